@@ -1,0 +1,65 @@
+# Every target does its own set-up. `make help` lists them.
+SHELL := bash
+.SHELLFLAGS := -eu -o pipefail -c
+.DEFAULT_GOAL := help
+
+PYTHON ?= $(or $(shell command -v python3.11),python3)
+BIN := $(CURDIR)/.venv/bin
+UV_VERSION := 0.14.0
+# requirements.txt pins everything; each target installs only the part that it needs.
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraints requirements.txt
+PYTEST := $(BIN)/pytest
+
+.PHONY: help install demo run test test-slow test-browser lint lock
+
+help:
+	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | expand -t 16
+
+install: .venv/.cabcast ## Build .venv with the cabcast command in it
+
+demo: install ## Run the whole pipeline on simulated trips
+	$(BIN)/cabcast demo
+
+run: install ## Ingest DATA=folder, validate, train, forecast and write the report
+	@test -n "$$DATA" || { echo "Name the folder of your files: make run DATA=folder" >&2; exit 2; }
+	$(BIN)/cabcast run "$$DATA"
+
+test: .venv/.group-test ## Run the tests that need no service
+	$(PYTEST) --numprocesses auto
+
+test-slow: .venv/.group-test ## Run the accuracy, crash and packaging tests
+	$(PYTEST) -m slow
+
+test-browser: .venv/.group-test .venv/.group-browser chromium ## Open the HTML pages in Chromium
+	$(PYTEST) -m 'browser and not airflow'
+
+lint: .venv/.group-lint .venv/.extra-airflow ## Check style and types
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+lock: $(BIN)/uv ## Pin the dependencies in requirements.txt again
+	$(BIN)/uv pip compile --quiet pyproject.toml --all-extras --no-header --no-annotate \
+		--group test --group browser --group lint --group bench --output-file requirements.txt
+
+.PHONY: chromium
+chromium:
+	@command -v chromium >/dev/null || make/install-packages chromium
+
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet uv==$(UV_VERSION)
+
+.venv/.cabcast: pyproject.toml requirements.txt | $(BIN)/uv
+	$(INSTALL) --compile-bytecode --editable .
+	@touch $@
+
+.venv/.group-%: .venv/.cabcast
+	$(INSTALL) --group $*
+	@touch $@
+
+.venv/.extra-%: .venv/.cabcast
+	$(INSTALL) --compile-bytecode --requirements pyproject.toml --extra $*
+	@touch $@
+
+include $(wildcard make/*.mk)

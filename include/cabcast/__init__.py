@@ -1,0 +1,43 @@
+"""Forecasts of taxi demand per zone. Each command of the CLI is a function here."""
+
+from importlib import import_module
+from typing import Any
+
+# Loaded on first use, so that no caller waits for libraries that it does not need.
+_HOMES = {
+    "CabcastError": "errors",
+    "Store": "store",
+    "configure": "api.city",
+    "ingest": "api.sources",
+    "remove": "api.sources",
+    "fetch": "api.downloads",
+    "status": "api.contents",
+    "demand": "api.contents",
+    "weather": "api.contents",
+    "train": "api.forecasting",
+    "models": "api.forecasting",
+    "validate": "api.forecasting",
+    "forecast": "api.forecasting",
+    "report": "api.reports",
+    "drivers": "api.screening",
+    "classify": "api.screening",
+    "cluster": "api.clustering",
+    "hotspots": "api.clustering",
+    "stops": "api.clustering",
+    "nowcast": "api.live",
+    "alerts": "api.live",
+    "demo": "api.pipeline",
+    "run": "api.pipeline",
+}
+
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'cabcast' has no attribute {name!r}")
+    return getattr(import_module(f"cabcast.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

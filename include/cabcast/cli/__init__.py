@@ -1,0 +1,69 @@
+"""The `cabcast` command. Its modules import the product inside each command, so --help is quick."""
+
+import logging
+from importlib import import_module
+
+import click
+
+from cabcast.cli.options import engine_option, store_option
+from cabcast.errors import CabcastError
+
+# In the order that a new user needs them.
+_MODULES = {
+    "demo": "pipeline",
+    "run": "pipeline",
+    "configure": "city",
+    "fetch": "downloads",
+    "ingest": "sources",
+    "remove": "sources",
+    "status": "contents",
+    "demand": "contents",
+    "weather": "contents",
+    "train": "forecasting",
+    "models": "forecasting",
+    "validate": "forecasting",
+    "forecast": "forecasting",
+    "report": "reports",
+    "drivers": "screening",
+    "classify": "screening",
+    "cluster": "clustering",
+    "hotspots": "clustering",
+    "stops": "clustering",
+    "nowcast": "live",
+    "alerts": "live",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULES:
+            return None
+        return getattr(import_module(f"cabcast.cli.{_MODULES[cmd_name]}"), cmd_name)
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except (CabcastError, OSError) as error:
+            raise click.ClickException(str(error)) from error
+
+
+class _StandardError(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "Warning: " if record.levelno >= logging.WARNING else ""
+        click.echo(prefix + record.getMessage(), err=True)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="cabcast")
+@store_option
+@engine_option
+def main(store: str | None, engine: str | None) -> None:
+    """Forecast taxi demand per zone. Try `cabcast demo` first."""
+    log = logging.getLogger("cabcast")
+    log.setLevel(logging.INFO)
+    log.handlers = [_StandardError()]

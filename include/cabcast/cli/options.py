@@ -1,0 +1,70 @@
+"""Options that several commands share."""
+
+import datetime as dt
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+class _Date(click.ParamType):
+    name = "date"
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> dt.date:
+        try:
+            return dt.date.fromisoformat(str(value))
+        except ValueError:
+            self.fail(f"{value!r} is not a date. Write it as 2019-01-31.", param, ctx)
+
+
+DATE = _Date()
+
+
+def _inherit(ctx: click.Context, param: click.Parameter, value: str | None) -> str | None:
+    """Lets an option stand before the command's name as well as after it."""
+    return value or (ctx.parent.params.get(str(param.name)) if ctx.parent else None)
+
+
+def _check_output(ctx: click.Context, param: click.Parameter, path: Path | None) -> Path | None:
+    """Refuses before the work what could not be written after it."""
+    if path and not path.parent.is_dir():
+        raise click.BadParameter(f"the folder {path.parent} does not exist.")
+    return path
+
+
+store_option = click.option(
+    "--store",
+    metavar="FOLDER",
+    callback=_inherit,
+    help="A folder or an HDFS URL.  [default: CABCAST_STORE, or ./cabcast-store]",
+)
+engine_option = click.option(
+    "--engine",
+    type=click.Choice(["local", "hadoop"], case_sensitive=False),
+    callback=_inherit,
+    help="Where jobs run.  [default: CABCAST_ENGINE, or local]",
+)
+service_option = click.option(
+    "--service", metavar="NAME", help="Needed only when the store holds several."
+)
+
+
+def output_option(*suffixes: str) -> Callable[[Command], Command]:
+    """--output, for a file with one of these endings: by default, those of a table."""
+    suffixes = suffixes or (".csv", ".parquet")
+
+    def check(ctx: click.Context, param: click.Parameter, path: Path | None) -> Path | None:
+        if path and path.suffix.lower() not in suffixes:
+            raise click.BadParameter(f"the name must end in {' or '.join(suffixes)}.")
+        return _check_output(ctx, param, path)
+
+    return click.option(
+        "--output",
+        "-o",
+        type=click.Path(dir_okay=False, path_type=Path),
+        callback=check,
+        help=f"Write to this file ({', '.join(suffixes)}).",
+    )

@@ -1,0 +1,57 @@
+"""Weather and holidays, and the one join that lines them up with days."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+WEATHER_FIELDS = ("tmax_c", "tmin_c", "rain_mm", "snow_mm", "wind_ms")
+
+
+def _no_dates() -> np.ndarray:
+    return np.empty(0, "datetime64[D]")
+
+
+def _no_readings(dtype: type) -> np.ndarray:
+    return np.empty((0, len(WEATHER_FIELDS)), dtype)
+
+
+@dataclass(frozen=True)
+class Weather:
+    """Readings by day (ascending, each once) and field. NaN is a blank."""
+
+    dates: np.ndarray = field(default_factory=_no_dates)
+    values: np.ndarray = field(default_factory=lambda: _no_readings(float))
+    is_forecast: np.ndarray = field(default_factory=lambda: _no_readings(bool))
+    station: str | None = None
+
+
+@dataclass(frozen=True)
+class Holidays:
+    """Public holidays (ascending, each date once), those of the coming years included."""
+
+    dates: np.ndarray = field(default_factory=_no_dates)
+    names: np.ndarray = field(default_factory=lambda: np.empty(0, str))
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """One row for each day asked for: NaN where weather is unknown, "" on an ordinary day."""
+
+    weather: np.ndarray
+    holiday: np.ndarray
+
+
+def join_by_date(days: np.ndarray, weather: Weather, holidays: Holidays) -> Conditions:
+    return Conditions(
+        weather=_look_up(days, weather.dates, weather.values, np.nan),
+        holiday=_look_up(days, holidays.dates, holidays.names, ""),
+    )
+
+
+def _look_up(
+    days: np.ndarray, dates: np.ndarray, values: np.ndarray, blank: float | str
+) -> np.ndarray:
+    joined = np.full((len(days), *values.shape[1:]), blank, values.dtype)
+    found = np.isin(days, dates)
+    joined[found] = values[np.searchsorted(dates, days[found])]
+    return joined

@@ -1,0 +1,21 @@
+"""Paths that mean the same on a local disk and on HDFS."""
+
+import os
+from pathlib import Path
+
+from cabcast.files.local import LocalLocation
+from cabcast.files.location import Location
+
+__all__ = ["Location", "locate"]
+
+
+def locate(url: str | os.PathLike[str] | Location) -> Location:
+    """Turn a local path or an HDFS URL into a location."""
+    if isinstance(url, Location):
+        return url
+    text = os.fspath(url)
+    if "://" not in text:
+        return LocalLocation(Path(text).expanduser().absolute())
+    from cabcast.files.hdfs import HdfsLocation
+
+    return HdfsLocation.parse(text)

@@ -1,0 +1,44 @@
+"""What is known of one service: the input of training, validation and forecasts."""
+
+import datetime as dt
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+
+from cabcast.conditions import Holidays, Weather
+
+
+@dataclass(frozen=True)
+class Event:
+    """A named span of days, both ends included, in one zone or (with none) in all."""
+
+    name: str
+    start: dt.date
+    end: dt.date
+    zone: str | None = None
+    exclude: bool = False
+
+
+@dataclass(frozen=True)
+class History:
+    """Pickups on consecutive days.
+
+    NaN marks what must not be learnt from or scored: an unknown or partial day, an excluded span,
+    and in `hourly` the hours at a clock change. Weather, holidays and events reach past the demand.
+    """
+
+    service: str
+    zones: tuple[str, ...]
+    days: np.ndarray  # datetime64[D]
+    daily: np.ndarray  # days × zones
+    hourly: np.ndarray | None = None  # days × 24 × zones, if asked for and stored that finely
+    weather: Weather = field(default_factory=Weather)
+    holidays: Holidays = field(default_factory=Holidays)
+    events: tuple[Event, ...] = ()
+
+    def until(self, last_day: dt.date | np.datetime64) -> Self:
+        """The demand up to and including `last_day`."""
+        kept = np.searchsorted(self.days, np.datetime64(last_day, "D"), side="right")
+        hourly = None if self.hourly is None else self.hourly[:kept]
+        return replace(self, days=self.days[:kept], daily=self.daily[:kept], hourly=hourly)

@@ -1,0 +1,25 @@
+"""Zone ids are text inside cabcast, and numbers in its tables where all of them are numbers."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+# No leading zero, which a number would lose; few enough digits for a spreadsheet to keep.
+_PLAIN_NUMBER = re.compile(r"0|[1-9][0-9]{0,14}")
+
+
+def sort_zones(zones: Iterable[str]) -> tuple[str, ...]:
+    """Each id once: numbers by value, then the others by their text."""
+    return tuple(sorted(set(zones), key=lambda z: (0, len(z), z) if _is_number(z) else (1, 0, z)))
+
+
+def label_zones(zones: Sequence[str]) -> np.ndarray:
+    """The ids as a table shows them."""
+    if all(map(_is_number, zones)):
+        return np.array([int(zone) for zone in zones], np.int64)
+    return np.array(zones, object)
+
+
+def _is_number(zone: str) -> bool:
+    return _PLAIN_NUMBER.fullmatch(zone) is not None
