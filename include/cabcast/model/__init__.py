@@ -1,0 +1,1 @@
+"""The forecaster: its inputs, its network, its parallel training and its forecasts."""

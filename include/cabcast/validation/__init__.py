@@ -1,0 +1,1 @@
+"""Scores of a frozen model on days that it has not seen."""
