@@ -1,0 +1,16 @@
+"""The most that cabcast takes on. Each limit is well above what real files and fleets need."""
+
+MAX_LINE_BYTES = 1 << 20
+MAX_COLUMNS = 5_000
+MAX_ZONES = 20_000
+MAX_ZONE_ID_LENGTH = 200
+MAX_SPAN_YEARS = 50
+MAX_FORECAST_DAYS = 1_100
+
+# Trip files pack about 5 to 1. A small file may pack better, so the ratio binds only past a size.
+MAX_EXPANSION_RATIO = 200
+FREE_EXPANSION_BYTES = 256 << 20
+
+# `ingest` streams trips, at any size. These bind the tables that are held in memory.
+MAX_TABLE_ROWS = 30_000_000
+MAX_TABLE_BYTES = 768 << 20

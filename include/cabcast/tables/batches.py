@@ -1,0 +1,61 @@
+"""Streams some columns of a file, or of one part of it, in bounded memory."""
+
+from collections.abc import Iterator, Sequence
+
+from cabcast.files import locate
+from cabcast.tables.blocks import read_blocks
+from cabcast.tables.layout import Layout
+from cabcast.tables.opening import PARQUET, PLAIN
+from cabcast.tables.parquet import open_parquet, read_row_groups
+from cabcast.tables.rows import Batch, refuse_cut, split_rows
+
+# Someone who types a few rows may leave out the last one's optional fields.
+_TYPED_ROWS = 50
+_ENDING_BYTES = 1 << 16
+
+
+def divide(layout: Layout, columns: Sequence[str], part_bytes: int) -> list[range | None]:
+    """Parts that can be read apart: ranges of bytes or of row groups. None is the whole file."""
+    file = locate(layout.url)
+    size = file.size()
+    if layout.format == PARQUET:
+        with open_parquet(file, layout.name) as parquet:
+            first, last = 0, parquet.num_row_groups
+    elif layout.format == PLAIN and not layout.has_quoted_line_ends:
+        first, last = layout.first_byte, size
+    else:
+        return [None]
+    count = min(-(-size // part_bytes), last - first)
+    if count <= 1:
+        return [None]
+    if layout.format == PLAIN:  # no part can tell that it holds the last row
+        with file.open() as stream:
+            stream.seek(max(first, size - _ENDING_BYTES))
+            refuse_cut(stream.read(), layout, max(map(layout.columns.index, columns)) + 1)
+    edges = [first + (last - first) * part // count for part in range(count + 1)]
+    return list(map(range, edges, edges[1:]))
+
+
+def read_batches(
+    layout: Layout, columns: Sequence[str], part: range | None = None, *, optional: bool = False
+) -> Iterator[Batch]:
+    """A row that stops before the last of `columns` is malformed, unless they are `optional`."""
+    wanted = [layout.columns.index(column) for column in columns]
+    if layout.format == PARQUET:
+        yield from map(Batch, read_row_groups(locate(layout.url), layout.name, wanted, part))
+        return
+    least_fields = 1 if optional else max(wanted) + 1
+    rows = short_rows = 0
+    ending = b""
+    for block in read_blocks(layout, part):
+        batch = split_rows(block, layout, wanted, least_fields)
+        rows += len(batch.columns[0])
+        short_rows += batch.short_rows
+        ending = (ending + block[-_ENDING_BYTES:])[-_ENDING_BYTES:]
+        yield batch
+    if part is not None:
+        return
+    if not optional:
+        refuse_cut(ending, layout, least_fields)
+    elif short_rows == 1 and rows > _TYPED_ROWS:
+        refuse_cut(ending, layout, len(layout.columns))

@@ -1,0 +1,104 @@
+"""Cuts a CSV file into blocks of whole rows."""
+
+import re
+from collections.abc import Iterator
+from typing import BinaryIO
+
+import numpy as np
+
+from cabcast.errors import CabcastError
+from cabcast.files import locate
+from cabcast.limits import FREE_EXPANSION_BYTES, MAX_EXPANSION_RATIO, MAX_LINE_BYTES
+from cabcast.tables.layout import Layout, explain_long_line
+from cabcast.tables.opening import PLAIN, open_text
+
+BLOCK_BYTES = 2 << 20
+
+
+class SplitInsideQuotesError(Exception):
+    """A byte range ends at a line end inside quotes, so the file must be read in one piece."""
+
+
+def read_blocks(layout: Layout, part: range | None) -> Iterator[bytes]:
+    """The rows that start in a range of bytes, or all. Only a file's last may lack its line end."""
+    file = locate(layout.url)
+    line_end = layout.line_end.encode()
+    size = file.size()
+    with open_text(file, layout.format, layout.name) as stream:
+        if layout.format == PLAIN:
+            part = part or range(layout.first_byte, size)
+            start, stop = (_find_line(stream, layout, at, size) for at in (part.start, part.stop))
+            stream.seek(start)
+            chunks = _read_chunks(stream, stop - start)
+        else:
+            stop = size
+            stream.read(layout.first_byte)
+            chunks = _unpack_chunks(stream, size, layout.name)
+
+        rest = b""
+        for chunk in chunks:
+            text = rest + chunk
+            end = _find_last_row_end(text, layout)
+            rest = text[end:]
+            if len(rest) > MAX_LINE_BYTES or text.find(line_end, 0, end) > MAX_LINE_BYTES:
+                raise explain_long_line(layout.name)
+            if end:
+                yield text[:end]
+    if rest and stop < size:
+        raise SplitInsideQuotesError
+    if _find_open_quote(rest, layout) < len(rest):
+        raise CabcastError(
+            f"{layout.name} ends in the middle of a row: a quote is never closed, in "
+            f"{rest[:60].decode(errors='replace')!r}. Close it, or copy the file again."
+        )
+    if rest:
+        yield rest
+
+
+def _find_line(stream: BinaryIO, layout: Layout, position: int, size: int) -> int:
+    """Where the first line at or after a position starts."""
+    if position <= layout.first_byte or position >= size:
+        return min(max(position, layout.first_byte), size)
+    stream.seek(position - 1)
+    for skipped in range(0, MAX_LINE_BYTES + 1, 1 << 14):
+        chunk = stream.read(1 << 14)
+        found = chunk.find(layout.line_end.encode())
+        if found >= 0 or not chunk:
+            return position + skipped + found if chunk else size
+    raise explain_long_line(layout.name)
+
+
+def _read_chunks(stream: BinaryIO, length: int) -> Iterator[bytes]:
+    while length > 0 and (chunk := stream.read(min(length, BLOCK_BYTES))):
+        length -= len(chunk)
+        yield chunk
+
+
+def _unpack_chunks(stream: BinaryIO, packed_bytes: int, name: str) -> Iterator[bytes]:
+    allowed = max(FREE_EXPANSION_BYTES, MAX_EXPANSION_RATIO * packed_bytes)
+    yield from _read_chunks(stream, allowed)
+    if stream.read(1):
+        raise CabcastError(
+            f"{name} unpacks to over {MAX_EXPANSION_RATIO} times its size, which is the limit. "
+            "If it really is a table, unpack it first."
+        )
+
+
+def _find_last_row_end(text: bytes, layout: Layout) -> int:
+    line_end = layout.line_end.encode()
+    end = text.rfind(line_end) + 1
+    if (
+        b'"' not in text
+        or np.count_nonzero(np.frombuffer(text, np.uint8, end) == ord('"')) % 2 == 0
+    ):
+        return end
+    while (quote := _find_open_quote(text[:end], layout)) < end:
+        end = text.rfind(line_end, 0, quote) + 1
+    return end
+
+
+def _find_open_quote(text: bytes, layout: Layout) -> int:
+    """Where a quoted field starts and never ends, or else the text's length."""
+    inside_field = rb'(?<=[^%s\r\n])"' % re.escape(layout.separator.encode())
+    closed = re.match(rb'(?:[^"]++|%s|"(?:[^"]++|"")*+")*+' % inside_field, text)
+    return closed.end() if closed else 0

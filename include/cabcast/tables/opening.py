@@ -1,0 +1,75 @@
+"""Tells a file's format by its first bytes, and opens it."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import BinaryIO
+
+import pyarrow as pa
+
+from cabcast.errors import CabcastError
+from cabcast.files import Location
+
+PARQUET, PLAIN = "parquet", "plain"
+
+_FORMATS = {rb"PAR1": PARQUET, rb"\x1f\x8b": "gzip", rb"BZh\d1AY": "bz2", rb"\x28\xb5/\xfd": "zstd"}
+_NOT_TABLES = {
+    rb"version https://git-lfs": (
+        "is a Git LFS pointer, not the data. Run `git lfs pull`, or download the file itself."
+    ),
+    rb"(?i)\s*<(!doctype|html|head|body|\?xml|error)": (
+        "is a web page or XML, not a table: perhaps a failed download's error. Download it again."
+    ),
+    rb"(?s)PK\x03\x04.*(\[Content_Types\]|xl/|_rels/|docProps/|opendocument)|\xd0\xcf\x11\xe0": (
+        "is a spreadsheet workbook. Save the sheet as CSV UTF-8, and give that file."
+    ),
+    rb"PK\x03\x04|\xfd7zXZ|7z\xbc\xaf|Rar!": "is an archive. Unpack it, and give the files in it.",
+    rb"\xff\xfe|\xfe\xff": "is UTF-16 text. Save it as CSV UTF-8.",
+    rb"\s*(\{\s*\"|\[\s*[\[{])": "is JSON, not a table. Give a CSV or Parquet file.",
+    rb"%PDF|[^\n]*[\x00-\x08]": "is not a table. Give a CSV (UTF-8) or Parquet file.",
+}
+
+
+def detect_format(file: Location) -> str:
+    """PARQUET, PLAIN or the name of a compression."""
+    if not file.exists():
+        raise CabcastError(f"{file} does not exist. Check the path.")
+    if file.is_folder():
+        raise CabcastError(f"{file} is a folder. Give one file.")
+    with file.open() as stream:
+        start = stream.read(16)
+    return next((name for magic, name in _FORMATS.items() if re.match(magic, start)), PLAIN)
+
+
+def refuse_other_content(start: bytes, name: str) -> None:
+    """Says what a file is, if its first bytes are not those of a CSV file."""
+    if not start.strip():
+        raise CabcastError(f"{name} is empty. Export or download it again.")
+    for magic, verdict in _NOT_TABLES.items():
+        if re.match(magic, start[:2048]):
+            raise CabcastError(f"{name} {verdict}")
+
+
+@contextmanager
+def open_text(file: Location, file_format: str, name: str) -> Iterator[BinaryIO]:
+    """The bytes of a CSV file, decompressed."""
+    with file.open() as stream:
+        if file_format == PLAIN:
+            yield stream
+            return
+        with naming_damage(name, file_format):
+            yield pa.CompressedInputStream(stream, file_format)
+
+
+@contextmanager
+def naming_damage(name: str, file_format: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, pa.ArrowInvalid) as error:
+        # Arrow reports damage as an OSError too, but one of no special kind and with no number.
+        if isinstance(error, OSError) and (error.errno or type(error) is not OSError):
+            raise
+        kind = "Parquet" if file_format == PARQUET else file_format
+        raise CabcastError(
+            f"{name} is a {kind} file that is cut off or damaged. Download or copy it again."
+        ) from error

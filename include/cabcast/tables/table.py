@@ -1,0 +1,189 @@
+"""A table whose columns are read as numbers, times or text when they are asked for."""
+
+import os
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+
+from cabcast.errors import CabcastError
+from cabcast.files import Location, locate
+from cabcast.limits import MAX_TABLE_BYTES, MAX_TABLE_ROWS
+from cabcast.tables.arrow import factorize, from_numpy, is_text, simplify
+from cabcast.tables.batches import read_batches
+from cabcast.tables.layout import Layout, find_layout, name_columns
+from cabcast.tables.numbers import choose_decimal, parse_numbers
+from cabcast.tables.options import ReadOptions
+from cabcast.tables.text import find_column, is_blank, read_text, require_column
+from cabcast.tables.times import choose_date_order, parse_times
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+TableSource: TypeAlias = "str | os.PathLike[str] | Location | pd.DataFrame"
+
+_READ_AT_ONCE_BYTES = 16 << 20
+_TOTALS = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
+
+
+def read_table(source: TableSource, options: ReadOptions | None = None) -> "Table":
+    """Open a CSV file, a Parquet file or a DataFrame. Only the header is read at first."""
+    options = options or ReadOptions()
+    if isinstance(source, str | os.PathLike | Location):
+        name = str(source) if isinstance(source, Location) else os.fspath(source)
+        return Table(find_layout(locate(source), name), options, {})
+    arrays = convert_frame(source)
+    return Table(Layout("", "The DataFrame", "", tuple(arrays)), options, arrays)
+
+
+def convert_frame(frame: "pd.DataFrame") -> dict[str, pa.Array]:
+    """A DataFrame's columns, and its index if that has a name or holds times."""
+    if any(frame.index.names) or frame.index.dtype.kind == "M":
+        names = [name or "time" for name in frame.index.names]
+        if not set(names) & set(frame.columns):
+            frame = frame.reset_index(names=names)
+    arrays = {}
+    for place, name in enumerate(name_columns(list(map(str, frame.columns)), "The DataFrame")):
+        column = frame.iloc[:, place]
+        try:
+            arrays[name] = simplify(pa.array(column, from_pandas=True))
+        except (pa.ArrowException, OverflowError):  # values of several types
+            arrays[name] = simplify(pa.array(column.astype("string")))
+    return arrays
+
+
+class Table:
+    """Columns are named as in the file, or in any other case, spacing and punctuation.
+
+    `numbers` and `times` refuse a value that is neither blank nor readable, unless `strict` is
+    False, which makes it a blank.
+    """
+
+    def __init__(self, layout: Layout, options: ReadOptions, arrays: dict[str, pa.Array]) -> None:
+        self.name = layout.name
+        self.columns = layout.columns
+        self.preamble = layout.preamble
+        self.options = options
+        self._layout = layout
+        self._arrays = arrays
+
+    def __len__(self) -> int:
+        return len(self._read(next(iter(self._arrays), self.columns[0]))) if self.columns else 0
+
+    def find(self, *candidates: str | None) -> str | None:
+        """The column of the first candidate that has one."""
+        return find_column(self.columns, *candidates)
+
+    def require(self, column: str) -> str:
+        """The column of that name, or a message that lists those there are."""
+        return require_column(self.columns, column, self.name)
+
+    def text(self, column: str) -> np.ndarray:
+        codes, texts = read_text(self._read(column), self._describe(column))
+        return np.array(texts, object)[codes]
+
+    def numbers(self, column: str, *, strict: bool = True) -> np.ndarray:
+        array = self._read(column)
+        decimal = self.options.decimal or choose_decimal(
+            array, map(self._read, self.columns), self._layout.separator, self._describe(column)
+        )
+        numbers = parse_numbers(array, decimal)
+        if strict:
+            self._refuse_unread(column, np.isnan(numbers), "a number")
+        return numbers
+
+    def times(self, column: str, timezone: str | None = None, *, strict: bool = True) -> np.ndarray:
+        """datetime64[s], as written. Given a time zone, times with a UTC offset move to it."""
+        array = self._read(column)
+        order = choose_date_order([array], self.options.date_order, self._describe(column))
+        parsed = parse_times(array, order)
+        times = np.array(parsed.move_to(timezone) if timezone else parsed.seconds).view("M8[s]")
+        if strict:
+            self._refuse_unread(column, np.isnat(times), "a date or time")
+        return times
+
+    def is_numeric(self, column: str) -> bool:
+        """Whether most of the column's values, blanks aside, are numbers."""
+        array = self._read(column)
+        if pa.types.is_temporal(array.type) or pa.types.is_nested(array.type):
+            return False
+        is_number = ~np.isnan(self.numbers(column, strict=False))
+        return bool(is_number.sum() > len(self._find_filled(column, ~is_number)))
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Every column: as numbers where that loses nothing, else as it is written."""
+        import pandas as pd
+
+        self._load(self.columns)
+        return pd.DataFrame({column: self._convert(column) for column in self.columns})
+
+    def _convert(self, column: str) -> "np.ndarray | pd.Series":
+        array = self._read(column)
+        if not is_text(array):
+            return array.to_pandas()
+        text = self.text(column)
+        # A code with a leading zero, or more digits than a float keeps, only looks like a number.
+        if any(re.match(r"0\d|\+\d|\d{16}", value) for value in set(text)):
+            return text
+        try:
+            numbers = self.numbers(column)
+        except CabcastError:
+            return text
+        is_whole = np.all((numbers == np.round(numbers)) & (np.abs(numbers) < 2**53))
+        return numbers.astype(np.int64) if is_whole else numbers
+
+    def _describe(self, column: str) -> str:
+        return f"{self.name}, column {self.require(column)!r}"
+
+    def _find_filled(self, column: str, among: np.ndarray) -> np.ndarray:
+        rows = np.flatnonzero(among)
+        codes, texts = factorize(self._read(column).take(from_numpy(rows)))
+        return rows[~np.array([is_blank(text) for text in texts], bool)[codes]]
+
+    def _refuse_unread(self, column: str, is_unread: np.ndarray, expected: str) -> None:
+        rows = self._find_filled(column, is_unread)
+        if len(rows):
+            (value,) = factorize(self._read(column).slice(rows[0], 1))[1]
+            others = f" (and {len(rows) - 1:,} more)" if len(rows) > 1 else ""
+            raise CabcastError(
+                f"{self._describe(column)}, row {rows[0] + 1:,}: {value[:60]!r} is not "
+                f"{expected}{others}. Correct it, or leave the cell empty."
+            )
+
+    def _read(self, column: str) -> pa.Array:
+        column = self.require(column)
+        if column not in self._arrays:
+            is_small = locate(self._layout.url).size() < _READ_AT_ONCE_BYTES
+            self._load(self.columns if is_small else [column])
+        return self._arrays[column]
+
+    def _load(self, columns: Sequence[str]) -> None:
+        if all(column in self._arrays for column in columns):
+            return
+        columns = list(dict.fromkeys([self.columns[0], *columns]))  # the first shows a totals row
+        pieces: list[list[pa.Array]] = []
+        rows = size = 0
+        for batch in read_batches(self._layout, columns, optional=True):
+            if batch.malformed:
+                raise CabcastError(
+                    f"{self.name} has a row with more fields than its header: "
+                    f"{batch.malformed[0]!r}. Put quotes round a value that holds the separator."
+                )
+            pieces.append(batch.columns)
+            rows += len(batch.columns[0])
+            size += sum(array.nbytes for array in batch.columns)
+            if rows > MAX_TABLE_ROWS or size > MAX_TABLE_BYTES:
+                raise CabcastError(
+                    f"{self.name} is too large to hold in memory: the limit is "
+                    f"{MAX_TABLE_ROWS:,} rows and {MAX_TABLE_BYTES >> 20} MB. Give a part of it."
+                )
+        if not rows:
+            raise CabcastError(f"{self.name} has a header but no rows. Export it again.")
+        arrays = [pa.concat_arrays(parts) for parts in zip(*pieces, strict=True)]
+        if rows > 1 and is_text(arrays[0]):
+            rows -= bool(_TOTALS.fullmatch(factorize(arrays[0].slice(rows - 1))[1][0].strip()))
+        self._arrays.update(
+            {column: array.slice(0, rows) for column, array in zip(columns, arrays, strict=True)}
+        )
