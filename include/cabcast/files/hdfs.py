@@ -1,0 +1,144 @@
+"""Locations on HDFS, reached through WebHDFS so that no JVM starts."""
+
+import functools
+import io
+import posixpath
+import re
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
+from typing import Any, BinaryIO, Self
+
+from fsspec.spec import AbstractBufferedFile
+
+from cabcast.errors import CabcastError
+from cabcast.files.hdfs_client import Client, Upload
+from cabcast.files.hdfs_lock import fence, hold_lock
+from cabcast.files.hdfs_site import WEBHDFS_PORT, find_webhdfs, name_user
+from cabcast.files.location import Location
+
+_READ_AHEAD_BYTES = 4 << 20
+_UPLOAD_BYTES = 64 << 20
+
+# As in Hadoop's own paths, ? # and % are ordinary characters.
+_URL = re.compile(
+    r"(?P<scheme>(?:web)?hdfs)://(?:(?P<user>[^/@:]+)@)?"
+    r"(?P<address>(?:[\w.-]+|\[[\da-f:]+\])(?P<port>:\d{1,5})?)?(?P<path>/.*)?",
+    re.IGNORECASE | re.DOTALL,
+)
+
+
+@dataclass(frozen=True)
+class HdfsLocation(Location):
+    address: str  # The host and port of WebHDFS.
+    path: PurePosixPath
+    user: str | None = None
+
+    @classmethod
+    def parse(cls, url: str) -> Self:
+        """Read webhdfs://[USER@]HOST[:PORT]/PATH, hdfs://[USER@]HOST[:PORT]/PATH or hdfs:///PATH."""
+        parts = _URL.fullmatch(url.strip())
+        if not parts:
+            raise CabcastError(
+                f"{url} is neither a local path nor an HDFS URL. Write it as "
+                f"webhdfs://HOST:{WEBHDFS_PORT}/PATH, or as hdfs:///PATH for the default cluster."
+            )
+        address = parts["address"] or ""
+        if parts["scheme"].lower() == "hdfs" or not address:
+            address = find_webhdfs(address)
+        elif not parts["port"]:
+            address += f":{WEBHDFS_PORT}"
+        path = posixpath.normpath("/" + (parts["path"] or "").lstrip("/"))
+        return cls(address, PurePosixPath(path), parts["user"])
+
+    def __str__(self) -> str:
+        user = f"{self.user}@" if self.user else ""
+        return f"webhdfs://{user}{self.address}{self.path}"
+
+    def __truediv__(self, name: str) -> Self:
+        return replace(self, path=self.path / name)
+
+    @property
+    def name(self) -> str:
+        return self.path.name
+
+    @property
+    def parent(self) -> Self:
+        return replace(self, path=self.path.parent)
+
+    @property
+    def is_local(self) -> bool:
+        return False
+
+    def exists(self) -> bool:
+        return self._find() is not None
+
+    def is_folder(self) -> bool:
+        status = self._find()
+        return status is not None and status["type"] == "directory"
+
+    def size(self) -> int:
+        return self._client.info(str(self.path))["size"]
+
+    def children(self) -> list[Self]:
+        try:
+            entries = self._client.ls(str(self.path), detail=True)
+        except (FileNotFoundError, NotADirectoryError):
+            return []
+        # A file lists itself, with no name.
+        return [self / entry["pathSuffix"] for entry in entries if entry["pathSuffix"]]
+
+    def read_bytes(self) -> bytes:
+        return self._client.cat_file(str(self.path))
+
+    def open(self) -> BinaryIO:
+        status = self._client.info(str(self.path))
+        if status["size"] <= _READ_AHEAD_BYTES:
+            return io.BytesIO(self.read_bytes())
+        # By its inode: by name, a file that is replaced meanwhile would give parts of each.
+        inode = f"/.reserved/.inodes/{status['fileId']}"
+        return AbstractBufferedFile(
+            self._client, inode, block_size=_READ_AHEAD_BYTES, size=status["size"]
+        )
+
+    @contextmanager
+    def create(self) -> Iterator[BinaryIO]:
+        file = Upload(self._client, str(self.path), "wb", _UPLOAD_BYTES)
+        try:
+            yield file
+            file.close()
+        finally:
+            file.closed = True  # After a failure, nothing more is sent.
+
+    def replace(self, target: Self) -> None:
+        with fence(self._client, self.path) as source:
+            try:
+                self._client.rename(str(source), str(target.path))
+            except FileNotFoundError:
+                self._client.mkdir(str(target.path.parent))
+                self._client.rename(str(source), str(target.path))
+
+    def remove(self) -> None:
+        with suppress(FileNotFoundError), fence(self._client, self.path) as path:
+            self._client.rm(str(path), recursive=True)
+
+    def locked(self) -> AbstractContextManager[None]:
+        # A name of its own, because a store that is copied from a disk brings its lock file.
+        return hold_lock(self._client, self.path.with_name(f"{self.name}.claims"))
+
+    @property
+    def _client(self) -> Client:
+        return _connect(self.address, self.user or name_user())
+
+    def _find(self) -> dict[str, Any] | None:
+        try:
+            return self._client.info(str(self.path))
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+
+
+@functools.cache
+def _connect(address: str, user: str) -> Client:
+    host, _, port = address.rpartition(":")
+    return Client(host, port, user=user)

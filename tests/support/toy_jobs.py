@@ -1,0 +1,46 @@
+"""A small job whose tasks can be told to misbehave."""
+
+import os
+import signal
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from cabcast.errors import CabcastError
+from cabcast.files import locate
+from cabcast.jobs import Job, Record
+
+
+@dataclass(frozen=True)
+class Plan:
+    folder: str
+    keys: tuple[str, ...]
+    fault: str
+
+
+def make_job(folder, splits=5, keys=("even", "odd"), fault="", name="toy"):
+    return Job(name, Plan(str(folder), keys, fault), range(splits), map_number, reduce_numbers)
+
+
+def map_number(plan: Plan, split: int) -> Record:
+    folder = locate(plan.folder)
+    is_last_try = (folder / f"began-{split}").exists()
+    (folder / f"began-{split}").write_bytes(b"")
+    if plan.fault == "killed once" and split == 3 and not is_last_try:
+        os.kill(os.getpid(), signal.SIGKILL)
+    if plan.fault == "bug":
+        next(iter([]))
+    if plan.fault == "hang":
+        time.sleep(600)
+    key = plan.keys[split % len(plan.keys)]
+    arrays = {"numbers": np.array([split]), "noise": np.random.default_rng(split).random(9)}
+    return Record(key, arrays, {"rows read": 10 + split, key: 1})
+
+
+def reduce_numbers(plan: Plan, records: Sequence[Record]) -> Record:
+    if plan.fault == "mistake":
+        raise CabcastError("trips.csv has no zones. Name them with --zone.")
+    arrays = {name: np.concatenate([r.arrays[name] for r in records]) for name in records[0].arrays}
+    return Record("total", arrays, {"rows read": sum(r.tally["rows read"] for r in records)})
