@@ -1,0 +1,1 @@
+"""What each kind of file that users bring means."""

@@ -1,0 +1,86 @@
+"""Tables of events, holidays and excluded spans."""
+
+import datetime as dt
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from cabcast.errors import CabcastError
+from cabcast.files.columns import text_to_arrow
+from cabcast.history import Event
+from cabcast.limits import MAX_SPAN_YEARS
+from cabcast.tables import ReadOptions, Table, TableSource, read_table
+from cabcast.tables.text import find_column, is_blank
+from cabcast.tables.times import choose_date_order
+
+_STARTS = ("date", "start", "start_date", "from", "event_date", "holiday_date", "day", "ds")
+_ENDS = ("end", "end_date", "to", "until", "last_day")
+_NAMES = ("name", "event", "event_name", "holiday", "holiday_name", "title", "description")
+_ZONES = ("zone", "zone_id", "location_id")
+_EXCLUDES = ("exclude", "excluded")
+_YES = frozenset({"yes", "y", "true", "t", "1", "1.0", "x", "exclude", "excluded"})
+_NO = frozenset({"no", "n", "false", "f", "0", "0.0"})
+
+
+def is_events(columns: Sequence[str]) -> bool:
+    return bool(find_column(columns, *_STARTS) and find_column(columns, *_NAMES))
+
+
+def read_events(source: TableSource, options: ReadOptions | None = None) -> tuple[Event, ...]:
+    """Each distinct event, in order of date."""
+    table = read_table(source, options)
+    start_column = table.require(table.options.time or table.find(*_STARTS) or "date")
+    starts, ends = _read_spans(table, start_column, table.find(*_ENDS))
+    names = table.text(table.require(table.find(*_NAMES) or "name"))
+    zones = _read_optional(table, table.options.zone or table.find(*_ZONES))
+    excludes = _read_optional(table, table.find(*_EXCLUDES))
+
+    events = []
+    rows = zip(names, starts, ends, zones, excludes, strict=True)
+    for row, (name, start, end, zone, exclude) in enumerate(rows, 1):
+        if not name and start is None:
+            continue
+        where = f"{table.name}, row {row:,}"
+        if not name or start is None:
+            raise CabcastError(f"{where}: an event needs a date and a name. Fill in both.")
+        end = end or start
+        _check_span(where, start, end)
+        zone = zone.removesuffix(".0") if zone[:-2].isdigit() else zone
+        events.append(Event(name, start, end, zone or None, _read_yes_or_no(where, exclude)))
+    return tuple(sorted(dict.fromkeys(events), key=lambda event: event.start))
+
+
+def _read_spans(
+    table: Table, start: str, end: str | None
+) -> tuple[list[dt.date | None], list[dt.date | None]]:
+    """The first and last days. A date in either column can show the order of day and month."""
+    if end is None:
+        return table.times(start).astype("M8[D]").tolist(), [None] * len(table)
+    cells = [text_to_arrow([*table.text(start), *table.text(end)])]
+    order = choose_date_order(cells, table.options.date_order, table.name)
+    table.options = replace(table.options, date_order=order)
+    return table.times(start).astype("M8[D]").tolist(), table.times(end).astype("M8[D]").tolist()
+
+
+def _read_optional(table: Table, column: str | None) -> list[str]:
+    cells = table.text(column) if column else np.full(len(table), "", object)
+    return ["" if is_blank(cell) else cell for cell in cells]
+
+
+def _check_span(where: str, start: dt.date, end: dt.date) -> None:
+    if end < start:
+        raise CabcastError(f"{where}: the event ends on {end}, before {start}. Correct its dates.")
+    if end.year - start.year > MAX_SPAN_YEARS:
+        raise CabcastError(
+            f"{where}: the event runs from {start} to {end}, and the limit is {MAX_SPAN_YEARS} "
+            "years. Correct its dates."
+        )
+
+
+def _read_yes_or_no(where: str, cell: str) -> bool:
+    if cell and cell.lower() not in _YES | _NO:
+        raise CabcastError(
+            f"{where}: exclude is {cell[:60]!r}. Write yes or no, or leave it empty."
+        )
+    return cell.lower() in _YES

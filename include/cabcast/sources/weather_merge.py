@@ -1,0 +1,28 @@
+"""How newly read weather joins the stored weather."""
+
+import numpy as np
+
+from cabcast.conditions import WEATHER_FIELDS, Weather
+from cabcast.errors import CabcastError
+
+
+def merge_weather(stored: Weather, new: Weather, replace: bool = False) -> Weather:
+    """Merge by day and field. A blank never replaces a value, nor a forecast an observation.
+
+    Weather that names no station, such as a forecast, joins that of any station.
+    """
+    if stored.station and new.station and stored.station != new.station and not replace:
+        raise CabcastError(
+            f"This weather is from station {new.station}, and the store's is from "
+            f"{stored.station}. Add --replace to change station."
+        )
+    dates = np.union1d(stored.dates, new.dates)
+    values = np.full((len(dates), len(WEATHER_FIELDS)), np.nan)
+    is_forecast = np.zeros(values.shape, bool)
+    for weather in (stored, new):
+        rows = np.searchsorted(dates, weather.dates)
+        observed = ~np.isnan(values[rows]) & ~is_forecast[rows]
+        wins = ~np.isnan(weather.values) & ~(weather.is_forecast & observed)
+        values[rows] = np.where(wins, weather.values, values[rows])
+        is_forecast[rows] = np.where(wins, weather.is_forecast, is_forecast[rows])
+    return Weather(dates, values, is_forecast, new.station or stored.station)

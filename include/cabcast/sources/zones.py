@@ -1,0 +1,82 @@
+"""Zone names, from a table or from the properties of zone shapes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from cabcast.errors import CabcastError
+from cabcast.limits import MAX_ZONES
+from cabcast.tables import ReadOptions, TableSource, read_table
+from cabcast.tables.text import find_column, is_blank, list_columns, require_column
+
+_IDS = ("location_id", "zone_id", "zone_code", "zone_number", "id", "code", "zone")
+_NAMES = ("zone_name", "name", "zone", "label", "title", "neighborhood", "neighbourhood")
+_BOROUGHS = ("borough", "boro_name", "district", "region")
+_TIMES = ("date", "time", "day", "start", "start_date")
+
+
+@dataclass(frozen=True)
+class ZoneName:
+    name: str
+    borough: str = ""
+
+
+def is_zone_names(columns: Sequence[str]) -> bool:
+    ids = find_column(columns, *_IDS)
+    return bool(ids and _find_names(columns, ids)) and not find_column(columns, *_TIMES)
+
+
+def read_zone_names(source: TableSource, options: ReadOptions | None = None) -> dict[str, ZoneName]:
+    table = read_table(source, options)
+    wanted = [table.find(column) for column in (*_IDS, *_NAMES, *_BOROUGHS, "objectid")]
+    if table.options.zone:
+        wanted.append(table.require(table.options.zone))
+    columns = {column: table.text(column).tolist() for column in wanted if column}
+    names = identify_zones(table.name, columns, table.options.zone)[1] if columns else {}
+    if not names:
+        raise CabcastError(f"{table.name} names no zones. It needs the columns zone and name.")
+    return names
+
+
+def identify_zones(
+    source: str, columns: Mapping[str, Sequence[str]], id_column: str | None
+) -> tuple[list[str], dict[str, ZoneName]]:
+    """Each row's zone id ("" if it has none), and the name of each zone that has one."""
+    filled = [column for column, cells in columns.items() if any(cells)]
+    ids = require_column(filled, id_column, source) if id_column else _find_ids(source, columns)
+    zones = [zone.removesuffix(".0") if zone[:-2].isdigit() else zone for zone in columns[ids]]
+    if len(set(zones)) > MAX_ZONES:
+        raise CabcastError(
+            f"{source} has {len(set(zones)):,} zones, and the limit is {MAX_ZONES:,}. "
+            "Check that it is a file of zones, or use larger ones."
+        )
+
+    def read(column: str | None) -> list[str]:
+        cells = columns[column] if column else [""] * len(zones)
+        return ["" if is_blank(cell) else cell for cell in cells]
+
+    names = read(_find_names(filled, ids))
+    boroughs = read(find_column(filled, *_BOROUGHS))
+    rows = zip(zones, names, boroughs, strict=True)
+    return zones, {zone: ZoneName(name, borough) for zone, name, borough in rows if zone and name}
+
+
+def _find_names(columns: Sequence[str], ids: str) -> str | None:
+    return find_column([column for column in columns if column != ids], *_NAMES)
+
+
+def _find_ids(source: str, columns: Mapping[str, Sequence[str]]) -> str:
+    filled = [column for column, cells in columns.items() if any(cells)]
+    ids = find_column(filled, *_IDS, *_NAMES) or (filled[0] if len(filled) == 1 else None)
+    if ids is None:
+        raise CabcastError(
+            f"{source} does not show which of its fields is the zone's id. Name it with --zone. "
+            f"It has: {list_columns(filled) or 'none'}."
+        )
+    # TLC's shapes repeat the LocationIDs 56 and 103 for the zones 57, 104 and 105. Their OBJECTID
+    # is the id that trips use.
+    objects = find_column(filled, "objectid")
+    if objects and ids == find_column(filled, "location_id"):
+        agreeing = sum(a == b for a, b in zip(columns[ids], columns[objects], strict=True))
+        if len(set(columns[ids])) < len(columns[ids]) < agreeing / 0.98:
+            return objects
+    return ids
