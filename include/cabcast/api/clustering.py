@@ -1,0 +1,127 @@
+"""Zone types, clusters of a table's rows, pickup hotspots and bus stop visits.
+
+Each takes `engine` as a name or an `Engine`, and `radius` as "close" or the published "mean".
+"""
+
+import logging
+import os
+from collections.abc import Sequence
+from typing import get_args
+
+import numpy as np
+import pandas as pd
+
+from cabcast.errors import CabcastError
+from cabcast.files import locate
+from cabcast.jobs import Engine, choose_engine
+from cabcast.kmeans.hotspots import find_hotspots
+from cabcast.kmeans.reading import read_pickups, read_taps
+from cabcast.kmeans.rows import cluster_rows
+from cabcast.kmeans.seeding import Radius
+from cabcast.kmeans.stops import find_visits
+from cabcast.kmeans.zone_types import find_zone_types
+from cabcast.reporting.hotspots import render_hotspots
+from cabcast.store import Store
+from cabcast.tables import ReadOptions, Table, TableSource, read_table
+
+log = logging.getLogger(__name__)
+
+
+def cluster(
+    source: "Store | TableSource | None" = None,
+    *,
+    columns: Sequence[str] | None = None,
+    k: int | None = None,
+    service: str | None = None,
+    radius: Radius = "close",
+    engine: str | Engine | None = None,
+    options: ReadOptions | None = None,
+) -> pd.DataFrame:
+    """A table's rows, plus `cluster`: 0 is the largest.
+
+    Given a store or its folder: its zones, with `cluster`, `description` and `quiet`.
+    """
+    _check_radius(radius)
+    if source is None or (isinstance(source, str | os.PathLike) and locate(source).is_folder()):
+        source = Store(source)
+    if isinstance(source, Store):
+        if columns or radius != "close":
+            raise CabcastError("--columns and --radius apply to a FILE, not to a store's zones.")
+        history = source.history(service, hourly=True)
+        return find_zone_types(history, _open_engine(engine, source), k).to_frame()
+    table = read_table(source, options)
+    labels = cluster_rows(table, columns, k, radius, _open_engine(engine))
+    return _add_columns(source, table, cluster=labels)
+
+
+def hotspots(
+    source: TableSource,
+    *,
+    k: int | None = None,
+    lat: str | None = None,
+    lon: str | None = None,
+    radius: Radius = "close",
+    map_file: str | os.PathLike[str] | None = None,
+    engine: str | Engine | None = None,
+    options: ReadOptions | None = None,
+) -> pd.DataFrame:
+    """`lat`, `lon`, `pickups`, `radius_km` and `busiest_hours` of each spot, the busiest first.
+
+    `map_file` gets an HTML page of them.
+    """
+    _check_radius(radius)
+    pickups = read_pickups(read_table(source, options), lat, lon)
+    spots = find_hotspots(pickups, k, radius, _open_engine(engine))
+    if map_file:
+        locate(map_file).write_bytes(render_hotspots(spots).encode())
+        log.info("Wrote %s", map_file)
+    return spots.table
+
+
+def stops(
+    source: TableSource,
+    *,
+    line: str | None = None,
+    vehicle: str | None = None,
+    engine: str | Engine | None = None,
+    options: ReadOptions | None = None,
+) -> pd.DataFrame:
+    """The card taps, plus `stop`, which numbers the visits, and that visit's `boardings`."""
+    table = read_table(source, options)
+    vehicles, times = read_taps(table, line, vehicle)
+    is_known = (vehicles >= 0) & ~np.isnat(times)
+    if not is_known.any():
+        raise CabcastError(f"{table.name} has no tap with a time, a line and a vehicle.")
+    if not is_known.all():
+        log.warning("Taps with no time, line or vehicle get no stop: %d", (~is_known).sum())
+    visits = find_visits(vehicles[is_known], times[is_known].astype(int), _open_engine(engine))
+    stop, boardings = np.full((2, len(times)), -1)
+    stop[is_known], boardings[is_known] = visits, np.bincount(visits)[visits]
+    log.info("Taps: %d. Stop visits: %d", len(visits), visits.max() + 1)
+    return _add_columns(source, table, stop=stop, boardings=boardings)
+
+
+def _check_radius(radius: str) -> None:
+    if radius not in get_args(Radius):
+        raise CabcastError(f"radius must be {' or '.join(get_args(Radius))}, not {radius!r}.")
+
+
+def _open_engine(engine: str | Engine | None, store: Store | None = None) -> Engine:
+    if engine is None or isinstance(engine, str):
+        return choose_engine(engine, (store or Store()).root)
+    return engine
+
+
+def _add_columns(source: TableSource, table: Table, **columns: np.ndarray) -> pd.DataFrame:
+    """The rows with more columns, blank where negative. One of the same name is kept, renamed."""
+    frame = source if isinstance(source, pd.DataFrame) else table.to_frame()
+    for name, numbers in columns.items():
+        kept = name
+        while kept in frame:
+            kept = f"old_{kept}"
+        if kept != name:
+            log.info("The column %s is kept as %s", name, kept)
+        is_blank = numbers < 0
+        added = pd.arrays.IntegerArray(numbers, is_blank) if is_blank.any() else numbers
+        frame = frame.rename(columns={name: kept}).assign(**{name: added})
+    return frame

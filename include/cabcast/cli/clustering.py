@@ -1,0 +1,138 @@
+"""cluster, hotspots and stops."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from cabcast.cli.options import engine_option, output_option, service_option, store_option
+from cabcast.cli.output import show_table
+from cabcast.cli.reading import reading_options
+from cabcast.tables import ReadOptions
+
+if TYPE_CHECKING:
+    from cabcast.jobs import Engine
+    from cabcast.kmeans.seeding import Radius
+
+_FILE = click.Path(dir_okay=False)
+_k_option = click.option(
+    "--k", type=int, metavar="N", help="How many to make.  [default: found from the data]"
+)
+_radius_option = click.option(
+    "--radius",
+    type=click.Choice(["close", "mean"]),
+    default="close",
+    show_default=True,
+    help="The seeding radius: that of close pairs, or the published mean pair distance.",
+)
+
+
+@click.command()
+@click.argument("file", type=_FILE, required=False)
+@click.option("--columns", metavar="A,B", help="FILE's columns to use.  [default: its measures]")
+@_k_option
+@_radius_option
+@reading_options("decimal")
+@service_option
+@output_option()
+@store_option
+@engine_option
+def cluster(
+    file: str | None,
+    columns: str | None,
+    k: int | None,
+    radius: "Radius",
+    options: ReadOptions,
+    service: str | None,
+    output: Path | None,
+    store: str | None,
+    engine: str | None,
+) -> None:
+    """Find the types of the store's zones, or clusters of FILE's rows."""
+    from cabcast.api import clustering
+    from cabcast.store import Store
+
+    table = clustering.cluster(
+        Store(store) if file is None else file,
+        columns=[name.strip() for name in columns.split(",")] if columns else None,
+        k=k,
+        service=service,
+        radius=radius,
+        engine=_choose_engine(engine, store),
+        options=options,
+    )
+    show_table(table, output)
+
+
+@click.command()
+@click.argument("file", type=_FILE)
+@_k_option
+@click.option("--lat", metavar="COLUMN", help="The column of latitudes.")
+@click.option("--lon", metavar="COLUMN", help="The column of longitudes.")
+@_radius_option
+@reading_options("time", "date_order", "decimal")
+@output_option(".csv", ".parquet", ".html")
+@store_option
+@engine_option
+def hotspots(
+    file: str,
+    k: int | None,
+    lat: str | None,
+    lon: str | None,
+    radius: "Radius",
+    options: ReadOptions,
+    output: Path | None,
+    store: str | None,
+    engine: str | None,
+) -> None:
+    """Find where to place cabs, from pickup coordinates.
+
+    --output FILE.html draws them on a map.
+    """
+    from cabcast.api import clustering
+
+    map_file = output if output and output.suffix.lower() == ".html" else None
+    table = clustering.hotspots(
+        file,
+        k=k,
+        lat=lat,
+        lon=lon,
+        radius=radius,
+        map_file=map_file,
+        engine=_choose_engine(engine, store),
+        options=options,
+    )
+    show_table(table, None if map_file else output)
+
+
+@click.command()
+@click.argument("file", type=_FILE)
+@click.option("--line", metavar="COLUMN", help="The column of bus lines.")
+@click.option("--vehicle", metavar="COLUMN", help="The column of vehicles.")
+@reading_options("time", "date_order")
+@output_option()
+@store_option
+@engine_option
+def stops(
+    file: str,
+    line: str | None,
+    vehicle: str | None,
+    options: ReadOptions,
+    output: Path | None,
+    store: str | None,
+    engine: str | None,
+) -> None:
+    """Group a bus fleet's card taps into stop visits."""
+    from cabcast.api import clustering
+
+    table = clustering.stops(
+        file, line=line, vehicle=vehicle, engine=_choose_engine(engine, store), options=options
+    )
+    show_table(table, output)
+
+
+def _choose_engine(name: str | None, store: str | None) -> "Engine":
+    from cabcast.jobs import choose_engine
+    from cabcast.store import Store
+
+    return choose_engine(name, Store(store).root)

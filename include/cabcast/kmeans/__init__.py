@@ -1,0 +1,1 @@
+"""Maximum-weight k-means as MapReduce jobs, and its uses: zones, tables, hotspots and stops."""

@@ -1,0 +1,99 @@
+"""From the mappers' small groups to k and the starting centres."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from cabcast.kmeans.lloyd import settle_centres
+from cabcast.kmeans.points import Groups, square_distances
+from cabcast.kmeans.seeding import SAMPLE_POINTS, Radius, gather_groups
+
+# Merging takes time that grows with the square of the groups.
+_MOST_GROUPS = 4000
+
+
+@dataclass(frozen=True)
+class Search:
+    """Which k to try. `max_spread` rules out any k whose rows lie further from their centres."""
+
+    fewest: int
+    most: int
+    radius: Radius = "close"
+    max_spread: float | None = None  # as a root mean square
+
+
+def choose_centres(groups: Groups, search: Search) -> np.ndarray:
+    """The centres of the best clustering of `groups`, from which Lloyd's rounds start."""
+    if search.radius == "mean" and search.fewest < search.most:
+        return gather_groups(groups, "mean", at_least=1).centres
+    if len(groups) > _MOST_GROUPS:
+        groups = gather_groups(groups, search.radius, at_least=SAMPLE_POINTS)
+    fewest = min(search.fewest, len(groups))
+    trials = [
+        settle_centres(groups, centres)
+        for centres in merge_groups(groups)
+        if fewest <= len(centres) <= search.most
+    ]
+    if search.max_spread is not None:
+        most_error = search.max_spread**2 * groups.counts.sum()
+        trials = [trial for trial in trials if trial.errors.sum() <= most_error] or trials[:1]
+    return max(reversed(trials), key=lambda trial: score_clusters(groups, trial)).centres
+
+
+def merge_groups(groups: Groups) -> Iterator[np.ndarray]:
+    """The centres as they are, then after each merge of the pair that adds least error (Ward)."""
+    centres, counts = groups.centres.copy(), groups.counts.copy()
+    squares = np.square(centres).sum(axis=1)  # infinite once a group is merged away
+    partners = np.zeros(len(groups), np.intp)
+    costs = np.zeros(len(groups))
+
+    def find_partner(group: int) -> None:
+        gaps = squares - 2 * (centres @ centres[group]) + squares[group]
+        added = gaps * counts / (counts + counts[group])
+        added[group] = np.inf
+        partners[group] = added.argmin()
+        costs[group] = added[partners[group]] * counts[group]
+
+    stale = np.arange(len(groups))
+    for _ in range(len(groups) - 1):
+        yield centres[np.isfinite(squares)]
+        for group in stale:
+            find_partner(group)
+        kept = costs.argmin()
+        gone = partners[kept]
+        counts[kept] += counts[gone]
+        centres[kept] += (centres[gone] - centres[kept]) * counts[gone] / counts[kept]
+        squares[kept] = centres[kept] @ centres[kept]
+        squares[gone] = costs[gone] = np.inf
+        # A merge never brings a pair closer to a third group than the nearer of the two was.
+        stale = np.flatnonzero(((partners == kept) | (partners == gone)) & np.isfinite(squares))
+    yield centres[np.isfinite(squares)]
+
+
+def score_clusters(groups: Groups, clusters: Groups) -> float:
+    """The squared silhouette times Calinski and Harabasz's ratio of variances.
+
+    Alone, the first joins neighbouring clusters when others are far off, and the second splits
+    large ones.
+    """
+    k, rows = len(clusters), clusters.counts.sum()
+    if k in (1, rows):
+        return 0.0
+    middle = np.average(clusters.centres, axis=0, weights=clusters.counts)
+    between = clusters.counts @ np.square(clusters.centres - middle).sum(axis=1)
+    within = max(clusters.errors.sum(), between * 1e-12)
+    ratio = between / (k - 1) / (within / (rows - k))
+    return float(max(_measure_silhouette(groups, clusters), 0) ** 2 * ratio)
+
+
+def _measure_silhouette(groups: Groups, clusters: Groups) -> float:
+    """The mean silhouette, on root-mean-square distances, which need no table of pairs."""
+    table = square_distances(groups.centres, clusters.centres)
+    own = np.arange(len(groups)), table.argmin(axis=1)
+    table += (groups.errors / groups.counts)[:, None] + clusters.errors / clusters.counts
+    inside = np.sqrt(table[own])
+    table[own] = np.inf
+    outside = np.sqrt(table.min(axis=1))
+    widths = (outside - inside) / np.maximum(inside, outside)
+    return float(np.average(widths * (clusters.counts[own[1]] > 1), weights=groups.counts))

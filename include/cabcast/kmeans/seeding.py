@@ -1,0 +1,65 @@
+"""Yang's maximum-weight seeding: the heaviest points become centres, with no randomness."""
+
+from typing import Literal
+
+import numpy as np
+
+from cabcast.kmeans.points import Groups, find_nearest, square_distances
+
+# "close" is a low quantile of the pair distances; "mean" is their mean, as published.
+Radius = Literal["close", "mean"]
+
+# The most points whose pair distances are ever held.
+SAMPLE_POINTS = 1000
+_CLOSE_PAIRS = 0.005
+
+
+def gather_groups(points: Groups, radius: Radius, at_least: int) -> Groups:
+    """Seed on an even sample of the points, and give every point to its nearest seed.
+
+    If that would make fewer than `at_least` groups, the whole sample serves as seeds.
+    """
+    sample = thin_points(points)
+    distances = np.sqrt(square_distances(sample.centres, sample.centres))
+    heaviest = pick_heaviest(distances, sample.counts, measure_radius(distances, radius))
+    seeds = sample.centres[heaviest] if len(heaviest) >= at_least else sample.centres
+    return points.pool(find_nearest(points.centres, seeds), seeds).drop_empty()
+
+
+def thin_points(points: Groups) -> Groups:
+    kept = min(len(points), SAMPLE_POINTS)
+    return points[np.arange(kept) * len(points) // kept]
+
+
+def measure_radius(distances: np.ndarray, radius: Radius) -> float:
+    pairs = distances[np.tri(len(distances), k=-1, dtype=bool)]
+    if not len(pairs):
+        return 0.0
+    return float(pairs.mean() if radius == "mean" else np.quantile(pairs, _CLOSE_PAIRS))
+
+
+def pick_heaviest(distances: np.ndarray, counts: np.ndarray, radius: float) -> np.ndarray:
+    """Take the densest point, delete its ball, and repeat by weight until no point is left.
+
+    Weight is density × separation / compactness: the rows in a point's ball, the distance to the
+    nearest denser point, and the mean distance between the ball's points.
+    """
+    balls = (distances <= radius) | np.eye(len(counts), dtype=bool)
+    density = balls @ counts
+    rank = np.argsort(np.argsort(-density, kind="stable"))
+    separation = distances.min(axis=1, where=rank < rank[:, None], initial=np.inf)
+
+    members = balls.astype(np.float32)
+    sizes = balls.sum(axis=1)
+    lengths = (members @ distances.astype(np.float32) * members).sum(axis=1)
+    compactness = lengths / np.maximum(sizes * (sizes - 1), 1)
+    # A point alone in its ball has no pairs, and counts as loose.
+    compactness[(sizes == 1) | (compactness == 0)] = radius or 1
+
+    seeds = []
+    is_left = np.ones(len(counts), bool)
+    for point in np.argsort(-density * separation / compactness, kind="stable"):
+        if is_left[point]:
+            seeds.append(point)
+            is_left &= ~balls[point]
+    return np.array(seeds)
