@@ -7,6 +7,9 @@ from typing import Any, TypeVar
 
 import click
 
+from cabcast.api.dates import parse_date
+from cabcast.errors import CabcastError
+
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 
@@ -15,9 +18,9 @@ class _Date(click.ParamType):
 
     def convert(self, value: Any, param: Any, ctx: Any) -> dt.date:
         try:
-            return dt.date.fromisoformat(str(value))
-        except ValueError:
-            self.fail(f"{value!r} is not a date. Write it as 2019-01-31.", param, ctx)
+            return parse_date(str(value))
+        except CabcastError as error:
+            self.fail(str(error), param, ctx)
 
 
 DATE = _Date()

@@ -1,0 +1,39 @@
+"""`configure`."""
+
+from cabcast.errors import CabcastError
+from cabcast.limits import MAX_FORECAST_DAYS
+from cabcast.loading.city import fill_city, name_timezone, set_city
+from cabcast.store import StoreLike, open_store
+from cabcast.store.catalog import City
+
+
+def configure(
+    store: StoreLike = None,
+    *,
+    timezone: str | None = None,
+    holidays: str | None = None,
+    location: tuple[float, float] | None = None,
+    delay_days: int | None = None,
+    service: str | None = None,
+) -> City:
+    """Set what is given, and return the store's city.
+
+    `delay_days` says how late a service's data arrives; promotion scores models at that delay.
+    """
+    store = open_store(store)
+    if location and not (abs(location[0]) <= 90 and abs(location[1]) <= 180):
+        raise CabcastError(f"{location} is not a latitude and a longitude, such as 38.72,-9.14.")
+    if delay_days is not None and not 0 <= delay_days <= MAX_FORECAST_DAYS // 3:
+        raise CabcastError(f"The delay must be from 0 to {MAX_FORECAST_DAYS // 3} days.")
+    given = City(
+        timezone=name_timezone(timezone) if timezone else None,
+        holidays=holidays.strip().upper().replace("_", "-") if holidays else None,
+        location=(float(location[0]), float(location[1])) if location else None,
+    )
+    if given != City() or delay_days is not None:
+        delayed = store.choose_service(service) if delay_days is not None else None
+        with store.writing() as change:
+            set_city(change, fill_city(given, change.catalog.city))
+            if delayed:
+                change.catalog.services[delayed].delay_days = delay_days
+    return store.catalog().city

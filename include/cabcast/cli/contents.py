@@ -1,0 +1,119 @@
+"""`cabcast status`, `demand` and `weather`."""
+
+import datetime as dt
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from cabcast.cli.options import DATE, output_option, service_option, store_option
+from cabcast.cli.output import show_table
+
+if TYPE_CHECKING:
+    from cabcast.store.status import ServiceStatus, Status
+
+_LISTED = 10
+
+_from_option = click.option("--from", "start", type=DATE, help="The first day.")
+_to_option = click.option("--to", "end", type=DATE, help="The last day.")
+
+
+@click.command()
+@click.option("--check", is_flag=True, help="Fail on a gap, stale data or a stale model.")
+@service_option
+@store_option
+def status(check: bool, service: str | None, store: str | None) -> None:
+    """Show sources, coverage, gaps and the current model."""
+    from cabcast.api import contents
+
+    found = contents.status(store, service=service)
+    click.echo("\n".join(_describe_store(found)))
+    if check and found.problems:
+        raise click.ClickException("\n".join(["The check failed.", *found.problems]))
+
+
+@click.command()
+@click.option(
+    "--every",
+    type=click.Choice(["day", "hour", "10min", "5min"], case_sensitive=False),
+    default="day",
+    show_default=True,
+)
+@_from_option
+@_to_option
+@output_option()
+@service_option
+@store_option
+def demand(
+    every: str,
+    start: dt.date | None,
+    end: dt.date | None,
+    output: Path | None,
+    service: str | None,
+    store: str | None,
+) -> None:
+    """Give the stored pickups by zone."""
+    from cabcast.api.contents import stream_demand
+
+    show_table(stream_demand(store, service=service, every=every, start=start, end=end), output)
+
+
+@click.command()
+@_from_option
+@_to_option
+@output_option()
+@store_option
+def weather(
+    start: dt.date | None, end: dt.date | None, output: Path | None, store: str | None
+) -> None:
+    """Give the stored weather."""
+    from cabcast.api import contents
+
+    show_table(contents.weather(store, start=start, end=end), output)
+
+
+def _describe_store(found: "Status") -> Iterator[str]:
+    from cabcast.loading.city import list_missing
+
+    yield f"Store    {found.store}" + (" (simulated data)" if found.is_simulated else "")
+    city = [found.city.timezone, found.city.holidays, found.city.location]
+    yield f"City     {', '.join(str(part) for part in city if part) or 'not set'}"
+    yield f"Weather  {' to '.join(map(str, found.weather_days or ['none']))}"
+    for table in found.side_tables:
+        yield f"  {table.source}: {table.kind}, {table.rows:,} rows"
+    for service in found.services:
+        yield ""
+        yield from _describe_service(service)
+    if notes := list_missing(found.city) + found.problems:
+        yield ""
+        yield from notes
+
+
+def _describe_service(service: "ServiceStatus") -> Iterator[str]:
+    from cabcast.loading.tally import describe_tally
+    from cabcast.store.spans import describe_days
+
+    yield f"{service.name}: {service.first_day} to {service.last_day}, {service.days_covered:,} days covered"
+    set_aside = sum((Counter(load.set_aside) for load in service.loads), Counter[str]())
+    yield f"  Rows     {describe_tally(sum(load.rows_read for load in service.loads), set_aside)}"
+    gaps = [str(first) if first == last else f"{first} to {last}" for first, last in service.gaps]
+    yield f"  Gaps     {_abridge(gaps)}"
+    if service.partial_days:
+        yield f"  Partial  {_abridge(list(map(str, service.partial_days)))} (not trained on)"
+    if model := service.model:
+        yield f"  Model    {model.id}, trained until {model.trained_until}"
+    else:
+        yield "  Model    none"
+    yield "  Sources"
+    for load in service.loads:
+        yield (
+            f"    {load.source}: {describe_days((load.start, load.end))}, "
+            f"{load.rows_counted:,} of {load.rows_read:,} rows counted"
+        )
+
+
+def _abridge(entries: list[str]) -> str:
+    more = f" and {len(entries) - _LISTED} more" if entries[_LISTED:] else ""
+    return (", ".join(entries[:_LISTED]) + more) or "none"

@@ -1,0 +1,1 @@
+"""From counted sources to stored demand: strays, overlaps, editions and coverage."""

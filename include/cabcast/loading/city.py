@@ -1,0 +1,77 @@
+"""The store's city: its time zone, its public holidays and its place."""
+
+import zoneinfo
+
+import numpy as np
+
+from cabcast.conditions import Holidays
+from cabcast.errors import CabcastError
+from cabcast.store import paths
+from cabcast.store.catalog import NEW_YORK, TLC_SERVICES, City
+from cabcast.store.side_tables import pack_holidays
+from cabcast.store.snapshot import Change
+
+_HOLIDAY_YEARS = range(1990, 2061)
+
+
+def choose_city(stored: City, services: list[str]) -> City:
+    """TLC's services run in New York, unless the user has said otherwise."""
+    return fill_city(stored, NEW_YORK) if set(services) & set(TLC_SERVICES) else stored
+
+
+def fill_city(city: City, defaults: City) -> City:
+    return City(
+        city.timezone or defaults.timezone,
+        city.holidays or defaults.holidays,
+        city.location or defaults.location,
+    )
+
+
+def set_city(change: Change, city: City) -> None:
+    is_stored = city.holidays == change.catalog.city.holidays and change.holds(paths.HOLIDAYS)
+    if city.holidays and not is_stored:
+        change.put(paths.HOLIDAYS, pack_holidays(list_holidays(city.holidays)))
+    change.catalog.city = city
+
+
+def list_holidays(region: str) -> Holidays:
+    """The public holidays of a country, or of a part of one: GB, US-NY."""
+    import holidays
+
+    country, _, part = region.upper().partition("-")
+    try:
+        # A fixed language keeps the names, which models learn by, the same on every machine.
+        calendar = holidays.country_holidays(
+            country, subdiv=part or None, years=_HOLIDAY_YEARS, language="en_US"
+        )
+    except NotImplementedError:
+        parts = holidays.list_supported_countries().get(country)
+        choice = f"{country} has {', '.join(parts)}" if parts else "for example DE or US-NY"
+        raise CabcastError(
+            f"No holidays are known for {region!r}. Give a country's ISO code, with or without "
+            f"that of a region: {choice}."
+        ) from None
+    dates = sorted(calendar)
+    return Holidays(np.array(dates, "datetime64[D]"), np.array([calendar[d] for d in dates], str))
+
+
+def name_timezone(name: str) -> str:
+    """The time zone's name as the IANA database spells it."""
+    known = {zone.lower(): zone for zone in zoneinfo.available_timezones()}
+    if (spelled := known.get(name.strip().replace(" ", "_").lower())) is None:
+        raise CabcastError(f"{name!r} is not a time zone. Give a name such as Europe/Lisbon.")
+    return spelled
+
+
+def list_missing(city: City) -> list[str]:
+    """What the store has not been told, and what follows from that."""
+    lacks = {
+        "--timezone": (city.timezone, "times with a UTC offset cannot be read"),
+        "--holidays": (city.holidays, "forecasts treat public holidays as ordinary days"),
+        "--location": (city.location, "weather cannot be fetched"),
+    }
+    return [
+        f"No {option[2:]} set, so {effect}. Set it with `cabcast configure {option}`."
+        for option, (value, effect) in lacks.items()
+        if value is None
+    ]

@@ -1,0 +1,146 @@
+"""What a new load does to the loads before it: adds to them, replaces them, or is refused."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from typing import Literal
+
+import msgspec
+import numpy as np
+
+from cabcast.errors import CabcastError
+from cabcast.loading.arrival import Arrival
+from cabcast.loading.ledger import Ledger
+from cabcast.loading.overlap import Timeline, find_bulk, may_overlap, measure_tail, overlap
+from cabcast.store import spans
+from cabcast.store.catalog import Load, Span
+from cabcast.store.facts import NO_FACTS, Facts, join_facts
+
+OnOverlap = Literal["refuse", "add", "replace"]
+
+
+def admit(
+    ledger: Ledger, new: Arrival, on_overlap: OnOverlap, batch: Collection[str]
+) -> list[Load]:
+    """Enter a load in the ledger, and give the loads that it replaced in whole or in part.
+
+    `batch` holds the ids of the loads that came with the same command.
+    """
+    replaced = []
+    for old in _find_rivals(ledger, new):
+        pair = (min(old.source, new.load.source), max(old.source, new.load.source))
+        is_edition = _is_same_source(old, new.load)
+        if is_edition and old.id in batch:
+            raise CabcastError(
+                f"{_name_files(old)} and {_name_files(new.load)} are two editions of "
+                f"{old.source}. Give only the one that you want."
+            )
+        if not is_edition and pair in ledger.entry.side_by_side:
+            continue
+        if on_overlap == "add" and not is_edition:
+            ledger.entry.side_by_side.append(pair)
+        elif is_edition or (on_overlap == "replace" and old.id not in batch):
+            replaced.append(old)
+        else:
+            raise _refuse_overlap(old, new.load, together=old.id in batch)
+
+    removed_rows = _make_way(ledger, replaced, new)
+    if on_overlap != "replace" and 2 * _count_rows(new.facts, new.load) < removed_rows:
+        raise CabcastError(
+            f"{_name_files(new.load)} has {_count_rows(new.facts, new.load):,} rows that count, "
+            f"under half of the {removed_rows:,} that it would replace, so it may be cut short. "
+            "If it is right, use --replace."
+        )
+    ledger.add(new.load, new.facts)
+    return replaced
+
+
+def _find_rivals(ledger: Ledger, new: Arrival) -> list[Load]:
+    return [
+        old
+        for old in ledger.entry.loads
+        if _covers_all_of(new.load, old)
+        or (
+            may_overlap(old, new.load)
+            and overlap(_trace(old, ledger.read(old)), _trace(new.load, new.facts))
+        )
+    ]
+
+
+def _make_way(ledger: Ledger, replaced: list[Load], new: Arrival) -> int:
+    """Cut the old loads back to what lies well outside the new bulk; give the rows removed."""
+    removed_rows = 0
+    unmatched = new.facts
+    for old in replaced:
+        held = ledger.read(old)
+        kept_spans = [] if _covers_all_of(new.load, old) else _find_kept_spans(old, held, new)
+        kept = NO_FACTS
+        if kept_spans:
+            # A step is kept with the span that holds its last second or its first.
+            inside = spans.contain(kept_spans, held.times)
+            inside |= spans.contain(kept_spans, held.times + old.step_seconds - 1)
+            # Trips in the new load's tail are most likely ones that the old edition had too.
+            kept = _subtract(held.select(inside), unmatched, old.step_seconds)
+            unmatched = _subtract(unmatched, held.select(inside), new.load.step_seconds)
+        removed_rows += _count_rows(held, old) - _count_rows(kept, old)
+        ledger.remove(old)
+        if kept_spans:
+            ledger.add(msgspec.structs.replace(old, spans=tuple(kept_spans)), kept)
+    return removed_rows
+
+
+def _find_kept_spans(old: Load, held: Facts, new: Arrival) -> list[Span]:
+    bulk = find_bulk(_trace(new.load, new.facts), _trace(old, held))
+    start, end = (round(edge / old.step_seconds) * old.step_seconds for edge in bulk)
+    # An old edge that is only a tail's width beyond the new one is the same edge, corrected.
+    margin = 2 * measure_tail(new.load)
+    before = spans.clip(old.spans, (old.start, start)) if old.start < bulk[0] - margin else []
+    after = spans.clip(old.spans, (end, old.end)) if old.end > bulk[1] + margin else []
+    return spans.unite(before + after)
+
+
+def _subtract(facts: Facts, other: Facts, step_seconds: int) -> Facts:
+    """The rows of `facts`, each less what `other` holds in the same step and zone."""
+    both = join_facts([facts, other.sum_by(step_seconds)])
+    keys = both.times // step_seconds * len(both.zones) + both.zone_codes
+    ours, theirs = keys[: len(facts)], keys[len(facts) :]
+    _, mine, matching = np.intersect1d(ours, theirs, return_indices=True)
+    pickups = facts.pickups.copy()
+    pickups[mine] -= both.pickups[len(facts) :][matching]
+    matched = np.zeros(len(facts), bool)
+    matched[mine] = True
+    return replace(facts, pickups=pickups).select(~matched | (pickups > 0))
+
+
+def _is_same_source(old: Load, new: Load) -> bool:
+    return old.source == new.source or _is_read_again(old, new)
+
+
+def _covers_all_of(new: Load, old: Load) -> bool:
+    return _is_read_again(old, new) or (old.source == new.source and new.month is not None)
+
+
+def _is_read_again(old: Load, new: Load) -> bool:
+    """The same bytes, counted another way: with other options, shapes or time zone."""
+    before, now = ({file.fingerprint for file in load.originals} for load in (old, new))
+    return old.id == new.id or before == now
+
+
+def _trace(load: Load, facts: Facts) -> Timeline:
+    return Timeline(load, facts.sum_zones(load.step_seconds))
+
+
+def _count_rows(facts: Facts, load: Load) -> int:
+    return len(facts) if load.is_count_table else int(facts.pickups.sum())
+
+
+def _name_files(load: Load) -> str:
+    return load.originals[0].name if len(load.originals) == 1 else load.source
+
+
+def _refuse_overlap(old: Load, new: Load, together: bool) -> CabcastError:
+    shared = spans.describe_days((max(old.start, new.start), min(old.end, new.end)))
+    replacing = "give only one of them, with --replace" if together else "use --replace"
+    return CabcastError(
+        f"{new.source} and {old.source} both cover {shared}. If they hold different trips (a "
+        f"second depot), use --add. If one is a re-export of the other, {replacing}."
+    )

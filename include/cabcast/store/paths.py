@@ -1,0 +1,53 @@
+"""Where things lie in a store. docs/store.md describes each."""
+
+from urllib.parse import quote
+
+import xxhash
+
+from cabcast.errors import CabcastError
+
+CATALOG = "catalog.json"
+CATALOG_COPY = "catalog.copy.json"
+LOCK = "write.lock"
+PENDING = "pending"
+RAW = "raw"
+CHECKPOINTS = "checkpoints"
+WEATHER = "weather/weather.parquet"
+HOLIDAYS = "holidays/holidays.parquet"
+
+_MAX_FOLDER_NAME = 200
+
+
+def name_service(name: str) -> str:
+    """A service's name as it is stored."""
+    service = name.strip().lower()
+    if not service or not service.isprintable() or len(_folder(service)) > _MAX_FOLDER_NAME:
+        raise CabcastError(f"{name!r} cannot name a service. Use a short name, such as fleet.")
+    return service
+
+
+def of_service(shelf: str, service: str, name: str = "") -> str:
+    """A file of one service, or with no name its folder."""
+    return f"{shelf}/{_folder(service)}/{name}".rstrip("/")
+
+
+def facts(service: str, month: str) -> str:
+    return of_service("demand", service, f"{month}.parquet")
+
+
+def daily(service: str) -> str:
+    return of_service("daily", service, "days.parquet")
+
+
+def side_table(kind: str, source: str) -> str:
+    return f"sources/{kind.replace(' ', '-')}/{xxhash.xxh3_64_hexdigest(source.encode())}.parquet"
+
+
+def outlines(names_path: str) -> str:
+    """The shapes that came with a table of zone names."""
+    return names_path.removesuffix(".parquet") + ".geojson"
+
+
+def _folder(service: str) -> str:
+    # Hive's spelling: DuckDB and Spark read it as a column, and no name can leave the folder.
+    return f"service={quote(service, safe='')}"

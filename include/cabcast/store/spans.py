@@ -1,0 +1,74 @@
+"""Sets of time, as sorted spans of seconds on the local clock."""
+
+import datetime as dt
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from cabcast.merging.counted import DAY_SECONDS
+from cabcast.store.catalog import Span
+
+_EPOCH = dt.datetime(1970, 1, 1)
+
+
+def unite(spans: Iterable[Span]) -> list[Span]:
+    united: list[Span] = []
+    for start, end in sorted(spans):
+        if united and start <= united[-1][1]:
+            united[-1] = (united[-1][0], max(end, united[-1][1]))
+        else:
+            united.append((start, end))
+    return united
+
+
+def clip(spans: Iterable[Span], window: Span) -> list[Span]:
+    clipped = ((max(start, window[0]), min(end, window[1])) for start, end in spans)
+    return [(start, end) for start, end in clipped if start < end]
+
+
+def find_gaps(spans: Sequence[Span]) -> list[Span]:
+    return [(spans[place - 1][1], spans[place][0]) for place in range(1, len(spans))]
+
+
+def contain(spans: Sequence[Span], times: np.ndarray) -> np.ndarray:
+    """Which of the times lie in the spans."""
+    return np.searchsorted(np.ravel(spans), times, side="right") % 2 == 1
+
+
+def list_days(spans: Iterable[Span]) -> np.ndarray:
+    """The numbers, counted from 1970, of the days that the spans touch."""
+    ranges = [np.arange(start // DAY_SECONDS, -(-end // DAY_SECONDS)) for start, end in spans]
+    return np.unique(np.concatenate(ranges)) if ranges else np.empty(0, np.int64)
+
+
+def span_days(days: np.ndarray) -> list[Span]:
+    """The reverse of `list_days`."""
+    return unite((day * DAY_SECONDS, (day + 1) * DAY_SECONDS) for day in days.tolist())
+
+
+def list_months(spans: Iterable[Span]) -> list[str]:
+    months = list_days(spans).astype("datetime64[D]").astype("datetime64[M]")
+    return [str(month) for month in np.unique(months)]
+
+
+def span_month(month: str) -> Span:
+    start, end = (np.datetime64(month, "M") + np.arange(2)).astype("datetime64[s]").view(np.int64)
+    return int(start), int(end)
+
+
+def to_seconds(day: dt.date) -> int:
+    return (day - _EPOCH.date()).days * DAY_SECONDS
+
+
+def to_datetime(seconds: int) -> dt.datetime:
+    return _EPOCH + dt.timedelta(seconds=seconds)
+
+
+def to_dates(span: Span) -> tuple[dt.date, dt.date]:
+    """The first and the last day of a span."""
+    return to_datetime(span[0]).date(), to_datetime(span[1] - 1).date()
+
+
+def describe_days(span: Span) -> str:
+    first, last = to_dates(span)
+    return str(first) if first == last else f"{first} to {last}"

@@ -1,0 +1,108 @@
+"""What a store holds, and what is wrong with it."""
+
+import datetime as dt
+from dataclasses import dataclass
+
+from cabcast.merging.counted import DAY_SECONDS
+from cabcast.store import side_tables, spans
+from cabcast.store.catalog import City, Load, ModelEntry, SideTable
+from cabcast.store.models import find_current_model
+from cabcast.store.snapshot import Snapshot
+
+# TLC's newest month ends up to a month, and its own lateness, before the usual delay is up.
+_MONTHLY_SLACK_DAYS = 62
+_DAILY_SLACK_DAYS = 7
+# Retraining is monthly, so a model that lags the data by two months has missed a turn.
+_STALE_MODEL_DAYS = 62
+_GAPS_NAMED = 5
+
+
+@dataclass(frozen=True)
+class ServiceStatus:
+    name: str
+    first_day: dt.date
+    last_day: dt.date
+    days_covered: int
+    gaps: list[tuple[dt.date, dt.date]]
+    partial_days: list[dt.date]
+    loads: list[Load]
+    delay_days: int
+    model: ModelEntry | None
+    problems: list[str]
+
+
+@dataclass(frozen=True)
+class Status:
+    """`problems` holds a sentence for each thing that fails `status --check`."""
+
+    store: str
+    is_simulated: bool
+    city: City
+    services: list[ServiceStatus]
+    side_tables: list[SideTable]
+    weather_days: tuple[dt.date, dt.date] | None
+    problems: list[str]
+
+
+def read_status(snapshot: Snapshot, services: list[str], today: dt.date) -> Status:
+    described = [_describe_service(snapshot, service, today) for service in services]
+    problems = [problem for service in described for problem in service.problems]
+    dates = side_tables.read_weather(snapshot).dates
+    return Status(
+        store=str(snapshot.root),
+        is_simulated=snapshot.catalog.is_simulated,
+        city=snapshot.catalog.city,
+        services=described,
+        side_tables=snapshot.catalog.side_tables,
+        weather_days=(dates[0].item(), dates[-1].item()) if len(dates) else None,
+        problems=problems if services else ["The store holds no demand. Run `cabcast ingest`."],
+    )
+
+
+def _describe_service(snapshot: Snapshot, service: str, today: dt.date) -> ServiceStatus:
+    entry = snapshot.catalog.services[service]
+    first_day, last_day = spans.to_dates((entry.covered[0][0], entry.covered[-1][1]))
+    delay_days = snapshot.catalog.delay_days(service)
+    model = find_current_model(snapshot.catalog, service)
+    gaps = spans.find_gaps(entry.covered)
+    # A gap that the user has declared (a logger that was down) needs no alarm.
+    excluded = spans.unite(
+        (spans.to_seconds(event.start), spans.to_seconds(event.end) + DAY_SECONDS)
+        for event in side_tables.read_events(snapshot)
+        if event.exclude and event.zone is None
+    )
+    unexplained = [gap for gap in gaps if spans.clip(excluded, gap) != [gap]]
+
+    problems = []
+    if unexplained:
+        problems.append(
+            f"{service} has no data for {_describe_gaps(unexplained)}. Ingest those days, or list "
+            "them in an events table with exclude set."
+        )
+    age = (today - last_day).days
+    if age > delay_days + (_MONTHLY_SLACK_DAYS if delay_days else _DAILY_SLACK_DAYS):
+        problems.append(f"{service}'s data is stale: it ends on {last_day}, {age} days ago.")
+    if model is None:
+        problems.append(f"{service} has no model. Run `cabcast train`.")
+    elif (lag := (last_day - model.trained_until).days) > _STALE_MODEL_DAYS:
+        problems.append(
+            f"{service}'s model is stale: the data runs {lag} days past its training. "
+            "Run `cabcast train`."
+        )
+    return ServiceStatus(
+        name=service,
+        first_day=first_day,
+        last_day=last_day,
+        days_covered=len(spans.list_days(entry.covered)),
+        gaps=list(map(spans.to_dates, gaps)),
+        partial_days=spans.list_days(entry.unseen).astype("datetime64[D]").tolist(),
+        loads=entry.loads,
+        delay_days=delay_days,
+        model=model,
+        problems=problems,
+    )
+
+
+def _describe_gaps(gaps: list[tuple[int, int]]) -> str:
+    named = ", ".join(map(spans.describe_days, gaps[:_GAPS_NAMED]))
+    return named + (f" and {len(gaps) - _GAPS_NAMED} more gaps" if gaps[_GAPS_NAMED:] else "")

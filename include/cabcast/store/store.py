@@ -1,0 +1,103 @@
+"""The front door of a store."""
+
+import errno
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+import numpy as np
+
+from cabcast.errors import CabcastError
+from cabcast.files import Location, locate
+from cabcast.history import History
+from cabcast.store import history, paths, side_tables
+from cabcast.store.catalog import Catalog
+from cabcast.store.snapshot import Change, DamagedFileError, Snapshot, read_catalog
+
+DEFAULT_FOLDER = "cabcast-store"
+
+Answer = TypeVar("Answer")
+
+
+class Store:
+    """A store at `url`, else at CABCAST_STORE, else in ./cabcast-store. The first write makes it."""
+
+    def __init__(self, url: str | os.PathLike[str] | Location | None = None) -> None:
+        self.root = locate(url or os.environ.get("CABCAST_STORE") or DEFAULT_FOLDER)
+
+    def __repr__(self) -> str:
+        return f"Store({str(self.root)!r})"
+
+    def catalog(self) -> Catalog:
+        return read_catalog(self.root)
+
+    def read(self, reader: Callable[[Snapshot], Answer]) -> Answer:
+        """What `reader` makes of one state of the store. It starts again if a writer gets between."""
+        while True:
+            snapshot = Snapshot(self.root)
+            published = dict(snapshot.catalog.checksums)
+            try:
+                return reader(snapshot)
+            except DamagedFileError:
+                if self.catalog().checksums == published:
+                    raise
+
+    @contextmanager
+    def writing(self) -> Iterator[Change]:
+        """Edit the store under its lock. The edits appear together when the block ends, or never."""
+        self.catalog()  # Refuses a store that cannot be opened before anything is made in it.
+        try:
+            with (self.root / paths.LOCK).locked():
+                change = Change(self.root)
+                try:
+                    yield change
+                    change.publish()
+                except BaseException:
+                    change.abandon()
+                    raise
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                raise
+            raise CabcastError(
+                f"The disk that holds {self.root} is full. Nothing stored was harmed: make room, "
+                "and run the command again."
+            ) from error
+
+    def choose_service(self, name: str | None = None) -> str:
+        """The service called `name`, or the only one."""
+        services = self.catalog().list_services()
+        if not services:
+            raise CabcastError(
+                f"The store {self.root} holds no demand yet. Load trips or counts with "
+                "`cabcast ingest PATH`, or name another store with --store."
+            )
+        if name is None and len(services) == 1:
+            return services[0]
+        if name is not None and paths.name_service(name) in services:
+            return paths.name_service(name)
+        problem = "several services" if name is None else f"no service called {name!r}"
+        raise CabcastError(
+            f"The store holds {problem}. Choose one with --service: {', '.join(services)}."
+        )
+
+    def history(self, service: str | None = None, hourly: bool = False) -> History:
+        chosen = self.choose_service(service)
+        return self.read(lambda snapshot: history.read_history(snapshot, chosen, hourly))
+
+    def series(
+        self, service: str | None, zone: str, step_seconds: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """A zone's times and pickups: NaN where unknown, excluded, or at a clock change."""
+        chosen = self.choose_service(service)
+        return self.read(lambda snapshot: history.read_series(snapshot, chosen, zone, step_seconds))
+
+    def zones(self) -> side_tables.ZoneBook:
+        return self.read(side_tables.read_zones)
+
+
+StoreLike = Store | str | os.PathLike[str] | None
+
+
+def open_store(store: StoreLike) -> Store:
+    return store if isinstance(store, Store) else Store(store)
