@@ -4,6 +4,7 @@ MAX_LINE_BYTES = 1 << 20
 MAX_COLUMNS = 5_000
 MAX_ZONES = 20_000
 MAX_ZONE_ID_LENGTH = 200
+MAX_COUNT = 100_000_000  # in one row of a count table
 MAX_SPAN_YEARS = 50
 MAX_FORECAST_DAYS = 1_100
 
@@ -14,3 +15,4 @@ FREE_EXPANSION_BYTES = 256 << 20
 # `ingest` streams trips, at any size. These bind the tables that are held in memory.
 MAX_TABLE_ROWS = 30_000_000
 MAX_TABLE_BYTES = 768 << 20
+MAX_COUNT_ROWS = 20_000_000

@@ -26,3 +26,5 @@ class Counted:
     days_with_rows: np.ndarray  # datetime64[D]: rows that were set aside included
     rows_read: int
     set_aside: dict[str, int]  # by reason; the other rows count
+    days_with_weather: int = 0  # of `days_with_rows`
+    holidays: tuple[str, ...] = ()  # the names of those among `days_with_rows`

@@ -38,6 +38,13 @@ def parse_numbers(array: pa.Array, decimal: str) -> np.ndarray:
     return np.where(np.isinf(numbers), np.nan, numbers)
 
 
+def find_negatives(array: pa.Array) -> np.ndarray:
+    """Which numbers are below zero. That needs no decimal mark, and few rows need reading."""
+    if not is_text(array):
+        return parse_numbers(array, POINT) < 0
+    return to_mask(pc.match_substring_regex(array, r"^[^\d]*[-−(].*[1-9]|[1-9].*-\s*$"))
+
+
 def choose_decimal(column: pa.Array, others: Iterable[pa.Array], separator: str, where: str) -> str:
     """The mark that the column's numbers show, or else that the rest of the file shows."""
     doubtful = None

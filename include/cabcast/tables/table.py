@@ -13,11 +13,12 @@ from cabcast.files import Location, locate
 from cabcast.limits import MAX_TABLE_BYTES, MAX_TABLE_ROWS
 from cabcast.tables.arrow import factorize, from_numpy, is_text, simplify
 from cabcast.tables.batches import read_batches
+from cabcast.tables.date_order import settle_order
 from cabcast.tables.layout import Layout, find_layout, name_columns
 from cabcast.tables.numbers import choose_decimal, parse_numbers
 from cabcast.tables.options import ReadOptions
 from cabcast.tables.text import find_column, is_blank, read_text, require_column
-from cabcast.tables.times import choose_date_order, parse_times
+from cabcast.tables.times import parse_times
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -97,8 +98,9 @@ class Table:
     def times(self, column: str, timezone: str | None = None, *, strict: bool = True) -> np.ndarray:
         """datetime64[s], as written. Given a time zone, times with a UTC offset move to it."""
         array = self._read(column)
-        order = choose_date_order([array], self.options.date_order, self._describe(column))
-        parsed = parse_times(array, order)
+        parsed = parse_times(array, None)
+        if order := settle_order(parsed.clues, self.options.date_order, self._describe(column)):
+            parsed = parse_times(array, order)
         times = np.array(parsed.move_to(timezone) if timezone else parsed.seconds).view("M8[s]")
         if strict:
             self._refuse_unread(column, np.isnat(times), "a date or time")

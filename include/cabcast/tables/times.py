@@ -1,21 +1,22 @@
 """Columns of dates and times, as seconds since 1970."""
 
 import datetime as dt
-from collections import Counter
+import re
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from zoneinfo import ZoneInfo
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cabcast.errors import CabcastError
+from cabcast.files.columns import text_to_arrow
 from cabcast.tables import spellings
 from cabcast.tables.arrow import factorize, from_numpy, is_text, to_mask, to_numpy
+from cabcast.tables.date_order import DateClues, gather_clues, settle_order
 from cabcast.tables.numbers import parse_numbers
-from cabcast.tables.options import DATE_ORDERS, POINT
+from cabcast.tables.options import POINT
 
 UNREADABLE = np.iinfo(np.int64).min  # numpy's NaT
 _DAY = 86_400
@@ -31,6 +32,7 @@ class Times:
     seconds: np.ndarray
     is_zoned: np.ndarray | None = None
     offsets: np.ndarray | int = 0
+    clues: DateClues = field(default_factory=DateClues)
 
     def move_to(self, timezone: str) -> np.ndarray:
         """The seconds, with each zoned time moved to the clock of a time zone."""
@@ -56,6 +58,8 @@ def parse_times(array: pa.Array, order: str | None) -> Times:
     if not pa.types.is_timestamp(array.type):
         return _parse_numeric(parse_numbers(array, POINT))
     seconds = to_numpy(array, np.int64) // _PER_SECOND[array.type.unit]
+    if len(seconds) and (seconds.min() < _YEAR_2 or seconds.max() > _YEAR_9999):
+        seconds[(seconds < _YEAR_2) | (seconds > _YEAR_9999)] = UNREADABLE
     if array.null_count:
         seconds[to_mask(array.is_null())] = UNREADABLE
     if not array.type.tz:
@@ -65,56 +69,23 @@ def parse_times(array: pa.Array, order: str | None) -> Times:
     return Times(seconds + offsets, np.ones(len(seconds), bool), offsets)
 
 
-def weigh_date_orders(array: pa.Array) -> tuple[Counter[str], str | None]:
-    """How many rows can be read in only one order, and a date that reads differently in each."""
-    votes: Counter[str] = Counter()
-    if not is_text(array) or _parse_iso(array) is not None:
-        return votes, None
-    doubtful = None
-    codes, heads, _, _ = _halve(array)
-    for head, rows in zip(heads, np.bincount(codes, minlength=len(heads)).tolist(), strict=True):
-        date = spellings.split_hour(head)[0]
-        days = {order: spellings.read_date(date, order) for order in DATE_ORDERS}
-        fitting = [order for order, day in days.items() if day is not None]
-        if len(fitting) == 1:
-            votes[fitting[0]] += rows
-        elif len(set(days.values())) == 2:
-            doubtful = doubtful or date
-    return votes, doubtful
-
-
 def choose_date_order(arrays: Iterable[pa.Array], given: str | None, where: str) -> str | None:
-    """The order that the first telling dates show. None if no date needs one."""
-    doubtful = None
-    for array in arrays:
-        votes, example = weigh_date_orders(array)
-        doubtful = doubtful or example
-        if votes:
-            order = given or votes.most_common(1)[0][0]
-            check_date_order(votes, order, given is not None, where)
-            return order
-    if doubtful and not given:
-        raise explain_date_doubt(doubtful, where)
-    return given
+    """One order for several columns, or several pieces of one."""
+    clues = sum((parse_times(array, None).clues for array in arrays), DateClues())
+    return settle_order(clues, given, where)
 
 
-def check_date_order(votes: Counter[str], order: str, is_given: bool, where: str) -> None:
-    """Refuses dates in both orders, unless the user chose the one that most of them have."""
-    (other,) = set(DATE_ORDERS) - {order}
-    if is_given and votes[other] > votes[order]:
-        raise CabcastError(f"{where} has dates that can only be {other}. Leave out --date-order.")
-    if votes[other] and not is_given:
-        raise CabcastError(
-            f"{where} mixes day-first and month-first dates. Write them all one way, or give "
-            "--date-order to read those in one order and leave out the others."
-        )
-
-
-def explain_date_doubt(date: str, where: str) -> CabcastError:
-    return CabcastError(
-        f"{where}: {date!r} could have the day or the month first. "
-        "Say which, with --date-order day-first or --date-order month-first."
-    )
+def add_clock(dates: Times, clocks: pa.Array) -> Times:
+    """Dates joined to a column of times of day, or of hours from 0 to 23."""
+    codes, texts = factorize(clocks)
+    hours = (re.sub(r"^(\d\d?)\.0+$", r"\1", text.strip()) for text in texts)
+    clock = _parse_spelled(text_to_arrow([f"1970-01-01 {hour}" for hour in hours]), None)
+    is_blank = np.array([not text.strip() for text in texts])
+    is_unread = (dates.seconds == UNREADABLE) | ((clock.seconds == UNREADABLE) | is_blank)[codes]
+    seconds = np.where(is_unread, UNREADABLE, dates.seconds + clock.seconds[codes])
+    if clock.is_zoned is None:
+        return Times(seconds)
+    return Times(seconds, clock.is_zoned[codes], np.asarray(clock.offsets)[codes])
 
 
 def _parse_iso(array: pa.Array) -> np.ndarray | None:
@@ -133,6 +104,10 @@ def _parse_text(array: pa.Array, order: str | None) -> Times:
     if 2 * is_number.sum() > len(is_number) - array.slice(0, 99).null_count:
         return _parse_numeric(parse_numbers(pc.replace_substring(array, ",", "."), POINT))
 
+    return _parse_spelled(array, order)
+
+
+def _parse_spelled(array: pa.Array, order: str | None) -> Times:
     head_codes, heads, tail_codes, tails = _halve(array)
     dates, hours = zip(*map(spellings.split_hour, heads), strict=True)
     days = np.array([spellings.read_date(date, order) for date in dates], float)[head_codes]
@@ -143,9 +118,10 @@ def _parse_text(array: pa.Array, order: str | None) -> Times:
     readable = ~np.isnan(days) & (past_hour >= 0) & (hour * 3600 + past_hour <= _DAY)
     seconds = np.nan_to_num(days).astype(np.int64) * _DAY + hour * 3600 + past_hour
     seconds[~readable] = UNREADABLE
+    clues = gather_clues(dates, np.bincount(head_codes, minlength=len(dates)).tolist())
     if not is_zoned.any():
-        return Times(seconds)
-    return Times(seconds, (is_zoned[tail_codes] > 0) & readable, offsets[tail_codes])
+        return Times(seconds, clues=clues)
+    return Times(seconds, (is_zoned[tail_codes] > 0) & readable, offsets[tail_codes], clues)
 
 
 def _halve(array: pa.Array) -> tuple[np.ndarray, list[str], np.ndarray, list[str]]:

@@ -1,0 +1,76 @@
+"""Sums of pickups by five-minute slot and zone. Only cells that hold something take memory."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+_WINDOW_CELLS = 1 << 18  # a grid of this size stays in the processor's cache
+_DENSE_SHARE = 16  # a grid beats a sort if at least one cell in so many is filled
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Sorted by slot."""
+
+    slots: np.ndarray  # int32: five-minute steps since 1970
+    zone_codes: np.ndarray  # int16
+    pickups: np.ndarray
+
+
+def count_cells(slots: np.ndarray, zone_codes: np.ndarray) -> Cells:
+    """One pickup for each row. There must be a row."""
+    first, bits = int(slots.min()), int(zone_codes.max()).bit_length()
+    # Narrow keys sort twice as fast.
+    is_narrow = (int(slots.max()) - first + 1) << bits < 1 << 31
+    keys = (slots - first).astype(np.int32 if is_narrow else np.int64, copy=False)
+    keys <<= bits
+    keys |= zone_codes
+    keys.sort()
+    ends = np.flatnonzero(np.append(keys[1:] != keys[:-1], True))
+    return _unpack(keys.take(ends), np.diff(ends, prepend=-1), first, bits)
+
+
+def add_cells(parts: Sequence[Cells]) -> Cells:
+    """Each slot and zone once, sorted by both. There must be a cell."""
+    parts = [part for part in parts if len(part.slots)]
+    bits = max(int(part.zone_codes.max()) for part in parts).bit_length()
+    sums = []
+    while parts:
+        first = min(int(part.slots[0]) for part in parts)
+        after = np.int32(first + (_WINDOW_CELLS >> bits))
+        cuts = [int(part.slots.searchsorted(after)) for part in parts]
+        window = _join([_slice(part, 0, cut) for part, cut in zip(parts, cuts, strict=True)])
+        keys = (window.slots - first) << bits | window.zone_codes
+        sums.append(_unpack(*_sum_by_key(keys, window.pickups), first, bits))
+        parts = [
+            _slice(part, cut, None)
+            for part, cut in zip(parts, cuts, strict=True)
+            if cut < len(part.slots)
+        ]
+    return _join(sums)
+
+
+def _sum_by_key(keys: np.ndarray, pickups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    if len(keys) * _DENSE_SHARE < _WINDOW_CELLS:
+        distinct, places = np.unique(keys, return_inverse=True)
+        return distinct, np.bincount(places, pickups)
+    grid = np.bincount(keys, pickups)
+    distinct = np.flatnonzero(grid > 0)
+    return distinct, grid.take(distinct)
+
+
+def _unpack(keys: np.ndarray, pickups: np.ndarray, first: int, bits: int) -> Cells:
+    return Cells(
+        ((keys >> bits) + first).astype(np.int32, copy=False),
+        (keys & (1 << bits) - 1).astype(np.int16),
+        pickups.astype(np.min_scalar_type(int(pickups.max()))),
+    )
+
+
+def _slice(cells: Cells, start: int, stop: int | None) -> Cells:
+    return Cells(*(column[start:stop] for column in vars(cells).values()))
+
+
+def _join(parts: Sequence[Cells]) -> Cells:
+    return Cells(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))

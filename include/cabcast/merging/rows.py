@@ -1,0 +1,78 @@
+"""What trips and counts share: reading a split's times and zones, and setting rows aside."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+
+from cabcast.errors import CabcastError
+from cabcast.merging import tally as reasons
+from cabcast.merging.counted import DAY_SECONDS
+from cabcast.merging.plan import FilePlan, SourcePlan
+from cabcast.merging.tally import Tally
+from cabcast.sources.trips_zones import ZoneCodes
+from cabcast.tables.arrow import factorize
+from cabcast.tables.batches import read_batches
+from cabcast.tables.times import UNREADABLE, Times, add_clock, parse_times
+from cabcast.zone_ids import sort_zones
+
+
+def read_rows(
+    source: SourcePlan, file: FilePlan, part: range | None, tally: Tally
+) -> Iterator[tuple[Times, dict[str, pa.Array]]]:
+    """Each batch's times, and its columns by name."""
+    roles = file.roles
+    for batch in read_batches(file.layout, roles.columns, part):
+        columns = dict(zip(roles.columns, batch.columns, strict=True))
+        rows = len(columns[roles.time])
+        tally.rows[reasons.READ] += rows + len(batch.malformed)
+        if batch.malformed:
+            tally.rows[reasons.MALFORMED] += len(batch.malformed)
+            tally.examples.setdefault(reasons.MALFORMED, batch.malformed[0])
+        if not rows:
+            continue
+        times = parse_times(columns[roles.time], source.date_order)
+        tally.clues += times.clues
+        if roles.clock:
+            times = add_clock(times, columns[roles.clock])
+        if reasons.NO_TIME not in tally.examples and times.seconds.min() == UNREADABLE:
+            unread = columns[roles.time].slice(int(times.seconds.argmin()), 1)
+            tally.examples[reasons.NO_TIME] = factorize(unread)[1][0][:60]
+        yield times, columns
+
+
+def to_local_clock(times: Times, source: SourcePlan) -> np.ndarray:
+    if times.is_zoned is None or not times.is_zoned.any():
+        return times.seconds
+    if not source.timezone:
+        raise CabcastError(
+            f"{source.name} has times in UTC or with a UTC offset, and the store has no time zone "
+            "to move them to. Set the city's, as in `cabcast configure --timezone Europe/Lisbon`."
+        )
+    return times.move_to(source.timezone)
+
+
+def set_aside(tally: Tally, seconds: np.ndarray, faults: dict[str, np.ndarray]) -> None:
+    """Tallies rows that do not count, each under the first fault that it has."""
+    left = seconds != UNREADABLE
+    tally.rows[reasons.NO_TIME] += len(left) - int(np.count_nonzero(left))
+    days, rows = np.unique(seconds[left] // DAY_SECONDS, return_counts=True)
+    tally.days_set_aside.update(dict(zip(days.tolist(), rows.tolist(), strict=True)))
+    for reason, has_fault in faults.items():
+        tally.rows[reason] += int(np.count_nonzero(left & has_fault))
+        left &= ~has_fault
+
+
+def unite_zones(
+    zone_lists: list[np.ndarray], code_lists: list[np.ndarray], name: str
+) -> tuple[tuple[str, ...], list[np.ndarray]]:
+    """The zones that any split's codes refer to, and those codes as places among them."""
+    used = ZoneCodes(False, name)  # for its limit
+    for zones, codes in zip(zone_lists, code_lists, strict=True):
+        used.encode_texts(zones[np.flatnonzero(np.bincount(codes))].tolist())
+    united = sort_zones(used.zones)
+    places = {zone: place for place, zone in enumerate(united)}
+    return united, [
+        np.array([places.get(zone, 0) for zone in zones.tolist()], np.int16).take(codes)
+        for zones, codes in zip(zone_lists, code_lists, strict=True)
+    ]

@@ -1,0 +1,178 @@
+"""The map and the reduce for trips: each row is one pickup."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cabcast.errors import CabcastError
+from cabcast.files.arrays import Arrays
+from cabcast.merging import tally as reasons
+from cabcast.merging.cells import Cells, add_cells, count_cells
+from cabcast.merging.counted import DAY_SECONDS, SLOT_SECONDS, Counted
+from cabcast.merging.plan import FilePlan, SourcePlan
+from cabcast.merging.rows import read_rows, set_aside, to_local_clock, unite_zones
+from cabcast.merging.tally import Tally
+from cabcast.sources.trips_columns import Roles
+from cabcast.sources.trips_zones import MISSING, UNKNOWN, ZoneCodes
+from cabcast.tables.arrow import is_text
+from cabcast.tables.numbers import find_negatives, parse_numbers
+from cabcast.tables.options import POINT
+from cabcast.tables.text import list_columns
+from cabcast.tables.times import UNREADABLE
+
+if TYPE_CHECKING:
+    from cabcast.sources.zones_shapes import ZoneShapes
+
+_ROWS_PER_SUM = 1 << 21
+_TELLING_ROWS = 10  # fewer may all lie on the hour by chance
+
+
+def count_trips(
+    source: SourcePlan,
+    file: FilePlan,
+    part: range | None,
+    shapes: "ZoneShapes | None",
+    tally: Tally,
+) -> Arrays:
+    roles = file.roles
+    zones = ZoneCodes(source.is_tlc, f"{file.layout.name}, column {roles.zone!r}")
+    start, stop = _span_month(source.month)
+    sums = _RunningSums()
+    for times, columns in read_rows(source, file, part, tally):
+        seconds = to_local_clock(times, source)
+        codes = _find_zones(columns, roles, zones, shapes)
+        is_outside = (seconds < start) | (seconds >= stop)
+        is_reversal = (
+            find_negatives(columns[roles.total]) if roles.total else np.zeros_like(is_outside)
+        )
+        is_faulty = is_outside | is_reversal | (codes < 0)
+        faulty = np.flatnonzero(is_faulty)
+        if len(faulty):
+            faults = {
+                reasons.OUTSIDE_MONTH: is_outside[faulty],
+                reasons.NO_ZONE: codes[faulty] == MISSING,
+                reasons.UNKNOWN_ZONE: codes[faulty] == UNKNOWN,
+                reasons.REVERSAL: is_reversal[faulty],
+            }
+            set_aside(tally, seconds[faulty], faults)
+            counts = ~is_faulty
+            seconds, codes = seconds[counts], codes[counts]
+        if len(seconds):
+            sums.add(seconds, codes)
+    return sums.finish() | {"zones": np.array(zones.zones, str)}
+
+
+def add_trips(source: SourcePlan, splits: Sequence[Arrays], tally: Tally) -> Counted:
+    splits = [split for split in splits if "slots" in split]
+    zones, codes = unite_zones(
+        [split["zones"] for split in splits], [split["zone_codes"] for split in splits], source.name
+    )
+    cells = add_cells(
+        [
+            Cells(split["slots"], own, split["pickups"])
+            for split, own in zip(splits, codes, strict=True)
+        ]
+    )
+    edges = np.concatenate([split["edges"] for split in splits])
+    times = np.multiply(cells.slots, SLOT_SECONDS, dtype=np.int64)
+    slots = cells.slots[np.append(cells.slots[1:] != cells.slots[:-1], True)].astype(np.int64)
+    step = SLOT_SECONDS
+    if not source.month and not np.any(np.append(slots * SLOT_SECONDS, edges) % 3600):
+        _refuse_unnamed_counts(source, cells)
+        if tally.rows[reasons.READ] >= _TELLING_ROWS and not np.any(times % DAY_SECONDS):
+            step = DAY_SECONDS  # the log has dates only
+    days = {*(slots * SLOT_SECONDS // DAY_SECONDS).tolist(), *tally.days_set_aside}
+    return Counted(
+        times=times,
+        zone_codes=cells.zone_codes.astype(np.int32),
+        pickups=cells.pickups.astype(np.int64),
+        zones=zones,
+        step_seconds=step,
+        is_count_table=False,
+        earliest=int(edges.min()),
+        latest=int(edges.max()) + (DAY_SECONDS - 1 if step == DAY_SECONDS else 0),
+        days_with_rows=np.array(sorted(days), "datetime64[D]"),
+        rows_read=tally.rows[reasons.READ],
+        set_aside=tally.set_aside,
+    )
+
+
+class _RunningSums:
+    """Gathers rows, and sums them often enough that memory follows the cells and not the rows."""
+
+    def __init__(self) -> None:
+        self._slots: list[np.ndarray] = []
+        self._codes: list[np.ndarray] = []
+        self._sums: list[Cells] = []
+        self._edges: list[int] = []
+
+    def add(self, seconds: np.ndarray, codes: np.ndarray) -> None:
+        edges = [*self._edges, int(seconds.min()), int(seconds.max())]
+        self._edges = [min(edges), max(edges)]
+        self._slots.append((seconds // SLOT_SECONDS).astype(np.int32))
+        self._codes.append(codes)
+        if sum(map(len, self._slots)) >= _ROWS_PER_SUM:
+            self._sum_rows()
+
+    def finish(self) -> Arrays:
+        if self._slots:
+            self._sum_rows()
+        if not self._sums:
+            return {}
+        cells = add_cells(self._sums) if self._sums[1:] else self._sums[0]
+        return vars(cells) | {"edges": np.array(self._edges)}
+
+    def _sum_rows(self) -> None:
+        self._sums.append(count_cells(np.concatenate(self._slots), np.concatenate(self._codes)))
+        self._slots, self._codes = [], []
+        sizes = [len(cells.slots) for cells in self._sums]
+        if sum(sizes) > 3 * sizes[0]:
+            self._sums = [add_cells(self._sums)]
+
+
+def _span_month(month: str | None) -> tuple[int, int]:
+    """The seconds in which a row can count. With no month, that is any readable time."""
+    if not month:
+        return UNREADABLE + 1, -UNREADABLE - 1
+    start, stop = (np.datetime64(month) + np.arange(2)).astype("M8[s]").astype(np.int64).tolist()
+    return start, stop
+
+
+def _find_zones(
+    columns: dict[str, pa.Array], roles: Roles, zones: ZoneCodes, shapes: "ZoneShapes | None"
+) -> np.ndarray:
+    if roles.zone:
+        return zones.encode(columns[roles.zone])
+    assert shapes
+    longitudes, latitudes = (
+        _read_degrees(columns[str(role)]) for role in (roles.longitude, roles.latitude)
+    )
+    # A point in no shape gets the place -1, and so the last code.
+    codes = np.append(zones.encode_texts(list(shapes.zones)), np.int16(UNKNOWN))
+    found = codes[shapes.locate(longitudes, latitudes)]
+    found[np.isnan(longitudes + latitudes)] = MISSING
+    return found
+
+
+def _read_degrees(column: pa.Array) -> np.ndarray:
+    """Degrees have no thousands, so either mark is the decimal one."""
+    return parse_numbers(
+        pc.replace_substring(column, ",", ".") if is_text(column) else column, POINT
+    )
+
+
+def _refuse_unnamed_counts(source: SourcePlan, cells: Cells) -> None:
+    """One row for each hour or day and zone is a count table, whatever its columns' names."""
+    file = source.files[0]
+    others = [column for column in file.layout.columns if column not in file.roles.columns]
+    is_grid = len(cells.pickups) >= _TELLING_ROWS and cells.pickups.max() == 1
+    is_named_for_trips = file.roles.names_pickups and "time" in file.roles.time.lower()
+    if is_grid and 1 <= len(others) <= 3 and not is_named_for_trips:
+        raise CabcastError(
+            f"{source.name} has one row for each time and zone, like a count table. Name its "
+            f"column of pickups ({list_columns(others)}) with --value. If each row really is one "
+            "trip, call the column of times pickup_time."
+        )

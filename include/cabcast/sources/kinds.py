@@ -1,0 +1,63 @@
+"""Tells what a file holds, by its first bytes and its columns."""
+
+import os
+import re
+from enum import Enum
+
+from cabcast.errors import CabcastError
+from cabcast.files import Location, locate
+from cabcast.sources.events import is_events
+from cabcast.sources.trips_columns import find_roles
+from cabcast.sources.weather import is_weather
+from cabcast.sources.weather_open_meteo import is_open_meteo
+from cabcast.sources.zones import is_zone_names
+from cabcast.tables import ReadOptions, TableSource, read_table
+from cabcast.tables.opening import PLAIN, detect_format
+
+_SHAPEFILE = b"\x00\x00\x27\x0a"
+_GEOJSON = re.compile(rb'(?s)(\xef\xbb\xbf)?\s*\{.*"(Feature|FeatureCollection|features)"')
+_ZIPPED_SHAPEFILE = re.compile(rb"(?i)\.(shp|shx|dbf|prj)")
+_PEEK_BYTES = 1 << 14
+
+
+class Kind(Enum):
+    TRIPS = "trips"
+    COUNTS = "counts"
+    WEATHER = "weather"
+    EVENTS = "events"  # holidays too
+    ZONE_NAMES = "zone names"
+    ZONE_SHAPES = "zone shapes"
+
+
+def identify(source: TableSource, options: ReadOptions) -> Kind:
+    """The file's kind, or a message that says what it is or what it lacks."""
+    if isinstance(source, str | os.PathLike | Location) and (kind := _peek(locate(source))):
+        return kind
+    table = read_table(source, options)
+    tests = {Kind.WEATHER: is_weather, Kind.EVENTS: is_events, Kind.ZONE_NAMES: is_zone_names}
+    other = next((kind for kind, test in tests.items() if test(table.columns)), None)
+    try:
+        roles = find_roles(table.columns, options, table.name)
+    except CabcastError:
+        if other:
+            return other
+        raise
+    if roles.count:
+        return Kind.COUNTS
+    # An events table has a date and a zone too, and a weather file a date and coordinates.
+    is_evident = roles.total or (roles.names_pickups and "time" in roles.time.lower())
+    return other if other and not is_evident else Kind.TRIPS
+
+
+def _peek(file: Location) -> Kind | None:
+    """The kinds that are not tables."""
+    if detect_format(file) != PLAIN:
+        return None
+    with file.open() as stream:
+        start = stream.read(_PEEK_BYTES)
+        if start.startswith(b"PK\x03\x04"):  # a zip lists its files at its end
+            stream.seek(max(0, file.size() - _PEEK_BYTES))
+            return Kind.ZONE_SHAPES if _ZIPPED_SHAPEFILE.search(stream.read()) else None
+    if start.startswith(_SHAPEFILE) or _GEOJSON.match(start):
+        return Kind.ZONE_SHAPES
+    return Kind.WEATHER if is_open_meteo(start) else None

@@ -1,0 +1,78 @@
+"""Pickup zones, as files write them."""
+
+import re
+
+import numpy as np
+import pyarrow as pa
+
+from cabcast.errors import CabcastError
+from cabcast.limits import MAX_ZONE_ID_LENGTH, MAX_ZONES
+from cabcast.tables.text import clean, is_blank, read_text
+
+MISSING, UNKNOWN = -1, -2
+_TLC_ZONES = frozenset(map(str, range(1, 264)))  # 264 and 265 stand for "not known"
+_WHOLE_NUMBER = re.compile(r"(\d+)[.,]0+")
+_EXPONENT = re.compile(r"\d(\.\d+)?[eE]\+\d\d")
+
+
+def name_zone(text: str) -> str:
+    """A zone's id, so that 1 and "1.0" are both "1". A blank is ""."""
+    text = clean(text)
+    if whole := _WHOLE_NUMBER.fullmatch(text):
+        return whole[1]
+    if _EXPONENT.fullmatch(text) and float(text).is_integer():
+        return str(int(float(text)))
+    return "" if is_blank(text) else text
+
+
+class ZoneCodes:
+    """Numbers the zones in the order that they turn up, so that no id can make a grid large."""
+
+    def __init__(self, is_tlc: bool, where: str) -> None:
+        self._is_tlc = is_tlc
+        self._where = where
+        self._by_zone: dict[str, int] = {}
+        self._by_text: dict[str, int] = {}
+
+    @property
+    def zones(self) -> list[str]:
+        return list(self._by_zone)
+
+    def encode(self, column: pa.Array) -> np.ndarray:
+        """Each row's place in `zones`, or MISSING, or UNKNOWN."""
+        codes, texts = read_text(column, self._where)
+        return self.encode_texts(texts).take(codes)
+
+    def encode_texts(self, texts: list[str]) -> np.ndarray:
+        if len(self._by_text) > 4 * MAX_ZONES:
+            self._by_text.clear()
+        for text in texts:
+            if text not in self._by_text:
+                self._by_text[text] = self._add(text)
+        return np.array([self._by_text[text] for text in texts], np.int16)
+
+    def _add(self, text: str) -> int:
+        zone = name_zone(text)
+        if not zone:
+            return MISSING
+        if self._is_tlc:
+            zone = zone.lstrip("0")
+            if zone not in _TLC_ZONES:
+                return UNKNOWN
+        if re.fullmatch(r"\d([.,]\d{1,5})?E\+[1-9]\d", text):
+            raise CabcastError(
+                f"{self._where}: a spreadsheet has rounded a zone id to {text}. "
+                "Export the file again, with that column as text."
+            )
+        if len(zone) > MAX_ZONE_ID_LENGTH:
+            raise CabcastError(
+                f"{self._where} has a zone id of {len(zone):,} characters, and the limit is "
+                f"{MAX_ZONE_ID_LENGTH}. Name the column of zones with --zone."
+            )
+        code = self._by_zone.setdefault(zone, len(self._by_zone))
+        if code >= MAX_ZONES:
+            raise CabcastError(
+                f"{self._where} has over {MAX_ZONES:,} zones, which is the limit. "
+                "Name the column of zones with --zone, or group them into larger ones."
+            )
+        return code

@@ -1,0 +1,67 @@
+"""Whether a file writes the day or the month first."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from cabcast.errors import CabcastError
+from cabcast.tables.options import DATE_ORDERS
+from cabcast.tables.spellings import read_date
+
+_TWO_NUMBERS = re.compile(r"(?<!\d)\d\d?\D+\d\d?\D+\d")
+
+
+@dataclass(frozen=True)
+class DateClues:
+    votes: Counter[str] = field(default_factory=Counter)  # rows that only one order can read
+    doubtful: str | None = None  # a date that each order reads differently
+    needs_order: bool = False  # whether any date is of that kind, be it 01/01/2021
+
+    def __add__(self, other: "DateClues") -> "DateClues":
+        return DateClues(
+            self.votes + other.votes,
+            self.doubtful or other.doubtful,
+            self.needs_order or other.needs_order,
+        )
+
+
+def gather_clues(dates: Sequence[str], rows: Sequence[int]) -> DateClues:
+    rows_by_date: Counter[str] = Counter()
+    for date, count in zip(dates, rows, strict=True):
+        rows_by_date[date] += count
+    votes: Counter[str] = Counter()
+    doubtful, needs_order = None, False
+    for date, count in rows_by_date.items():
+        days = {order: read_date(date, order) for order in DATE_ORDERS}
+        fitting = [order for order, day in days.items() if day is not None]
+        if len(fitting) == 1:
+            votes[fitting[0]] += count
+        elif len(set(days.values())) == 2:
+            doubtful = doubtful or date
+        needs_order |= _TWO_NUMBERS.search(date) is not None
+    return DateClues(votes, doubtful, needs_order)
+
+
+def settle_order(clues: DateClues, given: str | None, where: str) -> str | None:
+    """None if no date needs an order. Dates in both need the user's word for the commoner."""
+    ranked = [order for order, _ in clues.votes.most_common()]
+    if given and ranked and clues.votes[ranked[0]] > clues.votes[given]:
+        raise CabcastError(f"{where} has dates that can only be {ranked[0]}. Correct --date-order.")
+    if given:
+        return given
+    if len(ranked) > 1:
+        raise CabcastError(
+            f"{where} mixes day-first and month-first dates. Write them all one way, or give "
+            "--date-order to read those in one order and leave out the others."
+        )
+    if clues.doubtful and not ranked:
+        raise explain_doubt(where, repr(clues.doubtful))
+    return ranked[0] if ranked else None
+
+
+def explain_doubt(where: str, dates: str) -> CabcastError:
+    return CabcastError(
+        f"{where}: {dates} could have the day or the month first. "
+        "Say which, with --date-order day-first or --date-order month-first."
+    )
