@@ -6,10 +6,12 @@ from typing import Any
 # Loaded on first use, so that no caller waits for libraries that it does not need.
 _HOMES = {
     "CabcastError": "errors",
+    "ReadOptions": "tables",
     "Store": "store",
     "configure": "api.city",
     "ingest": "api.sources",
     "remove": "api.sources",
+    "repair": "api.sources",
     "fetch": "api.downloads",
     "status": "api.contents",
     "demand": "api.contents",

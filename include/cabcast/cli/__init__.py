@@ -16,6 +16,7 @@ _MODULES = {
     "fetch": "downloads",
     "ingest": "sources",
     "remove": "sources",
+    "repair": "sources",
     "status": "contents",
     "demand": "contents",
     "weather": "contents",

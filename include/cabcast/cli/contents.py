@@ -92,10 +92,11 @@ def _describe_store(found: "Status") -> Iterator[str]:
 
 
 def _describe_service(service: "ServiceStatus") -> Iterator[str]:
-    from cabcast.loading.tally import describe_tally
+    from cabcast.loading.receipt import describe_tally
     from cabcast.store.spans import describe_days
 
-    yield f"{service.name}: {service.first_day} to {service.last_day}, {service.days_covered:,} days covered"
+    extent = f"{service.first_day} to {service.last_day}"
+    yield f"{service.name}: {extent}, {service.days_covered:,} days covered"
     set_aside = sum((Counter(load.set_aside) for load in service.loads), Counter[str]())
     yield f"  Rows     {describe_tally(sum(load.rows_read for load in service.loads), set_aside)}"
     gaps = [str(first) if first == last else f"{first} to {last}" for first, last in service.gaps]

@@ -1,13 +1,15 @@
 """The store's city: its time zone, its public holidays and its place."""
 
+import functools
 import zoneinfo
 
 import numpy as np
 
 from cabcast.conditions import Holidays
 from cabcast.errors import CabcastError
+from cabcast.sources.trips_tlc import TLC_SERVICES
 from cabcast.store import paths
-from cabcast.store.catalog import NEW_YORK, TLC_SERVICES, City
+from cabcast.store.catalog import NEW_YORK, City
 from cabcast.store.side_tables import pack_holidays
 from cabcast.store.snapshot import Change
 
@@ -34,6 +36,7 @@ def set_city(change: Change, city: City) -> None:
     change.catalog.city = city
 
 
+@functools.cache
 def list_holidays(region: str) -> Holidays:
     """The public holidays of a country, or of a part of one: GB, US-NY."""
     import holidays

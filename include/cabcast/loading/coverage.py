@@ -47,7 +47,7 @@ def find_coverage(
 
 
 def find_closed_days(days: np.ndarray) -> np.ndarray:
-    """The empty days, among the ascending ones with rows, whose weekday is empty week after week."""
+    """The days missing from these ascending ones whose weekday is empty week after week."""
     short = np.flatnonzero(np.diff(days) <= 7)
     empty = spans.list_days(
         ((days[place] + 1) * DAY_SECONDS, days[place + 1] * DAY_SECONDS) for place in short

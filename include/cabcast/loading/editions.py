@@ -11,6 +11,7 @@ from cabcast.errors import CabcastError
 from cabcast.loading.arrival import Arrival
 from cabcast.loading.ledger import Ledger
 from cabcast.loading.overlap import Timeline, find_bulk, may_overlap, measure_tail, overlap
+from cabcast.loading.repeats import are_same_files
 from cabcast.store import spans
 from cabcast.store.catalog import Load, Span
 from cabcast.store.facts import NO_FACTS, Facts, join_facts
@@ -84,7 +85,7 @@ def _make_way(ledger: Ledger, replaced: list[Load], new: Arrival) -> int:
         removed_rows += _count_rows(held, old) - _count_rows(kept, old)
         ledger.remove(old)
         if kept_spans:
-            ledger.add(msgspec.structs.replace(old, spans=tuple(kept_spans)), kept)
+            ledger.add(msgspec.structs.replace(old, spans=tuple(kept_spans), is_cut=True), kept)
     return removed_rows
 
 
@@ -121,8 +122,7 @@ def _covers_all_of(new: Load, old: Load) -> bool:
 
 def _is_read_again(old: Load, new: Load) -> bool:
     """The same bytes, counted another way: with other options, shapes or time zone."""
-    before, now = ({file.fingerprint for file in load.originals} for load in (old, new))
-    return old.id == new.id or before == now
+    return old.id == new.id or are_same_files(old.originals, new.originals)
 
 
 def _trace(load: Load, facts: Facts) -> Timeline:

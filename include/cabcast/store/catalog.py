@@ -8,9 +8,9 @@ import msgspec
 from msgspec import Struct, field
 
 from cabcast.errors import CabcastError
+from cabcast.sources.trips_tlc import TLC_SERVICES, TLC_TIMEZONE
 
 FORMAT_VERSION = 1
-TLC_SERVICES = ("yellow", "green", "fhv", "fhvhv")
 TLC_DELAY_DAYS = 60
 
 Span = tuple[int, int]
@@ -28,7 +28,7 @@ class City(Struct, frozen=True):
         return dt.datetime.now(zoneinfo.ZoneInfo(self.timezone) if self.timezone else None).date()
 
 
-NEW_YORK = City("America/New_York", "US-NY", (40.779, -73.969))
+NEW_YORK = City(TLC_TIMEZONE, "US-NY", (40.779, -73.969))
 
 
 class Original(Struct, frozen=True):
@@ -53,6 +53,11 @@ class Load(Struct, frozen=True):
     rows_read: int
     set_aside: dict[str, int]
     loaded_at: dt.datetime
+    is_cut: bool = False  # whether later loads replaced part of it
+
+    @property
+    def kind(self) -> str:
+        return "counts" if self.is_count_table else "trips"
 
     @property
     def rows_counted(self) -> int:

@@ -59,7 +59,7 @@ def read_steps(
         pickups = facts.to_grid(start, len(times), step_seconds)
         # A step at the edge of the data is known if any of it was seen.
         unseen = spans.contain(entry.unseen, times)
-        unseen &= spans.contain(entry.unseen, times + step_seconds - 1)
+        unseen &= spans.contain(entry.unseen, times + step_seconds - 1) & ~pickups.any(axis=1)
         unknown = unseen | spans.contain(coarse, times) | ~spans.contain(entry.covered, times)
         pickups[unknown] = np.nan
         return Grid(times.view("datetime64[s]"), zones, pickups)

@@ -43,6 +43,11 @@ def side_table(kind: str, source: str) -> str:
     return f"sources/{kind.replace(' ', '-')}/{xxhash.xxh3_64_hexdigest(source.encode())}.parquet"
 
 
+def raw_copy(fingerprint: str) -> str:
+    """The folder for a user's file that had to be copied to HDFS."""
+    return f"{RAW}/copies/{fingerprint}"
+
+
 def outlines(names_path: str) -> str:
     """The shapes that came with a table of zone names."""
     return names_path.removesuffix(".parquet") + ".geojson"

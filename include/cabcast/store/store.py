@@ -21,7 +21,7 @@ Answer = TypeVar("Answer")
 
 
 class Store:
-    """A store at `url`, else at CABCAST_STORE, else in ./cabcast-store. The first write makes it."""
+    """The store at `url`, else CABCAST_STORE, else ./cabcast-store. The first write makes it."""
 
     def __init__(self, url: str | os.PathLike[str] | Location | None = None) -> None:
         self.root = locate(url or os.environ.get("CABCAST_STORE") or DEFAULT_FOLDER)
@@ -33,7 +33,7 @@ class Store:
         return read_catalog(self.root)
 
     def read(self, reader: Callable[[Snapshot], Answer]) -> Answer:
-        """What `reader` makes of one state of the store. It starts again if a writer gets between."""
+        """What `reader` makes of one state of the store. It starts again if that one goes."""
         while True:
             snapshot = Snapshot(self.root)
             published = dict(snapshot.catalog.checksums)
@@ -45,7 +45,7 @@ class Store:
 
     @contextmanager
     def writing(self) -> Iterator[Change]:
-        """Edit the store under its lock. The edits appear together when the block ends, or never."""
+        """Edit the store under its lock. The edits appear together at the end, or never."""
         self.catalog()  # Refuses a store that cannot be opened before anything is made in it.
         try:
             with (self.root / paths.LOCK).locked():

@@ -1,0 +1,154 @@
+"""`cabcast train`, `models`, `validate` and `forecast`."""
+
+import datetime as dt
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from cabcast.cli.options import (
+    DATE,
+    Command,
+    engine_option,
+    output_option,
+    service_option,
+    store_option,
+)
+from cabcast.cli.output import show_table
+from cabcast.model.settings import COMBINE_RULES, TrainingSettings
+from cabcast.validation.plan import ValidationPlan
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_SETTINGS = {
+    "workers": (int, "Map tasks in each round."),
+    "rounds": (int, "MapReduce rounds."),
+    "sample": (float, "The share of the rows that each worker draws."),
+    "combine": (
+        click.Choice(COMBINE_RULES, case_sensitive=False),
+        "What a round hands on. The paper's rule is best.",
+    ),
+    "seed": (int, "One seed gives one model, on any number of cores."),
+}
+
+
+def _training_options(command: Command) -> Command:
+    for name, (kind, meaning) in reversed(_SETTINGS.items()):
+        default = getattr(TrainingSettings, name)
+        option = click.option(
+            f"--{name}", type=kind, default=default, show_default=True, help=meaning
+        )
+        command = option(command)
+    return command
+
+
+@click.command()
+@click.option("--until", type=DATE, help="The last day to train on.  [default: the newest]")
+@_training_options
+@service_option
+@store_option
+@engine_option
+def train(store: str | None, **options: Any) -> None:
+    """Train a model and make it current."""
+    from cabcast.api import forecasting
+
+    forecasting.train(store, **options)
+
+
+@click.command()
+@click.option("--use", metavar="ID", help="Make this model current.")
+@output_option()
+@service_option
+@store_option
+def models(use: str | None, output: Path | None, service: str | None, store: str | None) -> None:
+    """List the models with their scores, or go back to one."""
+    from cabcast.api import forecasting
+
+    show_table(forecasting.models(store, service=service, use=use), output)
+
+
+@click.command()
+@click.option("--from", "start", type=DATE, required=True, help="The first day to forecast.")
+@click.option("--to", "end", type=DATE, help="The last day.  [default: the newest]")
+@click.option(
+    "--horizon",
+    "horizons",
+    type=int,
+    multiple=True,
+    default=ValidationPlan.horizons,
+    show_default=True,
+    help="Every N days, forecast the next N. May be given several times.",
+)
+@click.option("--gap", default=0, show_default=True, help="Days by which the demand arrives late.")
+@click.option(
+    "--every",
+    type=click.Choice(["day", "hour"], case_sensitive=False),
+    default="day",
+    show_default=True,
+)
+@_training_options
+@output_option()
+@service_option
+@store_option
+@engine_option
+def validate(store: str | None, output: Path | None, **options: Any) -> None:
+    """Train on the past and score the days after it.
+
+    Prints the scores. --output gets the forecasts. The current model stays as it is.
+    """
+    from cabcast.api import forecasting
+
+    validation = forecasting.validate(store, **options)
+    show_scores(validation.scores)
+    if output:
+        show_table(validation.forecasts, output)
+
+
+@click.command()
+@click.option("--start", type=DATE, help="The first day.  [default: today, or after the data]")
+@click.option("--days", default=7, show_default=True, help="How many days to forecast.")
+@click.option(
+    "--every",
+    type=click.Choice(["hour", "day", "week", "month"], case_sensitive=False),
+    default="day",
+    show_default=True,
+)
+@click.option("--total", is_flag=True, help="The whole city, in place of each zone.")
+@output_option()
+@service_option
+@store_option
+def forecast(start: dt.date | None, output: Path | None, store: str | None, **options: Any) -> None:
+    """Forecast pickups by zone, with 80% and 95% bands."""
+    from cabcast.api import forecasting
+
+    show_table(forecasting.forecast(store, start=start, **options), output)
+
+
+def show_scores(scores: "pd.DataFrame") -> None:
+    if sys.stdout.isatty():
+        click.echo(lay_out_scores(scores))
+    else:
+        show_table(scores.round(3))
+
+
+def lay_out_scores(scores: "pd.DataFrame") -> str:
+    """A row for each horizon and forecaster, narrow enough for a terminal."""
+    forecasters = {"cabcast": "", "  with normal weather": "normals_", "seasonal naive": "naive_"}
+    measures = ["wape", "mape", "accuracy", "bias", "cover80", "cover95"]
+    headings = ["MAE", "WAPE", "MAPE", "accuracy", "bias", "in 80%", "in 95%"]
+    lines = [f"{'horizon':<8}{'':<22}" + "".join(f"{heading:>9}" for heading in headings)]
+    for row in scores.to_dict("records"):
+        for name, prefix in forecasters.items():
+            shares = [row.get(f"{prefix}{measure}_pct") for measure in measures]
+            cells = [
+                f"{row[f'{prefix}mae']:,.2f}",
+                *("" if s is None else f"{s:.1f}%" for s in shares),
+            ]
+            label = "" if prefix else row["horizon"]
+            lines.append((f"{label:<8}{name:<22}" + "".join(f"{c:>9}" for c in cells)).rstrip())
+    lines.append(
+        f"MAPE, accuracy and the bands are over the {scores['mape_zones'].max()} busy zones."
+    )
+    return "\n".join(lines)

@@ -1,0 +1,58 @@
+"""`cabcast demo` and `run`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from cabcast.cli.forecasting import lay_out_scores
+from cabcast.cli.options import engine_option, service_option, store_option
+from cabcast.cli.reading import reading_options
+
+if TYPE_CHECKING:
+    from cabcast.api.pipeline import Outcome
+
+_FOLDER = click.Path(file_okay=False, path_type=Path)
+
+
+@click.command()
+@click.option(
+    "--folder",
+    type=_FOLDER,
+    default="cabcast-demo",
+    show_default=True,
+    help="Gets the simulated files, a store of their own, the forecast and the report.",
+)
+def demo(folder: Path) -> None:
+    """Run the whole pipeline offline, on simulated trips."""
+    from cabcast.api import pipeline
+
+    _show(pipeline.demo(folder))
+    click.echo(f"All of this is simulated. Explore it: cabcast --store {folder / 'store'} status")
+
+
+@click.command()
+@click.argument("paths", nargs=-1, required=True)
+@click.option(
+    "--folder", type=_FOLDER, default=".", help="Gets forecast.csv and report.html.  [default: .]"
+)
+@reading_options()
+@service_option
+@store_option
+@engine_option
+def run(paths: tuple[str, ...], store: str | None, **options: Any) -> None:
+    """Ingest, validate, train, forecast and report in one go."""
+    from cabcast.api import pipeline
+
+    for outcome in pipeline.run(store, *paths, **options):
+        _show(outcome)
+
+
+def _show(outcome: "Outcome") -> None:
+    if outcome.validation:
+        click.echo(f"\nScores of {outcome.service} on days that its model had not seen")
+        click.echo(lay_out_scores(outcome.validation.scores))
+    click.echo(f"\nForecast pickups of {outcome.service}, all zones together")
+    for day, pickups in outcome.forecast.groupby("date")["forecast"].sum().items():
+        click.echo(f"{day:%a %Y-%m-%d} {pickups:>10,.0f}")
+    click.echo(f"\nOpen the report: {outcome.report}")

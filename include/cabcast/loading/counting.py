@@ -1,0 +1,66 @@
+"""Runs the merge job over sources of trips and counts, with their files where tasks can read."""
+
+import posixpath
+from collections.abc import Sequence
+from dataclasses import replace
+from urllib.parse import quote
+
+from cabcast.conditions import Holidays, Weather
+from cabcast.errors import CabcastError
+from cabcast.files import Location
+from cabcast.jobs import Engine
+from cabcast.loading.finding import Source
+from cabcast.merging.counted import Counted
+from cabcast.merging.job import merge
+from cabcast.merging.plan import FilePlan, SourcePlan
+from cabcast.sources.trips_tlc import tell_service
+from cabcast.store import paths
+
+
+def name_source(plan: SourcePlan) -> str:
+    """A TLC month is one source in any format and folder; any other is known by its path."""
+    if plan.month is None:
+        return plan.name
+    return f"{tell_service(posixpath.basename(plan.name), ())}_tripdata_{plan.month}"
+
+
+def count_sources(
+    planned: Sequence[tuple[Source, SourcePlan]],
+    root: Location,
+    engine: Engine,
+    outlines: bytes | None,
+    weather: Weather,
+    holidays: Holidays,
+) -> list[Counted | CabcastError]:
+    plans = [_bring_within_reach(source, plan, root, engine) for source, plan in planned]
+    with engine.scratch() as scratch:
+        shapes = scratch / "shapes.geojson"
+        if outlines:
+            shapes.write_bytes(outlines)
+        return merge(plans, engine, str(shapes) if outlines else None, weather, holidays)
+
+
+def _bring_within_reach(
+    source: Source, plan: SourcePlan, root: Location, engine: Engine
+) -> SourcePlan:
+    """Copies into the store, as they came, the files that the engine's tasks could not read."""
+    known = {
+        str(file): (file, original)
+        for file, original in zip(source.files, source.originals, strict=True)
+    }
+
+    def move(planned: FilePlan) -> FilePlan:
+        file, original = known[planned.layout.url]
+        if engine.can_read(file):
+            return planned
+        copy = root / paths.raw_copy(original.fingerprint) / quote(file.name, safe="")
+        if not engine.can_read(copy):
+            raise CabcastError(
+                f"Hadoop's tasks cannot reach the store {root}. Give --store an HDFS URL, or use "
+                "--engine local."
+            )
+        if not copy.exists():
+            file.copy_to(copy)
+        return replace(planned, layout=replace(planned.layout, url=str(copy)))
+
+    return replace(plan, files=tuple(map(move, plan.files)))

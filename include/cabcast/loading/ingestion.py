@@ -1,0 +1,170 @@
+"""One `ingest`: read every source, then store all of them in one change, or none."""
+
+import dataclasses
+import functools
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from cabcast.errors import CabcastError
+from cabcast.jobs import Engine
+from cabcast.loading.arrival import Arrival, prepare_arrival
+from cabcast.loading.city import choose_city, list_holidays, set_city
+from cabcast.loading.counting import count_sources, name_source
+from cabcast.loading.editions import OnOverlap, admit
+from cabcast.loading.finding import Input, Source, find_sources
+from cabcast.loading.ledger import Ledger
+from cabcast.loading.receipt import Receipt
+from cabcast.loading.repeats import find_repeat, receive_repeat
+from cabcast.loading.side_sources import SideContent, put_side_source, read_side_content
+from cabcast.merging.counted import Counted
+from cabcast.merging.plan import SourcePlan, describe_source
+from cabcast.sources.kinds import Kind, identify
+from cabcast.sources.weather_merge import merge_weather
+from cabcast.store import Store, side_tables
+from cabcast.store.catalog import Load
+from cabcast.store.snapshot import Change
+from cabcast.tables import ReadOptions
+
+
+@dataclass
+class Ingestion:
+    store: Store
+    engine: Engine
+    service: str | None
+    options: ReadOptions
+    on_overlap: OnOverlap
+
+    _receipts: list[Receipt] = field(default_factory=list)
+    _sides: list[tuple[Source, SideContent]] = field(default_factory=list)
+    _planned: list[tuple[Source, SourcePlan]] = field(default_factory=list)
+    _refusals: list[str] = field(default_factory=list)
+
+    def run(self, inputs: Sequence[Input], scratch: Path) -> list[Receipt]:
+        self._read(inputs, scratch)
+        if not self._sides and not self._planned:
+            return self._receipts
+        # The long work is done before the lock is taken, so that other writers need not wait.
+        counted = self._count() if self._planned else []
+        with self.store.writing() as change:
+            services = [plan.service for _, plan in self._planned]
+            set_city(change, choose_city(change.catalog.city, services))
+            self._store_sides(change)
+            self._store_demand(change, counted)
+        return self._receipts
+
+    def list_fingerprints(self) -> set[str]:
+        return {file.fingerprint for source, _ in self._planned for file in source.originals}
+
+    def _read(self, inputs: Sequence[Input], scratch: Path) -> None:
+        catalog, sources = self.store.catalog(), {}
+        for given in inputs:
+            with self._noting_refusal():
+                sources |= {source.name: source for source in find_sources(given, scratch)}
+        for source in sources.values():
+            repeat = find_repeat(catalog, source, self.service, self._reading)
+            if repeat and self.on_overlap != "replace":
+                self._receipts.append(repeat)
+                continue
+            with self._noting_refusal():
+                self._read_source(source, catalog.city.timezone)
+        self._raise_refusals()
+
+    def _read_source(self, source: Source, timezone: str | None) -> None:
+        largest = max(zip(source.files, source.originals, strict=True), key=lambda f: f[1].size)[0]
+        kind = identify(largest, self.options)
+        if kind in (Kind.TRIPS, Kind.COUNTS):
+            plan = describe_source(source.files, source.name, self.options, self.service, timezone)
+            self._planned.append((source, plan))
+        elif len(source.files) > 1:
+            raise CabcastError(f"{source.name} holds {kind.value} in parts. Give each as a file.")
+        else:
+            self._sides.append((source, read_side_content(largest, kind, self.options)))
+
+    def _count(self) -> list[Counted]:
+        """Weather and shapes that came with the trips serve them as the stored ones do."""
+        given = [content for _, content in self._sides]
+        stored_weather = self.store.read(side_tables.read_weather)
+        weather = functools.reduce(
+            functools.partial(merge_weather, replace=True),
+            [content.weather for content in given],
+            stored_weather,
+        )
+        outlines = None
+        if any(plan.needs_shapes for _, plan in self._planned):
+            outlines = next((c.outlines for c in reversed(given) if c.outlines), None)
+            outlines = outlines or self.store.zones().geojson
+        stored_city = self.store.catalog().city
+        city = choose_city(stored_city, [plan.service for _, plan in self._planned])
+        holidays = self.store.read(side_tables.read_holidays)
+        if city.holidays and not stored_city.holidays:
+            holidays = list_holidays(city.holidays)
+        results = count_sources(
+            self._planned, self.store.root, self.engine, outlines, weather, holidays
+        )
+        self._refusals += [str(result) for result in results if isinstance(result, CabcastError)]
+        self._raise_refusals()
+        return [result for result in results if isinstance(result, Counted)]
+
+    def _store_sides(self, change: Change) -> None:
+        replace = self.on_overlap == "replace"
+        for source, content in self._sides:
+            put_side_source(change, source.name, content, source.originals, self._reading, replace)
+            self._receipts.append(Receipt(source.name, content.kind, None, True, content.rows))
+
+    def _store_demand(self, change: Change, results: list[Counted]) -> None:
+        ledgers = {plan.service: Ledger(change, plan.service) for _, plan in self._planned}
+        batch: set[str] = set()
+        for (source, plan), counted in zip(self._planned, results, strict=True):
+            ledger = ledgers[plan.service]
+            arrival = prepare_arrival(
+                counted,
+                service=plan.service,
+                source=name_source(plan),
+                month=plan.month,
+                originals=source.originals,
+                reading=self._reading,
+            )
+            same = next((old for old in ledger.entry.loads if old.id == arrival.load.id), None)
+            if same and (self.on_overlap != "replace" or same.id in batch):
+                self._receipts.append(receive_repeat(source.name, plan.service, same))
+            else:
+                replaced = admit(ledger, arrival, self.on_overlap, batch)
+                self._receipts.append(_receive(arrival, counted, replaced))
+            batch.add(arrival.load.id)
+        for ledger in ledgers.values():
+            ledger.save()
+
+    @property
+    def _reading(self) -> str:
+        given = dataclasses.asdict(self.options).items()
+        return " ".join(f"{option}={value}" for option, value in given if value)
+
+    @contextmanager
+    def _noting_refusal(self) -> Iterator[None]:
+        try:
+            yield
+        except CabcastError as refusal:
+            self._refusals.append(str(refusal))
+
+    def _raise_refusals(self) -> None:
+        if self._refusals:
+            raise CabcastError("\n".join([*self._refusals, "Nothing was stored."]))
+
+
+def _receive(arrival: Arrival, counted: Counted, replaced: list[Load]) -> Receipt:
+    load = arrival.load
+    days = f"{len(counted.days_with_rows):,} days, {counted.days_with_weather:,} with weather"
+    remarks = [days + f", holidays: {len(counted.holidays)}" * bool(counted.holidays)]
+    for source in dict.fromkeys(old.source for old in replaced):
+        remarks.append("a new edition" if source == load.source else f"replaces {source}")
+    return Receipt(
+        load.source,
+        load.kind,
+        arrival.service,
+        True,
+        load.rows_read,
+        load.set_aside,
+        tuple(remarks),
+    )

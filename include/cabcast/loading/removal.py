@@ -1,0 +1,59 @@
+"""Taking a source out of the store."""
+
+import os
+import posixpath
+from collections.abc import Iterable
+
+from cabcast.errors import CabcastError
+from cabcast.files import Location, locate
+from cabcast.loading.ledger import Ledger
+from cabcast.loading.side_sources import remove_side_sources
+from cabcast.store import paths
+from cabcast.store.catalog import Catalog, Load, SideTable
+from cabcast.store.snapshot import Change
+
+
+def find_source(catalog: Catalog, given: str, service: str | None) -> tuple[str, str | None]:
+    """The one source, and its service, that a name, a path or a file's name stands for."""
+    stored: list[tuple[Load | SideTable, str | None]] = [
+        (load, name)
+        for name, entry in catalog.services.items()
+        for load in entry.loads
+        if service in (None, name)
+    ]
+    stored += [(table, None) for table in catalog.side_tables]
+    names = [
+        ((entry.source, owner), {entry.source, *(file.name for file in entry.originals)})
+        for entry, owner in stored
+    ]
+    exact = {given, os.path.normpath(str(locate(given)))}
+    found = {key for key, known in names if known & exact} or {
+        key for key, known in names if given in map(posixpath.basename, known)
+    }
+    if len(found) == 1:
+        return found.pop()
+    if not found:
+        raise CabcastError(f"The store has no source {given!r}. `cabcast status` lists them.")
+    choices = ", ".join(sorted(f"{name} ({owner})" if owner else name for name, owner in found))
+    raise CabcastError(f"{given!r} could be any of: {choices}. Give the whole path, or --service.")
+
+
+def remove_source(change: Change, source: str, service: str | None) -> None:
+    if service is None:
+        remove_side_sources(change, [t for t in change.catalog.side_tables if t.source == source])
+        return
+    ledger = Ledger(change, service)
+    for load in [load for load in ledger.entry.loads if load.source == source]:
+        ledger.remove(load)
+    ledger.entry.side_by_side = [pair for pair in ledger.entry.side_by_side if source not in pair]
+    ledger.save()
+
+
+def list_fingerprints(catalog: Catalog) -> set[str]:
+    loads = (load for entry in catalog.services.values() for load in entry.loads)
+    return {file.fingerprint for load in loads for file in load.originals}
+
+
+def remove_raw_copies(root: Location, fingerprints: Iterable[str]) -> None:
+    for fingerprint in fingerprints:
+        (root / paths.raw_copy(fingerprint)).remove()

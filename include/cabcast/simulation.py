@@ -1,0 +1,144 @@
+"""A simulated town for the demo: its zones, weather, events and taxi trips. None of it is real."""
+
+import datetime as dt
+import json
+from pathlib import Path
+
+import holidays
+import numpy as np
+import pandas as pd
+import shapely
+
+TIMEZONE = "America/New_York"
+HOLIDAYS = "US-NY"
+LOCATION = (41.0, -72.0)
+
+_DAYS = 2 * 365 + 60
+_OUTLOOK_DAYS = 7
+_MEAN_PICKUPS = 110
+
+# For each kind of zone: its weekdays from Monday, its peak hours, and its change on a holiday.
+_KINDS = {
+    "offices": ([1.1, 1.2, 1.25, 1.25, 1.15, 0.55, 0.45], [(9, 1.5, 0.5), (18, 2, 1)], 0.45),
+    "homes": ([1.0, 1.0, 1.05, 1.05, 1.1, 0.95, 0.85], [(8, 1.3, 1), (14, 4, 0.4)], 0.75),
+    "nightlife": ([0.55, 0.6, 0.75, 1.0, 1.45, 1.75, 1.0], [(23, 2.5, 1), (19, 2, 0.4)], 1.1),
+    "travel": ([1.15, 0.9, 0.9, 1.05, 1.2, 0.7, 1.15], [(11, 3, 0.7), (19, 3, 1)], 1.2),
+}
+_ZONES = {
+    "offices": ["Exchange", "Civic Square", "Tower Row", "Foundry Park", "Courthouse"],
+    "nightlife": ["Old Town", "Lantern Street", "Theatre Quarter", "Canal Side"],
+    "travel": ["Central Station", "Ferry Port", "Airport"],
+    "homes": [
+        "Elm Hill",
+        "Northfield",
+        "Orchard",
+        "Millbrook",
+        "Seaview",
+        "Stadium",
+        "Larch Grove",
+        "Westgate",
+    ],
+}
+_EVENT_ZONE = "Stadium"
+
+
+def write_simulated_town(folder: Path, last_day: dt.date, seed: int = 0) -> None:
+    """Write the files that a fleet would bring, with trips up to and including `last_day`."""
+    random = np.random.default_rng(seed)
+    days = pd.date_range(end=last_day + dt.timedelta(_OUTLOOK_DAYS), periods=_DAYS + _OUTLOOK_DAYS)
+    zones = [(name, kind) for kind, names in _ZONES.items() for name in names]
+    weather = _simulate_weather(days, random)
+    match_days = days[(days.day_of_week >= 4) & (random.random(len(days)) < 0.14)].union(days[-4:-3])
+    events = pd.DataFrame({"date": match_days, "name": "Home match"})
+    events["zone"] = [name for name, _ in zones].index(_EVENT_ZONE) + 1
+
+    folder.mkdir(parents=True, exist_ok=True)
+    trips = _simulate_trips(weather[:_DAYS], match_days, zones, random)
+    trips.to_parquet(folder / "simulated_trips.parquet", index=False)
+    weather.to_csv(folder / "simulated_weather.csv", index=False)
+    events.to_csv(folder / "simulated_events.csv", index=False)
+    shapes = _draw_zones([name for name, _ in zones], random)
+    (folder / "simulated_zones.geojson").write_text(json.dumps(shapes))
+
+
+def _simulate_weather(days: pd.DatetimeIndex, random: np.random.Generator) -> pd.DataFrame:
+    size = len(days)
+    mean_c = 12 - 12 * np.cos(2 * np.pi * (days.day_of_year.to_numpy() - 20) / 365)
+    mean_c += np.convolve(random.normal(0, 2.2, size), np.ones(3), "same")
+    wet_mm = random.exponential(9, size) * (random.random(size) < 0.3)
+    return pd.DataFrame(
+        {
+            "date": days,
+            "tmax_c": (mean_c + 4).round(1),
+            "tmin_c": (mean_c - 4).round(1),
+            "rain_mm": wet_mm.round(1),
+            "snow_mm": (10 * wet_mm * (mean_c < -1)).round(),
+            "wind_ms": random.gamma(4, 0.8, size).round(1),
+        }
+    )
+
+
+def _simulate_trips(
+    weather: pd.DataFrame,
+    match_days: pd.DatetimeIndex,
+    zones: list[tuple[str, str]],
+    random: np.random.Generator,
+) -> pd.DataFrame:
+    days = pd.DatetimeIndex(weather["date"])
+    calendar = holidays.country_holidays("US", subdiv="NY")
+    is_holiday = np.array([day in calendar for day in days.date])
+    city = np.exp(
+        0.06 * np.arange(len(days)) / 365
+        + 0.07 * np.cos(4 * np.pi * (days.day_of_year.to_numpy() - 120) / 365)
+        + 0.05 * np.log1p(weather["rain_mm"].to_numpy())
+        - 0.002 * weather["snow_mm"].to_numpy()
+        + random.normal(0, 0.015, len(days))
+    )
+    logs = []
+    for number, (name, kind) in enumerate(zones, start=1):
+        weekdays, peaks, on_holiday = _KINDS[kind]
+        size = _MEAN_PICKUPS * random.lognormal(0, 0.3) * (0.8 if kind == "homes" else 1.6)
+        expected = (
+            size * city * np.take(weekdays, days.day_of_week) * np.where(is_holiday, on_holiday, 1)
+        )
+        if name == _EVENT_ZONE:
+            expected *= np.where(days.isin(match_days), 2.2, 1)
+        dates = days.to_numpy().repeat(random.poisson(expected))
+        times = dates + _draw_seconds(peaks, len(dates), random).astype("timedelta64[s]")
+        logs.append(pd.DataFrame({"pickup_time": times, "zone": number}))
+    return pd.concat(logs).sort_values("pickup_time")
+
+
+def _draw_seconds(
+    peaks: list[tuple[int, float, float]], count: int, random: np.random.Generator
+) -> np.ndarray:
+    """Times of day around peaks of (hour, spread in hours, weight), over a broad background."""
+    hours, spreads, weights = np.array([*peaks, (15, 6, 0.6)]).T
+    peak = random.choice(len(hours), count, p=weights / weights.sum())
+    return (random.normal(hours[peak], spreads[peak]) % 24 * 3600).astype(np.int64)
+
+
+def _draw_zones(names: list[str], random: np.random.Generator) -> dict[str, object]:
+    """An island, cut into cells that spiral out from its centre."""
+    turns = np.arange(len(names))
+    centres = np.sqrt((turns + 0.5) / len(names)) * np.exp(2.4j * turns)
+    centres += random.normal(0, 0.04, len(names)) + 1j * random.normal(0, 0.04, len(names))
+    angles = np.linspace(0, 2 * np.pi, 90, endpoint=False)
+    coast = (1.15 + 0.07 * np.sin(3 * angles) + 0.04 * np.cos(7 * angles)) * np.exp(1j * angles)
+
+    def place(points: np.ndarray) -> np.ndarray:
+        return np.column_stack([LOCATION[1] + 0.07 * points.real, LOCATION[0] + 0.04 * points.imag])
+
+    island = shapely.Polygon(place(coast))
+    cells = shapely.voronoi_polygons(
+        shapely.MultiPoint(place(centres)), extend_to=island, ordered=True
+    )
+    features = [
+        {
+            "type": "Feature",
+            "properties": {"zone_id": number, "name": name},
+            "geometry": shapely.geometry.mapping(cell & island),
+        }
+        for number, (name, cell) in enumerate(zip(names, cells.geoms, strict=True), start=1)
+    ]
+    return {"type": "FeatureCollection", "features": features}

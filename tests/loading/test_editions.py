@@ -1,0 +1,191 @@
+"""Counting rule 6: what a load does to the loads before it."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import cabcast
+from cabcast import CabcastError
+from tests.support.logs import between, count_trips, read_counts, save, simulate_log, trips_at
+
+MARCH = simulate_log("2024-03-01", "2024-03-15")
+
+
+def stored(store):
+    return read_counts(cabcast.demand(store, every="5min"))
+
+
+def tlc_month(path, log):
+    trips = pd.DataFrame({"lpep_pickup_datetime": log["pickup_time"], "PULocationID": 7})
+    path.parent.mkdir(exist_ok=True)
+    trips.to_parquet(path) if path.suffix == ".parquet" else save(trips, path)
+    return path
+
+
+def test_the_same_content_under_any_name_or_format_changes_nothing(store, tmp_path):
+    cabcast.ingest(store, save(MARCH, tmp_path / "log.csv"))
+    before = store.catalog()
+    MARCH.to_parquet(tmp_path / "log.parquet")
+    for again in (
+        tmp_path / "log.csv",
+        save(MARCH, tmp_path / "copy.csv"),
+        save(MARCH[::-1], tmp_path / "reversed.csv.gz"),
+        tmp_path / "log.parquet",
+        MARCH,
+    ):
+        [receipt] = cabcast.ingest(store, again)
+        assert not receipt.changed
+    assert store.catalog() == before
+
+
+@settings(max_examples=12)
+@given(
+    st.lists(st.integers(1, len(MARCH) - 1), max_size=4, unique=True), st.randoms(), st.booleans()
+)
+def test_any_cutting_in_any_order_gives_the_same_demand(cuts, random, one_name):
+    times = MARCH["pickup_time"].to_numpy()
+    edges = np.unique([times[0], *times[cuts], times[-1] + np.timedelta64(1, "s")])
+    pieces = [between(MARCH, edges[n - 1], edges[n]) for n in range(1, len(edges))]
+    random.shuffle(pieces)
+    with tempfile.TemporaryDirectory() as folder:
+        store = cabcast.Store(Path(folder, "store"))
+        for number, piece in enumerate(pieces):
+            cabcast.ingest(
+                store, save(piece, Path(folder, f"{'export' if one_name else number}.csv"))
+            )
+        assert stored(store) == count_trips(MARCH)
+        [service] = cabcast.status(store).services
+        assert sum(load.rows_counted for load in service.loads) == len(MARCH)
+        assert (service.gaps, service.partial_days) == ([], [])
+
+
+def test_logs_cut_at_four_make_whole_days_despite_late_trips(store, tmp_path):
+    late = trips_at("2024-03-05 04:20", "2024-03-05 19:00", "2024-03-06 11:00")
+    first = pd.concat([between(MARCH, "2024-03-01", "2024-03-05 04:00"), late])
+    second = between(MARCH, "2024-03-05 04:00", "2024-03-15")
+    cabcast.ingest(store, save(second, tmp_path / "b.csv"))
+    cabcast.ingest(store, save(first, tmp_path / "a.csv"))
+    assert stored(store) == count_trips(MARCH, late)
+    assert not np.isnan(store.history().daily).any()
+
+
+def test_a_missing_day_can_be_filled_later(store, tmp_path):
+    day = between(MARCH, "2024-03-06", "2024-03-07")
+    cabcast.ingest(store, save(MARCH.drop(day.index), tmp_path / "log.csv"))
+    cabcast.ingest(store, save(day, tmp_path / "found.csv"))
+    assert stored(store) == count_trips(MARCH)
+
+
+@pytest.mark.parametrize(
+    "windows",
+    [
+        [("03-01", "03-08"), ("03-02", "03-09"), ("03-03", "03-10"), ("03-07 13:07", "03-15")],
+        [("03-06", "03-15"), ("03-01", "03-09 17:33")],
+        [("03-01", "03-01 00:40"), ("03-01", "03-01 12:00"), ("03-01", "03-15")],
+        [("03-01", "03-15"), ("03-04", "03-06")],
+    ],
+    ids=["rolling", "backwards", "growing", "inside"],
+)
+def test_editions_of_one_export_count_each_trip_once(store, tmp_path, windows):
+    for start, end in windows:
+        edition = between(MARCH, f"2024-{start}", f"2024-{end}")
+        cabcast.ingest(store, save(edition, tmp_path / "export.csv"))
+    assert stored(store) == count_trips(MARCH)
+
+
+def test_a_corrected_edition_replaces_the_old_to_its_edges(store, tmp_path):
+    cabcast.ingest(store, save(MARCH, tmp_path / "log.csv"))
+    corrected = MARCH[3:-3].replace({"zone": {"port": "harbour"}})
+    cabcast.ingest(store, save(corrected, tmp_path / "log.csv"))
+    assert stored(store) == count_trips(corrected)
+    assert store.history().zones == ("harbour", "north", "south")
+
+
+def test_an_editions_tail_erases_nothing(store, tmp_path):
+    cabcast.ingest(store, save(between(MARCH, "2024-03-01", "2024-03-10"), tmp_path / "log.csv"))
+    straggler = between(MARCH, "2024-03-04 10:00", "2024-03-05")[:1]
+    newer = pd.concat([straggler, between(MARCH, "2024-03-08", "2024-03-15")])
+    cabcast.ingest(store, save(newer, tmp_path / "log.csv"))
+    assert stored(store) == count_trips(MARCH)
+
+
+@pytest.mark.parametrize("every", [3, 50])
+def test_an_edition_under_half_the_size_needs_replace(store, tmp_path, every):
+    cabcast.ingest(store, save(MARCH, tmp_path / "log.csv"))
+    thinned = save(MARCH[::every], tmp_path / "log.csv")
+    with pytest.raises(CabcastError, match=r"under half.*--replace"):
+        cabcast.ingest(store, thinned)
+    assert stored(store) == count_trips(MARCH)
+    cabcast.ingest(store, thinned, replace=True)
+    inner = lambda counts: {k: v for k, v in counts.items() if 1 < k[0].day < 14}  # noqa: E731
+    assert inner(stored(store)) == inner(count_trips(MARCH[::every]))
+
+
+def test_a_tlc_month_is_one_source_in_any_format_and_folder(store, tmp_path):
+    old = tlc_month(tmp_path / "a" / "green_tripdata_2024-03.csv", MARCH)
+    new = tlc_month(tmp_path / "b" / "green_tripdata_2024-03.parquet", MARCH[:-900])
+    with pytest.raises(CabcastError, match="two editions"):
+        cabcast.ingest(store, old, new)
+    assert store.catalog().list_services() == []
+    cabcast.ingest(store, old)
+    cabcast.ingest(store, new)
+    assert cabcast.demand(store)["pickups"].sum() == len(MARCH) - 900
+
+
+@pytest.mark.parametrize("per_day", [400, 8])
+def test_two_sources_over_the_same_days_need_add_or_replace(store, tmp_path, per_day):
+    depot = simulate_log("2024-03-01", "2024-03-15", per_day, seed=1)
+    cabcast.ingest(store, save(MARCH, tmp_path / "east.csv"))
+    with pytest.raises(CabcastError, match=r"west\.csv and .*east\.csv.*--add.*--replace"):
+        cabcast.ingest(store, save(depot, tmp_path / "west.csv"))
+    cabcast.ingest(store, tmp_path / "west.csv", add=True)
+    assert stored(store) == count_trips(MARCH, depot)
+
+
+def test_a_depots_new_edition_leaves_the_other_depot_alone(store, tmp_path):
+    depot = simulate_log("2024-03-01", "2024-03-15", seed=1)
+    cabcast.ingest(
+        store, save(MARCH, tmp_path / "east.csv"), save(depot, tmp_path / "west.csv"), add=True
+    )
+    cabcast.ingest(store, save(depot[:-2], tmp_path / "west.csv"), replace=True)
+    assert stored(store) == count_trips(MARCH, depot[:-2])
+    cabcast.remove(store, "east.csv")
+    assert stored(store) == count_trips(depot[:-2])
+
+
+def test_replace_takes_a_re_export_in_place_of_the_days_it_covers(store, tmp_path):
+    cabcast.ingest(store, save(between(MARCH, "2024-03-01", "2024-03-10"), tmp_path / "old.csv"))
+    re_export = save(between(MARCH, "2024-03-05", "2024-03-15"), tmp_path / "new.csv")
+    cabcast.ingest(store, re_export, replace=True)
+    assert stored(store) == count_trips(MARCH)
+
+
+def test_a_count_table_has_no_tail(store, tmp_path):
+    def counts(start, end, pickups):
+        return pd.DataFrame({"date": pd.date_range(start, end), "zone": 1, "pickups": pickups})
+
+    cabcast.ingest(store, save(counts("2024-01-01", "2024-01-31", 10), tmp_path / "a.csv"))
+    with pytest.raises(CabcastError, match="both cover 2024-01-31"):
+        cabcast.ingest(store, save(counts("2024-01-31", "2024-02-29", 0), tmp_path / "b.csv"))
+    cabcast.ingest(store, save(counts("2024-01-31", "2024-02-02", 4), tmp_path / "a.csv"))
+    assert cabcast.demand(store)["pickups"].tolist() == [10] * 30 + [4] * 3
+
+
+def test_two_frames_over_the_same_days_are_not_taken_for_editions(store):
+    cabcast.ingest(store, MARCH)
+    with pytest.raises(CabcastError, match="--add"):
+        cabcast.ingest(store, simulate_log("2024-03-01", "2024-03-15", seed=1))
+
+
+def test_the_same_file_read_another_way_replaces_the_first_reading(store, tmp_path):
+    log = save(
+        MARCH.assign(booked=MARCH["pickup_time"] - pd.Timedelta(days=40)), tmp_path / "log.csv"
+    )
+    cabcast.ingest(store, log, options=cabcast.ReadOptions(time="booked"))
+    cabcast.ingest(store, log, options=cabcast.ReadOptions(time="pickup_time"))
+    assert stored(store) == count_trips(MARCH)
