@@ -1,0 +1,116 @@
+"""`nowcast` and `alerts`: the next minutes of a zone of the store, or of any series."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from cabcast.errors import CabcastError
+from cabcast.live.reading import read_series
+from cabcast.live.series import Series
+from cabcast.live.unusual import list_episodes
+from cabcast.live.watcher import Watcher
+from cabcast.sources.trips_zones import name_zone
+from cabcast.store import StoreLike, open_store, side_tables
+from cabcast.store.demand import STEP_SECONDS, is_stored_by
+from cabcast.tables import ReadOptions, TableSource
+
+if TYPE_CHECKING:
+    from cabcast.live.nowcasting import Nowcast
+
+
+@dataclass(frozen=True)
+class Alerts:
+    """`table` has a row for each row given. `watcher` can go on from the last of them."""
+
+    name: str
+    table: pd.DataFrame
+    episodes: pd.DataFrame
+    watcher: Watcher
+
+
+def nowcast(
+    source: "TableSource | None" = None,
+    *,
+    in_zone: str | int | None = None,
+    test: "TableSource | None" = None,
+    steps: int | None = None,
+    store: StoreLike = None,
+    service: str | None = None,
+    every: str | None = None,
+    options: ReadOptions | None = None,
+) -> "Nowcast":
+    """The next steps of a series or, given `test`, one step ahead for each of its rows."""
+    from cabcast.live.nowcasting import make_nowcast  # `alerts` need not wait for scikit-learn.
+
+    if test is not None and steps is not None:
+        raise CabcastError("--test forecasts one step ahead. Leave out --steps.")
+    zone = _spell_zone(in_zone)
+    series = _find_series(source, zone, store, service, every, "5min", options)
+    test_series = None if test is None else read_series(test, options, zone)
+    return make_nowcast(series, test_series, steps)
+
+
+def alerts(
+    source: "TableSource | None" = None,
+    *,
+    in_zone: str | int | None = None,
+    holidays: str | None = None,
+    method: str = "combined",
+    store: StoreLike = None,
+    service: str | None = None,
+    every: str | None = None,
+    options: ReadOptions | None = None,
+) -> Alerts:
+    """A baseline and a band for each row, from earlier rows only, and one alert per episode.
+
+    The band is wider on the `holidays` of a region such as "US-NY", or else on the store's.
+    """
+    series = _find_series(source, _spell_zone(in_zone), store, service, every, "10min", options)
+    if source is None and holidays is None:
+        watcher = Watcher(method, open_store(store).read(side_tables.read_holidays).dates)
+    else:
+        watcher = Watcher(method, holidays)
+
+    rows = series.order_rows()
+    ordered = series[rows]
+    band = watcher.observe_series(ordered)
+    answers = pd.DataFrame({name: lane[:, 0] for name, lane in band._asdict().items()}, index=rows)
+    table = pd.DataFrame({"time": series.times, "value": series.values}).join(answers)
+    table["alert"] = table["alert"].eq(True).astype(np.int64)
+    episodes = list_episodes(ordered.times, ordered.values[:, None], band).drop(columns="lane")
+    return Alerts(series.name, table, episodes, watcher)
+
+
+def _spell_zone(zone: str | int | None) -> str | None:
+    return None if zone is None else name_zone(str(zone))
+
+
+def _find_series(
+    source: "TableSource | None",
+    zone: str | None,
+    store: StoreLike,
+    service: str | None,
+    every: str | None,
+    preferred: str,
+    options: ReadOptions | None,
+) -> Series:
+    if source is not None:
+        if every or service:
+            raise CabcastError("--every and --service are for a zone of the store, not for a file.")
+        return read_series(source, options, zone)
+    if zone is None:
+        raise CabcastError(
+            "Give a file of times and values, or a zone of the store with --in-zone."
+        )
+    store = open_store(store)
+    service = store.choose_service(service)
+    if every is None:
+        entry = store.catalog().services[service]
+        stored = (name for name in (preferred, "hour") if is_stored_by(entry, STEP_SECONDS[name]))
+        every = next(stored, "day")
+    if every not in STEP_SECONDS:
+        raise CabcastError(f"`every` must be one of {', '.join(STEP_SECONDS)}, not {every!r}.")
+    times, pickups = store.series(service, zone, STEP_SECONDS[every])
+    return Series(f"{service} zone {zone}", times, pickups.astype(float)).tidy()

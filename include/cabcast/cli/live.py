@@ -1,0 +1,164 @@
+"""`nowcast` and `alerts`."""
+
+import logging
+import math
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from cabcast.cli.options import output_option, service_option, store_option
+from cabcast.cli.output import show_table
+from cabcast.cli.reading import reading_options
+from cabcast.tables.options import ReadOptions
+
+if TYPE_CHECKING:
+    import numpy as np
+
+log = logging.getLogger(__name__)
+
+_FEED = "-"
+_file_argument = click.argument("file", required=False)
+_zone_option = click.option(
+    "--in-zone", metavar="ZONE", help="A zone of the store, or of a file that holds several."
+)
+_every_option = click.option(
+    "--every",
+    type=click.Choice(["5min", "10min", "hour", "day"], case_sensitive=False),
+    help="The step of a store's series.  [default: 5min for nowcast and 10min for alerts, "
+    "if stored so finely]",
+)
+_series_options = reading_options("time", "value", "zone", "date_order", "decimal")
+_output_option = output_option(".csv", ".parquet", ".html")
+
+
+@click.command()
+@_file_argument
+@_zone_option
+@click.option(
+    "--test",
+    metavar="FILE",
+    help="Forecast each row of this file one step ahead; - follows standard input.",
+)
+@click.option("--steps", type=int, help="How many steps to forecast.  [default: half an hour's]")
+@_every_option
+@_series_options
+@service_option
+@store_option
+@_output_option
+def nowcast(file: str | None, test: str | None, output: Path | None, **given: Any) -> None:
+    """Forecast the next steps of a fine-grained series.
+
+    FILE has a column of times and one of values. The errors of support vector regression are
+    printed beside those of GM(1,1) and persistence.
+    """
+    from cabcast.api import live
+    from cabcast.live.nowcaster import Outcome
+
+    if file == _FEED:
+        raise click.UsageError("To follow a feed, give its past too: nowcast FILE --test -")
+    if test == _FEED:
+        _refuse_for_feed(output=output, steps=given["steps"])
+    result = live.nowcast(file, test=None if test == _FEED else test, **given)
+    scores = result.scores.to_string(index=False, na_rep="", float_format="{:.6g}".format)
+    log.info("%s:\n%s", result.description, scores)
+    if test == _FEED:
+        if result.nowcaster is None:
+            raise click.ClickException(f"{result.series.name} is too short to follow a feed from.")
+        rows = _read_feed(given["options"], given["in_zone"])
+        _answer_at_once(Outcome._fields, (result.nowcaster.observe(*row) for row in rows))
+    elif output and _is_page(output):
+        from cabcast.reporting.series import render_nowcast
+
+        _write_page(render_nowcast(result), output)
+    else:
+        show_table(result.table, output)
+
+
+@click.command()
+@_file_argument
+@_zone_option
+@click.option(
+    "--holidays",
+    metavar="REGION",
+    help="Widen the band on the holidays of a region such as US-NY.  [default: a store's own]",
+)
+@click.option(
+    "--method",
+    type=click.Choice(["combined", "seasonal", "network", "forward"], case_sensitive=False),
+    default="combined",
+    show_default=True,
+    help="The seasonal baseline with the two-way network, either alone, or the forward half.",
+)
+@_every_option
+@_series_options
+@service_option
+@store_option
+@_output_option
+def alerts(file: str | None, output: Path | None, **given: Any) -> None:
+    """Give each row a band from earlier rows only, and alert once per episode.
+
+    FILE has a column of times and one of values. With - for FILE, rows are read from standard
+    input and each is answered at once.
+    """
+    from cabcast.api import live
+    from cabcast.live.watcher import Verdict, Watcher
+
+    if file == _FEED:
+        _refuse_for_feed(output=output, every=given["every"], service=given["service"])
+        watcher = Watcher(given["method"], given["holidays"])
+        rows = _read_feed(given["options"], given["in_zone"])
+        _answer_at_once(Verdict._fields, (watcher.observe(*row) for row in rows))
+        return
+    result = live.alerts(file, **given)
+    count = len(result.episodes)
+    log.info(
+        "%s: %s in %s rows",
+        result.name,
+        f"{count:,} alert{'s' * (count != 1)}",
+        f"{len(result.table):,}",
+    )
+    if result.table["hi"].isna().all():
+        log.warning("There are too few values for a band, which starts after the first 25.")
+    if output and _is_page(output):
+        from cabcast.reporting.series import render_alerts
+
+        _write_page(render_alerts(result.name, result.table, result.episodes), output)
+    else:
+        show_table(result.table, output)
+
+
+def _refuse_for_feed(**options: object) -> None:
+    for name, value in options.items():
+        if value is not None:
+            raise click.UsageError(
+                f"A feed is answered row by row on standard output. Leave out --{name}."
+            )
+
+
+def _read_feed(options: ReadOptions, zone: str | None) -> "Iterator[tuple[np.datetime64, float]]":
+    from cabcast.live.feed import follow_feed
+
+    return follow_feed(click.open_file(_FEED, encoding="utf-8", errors="replace"), options, zone)
+
+
+def _answer_at_once(columns: Iterable[str], rows: Iterable[tuple[Any, ...]]) -> None:
+    header = ",".join(columns) + "\n"
+    for time, *numbers in rows:
+        clock = "" if str(time) == "NaT" else str(time).replace("T", " ")
+        cells = ("" if math.isnan(number) else str(number).removesuffix(".0") for number in numbers)
+        click.echo(header + ",".join([clock, *cells]))
+        header = ""
+    click.echo(header, nl=False)
+
+
+def _is_page(output: Path) -> bool:
+    return output.suffix.lower() == ".html"
+
+
+def _write_page(page: str, output: Path) -> None:
+    from cabcast.files import locate
+
+    locate(output).write_bytes(page.encode())
+    log.info("Wrote %s", output)

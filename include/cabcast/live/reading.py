@@ -1,0 +1,120 @@
+"""A series from a file or a DataFrame."""
+
+import logging
+import re
+
+import numpy as np
+import pandas as pd
+
+from cabcast.errors import CabcastError
+from cabcast.live.series import Series
+from cabcast.sources.trips_zones import name_zone
+from cabcast.tables import ReadOptions, Table, TableSource, read_table
+from cabcast.tables.text import list_columns
+from cabcast.zone_ids import sort_zones
+
+log = logging.getLogger(__name__)
+
+_TIME_NAMES = ("timestamp", "datetime", "time", "date", "ds")
+_ZONE_NAMES = ("zone", "zone_id", "LocationID", "PULocationID")
+_VALUE_NAMES = ("value", "pickups", "actual", "y")
+_VALUE_WORDS = re.compile(r"(?<![a-z])(value|pickups|count|trips|demand|flow|volume)(?![a-z])")
+_CLOCK_ALONE = re.compile(r"\d\d?:\d\d(:\d\d)?( ?[ap]m)?", re.IGNORECASE)
+
+
+def read_series(source: TableSource, options: ReadOptions | None, zone: str | None) -> Series:
+    """`zone` picks one out of a table of several."""
+    table = read_table(source, options)
+    time = find_time_columns(table)
+    series = Series(
+        table.name, read_times(table, time), table.numbers(find_value_column(table, time))
+    )
+    series = series[_find_zone_rows(table, zone)]
+    if not len(series.tidy()):
+        raise CabcastError(
+            f"{table.name} has no row with both a time and a value. "
+            "Name their columns with --time and --value."
+        )
+    return series
+
+
+def find_time_columns(table: Table) -> tuple[str, ...]:
+    """One column, or a column of dates and one of clock times."""
+    if table.options.time:
+        column = table.require(table.options.time)
+    elif not (column := table.find(*_TIME_NAMES) or ""):
+        # Numbers can pass for a spreadsheet's dates, so text is tried first.
+        for column in sorted(table.columns, key=table.is_numeric):
+            if np.isnat(table.times(column, strict=False)).mean() < 0.5:
+                break
+        else:
+            raise CabcastError(
+                f"{table.name} has no evident column of times. Name it with --time. "
+                f"It has: {list_columns(table.columns)}."
+            )
+    date, clock = table.find("date", "day"), table.find("time")
+    if date and clock and column == clock and _CLOCK_ALONE.fullmatch(table.text(clock)[0]):
+        return date, clock
+    return (column,)
+
+
+def read_times(table: Table, columns: tuple[str, ...]) -> np.ndarray:
+    if len(columns) == 1:
+        return table.times(columns[0])
+    days, clocks = table.times(columns[0]).astype("datetime64[D]"), table.text(columns[1])
+    texts = np.where(np.isnat(days) | (clocks == ""), "", days.astype(str) + " " + clocks)
+    joined = read_table(pd.DataFrame({columns[1]: texts}))
+    joined.name = table.name
+    return joined.times(columns[1])
+
+
+def find_value_column(table: Table, time: tuple[str, ...]) -> str:
+    if table.options.value:
+        return table.require(table.options.value)
+    if named := table.find(*_VALUE_NAMES):
+        return named
+    taken = {*time, table.find(table.options.zone, *_ZONE_NAMES)}
+    others = [column for column in table.columns if column not in taken]
+    if len(others) == 1:
+        return others[0]
+    numeric = [column for column in others if table.is_numeric(column)]
+    likely = [column for column in numeric if _VALUE_WORDS.search(column.lower())] or [
+        column for column in numeric if not _numbers_the_rows(table, column)
+    ]
+    if len(likely) != 1:
+        raise CabcastError(
+            f"{table.name} has no one evident column of values. Name it with --value. "
+            f"It has: {list_columns(table.columns)}."
+        )
+    log.info("Reading the values of %s from its column %r", table.name, likely[0])
+    return likely[0]
+
+
+def find_zone_column(table: Table) -> str | None:
+    return table.require(table.options.zone) if table.options.zone else table.find(*_ZONE_NAMES)
+
+
+def _numbers_the_rows(table: Table, column: str) -> bool:
+    numbers = table.numbers(column, strict=False)
+    return len(numbers) > 1 and bool(np.all(np.diff(numbers) == 1))
+
+
+def _find_zone_rows(table: Table, zone: str | None) -> np.ndarray | slice:
+    column = find_zone_column(table)
+    if column is None:
+        if zone is not None:
+            log.info(
+                "%s has no column of zones, so all its rows count as zone %s", table.name, zone
+            )
+        return slice(None)
+    texts, places = np.unique(table.text(column), return_inverse=True)
+    names = np.array([name_zone(text) or "" for text in texts], object)
+    zones = sort_zones(filter(None, names))
+    if zone is None and len(zones) <= 1:
+        return slice(None)
+    if zone not in zones:
+        problem = "holds several zones" if zone is None else f"has no zone {zone!r}"
+        raise CabcastError(
+            f"{table.name} {problem}. Choose one with --in-zone: {list_columns(zones)}."
+        )
+    return (names == zone)[places]

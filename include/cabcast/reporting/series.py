@@ -1,0 +1,112 @@
+"""The pages of `alerts` and `nowcast`: one series, with what was expected of it."""
+
+from pathlib import PurePath
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from cabcast.live.series import Series, find_step
+from cabcast.reporting.page import AMBER, BLUE, INK, RED, render_page
+
+if TYPE_CHECKING:
+    from cabcast.live.nowcasting import Nowcast
+
+MOST_ROWS = 30_000
+MOST_EPISODES = 200
+LEAD_IN_ROWS = 144
+# A line is not drawn across a gap of more than this many usual steps.
+LONGEST_JOINED = 12
+_BAND = "rgba(31, 95, 191, 0.16)"
+
+Trace = dict[str, Any]
+
+
+def render_alerts(name: str, table: pd.DataFrame, episodes: pd.DataFrame) -> str:
+    rows = table.dropna(subset="time").sort_values("time", kind="stable")
+    drawn = _mark_gaps(rows.tail(MOST_ROWS))
+    alerted = drawn[drawn["alert"] == 1]
+    marker = {"color": RED, "size": 10, "line": {"color": "#fff", "width": 1}}
+    traces = [
+        _draw_band(drawn),
+        _draw_line(drawn, "baseline", "Baseline", BLUE),
+        _draw_line(drawn, "value", "Value", INK),
+        _draw_line(alerted, "value", "Alert", RED) | {"mode": "markers", "marker": marker},
+    ]
+    return render_page(
+        "series_alerts.html",
+        name=PurePath(name).name,
+        figure=_lay_out(traces),
+        rows=len(rows),
+        most_rows=MOST_ROWS,
+        count=len(episodes),
+        episodes=episodes.iloc[::-1].head(MOST_EPISODES).to_dict("records"),
+    )
+
+
+def render_nowcast(nowcast: "Nowcast") -> str:
+    table, past = nowcast.table, nowcast.series[-LEAD_IN_ROWS:]
+    is_test = bool(table["actual"].notna().any())
+    if not is_test:
+        table = pd.concat([pd.DataFrame({"time": past.times, "actual": past.values}), table])
+    drawn = _mark_gaps(table.tail(MOST_ROWS))
+    forecast = _draw_line(drawn, "forecast", "Forecast", AMBER)
+    traces = [
+        _draw_line(drawn, "actual", "Actual", INK),
+        forecast | {"mode": "lines" if is_test else "lines+markers"},
+    ]
+    return render_page(
+        "series_nowcast.html",
+        name=PurePath(past.name).name,
+        figure=_lay_out(traces),
+        rows=len(table),
+        most_rows=MOST_ROWS,
+        description=nowcast.description,
+        scores=nowcast.scores.to_dict("records"),
+        steps=[] if is_test else nowcast.table.to_dict("records"),
+    )
+
+
+def _mark_gaps(rows: pd.DataFrame) -> pd.DataFrame:
+    """Puts a blank row in each long gap."""
+    times = rows["time"].to_numpy("datetime64[s]")
+    step = np.timedelta64(find_step(Series("", times, np.zeros(len(times)))), "s")
+    blanks = pd.DataFrame({"time": times[:-1][np.diff(times) > LONGEST_JOINED * step] + step})
+    return pd.concat([rows, blanks]).sort_values("time", kind="stable", ignore_index=True)
+
+
+def _draw_line(rows: pd.DataFrame, column: str, name: str, colour: str) -> Trace:
+    return {
+        "name": name,
+        "x": rows["time"].to_numpy("datetime64[s]"),
+        "y": _shorten(rows[column]),
+        "mode": "lines",
+        "line": {"color": colour, "width": 1},
+    }
+
+
+def _draw_band(rows: pd.DataFrame) -> Trace:
+    """One closed outline for each stretch, since a fill between two lines would bridge the gaps."""
+    times, edges = [np.empty(0, "datetime64[s]")], [np.empty(0)]
+    is_blank = rows["hi"].isna()
+    for _, stretch in rows[~is_blank].groupby(is_blank.cumsum()):
+        along = stretch["time"].to_numpy("datetime64[s]")
+        times += [along, along[::-1], along[:1]]
+        edges += [_shorten(stretch["hi"]), _shorten(stretch["lo"])[::-1], np.array([np.nan])]
+    return {
+        "name": "Band",
+        "x": np.concatenate(times),
+        "y": np.concatenate(edges),
+        "mode": "none",
+        "fill": "toself",
+        "fillcolor": _BAND,
+        "hoverinfo": "skip",
+    }
+
+
+def _shorten(values: pd.Series) -> np.ndarray:
+    return np.array([float(f"{value:.6g}") for value in values])
+
+
+def _lay_out(traces: list[Trace]) -> dict[str, Any]:
+    return {"data": traces, "layout": {"hovermode": "x unified", "xaxis": {"type": "date"}}}
