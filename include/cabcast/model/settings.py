@@ -7,7 +7,7 @@ from cabcast.errors import CabcastError
 COMBINE_RULES = ("best", "average", "ensemble")
 MAX_WORKERS = 256
 MAX_ROUNDS = 1000
-MAX_LEAD_DAYS = 1096  # three years
+MIN_TRAINING_DAYS = 28
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import datetime as dt
 from dataclasses import dataclass
 
 from cabcast.errors import CabcastError
-from cabcast.model.settings import MAX_LEAD_DAYS
+from cabcast.limits import MAX_FORECAST_DAYS
 
 
 @dataclass(frozen=True)
@@ -25,9 +25,9 @@ class ValidationPlan:
             raise CabcastError("--horizon must be at least 1 day.")
         if self.gap < 0:
             raise CabcastError(f"--gap must be 0 days or more, not {self.gap}.")
-        if max(self.horizons) + self.gap > MAX_LEAD_DAYS:
+        if max(self.horizons) + self.gap > MAX_FORECAST_DAYS:
             raise CabcastError(
-                f"Forecasts reach at most {MAX_LEAD_DAYS} days past the data. "
+                f"Forecasts reach at most {MAX_FORECAST_DAYS} days past the data. "
                 "Shorten --horizon or --gap."
             )
         if self.every not in ("day", "hour"):

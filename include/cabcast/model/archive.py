@@ -1,0 +1,27 @@
+"""Dataclasses that hold arrays, as bytes: MessagePack, with each array in numpy's own format."""
+
+import io
+from typing import Any, TypeVar
+
+import msgspec
+import numpy as np
+
+Stored = TypeVar("Stored")
+
+
+def pack(value: object) -> bytes:
+    return msgspec.msgpack.encode(value, enc_hook=_save_array)
+
+
+def unpack(content: bytes, kind: type[Stored]) -> Stored:
+    return msgspec.msgpack.decode(content, type=kind, dec_hook=_load_array)
+
+
+def _save_array(array: np.ndarray) -> bytes:
+    buffer = io.BytesIO()
+    np.save(buffer, array, allow_pickle=False)
+    return buffer.getvalue()
+
+
+def _load_array(_: type, content: Any) -> np.ndarray:
+    return np.load(io.BytesIO(content), allow_pickle=False)

@@ -1,0 +1,115 @@
+"""The 80% and 95% bands, learnt from errors on held-out days."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cabcast.model.forecaster import MEDIAN, SPREAD
+from cabcast.model.held_out import Trial, try_held_out
+from cabcast.model.levels import to_log, to_pickups
+from cabcast.model.training_set import TrainingSet
+
+EDGES = {"lo80": 0.1, "hi80": 0.9, "lo95": 0.025, "hi95": 0.975}
+LEADS = (1, 4, 14, 60, 240)
+_SIZE_LIMITS = to_log(np.array([2, 20, 200]))  # of the usual day
+_LAPLACE_EDGES = np.array([-1.61, 1.61, -3.0, 3.0])  # what the network's spread alone implies
+_PRIOR_ROWS = 50
+
+
+@dataclass(frozen=True)
+class Bands:
+    """By lead: the quantiles of error / spread in each size of zone, and how errors go together."""
+
+    leads: np.ndarray
+    quantiles: np.ndarray  # leads × sizes × EDGES
+    across_zones: np.ndarray  # the correlation of two zones on one day
+    across_days: np.ndarray  # of one zone on two days of a week
+    across_city_days: np.ndarray  # of the city on two days of a week
+
+    def find_edges(self, leads: np.ndarray, usual: np.ndarray, spread: np.ndarray) -> np.ndarray:
+        """Days × zones × EDGES, as distances from the median in log pickups."""
+        columns = self.quantiles.reshape(len(self.leads), -1).T
+        by_size = np.column_stack([self.interpolate(column, leads) for column in columns])
+        # Past the longest lead that could be tried, errors go on growing.
+        by_size *= np.maximum(leads / self.leads[-1], 1)[:, None] ** GROWTH
+        by_size = by_size.reshape(len(leads), -1, len(EDGES))
+        days = np.arange(len(leads))[:, None]
+        return by_size[days, _classify_sizes(usual)] * np.exp(spread)[..., None]
+
+    def interpolate(self, by_lead: np.ndarray, leads: np.ndarray) -> np.ndarray:
+        return np.interp(np.log(leads), np.log(self.leads), by_lead)
+
+
+GROWTH = 0.3
+
+
+def learn_bands(training_set: TrainingSet, weights: np.ndarray) -> Bands:
+    leads = [lead for lead in LEADS if lead <= training_set.encoding.longest_lead]
+    trials = [try_held_out(training_set, weights, lead) for lead in leads]
+    correlations = np.array([_correlate_errors(trial) for trial in trials])
+    quantiles = np.array([_find_quantiles(trial) for trial in trials])
+    return Bands(np.array(leads), quantiles, *correlations.T)
+
+
+def _classify_sizes(usual: np.ndarray) -> np.ndarray:
+    return np.searchsorted(_SIZE_LIMITS, usual)
+
+
+def _standardise_errors(trial: Trial) -> np.ndarray:
+    errors = trial.actual - trial.usual - trial.outputs[..., MEDIAN]
+    return errors / np.exp(trial.outputs[..., SPREAD])
+
+
+def _find_quantiles(trial: Trial) -> np.ndarray:
+    """Sizes × EDGES. A size with few rows leans on the other sizes."""
+    errors, sizes = _standardise_errors(trial), _classify_sizes(trial.usual)
+    known = np.isfinite(errors)
+    overall = _blend_quantiles(errors[known], _LAPLACE_EDGES)
+    return np.array(
+        [
+            _blend_quantiles(errors[known & (sizes == size)], overall)
+            for size in range(len(_SIZE_LIMITS) + 1)
+        ]
+    )
+
+
+def _blend_quantiles(errors: np.ndarray, prior: np.ndarray) -> np.ndarray:
+    if not len(errors):
+        return prior
+    # Which way a few weeks happened to miss says little about the weeks to come.
+    quantiles = np.quantile(errors - np.median(errors) * CENTRE, list(EDGES.values()))
+    quantiles = np.sign(prior) * np.maximum(np.sign(prior) * quantiles, 0)
+    return (len(errors) * quantiles + _PRIOR_ROWS * prior) / (len(errors) + _PRIOR_ROWS)
+
+
+CENTRE = 0
+
+
+def _correlate_errors(trial: Trial) -> tuple[float, float, float]:
+    standard = np.clip(_standardise_errors(trial), -3, 3)
+    scales = to_pickups(trial.usual) * np.exp(trial.outputs[..., SPREAD])
+    scales = np.where(np.isfinite(standard), scales, 0)
+    errors = np.nan_to_num(standard) * scales
+
+    def by_week(values: np.ndarray) -> np.ndarray:
+        whole_weeks = values[len(values) % 7 :]
+        return whole_weeks.T.reshape(-1, 7)
+
+    return (
+        _correlate_columns(errors, scales),
+        _correlate_columns(by_week(errors), by_week(scales)),
+        _correlate_columns(by_week(errors.sum(axis=1)), by_week(scales.sum(axis=1))),
+    )
+
+
+def _correlate_columns(errors: np.ndarray, scales: np.ndarray) -> float:
+    """The one correlation between columns that explains the variance of the rows' sums."""
+
+    def compare_products_with_squares(values: np.ndarray) -> float:
+        squares = np.square(values).sum()
+        return (np.square(values.sum(axis=1)).sum() - squares) / squares if squares else 0
+
+    possible = compare_products_with_squares(scales)
+    found = compare_products_with_squares(errors) / possible if possible > 1e-6 else 0
+    # Few rows are weak evidence that errors cancel.
+    return float(np.clip((len(errors) * found + 3 * 0.5) / (len(errors) + 3), 0, 1))

@@ -1,0 +1,91 @@
+"""What each named event does to demand, learnt from its earlier dates.
+
+An event is too rare for the network to learn. Its effect is taken out of the history that the
+network sees, and put back on the days when it comes again.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+
+from cabcast.history import History
+from cabcast.model.levels import summarise_demand, to_log, to_pickups
+from cabcast.model.timeline import find_latest_weekday
+
+Effects = dict[str, np.ndarray]  # for each name, the change in log pickups in each zone
+
+
+def learn_effects(history: History) -> Effects:
+    """An event's days against the same weekdays in the weeks around them."""
+    places = dict(locate_events(history, len(history.days)))
+    if not places:
+        return {}
+    ordinary = history.daily.copy()
+    for days, zones in places.values():
+        ordinary[days, zones] = np.nan
+    levels = summarise_demand(ordinary, np.zeros(len(ordinary), bool))
+    every_day = np.arange(len(ordinary))
+    centred = find_latest_weekday(every_day, np.minimum(every_day + 21, every_day[-1]))
+    excess = to_log(history.daily) - levels.usual[centred, :-1]
+    excess[levels.is_idle[centred, :-1] & (history.daily == 0)] = np.nan
+    variances = np.pi / 2 * np.nan_to_num(levels.restlessness[:, :-1], nan=0.2) ** 2 + 1e-6
+    effects = {}
+    for name, (days, zones) in places.items():
+        known = np.isfinite(excess[days, zones])
+        if known.any():
+            cells = days[known], zones[known]
+            effects[name] = _estimate(excess[cells], variances[cells], cells[1], len(history.zones))
+            excess[cells] -= effects[name][cells[1]]  # so two events on one day share it
+    return effects
+
+
+def spread_effects(history: History, effects: Effects, length: int) -> np.ndarray:
+    """The events' effects as days × zones, for `length` days from the history's first."""
+    total = np.zeros((length, len(history.zones)), np.float32)
+    for name, (days, zones) in locate_events(history, length):
+        if name in effects:
+            total[days, zones] += effects[name][zones]
+    return total
+
+
+def remove_effects(daily: np.ndarray, effects: np.ndarray) -> np.ndarray:
+    is_changed = (effects != 0) & ((daily > 0) | (effects < 0))
+    return np.where(is_changed, to_pickups(to_log(daily) - effects), daily)
+
+
+def locate_events(
+    history: History, length: int
+) -> Iterator[tuple[str, tuple[np.ndarray, np.ndarray]]]:
+    """Each name with its day numbers and zone numbers. Case and stray spaces make no new name."""
+    width, first = len(history.zones), history.days[0].item()
+    columns = {zone: column for column, zone in enumerate(history.zones)}
+    cells, spellings = defaultdict(list), {}
+    for event in history.events:
+        start, end = max((event.start - first).days, 0), min((event.end - first).days + 1, length)
+        if event.exclude or start >= end or (event.zone is not None and event.zone not in columns):
+            continue
+        zones = np.arange(width) if event.zone is None else columns[event.zone]
+        name = spellings.setdefault(" ".join(event.name.casefold().split()), event.name)
+        cells[name].append((np.arange(start, end)[:, None] * width + zones).ravel())
+    for name in sorted(cells):
+        yield name, np.divmod(np.unique(np.concatenate(cells[name])), width)
+
+
+def _estimate(
+    excess: np.ndarray, variances: np.ndarray, zones: np.ndarray, width: int
+) -> np.ndarray:
+    """A zone departs from the event's overall effect only as far as its own days prove."""
+    precisions = np.bincount(zones, 1 / variances, width)
+    sums = np.bincount(zones, excess / variances, width)
+    seen = precisions > 0
+    # Zones err together on a day, so many of them are worth little more than one.
+    overall = _discount_noise(sums.sum() / precisions.sum(), 1 / precisions.max())
+    effects = np.full(width, overall)
+    effects[seen] += _discount_noise(sums[seen] / precisions[seen] - overall, 1 / precisions[seen])
+    return effects
+
+
+def _discount_noise(estimate: np.ndarray, variance: np.ndarray) -> np.ndarray:
+    """Nothing of an estimate within its noise, and nearly all of one far outside it."""
+    return estimate * (1 - variance / np.maximum(estimate**2, variance))
