@@ -10,6 +10,7 @@ from cabcast.errors import CabcastError
 from cabcast.files.columns import text_to_arrow
 from cabcast.history import Event
 from cabcast.limits import MAX_SPAN_YEARS
+from cabcast.sources.trips_zones import name_zone
 from cabcast.tables import ReadOptions, Table, TableSource, read_table
 from cabcast.tables.text import find_column, is_blank
 from cabcast.tables.times import choose_date_order
@@ -46,8 +47,9 @@ def read_events(source: TableSource, options: ReadOptions | None = None) -> tupl
             raise CabcastError(f"{where}: an event needs a date and a name. Fill in both.")
         end = end or start
         _check_span(where, start, end)
-        zone = zone.removesuffix(".0") if zone[:-2].isdigit() else zone
-        events.append(Event(name, start, end, zone or None, _read_yes_or_no(where, exclude)))
+        events.append(
+            Event(name, start, end, name_zone(zone) or None, _read_yes_or_no(where, exclude))
+        )
     return tuple(sorted(dict.fromkeys(events), key=lambda event: event.start))
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from cabcast.errors import CabcastError
 from cabcast.limits import MAX_ZONES
+from cabcast.sources.trips_zones import name_zone
 from cabcast.tables import ReadOptions, TableSource, read_table
 from cabcast.tables.text import find_column, is_blank, list_columns, require_column
 
@@ -43,7 +44,7 @@ def identify_zones(
     """Each row's zone id ("" if it has none), and the name of each zone that has one."""
     filled = [column for column, cells in columns.items() if any(cells)]
     ids = require_column(filled, id_column, source) if id_column else _find_ids(source, columns)
-    zones = [zone.removesuffix(".0") if zone[:-2].isdigit() else zone for zone in columns[ids]]
+    zones = list(map(name_zone, columns[ids]))
     if len(set(zones)) > MAX_ZONES:
         raise CabcastError(
             f"{source} has {len(set(zones)):,} zones, and the limit is {MAX_ZONES:,}. "

@@ -24,10 +24,14 @@ function drawChart(element, { data, layout, config }) {
   });
 }
 
-// One chart at a time, so that the page answers while the lower ones are drawn.
-const chartsDrawn = (async () => {
+// One drawing at a time, so that the page answers while the lower charts are drawn.
+let chartsDrawn = Promise.resolve();
+function queueDrawing(draw) {
+  chartsDrawn = chartsDrawn.then(() => new Promise((resume) => setTimeout(resume))).then(draw).then(() => {});
+}
+
+addEventListener("DOMContentLoaded", () => {
   for (const figure of document.querySelectorAll(".chart > script")) {
-    await new Promise((resume) => setTimeout(resume));
-    await drawChart(figure.parentElement, JSON.parse(figure.textContent));
+    queueDrawing(() => drawChart(figure.parentElement, JSON.parse(figure.textContent)));
   }
-})();
+});

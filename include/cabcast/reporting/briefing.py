@@ -1,0 +1,84 @@
+"""All that the report tells. Each section is written from this alone."""
+
+import datetime as dt
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from cabcast.conditions import Conditions, join_by_date
+from cabcast.history import History
+from cabcast.kmeans.zone_types import ZoneTypes
+from cabcast.sources.zones import ZoneName
+from cabcast.store.catalog import TLC_SERVICES
+from cabcast.validation.plan import ValidationPlan
+from cabcast.validation.result import Validation
+
+if TYPE_CHECKING:
+    from cabcast.sources.zones_shapes import ZoneShapes
+
+BANDS = ("forecast", "lo80", "hi80", "lo95", "hi95")
+
+
+@dataclass(frozen=True)
+class Briefing:
+    """The frames are as `forecast` and `explain` give them. What a store lacks is None."""
+
+    history: History
+    model_id: str
+    trained_until: dt.date
+    is_simulated: bool
+    today: dt.date
+    names: dict[str, ZoneName]
+    shapes: "ZoneShapes | None"
+    by_zone: pd.DataFrame
+    citywide: pd.DataFrame
+    causes: pd.DataFrame
+    by_hour: pd.DataFrame | None
+    zone_types: ZoneTypes | None
+    episodes: pd.DataFrame
+    validation: tuple[Validation, ValidationPlan] | None
+
+    @cached_property
+    def days(self) -> np.ndarray:
+        """The days that are forecast."""
+        return self.citywide["date"].to_numpy("datetime64[D]")
+
+    @cached_property
+    def conditions(self) -> Conditions:
+        return join_by_date(self.days, self.history.weather, self.history.holidays)
+
+    @cached_property
+    def last_known_day(self) -> np.datetime64:
+        return self.history.days[~np.isnan(self.history.daily).all(axis=1)][-1]
+
+    @cached_property
+    def zone_names(self) -> list[str]:
+        """What to call each of the history's zones. Zones that share a name keep their ids."""
+        zones = pd.Series(self.history.zones)
+        plain = zones.where(~zones.str.isdigit(), "Zone " + zones)
+        names = zones.map({zone: named.name for zone, named in self.names.items()}).fillna(plain)
+        return names.where(~names.duplicated(keep=False), names + " (" + zones + ")").tolist()
+
+    @cached_property
+    def busiest_first(self) -> np.ndarray:
+        return np.argsort(-self.spread(self.by_zone, "forecast").sum(axis=1), kind="stable")
+
+    @property
+    def is_tlc(self) -> bool:
+        return self.history.service in TLC_SERVICES and not self.is_simulated
+
+    def find_places(self, frame: pd.DataFrame) -> np.ndarray:
+        """Each row's zone as a place among the history's, or -1."""
+        codes, zones = pd.factorize(frame["zone"])
+        return pd.Index(self.history.zones).get_indexer(zones.astype(str))[codes]
+
+    def spread(self, frame: pd.DataFrame, column: str, when: str = "date") -> np.ndarray:
+        """A column as zones × the frame's distinct dates (or times), earliest first."""
+        steps, distinct = pd.factorize(frame[when], sort=True)
+        places = self.find_places(frame)
+        grid = np.full((len(self.history.zones), len(distinct)), np.nan)
+        grid[places[places >= 0], steps[places >= 0]] = frame[column].to_numpy(float)[places >= 0]
+        return grid

@@ -1,0 +1,135 @@
+"""The coming week in the whole city: the headline, a card for each day, and the chart."""
+
+import datetime as dt
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from cabcast.conditions import WEATHER_FIELDS
+from cabcast.history import Event
+from cabcast.reporting.briefing import BANDS, Briefing
+from cabcast.reporting.wording import round_for_chart, say_count, say_day, say_roughly
+
+RECENT_DAYS = 28
+# A smaller difference from the usual is not worth a planner's attention.
+NOTABLE_PCT = 3
+
+_WET_MM = 1
+_SNOWY_MM = 5
+
+
+@dataclass(frozen=True)
+class DayCard:
+    day: np.datetime64
+    forecast: float
+    lo80: float
+    hi80: float
+    change_pct: float
+    temperature: str
+    precipitation: str
+    occasions: list[str]
+
+    @property
+    def weekday(self) -> str:
+        return f"{self.day.item():%a}"
+
+
+@dataclass(frozen=True)
+class Week:
+    headline: str
+    lead: str
+    cards: list[DayCard]
+    days_without_weather: int
+    chart: dict[str, object]
+
+
+def describe_week(briefing: Briefing) -> Week:
+    city = briefing.citywide
+    usual = _estimate_usual_total(briefing)
+    changes = compare_with_usual(city["forecast"].to_numpy(), usual)
+    conditions = briefing.conditions
+    cards = [
+        DayCard(
+            day=day,
+            forecast=city["forecast"].iloc[place],
+            lo80=city["lo80"].iloc[place],
+            hi80=city["hi80"].iloc[place],
+            change_pct=changes[place],
+            temperature=_say_temperature(conditions.weather[place]),
+            precipitation=say_precipitation(conditions.weather[place]),
+            occasions=list_occasions(
+                day.item(), conditions.holiday[place], briefing.history.events
+            ),
+        )
+        for place, day in enumerate(briefing.days)
+    ]
+    recent_days, recent = take_recent(briefing)
+    return Week(
+        headline=_write_headline(city["forecast"].sum(), usual.sum()),
+        lead=_say_lead(briefing),
+        cards=cards,
+        days_without_weather=int(np.isnan(conditions.weather).all(axis=1).sum()),
+        chart={
+            "recentDays": list(map(say_day, recent_days)),
+            "days": list(map(say_day, briefing.days)),
+            "gap": int((briefing.days[0] - briefing.last_known_day).astype(int)) - 1,
+            "city": {
+                "recent": round_for_chart(recent.sum(axis=1)),
+                "usual": round_for_chart(usual),
+                **{band: round_for_chart(city[band].to_numpy()) for band in BANDS},
+            },
+        },
+    )
+
+
+def take_recent(briefing: Briefing) -> tuple[np.ndarray, np.ndarray]:
+    """The last known days, and their pickups by zone."""
+    history = briefing.history.until(briefing.last_known_day)
+    return history.days[-RECENT_DAYS:], history.daily[-RECENT_DAYS:]
+
+
+def compare_with_usual(forecast: np.ndarray, usual: np.ndarray) -> np.ndarray:
+    """In percent. NaN where the usual is too near zero for a share to mean anything."""
+    return 100 * (forecast - usual) / np.where(usual >= 1, usual, np.nan)
+
+
+def say_precipitation(weather: np.ndarray) -> str:
+    readings = dict(zip(WEATHER_FIELDS, weather, strict=True))
+    if readings["snow_mm"] >= _SNOWY_MM:
+        return f"Snow, {readings['snow_mm'] / 10:.1f}".removesuffix(".0") + " cm"
+    return f"Rain, {readings['rain_mm']:.0f} mm" if readings["rain_mm"] >= _WET_MM else ""
+
+
+def _estimate_usual_total(briefing: Briefing) -> np.ndarray:
+    """Zones' figures are medians, which add up to less than the city's. So does their usual."""
+    usual, forecast = (
+        briefing.spread(briefing.causes, c).sum(axis=0) for c in ("usual", "forecast")
+    )
+    total = briefing.citywide["forecast"].to_numpy()
+    return np.maximum(usual + total - forecast, 0)
+
+
+def _say_temperature(weather: np.ndarray) -> str:
+    readings = dict(zip(WEATHER_FIELDS, weather, strict=True))
+    known = [round(readings[f]) for f in ("tmin_c", "tmax_c") if not np.isnan(readings[f])]
+    return " to ".join(map(str, known)).replace("-", "−") + " °C" if known else ""
+
+
+def list_occasions(day: dt.date, holiday: str, events: Iterable[Event]) -> list[str]:
+    current = [event.name for event in events if event.start <= day <= event.end]
+    names = [name for name in dict.fromkeys([str(holiday), *current]) if name]
+    return names if len(names) <= 3 else [*names[:2], f"{len(names) - 2} more events"]
+
+
+def _write_headline(forecast: float, usual: float) -> str:
+    change = float(compare_with_usual(np.array(forecast), np.array(usual)))
+    comparison = "much like a usual week"
+    if abs(change) >= NOTABLE_PCT:
+        comparison = f"{abs(change):.0f}% {'more' if change > 0 else 'fewer'} than usual"
+    return f"About {say_roughly(forecast)} pickups, {comparison}"
+
+
+def _say_lead(briefing: Briefing) -> str:
+    first, last = (briefing.days[[0, -1]] - briefing.last_known_day).astype(int).tolist()
+    return f"{first} to {say_count(last, 'day')}"

@@ -1,0 +1,77 @@
+"""Numbers and dates as the report says them."""
+
+import datetime as dt
+
+import numpy as np
+
+DateLike = dt.date | np.datetime64
+
+
+def say_number(value: float) -> str:
+    """Whole, unless it is so small that the decimal matters."""
+    if not np.isfinite(value):
+        return "–"
+    return f"{value:,.0f}" if abs(value) >= 9.95 else f"{value:.1f}".removesuffix(".0")
+
+
+def say_roughly(value: float) -> str:
+    """To three figures, which is as many as a forecast has."""
+    if value >= 999_500:
+        return f"{value / 1e6:.3g} million" if value < 1e9 else f"{value / 1e6:,.0f} million"
+    return f"{float(f'{round(value):.3g}'):,.0f}"
+
+
+def say_percent(percent: float) -> str:
+    return f"{percent:.1f}%".replace("-", "−") if np.isfinite(percent) else "–"
+
+
+def say_signed_percent(percent: float) -> str:
+    return add_sign(percent, "%", decimals=1)
+
+
+def say_error(pickups: float) -> str:
+    return f"{pickups:,.{2 if pickups < 10 else 1}f}" if np.isfinite(pickups) else "–"
+
+
+def add_sign(value: float, unit: str = "", decimals: int = 0) -> str:
+    if not np.isfinite(value):
+        return "–"
+    sign = "" if round(value, decimals) == 0 else "+" if value > 0 else "−"
+    return f"{sign}{abs(value):,.{decimals}f}{unit}"
+
+
+def say_count(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def say_day(day: DateLike) -> str:
+    date = _to_date(day)
+    return f"{date:%a} {date.day} {date:%b}"
+
+
+def say_date(day: DateLike) -> str:
+    date = _to_date(day)
+    return f"{date.day} {date:%B %Y}"
+
+
+def say_span(first: DateLike, last: DateLike) -> str:
+    start, end = _to_date(first), _to_date(last)
+    if start.year != end.year:
+        return f"{say_date(start)} to {say_date(end)}"
+    month = "" if start.month == end.month else f" {start:%B}"
+    return f"{start.day}{month} to {say_date(end)}"
+
+
+def round_for_chart(values: np.ndarray) -> list:
+    """Nested lists that are short in JSON: whole numbers from 10 up, and None for a blank."""
+    values = np.asarray(values, float)
+    tenths = values.round(1)
+    is_whole = (np.abs(tenths) >= 10) | (tenths == tenths.round())
+    plain = tenths.astype(object)
+    plain[is_whole] = values[is_whole].round().astype(np.int64)
+    plain[np.isnan(values)] = None
+    return plain.tolist()
+
+
+def _to_date(day: DateLike) -> dt.date:
+    return day if isinstance(day, dt.date) else day.astype("datetime64[D]").item()

@@ -1,0 +1,107 @@
+"""The week zone by zone: the map, each zone's chart, the hours, and what stands out."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from cabcast.reporting.briefing import BANDS, Briefing
+from cabcast.reporting.page import escape_label
+from cabcast.reporting.week import NOTABLE_PCT, compare_with_usual, say_precipitation, take_recent
+from cabcast.reporting.wording import round_for_chart
+from cabcast.sources.zones import ZoneName
+
+_HEAT_MAP_ZONES = 20
+_DEPARTURES = 8
+_DEPARTURES_A_DAY = 4
+# A cause is named if it makes at least this share of the difference.
+_CAUSE_SHARE = 0.2
+
+
+@dataclass(frozen=True)
+class Cause:
+    kind: str
+    name: str
+    pickups: float
+
+
+@dataclass(frozen=True)
+class Departure:
+    place: int
+    day: np.datetime64
+    forecast: float
+    usual: float
+    change_pct: float
+    causes: list[Cause]
+
+
+def describe_zones(briefing: Briefing) -> dict[str, object]:
+    """Each entry has a row for each of the history's zones."""
+    nameless = ZoneName("")
+    return {
+        "names": briefing.zone_names,
+        "boroughs": [briefing.names.get(zone, nameless).borough for zone in briefing.history.zones],
+        "busiestFirst": briefing.busiest_first,
+        "recent": round_for_chart(take_recent(briefing)[1].T),
+        "usual": round_for_chart(briefing.spread(briefing.causes, "usual")),
+        **{band: round_for_chart(briefing.spread(briefing.by_zone, band)) for band in BANDS},
+    }
+
+
+def describe_hours(briefing: Briefing) -> dict[str, object] | None:
+    """The busiest zones' pickups, as days × zones × 24 hours."""
+    if briefing.by_hour is None:
+        return None
+    places = briefing.busiest_first[:_HEAT_MAP_ZONES]
+    times = np.unique(briefing.by_hour["time"].to_numpy("datetime64[h]"))
+    # An hour that a clock change skips stays blank.
+    hours = np.full((len(places), 24 * len(briefing.days)), np.nan)
+    steps = (times - briefing.days[0]).astype(int)
+    hours[:, steps] = briefing.spread(briefing.by_hour, "forecast", "time")[places]
+    names = [briefing.zone_names[place] for place in places]
+    return {
+        "places": places,
+        "labels": [escape_label(_shorten(name, 34)) for name in names],
+        "shortLabels": [escape_label(_shorten(name, 17)) for name in names],
+        "pickups": round_for_chart(hours.reshape(len(places), -1, 24).swapaxes(0, 1)),
+    }
+
+
+def find_departures(briefing: Briefing) -> list[Departure]:
+    """The zones that differ most from their usual, each on its most unusual day.
+
+    Dividing by the square root of the usual lets neither the largest zones nor the near-empty
+    ones fill the list.
+    """
+    rows = briefing.causes.assign(place=briefing.find_places(briefing.causes))
+    difference = rows["forecast"] - rows["usual"]
+    rows["change_pct"] = compare_with_usual(rows["forecast"].to_numpy(), rows["usual"].to_numpy())
+    rows["surprise"] = difference.abs() / np.sqrt(rows["usual"] + 1)
+    rows = rows[(rows["surprise"] >= 1) & (rows["change_pct"].abs() >= NOTABLE_PCT)]
+    rows = rows.sort_values("surprise", ascending=False).drop_duplicates("place")
+    rows = rows.groupby("date").head(_DEPARTURES_A_DAY).head(_DEPARTURES)
+    return [_explain_departure(briefing, row) for _, row in rows.iterrows()]
+
+
+def _explain_departure(briefing: Briefing, row: pd.Series) -> Departure:
+    day = np.datetime64(row["date"], "D")
+    place = np.searchsorted(briefing.days, day)
+    weather, holiday = briefing.conditions.weather[place], briefing.conditions.holiday[place]
+    names = {
+        "holiday": str(holiday) or f"Around {row['holiday_name']}",
+        "weather": say_precipitation(weather) or "Weather",
+        "event": row["event_name"] or "Event",
+        "other": "Season and trend",
+    }
+    least = _CAUSE_SHARE * abs(row["forecast"] - row["usual"])
+    causes = [
+        Cause(kind, name, row[kind]) for kind, name in names.items() if abs(row[kind]) >= least
+    ]
+    causes.sort(key=lambda cause: -abs(cause.pickups))
+    return Departure(row["place"], day, row["forecast"], row["usual"], row["change_pct"], causes)
+
+
+def _shorten(name: str, length: int) -> str:
+    """Cut from the middle, since North and South come last."""
+    kept = length // 3
+    return name if len(name) <= length else f"{name[: length - kept - 1].rstrip()}…{name[-kept:]}"
