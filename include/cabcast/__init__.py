@@ -8,6 +8,8 @@ _HOMES = {
     "CabcastError": "errors",
     "ReadOptions": "tables",
     "Store": "store",
+    "Nowcaster": "live.nowcaster",
+    "Watcher": "live.watcher",
     "configure": "api.city",
     "ingest": "api.sources",
     "remove": "api.sources",

@@ -48,6 +48,7 @@ def ingest(
         options or ReadOptions(),
         on_overlap,
     )
+    store.finish_interrupted_change()
     before = store.catalog()
     with tempfile.TemporaryDirectory(prefix="cabcast-") as scratch:
         try:

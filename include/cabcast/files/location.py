@@ -1,11 +1,14 @@
 """What cabcast asks of a file system."""
 
+import errno
 import shutil
 import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import BinaryIO, Self
+
+from cabcast.errors import OutageError
 
 PARTIAL_PREFIX = ".partial-"
 
@@ -79,8 +82,13 @@ class Location(ABC):
             with partial.create() as file:
                 yield file
             partial.replace(self)
-        except BaseException:
+        except BaseException as error:
             partial.remove()
+            if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+                raise OutageError(
+                    f"The disk that holds {self.parent} is full. Nothing stored was harmed: make "
+                    "room, and run the command again."
+                ) from error
             raise
 
     def write_bytes(self, content: bytes) -> None:

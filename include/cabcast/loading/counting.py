@@ -1,5 +1,6 @@
 """Runs the merge job over sources of trips and counts, with their files where tasks can read."""
 
+import itertools
 import posixpath
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,6 +16,9 @@ from cabcast.merging.job import merge
 from cabcast.merging.plan import FilePlan, SourcePlan
 from cabcast.sources.trips_tlc import tell_service
 from cabcast.store import paths
+
+# An engine holds every map's output until the reduces, so years of files take several jobs.
+_SPLITS_PER_JOB = 64
 
 
 def name_source(plan: SourcePlan) -> str:
@@ -33,11 +37,23 @@ def count_sources(
     holidays: Holidays,
 ) -> list[Counted | CabcastError]:
     plans = [_bring_within_reach(source, plan, root, engine) for source, plan in planned]
+    sizes = [sum(file.size for file in source.originals) for source, _ in planned]
     with engine.scratch() as scratch:
         shapes = scratch / "shapes.geojson"
         if outlines:
             shapes.write_bytes(outlines)
-        return merge(plans, engine, str(shapes) if outlines else None, weather, holidays)
+        return [
+            result
+            for batch in _batch(plans, sizes, _SPLITS_PER_JOB * engine.split_bytes)
+            for result in merge(batch, engine, str(shapes) if outlines else None, weather, holidays)
+        ]
+
+
+def _batch(plans: list[SourcePlan], sizes: list[int], job_bytes: int) -> list[list[SourcePlan]]:
+    jobs: dict[int, list[SourcePlan]] = {}
+    for plan, bytes_so_far in zip(plans, itertools.accumulate(sizes), strict=True):
+        jobs.setdefault(bytes_so_far // job_bytes, []).append(plan)
+    return list(jobs.values())
 
 
 def _bring_within_reach(

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from cabcast.errors import CabcastError
+from cabcast.errors import CabcastError, OutageError
 from cabcast.jobs import Engine
 from cabcast.loading.arrival import Arrival, prepare_arrival
 from cabcast.loading.city import choose_city, list_holidays, set_city
@@ -145,6 +145,8 @@ class Ingestion:
     def _noting_refusal(self) -> Iterator[None]:
         try:
             yield
+        except OutageError:
+            raise
         except CabcastError as refusal:
             self._refusals.append(str(refusal))
 

@@ -58,8 +58,9 @@ def put_side_source(
     path = paths.side_table(content.kind, source)
     table, rows = content.table, content.rows
     if content.kind == "weather":
+        stored = side_tables.read_weather(change)
         try:
-            merged = merge_weather(side_tables.read_weather(change), content.weather, replace)
+            merged = merge_weather(stored, content.weather, replace)
         except CabcastError as error:
             raise CabcastError(f"{source}: {error}") from None
         change.put(paths.WEATHER, side_tables.pack_weather(merged))

@@ -10,7 +10,7 @@ import contextlib
 import msgspec
 import xxhash
 
-from cabcast.errors import CabcastError
+from cabcast.errors import CabcastError, OutageError
 from cabcast.files import Location
 from cabcast.files.location import PARTIAL_PREFIX
 from cabcast.store import paths
@@ -19,7 +19,7 @@ from cabcast.store.catalog import Catalog, decode_catalog, encode_catalog
 _DROPPED = "dropped.json"
 
 
-class DamagedFileError(CabcastError):
+class DamagedFileError(OutageError):
     """A stored file is not what the catalog says: damaged, or changed since it was consulted."""
 
     def __init__(self, file: Location) -> None:

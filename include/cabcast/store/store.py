@@ -1,6 +1,5 @@
 """The front door of a store."""
 
-import errno
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -47,22 +46,20 @@ class Store:
     def writing(self) -> Iterator[Change]:
         """Edit the store under its lock. The edits appear together at the end, or never."""
         self.catalog()  # Refuses a store that cannot be opened before anything is made in it.
-        try:
-            with (self.root / paths.LOCK).locked():
-                change = Change(self.root)
-                try:
-                    yield change
-                    change.publish()
-                except BaseException:
-                    change.abandon()
-                    raise
-        except OSError as error:
-            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+        with (self.root / paths.LOCK).locked():
+            change = Change(self.root)
+            try:
+                yield change
+                change.publish()
+            except BaseException:
+                change.abandon()
                 raise
-            raise CabcastError(
-                f"The disk that holds {self.root} is full. Nothing stored was harmed: make room, "
-                "and run the command again."
-            ) from error
+
+    def finish_interrupted_change(self) -> None:
+        """Move to their usual names the files that a killed writer published but left waiting."""
+        if (self.root / paths.PENDING).exists():
+            with self.writing():
+                pass
 
     def choose_service(self, name: str | None = None) -> str:
         """The service called `name`, or the only one."""
