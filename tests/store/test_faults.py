@@ -32,6 +32,7 @@ def test_a_training_killed_at_fifty_moments(store, tmp_path):
     assert left_old > 0
 
 
+@pytest.mark.slow
 def test_an_ingest_that_dies_before_each_of_its_renames(store, tmp_path):
     states = []
     for renames in itertools.count():

@@ -36,9 +36,10 @@ def count_sources(
     weather: Weather,
     holidays: Holidays,
 ) -> list[Counted | CabcastError]:
-    plans = [_bring_within_reach(source, plan, root, engine) for source, plan in planned]
     sizes = [sum(file.size for file in source.originals) for source, _ in planned]
     with engine.scratch() as scratch:
+        home = root if engine.can_read(root) else scratch
+        plans = [_bring_within_reach(source, plan, home, engine) for source, plan in planned]
         shapes = scratch / "shapes.geojson"
         if outlines:
             shapes.write_bytes(outlines)
@@ -57,9 +58,9 @@ def _batch(plans: list[SourcePlan], sizes: list[int], job_bytes: int) -> list[li
 
 
 def _bring_within_reach(
-    source: Source, plan: SourcePlan, root: Location, engine: Engine
+    source: Source, plan: SourcePlan, home: Location, engine: Engine
 ) -> SourcePlan:
-    """Copies into the store, as they came, the files that the engine's tasks could not read."""
+    """Copies under `home`, as they came, the files that the engine's tasks could not read."""
     known = {
         str(file): (file, original)
         for file, original in zip(source.files, source.originals, strict=True)
@@ -69,12 +70,7 @@ def _bring_within_reach(
         file, original = known[planned.layout.url]
         if engine.can_read(file):
             return planned
-        copy = root / paths.raw_copy(original.fingerprint) / quote(file.name, safe="")
-        if not engine.can_read(copy):
-            raise CabcastError(
-                f"Hadoop's tasks cannot reach the store {root}. Give --store an HDFS URL, or use "
-                "--engine local."
-            )
+        copy = home / paths.raw_copy(original.fingerprint) / quote(file.name, safe="")
         if not copy.exists():
             file.copy_to(copy)
         return replace(planned, layout=replace(planned.layout, url=str(copy)))
