@@ -2,15 +2,20 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
 from cabcast.kmeans.lloyd import settle_centres
-from cabcast.kmeans.points import Groups, square_distances
+from cabcast.kmeans.points import Groups, find_nearest, square_distances
 from cabcast.kmeans.seeding import SAMPLE_POINTS, Radius, gather_groups
 
 # Merging takes time that grows with the square of the groups.
 _MOST_GROUPS = 4000
+_RUN_UP = 3
+# In standard deviations. The halves of one bell lie 2.7 apart, and those of an even spread 3.5.
+_CLEAR_GAP = 4
+_FEWEST_ROWS = 10
 
 
 @dataclass(frozen=True)
@@ -31,14 +36,32 @@ def choose_centres(groups: Groups, search: Search) -> np.ndarray:
         groups = gather_groups(groups, search.radius, at_least=SAMPLE_POINTS)
     fewest = min(search.fewest, len(groups))
     trials = [
-        settle_centres(groups, centres)
-        for centres in merge_groups(groups)
-        if fewest <= len(centres) <= search.most
+        trial for trial in _try_each_k(groups, fewest, search.most) if len(trial) <= search.most
     ]
     if search.max_spread is not None:
         most_error = search.max_spread**2 * groups.counts.sum()
         trials = [trial for trial in trials if trial.errors.sum() <= most_error] or trials[:1]
-    return max(reversed(trials), key=lambda trial: score_clusters(groups, trial)).centres
+    is_line = np.linalg.matrix_rank(groups.centres - groups.centres[0], rtol=1e-3) == 1
+    best = max(reversed(trials), key=lambda trial: _score_clusters(groups, trial, is_line))
+    # Any score of the whole overlooks a clear gap that is small beside the largest ones.
+    finer = (trial for trial in trials if len(trial) > len(best) and _stand_apart(groups, trial))
+    return next(finer, best).centres
+
+
+def _try_each_k(groups: Groups, fewest: int, most: int) -> Iterator[Groups]:
+    """Settled clusters for each k, from a few above `most` down to `fewest`.
+
+    Each k keeps the better of two starts: the merged groups, and the last k's clusters merged.
+    """
+    last = None
+    for centres in merge_groups(groups):
+        if fewest <= len(centres) <= most + _RUN_UP:
+            starts = [centres]
+            if last is not None and len(last) == len(centres) + 1:
+                starts.extend(islice(merge_groups(last), 1, 2))
+            settled = (settle_centres(groups, start) for start in starts)
+            last = min(settled, key=lambda clusters: (-len(clusters), clusters.errors.sum()))
+            yield last
 
 
 def merge_groups(groups: Groups) -> Iterator[np.ndarray]:
@@ -58,7 +81,7 @@ def merge_groups(groups: Groups) -> Iterator[np.ndarray]:
     stale = np.arange(len(groups))
     for _ in range(len(groups) - 1):
         yield centres[np.isfinite(squares)]
-        for group in stale:
+        for group in stale.tolist():
             find_partner(group)
         kept = costs.argmin()
         gone = partners[kept]
@@ -71,7 +94,7 @@ def merge_groups(groups: Groups) -> Iterator[np.ndarray]:
     yield centres[np.isfinite(squares)]
 
 
-def score_clusters(groups: Groups, clusters: Groups) -> float:
+def _score_clusters(groups: Groups, clusters: Groups, is_line: bool) -> float:
     """The squared silhouette times Calinski and Harabasz's ratio of variances.
 
     Alone, the first joins neighbouring clusters when others are far off, and the second splits
@@ -83,7 +106,8 @@ def score_clusters(groups: Groups, clusters: Groups) -> float:
     middle = np.average(clusters.centres, axis=0, weights=clusters.counts)
     between = clusters.counts @ np.square(clusters.centres - middle).sum(axis=1)
     within = max(clusters.errors.sum(), between * 1e-12)
-    ratio = between / (k - 1) / (within / (rows - k))
+    # What an even spread would score: along a line, the error falls with the square of k.
+    ratio = between / (k**2 - 1 if is_line else k - 1) / (within / (rows - k))
     return float(max(_measure_silhouette(groups, clusters), 0) ** 2 * ratio)
 
 
@@ -97,3 +121,21 @@ def _measure_silhouette(groups: Groups, clusters: Groups) -> float:
     outside = np.sqrt(table.min(axis=1))
     widths = (outside - inside) / np.maximum(inside, outside)
     return float(np.average(widths * (clusters.counts[own[1]] > 1), weights=groups.counts))
+
+
+def _stand_apart(groups: Groups, clusters: Groups) -> bool:
+    """Whether every two clusters have a clear gap on the line between their centres."""
+    k, columns = clusters.centres.shape
+    # In many columns, a few rows can always be told from the rest by chance.
+    if clusters.counts.min() < max(_FEWEST_ROWS, 2 * columns):
+        return False
+    labels = find_nearest(groups.centres, clusters.centres)
+    lengths = square_distances(clusters.centres, clusters.centres)
+    np.fill_diagonal(lengths, np.inf)
+    along = (groups.centres - clusters.centres[labels]) @ clusters.centres.T
+    along -= along[np.arange(len(groups)), labels][:, None]
+    errors = np.zeros((k, k))
+    np.add.at(errors, labels, groups.counts[:, None] * np.square(along))
+    errors = errors / lengths + np.bincount(labels, groups.errors, k)[:, None] / columns
+    variances = errors / (clusters.counts[:, None] - 1)
+    return bool((lengths > _CLEAR_GAP**2 * (variances + variances.T) / 2).all())

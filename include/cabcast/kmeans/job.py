@@ -58,7 +58,7 @@ def find_clusters(rows: np.ndarray, search: Search, engine: Engine) -> Clusterin
     with stage_blocks(points, engine) as splits:
         job = Job("k-means seeding", search, splits, map_seeds, reduce_seeds, releases_gil=True)
         clusters = refine_centres(engine.run(job)[_KEY].arrays["centres"], splits, engine)
-    clusters = clusters[np.argsort(-clusters.counts, kind="stable")].drop_empty()
+    clusters = clusters[np.lexsort((clusters.centres[:, 0], -clusters.counts))].drop_empty()
     if len(clusters) < search.fewest == search.most:
         log.warning("The rows fill only %d of the %d clusters", len(clusters), search.most)
     return Clustering(clusters, find_nearest(points.centres, clusters.centres)[places])

@@ -41,7 +41,7 @@ def cluster_rows(
     names, values = np.array(list(measures))[varies], values[:, varies]
     rows = values[is_whole]
     if not varies.any():
-        check_k(k or 1, np.zeros((1, 1)), f"rows in {table.name}")
+        check_k(1 if k is None else k, np.zeros((1, 1)), f"rows in {table.name}")
         log.info("The rows are all alike, so they make one cluster")
         return np.where(is_whole, 0, NO_CLUSTER)
 

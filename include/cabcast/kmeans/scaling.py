@@ -40,12 +40,14 @@ def fit_scaling(rows: np.ndarray, search: Search) -> Scaling:
     sample = thin_points(count_distinct(rows)[0])
     sample = replace(sample, centres=(sample.centres - middle) / ranges)
     centres = choose_centres(gather_groups(sample, search.radius, search.fewest), search)
-    mixing = np.eye(len(ranges))
+    labels = find_nearest(sample.centres, centres)
     for _ in range(_REFITS):
-        labels = find_nearest(sample.centres @ mixing, centres @ mixing)
         centres = sample.average(labels, centres)
         covariance = _pool_covariance(sample, centres[labels])
         mixing = np.linalg.cholesky(np.linalg.inv(covariance))
+        before, labels = labels, find_nearest(sample.centres @ mixing, centres @ mixing)
+        if np.array_equal(labels, before):
+            break
     spreads = np.sqrt(np.diag(covariance))
     return Scaling(middle, ranges * spreads, spreads[:, None] * mixing)
 

@@ -21,7 +21,8 @@ def gather_groups(points: Groups, radius: Radius, at_least: int) -> Groups:
     """
     sample = thin_points(points)
     distances = np.sqrt(square_distances(sample.centres, sample.centres))
-    heaviest = pick_heaviest(distances, sample.counts, measure_radius(distances, radius))
+    length = measure_radius(distances, sample.counts, radius)
+    heaviest = pick_heaviest(distances, sample.counts, length)
     seeds = sample.centres[heaviest] if len(heaviest) >= at_least else sample.centres
     return points.pool(find_nearest(points.centres, seeds), seeds).drop_empty()
 
@@ -31,11 +32,12 @@ def thin_points(points: Groups) -> Groups:
     return points[np.arange(kept) * len(points) // kept]
 
 
-def measure_radius(distances: np.ndarray, radius: Radius) -> float:
-    pairs = distances[np.tri(len(distances), k=-1, dtype=bool)]
-    if not len(pairs):
+def measure_radius(distances: np.ndarray, counts: np.ndarray, radius: Radius) -> float:
+    if len(counts) == 1:
         return 0.0
-    return float(pairs.mean() if radius == "mean" else np.quantile(pairs, _CLOSE_PAIRS))
+    if radius == "mean":
+        return float(counts @ distances @ counts / (counts.sum() * (counts.sum() - 1)))
+    return float(np.quantile(distances[np.tri(len(counts), k=-1, dtype=bool)], _CLOSE_PAIRS))
 
 
 def pick_heaviest(distances: np.ndarray, counts: np.ndarray, radius: float) -> np.ndarray:
@@ -56,9 +58,13 @@ def pick_heaviest(distances: np.ndarray, counts: np.ndarray, radius: float) -> n
     # A point alone in its ball has no pairs, and counts as loose.
     compactness[(sizes == 1) | (compactness == 0)] = radius or 1
 
+    weights = density * separation / compactness
+    # Equal weights are common, and must not be ordered by their rounding errors.
+    weights = np.log1p(weights).round(4)
+
     seeds = []
     is_left = np.ones(len(counts), bool)
-    for point in np.argsort(-density * separation / compactness, kind="stable"):
+    for point in np.argsort(-weights, kind="stable"):
         if is_left[point]:
             seeds.append(point)
             is_left &= ~balls[point]

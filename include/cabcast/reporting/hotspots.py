@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from cabcast.kmeans.hotspots import EARTH_RADIUS_KM, RADIUS_SHARE, Hotspots, Pickups
-from cabcast.reporting.page import AMBER, BLUE, INK, render_page
+from cabcast.reporting.page import AMBER, BLUE, INK, MUTED, render_page
 
 _KM_PER_DEGREE = np.radians(EARTH_RADIUS_KM)
 _MOST_CELLS_ACROSS = 500
-# The map opens on the spots that hold this share of the pickups; the rest are a zoom away.
+# The map opens on the spots that hold this share of the pickups; only they get circles.
 _SHARE_IN_VIEW = 0.99
 
 _Trace = dict[str, Any]
@@ -41,20 +41,20 @@ def _draw_map(spots: Hotspots) -> dict[str, Any]:
 
     turn = np.r_[np.linspace(0, 2 * np.pi, 49), np.nan]  # the blank lifts the pen
     circles = {
-        "x": (lon[:, None] + stretch * np.outer(radius, np.cos(turn))).ravel().round(5),
-        "y": (lat[:, None] + np.outer(radius, np.sin(turn))).ravel().round(5),
+        "x": (lon[:, None] + stretch * np.outer(radius, np.cos(turn)))[seen].ravel().round(5),
+        "y": (lat[:, None] + np.outer(radius, np.sin(turn)))[seen].ravel().round(5),
         "mode": "lines",
         "line": {"color": AMBER, "width": 1.5},
         "hoverinfo": "skip",
     }
-    pins = {
-        "x": lon,
-        "y": lat,
+    pins = {  # the busiest last, and so on top
+        "x": lon[::-1],
+        "y": lat[::-1],
         "mode": "markers+text",
-        "text": list(range(1, len(lat) + 1)),
+        "text": list(range(len(lat), 0, -1)),
         "textfont": {"color": "#fff", "size": 10},
         "marker": {"color": INK, "size": 18, "line": {"color": "#fff", "width": 1}},
-        "customdata": spots.table[["pickups", "radius_km", "busiest_hours"]],
+        "customdata": spots.table[["pickups", "radius_km", "busiest_hours"]][::-1],
         "hovertemplate": "<b>Hotspot %{text}</b><br>%{customdata[0]:,} pickups<br>"
         "radius %{customdata[1]} km<br>%{customdata[2]}<extra></extra>",
     }
@@ -63,6 +63,7 @@ def _draw_map(spots: Hotspots) -> dict[str, Any]:
         "data": [_draw_density(spots.pickups, lon_range, lat_range), circles, pins],
         "layout": {
             "showlegend": False,
+            "modebar": {"bgcolor": "#fff", "color": MUTED, "activecolor": INK},
             "xaxis": axis | {"range": lon_range},
             "yaxis": axis | {"range": lat_range, "scaleanchor": "x", "scaleratio": stretch},
         },
