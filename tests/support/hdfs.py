@@ -1,9 +1,15 @@
-"""A folder of its own for each test on HDFS."""
+"""What the tests on HDFS and YARN share."""
 
+import json
+import subprocess
+import time
 import uuid
 from contextlib import contextmanager
+from urllib.request import ProxyHandler, build_opener
 
-from cabcast.files import locate
+from cabcast import CabcastError
+from cabcast.files import hdfs_lock, locate
+from cabcast.files.hdfs_site import find_hadoop, read_site
 
 
 @contextmanager
@@ -13,3 +19,35 @@ def hdfs_folder():
         yield folder
     finally:
         folder.remove()
+
+
+def run_hadoop(*arguments):
+    return subprocess.run([find_hadoop(), *map(str, arguments)], check=True, capture_output=True)
+
+
+def list_applications(name):
+    """The YARN applications whose name holds `name`, oldest first."""
+    address = read_site("yarn")["yarn.resourcemanager.webapp.address"]
+    with build_opener(ProxyHandler({})).open(f"http://{address}/ws/v1/cluster/apps") as reply:
+        found = (json.load(reply)["apps"] or {}).get("app", [])
+    return sorted((app for app in found if name in app["name"]), key=lambda app: app["id"])
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.1)
+
+
+def hold_then_publish(url, pipe):
+    hdfs_lock.STALE_SECONDS = 1
+    with (locate(url) / "lock").locked():
+        pipe.send("holding")
+        pipe.recv()
+        for step in (lambda file: file.write_bytes(b"late"), lambda file: file.remove()):
+            try:
+                step(locate(url) / "file")
+                pipe.send("done")
+            except CabcastError as error:
+                pipe.send(str(error))

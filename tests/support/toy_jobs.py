@@ -26,9 +26,9 @@ def make_job(folder, splits=5, keys=("even", "odd"), fault="", name="toy"):
 
 def map_number(plan: Plan, split: int) -> Record:
     folder = locate(plan.folder)
-    is_last_try = (folder / f"began-{split}").exists()
-    (folder / f"began-{split}").write_bytes(b"")
-    if plan.fault == "killed once" and split == 3 and not is_last_try:
+    is_retry = (folder / f"began-{split}").exists()
+    (folder / f"began-{split}").write_bytes(b"again" if is_retry else b"")
+    if plan.fault == "killed once" and split == 3 and not is_retry:
         os.kill(os.getpid(), signal.SIGKILL)
     if plan.fault == "bug":
         next(iter([]))

@@ -14,9 +14,9 @@ from fsspec.spec import AbstractBufferedFile
 
 from cabcast.errors import CabcastError
 from cabcast.files.hdfs_client import Client, Upload
-from cabcast.files.hdfs_lock import fence, hold_lock
+from cabcast.files.hdfs_lock import check_claim, fence, hold_lock
 from cabcast.files.hdfs_site import WEBHDFS_PORT, find_webhdfs, name_user
-from cabcast.files.location import Location
+from cabcast.files.location import PARTIAL_PREFIX, Location
 
 _READ_AHEAD_BYTES = 4 << 20
 _UPLOAD_BYTES = 64 << 20
@@ -112,12 +112,13 @@ class HdfsLocation(Location):
             file.closed = True  # After a failure, nothing more is sent.
 
     def replace(self, target: Self) -> None:
-        with fence(self._client, self.path) as source:
-            try:
-                self._client.rename(str(source), str(target.path))
-            except FileNotFoundError:
-                self._client.mkdir(str(target.path.parent))
-                self._client.rename(str(source), str(target.path))
+        if self.name.startswith(PARTIAL_PREFIX):
+            with fence(self._client, self.path) as source:
+                self._move(source, target.path)
+        else:
+            # Readers may know this file: on a way through the claim it would have neither name.
+            check_claim(self._client, self.path)
+            self._move(self.path, target.path)
 
     def remove(self) -> None:
         with suppress(FileNotFoundError), fence(self._client, self.path) as path:
@@ -130,6 +131,13 @@ class HdfsLocation(Location):
     @property
     def _client(self) -> Client:
         return _connect(self.address, self.user or name_user())
+
+    def _move(self, source: PurePosixPath, target: PurePosixPath) -> None:
+        try:
+            self._client.rename(str(source), str(target))
+        except FileNotFoundError:
+            self._client.mkdir(str(target.parent))
+            self._client.rename(str(source), str(target))
 
     def _find(self) -> dict[str, Any] | None:
         try:

@@ -12,7 +12,7 @@ import urllib3
 from fsspec.implementations.webhdfs import WebHDFS
 from fsspec.spec import AbstractBufferedFile
 
-from cabcast.errors import CabcastError
+from cabcast.errors import OutageError
 
 CONNECT_SECONDS = 5
 ANSWER_SECONDS = 20
@@ -29,7 +29,7 @@ _ERROR_NUMBERS = {
 }
 
 
-class HdfsError(CabcastError):
+class HdfsError(OutageError):
     """HDFS is down, or refuses for a reason that a local disk does not have."""
 
 
@@ -54,7 +54,7 @@ class _Session(requests.Session):
             if isinstance(error, requests.Timeout | urllib3.exceptions.ReadTimeoutError):
                 self._silent_until = time.monotonic() + _GIVE_UP_SECONDS
             raise _report_down(getattr(getattr(error, "request", None), "url", url)) from error
-        if not response.ok:
+        if not response.ok or response.headers.get("Content-Type", "").startswith("text/"):
             raise _explain(response)
         return response
 

@@ -3,8 +3,8 @@
 A writer claims the lock by making a folder of its own in the lock's folder, and holds it if that
 is the only claim. It keeps touching its claim; others delete a claim that has gone still.
 
-A writer that was only paused could then go on publishing. So every rename and deletion that it
-makes passes through its claim, and HDFS itself refuses them once the claim is gone.
+A writer that was only paused could then go on publishing. So every file that it publishes or
+deletes passes through its claim, and HDFS itself refuses that once the claim is gone.
 """
 
 import contextlib
@@ -49,11 +49,9 @@ def hold_lock(client: Client, folder: PurePosixPath) -> Iterator[None]:
 
 @contextlib.contextmanager
 def fence(client: Client, path: PurePosixPath) -> Iterator[PurePosixPath]:
-    """Where to move or delete `path` from: inside the caller's claim, if one guards it."""
-    for holder, claim in _held.get():
-        if holder is client and path.is_relative_to(claim.parents[1]):
-            break
-    else:
+    """Move `path` into the claim that guards it, if any, to be published or deleted from there."""
+    claim = _find_claim(client, path)
+    if claim is None:
         yield path
         return
     try:
@@ -61,12 +59,25 @@ def fence(client: Client, path: PurePosixPath) -> Iterator[PurePosixPath]:
         client.rename(str(path), str(staged))
         yield staged
     except FileNotFoundError:
-        if claim.name not in _list_claims(client, claim.parent):
-            raise HdfsError(
-                f"This command was silent for over {STALE_SECONDS:.0f} seconds, so another took "
-                f"the lock of {claim.parents[1]}. Nothing stored was harmed: run it again."
-            ) from None
+        check_claim(client, path)
         raise
+
+
+def check_claim(client: Client, path: PurePosixPath) -> None:
+    """Refuse to go on if the caller has lost the lock that guards `path`."""
+    claim = _find_claim(client, path)
+    if claim and claim.name not in _list_claims(client, claim.parent):
+        raise HdfsError(
+            f"This command was silent for over {STALE_SECONDS:.0f} seconds, so another took "
+            f"the lock of {claim.parents[1]}. Nothing stored was harmed: run it again."
+        ) from None
+
+
+def _find_claim(client: Client, path: PurePosixPath) -> PurePosixPath | None:
+    for holder, claim in _held.get():
+        if holder is client and path.is_relative_to(claim.parents[1]):
+            return claim
+    return None
 
 
 def _acquire(client: Client, claim: PurePosixPath) -> None:

@@ -26,14 +26,19 @@ def find_hadoop() -> Path | None:
     return Path(found) if found else None
 
 
+def find_site_folder() -> Path | None:
+    if folder := os.environ.get("HADOOP_CONF_DIR"):
+        return Path(folder)
+    hadoop = find_hadoop()
+    return hadoop.resolve().parents[1] / "etc" / "hadoop" if hadoop else None
+
+
 def read_site(name: str) -> dict[str, str]:
     """The settings in NAME-site.xml; none if there is no such file."""
-    if folder := os.environ.get("HADOOP_CONF_DIR"):
-        file = Path(folder, f"{name}-site.xml")
-    elif hadoop := find_hadoop():
-        file = hadoop.resolve().parents[1] / "etc" / "hadoop" / f"{name}-site.xml"
-    else:
+    folder = find_site_folder()
+    if folder is None:
         return {}
+    file = folder / f"{name}-site.xml"
     try:
         entries = ElementTree.parse(file).iter("property")
     except FileNotFoundError:

@@ -14,7 +14,7 @@ from urllib.parse import quote
 
 import msgspec
 
-from cabcast.errors import CabcastError
+from cabcast.errors import CabcastError, OutageError
 from cabcast.files import Location
 from cabcast.files.hdfs import HdfsLocation
 from cabcast.files.hdfs_client import HdfsError
@@ -113,7 +113,7 @@ def reconcile(job: Job, results: list[Parcel], counters: dict[str, int] | None) 
         problem = f"Hadoop counted {counters}, but its results hold {dict(seen)}"
     else:
         return
-    raise CabcastError(f"The {job.name} job's results were not used: {problem}. Run it again.")
+    raise OutageError(f"The {job.name} job's results were not used: {problem}. Run it again.")
 
 
 def _deal_splits(splits: int, tasks: int) -> bytes:
@@ -141,9 +141,9 @@ def _explain_failure(name: str, folder: Location, outcome: pipes.Outcome) -> Cab
             return CabcastError(failure.text)
         said = failure.text
     elif outcome.application is None and "ConnectException" in said:
-        return CabcastError(
+        return OutageError(
             "YARN is down or out of reach. Start it (`make hadoop-up` starts the one-node "
             f"cluster), or check HADOOP_CONF_DIR. Hadoop said:\n{said}"
         )
     where = outcome.application or "it was not submitted"
-    return CabcastError(f"The {name} job failed on Hadoop ({where}):\n{said}")
+    return OutageError(f"The {name} job failed on Hadoop ({where}):\n{said}")

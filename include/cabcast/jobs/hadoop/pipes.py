@@ -14,7 +14,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from cabcast.errors import CabcastError
+from cabcast.errors import OutageError
 from cabcast.files.hdfs_site import find_hadoop
 from cabcast.jobs.hadoop.messages import COUNTER_GROUP
 
@@ -66,12 +66,12 @@ def find_tools() -> tuple[Path, Path]:
     """The `hadoop` command and Pydoop's jar."""
     hadoop, pydoop = find_hadoop(), importlib.util.find_spec("pydoop")
     if hadoop is None:
-        raise CabcastError(
+        raise OutageError(
             "The hadoop engine found no `hadoop` command. Run `make hadoop-up`, or set HADOOP_HOME "
             "and HADOOP_CONF_DIR to those of your cluster."
         )
     if pydoop is None or pydoop.origin is None:
-        raise CabcastError(
+        raise OutageError(
             f"The hadoop engine needs Pydoop. Run `make hadoop-up`, or `hadoop/install-pydoop "
             f"{sys.executable}` in cabcast's source."
         )

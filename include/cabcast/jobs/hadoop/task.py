@@ -13,7 +13,7 @@ from urllib.parse import unquote
 import msgspec
 from pydoop.mapreduce import api, pipes
 
-from cabcast.errors import CabcastError
+from cabcast.errors import CabcastError, OutageError
 from cabcast.files import Location, locate
 from cabcast.jobs.hadoop import messages
 from cabcast.jobs.hadoop.messages import Failure, Order, Parcel
@@ -109,7 +109,7 @@ def _reporting_failure(context: api.Context) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        is_mistake = isinstance(error, CabcastError)
+        is_mistake = isinstance(error, CabcastError) and not isinstance(error, OutageError)
         failure = Failure(str(error) if is_mistake else traceback.format_exc(), is_mistake)
         traceback.print_exc()
         try:

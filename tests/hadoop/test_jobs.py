@@ -1,0 +1,102 @@
+"""The product's jobs give on YARN what they give locally."""
+
+import os
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import cabcast
+from cabcast.files import locate
+from cabcast.jobs import LocalEngine
+from cabcast.jobs.hadoop import HadoopEngine
+from cabcast.kmeans.choosing import Search
+from cabcast.kmeans.job import find_clusters
+from cabcast.store import paths
+from tests.support.hdfs import list_applications, wait_until
+from tests.support.logs import count_trips, read_counts, save, simulate_log
+
+pytestmark = pytest.mark.hadoop
+
+
+def walk(folder):
+    for entry in folder.children():
+        yield from walk(entry) if entry.is_folder() else [entry]
+
+
+def test_the_green_months_and_a_split_csv_merge_in_one_job(folder, data, tmp_path, monkeypatch):
+    log = simulate_log("2024-01-01", "2024-03-01", per_day=4000, zones=("=1+1", "a,'b", "../c"))
+    export = save(log, tmp_path / "-Dx=${user.name} $(date); 50%: 'a',b#.csv")
+    monkeypatch.setattr(HadoopEngine, "split_bytes", 1 << 20)
+    assert export.stat().st_size > 4 * HadoopEngine.split_bytes
+    store, local = folder / "${user.name} $(date), 'a' #1", tmp_path / "local"
+    jobs_before = len(list_applications("cabcast merge"))
+
+    receipts = cabcast.ingest(store, data / "green", export, engine="hadoop")
+
+    assert len(list_applications("cabcast merge")) == jobs_before + 1
+    assert receipts == cabcast.ingest(local, data / "green", export, engine="local")
+    assert cabcast.demand(store, service="green")["pickups"].sum() == 2_679_303
+    assert read_counts(cabcast.demand(store, service="fleet", every="5min")) == count_trips(log)
+    for here, there in zip(walk(locate(local) / "demand"), walk(store / "demand"), strict=True):
+        pd.testing.assert_frame_equal(pd.read_parquet(there.open()), pd.read_parquet(here.path))
+    copies = list(walk(store / paths.RAW))
+    assert len(copies) == 37
+    assert export.read_bytes() in [c.read_bytes() for c in copies if c.name.endswith(".csv")]
+
+
+@pytest.fixture
+def stores(folder, tmp_path):
+    """The same demand on HDFS and on a disk."""
+    export = save(simulate_log("2024-01-01", "2024-05-01", per_day=300), tmp_path / "export.csv")
+    for store in (folder, tmp_path / "local"):
+        cabcast.ingest(store, export, engine="local")
+    return folder, tmp_path / "local"
+
+
+def assert_same_model(*stores):
+    pd.testing.assert_frame_equal(
+        *(cabcast.forecast(store, days=14) for store in stores), rtol=1e-6
+    )
+
+
+def test_training_that_keeps_the_best_worker(stores):
+    for store, engine in zip(stores, ("hadoop", "local"), strict=True):
+        cabcast.train(store, workers=4, rounds=2, combine="best", seed=5, engine=engine)
+    assert_same_model(*stores)
+    checkpoints = {file.name for file in walk(stores[0] / paths.CHECKPOINTS)}
+    assert checkpoints >= {"round-2-winner.npz", *(f"worker-{n}.npz" for n in range(4))}
+
+
+def test_default_training_resumes_after_its_driver_is_killed(stores):
+    def count_first_rounds():
+        return len(list_applications("cabcast Training round 1 of"))
+
+    def has_done_a_round():
+        return any("round-1-result" in file.name for file in walk(stores[0] / paths.CHECKPOINTS))
+
+    before = count_first_rounds()
+    command = [sys.executable, "-m", "cabcast", "--store", str(stores[0]), "--engine", "hadoop"]
+    with subprocess.Popen([*command, "train"], start_new_session=True) as driver:
+        try:
+            wait_until(has_done_a_round)
+        finally:
+            os.killpg(driver.pid, signal.SIGKILL)
+    assert cabcast.status(stores[0]).services[0].model is None
+
+    subprocess.run([*command, "train"], check=True)
+
+    assert count_first_rounds() == before + 1
+    cabcast.train(stores[1], engine="local")
+    assert_same_model(*stores)
+
+
+def test_k_means(engine):
+    random = np.random.default_rng(0)
+    rows = random.normal(size=(6000, 3)) + 3 * random.integers(2, size=(6000, 3))
+    there, here = (find_clusters(rows, Search(8, 8), each) for each in (engine, LocalEngine()))
+    np.testing.assert_array_equal(there.labels, here.labels)
+    np.testing.assert_array_equal(there.clusters.centres, here.clusters.centres)

@@ -1,0 +1,34 @@
+"""The faults of tests/store/test_faults.py, on HDFS."""
+
+import pytest
+
+from cabcast import CabcastError
+from tests.support import faults
+from tests.support.faults import EARLY, LATE, LOG, expect_demand, read_demand
+from tests.support.hdfs import run_hadoop
+from tests.support.logs import save
+
+pytestmark = pytest.mark.hadoop
+
+
+def test_an_ingest_killed_at_random_moments(folder, tmp_path):
+    faults.check_killed_ingest(folder, tmp_path, moments=10)
+
+
+def test_writers_at_once_lose_nothing(folder, tmp_path):
+    faults.check_writers_at_once(folder, tmp_path)
+
+
+def test_a_reader_never_sees_two_editions_mixed(folder, tmp_path):
+    faults.check_reader_during_writes(folder, tmp_path)
+
+
+def test_a_full_quota_leaves_the_old_store(folder, tmp_path):
+    faults.ingest(folder, save(EARLY, tmp_path / "export.csv"))
+    run_hadoop("dfsadmin", "-setSpaceQuota", "1m", folder.path)
+    with pytest.raises(CabcastError, match="is full"):
+        faults.ingest(folder, save(LATE, tmp_path / "export.csv"))
+    assert read_demand(folder) == expect_demand(EARLY)
+    run_hadoop("dfsadmin", "-clrSpaceQuota", folder.path)
+    faults.ingest(folder, tmp_path / "export.csv")
+    assert read_demand(folder) == expect_demand(LOG)
