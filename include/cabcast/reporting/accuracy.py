@@ -8,6 +8,7 @@ import pandas as pd
 
 from cabcast.reporting.briefing import Briefing
 from cabcast.reporting.page import BLUE
+from cabcast.reporting.week import add_up_zones
 from cabcast.reporting.wording import round_for_chart, say_count, say_percent, say_span
 from cabcast.validation.plan import ValidationPlan
 
@@ -18,6 +19,7 @@ _MOST_ZONE_POINTS = 500_000
 @dataclass(frozen=True)
 class Accuracy:
     verdict: str
+    falls_short: bool
     span: str
     scores: list[dict[Any, Any]]
     charts: dict[str, object]
@@ -51,11 +53,12 @@ def describe_accuracy(briefing: Briefing) -> Accuracy | None:
     rounds = validation.rounds
     return Accuracy(
         verdict=_write_verdict(scores[fitting]),
+        falls_short=scores[fitting]["horizon"] + plan.gap < lead,
         span=say_span(dates.min(), dates.max()),
         scores=scores,
         charts={"horizons": horizons, "fitting": fitting},
-        accuracy_by_round=_draw_rounds(rounds, rounds["accuracy_pct"], "%"),
-        time_by_round=_draw_rounds(rounds, rounds["seconds"], " s"),
+        accuracy_by_round=_draw_rounds(rounds, rounds["accuracy_pct"], "%", "normal"),
+        time_by_round=_draw_rounds(rounds, rounds["seconds"], " s", "tozero"),
     )
 
 
@@ -69,15 +72,13 @@ def _say_reach(horizon: int, plan: ValidationPlan) -> str:
 
 
 def _write_verdict(scores: dict[Any, Any]) -> str:
-    verdict = (
-        f"Looking {scores['reach']} ahead, forecasts were off by {say_percent(scores['wape_pct'])}"
-    )
+    verdict = f"Looking {scores['reach']} ahead, a zone's day was off by {say_percent(scores['wape_pct'])}"
     if not scores["naive_mae"] > 0:
         return f"{verdict}."
     gain = 100 * (1 - scores["mae"] / scores["naive_mae"])
     comparison = f"{abs(gain):.0f}% {'less' if gain > 0 else 'more'} error than"
     comparison = comparison if round(gain) else "as much error as"
-    return f"{verdict}: {comparison} repeating the last known same weekday."
+    return f"{verdict}: {comparison} copying the same weekday from before."
 
 
 def _gather_days(briefing: Briefing, forecasts: pd.DataFrame, zone_days: int) -> dict[str, object]:
@@ -87,15 +88,16 @@ def _gather_days(briefing: Briefing, forecasts: pd.DataFrame, zone_days: int) ->
     for column in ("actual", "forecast"):
         grid = np.full((len(briefing.history.zones), len(days)), np.nan)
         grid[:, np.isin(days, scored)] = briefing.spread(forecasts, column)
-        city = np.where(np.isin(days, scored), np.nansum(grid, axis=0), np.nan)
         gathered[column] = {
-            "city": round_for_chart(city),
+            "city": round_for_chart(add_up_zones(grid)),
             "zones": round_for_chart(grid[:, -zone_days:]),
         }
     return gathered
 
 
-def _draw_rounds(rounds: pd.DataFrame, values: pd.Series, unit: str) -> dict[str, object]:
+def _draw_rounds(
+    rounds: pd.DataFrame, values: pd.Series, unit: str, range_mode: str
+) -> dict[str, object]:
     trace = {
         "x": rounds["round"],
         "y": values.round(2),
@@ -106,6 +108,6 @@ def _draw_rounds(rounds: pd.DataFrame, values: pd.Series, unit: str) -> dict[str
     }
     layout = {
         "xaxis": {"title": {"text": "Round"}, "dtick": len(rounds) // 12 + 1, "fixedrange": True},
-        "yaxis": {"ticksuffix": unit, "fixedrange": True},
+        "yaxis": {"ticksuffix": unit, "fixedrange": True, "rangemode": range_mode},
     }
     return {"data": [trace], "layout": layout}

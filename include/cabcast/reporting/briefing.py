@@ -1,6 +1,7 @@
 """All that the report tells. Each section is written from this alone."""
 
 import datetime as dt
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -12,7 +13,6 @@ from cabcast.conditions import Conditions, join_by_date
 from cabcast.history import History
 from cabcast.kmeans.zone_types import ZoneTypes
 from cabcast.sources.zones import ZoneName
-from cabcast.store.catalog import TLC_SERVICES
 from cabcast.validation.plan import ValidationPlan
 from cabcast.validation.result import Validation
 
@@ -57,18 +57,18 @@ class Briefing:
     @cached_property
     def zone_names(self) -> list[str]:
         """What to call each of the history's zones. Zones that share a name keep their ids."""
-        zones = pd.Series(self.history.zones)
-        plain = zones.where(~zones.str.isdigit(), "Zone " + zones)
-        names = zones.map({zone: named.name for zone, named in self.names.items()}).fillna(plain)
-        return names.where(~names.duplicated(keep=False), names + " (" + zones + ")").tolist()
+        names = {zone: f"Zone {zone}" if zone.isdigit() else zone for zone in self.history.zones}
+        names |= {zone: self.names[zone].name for zone in names if zone in self.names}
+        uses = Counter(names.values())
+        return [name if uses[name] == 1 else f"{name} ({zone})" for zone, name in names.items()]
+
+    @cached_property
+    def weekly_pickups(self) -> np.ndarray:
+        return self.spread(self.by_zone, "forecast").sum(axis=1)
 
     @cached_property
     def busiest_first(self) -> np.ndarray:
-        return np.argsort(-self.spread(self.by_zone, "forecast").sum(axis=1), kind="stable")
-
-    @property
-    def is_tlc(self) -> bool:
-        return self.history.service in TLC_SERVICES and not self.is_simulated
+        return np.argsort(-self.weekly_pickups, kind="stable")
 
     def find_places(self, frame: pd.DataFrame) -> np.ndarray:
         """Each row's zone as a place among the history's, or -1."""

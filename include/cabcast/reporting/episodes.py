@@ -13,6 +13,8 @@ from cabcast.reporting.wording import say_day
 EPISODE_DAYS = 14
 _LISTED = 10
 _LISTED_A_DAY = 4
+# Two pickups in a zone that never has any are unusual, but change no plan.
+_FEWEST_PICKUPS = 5
 
 
 @dataclass(frozen=True)
@@ -26,16 +28,15 @@ class Episode:
     precipitation: str
 
 
-def select_episodes(briefing: Briefing) -> list[Episode]:
-    """The newest days first. Of one day's episodes, only the strongest."""
-    if briefing.episodes.empty:
-        return []
+def select_episodes(briefing: Briefing) -> tuple[list[Episode], int]:
+    """The strongest of each day, newest first, and how many there are in all."""
     rows = briefing.episodes.assign(place=briefing.find_places(briefing.episodes))
+    rows = rows[(rows["value"] - rows["baseline"]).abs() >= _FEWEST_PICKUPS]
     rows["day"] = rows["peak"].dt.normalize()
     rows["surprise"] = (rows["value"] - rows["baseline"]).abs() / np.sqrt(rows["baseline"] + 1)
     rows = rows.sort_values(["day", "surprise"], ascending=False)
-    rows = rows.groupby("day").head(_LISTED_A_DAY).head(_LISTED)
-    return [_describe_episode(briefing, row) for _, row in rows.iterrows()]
+    listed = rows.groupby("day").head(_LISTED_A_DAY).head(_LISTED)
+    return [_describe_episode(briefing, row) for _, row in listed.iterrows()], len(rows)
 
 
 def _describe_episode(briefing: Briefing, row: pd.Series) -> Episode:

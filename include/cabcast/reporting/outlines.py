@@ -5,42 +5,68 @@ from dataclasses import dataclass
 import numpy as np
 import shapely
 
-from cabcast.sources.zones_shapes import ZoneShapes
+from cabcast.reporting.briefing import Briefing
 
-# The longer side in SVG units. Whole units are then finer than a screen's pixels.
-_SIDE = 2000
-_MARGIN = 40
-_TOLERANCE = 1.5
+# The busy zones' longer side in SVG units. Whole units are then finer than a screen's pixels.
+_SIDE = 1500
+_MARGIN_SHARE = 0.03
+_TOLERANCE = 1.2
+_BUSY_SHARE = 0.98
+_FEWEST_FRAMED = 20
 
 
 @dataclass(frozen=True)
 class Outlines:
-    view_box: str
-    paths: dict[int, str]  # by place among the zones asked for
+    """A view is an SVG viewBox. The busy one is the whole one, unless it is much closer."""
+
+    whole_view: str
+    busy_view: str
+    paths: dict[int, str]  # by place among the history's zones
     backdrop: str  # all other zones
 
 
-def draw_outlines(shapes: ZoneShapes, zones: tuple[str, ...]) -> Outlines | None:
-    """The map that frames `zones`, or None if none of them has a shape."""
-    places = {zone: place for place, zone in enumerate(zones)}
-    is_served = np.array([zone in places for zone in shapes.zones])
-    if not is_served.any():
+def draw_outlines(briefing: Briefing) -> Outlines | None:
+    """None, unless some of the service's zones have shapes."""
+    shapes = briefing.shapes
+    if shapes is None or set(shapes.zones).isdisjoint(briefing.history.zones):
         return None
-    west, south, east, north = shapely.total_bounds(shapes.polygons[is_served])
-    # Within a city, shrinking longitude by the cosine of latitude is projection enough.
-    stretch = np.array([np.cos(np.radians((south + north) / 2)), -1])
-    extent = np.abs((east - west, north - south) * stretch)
-    scale = _SIDE / extent.max()
-    flat = shapely.transform(shapes.polygons, lambda xy: (xy - (west, north)) * stretch * scale)
+    by_zone = {zone: place for place, zone in enumerate(briefing.history.zones)}
+    places = np.array([by_zone.get(zone, -1) for zone in shapes.zones])
+    served = np.flatnonzero(places >= 0)
+    busy = served[_find_busy(briefing.weekly_pickups[places[served]])]
+    flat = _project(shapes.polygons, shapely.total_bounds(shapes.polygons[busy]))
     paths = list(map(_write_path, shapely.simplify(flat, _TOLERANCE)))
-    width, height = (extent * scale + 2 * _MARGIN).round()
-    by_zone = list(zip(shapes.zones, paths, shapely.area(flat), strict=True))
-    by_zone.sort(key=lambda entry: -entry[2])  # so that a zone within another lies on top
+    whole, close = _frame(flat[served]), _frame(flat[busy])
+    is_closer = close[2:].max() < 0.8 * whole[2:].max()
+    # A zone that lies within another must be drawn after it.
+    largest_first = served[np.argsort(-shapely.area(flat[served]))]
     return Outlines(
-        view_box=f"{-_MARGIN} {-_MARGIN} {width:.0f} {height:.0f}",
-        paths={places[zone]: path for zone, path, _ in by_zone if zone in places},
-        backdrop="".join(path for zone, path, _ in by_zone if zone not in places),
+        whole_view=" ".join(map(str, whole)),
+        busy_view=" ".join(map(str, close if is_closer else whole)),
+        paths={int(places[shape]): paths[shape] for shape in largest_first},
+        backdrop="".join(paths[shape] for shape in np.flatnonzero(places < 0)),
     )
+
+
+def _find_busy(pickups: np.ndarray) -> np.ndarray:
+    """The zones that have nearly all the pickups."""
+    order = np.argsort(-pickups)
+    count = np.searchsorted(pickups[order].cumsum(), _BUSY_SHARE * pickups.sum()) + 1
+    return order[: max(count, _FEWEST_FRAMED)]
+
+
+def _project(polygons: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+    """Within a city, shrinking longitude by the cosine of latitude is projection enough."""
+    west, south, east, north = bounds
+    stretch = np.array([np.cos(np.radians((south + north) / 2)), -1])
+    scale = _SIDE / np.abs((east - west, north - south) * stretch).max()
+    return shapely.transform(polygons, lambda xy: (xy - (west, north)) * stretch * scale)
+
+
+def _frame(polygons: np.ndarray) -> np.ndarray:
+    corner, opposite = shapely.total_bounds(polygons).reshape(2, 2)
+    margin = _MARGIN_SHARE * (opposite - corner).max()
+    return np.r_[corner - margin, opposite - corner + 2 * margin].round().astype(int)
 
 
 def _write_path(polygon: shapely.Geometry) -> str:

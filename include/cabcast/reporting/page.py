@@ -42,6 +42,7 @@ def _load_templates() -> jinja2.Environment:
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        keep_trailing_newline=True,
     )
     environment.policies.update({"json.dumps_function": _dump_json, "json.dumps_kwargs": {}})
     environment.globals.update(

@@ -1,5 +1,7 @@
 """The page that a planner opens each morning."""
 
+import re
+
 from cabcast.reporting import wording
 from cabcast.reporting.accuracy import describe_accuracy
 from cabcast.reporting.briefing import Briefing
@@ -9,10 +11,13 @@ from cabcast.reporting.page import render_page
 from cabcast.reporting.week import NOTABLE_PCT, describe_week
 from cabcast.reporting.zone_types import describe_types
 from cabcast.reporting.zones import describe_hours, describe_zones, find_departures
+from cabcast.store.catalog import TLC_SERVICES
+
+_GHCN_STATION = re.compile(r"[A-Z]{2}[0-9A-Z]{9}")
 
 
 def render_report(briefing: Briefing) -> str:
-    shapes = briefing.shapes
+    episodes, episode_count = select_episodes(briefing)
     return render_page(
         "report.html",
         words=wording,
@@ -21,11 +26,28 @@ def render_report(briefing: Briefing) -> str:
         names=briefing.zone_names,
         week=describe_week(briefing),
         zones=describe_zones(briefing),
-        outlines=draw_outlines(shapes, briefing.history.zones) if shapes else None,
+        outlines=draw_outlines(briefing),
         departures=find_departures(briefing),
         hours=describe_hours(briefing),
         types=describe_types(briefing),
-        episodes=select_episodes(briefing),
+        episodes=episodes,
+        episode_count=episode_count,
         episode_days=EPISODE_DAYS,
         accuracy=describe_accuracy(briefing),
+        credits=_list_credits(briefing),
     )
+
+
+def _list_credits(briefing: Briefing) -> list[str]:
+    if briefing.is_simulated:
+        return ["The trips, weather, events and zones are simulated."]
+    credits = []
+    weather = briefing.history.weather
+    if briefing.history.service in TLC_SERVICES:
+        credits.append("Trips and zones: New York City Taxi and Limousine Commission.")
+    if weather.station:
+        source = "NOAA, " if _GHCN_STATION.fullmatch(weather.station) else ""
+        credits.append(f"Weather: {source}station {weather.station}.")
+    if weather.dates.size:
+        credits.append("Weather forecasts and reanalysis, where used: Open-Meteo.com (CC BY 4.0).")
+    return credits

@@ -56,7 +56,7 @@ def describe_week(briefing: Briefing) -> Week:
             lo80=city["lo80"].iloc[place],
             hi80=city["hi80"].iloc[place],
             change_pct=changes[place],
-            temperature=_say_temperature(conditions.weather[place]),
+            temperature=say_temperature(conditions.weather[place]),
             precipitation=say_precipitation(conditions.weather[place]),
             occasions=list_occasions(
                 day.item(), conditions.holiday[place], briefing.history.events
@@ -75,7 +75,7 @@ def describe_week(briefing: Briefing) -> Week:
             "days": list(map(say_day, briefing.days)),
             "gap": int((briefing.days[0] - briefing.last_known_day).astype(int)) - 1,
             "city": {
-                "recent": round_for_chart(recent.sum(axis=1)),
+                "recent": round_for_chart(add_up_zones(recent.T)),
                 "usual": round_for_chart(usual),
                 **{band: round_for_chart(city[band].to_numpy()) for band in BANDS},
             },
@@ -87,6 +87,11 @@ def take_recent(briefing: Briefing) -> tuple[np.ndarray, np.ndarray]:
     """The last known days, and their pickups by zone."""
     history = briefing.history.until(briefing.last_known_day)
     return history.days[-RECENT_DAYS:], history.daily[-RECENT_DAYS:]
+
+
+def add_up_zones(pickups: np.ndarray) -> np.ndarray:
+    """Each day's total over the zones that are known, and NaN if none is."""
+    return np.where(np.isnan(pickups).all(axis=0), np.nan, np.nansum(pickups, axis=0))
 
 
 def compare_with_usual(forecast: np.ndarray, usual: np.ndarray) -> np.ndarray:
@@ -110,7 +115,7 @@ def _estimate_usual_total(briefing: Briefing) -> np.ndarray:
     return np.maximum(usual + total - forecast, 0)
 
 
-def _say_temperature(weather: np.ndarray) -> str:
+def say_temperature(weather: np.ndarray) -> str:
     readings = dict(zip(WEATHER_FIELDS, weather, strict=True))
     known = [round(readings[f]) for f in ("tmin_c", "tmax_c") if not np.isnan(readings[f])]
     return " to ".join(map(str, known)).replace("-", "−") + " °C" if known else ""

@@ -29,12 +29,12 @@ def describe_types(briefing: Briefing) -> list[TypeCard]:
     for number, description in enumerate(found.descriptions):
         members = briefing.busiest_first[found.types[briefing.busiest_first] == number]
         colour = PALETTE[number % len(PALETTE)]
-        figure = _draw_profile(found.profiles[number], found.profiles.max(), colour)
+        figure = _draw_profile(found.profiles[number], colour)
         cards.append(TypeCard(description, colour, len(members), list(members[:_EXAMPLES]), figure))
     return cards
 
 
-def _draw_profile(shares: np.ndarray, highest: float, colour: str) -> dict[str, object]:
+def _draw_profile(shares: np.ndarray, colour: str) -> dict[str, object]:
     steps = len(shares) // 7
     hours = [f" {hour:02}:00" for hour in range(24)] if steps == 24 else [""]
     style = {"fill": "tozeroy", "line": {"color": colour, "width": 1.5}, "fillcolor": colour + "30"}
@@ -54,6 +54,6 @@ def _draw_profile(shares: np.ndarray, highest: float, colour: str) -> dict[str, 
             "ticktext": _WEEKDAYS,
             "fixedrange": True,
         },
-        "yaxis": {"range": [0, 1.05 * highest], "visible": False, "fixedrange": True},
+        "yaxis": {"range": [0, 1.05 * shares.max()], "visible": False, "fixedrange": True},
     }
     return {"data": [trace], "layout": layout}

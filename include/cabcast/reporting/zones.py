@@ -7,7 +7,13 @@ import pandas as pd
 
 from cabcast.reporting.briefing import BANDS, Briefing
 from cabcast.reporting.page import escape_label
-from cabcast.reporting.week import NOTABLE_PCT, compare_with_usual, say_precipitation, take_recent
+from cabcast.reporting.week import (
+    NOTABLE_PCT,
+    compare_with_usual,
+    say_precipitation,
+    say_temperature,
+    take_recent,
+)
 from cabcast.reporting.wording import round_for_chart
 from cabcast.sources.zones import ZoneName
 
@@ -89,7 +95,7 @@ def _explain_departure(briefing: Briefing, row: pd.Series) -> Departure:
     weather, holiday = briefing.conditions.weather[place], briefing.conditions.holiday[place]
     names = {
         "holiday": str(holiday) or f"Around {row['holiday_name']}",
-        "weather": say_precipitation(weather) or "Weather",
+        "weather": say_precipitation(weather) or f"Weather, {say_temperature(weather)}".strip(", "),
         "event": row["event_name"] or "Event",
         "other": "Season and trend",
     }

@@ -1,5 +1,5 @@
 const AXIS = {
-  automargin: true, gridcolor: "#eceff3", linecolor: "#cfd5de", zeroline: false,
+  automargin: true, gridcolor: "#eceff3", linecolor: "#cfd5de", zeroline: false, ticklabelstandoff: 3,
   title: { font: { size: 12 }, standoff: 8 },
 };
 const THEME = {
@@ -10,7 +10,7 @@ const THEME = {
     paper_bgcolor: "transparent",
     plot_bgcolor: "transparent",
     xaxis: { ...AXIS, showgrid: false, showline: true },
-    yaxis: AXIS,
+    yaxis: { ...AXIS, separatethousands: true },
     legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom", traceorder: "normal" },
     hoverlabel: { bgcolor: "#fff", bordercolor: "#cfd5de", font: { color: COLOURS.ink }, namelength: -1 },
     // On a touch screen, a drag must scroll the page.

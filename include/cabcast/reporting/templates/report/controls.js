@@ -91,6 +91,7 @@ for (const choice of zoneChoices) {
   choice.addEventListener("change", () => chooseZone(choice.value));
 }
 onTab("measure-tabs", showMeasure);
+onTab("view-tabs", (view) => byId("map").setAttribute("viewBox", byId("map").dataset.views.split(",")[view]));
 onTab("day-tabs", (day) => { chosen.day = day; showHours(); });
 onTab("horizon-tabs", (horizon) => { chosen.horizon = horizon; showTest(); });
 addEventListener("pointermove", followPointer);

@@ -52,22 +52,27 @@ function plotForecast(series, width) {
 
 function plotHours(day) {
   const labels = isNarrow() ? HOURS.shortLabels : HOURS.labels;
+  const most = Math.max(1, ...HOURS.pickups.flat(2));
+  const hasRoom = innerWidth > 1000 && most < 10000;
   return {
     data: [{
       type: "heatmap", z: HOURS.pickups[day], xgap: 1, ygap: 1, hoverongaps: false,
-      zmin: 0, zmax: Math.max(1, ...HOURS.pickups.flat(2)),
-      colorscale: RAMP.map((colour, n) => [n / (RAMP.length - 1), colour]),
-      colorbar: { thickness: 10, outlinewidth: 0, ...(isNarrow() && { orientation: "h", y: 0, yanchor: "top" }) },
-      text: HOURS.labels.map((label) => Array(24).fill(label)),
-      hovertemplate: `%{text}<br>${WEEK.days[day]}, %{x}: <b>%{z:,}</b><extra></extra>`,
+      zmin: 0, zmax: most,
+      // The steps crowd towards zero, so that quiet zones show their shape too.
+      colorscale: RAMP.map((colour, n) => [(n / (RAMP.length - 1)) ** 2, colour]),
+      // Where there is room, each cell shows its number and needs no key.
+      texttemplate: hasRoom ? "%{z:.0f}" : "", textfont: { size: 11 }, showscale: !hasRoom,
+      colorbar: { thickness: 10, outlinewidth: 0, orientation: "h", y: 0, yanchor: "top" },
+      customdata: HOURS.labels.map((label) => Array(24).fill(label)),
+      hovertemplate: `%{customdata}<br>${WEEK.days[day]}, %{x}: <b>%{z:,}</b><extra></extra>`,
     }],
     layout: {
       xaxis: {
-        side: "top", showline: false, fixedrange: true, tick0: 0, dtick: isNarrow() ? 6 : 2,
+        side: "top", ticks: "", showline: false, fixedrange: true, tick0: 0, dtick: isNarrow() ? 6 : 2,
         tickformat: "02d", ticksuffix: ":00", showticksuffix: "all", tickangle: 0,
       },
       yaxis: {
-        autorange: "reversed", showgrid: false, fixedrange: true, tickvals: [...labels.keys()], ticktext: labels,
+        autorange: "reversed", ticks: "", showgrid: false, fixedrange: true, tickvals: [...labels.keys()], ticktext: labels,
         tickfont: { color: COLOURS.ink, size: isNarrow() ? 11 : 12 }, ticklabelstandoff: 6,
       },
     },
@@ -75,16 +80,17 @@ function plotHours(day) {
 }
 
 function plotTest(days, actual, forecast) {
-  const x = days.slice(-actual.length);
+  const shown = Math.min(actual.length, isNarrow() ? 84 : Infinity);
+  const x = days.slice(-shown);
   const line = (name, y, color) => ({
-    name, x, y, mode: x.length > 31 ? "lines" : "lines+markers",
-    line: { color, width: isNarrow() ? 1 : 1.4 }, hovertemplate: "%{y:,}",
+    name, x, y: y.slice(-shown), mode: shown > 31 ? "lines" : "lines+markers",
+    line: { color, width: 1.4 }, hovertemplate: "%{y:,}",
   });
   return {
-    data: [line("Actual", actual, GREY), line("Forecast", forecast, COLOURS.blue)],
+    data: [line("Actual", actual, "#8e98a8"), line("Forecast", forecast, COLOURS.blue)],
     layout: {
       hovermode: "x unified",
-      xaxis: { hoverformat: "%a %-d %b %Y", tickangle: 0 },
+      xaxis: { hoverformat: "%a %-d %b %Y", tickangle: 0, nticks: isNarrow() ? 4 : 13 },
       yaxis: { rangemode: "tozero", fixedrange: true },
     },
   };
