@@ -18,8 +18,9 @@ from cabcast.jobs import Engine, choose_engine
 from cabcast.model import forecasting, training
 from cabcast.model.settings import TrainingSettings
 from cabcast.model.trained import Model
-from cabcast.store import Store, StoreLike, open_store, paths
+from cabcast.store import Store, StoreLike, open_store
 from cabcast.store.catalog import ModelEntry
+from cabcast.store.checkpoints import find_checkpoints, prune_checkpoints
 from cabcast.store.history import read_history
 from cabcast.store.models import add_model, find_current_model, fingerprint_demand, use_model
 from cabcast.store.shelves import shelve
@@ -190,9 +191,10 @@ def read_current_model(snapshot: Snapshot, service: str) -> Model:
 @contextmanager
 def open_checkpoints(store: Store, service: str, engine: Engine) -> Iterator[Location]:
     """The store's own folder, so that a killed run resumes, unless the tasks cannot reach it."""
-    folder = store.root / paths.of_service(paths.CHECKPOINTS, service)
+    folder = find_checkpoints(store.root, service)
     if engine.can_read(folder):
         yield folder
+        prune_checkpoints(folder)
     else:
         with engine.scratch() as scratch:
             yield scratch

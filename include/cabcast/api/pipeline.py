@@ -18,7 +18,7 @@ from cabcast.api.sources import ingest
 from cabcast.errors import CabcastError
 from cabcast.export import write_table
 from cabcast.history import History
-from cabcast.model.features import MIN_TRAINING_DAYS
+from cabcast.model.settings import MIN_TRAINING_DAYS
 from cabcast.store import Store, StoreLike, open_store
 from cabcast.tables import ReadOptions
 from cabcast.validation.result import Validation
