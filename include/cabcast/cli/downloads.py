@@ -1,0 +1,42 @@
+import click
+
+from cabcast.cli.options import engine_option, store_option
+
+
+@click.command()
+@click.option("--from", "first", metavar="MONTH", help="The first month, such as 2019-01.")
+@click.option("--to", "last", metavar="MONTH", help="The last month.  [default: the first]")
+@click.option(
+    "--service",
+    type=click.Choice(["yellow", "green", "fhv", "fhvhv"], case_sensitive=False),
+    help="[default: the store's only TLC service, or yellow]",
+)
+@click.option(
+    "--format",
+    type=click.Choice(["parquet", "csv"], case_sensitive=False),
+    default="parquet",
+    help="TLC's Parquet, or the archive of its old CSV files.",
+)
+@click.option(
+    "--replace", is_flag=True, help="Accept an edition with under half the old one's rows."
+)
+@store_option
+@engine_option
+def fetch(
+    first: str | None,
+    last: str | None,
+    service: str | None,
+    format: str,
+    replace: bool,
+    store: str | None,
+    engine: str | None,
+) -> None:
+    """Download and ingest TLC months, weather and zones.
+
+    Without --from, only the weather for the store's location.
+    """
+    import cabcast
+
+    cabcast.fetch(
+        store, start=first, end=last, service=service, format=format, replace=replace, engine=engine
+    )

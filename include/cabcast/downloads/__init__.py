@@ -1,0 +1,1 @@
+"""TLC's files and the weather, from their publishers or from a local folder."""

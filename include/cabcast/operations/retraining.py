@@ -1,0 +1,147 @@
+"""The steps of a retraining. Each can be run again: checkpoints carry the work between them."""
+
+import dataclasses
+import datetime as dt
+import logging
+
+from cabcast.api.clustering import cluster
+from cabcast.api.forecasting import open_checkpoints, publish_model, read_current_model
+from cabcast.errors import CabcastError, OutageError
+from cabcast.history import History
+from cabcast.jobs import choose_engine
+from cabcast.model import training
+from cabcast.model.settings import TrainingSettings
+from cabcast.model.trained import Model
+from cabcast.operations import daily
+from cabcast.operations.candidates import HELD_OUT_DAYS, Candidate
+from cabcast.operations.decisions import Decision, record_decision
+from cabcast.operations.notices import notify
+from cabcast.operations.promotion import Duel, Verdict, judge
+from cabcast.operations.pruning import ZONE_TYPES
+from cabcast.store import Store
+from cabcast.store.history import read_history
+from cabcast.store.models import find_current_model, fingerprint_demand
+from cabcast.store.shelves import shelve
+from cabcast.validation.backtesting import backtest
+from cabcast.validation.plan import ValidationPlan
+from cabcast.validation.result import Validation
+from cabcast.validation.storage import VALIDATIONS, pack_validation
+
+log = logging.getLogger(__name__)
+
+_KEPT_SCORES = ("mae", "wape_pct", "mape_pct", "naive_mae", "naive_mape_pct")
+
+
+def train_round(store: Store, candidate: Candidate, number: int) -> None:
+    history = store.history(candidate.service).until(candidate.cut_off)
+    engine = choose_engine(None, store.root)
+    with open_checkpoints(store, candidate.service, engine) as checkpoints:
+        result = training.train_round(history, candidate.settings, engine, checkpoints, number)
+    log.info("After round %d, the MAE is %.4g", number, result.held_out.mae)
+
+
+def validate(store: Store, candidate: Candidate) -> Verdict:
+    """Score the candidate on the days after its cut-off, and judge it."""
+    service, plan = candidate.service, candidate.plan
+    is_first = find_current_model(store.catalog(), service) is None
+    if plan is None:
+        return _judge_unscored(
+            is_first, f"the history is too short to hold out {HELD_OUT_DAYS} days"
+        )
+    history = store.history(service)
+    model = _train(store, history.until(candidate.cut_off), candidate.settings)
+    try:
+        validation = backtest(model, history, plan)
+    except CabcastError as error:
+        if candidate.is_experiment or isinstance(error, OutageError):
+            raise
+        return _judge_unscored(is_first, str(error).rstrip("."))
+    shown = validation.scores[["horizon", *_KEPT_SCORES]].round(2).to_string(index=False)
+    log.info("Scores from %s to %s, %d days late:\n%s", plan.start, plan.end, plan.gap, shown)
+    scores = {name: float(validation.scores[name].iloc[0]) for name in _KEPT_SCORES}
+    if candidate.is_experiment:
+        verdict = Verdict(False, "it is an experiment", scores)
+    else:
+        verdict = judge(scores, None if is_first else _hold_duel(store, model, history, plan))
+    # The report shows the newest validation, which must not be a refused candidate's.
+    if verdict.is_promoted or candidate.is_experiment:
+        _shelve_validation(store, service, validation, plan)
+    return verdict
+
+
+def promote(store: Store, candidate: Candidate, verdict: Verdict) -> str:
+    """Refit a candidate that passed on all days, and make it current. Says what was done."""
+    service = candidate.service
+    if candidate.is_experiment:
+        return "An experiment promotes nothing."
+    history, fingerprint, current = store.read(
+        lambda snapshot: (
+            read_history(snapshot, service, hourly=False),
+            fingerprint_demand(snapshot.catalog, service),
+            find_current_model(snapshot.catalog, service),
+        )
+    )
+    if verdict.is_promoted:
+        model = _train(store, history, candidate.settings)
+        made_from = (fingerprint, dataclasses.asdict(model.settings), verdict.scores.get("mae"))
+        # A try that was killed after publishing must not push the previous model out of reach.
+        if not current or made_from != (
+            current.demand_fingerprint,
+            current.settings,
+            current.scores.get("mae"),
+        ):
+            current = publish_model(store, service, model, fingerprint, verdict.scores)
+        outcome = (
+            f"The candidate for {service} was promoted as model {current.id}: {verdict.reason}."
+        )
+        log.info("%s", outcome)
+    else:
+        outcome = f"The candidate for {service} was not promoted: {verdict.reason}."
+        notify(f"{outcome} The current model stays.")
+    now = dt.datetime.now(dt.UTC).replace(microsecond=0)
+    record_decision(store, service, Decision(verdict.is_promoted, outcome, fingerprint, now))
+    return outcome
+
+
+def cluster_zones(store: Store, candidate: Candidate) -> None:
+    service = candidate.service
+    daily.shelve_table(store, ZONE_TYPES, service, cluster(store, service=service))
+
+
+def report(store: Store, candidate: Candidate) -> None:
+    if daily.list_forecastable(store, candidate.service):
+        daily.publish_forecast(store, candidate.service)
+    else:
+        log.warning("A report needs a current model. The scores are in the log of `validate`.")
+
+
+def _train(store: Store, history: History, settings: TrainingSettings) -> Model:
+    engine = choose_engine(None, store.root)
+    with open_checkpoints(store, history.service, engine) as checkpoints:
+        return training.train(history, settings, engine, checkpoints)
+
+
+def _judge_unscored(is_first: bool, cause: str) -> Verdict:
+    reason = f"it could not be scored ({cause})"
+    return Verdict(is_first, f"it is the first model, though {reason}" if is_first else reason, {})
+
+
+def _hold_duel(store: Store, candidate: Model, history: History, plan: ValidationPlan) -> Duel:
+    current = store.read(lambda snapshot: read_current_model(snapshot, history.service))
+    first_unseen = current.trained_until + dt.timedelta(1)
+    if plan.end and first_unseen <= plan.end:
+        plan = dataclasses.replace(plan, start=max(plan.start, first_unseen))
+    else:
+        log.info("The current model has trained on these days, so its settings are refitted.")
+        current = _train(store, history.until(plan.start - dt.timedelta(1)), current.settings)
+    errors = (
+        backtest(model, history, plan).scores["mae"].iloc[0] for model in (candidate, current)
+    )
+    return Duel(*map(float, errors))
+
+
+def _shelve_validation(
+    store: Store, service: str, validation: Validation, plan: ValidationPlan
+) -> None:
+    with store.writing() as change:
+        shelve(change, VALIDATIONS, service, ".zip", pack_validation(validation, plan))

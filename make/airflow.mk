@@ -1,0 +1,20 @@
+AIRFLOW_SERVICES := $(BIN)/python make/airflow_services.py
+
+# make puts the variables of its command line into the environment, where the shell reads them
+# as text.
+up backfill: export CABCAST_AIRFLOW_PORT := $(or $(PORT),$(CABCAST_AIRFLOW_PORT))
+up backfill: export CABCAST_OFFLINE_FOLDER := $(or $(DATA),$(CABCAST_OFFLINE_FOLDER))
+
+.PHONY: up down backfill test-airflow
+
+up: .venv/.extra-airflow ## Start Airflow on loopback [PORT=8080] [DATA=folder, to use no network]
+	@$(AIRFLOW_SERVICES) up
+
+down: .venv/.extra-airflow ## Stop Airflow
+	@$(AIRFLOW_SERVICES) down
+
+backfill: .venv/.extra-airflow ## Load FROM=2017-01 TO=2019-12 [SERVICE=yellow] [FORMAT=csv], then retrain
+	@test -n "$${FROM:-}" || { echo "Name the months: make backfill FROM=2017-01 TO=2019-12" >&2; exit 2; }
+	@$(AIRFLOW_SERVICES) wake
+	@$(AIRFLOW_SERVICES) run python -m cabcast.operations.backfill --from "$$FROM" \
+		--to "$${TO:-$$FROM}" $${SERVICE:+--service "$$SERVICE"} $${FORMAT:+--format "$$FORMAT"}
