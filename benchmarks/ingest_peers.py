@@ -20,7 +20,8 @@ def count_with_duckdb(trips: str, month: str, output: str) -> None:
         source(trips).query(
             "trips",
             f"""
-            SELECT time_bucket(INTERVAL 5 MINUTE, {TIME}) AS time, {ZONE} AS zone, count() AS pickups
+            SELECT time_bucket(INTERVAL 5 MINUTE, {TIME}) AS time, {ZONE} AS zone,
+                count(*) AS pickups
             FROM trips
             WHERE {TIME} >= '{start}' AND {TIME} < '{stop}' AND {ZONE} BETWEEN 1 AND 263
                 AND coalesce({TOTAL}, 0) >= 0

@@ -5,6 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cabcast.files.arrays import Arrays
+from cabcast.merging.counted import SLOT_SECONDS
+
+_ROWS_PER_SUM = 1 << 19
 _WINDOW_CELLS = 1 << 18  # a grid of this size stays in the processor's cache
 _DENSE_SHARE = 16  # a grid beats a sort if at least one cell in so many is filled
 
@@ -18,7 +22,42 @@ class Cells:
     pickups: np.ndarray
 
 
-def count_cells(slots: np.ndarray, zone_codes: np.ndarray) -> Cells:
+class RunningSums:
+    """Gathers rows, and sums them often enough that memory follows the cells and not the rows."""
+
+    def __init__(self) -> None:
+        self._slots: list[np.ndarray] = []
+        self._codes: list[np.ndarray] = []
+        self._sums: list[Cells] = []
+        self._edges: list[int] = []
+
+    def add(self, seconds: np.ndarray, codes: np.ndarray) -> None:
+        if not len(seconds):
+            return
+        edges = [*self._edges, int(seconds.min()), int(seconds.max())]
+        self._edges = [min(edges), max(edges)]
+        self._slots.append((seconds // SLOT_SECONDS).astype(np.int32))
+        self._codes.append(codes)
+        if sum(map(len, self._slots)) >= _ROWS_PER_SUM:
+            self._sum_rows()
+
+    def finish(self) -> Arrays:
+        if self._slots:
+            self._sum_rows()
+        if not self._sums:
+            return {}
+        cells = add_cells(self._sums) if self._sums[1:] else self._sums[0]
+        return vars(cells) | {"edges": np.array(self._edges)}
+
+    def _sum_rows(self) -> None:
+        self._sums.append(_count_cells(np.concatenate(self._slots), np.concatenate(self._codes)))
+        self._slots, self._codes = [], []
+        sizes = [len(cells.slots) for cells in self._sums]
+        if sum(sizes) > 3 * sizes[0]:
+            self._sums = [add_cells(self._sums)]
+
+
+def _count_cells(slots: np.ndarray, zone_codes: np.ndarray) -> Cells:
     """One pickup for each row. There must be a row."""
     first, bits = int(slots.min()), int(zone_codes.max()).bit_length()
     # Narrow keys sort twice as fast.

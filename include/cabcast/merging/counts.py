@@ -70,6 +70,12 @@ def add_counts(source: SourcePlan, splits: Sequence[Arrays], tally: Tally) -> Co
     )
     if np.any(seconds % DAY_SECONDS):  # a day is the same day in any time zone
         seconds = to_local_clock(Times(seconds, offsets != _NOT_ZONED, offsets), source)
+    if not source.options.value and np.gcd.reduce(seconds - seconds[0]) % 60:
+        raise CabcastError(
+            f"{source.name} has times to the second, like trips, and a column "
+            f"{source.files[0].roles.count!r}, like counts. If it does hold pickups, name it with "
+            "--value. If each row is one trip, rename it."
+        )
     keys = seconds * len(zones) + np.concatenate(code_lists)
     order = np.argsort(keys, kind="stable")
     keys, pickups = keys[order], _read_pickups(source, splits)[order]

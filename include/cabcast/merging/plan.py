@@ -13,6 +13,7 @@ from cabcast.sources.trips_columns import Roles, find_roles
 from cabcast.sources.trips_tlc import TLC_SERVICES, TLC_TIMEZONE, tell_month, tell_service
 from cabcast.tables.arrow import to_mask
 from cabcast.tables.batches import read_batches
+from cabcast.tables.clock import DAY
 from cabcast.tables.date_order import DateClues, settle_order
 from cabcast.tables.layout import Layout, find_layout
 from cabcast.tables.options import DATE_ORDERS, ReadOptions
@@ -94,7 +95,7 @@ def _check_clock(layout: Layout, roles: Roles) -> Roles:
         if np.any(parse_times(clocks, DATE_ORDERS[0]).seconds != UNREADABLE):
             return replace(roles, time=roles.clock, clock=None)
         seconds = parse_times(dates, DATE_ORDERS[0]).seconds
-        if np.any(seconds[seconds != UNREADABLE] % 86_400):
+        if np.any(seconds[seconds != UNREADABLE] % DAY):
             return replace(roles, clock=None)
         if to_mask(pc.is_valid(clocks)).any():
             return roles

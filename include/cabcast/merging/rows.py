@@ -9,12 +9,14 @@ from cabcast.errors import CabcastError
 from cabcast.merging import tally as reasons
 from cabcast.merging.counted import DAY_SECONDS
 from cabcast.merging.plan import FilePlan, SourcePlan
-from cabcast.merging.tally import Tally
+from cabcast.merging.tally import Tally, check_malformed
 from cabcast.sources.trips_zones import ZoneCodes
 from cabcast.tables.arrow import factorize
 from cabcast.tables.batches import read_batches
 from cabcast.tables.times import UNREADABLE, Times, add_clock, parse_times
 from cabcast.zone_ids import sort_zones
+
+_HOPELESS_ROWS = 200_000  # past so many malformed ones, a split need not be read to its end
 
 
 def read_rows(
@@ -29,6 +31,8 @@ def read_rows(
         if batch.malformed:
             tally.rows[reasons.MALFORMED] += len(batch.malformed)
             tally.examples.setdefault(reasons.MALFORMED, batch.malformed[0])
+            if tally.rows[reasons.MALFORMED] > _HOPELESS_ROWS:
+                check_malformed(tally, source)
         if not rows:
             continue
         times = parse_times(columns[roles.time], source.date_order)

@@ -62,15 +62,10 @@ class Tally:
 
 def check_tally(tally: Tally, source: SourcePlan) -> None:
     """Refuses a source whose rows, taken together, show that something is wrong with it."""
-    read, malformed = tally.rows[READ], tally.rows[MALFORMED]
+    read = tally.rows[READ]
     if not read:
         raise CabcastError(f"{source.name} has a header but no rows. Export it again.")
-    if malformed > max(_FEW_MALFORMED, _MOST_MALFORMED_SHARE * read):
-        raise CabcastError(
-            f"{source.name}: {malformed:,} of {read:,} rows do not have the header's fields, such "
-            f"as {tally.examples[MALFORMED]!r}. Put quotes round values that hold the separator, "
-            "or export it again."
-        )
+    check_malformed(tally, source)
     if source.date_order:
         settle_order(DateClues(tally.clues.votes), source.options.date_order, source.name)
     elif tally.clues.votes or tally.clues.doubtful:
@@ -79,6 +74,16 @@ def check_tally(tally: Tally, source: SourcePlan) -> None:
         _check_month(tally, source)
     if read == sum(tally.set_aside.values()):
         raise _explain_nothing_counts(tally, source)
+
+
+def check_malformed(tally: Tally, source: SourcePlan) -> None:
+    read, malformed = tally.rows[READ], tally.rows[MALFORMED]
+    if malformed > max(_FEW_MALFORMED, _MOST_MALFORMED_SHARE * read):
+        raise CabcastError(
+            f"{source.name}: {malformed:,} of {read:,} rows do not have the header's fields, such "
+            f"as {tally.examples[MALFORMED]!r}. Put quotes round values that hold the separator, "
+            "or export it again."
+        )
 
 
 def _check_month(tally: Tally, source: SourcePlan) -> None:

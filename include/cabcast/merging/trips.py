@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from cabcast.errors import CabcastError
 from cabcast.files.arrays import Arrays
 from cabcast.merging import tally as reasons
-from cabcast.merging.cells import Cells, add_cells, count_cells
+from cabcast.merging.cells import Cells, RunningSums, add_cells
 from cabcast.merging.counted import DAY_SECONDS, SLOT_SECONDS, Counted
 from cabcast.merging.plan import FilePlan, SourcePlan
 from cabcast.merging.rows import read_rows, set_aside, to_local_clock, unite_zones
@@ -26,7 +26,7 @@ from cabcast.tables.times import UNREADABLE
 if TYPE_CHECKING:
     from cabcast.sources.zones_shapes import ZoneShapes
 
-_ROWS_PER_SUM = 1 << 21
+_BATCHES_PER_TALLY = 32
 _TELLING_ROWS = 10  # fewer may all lie on the hour by chance
 
 
@@ -40,28 +40,20 @@ def count_trips(
     roles = file.roles
     zones = ZoneCodes(source.is_tlc, f"{file.layout.name}, column {roles.zone!r}")
     start, stop = _span_month(source.month)
-    sums = _RunningSums()
+    sums = RunningSums()
+    faulty_rows: list[tuple[np.ndarray, ...]] = []
     for times, columns in read_rows(source, file, part, tally):
         seconds = to_local_clock(times, source)
         codes = _find_zones(columns, roles, zones, shapes)
-        is_outside = (seconds < start) | (seconds >= stop)
-        is_reversal = (
-            find_negatives(columns[roles.total]) if roles.total else np.zeros_like(is_outside)
-        )
-        is_faulty = is_outside | is_reversal | (codes < 0)
-        faulty = np.flatnonzero(is_faulty)
-        if len(faulty):
-            faults = {
-                reasons.OUTSIDE_MONTH: is_outside[faulty],
-                reasons.NO_ZONE: codes[faulty] == MISSING,
-                reasons.UNKNOWN_ZONE: codes[faulty] == UNKNOWN,
-                reasons.REVERSAL: is_reversal[faulty],
-            }
-            set_aside(tally, seconds[faulty], faults)
-            counts = ~is_faulty
-            seconds, codes = seconds[counts], codes[counts]
-        if len(seconds):
-            sums.add(seconds, codes)
+        is_faulty = (seconds < start) | (seconds >= stop) | (codes < 0)
+        if roles.total:
+            is_faulty |= find_negatives(columns[roles.total])
+        faulty, counts = np.flatnonzero(is_faulty), ~is_faulty
+        sums.add(seconds[counts], codes[counts])
+        faulty_rows.append((seconds[faulty], codes[faulty]))
+        if len(faulty_rows) == _BATCHES_PER_TALLY:
+            _tally_faults(faulty_rows, start, stop, tally)
+    _tally_faults(faulty_rows, start, stop, tally)
     return sums.finish() | {"zones": np.array(zones.zones, str)}
 
 
@@ -100,37 +92,19 @@ def add_trips(source: SourcePlan, splits: Sequence[Arrays], tally: Tally) -> Cou
     )
 
 
-class _RunningSums:
-    """Gathers rows, and sums them often enough that memory follows the cells and not the rows."""
-
-    def __init__(self) -> None:
-        self._slots: list[np.ndarray] = []
-        self._codes: list[np.ndarray] = []
-        self._sums: list[Cells] = []
-        self._edges: list[int] = []
-
-    def add(self, seconds: np.ndarray, codes: np.ndarray) -> None:
-        edges = [*self._edges, int(seconds.min()), int(seconds.max())]
-        self._edges = [min(edges), max(edges)]
-        self._slots.append((seconds // SLOT_SECONDS).astype(np.int32))
-        self._codes.append(codes)
-        if sum(map(len, self._slots)) >= _ROWS_PER_SUM:
-            self._sum_rows()
-
-    def finish(self) -> Arrays:
-        if self._slots:
-            self._sum_rows()
-        if not self._sums:
-            return {}
-        cells = add_cells(self._sums) if self._sums[1:] else self._sums[0]
-        return vars(cells) | {"edges": np.array(self._edges)}
-
-    def _sum_rows(self) -> None:
-        self._sums.append(count_cells(np.concatenate(self._slots), np.concatenate(self._codes)))
-        self._slots, self._codes = [], []
-        sizes = [len(cells.slots) for cells in self._sums]
-        if sum(sizes) > 3 * sizes[0]:
-            self._sums = [add_cells(self._sums)]
+def _tally_faults(rows: list[tuple[np.ndarray, ...]], start: int, stop: int, tally: Tally) -> None:
+    """Gives each gathered row its reason, and empties the list."""
+    if not rows:
+        return
+    seconds, codes = map(np.concatenate, zip(*rows, strict=True))
+    faults = {
+        reasons.OUTSIDE_MONTH: (seconds < start) | (seconds >= stop),
+        reasons.NO_ZONE: codes == MISSING,
+        reasons.UNKNOWN_ZONE: codes == UNKNOWN,
+        reasons.REVERSAL: codes >= 0,
+    }
+    set_aside(tally, seconds, faults)
+    rows.clear()
 
 
 def _span_month(month: str | None) -> tuple[int, int]:

@@ -45,7 +45,9 @@ def identify(source: TableSource, options: ReadOptions) -> Kind:
     if roles.count:
         return Kind.COUNTS
     # An events table has a date and a zone too, and a weather file a date and coordinates.
-    is_evident = roles.total or (roles.names_pickups and "time" in roles.time.lower())
+    is_evident = re.search("pickup|trip|ride", f"{roles.time} {roles.clock}".lower()) or (
+        other is Kind.WEATHER and roles.zone and roles.total
+    )
     return other if other and not is_evident else Kind.TRIPS
 
 

@@ -1,20 +1,26 @@
 """Pickup zones, as files write them."""
 
 import re
+from collections.abc import Iterable
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from cabcast.errors import CabcastError
 from cabcast.limits import MAX_ZONE_ID_LENGTH, MAX_ZONES
+from cabcast.tables.arrow import to_numpy
 from cabcast.tables.text import clean, is_blank, read_text
 
 MISSING, UNKNOWN = -1, -2
 _TLC_ZONES = frozenset(map(str, range(1, 264)))  # 264 and 265 stand for "not known"
 _WHOLE_NUMBER = re.compile(r"(\d+)[.,]0+")
+_ROUNDED = re.compile(r"\d([.,]\d{1,5})?E\+[1-9]\d")
 _EXPONENT = re.compile(r"\d(\.\d+)?[eE]\+\d\d")
 
 
+@lru_cache(MAX_ZONES)
 def name_zone(text: str) -> str:
     """A zone's id, so that 1 and "1.0" are both "1". A blank is ""."""
     text = clean(text)
@@ -32,7 +38,8 @@ class ZoneCodes:
         self._is_tlc = is_tlc
         self._where = where
         self._by_zone: dict[str, int] = {}
-        self._by_text: dict[str, int] = {}
+        self._seen: pa.Array | None = None  # cells as the column has them
+        self._seen_codes = np.empty(0, np.int16)
 
     @property
     def zones(self) -> list[str]:
@@ -40,16 +47,19 @@ class ZoneCodes:
 
     def encode(self, column: pa.Array) -> np.ndarray:
         """Each row's place in `zones`, or MISSING, or UNKNOWN."""
-        codes, texts = read_text(column, self._where)
-        return self.encode_texts(texts).take(codes)
+        if self._seen is None or len(self._seen) > 2 * MAX_ZONES:
+            self._seen, self._seen_codes = column.slice(0, 0), np.empty(0, np.int16)
+        places = pc.index_in(column, self._seen)
+        if places.null_count:
+            new = pc.unique(column.filter(places.is_null()))
+            codes, texts = read_text(new, self._where)
+            self._seen = pa.concat_arrays([self._seen, new])
+            self._seen_codes = np.append(self._seen_codes, self.encode_texts(texts)[codes])
+            places = pc.index_in(column, self._seen)
+        return self._seen_codes.take(to_numpy(places, np.int32))
 
-    def encode_texts(self, texts: list[str]) -> np.ndarray:
-        if len(self._by_text) > 4 * MAX_ZONES:
-            self._by_text.clear()
-        for text in texts:
-            if text not in self._by_text:
-                self._by_text[text] = self._add(text)
-        return np.array([self._by_text[text] for text in texts], np.int16)
+    def encode_texts(self, texts: Iterable[str]) -> np.ndarray:
+        return np.array([self._add(text) for text in texts], np.int16)
 
     def _add(self, text: str) -> int:
         zone = name_zone(text)
@@ -59,7 +69,7 @@ class ZoneCodes:
             zone = zone.lstrip("0")
             if zone not in _TLC_ZONES:
                 return UNKNOWN
-        if re.fullmatch(r"\d([.,]\d{1,5})?E\+[1-9]\d", text):
+        if _ROUNDED.fullmatch(text):
             raise CabcastError(
                 f"{self._where}: a spreadsheet has rounded a zone id to {text}. "
                 "Export the file again, with that column as text."

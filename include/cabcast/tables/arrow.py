@@ -4,6 +4,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cabcast.files.columns import text_to_arrow
+
 
 def to_numpy(array: pa.Array, dtype: type, blank: float = 0) -> np.ndarray:
     """The values of an array whose items are laid out as `dtype`, with `blank` for each null."""
@@ -19,9 +21,11 @@ def to_mask(array: pa.Array) -> np.ndarray:
     return to_numpy(array.cast(pa.uint8()), np.uint8).view(bool)
 
 
-def from_numpy(values: np.ndarray) -> pa.Array:
-    buffer = pa.py_buffer(np.ascontiguousarray(values))
-    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, buffer])
+def view_text(array: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """Where each string starts and the last one ends, and the bytes that those places refer to."""
+    _, offsets, characters = array.buffers()
+    starts = np.frombuffer(offsets, np.int32, array.offset + len(array) + 1)[array.offset :]
+    return starts, np.frombuffer(characters or b"\0", np.uint8)
 
 
 def is_text(array: pa.Array) -> bool:
@@ -29,10 +33,12 @@ def is_text(array: pa.Array) -> bool:
 
 
 def simplify(column: pa.Array | pa.ChunkedArray) -> pa.Array:
-    """One array, with every kind of text (categories, bytes, nothing but nulls) as strings."""
+    """One array, with every kind of text (categories, bytes, lists, only nulls) as strings."""
     if pa.types.is_dictionary(column.type):
         column = column.cast(column.type.value_type)
-    if "string" in str(column.type) or "binary" in str(column.type) or column.type == pa.null():
+    if pa.types.is_nested(column.type):
+        column = text_to_arrow(["" if cell is None else str(cell) for cell in column.to_pylist()])
+    elif "string" in str(column.type) or "binary" in str(column.type) or column.type == pa.null():
         column = column.cast(pa.string(), safe=False)
     if isinstance(column, pa.Array):
         return column

@@ -11,7 +11,7 @@ from cabcast.tables.rows import Batch, refuse_cut, split_rows
 
 # Someone who types a few rows may leave out the last one's optional fields.
 _TYPED_ROWS = 50
-_ENDING_BYTES = 1 << 16
+_ENDING_BYTES = 1 << 14
 
 
 def divide(layout: Layout, columns: Sequence[str], part_bytes: int) -> list[range | None]:

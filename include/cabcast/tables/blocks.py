@@ -1,49 +1,38 @@
 """Cuts a CSV file into blocks of whole rows."""
 
 import re
-from collections.abc import Iterator
+import sys
+from collections.abc import Generator, Iterator
 from typing import BinaryIO
 
 import numpy as np
 
 from cabcast.errors import CabcastError
 from cabcast.files import locate
-from cabcast.limits import FREE_EXPANSION_BYTES, MAX_EXPANSION_RATIO, MAX_LINE_BYTES
+from cabcast.limits import MAX_LINE_BYTES
 from cabcast.tables.layout import Layout, explain_long_line
 from cabcast.tables.opening import PLAIN, open_text
 
-BLOCK_BYTES = 2 << 20
+BLOCK_BYTES = 1 << 20
 
 
 class SplitInsideQuotesError(Exception):
     """A byte range ends at a line end inside quotes, so the file must be read in one piece."""
 
 
-def read_blocks(layout: Layout, part: range | None) -> Iterator[bytes]:
+def read_blocks(layout: Layout, part: range | None) -> Iterator[bytearray]:
     """The rows that start in a range of bytes, or all. Only a file's last may lack its line end."""
     file = locate(layout.url)
-    line_end = layout.line_end.encode()
-    size = file.size()
+    size = stop = file.size()
     with open_text(file, layout.format, layout.name) as stream:
         if layout.format == PLAIN:
             part = part or range(layout.first_byte, size)
             start, stop = (_find_line(stream, layout, at, size) for at in (part.start, part.stop))
             stream.seek(start)
-            chunks = _read_chunks(stream, stop - start)
+            rest = yield from _cut_blocks(stream, stop - start, layout)
         else:
-            stop = size
             stream.read(layout.first_byte)
-            chunks = _unpack_chunks(stream, size, layout.name)
-
-        rest = b""
-        for chunk in chunks:
-            text = rest + chunk
-            end = _find_last_row_end(text, layout)
-            rest = text[end:]
-            if len(rest) > MAX_LINE_BYTES or text.find(line_end, 0, end) > MAX_LINE_BYTES:
-                raise explain_long_line(layout.name)
-            if end:
-                yield text[:end]
+            rest = yield from _cut_blocks(stream, sys.maxsize, layout)
     if rest and stop < size:
         raise SplitInsideQuotesError
     if _find_open_quote(rest, layout) < len(rest):
@@ -53,6 +42,29 @@ def read_blocks(layout: Layout, part: range | None) -> Iterator[bytes]:
         )
     if rest:
         yield rest
+
+
+def _cut_blocks(
+    stream: BinaryIO, length: int, layout: Layout
+) -> Generator[bytearray, None, bytearray]:
+    """Yields the whole rows in the next `length` bytes, and returns what is left."""
+    rest = bytearray()
+    while length > 0:
+        block = bytearray(len(rest) + min(length, BLOCK_BYTES))
+        block[: len(rest)] = rest
+        added = stream.readinto(memoryview(block)[len(rest) :])  # type: ignore[attr-defined]
+        if not added:
+            break
+        length -= added
+        del block[len(rest) + added :]
+        end = _find_last_row_end(block, layout)
+        rest = block[end:]
+        if max(len(rest), block.find(layout.line_end.encode(), 0, end)) > MAX_LINE_BYTES:
+            raise explain_long_line(layout.name)
+        if end:
+            del block[end:]
+            yield block
+    return rest
 
 
 def _find_line(stream: BinaryIO, layout: Layout, position: int, size: int) -> int:
@@ -68,23 +80,7 @@ def _find_line(stream: BinaryIO, layout: Layout, position: int, size: int) -> in
     raise explain_long_line(layout.name)
 
 
-def _read_chunks(stream: BinaryIO, length: int) -> Iterator[bytes]:
-    while length > 0 and (chunk := stream.read(min(length, BLOCK_BYTES))):
-        length -= len(chunk)
-        yield chunk
-
-
-def _unpack_chunks(stream: BinaryIO, packed_bytes: int, name: str) -> Iterator[bytes]:
-    allowed = max(FREE_EXPANSION_BYTES, MAX_EXPANSION_RATIO * packed_bytes)
-    yield from _read_chunks(stream, allowed)
-    if stream.read(1):
-        raise CabcastError(
-            f"{name} unpacks to over {MAX_EXPANSION_RATIO} times its size, which is the limit. "
-            "If it really is a table, unpack it first."
-        )
-
-
-def _find_last_row_end(text: bytes, layout: Layout) -> int:
+def _find_last_row_end(text: bytearray, layout: Layout) -> int:
     line_end = layout.line_end.encode()
     end = text.rfind(line_end) + 1
     if (
@@ -97,7 +93,7 @@ def _find_last_row_end(text: bytes, layout: Layout) -> int:
     return end
 
 
-def _find_open_quote(text: bytes, layout: Layout) -> int:
+def _find_open_quote(text: bytearray, layout: Layout) -> int:
     """Where a quoted field starts and never ends, or else the text's length."""
     inside_field = rb'(?<=[^%s\r\n])"' % re.escape(layout.separator.encode())
     closed = re.match(rb'(?:[^"]++|%s|"(?:[^"]++|"")*+")*+' % inside_field, text)

@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from cabcast.errors import CabcastError
 from cabcast.tables.options import DATE_ORDERS
 from cabcast.tables.spellings import read_date
 
+_ALL_SHORT = re.compile(r"(\d\d)\D\d\d?\D(\d\d)")
 _TWO_NUMBERS = re.compile(r"(?<!\d)\d\d?\D+\d\d?\D+\d")
 
 
@@ -17,12 +18,14 @@ class DateClues:
     votes: Counter[str] = field(default_factory=Counter)  # rows that only one order can read
     doubtful: str | None = None  # a date that each order reads differently
     needs_order: bool = False  # whether any date is of that kind, be it 01/01/2021
+    year_first: str | None = None  # a date among some that seem to start with a short year
 
     def __add__(self, other: "DateClues") -> "DateClues":
         return DateClues(
             self.votes + other.votes,
             self.doubtful or other.doubtful,
             self.needs_order or other.needs_order,
+            self.year_first or other.year_first,
         )
 
 
@@ -40,7 +43,14 @@ def gather_clues(dates: Sequence[str], rows: Sequence[int]) -> DateClues:
         elif len(set(days.values())) == 2:
             doubtful = doubtful or date
         needs_order |= _TWO_NUMBERS.search(date) is not None
-    return DateClues(votes, doubtful, needs_order)
+    return DateClues(votes, doubtful, needs_order, _find_year_first(rows_by_date))
+
+
+def _find_year_first(dates: Iterable[str]) -> str | None:
+    """21-03-01, 21-03-02 and so on are not one day in each of many years."""
+    short = [found for found in map(_ALL_SHORT.fullmatch, dates) if found]
+    firsts, lasts = ({found[part] for found in short} for part in (1, 2))
+    return short[0][0] if len(lasts) > 2 * len(firsts) > 0 and min(firsts) > "12" else None
 
 
 def settle_order(clues: DateClues, given: str | None, where: str) -> str | None:
@@ -50,6 +60,11 @@ def settle_order(clues: DateClues, given: str | None, where: str) -> str | None:
         raise CabcastError(f"{where} has dates that can only be {ranked[0]}. Correct --date-order.")
     if given:
         return given
+    if clues.year_first:
+        raise CabcastError(
+            f"{where}: {clues.year_first!r} seems to start with its year. Write years with four "
+            "digits, or if the day is first, say so with --date-order day-first."
+        )
     if len(ranked) > 1:
         raise CabcastError(
             f"{where} mixes day-first and month-first dates. Write them all one way, or give "

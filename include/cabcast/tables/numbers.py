@@ -10,11 +10,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cabcast.errors import CabcastError
-from cabcast.tables.arrow import factorize, is_text, to_mask, to_numpy
+from cabcast.files.columns import to_arrow
+from cabcast.tables.arrow import factorize, is_text, to_mask, to_numpy, view_text
 from cabcast.tables.options import COMMA, POINT
 from cabcast.tables.text import clean
 
 _DECORATION = re.compile(r"[\s$€£¥₹%'’]")
+_NEGATIVE = r"^\D*[-−(][\s$€£¥₹]*[0.,]*[1-9]|[1-9][\d.,\s]*-\s*$"
 _SIGNED = re.compile(r"\((.*)\)|(.*)-")
 _FORMS = {
     mark: re.compile(
@@ -39,10 +41,18 @@ def parse_numbers(array: pa.Array, decimal: str) -> np.ndarray:
 
 
 def find_negatives(array: pa.Array) -> np.ndarray:
-    """Which numbers are below zero. That needs no decimal mark, and few rows need reading."""
+    """Which numbers are below zero. That needs no decimal mark."""
+    if array.type == pa.float64():
+        return to_numpy(array, np.float64) < 0
     if not is_text(array):
         return parse_numbers(array, POINT) < 0
-    return to_mask(pc.match_substring_regex(array, r"^[^\d]*[-−(].*[1-9]|[1-9].*-\s*$"))
+    # Only a cell that starts or ends with something other than a digit needs reading.
+    starts, characters = view_text(array)
+    first, last = (characters.take(at, mode="clip") for at in (starts[:-1], starts[1:] - 1))
+    signed = np.flatnonzero(np.maximum(first - ord("0"), last - ord("0")) > 9)
+    negative = np.zeros(len(array), bool)
+    negative[signed] = to_mask(pc.match_substring_regex(array.take(to_arrow(signed)), _NEGATIVE))
+    return negative
 
 
 def choose_decimal(column: pa.Array, others: Iterable[pa.Array], separator: str, where: str) -> str:

@@ -1,14 +1,16 @@
 """Tells a file's format by its first bytes, and opens it."""
 
+import io
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import pyarrow as pa
 
 from cabcast.errors import CabcastError
 from cabcast.files import Location
+from cabcast.limits import FREE_EXPANSION_BYTES, MAX_EXPANSION_RATIO
 
 PARQUET, PLAIN = "parquet", "plain"
 
@@ -26,7 +28,7 @@ _NOT_TABLES = {
     rb"PK\x03\x04|\xfd7zXZ|7z\xbc\xaf|Rar!": "is an archive. Unpack it, and give the files in it.",
     rb"\xff\xfe|\xfe\xff": "is UTF-16 text. Save it as CSV UTF-8.",
     rb"\s*(\{\s*\"|\[\s*[\[{])": "is JSON, not a table. Give a CSV or Parquet file.",
-    rb"%PDF|[^\n]*[\x00-\x08]": "is not a table. Give a CSV (UTF-8) or Parquet file.",
+    rb"%PDF|\x89PNG|[^\n]*[\x00-\x08]": "is not a table. Give a CSV (UTF-8) or Parquet file.",
 }
 
 
@@ -37,6 +39,8 @@ def detect_format(file: Location) -> str:
     if file.is_folder():
         raise CabcastError(f"{file} is a folder. Give one file.")
     with file.open() as stream:
+        if not stream.seekable():
+            raise CabcastError(f"{file} is a pipe, and a table is read twice. Save it as a file.")
         start = stream.read(16)
     return next((name for magic, name in _FORMATS.items() if re.match(magic, start)), PLAIN)
 
@@ -50,15 +54,39 @@ def refuse_other_content(start: bytes, name: str) -> None:
             raise CabcastError(f"{name} {verdict}")
 
 
-@contextmanager
-def open_text(file: Location, file_format: str, name: str) -> Iterator[BinaryIO]:
+def open_text(file: Location, file_format: str, name: str) -> BinaryIO:
     """The bytes of a CSV file, decompressed."""
-    with file.open() as stream:
-        if file_format == PLAIN:
-            yield stream
-            return
-        with naming_damage(name, file_format):
-            yield pa.CompressedInputStream(stream, file_format)
+    if file_format == PLAIN:
+        return file.open()
+    return io.BufferedReader(_Unpacker(file.open(), file_format, name))
+
+
+class _Unpacker(io.RawIOBase):
+    def __init__(self, packed: BinaryIO, compression: str, name: str) -> None:
+        self._packed = packed
+        self._stream = pa.CompressedInputStream(packed, compression)
+        self._compression = compression
+        self._name = name
+        self._unpacked_bytes = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        with naming_damage(self._name, self._compression):
+            added = self._stream.readinto(buffer)
+        allowed = max(FREE_EXPANSION_BYTES, MAX_EXPANSION_RATIO * self._packed.tell())
+        self._unpacked_bytes += added
+        if self._unpacked_bytes > allowed:
+            raise CabcastError(
+                f"{self._name} unpacks to over {MAX_EXPANSION_RATIO} times its size, which is "
+                "the limit. If it really is a table, unpack it first."
+            )
+        return int(added)
+
+    def close(self) -> None:
+        self._stream.close()
+        super().close()
 
 
 @contextmanager

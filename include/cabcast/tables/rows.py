@@ -12,8 +12,10 @@ import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
 from cabcast.errors import CabcastError
-from cabcast.tables.arrow import from_numpy, simplify, to_mask, to_numpy
+from cabcast.files.columns import to_arrow
+from cabcast.tables.arrow import simplify, to_mask, view_text
 from cabcast.tables.layout import Layout
+from cabcast.tables.plain import split_plain_rows
 
 _NOTE = re.compile(r"\s*(#|```|\(?\d+ (rows?|records?)\b|[^\W\d]+[:.]? [^\W\d]|[^\W\d]+: )")
 
@@ -27,14 +29,14 @@ class Batch:
     short_rows: int = 0  # those that were filled with blanks
 
 
-def split_rows(block: bytes, layout: Layout, wanted: Sequence[int], least_fields: int) -> Batch:
+def split_rows(block: bytearray, layout: Layout, wanted: Sequence[int], least_fields: int) -> Batch:
     """A row with fewer fields than the header is filled with blanks, if it has `least_fields`."""
     batch = _parse(block, layout, wanted, least_fields)
     if not _may_hold_empty_rows(batch.columns):
         return batch
     every = _parse(block, layout, range(len(layout.columns)), least_fields).columns
     filled = [to_mask(pc.match_substring_regex(column, r"\S")) for column in every]
-    kept = from_numpy(np.flatnonzero(np.any(filled, axis=0)))
+    kept = to_arrow(np.flatnonzero(np.any(filled, axis=0)))
     return replace(batch, columns=[column.take(kept) for column in batch.columns])
 
 
@@ -54,7 +56,7 @@ def refuse_cut(ending: bytes, layout: Layout, least_fields: int) -> None:
         )
 
 
-def _parse(block: bytes, layout: Layout, wanted: Sequence[int], least_fields: int) -> Batch:
+def _parse(block: bytearray, layout: Layout, wanted: Sequence[int], least_fields: int) -> Batch:
     odd_rows: list[arrow_csv.InvalidRow] = []
 
     def set_aside(row: arrow_csv.InvalidRow) -> str:
@@ -63,9 +65,12 @@ def _parse(block: bytes, layout: Layout, wanted: Sequence[int], least_fields: in
 
     width = len(layout.columns)
     spare = range(width, layout.row_width)
-    if not block.isascii():  # pyarrow decodes each odd row strictly
-        block = block.decode(errors="replace").encode()
-    columns = _read_csv(block, layout.separator, layout.row_width, [*wanted, *spare], set_aside)
+    places = [*wanted, *spare]
+    columns = split_plain_rows(block, layout.separator, layout.row_width, places)
+    if columns is None:
+        # pyarrow decodes each odd row strictly, and a stray byte must not stop the others.
+        text = block if block.isascii() else block.decode(errors="replace").encode()
+        columns = _read_csv(text, layout.separator, layout.row_width, places, set_aside)
     columns, spare_columns = columns[: len(wanted)], columns[len(wanted) :]
     overlong = np.zeros(len(columns[0]), bool)
     for column in spare_columns:
@@ -93,12 +98,12 @@ def _parse(block: bytes, layout: Layout, wanted: Sequence[int], least_fields: in
         columns = [pa.concat_arrays(pair) for pair in zip(columns, more, strict=True)]
     numbers = np.delete(np.arange(len(overlong) + len(odd_rows)), [r.number - 1 for r in odd_rows])
     order = np.argsort(np.append(numbers, mended_numbers), kind="stable")
-    kept = from_numpy(order[~np.isin(order, np.flatnonzero(overlong))])
+    kept = to_arrow(order[~np.isin(order, np.flatnonzero(overlong))])
     return Batch([column.take(kept) for column in columns], malformed, short_rows)
 
 
 def _read_csv(
-    block: bytes, separator: str, width: int, wanted: Sequence[int], on_odd_row: object
+    block: bytes | bytearray, separator: str, width: int, wanted: Sequence[int], on_odd_row: object
 ) -> list[pa.Array]:
     names = [str(place) for place in wanted]
     table = arrow_csv.read_csv(
@@ -135,7 +140,7 @@ def _is_filler(cells: list[str]) -> bool:
 def _may_hold_empty_rows(columns: list[pa.Array]) -> bool:
     short = np.ones(len(columns[0]), bool)
     for column in columns:
-        short &= to_numpy(pc.binary_length(column), np.int32) <= 1
+        short &= np.diff(view_text(column)[0]) <= 1
         if not short.any():
             return False
     return True

@@ -10,8 +10,9 @@ import pyarrow as pa
 
 from cabcast.errors import CabcastError
 from cabcast.files import Location, locate
+from cabcast.files.columns import to_arrow
 from cabcast.limits import MAX_TABLE_BYTES, MAX_TABLE_ROWS
-from cabcast.tables.arrow import factorize, from_numpy, is_text, simplify
+from cabcast.tables.arrow import factorize, is_text, simplify
 from cabcast.tables.batches import read_batches
 from cabcast.tables.date_order import settle_order
 from cabcast.tables.layout import Layout, find_layout, name_columns
@@ -109,7 +110,7 @@ class Table:
     def is_numeric(self, column: str) -> bool:
         """Whether most of the column's values, blanks aside, are numbers."""
         array = self._read(column)
-        if pa.types.is_temporal(array.type) or pa.types.is_nested(array.type):
+        if pa.types.is_temporal(array.type):
             return False
         is_number = ~np.isnan(self.numbers(column, strict=False))
         return bool(is_number.sum() > len(self._find_filled(column, ~is_number)))
@@ -141,7 +142,7 @@ class Table:
 
     def _find_filled(self, column: str, among: np.ndarray) -> np.ndarray:
         rows = np.flatnonzero(among)
-        codes, texts = factorize(self._read(column).take(from_numpy(rows)))
+        codes, texts = factorize(self._read(column).take(to_arrow(rows)))
         return rows[~np.array([is_blank(text) for text in texts], bool)[codes]]
 
     def _refuse_unread(self, column: str, is_unread: np.ndarray, expected: str) -> None:

@@ -1,53 +1,25 @@
 """Columns of dates and times, as seconds since 1970."""
 
-import datetime as dt
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field
-from zoneinfo import ZoneInfo
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cabcast.files.columns import text_to_arrow
+from cabcast.files.columns import text_to_arrow, to_arrow
 from cabcast.tables import spellings
-from cabcast.tables.arrow import factorize, from_numpy, is_text, to_mask, to_numpy
+from cabcast.tables.arrow import factorize, is_text, to_mask, to_numpy
+from cabcast.tables.clock import DAY, UNREADABLE, Times
 from cabcast.tables.date_order import DateClues, gather_clues, settle_order
 from cabcast.tables.numbers import parse_numbers
 from cabcast.tables.options import POINT
 
-UNREADABLE = np.iinfo(np.int64).min  # numpy's NaT
-_DAY = 86_400
 _PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _YEAR_2, _YEAR_9999 = -62_104_060_800, 253_370_764_800
 _SPREADSHEET_DAY_OF_1970 = 25_569
-
-
-@dataclass(frozen=True)
-class Times:
-    """Each time on the clock it was written by. Those with a known UTC offset are `is_zoned`."""
-
-    seconds: np.ndarray
-    is_zoned: np.ndarray | None = None
-    offsets: np.ndarray | int = 0
-    clues: DateClues = field(default_factory=DateClues)
-
-    def move_to(self, timezone: str) -> np.ndarray:
-        """The seconds, with each zoned time moved to the clock of a time zone."""
-        if self.is_zoned is None:
-            return self.seconds
-        moved = self.is_zoned & (self.seconds != UNREADABLE)
-        utc = (self.seconds - self.offsets)[moved]
-        # Clocks change on a quarter of an hour.
-        quarters, places = np.unique(np.clip(utc, _YEAR_2, _YEAR_9999) // 900, return_inverse=True)
-        zone, epoch = ZoneInfo(timezone), dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
-        moments = (epoch + dt.timedelta(seconds=900 * quarter) for quarter in quarters.tolist())
-        shifts = np.array([moment.astimezone(zone).utcoffset() for moment in moments], "m8[s]")
-        seconds = self.seconds.copy()
-        seconds[moved] = utc + shifts.view(np.int64)[places]
-        return seconds
 
 
 def parse_times(array: pa.Array, order: str | None) -> Times:
@@ -57,16 +29,12 @@ def parse_times(array: pa.Array, order: str | None) -> Times:
         array = array.cast(pa.timestamp("ms"))
     if not pa.types.is_timestamp(array.type):
         return _parse_numeric(parse_numbers(array, POINT))
-    seconds = to_numpy(array, np.int64) // _PER_SECOND[array.type.unit]
-    if len(seconds) and (seconds.min() < _YEAR_2 or seconds.max() > _YEAR_9999):
-        seconds[(seconds < _YEAR_2) | (seconds > _YEAR_9999)] = UNREADABLE
-    if array.null_count:
-        seconds[to_mask(array.is_null())] = UNREADABLE
+    seconds = _to_seconds(array)
     if not array.type.tz:
         return Times(seconds)
-    with_offset = to_numpy(pc.local_timestamp(array), np.int64) // _PER_SECOND[array.type.unit]
-    offsets = np.where(seconds == UNREADABLE, 0, with_offset - seconds)
-    return Times(seconds + offsets, np.ones(len(seconds), bool), offsets)
+    is_zoned = seconds != UNREADABLE
+    local = seconds if array.type.tz == "UTC" else _to_seconds(pc.local_timestamp(array))
+    return Times(local, is_zoned, local - seconds)
 
 
 def choose_date_order(arrays: Iterable[pa.Array], given: str | None, where: str) -> str | None:
@@ -88,23 +56,54 @@ def add_clock(dates: Times, clocks: pa.Array) -> Times:
     return Times(seconds, clock.is_zoned[codes], np.asarray(clock.offsets)[codes])
 
 
-def _parse_iso(array: pa.Array) -> np.ndarray | None:
-    # A cast that fails is slow, so the first rows try it alone.
-    with suppress(pa.ArrowInvalid):
-        array.slice(0, 8).cast(pa.timestamp("s"))
-        return to_numpy(array.cast(pa.timestamp("s")), np.int64, UNREADABLE)
-    return None
+def _to_seconds(timestamps: pa.Array) -> np.ndarray:
+    seconds = to_numpy(timestamps, np.int64) // _PER_SECOND[timestamps.type.unit]
+    if timestamps.null_count:
+        seconds[to_mask(timestamps.is_null())] = UNREADABLE
+    return _drop_placeholders(seconds)
+
+
+def _drop_placeholders(seconds: np.ndarray) -> np.ndarray:
+    """Databases write the year 1 or 9999 for a time that is not known."""
+    if len(seconds) and (seconds.min() < _YEAR_2 or seconds.max() >= _YEAR_9999):
+        seconds[(seconds < _YEAR_2) | (seconds >= _YEAR_9999)] = UNREADABLE
+    return seconds
 
 
 def _parse_text(array: pa.Array, order: str | None) -> Times:
-    seconds = _parse_iso(array)
-    if seconds is not None:
-        return Times(seconds)
-    is_number = to_mask(pc.match_substring_regex(array.slice(0, 99), r"^\s*\d+([.,]\d+)?\s*$"))
-    if 2 * is_number.sum() > len(is_number) - array.slice(0, 99).null_count:
-        return _parse_numeric(parse_numbers(pc.replace_substring(array, ",", "."), POINT))
+    """Each row is read on its own merits. The first rows only suggest the quickest way."""
+    first_rows = array.slice(0, 8)
+    for iso_type in (pa.timestamp("s"), pa.timestamp("us")):
+        with suppress(pa.ArrowInvalid):
+            first_rows.cast(iso_type)  # a cast is slow to fail
+            return Times(_to_seconds(array.cast(iso_type)))
 
-    return _parse_spelled(array, order)
+    ways = [partial(_parse_spelled, order=order), _parse_digits]
+    if to_mask(pc.ascii_is_decimal(pc.replace_substring(first_rows, ".", ""))).any():
+        ways.reverse()
+    times = ways[0](array)
+    unread = np.flatnonzero((times.seconds == UNREADABLE) & to_mask(array.is_valid()))
+    return _fill(times, unread, ways[1](array.take(to_arrow(unread)))) if len(unread) else times
+
+
+def _fill(times: Times, rows: np.ndarray, others: Times) -> Times:
+    seconds, clues = times.seconds, times.clues + others.clues
+    seconds[rows] = others.seconds
+    if times.is_zoned is None and others.is_zoned is None:
+        return Times(seconds, clues=clues)
+    is_zoned, offsets = np.zeros(len(seconds), bool), np.zeros_like(seconds)
+    for places, part in ((slice(None), times), (rows, others)):
+        is_zoned[places] = False if part.is_zoned is None else part.is_zoned
+        offsets[places] = part.offsets
+    return Times(seconds, is_zoned, offsets, clues)
+
+
+def _parse_digits(array: pa.Array) -> Times:
+    is_number = to_mask(pc.match_substring_regex(array, r"^\s*\d+([.,]\d+)?\s*$"))
+    digits = array.filter(to_arrow(is_number))
+    numbers = np.full(len(array), np.nan)
+    numbers[is_number] = parse_numbers(pc.replace_substring(digits, ",", "."), POINT)
+    return _parse_numeric(numbers)
 
 
 def _parse_spelled(array: pa.Array, order: str | None) -> Times:
@@ -115,9 +114,9 @@ def _parse_spelled(array: pa.Array, order: str | None) -> Times:
     past_hour, half, is_zoned, offsets = np.array(list(map(spellings.read_clock, tails))).T
     half, past_hour = half[tail_codes], past_hour[tail_codes]
     hour = np.where((half > 0) & (hour <= 12), hour % 12 + 12 * (half - 1), hour)
-    readable = ~np.isnan(days) & (past_hour >= 0) & (hour * 3600 + past_hour <= _DAY)
-    seconds = np.nan_to_num(days).astype(np.int64) * _DAY + hour * 3600 + past_hour
-    seconds[~readable] = UNREADABLE
+    readable = ~np.isnan(days) & (past_hour >= 0) & (hour * 3600 + past_hour <= DAY)
+    seconds = np.nan_to_num(days).astype(np.int64) * DAY + hour * 3600 + past_hour
+    seconds = _drop_placeholders(np.where(readable, seconds, UNREADABLE))
     clues = gather_clues(dates, np.bincount(head_codes, minlength=len(dates)).tolist())
     if not is_zoned.any():
         return Times(seconds, clues=clues)
@@ -133,10 +132,10 @@ def _halve(array: pa.Array) -> tuple[np.ndarray, list[str], np.ndarray, list[str
     is_halved = np.diff(starts) == 2
     firsts = starts[:-1][is_halved]
     head_codes, tail_codes = np.empty((2, len(array)), np.intp)
-    head_codes[is_halved], heads = factorize(halves.values.take(from_numpy(firsts)))
-    tail_codes[is_halved], tails = factorize(halves.values.take(from_numpy(firsts + 1)))
+    head_codes[is_halved], heads = factorize(halves.values.take(to_arrow(firsts)))
+    tail_codes[is_halved], tails = factorize(halves.values.take(to_arrow(firsts + 1)))
 
-    codes, texts = factorize(array.take(from_numpy(np.flatnonzero(~is_halved))))
+    codes, texts = factorize(array.take(to_arrow(np.flatnonzero(~is_halved))))
     head_codes[~is_halved], tail_codes[~is_halved] = codes + len(heads), codes + len(tails)
     for text in texts:
         head, _, tail = spellings.add_colon(text).partition(":")
@@ -149,9 +148,9 @@ def _parse_numeric(numbers: np.ndarray) -> Times:
     """A spreadsheet's serial days, digits like 20210131, or Unix time: each has its own range."""
     seconds = np.full(len(numbers), UNREADABLE)
     serial = (numbers >= 20_000) & (numbers < 80_000)
-    seconds[serial] = np.round((numbers[serial] - _SPREADSHEET_DAY_OF_1970) * _DAY)
+    seconds[serial] = np.round((numbers[serial] - _SPREADSHEET_DAY_OF_1970) * DAY)
 
-    for clock_digits in (0, 4, 6):
+    for clock_digits in (0, 2, 4, 6):
         scale = 10**clock_digits
         compact = (numbers >= 18_000_000 * scale) & (numbers < 21_000_000 * scale)
         dates, clock = np.divmod(
@@ -159,7 +158,7 @@ def _parse_numeric(numbers: np.ndarray) -> Times:
         )
         distinct, places = np.unique(dates, return_inverse=True)
         days = np.array([spellings.read_date(str(date), None) for date in distinct], float)[places]
-        found = days * _DAY + clock // 10_000 * 3600 + clock // 100 % 100 * 60 + clock % 100
+        found = days * DAY + clock // 10_000 * 3600 + clock // 100 % 100 * 60 + clock % 100
         seconds[compact] = np.where(np.isnan(found), UNREADABLE, found)
 
     is_unix = np.zeros(len(numbers), bool)

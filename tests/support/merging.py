@@ -1,0 +1,39 @@
+"""Runs the merge job on one source, with no store."""
+
+from collections import Counter
+
+import numpy as np
+
+from cabcast.errors import CabcastError
+from cabcast.files import locate
+from cabcast.jobs import LocalEngine
+from cabcast.merging import describe_source, merge
+from cabcast.tables import ReadOptions
+
+
+def count(path, *, service=None, timezone=None, shapes=None, split_bytes=None, **options):
+    """The source's counts. A refusal is raised."""
+    files = locate(path).children() or [locate(path)]
+    plan = describe_source(files, str(path), ReadOptions(**options), service, timezone)
+    engine = LocalEngine()
+    engine.split_bytes = split_bytes or engine.split_bytes
+    (result,) = merge([plan], engine, shapes and str(shapes))
+    if isinstance(result, CabcastError):
+        raise result
+    return result
+
+
+def list_cells(counted, unit="m"):
+    """Pickups by (time, zone), with times like "2021-03-01T08:05" or, in unit "D", "2021-03-01"."""
+    times = np.datetime_as_string(counted.times.astype("datetime64[s]"), unit).tolist()
+    cells = Counter()
+    for time, code, pickups in zip(
+        times, counted.zone_codes, counted.pickups.tolist(), strict=True
+    ):
+        cells[time, counted.zones[code]] += pickups
+    return dict(cells)
+
+
+def write(path, *lines):
+    path.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8", newline="")
+    return path
