@@ -1,4 +1,5 @@
 import datetime as dt
+import gzip
 import json
 import logging
 
@@ -8,7 +9,8 @@ import pytest
 
 from cabcast.conditions import WEATHER_FIELDS, Weather
 from cabcast.errors import CabcastError
-from cabcast.sources.weather import is_weather, read_weather
+from cabcast.files import locate
+from cabcast.sources.weather import is_weather, is_weather_file, read_weather
 from cabcast.sources.weather_merge import merge_weather
 from cabcast.tables import ReadOptions
 
@@ -188,6 +190,30 @@ def test_hours_in_utc_make_local_days_and_part_days_are_left_out(read):
     time = list(hours.strftime("%Y-%m-%dT%H:%M"))
     weather = read(answer("hourly", offset=0, time=time, precipitation=rain))
     assert tabulate(weather).rain_mm.to_dict() == {pd.Timestamp("2024-01-01"): 1}
+
+
+def test_hours_with_an_offset_move_to_the_citys_clock():
+    hours = pd.date_range("2024-07-01 04:00", periods=24, freq="h", tz="UTC")
+    frame = pd.DataFrame({"time": hours, "rain_mm": 1.0})
+    weather = read_weather(frame, timezone="America/New_York")
+    assert tabulate(weather).rain_mm.to_dict() == {pd.Timestamp("2024-07-01"): 24}
+
+
+def test_open_meteo_csv_with_two_tables_gives_the_one_with_weather(read):
+    place = "latitude,longitude,elevation,utc_offset_seconds\n52.4,4.9,3,3600\n\n"
+    hours = "".join(f"2024-01-01T{hour:02}:00,{hour}\n" for hour in range(24))
+    start = f"{place}time,temperature_2m (°C)\n{hours}\n"
+    assert read(start + "time,temperature_2m_max (°C)\n2024-01-01,30\n").values[0, 0] == 30
+    assert read(start + "time,sunset (iso8601)\n2024-01-01,2024-01-01T16:38\n").values[0, 0] == 23
+
+
+def test_a_ghcn_stations_listing_has_no_header(tmp_path):
+    rows = "USW00094728,20190701,TMAX,294,,,W,2400\nUSW00094728,20190701,PRCP,13,,,W,\n"
+    (tmp_path / "station.csv.gz").write_bytes(gzip.compress(rows.encode()))
+    assert is_weather_file(locate(tmp_path / "station.csv.gz"))
+    weather = read_weather(tmp_path / "station.csv.gz")
+    np.testing.assert_array_equal(weather.values, [[29.4, NAN, 1.3, NAN, NAN]])
+    assert weather.station == "USW00094728"
 
 
 def test_days_in_utc_are_pointed_out(read, caplog):

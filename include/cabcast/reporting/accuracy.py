@@ -72,7 +72,8 @@ def _say_reach(horizon: int, plan: ValidationPlan) -> str:
 
 
 def _write_verdict(scores: dict[Any, Any]) -> str:
-    verdict = f"Looking {scores['reach']} ahead, a zone's day was off by {say_percent(scores['wape_pct'])}"
+    error = say_percent(scores["wape_pct"])
+    verdict = f"Looking {scores['reach']} ahead, a zone's day was off by {error}"
     if not scores["naive_mae"] > 0:
         return f"{verdict}."
     gain = 100 * (1 - scores["mae"] / scores["naive_mae"])

@@ -3,7 +3,9 @@
 import logging
 import os
 import re
+from codecs import BOM_UTF8
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,12 +15,11 @@ from cabcast.files import Location, locate
 from cabcast.sources import weather_open_meteo as open_meteo
 from cabcast.sources.weather_columns import find_weather_columns
 from cabcast.sources.weather_days import gather_days, is_hourly
-from cabcast.sources.weather_open_meteo import is_open_meteo
 from cabcast.sources.weather_units import Readings, convert_to_metric
 from cabcast.tables import ReadOptions, Table, TableSource, read_table
+from cabcast.tables.layout import find_layout
+from cabcast.tables.opening import PARQUET, detect_format, open_text
 from cabcast.tables.text import find_column, is_blank, list_columns
-
-__all__ = ["is_open_meteo", "is_weather", "read_weather"]
 
 log = logging.getLogger(__name__)
 
@@ -30,6 +31,8 @@ _STATIONS = ("station", "station_id")
 _ELEMENTS = ("element", "datatype", "attr")
 _VALUES = ("value", "data_value")
 _GHCN_ELEMENTS = {"tmax": "TMAX", "tmin": "TMIN", "rain": "PRCP", "snow": "SNOW", "wind": "AWND"}
+_GHCN_ROW = re.compile(rb"\w{11},\d{8},[A-Z0-9]{4},-?\d+,")
+_GHCN_COLUMNS = ("station", "date", "element", "value")
 _NO_READING = (-9999, -9999.9, -999.9, -999, -99.9, 99.99, 999.9, 9999, 9999.9)
 # NOAA's marks: a trace, a missing reading, and a letter or star after a doubtful one.
 _TRACE = re.compile(r"(t|tr|trace)s?", re.IGNORECASE)
@@ -44,16 +47,27 @@ def is_weather(columns: Sequence[str]) -> bool:
     return bool(is_long or find_weather_columns(columns, hourly=True))
 
 
-def read_weather(source: TableSource, options: ReadOptions | None = None) -> Weather:
+def is_weather_file(file: Location) -> bool:
+    """Whether it is weather with no plain header: Open-Meteo's, or a GHCN station's listing."""
+    start = _peek(file)
+    return open_meteo.is_open_meteo(start) or _GHCN_ROW.match(start) is not None
+
+
+def read_weather(
+    source: TableSource, options: ReadOptions | None = None, timezone: str | None = None
+) -> Weather:
     """Read daily or hourly weather, and log the units chosen.
 
-    Days after today are forecasts in any file, and so is all of an Open-Meteo forecast.
+    Hours with a UTC offset move to `timezone`. Days after today are forecasts in any file, and so
+    is all of an Open-Meteo forecast.
     """
     table, place = _open(source, options or ReadOptions())
     time_column = table.require(table.options.time or table.find(*_TIMES) or "date")
     times = _read_times(table, time_column)
     if place:
         times = open_meteo.move_to_local_time(table, time_column, times, place)
+    elif is_hourly(times):
+        times = table.times(time_column, timezone)
     station = _read_station(table)
     fields = _read_long(table) if table.find(*_ELEMENTS) else _read_wide(table, is_hourly(times))
     dates, fields = gather_days(table.name, times, fields)
@@ -62,22 +76,32 @@ def read_weather(source: TableSource, options: ReadOptions | None = None) -> Wea
 
     blank = np.full(len(dates), np.nan)
     values = np.column_stack([metric.get(field.split("_")[0], blank) for field in WEATHER_FIELDS])
-    today = np.datetime64("today")
-    is_forecast = (dates > today) | (
-        bool(place) and open_meteo.is_forecast(table, dates[-1], today)
-    )
+    is_forecast = dates > np.datetime64("today")
+    if place and (is_forecast.any() or open_meteo.has_forecast_variables(table)):
+        is_forecast[:] = True
     return Weather(dates, values, is_forecast[:, None] & ~np.isnan(values), station)
 
 
 def _open(source: TableSource, options: ReadOptions) -> tuple[Table, open_meteo.Place]:
     if isinstance(source, str | os.PathLike | Location):
         file = locate(source)
-        if file.exists() and not file.is_folder():
-            with file.open() as stream:
-                if re.match(rb"(\xef\xbb\xbf)?\s*\[?\s*\{", stream.read(64)):
-                    return open_meteo.read_json(file, options)
-    table = read_table(source, options)
-    return table, open_meteo.read_place(table)
+        start = _peek(file)
+        if re.match(rb"\s*\[?\s*\{", start):
+            return open_meteo.read_json(file, options)
+        if open_meteo.is_open_meteo(start):
+            return open_meteo.read_csv(file, options)
+        if _GHCN_ROW.match(start):
+            layout = replace(find_layout(file, str(file)), columns=_GHCN_COLUMNS, first_byte=0)
+            return Table(layout, options, {}), {}
+    return read_table(source, options), {}
+
+
+def _peek(file: Location) -> bytes:
+    file_format = detect_format(file)
+    if file_format == PARQUET:
+        return b""
+    with open_text(file, file_format, str(file)) as stream:
+        return stream.read(1024).removeprefix(BOM_UTF8)
 
 
 def _read_times(table: Table, column: str) -> np.ndarray:

@@ -1,8 +1,11 @@
 """Open-Meteo's answers: a few facts about the place, then a table."""
 
+import csv
 import json
 import logging
 import re
+from collections.abc import Iterable, Sequence
+from itertools import pairwise, zip_longest
 from typing import Any
 
 import numpy as np
@@ -10,7 +13,8 @@ import numpy as np
 from cabcast.errors import CabcastError
 from cabcast.files import Location
 from cabcast.files.columns import text_to_arrow
-from cabcast.tables import ReadOptions, Table
+from cabcast.sources.weather_columns import find_weather_columns
+from cabcast.tables import ReadOptions, Table, read_table
 from cabcast.tables.layout import Layout
 from cabcast.tables.text import fold
 
@@ -40,40 +44,38 @@ def read_json(file: Location, options: ReadOptions) -> tuple[Table, Place]:
         raise CabcastError(
             f"{file} is an error from Open-Meteo ({answer.get('reason')}). Download it again."
         )
-    step = "daily" if "daily" in answer else "hourly"
-    try:
-        units, series = answer[f"{step}_units"], answer[step]
-        arrays = {
-            f"{name} ({units.get(name, '')})": text_to_arrow(list(map(str, values)))
-            for name, values in series.items()
-        }
-        (_,) = {len(array) for array in arrays.values()}
-    except (KeyError, TypeError, AttributeError, ValueError) as error:
-        raise CabcastError(
-            f"{file} has no daily or hourly weather as Open-Meteo gives it. Download it again."
-        ) from error
-    return Table(Layout("", str(file), "", tuple(arrays)), options, arrays), answer
+    tables = []
+    for step in filter(answer.get, ("daily", "hourly")):
+        try:
+            units = answer[f"{step}_units"]
+            columns = [(f"{n} ({units.get(n, '')})", *row) for n, row in answer[step].items()]
+        except (KeyError, TypeError, AttributeError) as error:
+            raise _lack_weather(file) from error
+        tables.append(_tabulate(file, options, columns))
+    return _choose_table(file, tables), answer
 
 
-def read_place(table: Table) -> Place:
-    """The facts above a CSV's header. Other sources have none."""
-    for names, values in zip(table.preamble, table.preamble[1:], strict=False):
-        if "utcoffsetseconds" in map(fold, names):
-            return {name.lower(): value for name, value in zip(names, values, strict=False)}
-    return {}
+def read_csv(file: Location, options: ReadOptions) -> tuple[Table, Place]:
+    """Current, hourly and daily values are a table each. The last with any weather is read."""
+    table = read_table(file, options)
+    blocks = re.split(rb"\n\r?\n(?=time,)", file.read_bytes())
+    if len(blocks) <= 2:
+        return table, _find_place(table.preamble)
+    facts, *parts = (list(csv.reader(b.decode(errors="replace").splitlines())) for b in blocks)
+    tables = [_tabulate(file, options, zip_longest(*part, fillvalue="")) for part in parts]
+    return _choose_table(file, tables[::-1]), _find_place(facts)
 
 
-def is_forecast(table: Table, last_day: np.datetime64, today: np.datetime64) -> bool:
-    """Nothing in an answer names the service that gave it, so this goes by the signs."""
-    has_odds = any(fold(column).startswith(_FORECAST_ONLY) for column in table.columns)
-    return bool(has_odds or last_day > today)
+def has_forecast_variables(table: Table) -> bool:
+    """Nothing else in an answer about past days tells the forecast from the archive."""
+    return any(fold(column).startswith(_FORECAST_ONLY) for column in table.columns)
 
 
 def move_to_local_time(table: Table, column: str, times: np.ndarray, place: Place) -> np.ndarray:
     """Open-Meteo works in UTC unless it is told otherwise, and always so in Unix time."""
     offset = np.timedelta64(round(_read_number(place, "utc_offset_seconds")), "s")
     is_daily = len(times) < 2 or np.median(np.diff(times)) > 12 * _HOUR
-    if fold(column).endswith("unixtime") or table.is_numeric(column):
+    if re.fullmatch(r"\d{9,10}", table.text(column)[0]):
         # One offset serves the whole series, so after a clock change a day starts at 23:00.
         times = times + offset + (2 * _HOUR if is_daily else 0 * _HOUR)
     solar_hours = round(_read_number(place, "longitude") / 15)
@@ -89,6 +91,35 @@ def move_to_local_time(table: Table, column: str, times: np.ndarray, place: Plac
         return times
     log.info("%s: moved its hours from UTC to UTC%+d, by its longitude.", table.name, solar_hours)
     return times + solar_hours * _HOUR
+
+
+def _tabulate(file: Location, options: ReadOptions, columns: Iterable[Sequence[object]]) -> Table:
+    """Each column is its name and then its values."""
+    arrays = {str(name): text_to_arrow(list(map(str, values))) for name, *values in columns}
+    if len(set(map(len, arrays.values()))) != 1 or not len(next(iter(arrays.values()))):
+        raise _lack_weather(file)
+    return Table(Layout("", str(file), "", tuple(arrays)), options, arrays)
+
+
+def _choose_table(file: Location, tables: list[Table]) -> Table:
+    for table in tables:
+        if find_weather_columns(table.columns, hourly=True):
+            return table
+    raise _lack_weather(file)
+
+
+def _lack_weather(file: Location) -> CabcastError:
+    return CabcastError(
+        f"{file} has no daily or hourly temperature, precipitation, snowfall or wind. "
+        "Download it again with those."
+    )
+
+
+def _find_place(rows: Sequence[Sequence[str]]) -> Place:
+    for names, values in pairwise(rows):
+        if "utcoffsetseconds" in map(fold, names):
+            return {name.lower(): value for name, value in zip(names, values, strict=False)}
+    return {}
 
 
 def _read_number(place: Place, name: str) -> float:
