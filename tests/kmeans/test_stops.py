@@ -47,6 +47,13 @@ def test_taps_without_a_break_are_cut_into_short_visits():
     assert 30 <= visits["boardings"].median() <= visits["boardings"].max() <= 121
 
 
+def test_the_date_and_the_time_may_be_two_columns():
+    taps = tap([5, 9, 86_407])
+    times = taps.pop("tap_time").dt
+    visits = cabcast.stops(taps.assign(date=times.date, time=times.strftime("%H:%M:%S")))
+    assert visits["stop"].tolist() == [0, 0, 1]
+
+
 def test_dates_alone_are_refused():
     with pytest.raises(CabcastError, match="no times of day"):
         cabcast.stops(tap([0, 86_400]))

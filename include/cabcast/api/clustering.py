@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 def cluster(
     source: "Store | TableSource | None" = None,
     *,
-    columns: Sequence[str] | None = None,
+    columns: str | Sequence[str] | None = None,
     k: int | None = None,
     service: str | None = None,
     radius: Radius = "close",
@@ -49,6 +49,8 @@ def cluster(
             raise CabcastError("--columns and --radius apply to a FILE, not to a store's zones.")
         history = source.history(service, hourly=True)
         return find_zone_types(history, _open_engine(engine, source), k).to_frame()
+    if isinstance(columns, str):
+        columns = [name.strip() for name in columns.split(",")]
     table = read_table(source, options)
     labels = cluster_rows(table, columns, k, radius, _open_engine(engine))
     return _add_columns(source, table, cluster=labels)

@@ -54,7 +54,7 @@ def cluster(
 
     table = clustering.cluster(
         Store(store) if file is None else file,
-        columns=[name.strip() for name in columns.split(",")] if columns else None,
+        columns=columns,
         k=k,
         service=service,
         radius=radius,
