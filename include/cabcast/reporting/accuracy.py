@@ -73,13 +73,13 @@ def _say_reach(horizon: int, plan: ValidationPlan) -> str:
 
 def _write_verdict(scores: dict[Any, Any]) -> str:
     error = say_percent(scores["wape_pct"])
-    verdict = f"Looking {scores['reach']} ahead, a zone's day was off by {error}"
+    verdict = f"Looking {scores['reach']} ahead, a zone's daily forecast was off by {error}"
     if not scores["naive_mae"] > 0:
         return f"{verdict}."
     gain = 100 * (1 - scores["mae"] / scores["naive_mae"])
     comparison = f"{abs(gain):.0f}% {'less' if gain > 0 else 'more'} error than"
     comparison = comparison if round(gain) else "as much error as"
-    return f"{verdict}: {comparison} copying the same weekday from before."
+    return f"{verdict}. That is {comparison} copying the same weekday from before."
 
 
 def _gather_days(briefing: Briefing, forecasts: pd.DataFrame, zone_days: int) -> dict[str, object]:

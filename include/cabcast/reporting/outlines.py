@@ -1,5 +1,6 @@
 """Zone shapes as SVG paths, small enough to put in a page."""
 
+import textwrap
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +14,16 @@ _MARGIN_SHARE = 0.03
 _TOLERANCE = 1.2
 _BUSY_SHARE = 0.98
 _FEWEST_FRAMED = 20
+_MOST_LABELLED = 40
+# The size of a label's letters in SVG units. A letter is about half as wide.
+_LETTER = 34
+
+
+@dataclass(frozen=True)
+class Label:
+    x: int
+    y: int
+    lines: list[str]
 
 
 @dataclass(frozen=True)
@@ -22,6 +33,7 @@ class Outlines:
     whole_view: str
     busy_view: str
     paths: dict[int, str]  # by place among the history's zones
+    labels: dict[int, Label]
     backdrop: str  # all other zones
 
 
@@ -40,10 +52,16 @@ def draw_outlines(briefing: Briefing) -> Outlines | None:
     is_closer = close[2:].max() < 0.8 * whole[2:].max()
     # A zone that lies within another must be drawn after it.
     largest_first = served[np.argsort(-shapely.area(flat[served]))]
+    labels = {
+        int(places[shape]): label
+        for shape in (served if len(served) <= _MOST_LABELLED else ())
+        if (label := _fit_label(flat[shape], briefing.zone_names[places[shape]]))
+    }
     return Outlines(
         whole_view=" ".join(map(str, whole)),
         busy_view=" ".join(map(str, close if is_closer else whole)),
         paths={int(places[shape]): paths[shape] for shape in largest_first},
+        labels=labels,
         backdrop="".join(paths[shape] for shape in np.flatnonzero(places < 0)),
     )
 
@@ -67,6 +85,17 @@ def _frame(polygons: np.ndarray) -> np.ndarray:
     corner, opposite = shapely.total_bounds(polygons).reshape(2, 2)
     margin = _MARGIN_SHARE * (opposite - corner).max()
     return np.r_[corner - margin, opposite - corner + 2 * margin].round().astype(int)
+
+
+def _fit_label(polygon: shapely.Geometry, name: str) -> Label | None:
+    """The name, wrapped at the zone's widest spot, if it about fits there."""
+    radius = shapely.maximum_inscribed_circle(polygon, tolerance=_LETTER / 4)
+    width = 2.2 * radius.length
+    lines = textwrap.wrap(name, max(1, int(2 * width / _LETTER)), break_long_words=False)
+    if not lines or max(max(map(len, lines)) / 2, 1.5 * len(lines)) * _LETTER > 1.15 * width:
+        return None
+    x, y = radius.coords[0]
+    return Label(round(x), round(y), lines)
 
 
 def _write_path(polygon: shapely.Geometry) -> str:

@@ -19,7 +19,7 @@ from cabcast.sources.zones import ZoneName
 
 _HEAT_MAP_ZONES = 20
 _DEPARTURES = 8
-_DEPARTURES_A_DAY = 4
+_DEPARTURES_A_DAY = 3
 # A cause is named if it makes at least this share of the difference.
 _CAUSE_SHARE = 0.2
 
@@ -74,7 +74,7 @@ def describe_hours(briefing: Briefing) -> dict[str, object] | None:
 
 
 def find_departures(briefing: Briefing) -> list[Departure]:
-    """The zones that differ most from their usual, each on its most unusual day.
+    """The zones that differ most from their usual, each once, and not all on one day.
 
     Dividing by the square root of the usual lets neither the largest zones nor the near-empty
     ones fill the list.
@@ -84,9 +84,15 @@ def find_departures(briefing: Briefing) -> list[Departure]:
     rows["change_pct"] = compare_with_usual(rows["forecast"].to_numpy(), rows["usual"].to_numpy())
     rows["surprise"] = difference.abs() / np.sqrt(rows["usual"] + 1)
     rows = rows[(rows["surprise"] >= 1) & (rows["change_pct"].abs() >= NOTABLE_PCT)]
-    rows = rows.sort_values("surprise", ascending=False).drop_duplicates("place")
-    rows = rows.groupby("date").head(_DEPARTURES_A_DAY).head(_DEPARTURES)
-    return [_explain_departure(briefing, row) for _, row in rows.iterrows()]
+    departures: list[Departure] = []
+    while len(rows) and len(departures) < _DEPARTURES:
+        row = rows.iloc[int(rows["surprise"].argmax())]
+        departures.append(_explain_departure(briefing, row))
+        is_day_full = sum(d.day == departures[-1].day for d in departures) == _DEPARTURES_A_DAY
+        rows = rows[
+            (rows["place"] != row["place"]) & ~(is_day_full & (rows["date"] == row["date"]))
+        ]
+    return departures
 
 
 def _explain_departure(briefing: Briefing, row: pd.Series) -> Departure:

@@ -32,7 +32,7 @@ _ELEMENTS = ("element", "datatype", "attr")
 _VALUES = ("value", "data_value")
 _GHCN_ELEMENTS = {"tmax": "TMAX", "tmin": "TMIN", "rain": "PRCP", "snow": "SNOW", "wind": "AWND"}
 _GHCN_ROW = re.compile(rb"\w{11},\d{8},[A-Z0-9]{4},-?\d+,")
-_GHCN_COLUMNS = ("station", "date", "element", "value")
+_GHCN_COLUMNS = ("station", "date", "element", "value", "mflag", "qflag", "sflag", "clock")
 _NO_READING = (-9999, -9999.9, -999.9, -999, -99.9, 99.99, 999.9, 9999, 9999.9)
 # NOAA's marks: a trace, a missing reading, and a letter or star after a doubtful one.
 _TRACE = re.compile(r"(t|tr|trace)s?", re.IGNORECASE)

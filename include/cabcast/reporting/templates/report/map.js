@@ -2,6 +2,7 @@ const byId = (id) => document.getElementById(id);
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 
 const DIVERGING = ["#1f5fbf", "#76a5de", "#d3e3f6", "#eeede9", "#fbdfb4", "#f0ab4f", "#c9700a"];
+const DARK = new Set([...RAMP.slice(-3), DIVERGING[0], DIVERGING.at(-1)]);
 const LONGEST_RANKING = 300;
 const totals = ZONES.forecast.map(sum);
 // Below a pickup a day, a percentage is noise.
@@ -31,8 +32,10 @@ function make(tag, className, ...children) {
 // Round bounds between the colours, closer together where most zones are: at the quiet end.
 function scalePickups() {
   const most = totals.reduce((a, b) => Math.max(a, b), 7);
-  const steps = RAMP.slice(1).map((_, n) => most * ((n + 1) / RAMP.length) ** 2.4);
-  const bounds = [...new Set(steps.map((step) => Number(Math.ceil(step).toPrecision(step < 100 ? 1 : 2))))];
+  const least = totals.reduce((a, b) => Math.min(a, b));
+  const skew = 2.4 - 1.4 * Math.sqrt(least / most);
+  const steps = RAMP.slice(1).map((_, n) => least + (most - least) * ((n + 1) / RAMP.length) ** skew);
+  const bounds = [...new Set(steps.map((step) => Number(Math.ceil(step).toPrecision(step < 100 && least < 10 ? 1 : 2))))];
   const compact = new Intl.NumberFormat("en-US", { notation: "compact" });
   return { values: totals, bounds, colours: RAMP, say: (bound) => compact.format(bound) };
 }
@@ -45,7 +48,9 @@ function scaleChanges() {
 function paintMap({ values, bounds, colours, say }) {
   for (const outline of byId("map").querySelectorAll("[data-zone]")) {
     const value = values[outline.dataset.zone] ?? 0;
-    outline.setAttribute("fill", colours[bounds.filter((bound) => value >= bound).length]);
+    const colour = colours[bounds.filter((bound) => value >= bound).length];
+    outline.setAttribute("fill", colour);
+    outline.classList.toggle("dark", DARK.has(colour));
   }
   byId("legend").replaceChildren(...[...bounds, null].map((bound, n) => {
     const step = make("span", "", make("span", "", bound === null ? "" : say(bound)));
