@@ -15,4 +15,4 @@ FREE_EXPANSION_BYTES = 256 << 20
 # `ingest` streams trips, at any size. These bind the tables that are held in memory.
 MAX_TABLE_ROWS = 30_000_000
 MAX_TABLE_BYTES = 768 << 20
-MAX_COUNT_ROWS = 20_000_000
+MAX_COUNT_ROWS = 10_000_000

@@ -81,6 +81,8 @@ def map_split(plan: MergePlan, split: MergeSplit) -> Record:
     key, source = str(split.source), plan.sources[split.source]
     file, part = source.files[split.file], range(*split.part) if split.part else None
     tally = Tally()
+    # Having freed one large array, glibc keeps smaller ones for reuse and spares their page faults.
+    np.empty(30 << 20, np.uint8)
     try:
         if source.is_count_table:
             return tally.to_record(key, gather_counts(source, file, part, tally))

@@ -26,7 +26,7 @@ from cabcast.tables.times import UNREADABLE
 if TYPE_CHECKING:
     from cabcast.sources.zones_shapes import ZoneShapes
 
-_BATCHES_PER_TALLY = 32
+_BATCHES_PER_TALLY = 16
 _TELLING_ROWS = 10  # fewer may all lie on the hour by chance
 
 

@@ -13,7 +13,7 @@ from cabcast.limits import MAX_ZONE_ID_LENGTH, MAX_ZONES
 from cabcast.tables.arrow import to_numpy
 from cabcast.tables.text import clean, is_blank, read_text
 
-MISSING, UNKNOWN = -1, -2
+MISSING, UNKNOWN, _UNSEEN = -1, -2, -3
 _TLC_ZONES = frozenset(map(str, range(1, 264)))  # 264 and 265 stand for "not known"
 _WHOLE_NUMBER = re.compile(r"(\d+)[.,]0+")
 _ROUNDED = re.compile(r"\d([.,]\d{1,5})?E\+[1-9]\d")
@@ -38,6 +38,7 @@ class ZoneCodes:
         self._is_tlc = is_tlc
         self._where = where
         self._by_zone: dict[str, int] = {}
+        self._by_number = np.full(1 << 12, _UNSEEN, np.int16)
         self._seen: pa.Array | None = None  # cells as the column has them
         self._seen_codes = np.empty(0, np.int16)
 
@@ -47,6 +48,10 @@ class ZoneCodes:
 
     def encode(self, column: pa.Array) -> np.ndarray:
         """Each row's place in `zones`, or MISSING, or UNKNOWN."""
+        if pa.types.is_signed_integer(column.type) and not column.null_count:
+            numbers = np.from_dlpack(column)
+            if numbers.min() >= 0 and numbers.max() < len(self._by_number):
+                return self._encode_numbers(numbers)
         if self._seen is None or len(self._seen) > 2 * MAX_ZONES:
             self._seen, self._seen_codes = column.slice(0, 0), np.empty(0, np.int16)
         places = pc.index_in(column, self._seen)
@@ -60,6 +65,15 @@ class ZoneCodes:
 
     def encode_texts(self, texts: Iterable[str]) -> np.ndarray:
         return np.array([self._add(text) for text in texts], np.int16)
+
+    def _encode_numbers(self, numbers: np.ndarray) -> np.ndarray:
+        """Small whole numbers, as TLC's Parquet files have them, need no hashing."""
+        codes = self._by_number.take(numbers)
+        if codes.min() > _UNSEEN:
+            return codes
+        new = np.flatnonzero(np.bincount(numbers[codes == _UNSEEN]))
+        self._by_number[new] = self.encode_texts(map(str, new.tolist()))
+        return self._by_number.take(numbers)
 
     def _add(self, text: str) -> int:
         zone = name_zone(text)

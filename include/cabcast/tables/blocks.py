@@ -13,7 +13,7 @@ from cabcast.limits import MAX_LINE_BYTES
 from cabcast.tables.layout import Layout, explain_long_line
 from cabcast.tables.opening import PLAIN, open_text
 
-BLOCK_BYTES = 1 << 20
+BLOCK_BYTES = 4 << 20
 
 
 class SplitInsideQuotesError(Exception):
@@ -59,7 +59,7 @@ def _cut_blocks(
         del block[len(rest) + added :]
         end = _find_last_row_end(block, layout)
         rest = block[end:]
-        if max(len(rest), block.find(layout.line_end.encode(), 0, end)) > MAX_LINE_BYTES:
+        if len(rest) > MAX_LINE_BYTES or _has_long_line(block, layout):
             raise explain_long_line(layout.name)
         if end:
             del block[end:]
@@ -78,6 +78,16 @@ def _find_line(stream: BinaryIO, layout: Layout, position: int, size: int) -> in
         if found >= 0 or not chunk:
             return position + skipped + found if chunk else size
     raise explain_long_line(layout.name)
+
+
+def _has_long_line(text: bytearray, layout: Layout) -> bool:
+    start = 0
+    while len(text) - start > MAX_LINE_BYTES:
+        end = text.rfind(layout.line_end.encode(), start, start + MAX_LINE_BYTES + 1)
+        if end < 0:
+            return True
+        start = end + 1
+    return False
 
 
 def _find_last_row_end(text: bytearray, layout: Layout) -> int:

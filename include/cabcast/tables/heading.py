@@ -118,7 +118,7 @@ def is_units_row(rows: list[Row]) -> bool:
     if len(rows) < 3 or any(re.search(r"\d\d", cell) or len(cell) > 24 for cell in rows[0].cells):
         return False
     has_unit = any(
-        is_value and not is_blank(cell)
+        is_value and (cell == "-" or not is_blank(cell))
         for cell, is_value in zip(rows[0].cells, rows[1].values, strict=False)
     )
     return has_unit and not any(rows[0].values) and all(sum(row.values) > 1 for row in rows[1:3])

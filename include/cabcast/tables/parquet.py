@@ -13,7 +13,7 @@ from cabcast.tables.opening import PARQUET, naming_damage
 if TYPE_CHECKING:
     from pyarrow.parquet import ParquetFile
 
-_BATCH_ROWS = 1 << 16
+_BATCH_ROWS = 1 << 17
 
 
 @contextmanager

@@ -11,6 +11,7 @@ import pyarrow as pa
 from cabcast.files.columns import to_arrow
 
 _LINE_FEED, _RETURN = b"\n\r"
+_PIECE_BYTES = 1 << 18  # with the places of its separators, it fits the processor's cache
 
 
 def split_plain_rows(
@@ -19,27 +20,37 @@ def split_plain_rows(
     """The columns that pyarrow's parser would give, or None if the block needs that parser."""
     if b'"' in block or not block.endswith(b"\n") or width < 2:
         return None
-    text = np.frombuffer(block, np.uint8)
+    places = sorted({width - 1, *wanted, *(place - 1 for place in wanted if place)})
+    pieces = []
+    start = 0
+    while start < len(block):
+        stop = block.find(b"\n", start + _PIECE_BYTES) + 1 or len(block)
+        piece = _find_ends(np.frombuffer(block, np.uint8, stop - start, start), separator, width)
+        if piece is None:
+            return None
+        pieces.append(np.add(piece.T[places], start, dtype=np.int32, casting="unsafe"))
+        start = stop
+    ends = dict(zip(places, np.concatenate(pieces, axis=1), strict=True))
+    if 0 in wanted:
+        ends[-1] = np.append(np.int32(-1), ends[width - 1][:-1])
+    if b"\r" in block:
+        text = np.frombuffer(block, np.uint8)
+        has_return = text.take(ends[width - 1] - 1) == _RETURN
+        if np.count_nonzero(text == _RETURN) != np.count_nonzero(has_return):
+            return None
+        ends[width - 1] = ends[width - 1] - has_return
+    return [_copy_fields(block, ends[place - 1] + 1, ends[place]) for place in wanted]
+
+
+def _find_ends(text: np.ndarray, separator: str, width: int) -> np.ndarray | None:
+    """Where each field ends, as rows × fields. None unless every row has `width` fields."""
     is_end = text == _LINE_FEED
     rows = np.count_nonzero(is_end)
     is_end |= text == ord(separator)
-    ends = np.flatnonzero(is_end)
-    if len(ends) != rows * width:
+    (ends,) = is_end.nonzero()
+    if len(ends) != rows * width or not (text.take(ends[width - 1 :: width]) == _LINE_FEED).all():
         return None
-    ends = ends.reshape(rows, width)
-    line_ends = ends[:, -1].copy()
-    if not (text.take(line_ends) == _LINE_FEED).all():
-        return None
-    has_return = text.take(line_ends - 1) == _RETURN
-    if b"\r" in block and np.count_nonzero(text == _RETURN) != np.count_nonzero(has_return):
-        return None
-
-    columns = []
-    for place in wanted:
-        starts = ends[:, place - 1] + 1 if place else np.append(0, line_ends[:-1] + 1)
-        stops = ends[:, place] if place < width - 1 else line_ends - has_return
-        columns.append(_copy_fields(block, starts, stops))
-    return columns
+    return ends.reshape(rows, width)
 
 
 def _copy_fields(block: bytes | bytearray, starts: np.ndarray, stops: np.ndarray) -> pa.Array:
