@@ -61,7 +61,7 @@ def nowcast(file: str | None, test: str | None, output: Path | None, **given: An
     if test == _FEED:
         _refuse_for_feed(output=output, steps=given["steps"])
     result = live.nowcast(file, test=None if test == _FEED else test, **given)
-    scores = result.scores.to_string(index=False, na_rep="", float_format="{:.6g}".format)
+    scores = result.scores.to_string(index=False, na_rep="", float_format=_format_score)
     log.info("%s:\n%s", result.description, scores)
     if test == _FEED:
         if result.nowcaster is None:
@@ -127,6 +127,10 @@ def alerts(file: str | None, output: Path | None, **given: Any) -> None:
         _write_page(render_alerts(result.name, result.table, result.episodes), output)
     else:
         show_table(result.table, output)
+
+
+def _format_score(score: float) -> str:
+    return f"{score:,.0f}" if 1e4 <= abs(score) < 1e12 else f"{score:.6g}"
 
 
 def _refuse_for_feed(**options: object) -> None:

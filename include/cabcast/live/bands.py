@@ -5,18 +5,23 @@ from typing import NamedTuple
 import numpy as np
 
 from cabcast.errors import CabcastError
+from cabcast.live.drift import Drift
 from cabcast.live.episodes import Episodes, Pace
-from cabcast.live.scaling import from_roots, to_roots
+from cabcast.live.scaling import from_roots, round_off, to_roots
 from cabcast.live.season import Season
 from cabcast.live.spread import SETTLING_ROWS, HourlyShare, Spread
 from cabcast.live.two_way import TwoWayNetwork
 from cabcast.progress import track
 
-# The band reaches five spreads each way. Other evidence can narrow it, to half of that at most.
+# The band reaches five spreads each way. The backward check or a record can halve that, and a
+# drift can bring one side down to half a spread.
 WIDEST = 5.0
 NARROWEST = WIDEST / 2
+DRIFTING = 0.5
 RECORD_MARGIN = 0.05
 RECORD_ROWS = 500
+# In whole numbers, so few above the baseline are no episode, however empty the zone.
+FEW_MORE = 3
 HOLIDAY_WIDENING = 2.0
 LEVEL_RATE = 0.01
 LEAST_MISMATCH = 0.1
@@ -53,6 +58,7 @@ class Bands:
         self.departures = Spread(lanes)  # from what is usual
         self.errors = Spread(lanes)  # of the baseline
         self.mismatches = Spread(lanes)  # of the backward recall
+        self.drift = Drift(lanes)
         self.hours = HourlyShare(lanes)
         self.pace = Pace(lanes)
         self.episodes = Episodes(lanes)
@@ -70,6 +76,7 @@ class Bands:
         widening = HOLIDAY_WIDENING if holiday else 1.0
         resumes = self.pace.follow(seconds, known)
         self.network.forget_stretch(resumes)
+        self.drift.forget(resumes)
 
         seasonal = self.season.expect(seconds) if "season" in parts else np.nan
         has_season = ~np.isnan(seasonal)
@@ -78,12 +85,14 @@ class Bands:
         departure_spread = self.departures.estimate(least)
         mismatch_spread = self.mismatches.estimate(LEAST_MISMATCH)
         following, mismatch = self.network.recall()
-        centre = usual + following * departure_spread if "forward" in parts else usual
-        doubt = mismatch / mismatch_spread if "backward" in parts else 0.0
+        centre = usual + ("forward" in parts) * following * departure_spread
+        doubt = ("backward" in parts) * mismatch / mismatch_spread
         # After a break the network has nothing to go on.
         spread = np.where(resumes, departure_spread, self.errors.estimate(least))
         spread = np.maximum(spread * self.hours.estimate(hour), least)
-        baseline, lo, hi = self._draw(centre, spread * widening, doubt)
+        caution = 1 + self.episodes.caution
+        limits = usual + widening * self.drift.limit(WIDEST * caution, departure_spread)
+        baseline, lo, hi = self._draw(centre, spread * widening * caution, doubt, limits)
 
         roots = np.where(known, to_roots(values), usual)
         departure = (roots - usual) / widening
@@ -96,6 +105,7 @@ class Bands:
         self.hours.learn(hour, squares / self.errors.estimate(least) ** 2, scored)
         self.mismatches.learn(mismatch, mismatch_spread, scored)
         self.departures.learn(departure, departure_spread, scored)
+        self.drift.learn(departure, departure_spread, scored)
         standardised = scored * widening * departure / self.departures.estimate(least)
         self.network.learn(standardised, scored)
         self.season.learn(seconds, roots, known)
@@ -114,27 +124,32 @@ class Bands:
         return Band(baseline, lo, hi, alert)
 
     def _find_least_spread(self, usual: np.ndarray) -> np.ndarray:
-        """Half a step between whole numbers: one pickup in an empty zone is no episode."""
+        """Half the step between whole numbers, or else a little above rounding error."""
         size = abs(usual)
         return self.is_whole * (np.hypot(size, 1) - size) / 2 + 1e-6 * size + 1e-12
 
     def _draw(
-        self, centre: np.ndarray, spread: np.ndarray, doubt: np.ndarray | float
+        self, centre: np.ndarray, spread: np.ndarray, doubt: np.ndarray, limits: np.ndarray
     ) -> np.ndarray:
-        """The two halves share one allowance: what the backward check spends, this row may not."""
+        """The baseline, and the band that the spread, the drift's limits and the records leave."""
         rows = self.errors.rows
-        spread = np.where(rows < SETTLING_ROWS, np.nan, spread * (1 + self.episodes.caution))
-        far = spread * np.sqrt(np.maximum(WIDEST**2 - doubt**2, NARROWEST**2))
-        near = spread * NARROWEST
-        reaches = np.array([0 * centre, -far, -near, near, far])
-        baseline, far_lo, near_lo, near_hi, far_hi = from_roots(centre + reaches)
+        spread = np.where(rows < SETTLING_ROWS, np.nan, spread)
+        # The two halves share one allowance: what the backward check spends, this row may not.
+        far = np.sqrt(np.maximum(WIDEST**2 - doubt**2, NARROWEST**2))
+        reaches = spread * np.array([far, np.full_like(far, NARROWEST)])
+        below = np.minimum(reaches, np.maximum(centre - limits[0], DRIFTING * spread))
+        above = np.minimum(reaches, np.maximum(limits[1] - centre, DRIFTING * spread))
+        far_lo, near_lo = from_roots(centre - below)
+        far_hi, near_hi = from_roots(centre + above)
         # A value well beyond all that were ever seen needs less evidence.
         margin = np.where(rows < RECORD_ROWS, np.inf, RECORD_MARGIN * (self.highest - self.lowest))
         lo = np.minimum(np.maximum(far_lo, self.lowest - margin), near_lo)
         hi = np.maximum(np.minimum(far_hi, self.highest + margin), near_hi)
         # Zero for a series that was never negative, and NaN before the first value.
         bottom = np.where(self.lowest < 0, -np.inf, 0 * self.lowest)
-        return np.maximum([baseline, lo, hi], bottom)
+        baseline = np.maximum(from_roots(centre), bottom)
+        hi = np.maximum(hi, baseline + FEW_MORE * self.is_whole)
+        return round_off(np.maximum([baseline, lo, hi], bottom))
 
     def _keep_records(self, values: np.ndarray, roots: np.ndarray, known: np.ndarray) -> None:
         rate = np.maximum(1 / (self.errors.rows + 1), LEVEL_RATE)

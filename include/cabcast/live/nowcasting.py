@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import dataclass
+from pathlib import PurePath
 
 import numpy as np
 import pandas as pd
@@ -62,7 +63,7 @@ def make_nowcast(series: Series, test: Series | None, steps: int | None) -> Nowc
         table = pd.DataFrame(
             {"time": test.times[rows], "actual": test.values[rows], "forecast": forecasts}
         )
-    where = "the folds that chose it" if test is None else test.name
+    where = "the folds that chose it" if test is None else PurePath(test.name).name
     description = f"SVR with {choice.setting}. One step ahead, on {len(rows):,} rows of {where}"
     return Nowcast(table, score_methods(scored, rows, forecasts), description, series, nowcaster)
 
@@ -101,7 +102,7 @@ def _extend_short_series(series: Series, step: int, steps: int | None) -> Nowcas
     if len(run) < FEWEST_ROWS:
         raise _explain_shortage(series, f"its last {FEWEST_ROWS} in a row")
     times = time_next_steps(int(series.seconds[-1]), step, steps)
-    forecasts = extend_by_index(run, len(times)).clip(0 if run.min() >= 0 else None)
+    forecasts = extend_by_index(run, len(times)).clip(0 if run.min() >= 0 else -np.inf)
     table = pd.DataFrame({"time": times, "actual": np.nan, "forecast": forecasts})
     nexts = {"SVR": forecasts[0], "GM(1,1)": forecast_grey(run[None])[0], "persistence": run[-1]}
     scores = pd.DataFrame(list(nexts.items()), columns=["method", "next"])

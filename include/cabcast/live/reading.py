@@ -96,7 +96,8 @@ def find_zone_column(table: Table) -> str | None:
 
 def _numbers_the_rows(table: Table, column: str) -> bool:
     numbers = table.numbers(column, strict=False)
-    return len(numbers) > 1 and bool(np.all(np.diff(numbers) == 1))
+    is_nameless = column == "column1" and table.columns[1] != "column2"
+    return is_nameless or (len(numbers) > 1 and bool(np.all(np.diff(numbers) == 1)))
 
 
 def _find_zone_rows(table: Table, zone: str | None) -> np.ndarray | slice:

@@ -1,6 +1,6 @@
 """Tang's support vector regression, of a row's departure from the mean week."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -8,12 +8,15 @@ from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.svm import SVR
 
 from cabcast.live.profile import fit_profile, look_up
+from cabcast.live.scaling import round_off
 from cabcast.live.season import DAY_SECONDS
 from cabcast.live.series import Series, count_run
 
 LAGS = 12
 # The tube in which errors cost nothing, as a share of the mean change from row to row.
 TUBE = 0.25
+# A lag counts as at most this many mean departures: one wild row could stall the solver.
+LARGEST_LAG = 25
 ROWS_AT_ONCE = 1000
 
 
@@ -55,15 +58,18 @@ class Regression:
         """The values at these times, each from the departures of the `LAGS` rows before it."""
         usual = look_up(self.profile, seconds)
         inputs = _build_inputs(self.profile, seconds, usual, departures / self.scale)
-        sums = np.full(len(inputs), self.intercept)
-        for start in range(0, len(inputs) if len(self.vectors) else 0, ROWS_AT_ONCE):
-            rows = slice(start, start + ROWS_AT_ONCE)
-            sums[rows] += self._apply_kernel(inputs[rows]) @ self.weights
-        return np.maximum(usual + self.scale * sums, self.lowest)
+        return round_off(np.maximum(usual + self.scale * self.regress(inputs), self.lowest))
 
     def predict_rows(self, series: Series, rows: np.ndarray) -> np.ndarray:
         departures = series.values - look_up(self.profile, series.seconds)
         return self.predict(series.seconds[rows], departures[list_lags(rows)])
+
+    def regress(self, inputs: np.ndarray) -> np.ndarray:
+        sums = np.full(len(inputs), self.intercept)
+        for start in range(0, len(inputs) if len(self.vectors) else 0, ROWS_AT_ONCE):
+            rows = slice(start, start + ROWS_AT_ONCE)
+            sums[rows] += self._apply_kernel(inputs[rows]) @ self.weights
+        return sums
 
     def _apply_kernel(self, inputs: np.ndarray) -> np.ndarray:
         kernel, gamma = self.setting.kernel, self.setting.gamma
@@ -85,6 +91,7 @@ class Examples:
 
     @classmethod
     def gather(cls, series: Series, step: int, most: int) -> Self:
+        series = _tame(series)
         profile, usual = fit_profile(series, step)
         rows = find_forecastable(series, step)[-most:]
         departures = series.values - usual
@@ -111,11 +118,20 @@ class Examples:
         )
 
 
+def _tame(series: Series) -> Series:
+    """Pulls in a wild value, such as a logger's error code, which would spoil its slot's mean."""
+    low, high = np.quantile(series.values, [0.01, 0.99])
+    if low == high:
+        return series
+    return replace(series, values=series.values.clip(2 * low - high, 2 * high - low))
+
+
 def _build_inputs(
     profile: np.ndarray, seconds: np.ndarray, usual: np.ndarray, lags: np.ndarray
 ) -> np.ndarray:
     angle = 2 * np.pi * (seconds % DAY_SECONDS) / DAY_SECONDS
     height = (usual - profile.mean()) / max(profile.std(), 1e-6 * abs(profile.mean()), 1e-300)
+    lags = lags.clip(-LARGEST_LAG, LARGEST_LAG)
     return np.column_stack([lags, 2 * np.sin(angle), 2 * np.cos(angle), height])
 
 

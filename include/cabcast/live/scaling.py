@@ -9,3 +9,9 @@ def to_roots(values: np.ndarray) -> np.ndarray:
 
 def from_roots(roots: np.ndarray) -> np.ndarray:
     return roots * np.abs(roots)
+
+
+def round_off(values: np.ndarray) -> np.ndarray:
+    """Seven significant digits, or all those of the whole part: what a reader can use."""
+    unit = 10 ** np.maximum(6 - np.floor(np.log10(abs(values) + 1e-200)), 0)
+    return np.rint(values * unit) / unit

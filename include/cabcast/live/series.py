@@ -76,8 +76,10 @@ def read_observation(time: Moment, value: float | None) -> tuple[np.datetime64, 
     """The time on the clock that it was written by, and the value; NaT or NaN for a blank."""
     try:
         given = dt.datetime.fromisoformat(time) if isinstance(time, str) else time
+        if not isinstance(given, dt.date | np.datetime64 | None):
+            raise TypeError("pandas would take a number for nanoseconds")
         stamp = pd.Timestamp("NaT" if given is None else given).tz_localize(None)
-        number = math.nan if pd.isna(value) else float(value)
+        number = math.nan if value is None or pd.isna(value) else float(value)
     except (TypeError, ValueError) as error:
         raise CabcastError(
             f"{time!r}, {value!r} is not an observation. Give a datetime or ISO text, and a number."

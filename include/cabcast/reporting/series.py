@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from cabcast.live.nowcasting import Nowcast
 
 MOST_ROWS = 30_000
+OPENING_ROWS = 600
 MOST_EPISODES = 200
 LEAD_IN_ROWS = 144
 # A line is not drawn across a gap of more than this many usual steps.
@@ -36,7 +37,7 @@ def render_alerts(name: str, table: pd.DataFrame, episodes: pd.DataFrame) -> str
     return render_page(
         "series_alerts.html",
         name=PurePath(name).name,
-        figure=_lay_out(traces),
+        figure=_lay_out(traces, drawn["time"]),
         rows=len(rows),
         most_rows=MOST_ROWS,
         count=len(episodes),
@@ -58,7 +59,7 @@ def render_nowcast(nowcast: "Nowcast") -> str:
     return render_page(
         "series_nowcast.html",
         name=PurePath(past.name).name,
-        figure=_lay_out(traces),
+        figure=_lay_out(traces, drawn["time"]),
         rows=len(table),
         most_rows=MOST_ROWS,
         description=nowcast.description,
@@ -79,7 +80,7 @@ def _draw_line(rows: pd.DataFrame, column: str, name: str, colour: str) -> Trace
     return {
         "name": name,
         "x": rows["time"].to_numpy("datetime64[s]"),
-        "y": _shorten(rows[column]),
+        "y": rows[column].to_numpy(),
         "mode": "lines",
         "line": {"color": colour, "width": 1},
     }
@@ -92,7 +93,7 @@ def _draw_band(rows: pd.DataFrame) -> Trace:
     for _, stretch in rows[~is_blank].groupby(is_blank.cumsum()):
         along = stretch["time"].to_numpy("datetime64[s]")
         times += [along, along[::-1], along[:1]]
-        edges += [_shorten(stretch["hi"]), _shorten(stretch["lo"])[::-1], np.array([np.nan])]
+        edges += [stretch["hi"].to_numpy(), stretch["lo"].to_numpy()[::-1], np.array([np.nan])]
     return {
         "name": "Band",
         "x": np.concatenate(times),
@@ -104,9 +105,10 @@ def _draw_band(rows: pd.DataFrame) -> Trace:
     }
 
 
-def _shorten(values: pd.Series) -> np.ndarray:
-    return np.array([float(f"{value:.6g}") for value in values])
-
-
-def _lay_out(traces: list[Trace]) -> dict[str, Any]:
-    return {"data": traces, "layout": {"hovermode": "x unified", "xaxis": {"type": "date"}}}
+def _lay_out(traces: list[Trace], times: pd.Series) -> dict[str, Any]:
+    """A long series opens on its latest rows, with a slider over the whole."""
+    axis: dict[str, Any] = {"type": "date"}
+    if len(times) > OPENING_ROWS:
+        axis["range"] = times.iloc[[-OPENING_ROWS, -1]].to_numpy("datetime64[s]")
+        axis["rangeslider"] = {"thickness": 0.12}
+    return {"data": traces, "layout": {"hovermode": "x unified", "xaxis": axis}}
