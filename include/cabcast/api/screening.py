@@ -1,0 +1,128 @@
+"""`drivers` and `classify`: what moves a target, and classes for new rows."""
+
+import logging
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from cabcast.errors import CabcastError
+from cabcast.screening.classifier import cross_validate, fit_classifier
+from cabcast.screening.features import (
+    fill_blanks,
+    find_features,
+    find_medians,
+    number_classes,
+    read_features,
+    read_target,
+)
+from cabcast.screening.grades import Grades, grade_against_best, sample_rows
+from cabcast.store import StoreLike, open_store
+from cabcast.tables import ReadOptions, Table, TableSource, read_table
+
+log = logging.getLogger(__name__)
+
+PREDICTED = "predicted"
+
+
+@dataclass(frozen=True)
+class Drivers:
+    """`table` has `feature`, `grade`, `noise_grade` and `kept`; `findings` put it in words."""
+
+    table: pd.DataFrame
+    findings: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Classification:
+    """`accuracy` is cross-validated; `commonest_share` is what guessing would reach."""
+
+    table: pd.DataFrame
+    accuracy: float
+    commonest_share: float
+    features: tuple[str, ...]
+
+
+def drivers(
+    source: "TableSource | None" = None,
+    *,
+    target: str | None = None,
+    store: StoreLike = None,
+    service: str | None = None,
+    options: ReadOptions | None = None,
+) -> Drivers:
+    """Grey relational grades of a table's columns or, with no table, of the forecaster's inputs."""
+    if (source is None) != (target is None):
+        raise CabcastError("Give both a FILE and its --target column, or neither for the store.")
+    if source is None or target is None:
+        from cabcast.screening.demand import grade_demand
+
+        names, grades, findings = grade_demand(open_store(store).history(service))
+        # These inputs differ too much in shape for their bare grades to rank them.
+        order = (grades.noise_grade - grades.grade).argsort(kind="stable")
+        return Drivers(_tabulate(names, grades, order), findings)
+
+    table = read_table(source, options)
+    target = table.require(target)
+    rows, values = read_target(table, target)
+    features = find_features(table, {target})
+    columns = read_features(table, features)[rows]
+    if table.is_numeric(target):
+        targets = values[:, None]
+    else:
+        labels, classes = number_classes(values, f"{table.name}, column {target!r},")
+        targets = np.eye(len(labels))[classes]
+    sample = sample_rows(len(rows), len(features) * targets.shape[1])
+    if len(sample) < len(rows):
+        log.info("Grading a sample of %s of the rows", f"{len(sample):,}")
+    grades = grade_against_best(
+        fill_blanks(columns, find_medians(columns))[sample], targets[sample]
+    )
+    graded = _tabulate(list(map(str, features)), grades, np.lexsort([-grades.grade, ~grades.kept]))
+    kept = ", ".join(graded.loc[graded["kept"], "feature"]) or "nothing"
+    return Drivers(graded, (f"Related to {target} by more than chance: {kept}.",))
+
+
+def classify(
+    source: TableSource,
+    *,
+    target: str,
+    predict: "TableSource | None" = None,
+    options: ReadOptions | None = None,
+) -> Classification:
+    """The rows of `predict` with their classes or, without it, each row with its held-out class."""
+    table = read_table(source, options)
+    target = table.require(target)
+    rows, values = read_target(table, target)
+    labels, classes = number_classes(values, f"{table.name}, column {target!r},")
+    features = find_features(table, {target, PREDICTED})
+    columns = read_features(table, features)
+    asked = table if predict is None else read_table(predict, options)
+    asked_columns = columns if predict is None else read_features(asked, features)
+
+    with threadpool_limits(1):  # The matrices are too small to share out.
+        held_out = cross_validate(columns[rows], classes)
+        classifier = fit_classifier(columns[rows], classes)
+        predicted = classifier.predict(asked_columns)
+    if predict is None:
+        predicted[rows] = held_out
+    return Classification(
+        table=_add_predicted(asked, labels[predicted]),
+        accuracy=float(np.mean(held_out == classes)),
+        commonest_share=float(np.bincount(classes).max() / len(classes)),
+        features=tuple(str(features[place]) for place in np.flatnonzero(classifier.kept)),
+    )
+
+
+def _tabulate(names: list[str], grades: Grades, order: np.ndarray) -> pd.DataFrame:
+    columns = {"grade": grades.grade, "noise_grade": grades.noise_grade, "kept": grades.kept}
+    table = pd.DataFrame({"feature": names, **columns})
+    return table.iloc[order].reset_index(drop=True).round(6)
+
+
+def _add_predicted(table: Table, labels: np.ndarray) -> pd.DataFrame:
+    if PREDICTED in table.columns:
+        log.warning("%s already has a column %r, which is replaced.", table.name, PREDICTED)
+    is_whole = labels.dtype.kind == "f" and np.all((labels % 1 == 0) & (abs(labels) < 2**53))
+    return table.to_frame().assign(**{PREDICTED: labels.astype(np.int64) if is_whole else labels})

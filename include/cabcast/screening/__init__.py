@@ -1,0 +1,1 @@
+"""Grey relational screening, and a classifier on the columns that pass it (Liu and Zhao)."""
