@@ -1,13 +1,11 @@
 import os
-from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 from hypothesis import settings
 
+from benchmarks.real_data import DATA
 from cabcast.cli import main
-
-REAL_DATA = Path(os.environ.get("CABCAST_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
@@ -25,9 +23,9 @@ def pytest_runtest_makereport():
 
 @pytest.fixture(scope="session")
 def data():
-    if not REAL_DATA.is_dir():
+    if not DATA.is_dir():
         pytest.skip("the real data is absent: put it in ../shared/data, or set CABCAST_DATA")
-    return REAL_DATA
+    return DATA
 
 
 @pytest.fixture

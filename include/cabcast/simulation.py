@@ -48,7 +48,9 @@ def write_simulated_town(folder: Path, last_day: dt.date, seed: int = 0) -> None
     days = pd.date_range(end=last_day + dt.timedelta(_OUTLOOK_DAYS), periods=_DAYS + _OUTLOOK_DAYS)
     zones = [(name, kind) for kind, names in _ZONES.items() for name in names]
     weather = _simulate_weather(days, random)
-    match_days = days[(days.day_of_week >= 4) & (random.random(len(days)) < 0.14)].union(days[-4:-3])
+    match_days = days[(days.day_of_week >= 4) & (random.random(len(days)) < 0.14)].union(
+        days[-4:-3]
+    )
     events = pd.DataFrame({"date": match_days, "name": "Home match"})
     events["zone"] = [name for name, _ in zones].index(_EVENT_ZONE) + 1
 

@@ -118,3 +118,13 @@ def test_an_excluded_span_is_exported_but_is_no_history(store):
     assert untrained_days(store) == ["03-10", "03-11"]
     assert np.isnan(store.history().daily).sum() == 2 * 3 + 1
     assert cabcast.demand(store)["pickups"].sum() == len(SPRING)
+
+
+def test_an_event_may_give_its_zone_by_name(store, caplog):
+    names = pd.DataFrame({"zone": ["port"], "name": ["Ferry Port"]})
+    events = pd.DataFrame(
+        {"date": "2024-03-09", "name": "Fair", "zone": ["ferry port", "NORTH", "x"]}
+    )
+    cabcast.ingest(store, SPRING, names, events)
+    assert {event.zone for event in store.history().events} == {"port", "north", "x"}
+    assert "No service has a zone 'x'" in caplog.text

@@ -16,6 +16,7 @@ from cabcast.loading.receipt import Receipt, describe_tally
 from cabcast.loading.removal import find_source, list_fingerprints, remove_raw_copies, remove_source
 from cabcast.loading.repair import repair_files, restore_catalog
 from cabcast.store import Store, StoreLike, open_store, paths
+from cabcast.store.history import list_unknown_event_zones
 from cabcast.tables import ReadOptions
 
 log = logging.getLogger(__name__)
@@ -56,6 +57,9 @@ def ingest(
         finally:
             _drop_unused_copies(store, list_fingerprints(before) | ingestion.list_fingerprints())
     _announce(receipts)
+    if any(receipt.kind == "events" for receipt in receipts):
+        for zone in store.read(list_unknown_event_zones):
+            log.warning("No service has a zone %r, so its events have no effect.", zone)
     if not before.list_services() and any(receipt.service for receipt in receipts):
         for lack in list_missing(store.catalog().city):
             log.info(lack)

@@ -80,7 +80,7 @@ class Ingestion:
         elif len(source.files) > 1:
             raise CabcastError(f"{source.name} holds {kind.value} in parts. Give each as a file.")
         else:
-            self._sides.append((source, read_side_content(largest, kind, self.options)))
+            self._sides.append((source, read_side_content(largest, kind, self.options, timezone)))
 
     def _count(self) -> list[Counted]:
         """Weather and shapes that came with the trips serve them as the stored ones do."""

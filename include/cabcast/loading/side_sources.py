@@ -29,9 +29,11 @@ class SideContent:
     weather: Weather = field(default_factory=Weather)
 
 
-def read_side_content(file: Location, kind: Kind, options: ReadOptions) -> SideContent:
+def read_side_content(
+    file: Location, kind: Kind, options: ReadOptions, timezone: str | None
+) -> SideContent:
     if kind is Kind.WEATHER:
-        weather = read_weather(file, options)
+        weather = read_weather(file, options, timezone)
         return SideContent("weather", len(weather.dates), weather=weather)
     if kind is Kind.EVENTS:
         events = read_events(file, options)

@@ -12,8 +12,8 @@ from cabcast.store.snapshot import Snapshot
 
 def read_history(snapshot: Snapshot, service: str, hourly: bool) -> History:
     entry = snapshot.catalog.services[service]
-    events = side_tables.read_events(snapshot)
     grid = demand.read_days(snapshot, service)
+    events = side_tables.read_events(snapshot, grid.zones)
     days = grid.times.astype("datetime64[D]")
     grid.pickups[np.isin(days.view(np.int64), spans.list_days(entry.unseen))] = np.nan
     _blank_excluded(grid, events)
@@ -43,13 +43,21 @@ def read_series(
     if zone not in zones:
         some = ", ".join(zones[:8]) + (", ..." if len(zones) > 8 else "")
         raise CabcastError(f"{service} has no zone {zone!r}. Its zones are {some}.")
-    events = side_tables.read_events(snapshot)
+    events = side_tables.read_events(snapshot, zones)
     grid = _read_usable_steps(snapshot, service, step_seconds, events, zone)
     loads = snapshot.catalog.services[service].loads
     start, end = min(load.start for load in loads), max(load.end for load in loads)
     seconds = grid.times.view(np.int64)
     seen = (seconds + step_seconds > start) & (seconds < end)
     return grid.times[seen], grid.pickups[seen, 0]
+
+
+def list_unknown_event_zones(snapshot: Snapshot) -> list[str]:
+    """The zones that events name and that no service has, if any service has demand."""
+    services = snapshot.catalog.list_services()
+    zones = [zone for service in services for zone in demand.read_days(snapshot, service).zones]
+    named = {event.zone for event in side_tables.read_events(snapshot, zones) if event.zone}
+    return sorted(named.difference(zones)) if zones else []
 
 
 def _read_usable_steps(

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -89,11 +89,18 @@ def pack_events(events: Sequence[Event]) -> bytes:
     )
 
 
-def read_events(snapshot: Snapshot) -> tuple[Event, ...]:
+def read_events(snapshot: Snapshot, zones: Sequence[str] = ()) -> tuple[Event, ...]:
+    """An event may give one of `zones` by its name, or in another letter case."""
+    rows = _read_rows(snapshot, list_paths(snapshot, "events"))
+    ids: dict[str, str] = {}
+    if {row["zone"] for row in rows} - {"", *zones}:
+        names = _read_names(snapshot)
+        ids = {names[zone].name.casefold(): zone for zone in zones if zone in names}
+        ids |= {zone.casefold(): zone for zone in zones} | {zone: zone for zone in zones}
     events = (
-        Event(row["name"], row["date"], row["end"], row["zone"] or None, row["exclude"])
-        for path in list_paths(snapshot, "events")
-        for row in unpack_table(snapshot.read(path)).to_pylist()
+        Event(row["name"], row["date"], row["end"], zone or None, row["exclude"])
+        for row in rows
+        for zone in [ids.get(row["zone"]) or ids.get(row["zone"].casefold(), row["zone"])]
     )
     return tuple(dict.fromkeys(events))
 
@@ -109,11 +116,17 @@ def pack_zone_names(names: Mapping[str, ZoneName]) -> bytes:
 
 
 def read_zones(snapshot: Snapshot) -> ZoneBook:
-    """A table of names wins over the names inside a file of shapes."""
     shapes = list_paths(snapshot, "zone shapes")
-    names = {
-        row["zone"]: ZoneName(row["name"], row["borough"])
-        for path in shapes + list_paths(snapshot, "zone names")
-        for row in unpack_table(snapshot.read(path)).to_pylist()
-    }
-    return ZoneBook(names, snapshot.read(paths.outlines(shapes[-1])) if shapes else None)
+    geojson = snapshot.read(paths.outlines(shapes[-1])) if shapes else None
+    return ZoneBook(_read_names(snapshot), geojson)
+
+
+def _read_names(snapshot: Snapshot) -> dict[str, ZoneName]:
+    """A table of names wins over the names inside a file of shapes."""
+    tables = list_paths(snapshot, "zone shapes") + list_paths(snapshot, "zone names")
+    rows = _read_rows(snapshot, tables)
+    return {row["zone"]: ZoneName(row["name"], row["borough"]) for row in rows}
+
+
+def _read_rows(snapshot: Snapshot, tables: list[str]) -> list[dict[str, Any]]:
+    return [row for path in tables for row in unpack_table(snapshot.read(path)).to_pylist()]
