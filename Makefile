@@ -52,6 +52,7 @@ $(BIN)/uv:
 
 .venv/.cabcast: pyproject.toml requirements.txt | $(BIN)/uv
 	$(INSTALL) --compile-bytecode --editable .
+	$(BIN)/python -m compileall -q include
 	@touch $@
 
 .venv/.group-%: .venv/.cabcast

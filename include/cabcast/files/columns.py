@@ -65,8 +65,11 @@ def to_codes(column: pa.ChunkedArray) -> tuple[np.ndarray, list[str]]:
 
 
 def pack_table(columns: Mapping[str, pa.Array]) -> bytes:
-    sink = pa.BufferOutputStream()
-    pq.write_table(pa.table(dict(columns)), sink, compression="zstd", compression_level=1)
+    """Parquet. Null marks and statistics, which double the work, are kept to where they serve."""
+    fields = [pa.field(name, array.type, array.null_count > 0) for name, array in columns.items()]
+    table, sink = pa.table(dict(columns), pa.schema(fields)), pa.BufferOutputStream()
+    times = [field.name for field in fields if pa.types.is_temporal(field.type)]
+    pq.write_table(table, sink, compression="zstd", compression_level=1, write_statistics=times)
     return sink.getvalue().to_pybytes()
 
 

@@ -1,10 +1,11 @@
 """From the paths and frames that a user gives to the sources that they hold."""
 
-import hashlib
 import os
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -13,6 +14,7 @@ import xxhash
 from cabcast.errors import CabcastError
 from cabcast.files import Location, locate
 from cabcast.files.columns import pack_table
+from cabcast.jobs.local import count_cores
 from cabcast.store import paths
 from cabcast.store.catalog import Original
 from cabcast.tables.table import convert_frame
@@ -28,6 +30,7 @@ _DATA_SUFFIXES = (
     *(".xlsx", ".xls"),  # These are refused with advice, which is better than passing them over.
 )
 _NOT_DATA_PREFIXES = (".", "_", "~$", "readme", "license", "licence")
+_PIECE_BYTES, _READ_BYTES = 32 << 20, 1 << 19
 _PART_PREFIXES = ("part-", "part.")
 
 
@@ -75,8 +78,20 @@ def _gather(name: str, files: list[Location]) -> Source:
 
 
 def _take_fingerprint(file: Location) -> str:
+    """A large file's pieces are hashed side by side, and then their hashes."""
+    starts = range(0, file.size() or 1, _PIECE_BYTES)
+    with ThreadPoolExecutor(count_cores()) as pool:
+        hashes = list(pool.map(partial(_hash_piece, file), starts))
+    return xxhash.xxh3_128_hexdigest("".join(hashes).encode()) if hashes[1:] else hashes[0]
+
+
+def _hash_piece(file: Location, start: int) -> str:
+    digest = xxhash.xxh3_128()
     with file.open() as content:
-        return hashlib.file_digest(content, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
+        content.seek(start)
+        for _ in range(_PIECE_BYTES // _READ_BYTES):
+            digest.update(content.read(_READ_BYTES))
+    return digest.hexdigest()
 
 
 def _save_frame(frame: "pd.DataFrame", scratch: Path) -> Source:
