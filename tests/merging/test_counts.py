@@ -19,6 +19,11 @@ def test_zeros_are_kept_and_a_blank_day_is_not_covered(table):
     assert counted.days_with_rows.astype(str).tolist() == ["2021-03-01", "2021-03-03"]
 
 
+def test_a_days_total_is_not_a_zone(table):
+    counted = count(table("2021-03-01,Port,5", "2021-03-01,Mill,6", "2021-03-01,Total,11"))
+    assert (counted.zones, counted.set_aside) == (("Mill", "Port"), {"unknown zone": 1})
+
+
 @pytest.mark.parametrize(
     ("clocks", "step", "cells"),
     [

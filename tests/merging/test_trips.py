@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from cabcast.conditions import Holidays, Weather
-from cabcast.errors import CabcastError
+from cabcast.errors import CabcastError, OutageError
 from cabcast.files import locate
 from cabcast.jobs import LocalEngine
 from cabcast.merging import describe_source, merge
@@ -209,3 +209,14 @@ def test_a_refused_source_does_not_hide_the_others(tmp_path, month):
     assert "named for 2021-02" in str(first)
     assert "header but no rows" in str(third)
     assert (second.days_with_weather, second.holidays) == (1, ("St Patrick's Day",))
+
+
+def test_an_outage_is_not_blamed_on_the_file(month, monkeypatch):
+    plan = describe_source([locate(write(month, HEADER, TRIP))], "", ReadOptions(), None, None)
+
+    def fail(file):
+        raise OutageError("the file system is down")
+
+    monkeypatch.setattr("cabcast.files.local.LocalLocation.open", fail)
+    with pytest.raises(OutageError):
+        merge([plan], LocalEngine())

@@ -40,6 +40,7 @@ SAVED_FORMS = {
     "byte-order mark": "\ufeff" + CLEAN,
     "Windows line ends": CLEAN.replace("\n", "\r\n"),
     "old Mac line ends": CLEAN.replace("\n", "\r"),
+    "a stray byte-order mark": CLEAN + "\ufeff",
     "mixed line ends": CLEAN.replace("\n", "\r\n", 2),
     "no last line end": CLEAN.rstrip(),
     "capitals and spaces": " DATE , Zone,Pick-ups \n" + ROWS,

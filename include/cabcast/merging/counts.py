@@ -21,7 +21,7 @@ from cabcast.sources.trips_columns import explain_coarse_counts
 from cabcast.sources.trips_zones import MISSING, UNKNOWN, ZoneCodes
 from cabcast.tables.arrow import factorize
 from cabcast.tables.numbers import choose_decimal, parse_numbers
-from cabcast.tables.text import is_blank
+from cabcast.tables.text import TOTALS, is_blank
 from cabcast.tables.times import UNREADABLE, Times
 
 _SHORTEST_DAY = 23 * 3600
@@ -36,6 +36,8 @@ def gather_counts(source: SourcePlan, file: FilePlan, part: range | None, tally:
     for times, columns in read_rows(source, file, part, tally):
         check_length(tally, source)
         zone_codes = zones.encode(columns[str(file.roles.zone)])
+        sums = [code for code, zone in enumerate(zones.zones) if TOTALS.fullmatch(zone)]
+        zone_codes[np.isin(zone_codes, sums)] = UNKNOWN
         codes, texts = factorize(columns[str(file.roles.count)])
         known = [
             -1 if is_blank(text) else values.setdefault(text[:40], len(values)) for text in texts
@@ -120,8 +122,8 @@ def _read_pickups(source: SourcePlan, splits: Sequence[Arrays]) -> np.ndarray:
     numbers = parse_numbers(column, decimal)
     whole = np.round(numbers)
     faults = {
-        "is not a number. Correct it, or leave the cell empty": np.isnan(numbers),
-        "is negative. Correct it, or leave the cell empty": numbers < 0,
+        "is not a number. Correct it": np.isnan(numbers),
+        "is negative. Correct it": numbers < 0,
         "is not a whole number of pickups. Round it, or if its mark sets off thousands, "
         "give the other mark as --decimal": np.abs(numbers - whole) > 1e-6,
         f"is over the limit of {MAX_COUNT:,} pickups. Correct it": numbers > MAX_COUNT,

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cabcast.conditions import Holidays, Weather, join_by_date
-from cabcast.errors import CabcastError
+from cabcast.errors import CabcastError, OutageError
 from cabcast.files import locate
 from cabcast.files.arrays import pack_arrays, unpack_arrays
 from cabcast.jobs import Engine, Job, Record
@@ -68,6 +68,8 @@ def merge(
             for place in sorted(set(range(len(plans))) - set(results)):
                 try:
                     splits += _split_source(plan, place, split_bytes)
+                except OutageError:
+                    raise
                 except CabcastError as refusal:
                     results[place] = refusal
             job = Job("merge", plan, splits, map_split, reduce_source, releases_gil=True)
@@ -90,6 +92,8 @@ def map_split(plan: MergePlan, split: MergeSplit) -> Record:
         return tally.to_record(key, count_trips(source, file, part, shapes, tally))
     except SplitInsideQuotesError:
         return Record(key, {_UNSPLITTABLE: np.array(True)})
+    except OutageError:
+        raise  # The file may be fine, and the engine may try again.
     except CabcastError as refusal:
         return Record(key, {_REFUSAL: np.array(str(refusal))})
 

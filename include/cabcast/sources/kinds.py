@@ -8,8 +8,7 @@ from cabcast.errors import CabcastError
 from cabcast.files import Location, locate
 from cabcast.sources.events import is_events
 from cabcast.sources.trips_columns import find_roles
-from cabcast.sources.weather import is_weather
-from cabcast.sources.weather_open_meteo import is_open_meteo
+from cabcast.sources.weather import is_weather, is_weather_file
 from cabcast.sources.zones import is_zone_names
 from cabcast.tables import ReadOptions, TableSource, read_table
 from cabcast.tables.opening import PLAIN, detect_format
@@ -53,13 +52,14 @@ def identify(source: TableSource, options: ReadOptions) -> Kind:
 
 def _peek(file: Location) -> Kind | None:
     """The kinds that are not tables."""
-    if detect_format(file) != PLAIN:
+    file_format = detect_format(file)
+    if is_weather_file(file):
+        return Kind.WEATHER
+    if file_format != PLAIN:
         return None
     with file.open() as stream:
         start = stream.read(_PEEK_BYTES)
         if start.startswith(b"PK\x03\x04"):  # a zip lists its files at its end
             stream.seek(max(0, file.size() - _PEEK_BYTES))
             return Kind.ZONE_SHAPES if _ZIPPED_SHAPEFILE.search(stream.read()) else None
-    if start.startswith(_SHAPEFILE) or _GEOJSON.match(start):
-        return Kind.ZONE_SHAPES
-    return Kind.WEATHER if is_open_meteo(start) else None
+    return Kind.ZONE_SHAPES if start.startswith(_SHAPEFILE) or _GEOJSON.match(start) else None

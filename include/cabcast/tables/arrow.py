@@ -36,7 +36,7 @@ def simplify(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     """One array, with every kind of text (categories, bytes, lists, only nulls) as strings."""
     if pa.types.is_dictionary(column.type):
         column = column.cast(column.type.value_type)
-    if pa.types.is_nested(column.type):
+    if pa.types.is_nested(column.type) or isinstance(column.type, pa.BaseExtensionType):
         column = text_to_arrow(["" if cell is None else str(cell) for cell in column.to_pylist()])
     elif "string" in str(column.type) or "binary" in str(column.type) or column.type == pa.null():
         column = column.cast(pa.string(), safe=False)

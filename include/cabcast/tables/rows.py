@@ -69,7 +69,7 @@ def _parse(block: bytearray, layout: Layout, wanted: Sequence[int], least_fields
     columns = split_plain_rows(block, layout.separator, layout.row_width, places)
     if columns is None:
         # pyarrow decodes each odd row strictly, and a stray byte must not stop the others.
-        text = block if block.isascii() else block.decode(errors="replace").encode()
+        text = block if block.isascii() else (block + b"\n").decode(errors="replace").encode()
         columns = _read_csv(text, layout.separator, layout.row_width, places, set_aside)
     columns, spare_columns = columns[: len(wanted)], columns[len(wanted) :]
     overlong = np.zeros(len(columns[0]), bool)

@@ -18,7 +18,7 @@ from cabcast.tables.date_order import settle_order
 from cabcast.tables.layout import Layout, find_layout, name_columns
 from cabcast.tables.numbers import choose_decimal, parse_numbers
 from cabcast.tables.options import ReadOptions
-from cabcast.tables.text import find_column, is_blank, read_text, require_column
+from cabcast.tables.text import TOTALS, find_column, is_blank, read_text, require_column
 from cabcast.tables.times import parse_times
 
 if TYPE_CHECKING:
@@ -27,7 +27,6 @@ if TYPE_CHECKING:
 TableSource: TypeAlias = "str | os.PathLike[str] | Location | pd.DataFrame"
 
 _READ_AT_ONCE_BYTES = 16 << 20
-_TOTALS = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 
 
 def read_table(source: TableSource, options: ReadOptions | None = None) -> "Table":
@@ -186,7 +185,7 @@ class Table:
             raise CabcastError(f"{self.name} has a header but no rows. Export it again.")
         arrays = [pa.concat_arrays(parts) for parts in zip(*pieces, strict=True)]
         if rows > 1 and is_text(arrays[0]):
-            rows -= bool(_TOTALS.fullmatch(factorize(arrays[0].slice(rows - 1))[1][0].strip()))
+            rows -= bool(TOTALS.fullmatch(factorize(arrays[0].slice(rows - 1))[1][0].strip()))
         self._arrays.update(
             {column: array.slice(0, rows) for column, array in zip(columns, arrays, strict=True)}
         )

@@ -10,6 +10,7 @@ import pyarrow as pa
 from cabcast.errors import CabcastError
 from cabcast.tables.arrow import factorize
 
+TOTALS = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 _BLANKS = frozenset(
     {"", "na", "n/a", "#n/a", "nan", "nat", "<na>", "null", "none", "\\n", "-", "?"}
 )
