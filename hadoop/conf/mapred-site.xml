@@ -4,7 +4,7 @@
   <property name="mapreduce.application.classpath" value="$HADOOP_CONF_DIR"/>
   <property name="mapreduce.shuffle.port" value="0"/>
   <!-- No history server runs. -->
-  <property name="mapreduce.jobhistory.address" value=""/>
+  <property name="mapreduce.jobhistory.address" value="@MASTER@:0"/>
 
   <!-- cabcast packs a job's splits into this many map tasks. -->
   <property name="mapreduce.job.maps" value="@MAPS@"/>

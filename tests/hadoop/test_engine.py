@@ -30,12 +30,10 @@ def toy_jobs_on_the_nodes(monkeypatch, request):
 
 @pytest.fixture
 def impatient_cluster(tmp_path, monkeypatch):
-    """Gives each task one attempt, and six seconds of silence."""
+    """Allows a task five seconds of silence."""
     site = shutil.copytree(find_site_folder(), tmp_path / "site") / "mapred-site.xml"
     settings = {
-        "mapreduce.map.maxattempts": 1,
-        "mapreduce.reduce.maxattempts": 1,
-        "mapreduce.task.timeout": 6000,
+        "mapreduce.task.timeout": 5000,
         "mapreduce.task.timeout.check-interval-ms": 200,
     }
     added = "".join(f'<property name="{name}" value="{n}"/>' for name, n in settings.items())
@@ -61,7 +59,6 @@ def test_a_killed_map_and_hostile_names_change_nothing(engine, folder, tmp_path,
     assert not (tmp_path / "ran").exists()
 
 
-@pytest.mark.usefixtures("impatient_cluster")
 class TestAFailedTask:
     def test_gives_its_traceback(self, engine, folder):
         with pytest.raises(CabcastError, match=r"(?s)toy job failed.*in map_number.*StopIteration"):
@@ -76,8 +73,8 @@ class TestAFailedTask:
         with pytest.raises(CabcastError, match=r"/no such/python.*No such file"):
             engine.run(make_job(folder, 1))
 
-    def test_times_out_if_it_hangs(self, engine, folder):
-        with pytest.raises(CabcastError, match="Timed out after 6 secs"):
+    def test_times_out_if_it_hangs(self, engine, folder, impatient_cluster):
+        with pytest.raises(CabcastError, match="A task timed out"):
             engine.run(make_job(folder, 1, fault="hang"))
         assert (folder / "began-0").exists()
 

@@ -5,7 +5,6 @@ import threading
 import numpy as np
 import pytest
 
-from cabcast import CabcastError
 from cabcast.files import hdfs, hdfs_lock, locate
 from tests.support.faults import PROCESSES
 from tests.support.hdfs import hold_then_publish

@@ -1,5 +1,7 @@
 """The faults of tests/store/test_faults.py, on HDFS."""
 
+import os
+
 import pytest
 
 from cabcast import CabcastError
@@ -10,9 +12,21 @@ from tests.support.logs import save
 
 pytestmark = pytest.mark.hadoop
 
+# Each moment takes seconds here. CABCAST_KILLS=50 gives as many as the local store gets.
+MOMENTS = int(os.environ.get("CABCAST_KILLS", 8))
+
 
 def test_an_ingest_killed_at_random_moments(folder, tmp_path):
-    faults.check_killed_ingest(folder, tmp_path, moments=10)
+    faults.check_killed_ingest(folder, tmp_path, moments=MOMENTS)
+
+
+def test_a_training_killed_at_random_moments(folder, tmp_path):
+    template = folder / "template"
+    faults.ingest(template, save(EARLY, tmp_path / "export.csv"))
+    left_old = faults.kill_at_random_moments(
+        template, folder / "store", faults.train, [], faults.read_forecast, MOMENTS
+    )
+    assert left_old > 0
 
 
 def test_writers_at_once_lose_nothing(folder, tmp_path):

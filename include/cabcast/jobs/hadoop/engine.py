@@ -3,6 +3,7 @@
 import contextlib
 import io
 import logging
+import re
 import struct
 import time
 import uuid
@@ -51,7 +52,8 @@ class HadoopEngine:
         with self.scratch() as folder:
             started = time.monotonic()
             outcome = self._submit(job, folder)
-            if not outcome.succeeded:
+            # Not by the client's exit status, which can be 0 after a failure and 1 after a success.
+            if not (folder / "output" / "_SUCCESS").exists():
                 raise _explain_failure(job.name, folder, outcome)
             results = dict(_read_results(folder / "output"))
         reconcile(job, list(results.values()), outcome.counters)
@@ -93,6 +95,7 @@ class HadoopEngine:
             messages.FOLDER_SETTING: quote(str(folder)),
             "pydoop.mapreduce.pipes.externalsplits.uri": f"{folder.path}/splits",
             "mapreduce.pipes.isjavarecordwriter": "true",
+            "mapreduce.fileoutputcommitter.marksuccessfuljobs": "true",
         }
         arguments = ["-program", f"{folder.path}/task.sh", "-output", f"{folder.path}/output"]
         return pipes.run_pipes(arguments, settings, self._user)
@@ -140,6 +143,8 @@ def _explain_failure(name: str, folder: Location, outcome: pipes.Outcome) -> Cab
         if failure.is_mistake:
             return CabcastError(failure.text)
         said = failure.text
+    elif re.search("taskTimedOut: true|Timed out after", said):
+        said = f"A task timed out: it did nothing for longer than mapreduce.task.timeout.\n{said}"
     elif outcome.application is None and "ConnectException" in said:
         return OutageError(
             "YARN is down or out of reach. Start it (`make hadoop-up` starts the one-node "

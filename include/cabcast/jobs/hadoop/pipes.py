@@ -24,6 +24,8 @@ _SUBMITTER = "it.crs4.pydoop.mapreduce.pipes.Submitter"
 _YARN_COMMAND = "org.apache.hadoop.yarn.client.cli.ApplicationCLI"
 _KILL_SECONDS = 30
 _PATIENT_SECONDS = 60
+# Blank lines, routine logging, Java's stack frames, and what follows from the launcher's signal.
+_NOISE = re.compile(r"^\s*$| (INFO|WARN) |^\s+(at|\.\.\.) |^log4j:|prelaunch.err|defined signal 1")
 
 # Hadoop's client polls slowly, and would retry a dead cluster for a quarter of an hour.
 _CLIENT_SETTINGS = {
@@ -40,7 +42,6 @@ class Outcome:
 
     application: str | None = None
     has_started: bool = False
-    succeeded: bool = False
     counters: dict[str, int] | None = None
     last_lines: deque[str] = field(default_factory=lambda: deque(maxlen=60))
     _counter_group: str = ""
@@ -58,7 +59,7 @@ class Outcome:
                 self._counter_group = count
             elif self._counter_group == COUNTER_GROUP:
                 self.counters[name] = int(count)
-        elif line.strip() and " INFO " not in line and not re.match(r"\s+(at|\.\.\.) ", line):
+        elif not _NOISE.search(line):
             self.last_lines.append(line.rstrip())
 
 
@@ -119,7 +120,6 @@ def run_pipes(arguments: Sequence[str], settings: Mapping[str, str], user: str) 
             for line in client.stdout:
                 log.debug("%s", line.rstrip())
                 outcome.read(line)
-            outcome.succeeded = client.wait() == 0
         except BaseException:
             client.kill()
             for line in client.stdout:

@@ -1,0 +1,129 @@
+"""The Pydoop entry point. YARN runs it once for each map or reduce task, of any job.
+
+A link makes it the module cabcast.jobs.hadoop.task, so the wheel ships it.
+"""
+
+import os
+import time
+import traceback
+from collections import Counter
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from typing import TypeVar
+from urllib.parse import unquote
+
+import msgspec
+from pydoop.mapreduce import api, pipes
+
+from cabcast.errors import CabcastError, OutageError
+from cabcast.files import Location, locate
+from cabcast.jobs.hadoop import messages
+from cabcast.jobs.hadoop.messages import Failure, Order, Parcel
+from cabcast.jobs.job import Job
+
+Result = TypeVar("Result")
+
+_REPORT_SECONDS = 1.0
+_LEAST_BUSY_SHARE = 0.01
+
+
+class SplitNumbers(api.RecordReader):
+    """Deals the job's splits out to the map tasks in turn."""
+
+    def __init__(self, context: api.Context) -> None:
+        super().__init__(context)
+        task, tasks, splits = map(int, context.get_input_split(raw=True)[4:].split())
+        self.numbers = range(task, splits, tasks)
+        self.done = 0
+
+    def next(self) -> tuple[int, None]:
+        if self.done == len(self.numbers):
+            raise StopIteration
+        self.done += 1
+        return self.numbers[self.done - 1], None
+
+    def get_progress(self) -> float:
+        return self.done / len(self.numbers)
+
+
+# All the work is done in map() and reduce(): Pydoop swallows an exception in close().
+class Mapper(api.Mapper):
+    def __init__(self, context: api.Context) -> None:
+        super().__init__(context)
+        self.job = _load_job(context)
+
+    def map(self, context: api.Context) -> None:
+        job, counters = self.job, Counter[str]()
+        with _reporting_failure(context):
+            record = _work(context, lambda: job.map(job.plan, job.splits[context.key]))
+            for name, count in record.tally.items():
+                counters[messages.name_counter(name)] += int(count)
+            for name, count in counters.items():
+                context.increment_counter(context.get_counter(messages.COUNTER_GROUP, name), count)
+            parcel = Parcel.pack(record, [context.key], dict(counters))
+            context.emit(msgspec.json.encode(record.key), msgspec.json.encode(parcel))
+
+
+class Reducer(api.Reducer):
+    def __init__(self, context: api.Context) -> None:
+        super().__init__(context)
+        self.job = _load_job(context)
+
+    def reduce(self, context: api.Context) -> None:
+        job, counters = self.job, Counter[str]()
+        key = context.key
+        with _reporting_failure(context):
+            parcels = [msgspec.json.decode(value, type=Parcel) for value in context.values]
+            parcels.sort(key=lambda parcel: parcel.splits)
+            for parcel in parcels:
+                counters.update(parcel.counters)
+            records = [parcel.unpack() for parcel in parcels]
+            record = _work(context, lambda: job.reduce(job.plan, records))
+            splits = [number for parcel in parcels for number in parcel.splits]
+            context.emit(key, msgspec.json.encode(Parcel.pack(record, splits, dict(counters))))
+
+
+def _find_folder(context: api.Context) -> Location:
+    return locate(unquote(context.job_conf[messages.FOLDER_SETTING]))
+
+
+def _load_job(context: api.Context) -> Job:
+    with _reporting_failure(context):
+        order = (_find_folder(context) / messages.ORDER).read_bytes()
+        return msgspec.json.decode(order, type=Order).rebuild()
+
+
+def _work(context: api.Context, step: Callable[[], Result]) -> Result:
+    """Run the step, reporting progress while it uses the CPU. Hadoop times a silent task out."""
+    with ThreadPoolExecutor(1) as pool:
+        future = pool.submit(step)
+        while True:
+            before = time.process_time()
+            if wait([future], _REPORT_SECONDS).done:
+                return future.result()
+            if time.process_time() - before > _LEAST_BUSY_SHARE * _REPORT_SECONDS:
+                context.progress()
+
+
+@contextmanager
+def _reporting_failure(context: api.Context) -> Iterator[None]:
+    """Leave the cause where the driver finds it: a task's own log stays on its node."""
+    try:
+        yield
+    except Exception as error:
+        is_mistake = isinstance(error, CabcastError) and not isinstance(error, OutageError)
+        failure = Failure(str(error) if is_mistake else traceback.format_exc(), is_mistake)
+        traceback.print_exc()
+        try:
+            attempt = context.job_conf["mapreduce.task.attempt.id"]
+            file = _find_folder(context) / messages.FAILURES / attempt
+            file.write_bytes(msgspec.json.encode(failure))
+        finally:
+            # Not by raising: Pydoop would take a StopIteration for the end of its input.
+            os._exit(1)
+
+
+if __name__ == "__main__":
+    factory = pipes.Factory(Mapper, Reducer, record_reader_class=SplitNumbers)
+    pipes.run_task(factory, private_encoding=False, auto_serialize=False)
