@@ -27,11 +27,11 @@ from cabcast_wiring import DAG_DEFAULTS, IS_ON_HDFS, is_run_type, open_store
 
 PARAMS = {
     "service": Param(
-        None,
-        type=["null", "string"],
-        enum=[None, *FIRST_MONTHS],
+        "stored",
+        type="string",
+        enum=["stored", *FIRST_MONTHS],
         title="Service",
-        description="Empty: each TLC service in the store, or yellow if it has none.",
+        description="stored: each TLC service in the store, or yellow if it has none.",
     ),
     "month": Param(
         None,
@@ -62,11 +62,9 @@ def choose_months(params: Any = None, dag_run: Any = None) -> Any:
     from cabcast.operations import monthly
 
     month, is_scheduled = dag_run.partition_key or params["month"], is_run_type("scheduled")
-    return to_builtins(
-        monthly.choose_months(
-            open_store(), month, params["service"], params["format"], is_scheduled
-        )
-    )
+    service = None if params["service"] == "stored" else params["service"]
+    months = monthly.choose_months(open_store(), month, service, params["format"], is_scheduled)
+    return to_builtins(months)
 
 
 # Rescheduling frees the worker, but races with itself at short intervals.

@@ -1,7 +1,5 @@
 AIRFLOW_SERVICES := $(BIN)/python make/airflow_services.py
 
-# make puts the variables of its command line into the environment, where the shell reads them
-# as text.
 up backfill: export CABCAST_AIRFLOW_PORT := $(or $(PORT),$(CABCAST_AIRFLOW_PORT))
 up backfill: export CABCAST_OFFLINE_FOLDER := $(or $(DATA),$(CABCAST_OFFLINE_FOLDER))
 
@@ -18,3 +16,6 @@ backfill: .venv/.extra-airflow ## Load FROM=2017-01 TO=2019-12 [SERVICE=yellow] 
 	@$(AIRFLOW_SERVICES) wake
 	@$(AIRFLOW_SERVICES) run python -m cabcast.operations.backfill --from "$$FROM" \
 		--to "$${TO:-$$FROM}" $${SERVICE:+--service "$$SERVICE"} $${FORMAT:+--format "$$FORMAT"}
+
+test-airflow: hadoop chromium .venv/.extra-airflow .venv/.group-test .venv/.group-browser ## Run the DAGs on a real Airflow, HDFS and YARN
+	$(WITH_HADOOP) $(PYTEST) -m airflow

@@ -16,7 +16,10 @@ from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 from zoneinfo import ZoneInfo
 
+import pytest
 import xxhash
+
+from cabcast.downloads import http
 
 TLC_PATHS = {
     r"/tlc/trip-data/(\w+_tripdata_[\d-]+\.parquet)",
@@ -200,3 +203,14 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *args):
         pass
+
+
+@pytest.fixture(autouse=True)
+def publishers(data, monkeypatch):
+    """Import this into a conftest.py, and no test below it can reach the real hosts."""
+    with Publishers(data) as server:
+        for name, value in server.settings.items():
+            monkeypatch.setenv(name, value)
+        monkeypatch.setattr(http, "PAUSES_SECONDS", (0, 0, 0))
+        monkeypatch.delenv("CABCAST_ENGINE", raising=False)
+        yield server

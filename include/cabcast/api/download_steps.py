@@ -4,6 +4,9 @@ import datetime as dt
 import logging
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
 
 from cabcast.api.sources import ingest
 from cabcast.downloads import tlc, weather
@@ -13,7 +16,10 @@ from cabcast.downloads.offers import RemoteFile, find_offline_folder
 from cabcast.errors import CabcastError, OutageError
 from cabcast.files import Location
 from cabcast.loading.city import choose_city, set_city
-from cabcast.store import Store, paths, spans
+from cabcast.loading.finding import find_sources
+from cabcast.loading.side_sources import SideContent, put_side_source
+from cabcast.sources.weather import read_weather
+from cabcast.store import Store, paths, side_tables, spans
 from cabcast.store.catalog import TLC_SERVICES, Catalog
 from cabcast.tables import ReadOptions
 
@@ -110,12 +116,13 @@ def fetch_observed_weather(store: Store, days: tuple[dt.date, dt.date] | None = 
         return
     first, last = days or _choose_weather_days(store.catalog())
     for file in store.read(lambda snapshot: weather.list_observations(snapshot, first, last)):
-        _ingest_weather(store, file)
+        if weather.has_readings(saved := _download_weather(store, file)):
+            _store_observations(store, saved)
 
 
 def fetch_weather_forecast(store: Store) -> None:
     if not find_offline_folder():
-        _ingest_weather(store, weather.ask_forecast(store.catalog().city))
+        ingest(store, _download_weather(store, weather.ask_forecast(store.catalog().city)))
 
 
 def _ingest_waiting_months(store: Store, folder: Location, engine: str | None) -> None:
@@ -151,9 +158,18 @@ def _choose_weather_days(catalog: Catalog) -> tuple[dt.date, dt.date]:
     return first, min(today, last + dt.timedelta(days=365))
 
 
-def _ingest_weather(store: Store, file: RemoteFile) -> None:
-    target = store.root / weather.FOLDER / file.name
+def _download_weather(store: Store, file: RemoteFile) -> Location:
     log.info("Downloading %s", file.name)
+    target = store.root / weather.FOLDER / file.name
     file.save(target)
-    if weather.has_readings(target):
-        ingest(store, target, options=ReadOptions(units="metric"))
+    return target
+
+
+def _store_observations(store: Store, file: Location) -> None:
+    downloaded = read_weather(file, ReadOptions(units="metric"))
+    [source] = find_sources(file, scratch=Path())  # Only a DataFrame needs the scratch folder.
+    with store.writing() as change:
+        new = weather.keep_new_readings(downloaded, side_tables.read_weather(change))
+        if not np.isnan(new.values).all():
+            content = SideContent("weather", len(new.dates), weather=new)
+            put_side_source(change, source.name, content, source.originals, "", replace=False)

@@ -69,7 +69,7 @@ def fetch(
                 (fetched.loaded if is_changed else fetched.unchanged).append(month.month)
     if fetched.loaded or fetched.unchanged or not months:
         _attempt(failures, "weather", fetch_observed_weather, store)
-        _attempt(failures, "forecast weather", fetch_weather_forecast, store)
+        _attempt(failures, "weather", fetch_weather_forecast, store)
     if failures:
         raise CabcastError("\n".join(f"{what}: {why}" for what, why in failures.items()))
     return fetched

@@ -4,11 +4,12 @@ import datetime as dt
 import math
 import os
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from cabcast.conditions import Weather
+from cabcast.conditions import Holidays, Weather, join_by_date
 from cabcast.downloads.offers import RemoteFile, read_url
 from cabcast.errors import CabcastError
 from cabcast.files import Location
@@ -37,12 +38,16 @@ def list_observations(snapshot: Snapshot, first: dt.date, last: dt.date) -> list
     station = _choose_station(city, stored)
     newest = city.today() - (dt.timedelta(days=1) if station else _ARCHIVE_LAG)
     lacking = np.setdiff1d(_list_days(first, min(last, newest)), _list_observed(stored))
-    files = []
-    for year in sorted({day.year for day in lacking.tolist()}):
-        days = _list_days(dt.date(year, 1, 1), min(dt.date(year, 12, 31), newest))
-        start, end = np.setdiff1d(days, _list_users_days(snapshot))[[0, -1]].tolist()
-        files.append(_ask_noaa(station, start, end) if station else _ask_archive(city, start, end))
-    return files
+    years = sorted({day.year for day in lacking.tolist()})
+    spans = [(dt.date(year, 1, 1), min(dt.date(year, 12, 31), newest)) for year in years]
+    return [_ask_noaa(station, *span) if station else _ask_archive(city, *span) for span in spans]
+
+
+def keep_new_readings(downloaded: Weather, stored: Weather) -> Weather:
+    """A download only fills blanks, so the observations that a user brought stay."""
+    observed = replace(stored, values=np.where(stored.is_forecast, np.nan, stored.values))
+    known = join_by_date(downloaded.dates, observed, Holidays()).weather
+    return replace(downloaded, values=np.where(np.isnan(known), downloaded.values, np.nan))
 
 
 def ask_forecast(city: City) -> RemoteFile:
@@ -122,13 +127,3 @@ def _list_days(first: dt.date, last: dt.date) -> np.ndarray:
 
 def _list_observed(weather: Weather) -> np.ndarray:
     return weather.dates[(~np.isnan(weather.values) & ~weather.is_forecast).any(axis=1)]
-
-
-def _list_users_days(snapshot: Snapshot) -> np.ndarray:
-    """The days observed in files that the user brought, which a download should leave alone."""
-    days = [
-        _list_observed(side_tables.read_weather(snapshot, table.path))
-        for table in snapshot.catalog.side_tables
-        if table.kind == "weather" and f"/{FOLDER}/" not in table.source
-    ]
-    return np.concatenate([Weather().dates, *days])

@@ -82,7 +82,7 @@ def _measure_coverage(snapshot: Snapshot, status: ServiceStatus) -> dict[int, li
 
 
 def _summarise_forecast(snapshot: Snapshot, service: str) -> pd.DataFrame | None:
-    """Days across; all zones together, then the busiest, down."""
+    """The first days across, and the busiest zones down."""
     content = read_newest(snapshot, FORECASTS, service)
     if content is None:
         return None
@@ -92,4 +92,4 @@ def _summarise_forecast(snapshot: Snapshot, service: str) -> pd.DataFrame | None
     table = rows.pivot_table("forecast", "zone", "date", "sum").iloc[:, :_SHOWN_DAYS]
     busiest = table.loc[table.sum(axis=1).nlargest(_SHOWN_ZONES).index]
     names = {zone: named.name for zone, named in read_zones(snapshot).names.items()}
-    return pd.concat([table.sum().to_frame("All zones").T, busiest.rename(index=names)])
+    return busiest.rename(index=names)

@@ -1,0 +1,69 @@
+"""What Airflow makes of the DAG files, with no scheduler."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.airflow import CHECKOUT
+
+pytestmark = pytest.mark.airflow
+
+DESCRIBE = """
+import json, sys
+from airflow.dag_processing.dagbag import DagBag
+
+sys.path.append(sys.argv[1])  # as the DAG processor does
+bag = DagBag(dag_folder=sys.argv[1])
+assert not bag.import_errors, bag.import_errors
+dags = {
+    name: {
+        "doc": dag.doc_md,
+        "untyped": [key for key in dag.params if "type" not in dag.params.get_param(key).schema],
+        "params": list(dag.params),
+        "tasks": {
+            task.task_id: [task.owner, bool(task.execution_timeout), bool(task.on_failure_callback)]
+            for task in dag.tasks
+        },
+    }
+    for name, dag in bag.dags.items()
+}
+heavy = [name for name in ("pydoop", "sklearn", "plotly", "cabcast.store") if name in sys.modules]
+print(json.dumps({"dags": dags, "heavy": heavy}))
+"""
+
+
+@pytest.fixture(scope="module")
+def parsed(tmp_path_factory):
+    settings = {
+        "AIRFLOW_HOME": str(tmp_path_factory.mktemp("airflow")),
+        "CABCAST_TRAINING": '{"rounds": 5}',
+    }
+    command = [sys.executable, "-c", DESCRIBE, CHECKOUT / "dags"]
+    done = subprocess.run(command, env=os.environ | settings, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout.splitlines()[-1])
+
+
+def test_the_three_dags_are_documented_and_have_typed_forms(parsed):
+    assert sorted(parsed["dags"]) == ["cabcast_forecast", "cabcast_ingest", "cabcast_retrain"]
+    for dag in parsed["dags"].values():
+        assert dag["doc"].lstrip().startswith("###")
+        assert "service" in dag["params"]
+        assert dag["untyped"] == []
+
+
+def test_every_task_has_an_owner_a_time_limit_and_the_notifier(parsed):
+    rules = {tuple(task) for dag in parsed["dags"].values() for task in dag["tasks"].values()}
+    assert rules == {("cabcast", True, True)}
+
+
+def test_each_round_is_a_task(parsed):
+    rounds = [task for task in parsed["dags"]["cabcast_retrain"]["tasks"] if "round" in task]
+    assert rounds == [f"service.round_{number}" for number in range(1, 6)]
+
+
+def test_parsing_leaves_the_product_unloaded(parsed):
+    assert parsed["heavy"] == []
