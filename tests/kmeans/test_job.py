@@ -62,7 +62,7 @@ def test_neither_splits_nor_row_order_change_a_bit():
 
 
 def test_many_groups_are_gathered_again_before_merging(monkeypatch):
-    monkeypatch.setattr(choosing, "_MOST_GROUPS", 100)
+    monkeypatch.setattr(choosing, "_MOST_GROUPS", 1000)
     labels = np.arange(4000) % 4
     rows = 10 * np.eye(4)[labels] + np.random.default_rng(0).normal(size=(4000, 4))
     assert adjusted_rand_score(labels, find_clusters(rows, Search(2, 9), LocalEngine()).labels) == 1

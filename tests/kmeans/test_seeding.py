@@ -58,3 +58,10 @@ def test_merging_is_wards_method_on_the_rows_behind_the_groups():
         expected = [rows[labels == label].mean(axis=0) for label in set(labels)]
         assert cdist(expected, centres).min(axis=1).max() < 1e-9
     assert len(centres) == 1
+
+
+def test_far_points_that_the_sample_misses_get_a_group():
+    rows = np.random.default_rng(0).normal(size=(30_000, 2))
+    rows[:3] = [0.1, 500]
+    groups = gather_groups(count_distinct(rows)[0], "close", at_least=1)
+    assert cdist([[0.1, 500]], groups.centres).min() < 1e-9

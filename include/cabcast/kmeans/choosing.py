@@ -1,5 +1,6 @@
 """From the mappers' small groups to k and the starting centres."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -28,12 +29,18 @@ class Search:
     max_spread: float | None = None  # as a root mean square
 
 
+def bound_k(rows: int, ceiling: int) -> int:
+    """The most clusters that so many rows can show."""
+    return min(ceiling, max(10, math.isqrt(rows)), max(2, rows // 2))
+
+
 def choose_centres(groups: Groups, search: Search) -> np.ndarray:
     """The centres of the best clustering of `groups`, from which Lloyd's rounds start."""
     if search.radius == "mean" and search.fewest < search.most:
         return gather_groups(groups, "mean", at_least=1).centres
     if len(groups) > _MOST_GROUPS:
-        groups = gather_groups(groups, search.radius, at_least=SAMPLE_POINTS)
+        fewer = gather_groups(groups, search.radius, at_least=SAMPLE_POINTS)
+        return settle_centres(groups, choose_centres(fewer, search)).centres
     fewest = min(search.fewest, len(groups))
     trials = [
         trial for trial in _try_each_k(groups, fewest, search.most) if len(trial) <= search.most

@@ -8,7 +8,7 @@ import pandas as pd
 
 from cabcast.errors import CabcastError
 from cabcast.jobs import Engine
-from cabcast.kmeans.choosing import Search
+from cabcast.kmeans.choosing import Search, bound_k
 from cabcast.kmeans.job import check_k, find_clusters
 from cabcast.kmeans.seeding import Radius
 
@@ -49,7 +49,7 @@ class Hotspots:
 def find_hotspots(pickups: Pickups, k: int | None, radius: Radius, engine: Engine) -> Hotspots:
     pickups, points = _drop_misplaced(pickups)
     if k is None:
-        search = Search(1, min(_MOST_SPOTS, max(1, len(points) // 2)), radius, _REACH_KM)
+        search = Search(1, bound_k(len(points), _MOST_SPOTS), radius, _REACH_KM)
     else:
         check_k(k, points, f"places in {pickups.source}")
         search = Search(k, k, radius)

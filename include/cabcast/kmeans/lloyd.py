@@ -42,13 +42,14 @@ def digest_points(points: Groups, centres: np.ndarray) -> Digest:
     slack = np.full((len(centres), len(centres)), np.inf)
     for label in np.flatnonzero(np.bincount(labels) > _BORDER_POINTS):
         members = np.flatnonzero(labels == label)
-        distances = np.sqrt(square_distances(points.centres[members], centres))
-        margins = distances - distances[:, [label]]
-        margins[:, label] = np.inf
+        margins = np.sqrt(square_distances(centres, points.centres[members]))
+        margins -= margins[label].copy()
+        margins[label] = np.inf
         sent = max(_BORDER_POINTS, int(_BORDER_SHARE * len(members)))
-        inner = np.argsort(margins.min(axis=1), kind="stable")[sent:]
-        is_inner[members[inner]] = True
-        slack[label] = margins[inner].min(axis=0)
+        narrowest = margins.min(axis=0)
+        inner = narrowest >= np.partition(narrowest, sent)[sent]
+        is_inner[members] = inner
+        slack[label] = margins.compress(inner, axis=1).min(axis=1)
     return Digest(points[~is_inner], points[is_inner].pool(labels[is_inner], centres), slack)
 
 

@@ -1,7 +1,6 @@
 """Clusters of any table's rows."""
 
 import logging
-import math
 import re
 from collections.abc import Sequence
 
@@ -9,7 +8,7 @@ import numpy as np
 
 from cabcast.errors import CabcastError
 from cabcast.jobs import Engine
-from cabcast.kmeans.choosing import Search
+from cabcast.kmeans.choosing import Search, bound_k
 from cabcast.kmeans.job import check_k, find_clusters
 from cabcast.kmeans.scaling import fit_scaling
 from cabcast.kmeans.seeding import Radius
@@ -46,8 +45,7 @@ def cluster_rows(
         return np.where(is_whole, 0, NO_CLUSTER)
 
     if k is None:
-        most = min(_MOST_SEARCHED, max(10, math.isqrt(len(rows))), max(2, len(rows) // 2))
-        search = Search(2, most, radius)
+        search = Search(2, bound_k(len(rows), _MOST_SEARCHED), radius)
     else:
         check_k(k, rows, f"complete rows in {table.name}")
         search = Search(k, k, radius)

@@ -12,6 +12,8 @@ Radius = Literal["close", "mean"]
 # The most points whose pair distances are ever held.
 SAMPLE_POINTS = 1000
 _CLOSE_PAIRS = 0.005
+_THIN_SAMPLE = 10
+_OUTSKIRT_SEEDS = 50
 
 
 def gather_groups(points: Groups, radius: Radius, at_least: int) -> Groups:
@@ -24,7 +26,10 @@ def gather_groups(points: Groups, radius: Radius, at_least: int) -> Groups:
     length = measure_radius(distances, sample.counts, radius)
     heaviest = pick_heaviest(distances, sample.counts, length)
     seeds = sample.centres[heaviest] if len(heaviest) >= at_least else sample.centres
-    return points.pool(find_nearest(points.centres, seeds), seeds).drop_empty()
+    labels = find_nearest(points.centres, seeds)
+    if radius == "close" and len(points) > _THIN_SAMPLE * len(sample):
+        seeds, labels = _seed_outskirts(points, seeds, labels)
+    return points.pool(labels, seeds).drop_empty()
 
 
 def thin_points(points: Groups) -> Groups:
@@ -69,3 +74,19 @@ def pick_heaviest(distances: np.ndarray, counts: np.ndarray, radius: float) -> n
             seeds.append(point)
             is_left &= ~balls[point]
     return np.array(seeds)
+
+
+def _seed_outskirts(
+    points: Groups, seeds: np.ndarray, labels: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Add seeds where the squared error lies.
+
+    A thin sample misses sparse, far-off points, which would drag the centres about for many jobs.
+    """
+    errors = np.square(points.centres - seeds[labels]).sum(axis=1)
+    running = np.cumsum(errors * points.counts)
+    marks = (np.arange(_OUTSKIRT_SEEDS) + 0.5) / _OUTSKIRT_SEEDS * running[-1]
+    added = points.centres[np.searchsorted(running, marks)]
+    others = find_nearest(points.centres, added)
+    is_nearer = np.square(points.centres - added[others]).sum(axis=1) < errors
+    return np.concatenate([seeds, added]), np.where(is_nearer, len(seeds) + others, labels)
