@@ -29,6 +29,10 @@ def say_signed_percent(percent: float) -> str:
     return add_sign(percent, "%", decimals=1)
 
 
+def say_change(percent: float) -> str:
+    return add_sign(percent, "%") if np.isfinite(percent) else ""
+
+
 def say_error(pickups: float) -> str:
     return f"{pickups:,.{2 if pickups < 10 else 1}f}" if np.isfinite(pickups) else "–"
 

@@ -73,8 +73,8 @@ def convert_to_metric(
     """A unit in a column's name holds. Other columns follow `system`, or the one that fits."""
     if not all(readings.unit for readings in fields.values()):
         fields = _assign_units(name, fields, system)
-    chosen = ", ".join(f"{readings.column} in {readings.unit}" for readings in fields.values())
-    log.info("%s: read %s.", name, chosen)
+    chosen = {f"{r.column.partition(' (')[0]} in {r.unit}": None for r in fields.values()}
+    log.info("%s: read %s.", name, ", ".join(chosen))
     return {field: _blank_impossible(name, field, readings) for field, readings in fields.items()}
 
 

@@ -13,7 +13,7 @@ function compareWithUsual(forecast, usual) {
 }
 
 function sayChange(percent) {
-  if (percent === null) return "–";
+  if (percent === null) return "";
   const whole = Math.round(percent);
   return `${whole > 0 ? "+" : whole < 0 ? "−" : ""}${Math.abs(whole)}%`;
 }
