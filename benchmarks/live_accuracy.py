@@ -1,7 +1,6 @@
 """The tables of docs/live.md: python -m benchmarks.live_accuracy"""
 
 import json
-import os
 from pathlib import Path
 
 import numpy as np
@@ -9,10 +8,10 @@ import pandas as pd
 
 import cabcast
 from benchmarks.nab import Tally, tally_alerts
+from benchmarks.real_data import DATA
 from cabcast.live.bands import METHODS, Bands
 from cabcast.live.grey import forecast_grey
 
-DATA = Path(os.environ.get("CABCAST_DATA", Path(__file__).parents[2] / "shared" / "data"))
 TAXI = "nyc_taxi.csv"
 RUNS = 20
 DAY_ROWS = 144

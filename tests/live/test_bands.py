@@ -16,7 +16,7 @@ pytestmark = pytest.mark.filterwarnings("error")
 
 def list_alerts(series, since="2024-01-11", **options):
     table = cabcast.alerts(series, **options).table
-    return table.loc[(table["alert"] == 1) & (table["time"] >= since), "time"].astype(str).tolist()
+    return list(map(str, table.loc[(table["alert"] == 1) & (table["time"] >= since), "time"]))
 
 
 def draw(seconds, values, method="combined"):

@@ -26,6 +26,7 @@ def read(request, tmp_path):
     [
         "timestamp,value\n2024-03-25 08:00,1.5\n2024-03-25 08:05,7\n",
         "2024-03-25 08:00,1.5\n2024-03-25 08:05,7\n",
+        "Depot log\n\ntime,value\n2024-03-25 08:00,1.5\n2024-03-25 08:05,7\n",
         "\ufeffZeit;Menge\r\n25.03.2024 08:00;1,5\r\n\r\n25.03.2024 08:05;7\r\n",
         "speed\tseen\n1.5\t2024-03-25T08:00:00+01:00\n7\t2024-03-25T08:05:00+01:00\n",
         "Date,Time,speed\n2024-03-25,08:00,1.5\n2024-03-25,08:05,7\n",
@@ -59,7 +60,7 @@ def test_doubt_names_the_option_that_settles_it(read, text, option, answer):
 
 
 def test_a_table_without_times_is_refused(read):
-    with pytest.raises(CabcastError, match="--time"):
+    with pytest.raises(CabcastError, match=r"no evident column of times|no row with a time"):
         read("name,speed\nx,1\ny,2\n")
 
 

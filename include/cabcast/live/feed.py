@@ -5,7 +5,7 @@ import logging
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, islice
 
 import numpy as np
 import pyarrow as pa
@@ -23,29 +23,36 @@ from cabcast.tables.times import UNREADABLE, choose_date_order, parse_times
 log = logging.getLogger(__name__)
 
 _NAME = "Standard input"
+_MOST_TITLE_LINES = 40
 _SEPARATORS = "\t;|,"
 
 
 def follow_feed(
     lines: Iterable[str], options: ReadOptions | None, zone: str | None
 ) -> Iterator[tuple[np.datetime64, float]]:
-    """Each row's time and value. A cell that cannot be read is a blank, so the feed goes on."""
-    filled = ((at, line) for at, line in enumerate(lines, 1) if clean(line).strip(_SEPARATORS))
-    if (first := next(filled, None)) is None:
-        raise CabcastError(f"{_NAME} is empty. Send it rows of a time and a value.")
-    separator = next((mark for mark in _SEPARATORS if mark in first[1]), ",")
-    header = _split(first[1], separator)
-    is_row = any(_is_time(cell) for cell in header)
-    header = [""] * len(header) if is_row else header
-    layout = Layout("", _NAME, "", name_columns(header, _NAME), separator)
+    """Each row's time and value. A cell that cannot be read is a blank, so the feed goes on.
 
-    reader = None
-    for number, line in chain([first] if is_row else [], filled):
+    The header, if there is one, is the line above the first that holds a time.
+    """
+    filled = ((at, line) for at, line in enumerate(lines, 1) if clean(line).strip(_SEPARATORS))
+    above = ""
+    for first in islice(filled, _MOST_TITLE_LINES):
+        separator = next((mark for mark in _SEPARATORS if mark in first[1]), ",")
+        cells = _split(first[1], separator)
+        if any(map(_is_time, cells)):
+            break
+        above = first[1]
+    else:
+        problem = "has no row with a time" if above else "is empty"
+        raise CabcastError(f"{_NAME} {problem}. Send it rows such as 2024-03-25 08:00,17.")
+    header = _split(above, separator) or [""] * len(cells)
+    layout = Layout("", _NAME, "", name_columns(header, _NAME), separator)
+    reader = _RowReader(layout, options or ReadOptions(), cells, zone)
+
+    for number, line in chain([first], filled):
         cells = _split(line, separator)
-        if cells == header:  # The feed's writer has started again.
-            continue
-        reader = reader or _RowReader(layout, options or ReadOptions(), cells, zone)
-        if reader.is_wanted(cells):
+        # The header comes again when the feed's writer restarts.
+        if cells != header and reader.is_wanted(cells):
             yield reader.read(cells, number)
 
 

@@ -69,5 +69,5 @@ def _describe_demand(name: str) -> str | None:
         day = "known day" if found[1] == "day" else "same weekday"
         return f"demand on the {_ORDINALS[found[2]]} {day}"
     if found := re.fullmatch(r"([a-z]+day)_gap", name):
-        return f"{found[1].title()}'s demand against this weekday's"
+        return f"demand on {found[1].title()}s against this weekday"
     return _DEMAND.get(name)
