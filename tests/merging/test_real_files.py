@@ -2,6 +2,8 @@
 
 import csv
 import json
+import subprocess
+import sys
 from collections import Counter
 
 import duckdb
@@ -151,3 +153,10 @@ def test_real_count_tables(data):
     assert (len(hourly.pickups), hourly.step_seconds) == (69 * 8_760, 3_600)
     with pytest.raises(CabcastError, match="by month, which is too coarse"):
         count(data / "counts/all_zones_monthly_2017_2019.csv.gz")
+
+
+def test_ingest_never_waits_for_pandas_to_load(data, tmp_path):
+    names = ("eras/green_tripdata_2020-04.parquet", "exports/2017_Yellow_Taxi_Trip_Data.csv")
+    script = "import sys, cabcast; cabcast.ingest(*sys.argv[1:]); print('pandas' in sys.modules)"
+    command = [sys.executable, "-c", script, tmp_path, *(data / "trips" / name for name in names)]
+    assert subprocess.check_output(command, text=True).strip() == "False"

@@ -73,6 +73,12 @@ def test_blank_lines_empty_trailing_fields_and_mixed_line_ends(month):
     assert (list_cells(counted), counted.rows_read) == ({CELL: 3}, 3)
 
 
+def test_comments_and_footers_are_accounted_for(month):
+    counted = count(write(month, HEADER, TRIP, "# late shift", TRIP, "Total,,,19", "(2 rows)"))
+    assert list_cells(counted) == {CELL: 2}
+    assert counted.set_aside == {"line of prose": 2, "unreadable time": 1}
+
+
 @pytest.mark.parametrize("ending", ["", ",,"])
 def test_malformed_rows_are_counted_up_to_a_threshold(month, ending):
     good, bad = [TRIP + ending] * 97, [f"{TRIP},x,", "2021-03-05 08:01:00,1", "2021-03-05,,1,7,9.5"]
@@ -158,6 +164,7 @@ def test_a_fleets_own_shapes_with_decimal_commas(log, tmp_path):
         ["Date,Time,Zone", "2021-03-05,8:01 AM,7"],
         ["pickup_date,pickup_time,pickup_zone", "5 Mar 2021,08:01:30,7"],
         ["date,pickup_time,zone", "2021-03-04,2021-03-05 08:01,7"],
+        ["start_time,pickup_time,zone", "2021-03-05 07:50,2021-03-05 08:01,7"],
         ["pickup_date,time,zone", "2021-03-05 08:01,12,7"],
         [
             "dropoff_time,dropoff_zone,pickup_time,pickup_zone",

@@ -15,10 +15,11 @@ _DENSE_SHARE = 16  # a grid beats a sort if at least one cell in so many is fill
 
 @dataclass(frozen=True)
 class Cells:
-    """Sorted by slot."""
+    """The cells of each slot in turn."""
 
-    slots: np.ndarray  # int32: five-minute steps since 1970
-    zone_codes: np.ndarray  # int16
+    slots: np.ndarray  # five-minute steps since 1970: ascending, each once
+    sizes: np.ndarray  # how many cells each slot has
+    zone_codes: np.ndarray
     pickups: np.ndarray
 
 
@@ -52,7 +53,7 @@ class RunningSums:
     def _sum_rows(self) -> None:
         self._sums.append(_count_cells(np.concatenate(self._slots), np.concatenate(self._codes)))
         self._slots, self._codes = [], []
-        sizes = [len(cells.slots) for cells in self._sums]
+        sizes = [len(cells.pickups) for cells in self._sums]
         if sum(sizes) > 3 * sizes[0]:
             self._sums = [add_cells(self._sums)]
 
@@ -66,27 +67,21 @@ def _count_cells(slots: np.ndarray, zone_codes: np.ndarray) -> Cells:
     keys <<= bits
     keys |= zone_codes
     keys.sort()
-    ends = np.flatnonzero(np.append(keys[1:] != keys[:-1], True))
-    return _unpack(keys.take(ends), np.diff(ends, prepend=-1), first, bits)
+    return _unpack(*_count_runs(keys), first, bits)
 
 
 def add_cells(parts: Sequence[Cells]) -> Cells:
-    """Each slot and zone once, sorted by both. There must be a cell."""
-    parts = [part for part in parts if len(part.slots)]
+    """The sum, a window of time at once, with each slot's cells in the order of their codes."""
     bits = max(int(part.zone_codes.max()) for part in parts).bit_length()
     sums = []
     while parts:
         first = min(int(part.slots[0]) for part in parts)
-        after = np.int32(first + (_WINDOW_CELLS >> bits))
-        cuts = [int(part.slots.searchsorted(after)) for part in parts]
-        window = _join([_slice(part, 0, cut) for part, cut in zip(parts, cuts, strict=True)])
-        keys = (window.slots - first) << bits | window.zone_codes
+        halves = [_cut(part, first + (_WINDOW_CELLS >> bits)) for part in parts]
+        window = _join([before for before, _ in halves])
+        keys = ((window.slots - first) << bits).repeat(window.sizes)
+        keys |= window.zone_codes
         sums.append(_unpack(*_sum_by_key(keys, window.pickups), first, bits))
-        parts = [
-            _slice(part, cut, None)
-            for part, cut in zip(parts, cuts, strict=True)
-            if cut < len(part.slots)
-        ]
+        parts = [after for _, after in halves if len(after.slots)]
     return _join(sums)
 
 
@@ -99,16 +94,29 @@ def _sum_by_key(keys: np.ndarray, pickups: np.ndarray) -> tuple[np.ndarray, np.n
     return distinct, grid.take(distinct)
 
 
+def _count_runs(ordered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    ends = np.flatnonzero(np.append(ordered[1:] != ordered[:-1], True))
+    return ordered.take(ends), np.diff(ends, prepend=-1)
+
+
 def _unpack(keys: np.ndarray, pickups: np.ndarray, first: int, bits: int) -> Cells:
+    slots, sizes = _count_runs(keys >> bits)
     return Cells(
-        ((keys >> bits) + first).astype(np.int32, copy=False),
-        (keys & (1 << bits) - 1).astype(np.int16),
+        slots.astype(np.int64) + first,
+        sizes,
+        keys.astype(np.int16) & np.int16((1 << bits) - 1),
         pickups.astype(np.min_scalar_type(int(pickups.max()))),
     )
 
 
-def _slice(cells: Cells, start: int, stop: int | None) -> Cells:
-    return Cells(*(column[start:stop] for column in vars(cells).values()))
+def _cut(cells: Cells, slot: int) -> tuple[Cells, Cells]:
+    """The cells before a slot, and the rest."""
+    at = cells.slots.searchsorted(slot)
+    cell = cells.sizes[:at].sum()
+    return (
+        Cells(cells.slots[:at], cells.sizes[:at], cells.zone_codes[:cell], cells.pickups[:cell]),
+        Cells(cells.slots[at:], cells.sizes[at:], cells.zone_codes[cell:], cells.pickups[cell:]),
+    )
 
 
 def _join(parts: Sequence[Cells]) -> Cells:

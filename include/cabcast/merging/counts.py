@@ -4,6 +4,7 @@ import datetime as dt
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from cabcast.errors import CabcastError
 from cabcast.files.arrays import Arrays
 from cabcast.files.columns import text_to_arrow
-from cabcast.limits import MAX_COUNT, MAX_COUNT_ROWS
+from cabcast.limits import MAX_COUNT, MAX_COUNT_ROWS, MAX_ZONES
 from cabcast.merging import tally as reasons
 from cabcast.merging.counted import DAY_SECONDS, SLOT_SECONDS, Counted
 from cabcast.merging.plan import FilePlan, SourcePlan
@@ -28,13 +29,27 @@ _SHORTEST_DAY = 23 * 3600
 _NOT_ZONED = np.iinfo(np.int32).min
 
 
+@dataclass(frozen=True)
+class _Rows:
+    """Sorted by time and then by zone."""
+
+    seconds: np.ndarray
+    codes: np.ndarray
+    pickups: np.ndarray
+
+    @property
+    def is_repeat(self) -> np.ndarray:
+        is_same = (self.seconds[1:] == self.seconds[:-1]) & (self.codes[1:] == self.codes[:-1])
+        return np.append(False, is_same)
+
+
 def gather_counts(source: SourcePlan, file: FilePlan, part: range | None, tally: Tally) -> Arrays:
     """The rows that count. Their values stay text: the whole file decides how to read them."""
     zones = ZoneCodes(source.is_tlc, f"{file.layout.name}, column {file.roles.zone!r}")
     values: dict[str, int] = {}
     pieces = defaultdict(list)
     for times, columns in read_rows(source, file, part, tally):
-        check_length(tally, source)
+        _check_length(tally, source)
         zone_codes = zones.encode(columns[str(file.roles.zone)])
         sums = [code for code, zone in enumerate(zones.zones) if TOTALS.fullmatch(zone)]
         zone_codes[np.isin(zone_codes, sums)] = UNKNOWN
@@ -57,53 +72,61 @@ def gather_counts(source: SourcePlan, file: FilePlan, part: range | None, tally:
         pieces["seconds"].append(times.seconds[counts])
         pieces["zone_codes"].append(zone_codes[counts])
         pieces["value_codes"].append(value_codes[counts])
-    texts_by_name = {"zones": np.array(zones.zones, str), "values": np.array(list(values), str)}
-    return {name: np.concatenate(parts) for name, parts in pieces.items()} | texts_by_name
+    arrays = {name: np.concatenate(parts) for name, parts in pieces.items()}
+    values_seen = np.array(list(values), str)
+    return arrays and arrays | {
+        "zones": zones.list_used(arrays["zone_codes"]),
+        "values": values_seen,
+    }
 
 
 def add_counts(source: SourcePlan, splits: Sequence[Arrays], tally: Tally) -> Counted:
-    check_length(tally, source)
+    _check_length(tally, source)
     splits = [split for split in splits if "seconds" in split]
-    zones, code_lists = unite_zones(
-        [split["zones"] for split in splits], [split["zone_codes"] for split in splits], source.name
+    zones, code_lists = unite_zones(splits, source.name)
+    rows = _sort_rows(
+        _read_seconds(source, splits), np.concatenate(code_lists), _read_pickups(source, splits)
     )
-    seconds, offsets = (
-        np.concatenate([s[name] for s in splits]) for name in ("seconds", "offsets")
-    )
-    if np.any(seconds % DAY_SECONDS):  # a day is the same day in any time zone
-        seconds = to_local_clock(Times(seconds, offsets != _NOT_ZONED, offsets), source)
-    if not source.options.value and np.gcd.reduce(seconds - seconds[0]) % 60:
-        raise CabcastError(
-            f"{source.name} has times to the second, like trips, and a column "
-            f"{source.files[0].roles.count!r}, like counts. If it does hold pickups, name it with "
-            "--value. If each row is one trip, rename it."
+    _refuse_repeats(rows, zones, source)
+    moments = rows.seconds[np.append(True, rows.seconds[1:] != rows.seconds[:-1])]
+    step = _find_step(moments, source)
+    if np.any(moments % step):
+        rows = _sort_rows(rows.seconds // step * step, rows.codes, rows.pickups)
+    if rows.is_repeat.any():
+        firsts = np.flatnonzero(~rows.is_repeat)
+        rows = _Rows(
+            rows.seconds[firsts], rows.codes[firsts], np.add.reduceat(rows.pickups, firsts)
         )
-    keys = seconds * len(zones) + np.concatenate(code_lists)
-    order = np.argsort(keys, kind="stable")
-    keys, pickups = keys[order], _read_pickups(source, splits)[order]
-    _refuse_repeats(keys, zones, source)
-
-    seconds, codes = np.divmod(keys, len(zones))
-    step = _find_step(seconds[np.append(True, seconds[1:] != seconds[:-1])], source.name)
-    keys, places = np.unique(seconds // step * len(zones) + codes, return_inverse=True)
-    steps, codes = np.divmod(keys, len(zones))
     return Counted(
-        times=steps * step,
-        zone_codes=codes.astype(np.int32),
-        pickups=np.bincount(places, pickups).astype(np.int64),
+        times=rows.seconds,
+        zone_codes=rows.codes.astype(np.int32),
+        pickups=rows.pickups,
         zones=zones,
         step_seconds=step,
         is_count_table=True,
-        earliest=int(steps[0]) * step,
-        latest=int(steps[-1]) * step,
+        earliest=int(rows.seconds[0]),
+        latest=int(rows.seconds[-1]),
         # A day with only blank counts is unknown, not zero.
-        days_with_rows=np.unique(steps * step // DAY_SECONDS).astype("datetime64[D]"),
+        days_with_rows=np.unique(moments // DAY_SECONDS).astype("datetime64[D]"),
         rows_read=tally.rows[reasons.READ],
         set_aside=tally.set_aside,
     )
 
 
-def check_length(tally: Tally, source: SourcePlan) -> None:
+def _sort_rows(seconds: np.ndarray, codes: np.ndarray, pickups: np.ndarray) -> _Rows:
+    order = np.argsort(seconds * MAX_ZONES + codes, kind="stable")
+    return _Rows(seconds[order], codes[order], pickups[order])
+
+
+def _read_seconds(source: SourcePlan, splits: Sequence[Arrays]) -> np.ndarray:
+    if not any(np.any(split["seconds"] % DAY_SECONDS) for split in splits):
+        # A date is the same date in any time zone.
+        return np.concatenate([split["seconds"] for split in splits])
+    written = (Times(s["seconds"], s["offsets"] != _NOT_ZONED, s["offsets"]) for s in splits)
+    return np.concatenate([to_local_clock(times, source) for times in written])
+
+
+def _check_length(tally: Tally, source: SourcePlan) -> None:
     if tally.rows[reasons.READ] > MAX_COUNT_ROWS:
         raise CabcastError(
             f"{source.name} has over {MAX_COUNT_ROWS:,} rows, which is the limit for one count "
@@ -115,7 +138,7 @@ def _read_pickups(source: SourcePlan, splits: Sequence[Arrays]) -> np.ndarray:
     file = source.files[0]
     where = f"{source.name}, column {file.roles.count!r}"
     texts = np.concatenate([split["values"] for split in splits]).tolist()
-    starts = np.cumsum([0, *(len(split["values"]) for split in splits)])
+    starts = np.cumsum([0, *(len(split["values"]) for split in splits)]).tolist()
     codes = np.concatenate([s["value_codes"] + at for s, at in zip(splits, starts, strict=False)])
     column = text_to_arrow(texts)
     decimal = source.options.decimal or choose_decimal(column, [], file.layout.separator, where)
@@ -131,12 +154,12 @@ def _read_pickups(source: SourcePlan, splits: Sequence[Arrays]) -> np.ndarray:
     for verdict, has_fault in faults.items():
         if len(faulty := codes[has_fault[codes]]):
             raise CabcastError(f"{where}: {texts[faulty[0]]!r} {verdict}.")
-    return whole[codes]
+    return np.nan_to_num(whole).clip(0, MAX_COUNT).astype(np.int64)[codes]
 
 
-def _refuse_repeats(keys: np.ndarray, zones: tuple[str, ...], source: SourcePlan) -> None:
+def _refuse_repeats(rows: _Rows, zones: tuple[str, ...], source: SourcePlan) -> None:
     """A repeat could be a second depot or a copy. Only the hour that a clock repeats adds up."""
-    seconds, codes = np.divmod(keys[1:][keys[1:] == keys[:-1]], len(zones))
+    seconds, codes = rows.seconds[rows.is_repeat], rows.codes[rows.is_repeat]
     for second, first in zip(*np.unique(seconds, return_index=True), strict=True):
         moment = dt.datetime(1970, 1, 1) + dt.timedelta(seconds=int(second))
         if source.timezone:
@@ -150,19 +173,27 @@ def _refuse_repeats(keys: np.ndarray, zones: tuple[str, ...], source: SourcePlan
         )
 
 
-def _find_step(seconds: np.ndarray, name: str) -> int:
+def _find_step(seconds: np.ndarray, source: SourcePlan) -> int:
     """The length of a row's step, from the distinct times in order."""
     gaps = np.diff(seconds)
     if not len(gaps):
-        return (
-            math.lcm(math.gcd(int(seconds[0]), 3600), SLOT_SECONDS)
-            if seconds[0] % DAY_SECONDS
-            else DAY_SECONDS
+        is_date = seconds[0] % DAY_SECONDS == 0
+        return DAY_SECONDS if is_date else math.lcm(math.gcd(seconds[0], 3600), SLOT_SECONDS)
+    if not source.options.value and np.gcd.reduce(gaps) % 60:
+        raise CabcastError(
+            f"{source.name} has times to the second, like trips, and a column "
+            f"{source.files[0].roles.count!r}, like counts. If it does hold pickups, name it with "
+            "--value. If each row is one trip, rename it."
         )
     dates = seconds.astype("datetime64[s]")
     is_monthly = np.all(dates == dates.astype("datetime64[M]"))
     if is_monthly or (len(gaps) > 1 and gaps.min() > 7 * DAY_SECONDS - 2 * 3600):
-        raise explain_coarse_counts(name, f"every {round(gaps.min() / DAY_SECONDS)} days or more")
+        raise explain_coarse_counts(
+            source.name, f"every {round(gaps.min() / DAY_SECONDS)} days or more"
+        )
     if gaps.min() >= _SHORTEST_DAY:
         return DAY_SECONDS
-    return math.lcm(math.gcd(int(np.gcd.reduce(gaps)), DAY_SECONDS), SLOT_SECONDS)
+    first_slot = seconds[0] // SLOT_SECONDS * SLOT_SECONDS
+    is_stamped_late = seconds[0] % 3600 >= 3540  # an hour's row at 08:59
+    step = math.gcd(np.gcd.reduce(gaps), DAY_SECONDS, 0 if is_stamped_late else first_slot)
+    return math.lcm(step, SLOT_SECONDS)

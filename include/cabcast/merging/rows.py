@@ -1,16 +1,17 @@
 """What trips and counts share: reading a split's times and zones, and setting rows aside."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
 
 from cabcast.errors import CabcastError
+from cabcast.files.arrays import Arrays
 from cabcast.merging import tally as reasons
 from cabcast.merging.counted import DAY_SECONDS
 from cabcast.merging.plan import FilePlan, SourcePlan
 from cabcast.merging.tally import Tally, check_malformed
-from cabcast.sources.trips_zones import ZoneCodes
+from cabcast.sources.trips_zones import check_zone_count
 from cabcast.tables.arrow import factorize
 from cabcast.tables.batches import read_batches
 from cabcast.tables.times import UNREADABLE, Times, add_clock, parse_times
@@ -27,7 +28,8 @@ def read_rows(
     for batch in read_batches(file.layout, roles.columns, part):
         columns = dict(zip(roles.columns, batch.columns, strict=True))
         rows = len(columns[roles.time])
-        tally.rows[reasons.READ] += rows + len(batch.malformed)
+        tally.rows[reasons.READ] += rows + len(batch.malformed) + batch.notes
+        tally.rows[reasons.NOTE] += batch.notes
         if batch.malformed:
             tally.rows[reasons.MALFORMED] += len(batch.malformed)
             tally.examples.setdefault(reasons.MALFORMED, batch.malformed[0])
@@ -67,16 +69,13 @@ def set_aside(tally: Tally, seconds: np.ndarray, faults: dict[str, np.ndarray]) 
         left &= ~has_fault
 
 
-def unite_zones(
-    zone_lists: list[np.ndarray], code_lists: list[np.ndarray], name: str
-) -> tuple[tuple[str, ...], list[np.ndarray]]:
-    """The zones that any split's codes refer to, and those codes as places among them."""
-    used = ZoneCodes(False, name)  # for its limit
-    for zones, codes in zip(zone_lists, code_lists, strict=True):
-        used.encode_texts(zones[np.flatnonzero(np.bincount(codes))].tolist())
-    united = sort_zones(used.zones)
+def unite_zones(splits: Sequence[Arrays], name: str) -> tuple[tuple[str, ...], list[np.ndarray]]:
+    """The zones that any split uses, and each split's codes as places among them."""
+    united = sort_zones({zone for split in splits for zone in split["zones"].tolist() if zone})
+    check_zone_count(len(united), name)
     places = {zone: place for place, zone in enumerate(united)}
+    tables = ([places.get(zone, 0) for zone in split["zones"].tolist()] for split in splits)
     return united, [
-        np.array([places.get(zone, 0) for zone in zones.tolist()], np.int16).take(codes)
-        for zones, codes in zip(zone_lists, code_lists, strict=True)
+        np.array(table, np.int16).take(split["zone_codes"])
+        for table, split in zip(tables, splits, strict=True)
     ]

@@ -15,13 +15,14 @@ from cabcast.tables.options import DATE_ORDERS
 
 READ = "rows read"
 MALFORMED = "malformed row"
+NOTE = "line of prose"
 NO_TIME = "unreadable time"
 OUTSIDE_MONTH = "outside the file's month"
 NO_ZONE = "missing zone"
 UNKNOWN_ZONE = "unknown zone"
 REVERSAL = "negative total"
 NO_COUNT = "blank count"
-REASONS = (MALFORMED, NO_TIME, OUTSIDE_MONTH, NO_ZONE, UNKNOWN_ZONE, REVERSAL, NO_COUNT)
+REASONS = (MALFORMED, NOTE, NO_TIME, OUTSIDE_MONTH, NO_ZONE, UNKNOWN_ZONE, REVERSAL, NO_COUNT)
 
 _MOST_MALFORMED_SHARE = 0.05
 _FEW_MALFORMED = 2
@@ -87,7 +88,7 @@ def check_malformed(tally: Tally, source: SourcePlan) -> None:
 
 
 def _check_month(tally: Tally, source: SourcePlan) -> None:
-    dated = tally.rows[READ] - tally.rows[MALFORMED] - tally.rows[NO_TIME]
+    dated = tally.rows[READ] - sum(tally.rows[reason] for reason in (MALFORMED, NOTE, NO_TIME))
     if 2 * tally.rows[OUTSIDE_MONTH] <= dated:
         return
     months: Counter[str] = Counter()

@@ -54,31 +54,23 @@ def count_trips(
         if len(faulty_rows) == _BATCHES_PER_TALLY:
             _tally_faults(faulty_rows, start, stop, tally)
     _tally_faults(faulty_rows, start, stop, tally)
-    return sums.finish() | {"zones": np.array(zones.zones, str)}
+    arrays = sums.finish()
+    return arrays and arrays | {"zones": zones.list_used(arrays["zone_codes"])}
 
 
 def add_trips(source: SourcePlan, splits: Sequence[Arrays], tally: Tally) -> Counted:
     splits = [split for split in splits if "slots" in split]
-    zones, codes = unite_zones(
-        [split["zones"] for split in splits], [split["zone_codes"] for split in splits], source.name
-    )
-    cells = add_cells(
-        [
-            Cells(split["slots"], own, split["pickups"])
-            for split, own in zip(splits, codes, strict=True)
-        ]
-    )
+    zones, cells = _add_splits(splits, source.name)
     edges = np.concatenate([split["edges"] for split in splits])
-    times = np.multiply(cells.slots, SLOT_SECONDS, dtype=np.int64)
-    slots = cells.slots[np.append(cells.slots[1:] != cells.slots[:-1], True)].astype(np.int64)
+    starts = cells.slots * SLOT_SECONDS
     step = SLOT_SECONDS
-    if not source.month and not np.any(np.append(slots * SLOT_SECONDS, edges) % 3600):
+    if not source.month and not np.any(np.append(starts, edges) % 3600):
         _refuse_unnamed_counts(source, cells)
-        if tally.rows[reasons.READ] >= _TELLING_ROWS and not np.any(times % DAY_SECONDS):
+        if tally.rows[reasons.READ] >= _TELLING_ROWS and not np.any(starts % DAY_SECONDS):
             step = DAY_SECONDS  # the log has dates only
-    days = {*(slots * SLOT_SECONDS // DAY_SECONDS).tolist(), *tally.days_set_aside}
+    days = {*(starts // DAY_SECONDS).tolist(), *tally.days_set_aside}
     return Counted(
-        times=times,
+        times=starts.repeat(cells.sizes),
         zone_codes=cells.zone_codes.astype(np.int32),
         pickups=cells.pickups.astype(np.int64),
         zones=zones,
@@ -90,6 +82,15 @@ def add_trips(source: SourcePlan, splits: Sequence[Arrays], tally: Tally) -> Cou
         rows_read=tally.rows[reasons.READ],
         set_aside=tally.set_aside,
     )
+
+
+def _add_splits(splits: Sequence[Arrays], name: str) -> tuple[tuple[str, ...], Cells]:
+    zones, code_lists = unite_zones(splits, name)
+    parts = [
+        Cells(split["slots"], split["sizes"], codes, split["pickups"])
+        for split, codes in zip(splits, code_lists, strict=True)
+    ]
+    return zones, add_cells(parts)
 
 
 def _tally_faults(rows: list[tuple[np.ndarray, ...]], start: int, stop: int, tally: Tally) -> None:

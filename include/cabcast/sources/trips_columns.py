@@ -12,9 +12,17 @@ from cabcast.tables.text import find_column, fold, list_columns, require_column
 _PICKUP = r"(?:[tl]pep|trip|ride)?(?:pickup|pickedup|pu|start|started|origin|from|departure)"
 _MOMENT = r"(?:datetime|timestamp|time|at|ts|dt)(?:local|utc)?"
 _AREA = r"(?:location|zone|taxizone|communityarea|area|district|region|neighbou?rhood|cell)"
-_PICKUP_TIME = (rf"{_PICKUP}{_MOMENT}", rf"{_PICKUP}(?:date|day|hour)|pickup")
-_TIME = (*_PICKUP_TIME, rf"(?:trip|ride|local)?{_MOMENT}", r"(?:trip|ride|service)?(?:date|day)|ds")
-_TIME += (r"hour|when|period",)
+_PICKUP_TIME = (
+    rf"(?:[tl]pep|trip)?pickup{_MOMENT}",
+    rf"{_PICKUP}{_MOMENT}",
+    rf"{_PICKUP}(?:date|day|hour)|pickup",
+)
+_TIME = (
+    *_PICKUP_TIME,
+    rf"(?:trip|ride|local)?{_MOMENT}",
+    r"(?:trip|ride|service)?(?:date|day)|ds",
+    r"hour|when|period",
+)
 _DATE = (rf"{_PICKUP}(?:date|day)", r"(?:trip|ride|service)?date", "day")
 _CLOCK = (rf"{_PICKUP}time", "time", rf"{_PICKUP}hour", r"hour(?:ofday)?")
 _ZONE = (

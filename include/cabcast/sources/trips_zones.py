@@ -46,6 +46,12 @@ class ZoneCodes:
     def zones(self) -> list[str]:
         return list(self._by_zone)
 
+    def list_used(self, codes: np.ndarray) -> np.ndarray:
+        """The zones, with "" for any that only rows which were set aside had."""
+        is_used = np.zeros(len(self._by_zone), bool)
+        is_used[codes] = True
+        return np.where(is_used, np.array(self.zones, str), "")
+
     def encode(self, column: pa.Array) -> np.ndarray:
         """Each row's place in `zones`, or MISSING, or UNKNOWN."""
         if pa.types.is_signed_integer(column.type) and not column.null_count:
@@ -94,9 +100,13 @@ class ZoneCodes:
                 f"{MAX_ZONE_ID_LENGTH}. Name the column of zones with --zone."
             )
         code = self._by_zone.setdefault(zone, len(self._by_zone))
-        if code >= MAX_ZONES:
-            raise CabcastError(
-                f"{self._where} has over {MAX_ZONES:,} zones, which is the limit. "
-                "Name the column of zones with --zone, or group them into larger ones."
-            )
+        check_zone_count(len(self._by_zone), self._where)
         return code
+
+
+def check_zone_count(zones: int, where: str) -> None:
+    if zones > MAX_ZONES:
+        raise CabcastError(
+            f"{where} has over {MAX_ZONES:,} zones, which is the limit. "
+            "Name the column of zones with --zone, or group them into larger ones."
+        )

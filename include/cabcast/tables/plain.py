@@ -60,12 +60,14 @@ def _copy_fields(block: bytes | bytearray, starts: np.ndarray, stops: np.ndarray
         return pa.nulls(len(starts), pa.string())
     if shortest == longest:  # as times are
         windows = np.ndarray(len(block) - longest + 1, f"V{longest}", block, strides=(1,))
-        offsets = np.arange(0, longest * len(starts) + 1, longest, np.int32)
+        offsets = np.arange(0, longest * len(starts) + 1, longest, dtype=np.int32)
         return _as_strings(offsets, windows[starts].data)
     # The block itself is an array of strings, in which every second one is a wanted field.
     offsets = np.empty(2 * len(starts), np.int32)
     offsets[0::2], offsets[1::2] = starts, stops
-    fields = _as_strings(offsets, block).take(to_arrow(np.arange(0, len(offsets), 2, np.int32)))
+    fields = _as_strings(offsets, block).take(
+        to_arrow(np.arange(0, len(offsets), 2, dtype=np.int32))
+    )
     if shortest:
         return fields
     is_filled = pa.py_buffer(np.packbits(lengths > 0, bitorder="little"))

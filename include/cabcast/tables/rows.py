@@ -27,6 +27,7 @@ class Batch:
     columns: list[pa.Array]
     malformed: list[str] = field(default_factory=list)
     short_rows: int = 0  # those that were filled with blanks
+    notes: int = 0  # lines of prose, such as a comment or "(60 rows)"
 
 
 def split_rows(block: bytearray, layout: Layout, wanted: Sequence[int], least_fields: int) -> Batch:
@@ -46,7 +47,7 @@ def refuse_cut(ending: bytes, layout: Layout, least_fields: int) -> None:
     cells = _split_cells(row, layout)
     has_line_end = ending.endswith((b"\n", b"\r"))
     # An odd quote closes a field of several lines, and tabs at the end were stripped as spaces.
-    if row.count('"') % 2 or _is_filler(cells):
+    if row.count('"') % 2 or _is_empty(cells) or _is_note(cells):
         return
     fields = len(cells) + ending[len(ending.rstrip()) :].count(layout.separator.encode())
     if fields < (least_fields if has_line_end else len(layout.columns)):
@@ -81,13 +82,15 @@ def _parse(block: bytearray, layout: Layout, wanted: Sequence[int], least_fields
 
     malformed = [f"a row with more than {width} fields"] * int(overlong.sum())
     mended, mended_numbers = io.StringIO(), []
-    short_rows = 0
+    short_rows = notes = 0
     writer = csv.writer(mended, quoting=csv.QUOTE_ALL)
     for row in odd_rows:
         cells = _split_cells(row.text, layout)
-        if _is_filler(cells):
+        if _is_empty(cells):
             continue
-        if len(cells) < least_fields or any(cell.strip() for cell in cells[width:]):
+        if _is_note(cells):
+            notes += 1
+        elif len(cells) < least_fields or any(cell.strip() for cell in cells[width:]):
             malformed.append(row.text[:200])
         else:
             writer.writerow((cells + [""] * width)[:width])
@@ -99,7 +102,7 @@ def _parse(block: bytearray, layout: Layout, wanted: Sequence[int], least_fields
     numbers = np.delete(np.arange(len(overlong) + len(odd_rows)), [r.number - 1 for r in odd_rows])
     order = np.argsort(np.append(numbers, mended_numbers), kind="stable")
     kept = to_arrow(order[~np.isin(order, np.flatnonzero(overlong))])
-    return Batch([column.take(kept) for column in columns], malformed, short_rows)
+    return Batch([column.take(kept) for column in columns], malformed, short_rows, notes)
 
 
 def _read_csv(
@@ -130,10 +133,11 @@ def _split_cells(row: str, layout: Layout) -> list[str]:
     return next(csv.reader(lines, delimiter=layout.separator, skipinitialspace=True), [])
 
 
-def _is_filler(cells: list[str]) -> bool:
-    """Whether a row is blank, or a note such as a comment or "(60 rows)"."""
-    if not any(cell.strip("\x1a \t\xa0") for cell in cells):
-        return True
+def _is_empty(cells: list[str]) -> bool:
+    return not any(cell.strip("\x1a \t\xa0") for cell in cells)
+
+
+def _is_note(cells: list[str]) -> bool:
     return len(cells) == 1 and _NOTE.match(cells[0]) is not None
 
 

@@ -1,7 +1,7 @@
 """Columns of dates and times, as seconds since 1970."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
 
@@ -78,7 +78,7 @@ def _parse_text(array: pa.Array, order: str | None) -> Times:
             first_rows.cast(iso_type)  # a cast is slow to fail
             return Times(_to_seconds(array.cast(iso_type)))
 
-    ways = [partial(_parse_spelled, order=order), _parse_digits]
+    ways: list[Callable[[pa.Array], Times]] = [partial(_parse_spelled, order=order), _parse_digits]
     if to_mask(pc.ascii_is_decimal(pc.replace_substring(first_rows, ".", ""))).any():
         ways.reverse()
     times = ways[0](array)
