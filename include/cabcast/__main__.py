@@ -1,11 +1,14 @@
 """Where the `cabcast` process starts."""
 
 import gc
+import os
 
 
 def run() -> None:
     # Imports make many objects and no garbage: searching them would take a fifth of a short run.
     gc.set_threshold(100_000)
+    # Arrow's allocator would reserve a gigabyte at once, which counts against `ulimit -v`.
+    os.environ.setdefault("MIMALLOC_ARENA_RESERVE", "128MiB")
     from cabcast.cli import main
 
     try:
