@@ -96,15 +96,15 @@ def test_a_killed_holder_loses_the_lock_at_once(folder, holder, caplog):
 
 
 def test_a_live_holder_keeps_the_lock_past_the_stale_time(folder, holder, monkeypatch):
-    monkeypatch.setattr(hdfs_lock, "STALE_SECONDS", 1)
+    monkeypatch.setattr(hdfs_lock, "STALE_SECONDS", 2)
     pipe = holder[1]
-    threading.Timer(2.5, pipe.send, ["go on"]).start()
+    threading.Timer(3.5, pipe.send, ["go on"]).start()
     with (folder / "lock").locked():
         assert [pipe.recv(), pipe.recv()] == ["done", "done"]
 
 
 def test_a_paused_holder_loses_the_lock_and_can_change_nothing(folder, holder, monkeypatch):
-    monkeypatch.setattr(hdfs_lock, "STALE_SECONDS", 1)
+    monkeypatch.setattr(hdfs_lock, "STALE_SECONDS", 2)
     process, pipe = holder
     os.kill(process.pid, signal.SIGSTOP)
     with (folder / "lock").locked():

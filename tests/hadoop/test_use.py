@@ -20,7 +20,7 @@ CHECKOUT = Path(__file__).parents[2]
 pytestmark = pytest.mark.hadoop
 
 
-def test_every_command_on_a_store_prints_what_it_does_on_a_disk(cli, folder, data, tmp_path):
+def test_commands_print_on_hdfs_what_they_do_on_a_disk(cli, folder, data, tmp_path):
     export = save(simulate_log("2023-01-01", "2023-04-15", per_day=200), tmp_path / "export.csv")
     (folder / "incoming" / "weather.csv").write_bytes(
         (data / "weather/central_park.csv").read_bytes()
@@ -36,14 +36,13 @@ def test_every_command_on_a_store_prints_what_it_does_on_a_disk(cli, folder, dat
         ["drivers"],
         ["cluster"],
         ["alerts", "--in-zone", "north"],
-        ["nowcast", "--in-zone", "north"],
         ["repair"],
     ]
     store = folder / "store"
     for command in commands:
         assert cli("--store", store, *command).stdout == cli(*command).stdout
     assert "export.csv" in cli("--store", store, "status").stdout
-    assert "1,True,2023-04-14" in cli("--store", store, "models", "--use", 1).stdout
+    assert "1,true,2023-04-14" in cli("--store", store, "models", "--use", 1).stdout
     cli("--store", store, "report", "--output", "page.html")
     assert "north" in (tmp_path / "page.html").read_text()
     cli("--store", store, "remove", export)

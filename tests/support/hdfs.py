@@ -41,7 +41,7 @@ def wait_until(condition, seconds=120):
 
 
 def hold_then_publish(url, pipe):
-    hdfs_lock.STALE_SECONDS = 1
+    hdfs_lock.STALE_SECONDS = 2
     with (locate(url) / "lock").locked():
         pipe.send("holding")
         pipe.recv()

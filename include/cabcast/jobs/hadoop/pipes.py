@@ -1,6 +1,5 @@
 """Runs one Pydoop job on YARN, and kills it if the driver is interrupted."""
 
-import contextlib
 import importlib.util
 import logging
 import os
@@ -142,11 +141,14 @@ def _mention_wait(outcome: Outcome) -> None:
 
 def _kill(hadoop: Path, application: str, environment: Mapping[str, str]) -> None:
     log.info("Killing %s", application)
-    with contextlib.suppress(subprocess.TimeoutExpired):
+    try:
         subprocess.run(
             [hadoop, _YARN_COMMAND, "application", "-kill", application],
             env=environment,
             capture_output=True,
             timeout=_KILL_SECONDS,
-            start_new_session=True,
+            check=True,
+            start_new_session=True,  # Out of the reach of a second Ctrl-C.
         )
+    except subprocess.SubprocessError:
+        log.warning("It may still be running. End it with: yarn application -kill %s", application)
