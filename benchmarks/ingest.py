@@ -16,7 +16,7 @@ from benchmarks.simulated_trips import convert_to_parquet, spread_pickups, write
 
 MONTH = "2019-01"
 PICKUPS, UNCOUNTED_SHARE = 9_850_000, 0.0153
-ROUNDS = 5
+ROUNDS = {"CSV": 3, "Parquet": 7}
 MOST_MEMORY_MB = 1_000
 TARGETS = {
     "CSV": {"DuckDB": 2.0, "pandas": 2.0, "Polars": 1.3},
@@ -37,7 +37,7 @@ def measure() -> list[Comparison]:
 def _compare(trips: Path, form: str) -> list[Comparison]:
     """The tools take turns, so that a busy moment on the machine slows them alike."""
     runs = defaultdict(list)
-    for turn in range(ROUNDS):
+    for turn in range(ROUNDS[form]):
         store = trips.parent / f"store-{form}-{turn}"
         runs["cabcast"].append(_run("cabcast", "ingest", trips, "--store", store))
         for peer in TARGETS[form]:

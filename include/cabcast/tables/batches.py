@@ -25,7 +25,8 @@ def divide(layout: Layout, columns: Sequence[str], part_bytes: int) -> list[rang
         first, last = layout.first_byte, size
     else:
         return [None]
-    count = min(-(-size // part_bytes), last - first)
+    # An odd last part would leave a core idle.
+    count = min(2 * -(-size // (2 * part_bytes)), last - first) if size > part_bytes else 1
     if count <= 1:
         return [None]
     if layout.format == PLAIN:  # no part can tell that it holds the last row

@@ -11,7 +11,7 @@ import pyarrow as pa
 from cabcast.files.columns import to_arrow
 
 _LINE_FEED, _RETURN = b"\n\r"
-_PIECE_BYTES = 1 << 18  # with the places of its separators, it fits the processor's cache
+_PIECE_BYTES = 1 << 19  # with the places of its separators, it fits the processor's cache
 
 
 def split_plain_rows(
