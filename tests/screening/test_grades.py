@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import cabcast
-from cabcast.screening.grades import grade_columns, rotate
+from cabcast.screening.grades import grade_columns
 
 
 def test_grades_agree_with_sql():
@@ -35,10 +35,10 @@ def test_a_falling_column_is_kept_and_noise_and_constants_are_not():
     assert np.flatnonzero(grades.kept).tolist() == [0]
 
 
-def test_rotation_is_not_fooled_by_rows_that_repeat():
+def test_blocks_are_not_fooled_by_rows_that_repeat():
     days = np.random.default_rng(0).random((100, 21)).repeat(30, axis=0)
     assert grade_columns(days[:, 1:], days[:, 0]).kept.sum() > 5
-    assert not grade_columns(days[:, 1:], days[:, 0], rotate).kept.any()
+    assert not grade_columns(days[:, 1:], days[:, 0], block=30).kept.any()
 
 
 def test_the_published_grades(data):

@@ -1,6 +1,5 @@
 """Grey relational grades, each judged against the grade that noise earns."""
 
-from collections.abc import Callable
 from dataclasses import astuple, dataclass
 from statistics import NormalDist
 
@@ -13,8 +12,6 @@ FALSE_KEEP = 0.05
 MOST_CELLS = 2_000_000
 FEWEST_SAMPLED = 2_000
 _ROUNDING = 1e-9
-
-Scramble = Callable[[np.ndarray, np.random.Generator], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -29,19 +26,14 @@ class Grades:
         return self.grade > self.noise_grade + _ROUNDING
 
 
-def shuffle(target: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    return rng.permutation(target)
-
-
-def rotate(target: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Noise for rows in time order, where neighbours are alike and a shuffle would be too easy."""
-    return np.roll(target, int(len(target) * rng.uniform(0.1, 0.9)))
-
-
 def grade_columns(
-    columns: np.ndarray, target: np.ndarray, scramble: Scramble = shuffle, targets: int = 1
+    columns: np.ndarray, target: np.ndarray, block: int = 1, targets: int = 1
 ) -> Grades:
-    """Grades rows × columns. `targets` is how many targets share the chance of a false keep."""
+    """Grades rows × columns. `targets` is how many targets share the chance of a false keep.
+
+    Where neighbouring rows are alike, shuffling them singly would make the noise too easy to beat,
+    so they move in blocks of `block` rows.
+    """
     scaled, aim = scale(columns), scale(target)
     distances = abs(scaled - aim[:, None])
     # The extremes are those of the real table in every trial, so that the grades compare.
@@ -52,7 +44,11 @@ def grade_columns(
         return ((nearest + reach) / (abs(both_ways - aim) + reach)).mean(axis=1).reshape(2, -1)
 
     rng = np.random.default_rng(0)
-    noise = np.array([grade(scramble(aim, rng)) for _ in range(NOISE_TRIALS)])
+    blocks = np.arange(len(aim)) // block
+    orders = (
+        rng.permutation(blocks[-1] + 1)[blocks].argsort(kind="stable") for _ in range(NOISE_TRIALS)
+    )
+    noise = np.array([grade(aim[order]) for order in orders])
     margin = NormalDist().inv_cdf(1 - FALSE_KEEP / (len(both_ways) * targets))
     grades, bars = grade(aim), noise.mean(axis=0) + margin * noise.std(axis=0, ddof=1)
     rising, falling = grades - bars

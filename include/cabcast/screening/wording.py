@@ -9,6 +9,13 @@ WEATHER = {
     "snow": "snow",
     "wind": "wind",
 }
+_EXTREMES = {
+    "tmax": "the warmest days for the season",
+    "tmin": "the warmest nights for the season",
+    "rain": "the wettest days",
+    "snow": "the snowiest days",
+    "wind": "the windiest days",
+}
 _WEATHER_DAYS = {None: "", "day_before": " the day before", "at_origin": " on the last known day"}
 _ORDINALS = {"1": "last", "2": "second-last", "3": "third-last"}
 
@@ -51,6 +58,8 @@ def describe_input(name: str) -> str:
         return _OTHERS[name]
     if demand := _describe_demand(name.removeprefix("city_")):
         return f"{'city' if name.startswith('city_') else 'zone'}: {demand}"
+    if found := re.fullmatch(r"weather_([a-z]+)_extreme", name):
+        return f"weather: {_EXTREMES[found[1]]}"
     if found := re.fullmatch(r"weather_([a-z]+)(?:_(day_before|at_origin))?", name):
         return WEATHER[found[1]] + _WEATHER_DAYS[found[2]]
     if found := re.fullmatch(r"holiday_([-+])(\d+)", name):
