@@ -3,7 +3,7 @@ AIRFLOW_SERVICES := $(BIN)/python make/airflow_services.py
 up backfill: export CABCAST_AIRFLOW_PORT := $(or $(PORT),$(CABCAST_AIRFLOW_PORT))
 up backfill: export CABCAST_OFFLINE_FOLDER := $(or $(DATA),$(CABCAST_OFFLINE_FOLDER))
 
-.PHONY: up down backfill test-airflow
+.PHONY: up down backfill test-airflow whole-system
 
 up: .venv/.extra-airflow ## Start Airflow on loopback [PORT=8080] [DATA=folder, to use no network]
 	@$(AIRFLOW_SERVICES) up
@@ -19,3 +19,6 @@ backfill: .venv/.extra-airflow ## Load FROM=2017-01 TO=2019-12 [SERVICE=yellow] 
 
 test-airflow: hadoop chromium .venv/.extra-airflow .venv/.group-test .venv/.group-browser ## Run the DAGs on a real Airflow, HDFS and YARN
 	$(WITH_HADOOP) $(PYTEST) -m airflow
+
+whole-system: hadoop .venv/.extra-airflow .venv/.group-test ## Take 2017 to 2019 [FROM= TO=], simulated, through Airflow, HDFS and YARN
+	$(WITH_HADOOP) $(BIN)/python -m benchmarks.whole_system "$${FROM:-2017-01}" "$${TO:-2019-12}"

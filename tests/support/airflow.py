@@ -17,7 +17,7 @@ MAKES_OWN = ("MAKEFLAGS", "PORT", "DATA", "FROM", "TO", "SERVICE", "FORMAT")
 BLANK = (
     *("CABCAST_AIRFLOW_PASSWORD", "CABCAST_AIRFLOW_URL", "CABCAST_AIRFLOW_USER"),
     *("CABCAST_FORECAST_DAYS", "CABCAST_START", "CABCAST_TRAINING"),
-    *("AIRFLOW__DATABASE__SQL_ALCHEMY_CONN", "AIRFLOW_CONN_WEBHDFS_DEFAULT"),
+    "AIRFLOW_CONN_WEBHDFS_DEFAULT",
 )
 
 
@@ -31,6 +31,7 @@ class Airflow:
         self.settings = {
             **dict.fromkeys(BLANK, ""),
             **publishers.settings,
+            "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN": f"sqlite:///{self.state}/airflow.db",
             "CABCAST_AIRFLOW_PORT": str(port),
             "CABCAST_AIRFLOW_STATE": str(self.state),
             "CABCAST_STORE": str(folder / "store"),

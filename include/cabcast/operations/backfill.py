@@ -102,9 +102,9 @@ def main(first: str, last: str, service: str | None, format: str) -> None:
         service = service or choose_service(store.catalog())
         months = [TripMonth(service, month, format) for month in list_months(first, last)]
         api = AirflowApi(
-            os.environ.get("CABCAST_AIRFLOW_URL", "http://127.0.0.1:8080"),
+            os.environ.get("CABCAST_AIRFLOW_URL") or "http://127.0.0.1:8080",
             os.environ.get("CABCAST_AIRFLOW_PASSWORD", ""),
-            os.environ.get("CABCAST_AIRFLOW_USER", "admin"),
+            os.environ.get("CABCAST_AIRFLOW_USER") or "admin",
         )
         failed = load_months(api, months)
         is_retrained = retrain_once(api, store, service)
