@@ -4,14 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cabcast.model.forecaster import MEDIAN, SPREAD
+from cabcast.model.features.levels import to_log, to_pickups
 from cabcast.model.held_out import Trial, try_held_out
-from cabcast.model.levels import to_log, to_pickups
 from cabcast.model.training_set import TrainingSet
 
 EDGES = {"lo80": 0.1, "hi80": 0.9, "lo95": 0.025, "hi95": 0.975}
 LEADS = (1, 4, 14, 60, 240)
-_SIZE_LIMITS = to_log(np.array([2, 20, 200]))  # of the usual day
+_SIZE_LIMITS = to_log(np.array([2, 20, 200]))  # pickups a day
 _LAPLACE_EDGES = np.array([-1.61, 1.61, -3.0, 3.0])  # what the network's spread alone implies
 _PRIOR_ROWS = 50
 
@@ -26,21 +25,15 @@ class Bands:
     across_days: np.ndarray  # of one zone on two days of a week
     across_city_days: np.ndarray  # of the city on two days of a week
 
-    def find_edges(self, leads: np.ndarray, usual: np.ndarray, spread: np.ndarray) -> np.ndarray:
+    def find_edges(self, leads: np.ndarray, median: np.ndarray, spread: np.ndarray) -> np.ndarray:
         """Days × zones × EDGES, as distances from the median in log pickups."""
         columns = self.quantiles.reshape(len(self.leads), -1).T
         by_size = np.column_stack([self.interpolate(column, leads) for column in columns])
-        # Past the longest lead that could be tried, errors go on growing.
-        by_size *= np.maximum(leads / self.leads[-1], 1)[:, None] ** GROWTH
         by_size = by_size.reshape(len(leads), -1, len(EDGES))
-        days = np.arange(len(leads))[:, None]
-        return by_size[days, _classify_sizes(usual)] * np.exp(spread)[..., None]
+        return by_size[np.arange(len(leads))[:, None], _classify_sizes(median)] * spread[..., None]
 
     def interpolate(self, by_lead: np.ndarray, leads: np.ndarray) -> np.ndarray:
         return np.interp(np.log(leads), np.log(self.leads), by_lead)
-
-
-GROWTH = 0.3
 
 
 def learn_bands(training_set: TrainingSet, weights: np.ndarray) -> Bands:
@@ -51,18 +44,17 @@ def learn_bands(training_set: TrainingSet, weights: np.ndarray) -> Bands:
     return Bands(np.array(leads), quantiles, *correlations.T)
 
 
-def _classify_sizes(usual: np.ndarray) -> np.ndarray:
-    return np.searchsorted(_SIZE_LIMITS, usual)
+def _classify_sizes(median: np.ndarray) -> np.ndarray:
+    return np.searchsorted(_SIZE_LIMITS, median)
 
 
 def _standardise_errors(trial: Trial) -> np.ndarray:
-    errors = trial.actual - trial.usual - trial.outputs[..., MEDIAN]
-    return errors / np.exp(trial.outputs[..., SPREAD])
+    return (trial.actual - trial.median) / trial.spread
 
 
 def _find_quantiles(trial: Trial) -> np.ndarray:
     """Sizes × EDGES. A size with few rows leans on the other sizes."""
-    errors, sizes = _standardise_errors(trial), _classify_sizes(trial.usual)
+    errors, sizes = _standardise_errors(trial), _classify_sizes(trial.median)
     known = np.isfinite(errors)
     overall = _blend_quantiles(errors[known], _LAPLACE_EDGES)
     return np.array(
@@ -76,18 +68,14 @@ def _find_quantiles(trial: Trial) -> np.ndarray:
 def _blend_quantiles(errors: np.ndarray, prior: np.ndarray) -> np.ndarray:
     if not len(errors):
         return prior
-    # Which way a few weeks happened to miss says little about the weeks to come.
-    quantiles = np.quantile(errors - np.median(errors) * CENTRE, list(EDGES.values()))
+    quantiles = np.quantile(errors, list(EDGES.values()))
     quantiles = np.sign(prior) * np.maximum(np.sign(prior) * quantiles, 0)
     return (len(errors) * quantiles + _PRIOR_ROWS * prior) / (len(errors) + _PRIOR_ROWS)
 
 
-CENTRE = 0
-
-
 def _correlate_errors(trial: Trial) -> tuple[float, float, float]:
     standard = np.clip(_standardise_errors(trial), -3, 3)
-    scales = to_pickups(trial.usual) * np.exp(trial.outputs[..., SPREAD])
+    scales = to_pickups(trial.median) * trial.spread
     scales = np.where(np.isfinite(standard), scales, 0)
     errors = np.nan_to_num(standard) * scales
 

@@ -5,26 +5,29 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cabcast.model.encoding import Batch, Encoding
+from cabcast.model.features.encoding import Batch, Encoding
 from cabcast.model.network import AdamW, Network
 
-HIDDEN = (128, 64)
+MEDIAN, MEAN, SPREAD = range(3)  # the outputs
+HIDDEN = (64, 32)
 EMBEDDING = 8
-BATCH_GROUPS = 32
-RATE = 1e-3
-WEIGHT_DECAY = 0.1
-WARM_UP_STEPS = 10
-UNIT = 0.2  # the outputs' unit, in log pickups: about the size of a large surprise
+BATCH_GROUPS = 128
+UNIT = 0.2  # of the median and the mean, in log pickups: about the size of a large surprise
 SIDE_WEIGHT = 0.1  # of the mean's and the spread's losses, beside the median's
-MEDIAN, MEAN, SPREAD = range(3)
-NOISE = 0.0
-DECAY = 0.75
-PASSES = 2.0
+WEIGHT_DECAY = 2.0
+_RATE = 3e-3
+_RATE_FALL = 0.75  # from one stage to the next
+_PASSES = 2
+_FEWEST_STEPS = 30
+_WARM_UP_STEPS = 4
+# A few hundred days are all the evidence there is, however many rows are drawn from them, and
+# about half of what a network finds in them holds on later days.
+_TRUST = 0.5
 
 
 @dataclass(frozen=True)
 class Examples:
-    """Inputs with their answers, as log pickups above the usual. Weight 0 marks no answer."""
+    """Inputs with their answers, as log pickups above the baseline. Weight 0 marks no answer."""
 
     batch: Batch
     targets: np.ndarray
@@ -32,76 +35,95 @@ class Examples:
 
 
 class Forecaster:
-    """Gives each zone-day's median and mean, above the usual, and the log of its likely error.
+    """Corrects the baseline, to give each zone-day's median, its mean and its likely error.
 
     The day's inputs enter the first layer once for each group of zones. A zone's own inputs also
     skip straight to the outputs. The embedding's last row stays zero, for zones that are new.
     """
 
     def __init__(self, encoding: Encoding, zone_count: int, dtype: type = np.float32) -> None:
-        zone_inputs, day_inputs = encoding.zone_scaling.shape[1], encoding.day_scaling.shape[1]
+        width = encoding.zone_scaling.shape[1] + EMBEDDING
         extra = {
-            "day": (day_inputs, HIDDEN[0]),
-            "skip": (zone_inputs + EMBEDDING, 3),
+            "day": (encoding.day_scaling.shape[1], HIDDEN[0]),
+            "skip": (width, 3),
             "embedding": (zone_count + 1, EMBEDDING),
         }
-        self._network = Network((zone_inputs + EMBEDDING, *HIDDEN, 3), extra=extra, dtype=dtype)
+        self._network = Network((width, *HIDDEN, 3), extra=extra, dtype=dtype)
         self.parameters = self._network.parameters
         self._day, self._skip, self._embedding = (self.parameters.value_of[name] for name in extra)
 
     def randomise(self, rng: np.random.Generator) -> None:
+        """Small enough that the untrained network gives the baseline."""
         self._network.randomise(rng)
-        self._network.weights[0] *= INIT
+        self._network.weights[0] *= 0.5
         self._network.weights[-1] *= 0.1
-        self._day[:] = rng.normal(0, INIT * len(self._day) ** -0.5, self._day.shape)
-        self._embedding[:-1] = rng.normal(0, EINIT, self._embedding[:-1].shape)
+        self._day[:] = rng.normal(0, 0.5 * len(self._day) ** -0.5, self._day.shape)
+        self._embedding[:-1] = rng.normal(0, 0.3, self._embedding[:-1].shape)
 
-    def predict(self, batch: Batch) -> np.ndarray:
-        """Groups × zones × (MEDIAN, MEAN, SPREAD)."""
-        _, outputs = self._forward(batch.of_zone, batch.of_day, batch.zones)
-        outputs[:, :SPREAD] *= UNIT
-        outputs[:, SPREAD] += np.log(UNIT / 2)
-        return outputs.reshape(*batch.zones.shape, 3)
-
-    def learn(self, examples: Examples, stage: int, rng: np.random.Generator) -> int:
-        optimiser = AdamW(self.parameters, WEIGHT_DECAY)
-        count = len(examples.targets)
-        steps = math.ceil(PASSES * count / BATCH_GROUPS)
-        rate = DECAY ** min(stage - 1, 4)
-        order = rng.permutation(max(count, steps * BATCH_GROUPS)) % count
-        for step, groups in enumerate(order[: steps * BATCH_GROUPS].reshape(steps, -1)):
-            self.back_propagate(examples, groups, rng)
-            optimiser.step(rate * RATE * min((step + 1) / WARM_UP_STEPS, 1 - step / steps))
-        return steps
-
-    def back_propagate(self, examples: Examples, groups: np.ndarray, rng=None) -> None:
-        """Fill `parameters.gradient` for the loss on these groups."""
-        batch, gradient_of = examples.batch, self.parameters.gradient_of
-        of_day, zones = batch.of_day[groups], batch.zones[groups]
-        if NOISE:
-            of_day += NOISE * rng.standard_normal(of_day.shape, np.float32)
-        inputs, outputs = self._forward(batch.of_zone[groups], of_day, zones)
-        delta = _differentiate_loss(outputs, examples.targets[groups].ravel())
-        delta *= examples.weights[groups].reshape(-1, 1)
-        first_delta = self._network.backward(delta)
-        by_group = np.ones(zones.shape[1], delta.dtype) @ first_delta.reshape(*zones.shape, -1)
-        np.matmul(of_day.T, by_group, out=gradient_of["day"])
-        np.matmul(inputs.T, delta, out=gradient_of["skip"])
-        embedded = first_delta @ self._network.weights[0][-EMBEDDING:].T
-        embedded += delta @ self._skip[-EMBEDDING:].T
-        cells = zones.reshape(-1, 1) * EMBEDDING + np.arange(EMBEDDING)
-        gradient_of["embedding"].ravel()[:] = np.bincount(
-            cells.ravel(), embedded.ravel(), self._embedding.size
-        )
-
-    def _forward(
+    def forward(
         self, of_zone: np.ndarray, of_day: np.ndarray, zones: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
+        """The first layer's inputs and the outputs, with a row for each zone of each group."""
         embedded = self._embedding.take(zones, axis=0)
         inputs = np.concatenate([of_zone, embedded], axis=2).reshape(zones.size, -1)
         outputs = self._network.forward(inputs, shared=of_day @ self._day)
         outputs += inputs @ self._skip
         return inputs, outputs
+
+    def learn(self, examples: Examples, stage: int, rng: np.random.Generator) -> int:
+        """Pass over the examples at a rate that falls to zero. Returns the number of steps."""
+        batches = deal_batches(len(examples.targets), rng)
+        optimiser = AdamW(self.parameters, WEIGHT_DECAY)
+        for groups, rate in zip(batches, schedule_rates(len(batches), stage), strict=True):
+            self.back_propagate(examples, groups)
+            optimiser.step(rate)
+        return len(batches)
+
+    def back_propagate(self, examples: Examples, groups: np.ndarray) -> None:
+        """Fill `parameters.gradient` for the summed loss of these groups."""
+        batch, gradient_of = examples.batch, self.parameters.gradient_of
+        of_day, zones = batch.of_day[groups], batch.zones[groups]
+        inputs, outputs = self.forward(batch.of_zone[groups], of_day, zones)
+        targets, doubts = examples.targets[groups].ravel(), batch.doubt[groups].ravel()
+        delta = _differentiate_loss(outputs, targets, doubts, examples.weights[groups].ravel())
+        first_delta = self._network.backward(delta)
+        by_group = np.ones(zones.shape[1], delta.dtype) @ first_delta.reshape(*zones.shape, -1)
+        np.matmul(of_day.T, by_group, out=gradient_of["day"])
+        np.matmul(inputs.T, delta, out=gradient_of["skip"])
+        by_row = self._network.weights[0][-EMBEDDING:] @ first_delta.T
+        by_row += self._skip[-EMBEDDING:] @ delta.T
+        cells = zones.ravel() * EMBEDDING + np.arange(EMBEDDING)[:, None]
+        by_cell = np.bincount(cells.ravel(), by_row.ravel(), self._embedding.size)
+        gradient_of["embedding"][:] = by_cell.reshape(self._embedding.shape)
+
+
+def deal_batches(count: int, rng: np.random.Generator) -> np.ndarray:
+    """Steps × groups: the numbers below `count`, shuffled anew for each pass."""
+    steps = max(math.ceil(_PASSES * count / BATCH_GROUPS), _FEWEST_STEPS)
+    size = min(BATCH_GROUPS, math.ceil(_PASSES * count / steps))
+    passes = [rng.permutation(count) for _ in range(math.ceil(steps * size / count))]
+    return np.concatenate(passes)[: steps * size].reshape(steps, size)
+
+
+def schedule_rates(steps: int, stage: int) -> list[float]:
+    peak = _RATE * _RATE_FALL ** min(stage - 1, 4)
+    return [peak * min((step + 1) / _WARM_UP_STEPS, 1 - step / steps) for step in range(steps)]
+
+
+def _differentiate_loss(
+    outputs: np.ndarray, targets: np.ndarray, doubts: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    """Absolute error for the median, Poisson deviance for the mean, and for the spread the
+    Laplace likelihood of the median's error, which is held fixed."""
+    delta = outputs.T.copy()
+    median, mean, spread = delta
+    errors = UNIT * median - targets
+    median[:] = np.sign(errors)
+    mean[:] = (np.exp(UNIT * mean) - np.exp(targets)) / UNIT
+    spread[:] = 1 - np.abs(errors) * np.exp(-spread - doubts)
+    delta[MEAN:] = SIDE_WEIGHT * delta[MEAN:].clip(-10, 10)  # one wild day must not swamp a batch
+    delta *= weights
+    return delta.T
 
 
 def build_ensemble(encoding: Encoding, zone_count: int, weights: np.ndarray) -> list[Forecaster]:
@@ -113,22 +135,8 @@ def build_ensemble(encoding: Encoding, zone_count: int, weights: np.ndarray) -> 
 
 
 def predict_together(members: list[Forecaster], batch: Batch) -> np.ndarray:
-    return np.mean([member.predict(batch) for member in members], axis=0)
-
-
-INIT = 0.5
-EINIT = 0.3
-
-
-def _differentiate_loss(outputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """Absolute error for the median, Poisson deviance for the mean, and for the spread the
-    Laplace likelihood of the median's error, which is held fixed."""
-    median, mean, spread = outputs.T
-    errors = median - targets / UNIT
-    delta = np.empty_like(outputs)
-    delta[:, MEDIAN] = np.sign(errors)
-    delta[:, MEAN] = (np.exp(UNIT * mean) - np.exp(targets)) / UNIT
-    delta[:, SPREAD] = 1 - 2 * np.abs(errors) * np.exp(-spread)
-    # One wild day must not swamp a batch.
-    delta[:, MEAN:] = SIDE_WEIGHT * np.clip(delta[:, MEAN:], -10, 10)
-    return delta
+    """(MEDIAN, MEAN, SPREAD) × groups × zones: two in log pickups, and an error on that scale."""
+    outputs = [member.forward(batch.of_zone, batch.of_day, batch.zones)[1] for member in members]
+    median, mean, spread = np.mean(outputs, axis=0).T.reshape(3, *batch.zones.shape)
+    centre = batch.baseline + _TRUST * UNIT * median
+    return np.array([centre, centre + UNIT * (mean - median), np.exp(batch.doubt + spread)])

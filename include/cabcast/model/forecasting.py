@@ -2,7 +2,6 @@
 
 import datetime as dt
 import logging
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -10,9 +9,9 @@ import pandas as pd
 from cabcast.errors import CabcastError
 from cabcast.history import History
 from cabcast.limits import MAX_FORECAST_DAYS
-from cabcast.model.climate import measure_departures
-from cabcast.model.events import learn_effects, locate_events
-from cabcast.model.hours import get_hourly, split_into_hours
+from cabcast.model.features.climate import measure_departures
+from cabcast.model.features.events import learn_effects, locate_events
+from cabcast.model.hours import forecast_shapes, get_hourly
 from cabcast.model.predicting import Outlook, Predictor, build_predictor
 from cabcast.model.tables import (
     Figures,
@@ -32,20 +31,6 @@ PERIODS = ("hour", "day", "week", "month")
 CITY = "all"  # the zone of a citywide total
 
 
-@dataclass(frozen=True)
-class Question:
-    """Days to forecast, numbered from the first of `history`, which ends at their origin."""
-
-    history: History
-    predictor: Predictor
-    origins: np.ndarray
-    days: np.ndarray
-
-    @property
-    def dates(self) -> np.ndarray:
-        return self.history.days[0] + self.days
-
-
 def forecast(
     model: Model,
     history: History,
@@ -59,20 +44,20 @@ def forecast(
         raise CabcastError(f"--every must be one of {', '.join(PERIODS)}, not {every!r}.")
     if every in ("week", "month") and 1 <= days <= MAX_FORECAST_DAYS:
         days = _complete_periods(start, days, every)
-    question = pose_question(model, history, start, days)
-    _report_assumptions(question)
-    outlook = question.predictor.predict(question.origins, question.days)
+    predictor = look_ahead(model, history, start, days)
+    _report_assumptions(predictor)
+    outlook = predictor.predict()
     if every == "hour":
-        times, figures = list_hours(question.dates), _forecast_hours(question, outlook, total)
+        times, figures = list_hours(predictor.dates), _forecast_hours(predictor, outlook, total)
     elif every == "day" and not total:
-        times, figures = question.dates, round_days(outlook)
+        times, figures = predictor.dates, round_days(outlook)
     else:
-        times, figures = _forecast_totals(question, outlook, every, total)
+        times, figures = _forecast_totals(predictor, outlook, every, total)
     zones = np.array([CITY], object) if total else label_zones(history.zones)
     return pd.DataFrame(label_rows(times, zones) | figures.name_columns())
 
 
-def pose_question(model: Model, history: History, start: dt.date, days: int) -> Question:
+def look_ahead(model: Model, history: History, start: dt.date, days: int) -> Predictor:
     if days < 1:
         raise CabcastError(f"--days must be at least 1, not {days}.")
     first = np.datetime64(start, "D")
@@ -91,10 +76,8 @@ def pose_question(model: Model, history: History, start: dt.date, days: int) -> 
             f"limit is {MAX_FORECAST_DAYS:,}. Ingest newer demand, or change --start or --days."
         )
     origin = len(history.days) - 1
-    predictor = build_predictor(model, history, learn_effects(history), last_lead)
-    return Question(
-        history, predictor, np.full(days, origin), origin + first_lead + np.arange(days)
-    )
+    asked = origin + first_lead + np.arange(days)
+    return build_predictor(model, history, learn_effects(history), np.full(days, origin), asked)
 
 
 def _complete_periods(start: dt.date, days: int, every: str) -> int:
@@ -106,24 +89,24 @@ def _complete_periods(start: dt.date, days: int, every: str) -> int:
     return int((next_month - first).astype(int))
 
 
-def _forecast_hours(question: Question, outlook: Outlook, total: bool) -> Figures:
-    by_day = estimate_days(outlook, outlook.mean if total else round_days(outlook).forecast)
-    hourly = get_hourly(question.history)
+def _forecast_hours(predictor: Predictor, outlook: Outlook, total: bool) -> Figures:
+    hourly = get_hourly(predictor.history)
     if total:
-        by_day = add_up_zones(by_day, question.predictor.model.bands, outlook.leads)
-        by_day = Estimate(round_totals(by_day).forecast, by_day.reach)
+        city = add_up_zones(
+            estimate_days(outlook, outlook.mean), predictor.model.bands, outlook.leads
+        )
+        by_day = Estimate(round_totals(city).forecast, city.reach)
         is_known = np.isfinite(hourly).any(axis=2, keepdims=True)
         hourly = np.where(is_known, np.nansum(hourly, axis=2, keepdims=True), np.nan)
-    calendar, origins = question.predictor.timeline.calendar, question.origins
-    return round_hours(
-        split_into_hours(by_day, hourly, calendar, origins, question.days, origins[0])
-    )
+    else:
+        by_day = estimate_days(outlook, round_days(outlook).forecast)
+    return round_hours(forecast_shapes(predictor, hourly, predictor.origins[0]).split(by_day))
 
 
 def _forecast_totals(
-    question: Question, outlook: Outlook, every: str, total: bool
+    predictor: Predictor, outlook: Outlook, every: str, total: bool
 ) -> tuple[np.ndarray, Figures]:
-    bands, dates = question.predictor.model.bands, question.dates
+    bands, dates = predictor.model.bands, predictor.dates
     estimate = estimate_days(outlook, outlook.mean)
     if total:
         estimate = add_up_zones(estimate, bands, outlook.leads)
@@ -138,9 +121,9 @@ def _forecast_totals(
     return dates[firsts], round_totals(estimate)
 
 
-def _report_assumptions(question: Question) -> None:
-    history, dates = question.history, question.dates
-    normals = question.predictor.model.encoding.normals
+def _report_assumptions(predictor: Predictor) -> None:
+    history, dates = predictor.history, predictor.dates
+    normals = predictor.model.normals
     if np.isfinite(normals[0]).any():
         unknown = np.isnan(measure_departures(dates, history.weather, normals)).all(axis=1).sum()
         if unknown:
@@ -151,6 +134,6 @@ def _report_assumptions(question: Question) -> None:
             )
     else:
         log.info("The model was trained without weather, so it assumes seasonal normals")
-    for name, (days, _) in locate_events(history, question.days[-1] + 1):
-        if days[0] >= len(history.days) and days[-1] >= question.days[0]:
+    for name, (days, _) in locate_events(history, predictor.days[-1] + 1):
+        if days[0] >= len(history.days) and days[-1] >= predictor.days[0]:
             log.info("%r has no earlier date to learn from, so the forecast leaves it out", name)

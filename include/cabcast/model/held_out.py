@@ -4,37 +4,36 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cabcast.model.forecaster import MEDIAN, build_ensemble, predict_together
-from cabcast.model.levels import to_pickups
+from cabcast.model.features.levels import to_pickups
+from cabcast.model.features.timeline import Rows, read_cells
+from cabcast.model.forecaster import build_ensemble, predict_together
+from cabcast.model.sampling import list_held_out_rows
 from cabcast.model.scores import Scores, find_busy_zones, score
-from cabcast.model.timeline import Rows, read_cells
-from cabcast.model.training_set import TrainingSet, list_held_out_rows
+from cabcast.model.training_set import TrainingSet
 
 SCORING_LEAD = 4  # the middle of the coming week
 
 
 @dataclass(frozen=True)
 class Trial:
-    """Days × zones in log pickups, with `outputs` as the network gives them."""
+    """Days × zones, in log pickups."""
 
     rows: Rows
     actual: np.ndarray
-    usual: np.ndarray
-    outputs: np.ndarray
+    median: np.ndarray
+    spread: np.ndarray
 
 
 def try_held_out(training_set: TrainingSet, weights: np.ndarray, lead: int) -> Trial:
-    timeline = training_set.timeline
-    rows = list_held_out_rows(timeline, lead)
-    batch = training_set.encoding.encode(timeline, rows)
-    members = build_ensemble(training_set.encoding, timeline.city, weights)
-    actual = read_cells(timeline.levels.actual, rows.days, rows.zones)
-    return Trial(rows, actual, batch.usual, predict_together(members, batch))
+    rows = list_held_out_rows(training_set.timeline, lead)
+    members = build_ensemble(training_set.encoding, len(training_set.history.zones), weights)
+    median, _, spread = predict_together(members, training_set.encode(rows))
+    return Trial(rows, training_set.read_actual(rows), median, spread)
 
 
 def score_held_out(training_set: TrainingSet, weights: np.ndarray) -> Scores:
     trial = try_held_out(training_set, weights, SCORING_LEAD)
-    daily = training_set.history.daily
-    forecast = np.nan_to_num(to_pickups(trial.usual + trial.outputs[..., MEDIAN]))
-    actual = read_cells(daily, trial.rows.days, trial.rows.zones)
-    return score(actual, forecast, find_busy_zones(daily)[trial.rows.zones])
+    daily, rows = training_set.history.daily, trial.rows
+    actual = read_cells(daily, rows.days, rows.zones)
+    forecast = np.nan_to_num(to_pickups(trial.median))
+    return score(actual, forecast, find_busy_zones(daily)[rows.zones])

@@ -1,13 +1,42 @@
-"""A day's forecast shared among its hours, in the shape of earlier days that were like it."""
+"""How a day's forecast is shared among its hours.
+
+Each hour of each zone gets a baseline forecast of its own, so shapes follow weekdays, holidays and
+the weather. A quiet zone has too few pickups for that, and leans on its plain average shape.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
 
 from cabcast.errors import CabcastError
 from cabcast.history import History
-from cabcast.model.calendar import Calendar
+from cabcast.model.features.baseline import MEMORY_DAYS, build_baseline
+from cabcast.model.features.covariance import Weights
+from cabcast.model.features.levels import to_log, to_pickups
+from cabcast.model.features.likelihood import learn_weights
+from cabcast.model.features.timeline import Timeline
+from cabcast.model.predicting import Predictor
 from cabcast.model.totals import NORMAL_REACH, Estimate
 
-HALF_LIFE_DAYS = 42
+_QUIET_PICKUPS = 200  # a day; here the two shapes count equally
+_HALF_LIFE_DAYS = 45
+_OTHER_WEEKDAYS = 0.02  # their weight in the average shape
+_CITY_PICKUPS = 5  # in the city's shape, added to each zone's
+_TRIAL_DAYS = 56
+
+
+@dataclass(frozen=True)
+class Shapes:
+    shares: np.ndarray  # days × 24 × zones
+    dispersion: np.ndarray  # 24 × zones: an hour's variance over its mean, given the day's total
+
+    def split(self, by_day: Estimate) -> Estimate:
+        """Hours × zones, 24 for each day in turn."""
+        centre = self.shares * by_day.centre[:, None]
+        of_day = self.shares[..., None] * by_day.reach[:, None]
+        of_hour = np.sqrt(self.dispersion * centre)[..., None] * NORMAL_REACH
+        zones = centre.shape[2]
+        return Estimate(centre.reshape(-1, zones), np.hypot(of_day, of_hour).reshape(-1, zones, 2))
 
 
 def get_hourly(history: History) -> np.ndarray:
@@ -19,28 +48,61 @@ def get_hourly(history: History) -> np.ndarray:
     return history.hourly
 
 
-def split_into_hours(
-    by_day: Estimate,
-    hourly: np.ndarray,
-    calendar: Calendar,
-    origins: np.ndarray,
-    days: np.ndarray,
-    learnt_until: int,
-) -> Estimate:
-    """Hours × zones, 24 for each day in turn."""
-    counts = np.nan_to_num(hourly * np.isfinite(hourly).all(axis=1, keepdims=True)).astype(
-        np.float32
+def forecast_shapes(predictor: Predictor, hourly: np.ndarray, last_learnt: int) -> Shapes:
+    """The baseline's weights and the dispersion come from the days up to `last_learnt`."""
+    timeline, past = predictor.timeline, hourly[: last_learnt + 1]
+    logs = to_log(past)
+    # The day's level is the network's business: only the shape should set the weights.
+    levels = logs.mean(axis=1, keepdims=True)
+    usual = np.nansum(levels, axis=0) / np.maximum(np.isfinite(levels).sum(axis=0), 1)
+    weights = learn_weights(timeline, _add_city(timeline, logs - levels + usual))
+    return Shapes(
+        _forecast_shares(timeline, hourly, weights, predictor.origins, predictor.days),
+        _measure_dispersion(timeline, past, weights),
     )
-    past = np.arange(len(counts))
-    age = origins[:, None] - past
-    weights = np.where(age >= 0, 0.5 ** (np.abs(age) / HALF_LIFE_DAYS), 0) * np.where(
-        (days[:, None] - past) % 7 == 0, 1, 0.01
-    )
-    sums = np.tensordot(weights.astype(np.float32), counts, 1).astype(float) + 1e-9
-    shares = sums / sums.sum(axis=1, keepdims=True)
-    centre = shares * by_day.centre[:, None]
-    variance = centre + (0.1 * centre) ** 2
-    reach = np.hypot(
-        shares[..., None] * by_day.reach[:, None], np.sqrt(variance)[..., None] * NORMAL_REACH
-    )
-    return Estimate(centre.reshape(-1, centre.shape[2]), reach.reshape(-1, centre.shape[2], 2))
+
+
+def _add_city(timeline: Timeline, logs: np.ndarray) -> np.ndarray:
+    """Every zone's hours side by side, as if they were zones."""
+    city = timeline.levels.actual[: len(logs), timeline.city]
+    return np.column_stack([logs.reshape(len(logs), -1), city])
+
+
+def _forecast_shares(
+    timeline: Timeline, hourly: np.ndarray, weights: Weights, origins: np.ndarray, days: np.ndarray
+) -> np.ndarray:
+    average = _average_weekdays(hourly, origins, days)
+    baseline = build_baseline(timeline, _add_city(timeline, to_log(hourly)), weights, origins, days)
+    followed = np.nan_to_num(to_pickups(baseline.forecast(origins, days)[:, :-1].clip(max=20)))
+    followed = followed.reshape(average.shape) + 1e-6 * average
+    size = average.sum(axis=1, keepdims=True)
+    trust = size / (size + _QUIET_PICKUPS)
+    return trust * followed / followed.sum(axis=1, keepdims=True) + (1 - trust) * average / size
+
+
+def _average_weekdays(hourly: np.ndarray, origins: np.ndarray, days: np.ndarray) -> np.ndarray:
+    """Pickups by hour on the latest days of each day's weekday; always above zero."""
+    is_whole = np.isfinite(hourly).all(axis=1, keepdims=True)
+    known = np.flatnonzero(is_whole.any(axis=(1, 2)))
+    seen = np.searchsorted(known, origins, side="right")
+    ranks = np.arange(max(seen.min() - MEMORY_DAYS, 0), seen.max())
+    known, ages = known[ranks], seen[:, None] - 1 - ranks
+    weights = np.where(ages >= 0, 0.5 ** (np.abs(ages) / _HALF_LIFE_DAYS), 0)
+    weights *= np.where((days[:, None] - known) % 7, _OTHER_WEEKDAYS, 1)
+    sums = np.tensordot(weights, np.where(is_whole[known], hourly[known], 0), 1)
+    city = sums.sum(axis=2, keepdims=True) + 1e-9
+    sums += _CITY_PICKUPS * city / city.sum(axis=1, keepdims=True)
+    return sums / np.maximum(weights.sum(axis=1), 1)[:, None, None]
+
+
+def _measure_dispersion(timeline: Timeline, hourly: np.ndarray, weights: Weights) -> np.ndarray:
+    """From the misses of the latest days' shapes. It is never below counting noise, which is 1."""
+    days = np.flatnonzero(np.isfinite(hourly).all(axis=1).any(axis=1))[14:][-_TRIAL_DAYS:]
+    if not len(days):
+        return np.ones(hourly.shape[1:])
+    actual = hourly[days]
+    shares = _forecast_shares(timeline, hourly, weights, days - 1, days)
+    expected = shares * actual.sum(axis=1, keepdims=True)
+    misses = np.abs(actual - expected) / np.sqrt(expected + 0.1)
+    mean_miss = np.nansum(misses, axis=0) / np.maximum((expected > 0).sum(axis=0), 1)
+    return np.maximum(np.pi / 2 * mean_miss**2, 1)

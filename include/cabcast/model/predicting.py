@@ -1,19 +1,23 @@
-"""A model applied to a history: the forecast of any day from any earlier one."""
+"""A model applied to a history: the forecasts of some days, each from an earlier origin."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from cabcast.history import History
-from cabcast.model.bands import EDGES
-from cabcast.model.events import Effects, remove_effects, spread_effects
-from cabcast.model.forecaster import MEAN, MEDIAN, SPREAD, build_ensemble, predict_together
-from cabcast.model.levels import to_pickups
-from cabcast.model.timeline import Rows, Timeline, find_latest_weekday, lay_out
+from cabcast.model.features.baseline import Baseline, build_baseline
+from cabcast.model.features.calendar import FAR
+from cabcast.model.features.events import Effects, remove_effects, spread_effects
+from cabcast.model.features.levels import to_log, to_pickups
+from cabcast.model.features.timeline import Rows, Timeline, find_latest_weekday, lay_out
+from cabcast.model.forecaster import build_ensemble, predict_together
 from cabcast.model.trained import Model
 
-_CHUNK_ROWS = 4096
-_LARGEST_RISE = 4.0  # in log pickups; it keeps a network far from its training finite
+_CHUNK_ROWS = 16_384
+_QUIET_PICKUPS = 1.0
+# A trend or a band far from the data must stay within belief. Both are in log pickups.
+_MOST_ABOVE_RECORD = 1.0
+_WIDEST_BAND = 2.0
 
 
 @dataclass(frozen=True)
@@ -21,7 +25,6 @@ class Outlook:
     """Pickups as days × zones, not yet rounded. `edges` has a last axis in the order of EDGES."""
 
     leads: np.ndarray
-    usual: np.ndarray
     median: np.ndarray
     mean: np.ndarray
     edges: np.ndarray
@@ -32,60 +35,80 @@ class Predictor:
     """Days are numbered from the history's first."""
 
     model: Model
+    history: History
+    origins: np.ndarray
+    days: np.ndarray
     timeline: Timeline
-    event_effects: np.ndarray  # days × zones
-    embedding_rows: np.ndarray
+    baseline: Baseline
+    event_effects: np.ndarray  # days asked about × zones
 
-    def with_normal_weather(self) -> "Predictor":
-        """With seasonal normals on every day."""
-        weather = np.zeros_like(self.timeline.weather)
-        return replace(self, timeline=replace(self.timeline, weather=weather))
+    @property
+    def dates(self) -> np.ndarray:
+        return self.history.days[0] + self.days
 
-    def predict(self, origins: np.ndarray, days: np.ndarray) -> Outlook:
-        """Each day from the demand up to its origin."""
-        usual, outputs = self._run_networks(origins, days)
-        levels, leads = self.timeline.levels, days - origins
-        latest = np.maximum(find_latest_weekday(days, origins), 0)
-        is_active = ~np.isnan(usual) & ~levels.is_idle[latest, :-1]
-        is_active |= ~np.isnan(usual) & (self.event_effects[days] > 0)
-
-        def count(rise: np.ndarray) -> np.ndarray:
-            logs = usual + np.minimum(rise, _LARGEST_RISE) + self.event_effects[days]
-            return np.where(is_active, to_pickups(logs), 0)
-
-        median = outputs[..., MEDIAN]
-        edges = self.model.bands.find_edges(leads, usual, np.minimum(outputs[..., SPREAD], 0))
-        return Outlook(
-            leads=leads,
-            usual=np.where(is_active, to_pickups(usual), 0),
-            median=count(median),
-            mean=count(outputs[..., MEAN]),
-            edges=np.stack([count(median + edges[..., edge]) for edge in range(len(EDGES))], -1),
+    def predict(self, without: tuple[str, ...] = ()) -> Outlook:
+        """`without` may name `event`, `weather` and `holiday`, to be left out on the days asked."""
+        median, mean, spread = self._run_networks(without)
+        leads = self.days - self.origins
+        ceiling = self.timeline.levels.record[self.origins, :-1] + _MOST_ABOVE_RECORD
+        lift = np.minimum(ceiling - median, 0) + (0 if "event" in without else self.event_effects)
+        reach = self.model.bands.find_edges(leads, median, spread).clip(max=_WIDEST_BAND)
+        logs = (
+            median + lift,
+            self._steady_quiet_means(mean) + lift,
+            (median + lift)[..., None] + reach,
         )
+        return Outlook(leads, *(np.nan_to_num(to_pickups(values)) for values in logs))
 
-    def _run_networks(self, origins: np.ndarray, days: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        model, zones = self.model, np.arange(self.timeline.city)
+    def find_usual(self) -> np.ndarray:
+        """The pickups of each day's weekday in the six weeks up to its origin."""
+        return np.nan_to_num(to_pickups(self._read_latest_weekday(self.timeline.levels.usual)))
+
+    def _read_latest_weekday(self, table: np.ndarray) -> np.ndarray:
+        latest = find_latest_weekday(self.days, self.origins)
+        return table[np.where(latest < 0, self.origins, latest), :-1]
+
+    def _steady_quiet_means(self, mean: np.ndarray) -> np.ndarray:
+        """Near zero the network's noise can only add pickups; a plain average has no such bias."""
+        average = self._read_latest_weekday(self.timeline.levels.average)
+        trust = average / (average + _QUIET_PICKUPS)
+        return trust * mean + (1 - trust) * to_log(average)
+
+    def _run_networks(self, without: tuple[str, ...]) -> np.ndarray:
+        model, zones = self.model, np.arange(len(self.history.zones))
+        timeline = self._leave_out(without)
+        baseline = self.baseline.without(without) if without else self.baseline
         members = build_ensemble(model.encoding, len(model.zones), model.weights)
-        rows = Rows(origins, days, np.broadcast_to(zones, (len(days), len(zones))))
-        step = max(_CHUNK_ROWS // len(zones), 1)
-        usual, outputs = [], []
+        trained = {zone: row for row, zone in enumerate(model.zones)}
+        embedding_rows = np.array([trained.get(zone, len(trained)) for zone in self.history.zones])
+        rows = Rows(self.origins, self.days, np.broadcast_to(zones, (len(self.days), len(zones))))
+        step = max(_CHUNK_ROWS // len(zones), 8)
+        outputs = []
         for first in range(0, len(rows), step):
-            batch = model.encoding.encode(self.timeline, rows[first : first + step])
-            usual.append(batch.usual)
-            batch = replace(batch, zones=self.embedding_rows[batch.zones])
+            batch = model.encoding.encode(timeline, baseline, rows[first : first + step])
+            batch = replace(batch, zones=embedding_rows[batch.zones])
             outputs.append(predict_together(members, batch))
-        return np.concatenate(usual), np.concatenate(outputs)
+        return np.concatenate(outputs, axis=1)
+
+    def _leave_out(self, causes: tuple[str, ...]) -> Timeline:
+        timeline = self.timeline
+        if "weather" in causes:
+            timeline = replace(timeline, weather=np.zeros_like(timeline.weather))
+        if "holiday" in causes:
+            offset = timeline.calendar.offset.copy()
+            offset[self.days] = FAR
+            timeline = replace(timeline, calendar=replace(timeline.calendar, offset=offset))
+        return timeline
 
 
-def build_predictor(model: Model, history: History, effects: Effects, days_ahead: int) -> Predictor:
-    """For days up to `days_ahead` past the end of the history."""
-    known = len(history.days)
-    event_effects = spread_effects(history, effects, known + days_ahead)
+def build_predictor(
+    model: Model, history: History, effects: Effects, origins: np.ndarray, days: np.ndarray
+) -> Predictor:
+    history = history.until(history.days[origins.max()])
+    known, length = len(history.days), days.max() + 1
+    event_effects = spread_effects(history, effects, length)
     uneventful = replace(history, daily=remove_effects(history.daily, event_effects[:known]))
-    rows = {zone: row for row, zone in enumerate(model.zones)}
-    return Predictor(
-        model,
-        lay_out(uneventful, model.encoding.normals, days_ahead),
-        event_effects,
-        np.array([rows.get(zone, len(rows)) for zone in history.zones]),
-    )
+    timeline = lay_out(uneventful, model.normals, days_ahead=length - known)
+    actual = timeline.levels.actual
+    baseline = build_baseline(timeline, actual, model.pattern_weights, origins, days)
+    return Predictor(model, history, origins, days, timeline, baseline, event_effects[days])

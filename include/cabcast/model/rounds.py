@@ -11,7 +11,6 @@ goes on to learn from those weeks.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
 
 import numpy as np
 
@@ -20,8 +19,9 @@ from cabcast.files.arrays import Arrays, pack_arrays, unpack_arrays
 from cabcast.jobs.job import Job, Record
 from cabcast.model.forecaster import Forecaster
 from cabcast.model.held_out import score_held_out
+from cabcast.model.sampling import draw_rows
 from cabcast.model.settings import TrainingSettings
-from cabcast.model.training_set import TrainingSet
+from cabcast.model.training_set import TrainingSet, read_training_set
 
 KEY = "candidates"
 
@@ -43,7 +43,8 @@ class Round:
 
 def plan_job(this: Round) -> Job[Round, int]:
     name = f"Training round {this.number} of {this.settings.rounds}"
-    return Job(name, this, range(this.settings.workers), map=train_worker, reduce=choose_winner)
+    workers = list(range(this.settings.workers))
+    return Job(name, this, workers, map=train_worker, reduce=choose_winner, releases_gil=True)
 
 
 def train_worker(this: Round, worker: int) -> Record:
@@ -53,7 +54,7 @@ def train_worker(this: Round, worker: int) -> Record:
         if candidate["round"] == this.number:
             return Record(KEY, candidate)
 
-    training_set = _read_training_set(this.training_set_file)
+    training_set = read_training_set(str(this.training_set_file))
     network = _load_last_winner(this, worker, training_set)
     steps = _learn(network, training_set, this, worker)
     weights = network.parameters.values.copy()
@@ -104,10 +105,5 @@ def _learn(
 ) -> int:
     stage = this.number + with_held_out
     rng = np.random.default_rng([this.settings.seed, worker, stage])
-    examples = training_set.draw_examples(this.settings.sample, rng, with_held_out)
-    return network.learn(examples, stage, rng)
-
-
-@lru_cache(maxsize=1)  # the file's path holds a fingerprint of its content
-def _read_training_set(file: Location) -> TrainingSet:
-    return TrainingSet.from_bytes(file.read_bytes())
+    rows = draw_rows(training_set.timeline, this.settings.sample, rng, with_held_out)
+    return network.learn(training_set.make_examples(rows), stage, rng)

@@ -10,11 +10,12 @@ import numpy as np
 from cabcast.errors import CabcastError
 from cabcast.model.archive import pack, unpack
 from cabcast.model.bands import Bands
-from cabcast.model.encoding import Encoding
+from cabcast.model.features.covariance import Weights
+from cabcast.model.features.encoding import Encoding
 from cabcast.model.scores import Scores
 from cabcast.model.settings import TrainingSettings
 
-FORMAT_VERSION = 1  # to be raised with any change to the inputs or the network
+FORMAT_VERSION = 2  # to be raised with any change to the inputs or the network
 _SIGNATURE = b"cabcast model %d\n" % FORMAT_VERSION
 
 
@@ -34,6 +35,8 @@ class Model:
     settings: TrainingSettings
     trained_until: dt.date
     zones: tuple[str, ...]
+    normals: np.ndarray  # of the weather
+    pattern_weights: Weights  # of the baseline
     encoding: Encoding
     weights: np.ndarray  # networks × parameters
     bands: Bands

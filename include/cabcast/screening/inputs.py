@@ -4,13 +4,15 @@ import numpy as np
 import pandas as pd
 
 from cabcast.history import History
-from cabcast.model.inputs import gather_inputs
-from cabcast.model.timeline import Rows, read_cells
-from cabcast.model.training_set import list_target_days, prepare_training_set
+from cabcast.model.features.inputs import gather_inputs
+from cabcast.model.features.timeline import Rows, find_latest_weekday, read_cells
+from cabcast.model.training_set import keep_what_is_learnt, prepare_training_set
 from cabcast.screening.wording import WEATHER
 
 BUSIEST_ZONES = 20
 EXTREME_SHARE = 0.02
+# These hold the baseline's forecast, which sums up the causes and is no cause itself.
+_FORECASTS = ["size", "quietness", "doubt", "usual", "city_usual"]
 
 
 def tabulate_inputs(history: History) -> tuple[pd.DataFrame, pd.Series]:
@@ -19,22 +21,25 @@ def tabulate_inputs(history: History) -> tuple[pd.DataFrame, pd.Series]:
     Unlike the rows drawn for training, these hold each day once and in order, for each busy zone.
     The index is the day's number.
     """
-    training_set = prepare_training_set(history)
-    timeline, encoding = training_set.timeline, training_set.encoding
-    known = list_target_days(timeline)
+    training_set = prepare_training_set(keep_what_is_learnt(history))
+    timeline = training_set.timeline
+    known = timeline.known_days[7:]
     zones = np.argsort(-np.nansum(training_set.history.daily, axis=0))[:BUSIEST_ZONES]
     rows = Rows(known[:-1], known[1:], np.tile(zones, (len(known) - 1, 1)))
-    inputs = gather_inputs(timeline, rows, encoding.holidays, encoding.longest_lead)
+    inputs = gather_inputs(timeline, training_set.baseline, rows, longest_lead=1)
 
     columns = {name: values.ravel() for name, values in inputs.of_zone.items()}
     columns |= {name: values.repeat(len(zones)) for name, values in inputs.of_day.items()}
-    for name in encoding.holidays:  # The holiday itself, not the days around it.
-        columns[f"holiday_{name}"] = columns[f"holiday_{name}"] == 1
-    target = (read_cells(timeline.levels.actual, rows.days, rows.zones) - inputs.usual).ravel()
+    for name, days in timeline.calendar.occurrences.items():
+        columns[f"holiday_{name}"] = np.isin(rows.days, days).repeat(len(zones))
+    latest = find_latest_weekday(rows.days, rows.origins)
+    usual = read_cells(timeline.levels.usual, latest, rows.zones)
+    target = (training_set.read_actual(rows) - usual).ravel()
     for name in (f"weather_{field}" for field in WEATHER):
         columns[f"{name}_extreme"] = _find_extremes(columns[name])
     is_known = ~np.isnan(target)
     table = pd.DataFrame(columns, rows.days.repeat(len(zones)), dtype=float)[is_known]
+    table = table.drop(columns=_FORECASTS)
     # One day ahead, some inputs coincide.
     table = table.loc[:, (table.nunique() > 1) & ~_find_repeats(table)]
     return table.fillna(table.median()), pd.Series(target[is_known], table.index, float)

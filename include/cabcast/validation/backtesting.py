@@ -9,12 +9,12 @@ from cabcast.errors import CabcastError
 from cabcast.files import Location
 from cabcast.history import History
 from cabcast.jobs import Engine
-from cabcast.model.events import learn_effects
-from cabcast.model.hours import get_hourly, split_into_hours
+from cabcast.model.features.events import learn_effects
+from cabcast.model.hours import forecast_shapes, get_hourly
 from cabcast.model.predicting import Predictor, build_predictor
 from cabcast.model.scores import find_busy_zones
 from cabcast.model.settings import TrainingSettings
-from cabcast.model.tables import Figures, label_rows, list_hours, round_days, round_hours
+from cabcast.model.tables import label_rows, list_hours, round_days, round_hours
 from cabcast.model.totals import estimate_days
 from cabcast.model.trained import Model
 from cabcast.model.training import train
@@ -24,6 +24,8 @@ from cabcast.validation.plan import ValidationPlan
 from cabcast.validation.result import Validation
 from cabcast.validation.scoring import score_groups, score_horizon
 from cabcast.zone_ids import label_zones
+
+_STRETCH_DAYS = 550  # of origins on one baseline, whose cost is cubic in its days
 
 
 def validate(
@@ -42,14 +44,21 @@ def validate(
 def backtest(model: Model, history: History, plan: ValidationPlan) -> Validation:
     """Score a trained model. The scores are fair only if it was trained before the plan's start."""
     days = _list_scored_days(history, plan)
-    history = history.until(history.days[days[-1]])
     before = history.until(_day_before(plan.start))
-    predictor = build_predictor(model, history, learn_effects(before), days_ahead=0)
-    is_busy = find_busy_zones(before.daily)
+    effects, is_busy = learn_effects(before), find_busy_zones(before.daily)
+    counts = _get_counts(history, plan)
     forecasts, scores, groups = [], [], []
     horizons = sorted(set(plan.horizons))
     for horizon in track(horizons, "Validating", len(horizons)):
-        rows = _forecast_blocks(predictor, history, plan, horizon, days, is_busy)
+        origins = _find_origins(history, plan, horizon, days)
+        stretches = (origins - origins[0]) // _STRETCH_DAYS
+        predictors = (
+            build_predictor(model, history, effects, origins[stretches == n], days[stretches == n])
+            for n in np.unique(stretches)
+        )
+        rows = pd.concat(_tabulate(predictor, plan, counts, horizon) for predictor in predictors)
+        rows["is_busy"] = np.tile(is_busy, len(rows) // len(is_busy))
+        rows = rows[rows["actual"].notna()]
         label = {"horizon": horizon}
         scores.append(label | score_horizon(rows, int(is_busy.sum())))
         groups += [label | group for group in score_groups(rows, model.settings.seed)]
@@ -105,41 +114,37 @@ def _list_scored_days(history: History, plan: ValidationPlan) -> np.ndarray:
     return scored
 
 
-def _forecast_blocks(
-    predictor: Predictor,
-    history: History,
-    plan: ValidationPlan,
-    horizon: int,
-    days: np.ndarray,
-    is_busy: np.ndarray,
-) -> pd.DataFrame:
+def _find_origins(
+    history: History, plan: ValidationPlan, horizon: int, days: np.ndarray
+) -> np.ndarray:
+    """The last known day before each day's block and the gap."""
     start = (plan.start - history.days[0].item()).days
     block_starts = days - (days - start) % horizon
     known = _list_known_days(history.daily)
-    origins = known[np.searchsorted(known, block_starts - plan.gap) - 1]
-    counts = _get_counts(history, plan)
+    return known[np.searchsorted(known, block_starts - plan.gap) - 1]
 
-    def forecast_with(predictor: Predictor) -> Figures:
-        outlook = predictor.predict(origins, days)
-        figures = round_days(outlook)
-        if plan.every == "day":
-            return figures
-        by_day, calendar = estimate_days(outlook, figures.forecast), predictor.timeline.calendar
-        return round_hours(split_into_hours(by_day, counts, calendar, origins, days, origins[0]))
 
-    figures = forecast_with(predictor)
-    has_weather = predictor.timeline.weather.any()
-    with_normals = forecast_with(predictor.with_normal_weather()) if has_weather else figures
-    times = list_hours(history.days[days]) if plan.every == "hour" else history.days[days]
-    rows = pd.DataFrame(
+def _tabulate(
+    predictor: Predictor, plan: ValidationPlan, counts: np.ndarray, horizon: int
+) -> pd.DataFrame:
+    """The forecast table, with the columns `naive` and `normals` to score it against."""
+    history, origins, days = predictor.history, predictor.origins, predictor.days
+    outlooks = [predictor.predict()]
+    if predictor.timeline.weather.any():
+        outlooks.append(predictor.predict(without=("weather",)))
+    times, figures = predictor.dates, [round_days(outlook) for outlook in outlooks]
+    if plan.every == "hour":
+        last_learnt = (plan.start - history.days[0].item()).days - 1
+        shapes = forecast_shapes(predictor, get_hourly(history), last_learnt)
+        by_day = map(estimate_days, outlooks, [daily.forecast for daily in figures])
+        times, figures = list_hours(times), [round_hours(shapes.split(day)) for day in by_day]
+    return pd.DataFrame(
         {
             "horizon": horizon,
             **label_rows(times, label_zones(history.zones)),
             "actual": counts[days].ravel().astype(float),
-            **figures.name_columns(),
+            **figures[0].name_columns(),
             "naive": forecast_naively(counts, origins, days, horizon).ravel(),
-            "normals": with_normals.forecast.ravel(),
-            "is_busy": np.tile(is_busy, len(times)),
+            "normals": figures[-1].forecast.ravel(),
         }
     )
-    return rows[rows["actual"].notna()]

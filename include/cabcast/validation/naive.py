@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cabcast.model.timeline import find_latest_weekday
+from cabcast.model.features.timeline import find_latest_weekday
 
 YEAR_OF_WEEKS = 364
 

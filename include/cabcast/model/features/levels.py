@@ -21,9 +21,8 @@ class Levels:
     level: np.ndarray  # `usual` over the last seven days
     quarter_level: np.ndarray
     year_level: np.ndarray
-    surprise: np.ndarray  # `actual` less the week before's `usual`; 0 where unknown
-    week_surprise: np.ndarray  # `surprise` over the last seven days
-    restlessness: np.ndarray  # the mean size of `surprise` over eight weeks
+    last_week: np.ndarray  # the last seven days above their `usual` of a week before
+    record: np.ndarray  # the highest `actual` so far
     is_idle: np.ndarray  # a dead zone, or a weekday on which the zone is closed
 
 
@@ -56,9 +55,8 @@ def summarise_demand(daily: np.ndarray, is_holiday: np.ndarray) -> Levels:
         level=level,
         quarter_level=average_trailing(quarter, 7),
         year_level=average_trailing(level, 364),
-        surprise=np.nan_to_num(surprise),
-        week_surprise=np.nan_to_num(average_trailing(surprise, 7)),
-        restlessness=average_trailing(np.abs(surprise), 56),
+        last_week=average_trailing(surprise, 7),
+        record=np.fmax.accumulate(actual),
         # In a very quiet zone an empty weekday is chance.
         is_idle=(week_average == 0) | ((average == 0) & (week_average >= 0.5)),
     )

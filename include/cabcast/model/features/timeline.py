@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from cabcast.history import History
-from cabcast.model.calendar import Calendar, build_calendar
-from cabcast.model.climate import measure_departures
-from cabcast.model.levels import Levels, summarise_demand
+from cabcast.model.features.calendar import Calendar, build_calendar
+from cabcast.model.features.climate import measure_departures
+from cabcast.model.features.levels import Levels, summarise_demand
 
 
 @dataclass(frozen=True)
@@ -19,12 +19,23 @@ class Timeline:
     levels: Levels
 
     @property
-    def known_days(self) -> int:
-        return len(self.levels.actual)
-
-    @property
     def city(self) -> int:
         return self.levels.actual.shape[1] - 1
+
+    @property
+    def known_days(self) -> np.ndarray:
+        return np.flatnonzero(np.isfinite(self.levels.actual[:, self.city]))
+
+    @property
+    def open_days(self) -> np.ndarray:
+        """The known days, less those on which the service is closed."""
+        known = self.known_days
+        return known[~self.levels.is_idle[known, self.city]]
+
+    def find_origins(self, limits: np.ndarray) -> np.ndarray:
+        """The last known day up to each limit."""
+        known = self.known_days
+        return known[np.searchsorted(known, limits, side="right") - 1]
 
 
 @dataclass(frozen=True)

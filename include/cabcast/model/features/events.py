@@ -1,7 +1,7 @@
 """What each named event does to demand, learnt from its earlier dates.
 
 An event is too rare for the network to learn. Its effect is taken out of the history that the
-network sees, and put back on the days when it comes again.
+model sees, and put back on the days when it comes again.
 """
 
 from collections import defaultdict
@@ -10,8 +10,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from cabcast.history import History
-from cabcast.model.levels import summarise_demand, to_log, to_pickups
-from cabcast.model.timeline import find_latest_weekday
+from cabcast.model.features.levels import average_trailing, summarise_demand, to_log, to_pickups
+from cabcast.model.features.timeline import find_latest_weekday
 
 Effects = dict[str, np.ndarray]  # for each name, the change in log pickups in each zone
 
@@ -29,7 +29,8 @@ def learn_effects(history: History) -> Effects:
     centred = find_latest_weekday(every_day, np.minimum(every_day + 21, every_day[-1]))
     excess = to_log(history.daily) - levels.usual[centred, :-1]
     excess[levels.is_idle[centred, :-1] & (history.daily == 0)] = np.nan
-    variances = np.pi / 2 * np.nan_to_num(levels.restlessness[:, :-1], nan=0.2) ** 2 + 1e-6
+    misses = average_trailing(np.abs(levels.actual - levels.usual[centred])[:, :-1], 56)
+    variances = (1.5 * np.nan_to_num(misses, nan=0.2) + 0.005) ** 2
     effects = {}
     for name, (days, zones) in places.items():
         known = np.isfinite(excess[days, zones])
@@ -60,7 +61,8 @@ def locate_events(
     """Each name with its day numbers and zone numbers. Case and stray spaces make no new name."""
     width, first = len(history.zones), history.days[0].item()
     columns = {zone: column for column, zone in enumerate(history.zones)}
-    cells, spellings = defaultdict(list), {}
+    cells: dict[str, list[np.ndarray]] = defaultdict(list)
+    spellings: dict[str, str] = {}
     for event in history.events:
         start, end = max((event.start - first).days, 0), min((event.end - first).days + 1, length)
         if event.exclude or start >= end or (event.zone is not None and event.zone not in columns):

@@ -1,0 +1,1 @@
+"""From a history to the baseline forecast and the inputs that the network corrects it with."""
