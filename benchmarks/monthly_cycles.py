@@ -6,13 +6,13 @@ import tempfile
 from pathlib import Path
 
 import cabcast
+from benchmarks.real_data import DATA
 from cabcast.api.download_steps import merge_month
 from cabcast.downloads.months import TripMonth, list_months
 from cabcast.model.settings import TrainingSettings
 from cabcast.operations import candidates, monthly, retraining
 from cabcast.operations.promotion import Verdict
 from cabcast.store import Store
-from tests.conftest import REAL_DATA
 from tests.support.publishers import Publishers
 
 
@@ -30,7 +30,7 @@ def measure_megabytes(folder: Path) -> float:
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as folder, Publishers(REAL_DATA) as publishers:
+    with tempfile.TemporaryDirectory() as folder, Publishers(DATA) as publishers:
         os.environ.update(publishers.settings)
         store = Store(folder)
         cabcast.fetch(store, start="2021-01", end="2022-12", service="green")

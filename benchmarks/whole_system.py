@@ -16,12 +16,12 @@ import pandas as pd
 import requests
 
 import cabcast
+from benchmarks.real_data import DATA
 from benchmarks.simulated_trips import write_trips
 from cabcast.downloads.months import TripMonth, list_months
 from cabcast.operations.settings import RETRAIN_DAG
 from cabcast.store.shelves import read_newest
 from cabcast.validation.storage import VALIDATIONS, unpack_validation
-from tests.conftest import REAL_DATA
 from tests.support.airflow import CHECKOUT, Airflow
 from tests.support.hdfs import hdfs_folder, list_applications
 from tests.support.publishers import Publishers
@@ -32,9 +32,7 @@ KEPT_SHARE = 0.02
 
 def simulate_months(months: list[str]) -> tuple[list[Path], pd.DataFrame]:
     """The files, and the counts that they were made from."""
-    counts = pd.read_csv(
-        REAL_DATA / "counts/manhattan_daily_2017_2019.csv.gz", parse_dates=["date"]
-    )
+    counts = pd.read_csv(DATA / "counts/manhattan_daily_2017_2019.csv.gz", parse_dates=["date"])
     counts["pickups"] = np.random.default_rng(0).binomial(counts["pickups"], KEPT_SHARE)
     counts = counts[counts["date"].dt.strftime("%Y-%m").isin(months)]
     files = []
@@ -94,7 +92,7 @@ def main(first: str, last: str) -> None:
     shutil.rmtree(FOLDER, ignore_errors=True)
     files, counts = simulate_months(months)
     earlier_jobs = len(list_applications(""))
-    with Publishers(REAL_DATA) as publishers, hdfs_folder() as home:
+    with Publishers(DATA) as publishers, hdfs_folder() as home:
         publishers.files |= {file.name: file for file in files}
         settings = {"CABCAST_ENGINE": "hadoop", "CABCAST_TRAINING": '{"combine": "best"}'}
         airflow = Airflow(FOLDER, publishers, CABCAST_STORE=str(home), **settings)

@@ -67,11 +67,10 @@ def choose_months(params: Any = None, dag_run: Any = None) -> Any:
     return to_builtins(months)
 
 
-# Rescheduling frees the worker, but races with itself at short intervals.
 @task.sensor(
-    mode="reschedule" if read_poll_seconds() >= 60 else "poke",
+    mode="reschedule",
     poke_interval=read_poll_seconds(),
-    timeout=dt.timedelta(days=60),
+    timeout=dt.timedelta(days=60).total_seconds(),
     map_index_template=BY_SERVICE,
 )
 def wait_for_month(month: Any) -> bool:
@@ -109,7 +108,7 @@ def reload_republished(month: Any) -> dict[str, Any]:
 def load(month: Any) -> None:
     downloaded = download(month=month)
     merged = merge(month=month, download=downloaded)
-    request = reload_republished(month=month)
+    request: Any = reload_republished(month=month)
     wait_for_month(month=month) >> downloaded
     merged >> request
     if IS_ON_HDFS:

@@ -1,7 +1,12 @@
 AIRFLOW_SERVICES := $(BIN)/python make/airflow_services.py
 
-up backfill: export CABCAST_AIRFLOW_PORT := $(or $(PORT),$(CABCAST_AIRFLOW_PORT))
-up backfill: export CABCAST_OFFLINE_FOLDER := $(or $(DATA),$(CABCAST_OFFLINE_FOLDER))
+# Names this common count only on make's command line, not in the environment.
+ifeq ($(origin PORT),command line)
+export CABCAST_AIRFLOW_PORT := $(PORT)
+endif
+ifeq ($(origin DATA),command line)
+up backfill: export CABCAST_OFFLINE_FOLDER := $(DATA)
+endif
 
 .PHONY: up down backfill test-airflow whole-system
 

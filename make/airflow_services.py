@@ -15,19 +15,24 @@ import time
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
+from urllib.request import getproxies
 
 import click
 import psutil
 import requests
 from dotenv import load_dotenv
 
+from cabcast.downloads.offers import find_offline_folder
 from cabcast.errors import CabcastError
 from cabcast.files import locate
 from cabcast.files.hdfs import HdfsLocation
 from cabcast.files.hdfs_site import name_user
 from cabcast.operations.airflow_api import AirflowApi
+from cabcast.operations.settings import FORECAST_DAG, INGEST_DAG, RETRAIN_DAG
 
 load_dotenv(".env")
+# Tasks call the API server, which a company's proxy could not reach.
+os.environ["no_proxy"] = ",".join(filter(None, [getproxies().get("no"), "127.0.0.1,localhost"]))
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 STATE = Path(os.environ.get("CABCAST_AIRFLOW_STATE") or CHECKOUT / ".services/airflow").absolute()
@@ -39,7 +44,6 @@ COMPONENTS = {
     "scheduler": ["--skip-serve-logs"],
     "dag-processor": [],
 }
-DAG_COUNT = 3
 START_SECONDS = 300
 STOP_SECONDS = 20
 
@@ -52,10 +56,20 @@ def keep(name: str, first_value: str) -> str:
     return file.read_text().strip()
 
 
+def read_given_settings() -> dict[str, str]:
+    given = {k: v for k, v in os.environ.items() if k.startswith(("CABCAST_", "AIRFLOW_")) and v}
+    given.pop("AIRFLOW_HOME", None)  # It may be that of the user's other Airflow.
+    # Tasks do not run in the folder where `make up` did.
+    for name in ("CABCAST_STORE", "CABCAST_INBOX", "CABCAST_OFFLINE_FOLDER"):
+        if name in given:
+            given[name] = str(locate(given[name]))
+    return given
+
+
 def gather_settings() -> dict[str, str]:
     """Every variable of cabcast and Airflow: the operator's, and ours where those are silent."""
     STATE.mkdir(parents=True, exist_ok=True, mode=0o700)
-    given = {k: v for k, v in os.environ.items() if k.startswith(("CABCAST_", "AIRFLOW_")) and v}
+    given = read_given_settings()
     url = f"http://127.0.0.1:{given.get('CABCAST_AIRFLOW_PORT', 8080)}"
     password = given.get("CABCAST_AIRFLOW_PASSWORD") or keep("password", secrets.token_urlsafe(12))
     (STATE / "logins.json").write_text(json.dumps({"admin": password}))
@@ -73,15 +87,11 @@ def gather_settings() -> dict[str, str]:
         "CABCAST_AIRFLOW_URL": url,
         "CABCAST_AIRFLOW_PASSWORD": password,
         "CABCAST_START": keep("first-start", now),
-        "CABCAST_STORE": "cabcast-store",
-        "CABCAST_INBOX": "cabcast-inbox",
+        "CABCAST_STORE": str(locate("cabcast-store")),
+        "CABCAST_INBOX": str(locate("cabcast-inbox")),
         **given,
         "AIRFLOW_HOME": str(STATE),
     }
-    # Tasks do not run in the folder where `make up` did.
-    for name in ("CABCAST_STORE", "CABCAST_INBOX", "CABCAST_OFFLINE_FOLDER"):
-        if name in settings and "://" not in settings[name]:
-            settings[name] = str(Path(settings[name]).expanduser().absolute())
     if isinstance(store := locate(settings["CABCAST_STORE"]), HdfsLocation):
         connection = f"webhdfs://{store.user or name_user()}@{store.address}"
         settings.setdefault("AIRFLOW_CONN_WEBHDFS_DEFAULT", connection)
@@ -143,9 +153,11 @@ def is_ready(settings: dict[str, str], started: dt.datetime) -> bool:
         if dt.datetime.fromisoformat(failure["timestamp"]) > started:
             raise click.ClickException(f"{failure['filename']} failed:\n{failure['stack_trace']}")
     dags = api.call("GET", "dags")["dags"]
-    parsed = sum(dt.datetime.fromisoformat(dag["last_parsed_time"]) > started for dag in dags)
+    parsed = {
+        d["dag_id"] for d in dags if dt.datetime.fromisoformat(d["last_parsed_time"]) > started
+    }
     scheduler = api.call("GET", "monitor/health")["scheduler"]
-    return scheduler["status"] == "healthy" and parsed == DAG_COUNT
+    return scheduler["status"] == "healthy" and parsed >= {INGEST_DAG, RETRAIN_DAG, FORECAST_DAG}
 
 
 def stop() -> None:
@@ -168,6 +180,7 @@ def main() -> None:
 def up() -> None:
     """Start Airflow in the background, or restart it if the settings have changed."""
     settings = gather_settings()
+    find_offline_folder()  # Refuses one that is not there.
     if not find_supervisor() or read_running_settings() != settings:
         stop()
         start(settings)
@@ -212,9 +225,16 @@ def run(command: tuple[str, ...]) -> None:
 
 @main.command()
 def wake() -> None:
-    """Start Airflow unless it is running, with whatever settings."""
+    """Start Airflow unless it is running. One that is keeps its settings."""
     if not find_supervisor():
         click.get_current_context().invoke(up)
+    running = read_running_settings()
+    if others := [
+        name for name, value in read_given_settings().items() if running.get(name) != value
+    ]:
+        raise click.ClickException(
+            f"Airflow is running with another {', '.join(others)}. Run `make up` with these first."
+        )
 
 
 if __name__ == "__main__":

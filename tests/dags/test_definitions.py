@@ -1,9 +1,10 @@
-"""What Airflow makes of the DAG files, with no scheduler."""
+"""What Airflow makes of the DAGs and the plugin, as a wheel installs them outside the checkout."""
 
 import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -13,7 +14,9 @@ pytestmark = pytest.mark.airflow
 
 DESCRIBE = """
 import json, sys
+import cabcast
 from airflow.dag_processing.dagbag import DagBag
+from airflow.plugins_manager import get_plugin_info
 
 sys.path.append(sys.argv[1])  # as the DAG processor does
 bag = DagBag(dag_folder=sys.argv[1])
@@ -31,17 +34,25 @@ dags = {
     for name, dag in bag.dags.items()
 }
 heavy = [name for name in ("pydoop", "sklearn", "plotly", "cabcast.store") if name in sys.modules]
-print(json.dumps({"dags": dags, "heavy": heavy}))
+plugins = [plugin["name"] for plugin in get_plugin_info()]
+page = sys.modules["cabcast_page"].show_overview().body.decode()
+print(json.dumps(dict(dags=dags, heavy=heavy, plugins=plugins, page=page, home=cabcast.__file__)))
 """
 
 
 @pytest.fixture(scope="module")
 def parsed(tmp_path_factory):
+    folder, uv = tmp_path_factory.mktemp("installed"), Path(sys.executable).with_name("uv")
+    install = [uv, "pip", "install", "--python", sys.executable, "--no-deps", "--prefix", folder]
+    subprocess.run([*install, "--no-cache", CHECKOUT], cwd=folder, check=True)
     settings = {
-        "AIRFLOW_HOME": str(tmp_path_factory.mktemp("airflow")),
+        "PYTHONPATH": str(next(folder.glob("lib/*/site-packages"))),
+        "AIRFLOW_HOME": str(folder / "airflow"),
+        "AIRFLOW__CORE__PLUGINS_FOLDER": str(folder / "share/cabcast/plugins"),
+        "CABCAST_STORE": str(folder / "store"),
         "CABCAST_TRAINING": '{"rounds": 5}',
     }
-    command = [sys.executable, "-c", DESCRIBE, CHECKOUT / "dags"]
+    command = [sys.executable, "-c", DESCRIBE, folder / "share/cabcast/dags"]
     done = subprocess.run(command, env=os.environ | settings, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout.splitlines()[-1])
@@ -58,6 +69,12 @@ def test_the_three_dags_are_documented_and_have_typed_forms(parsed):
 def test_every_task_has_an_owner_a_time_limit_and_the_notifier(parsed):
     rules = {tuple(task) for dag in parsed["dags"].values() for task in dag["tasks"].values()}
     assert rules == {("cabcast", True, True)}
+
+
+def test_the_installed_plugin_serves_its_page(parsed):
+    assert not Path(parsed["home"]).is_relative_to(CHECKOUT / "include")
+    assert "cabcast" in parsed["plugins"]
+    assert "No demand yet" in parsed["page"]
 
 
 def test_each_round_is_a_task(parsed):

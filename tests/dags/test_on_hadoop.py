@@ -46,8 +46,7 @@ def test_a_scheduled_run_waits_for_its_month_and_leads_to_one_retrain(airflow):
 
     [run] = wait_for(lambda: api.list_runs(INGEST_DAG))
     assert (run["run_type"], run["partition_key"]) == ("scheduled", month)
-    wait_for(lambda: len(publishers.list_queries(f"green_tripdata_{month}.parquet", "HEAD")) > 2)
-    assert airflow.list_states(run)["load.wait_for_month"] == "running"
+    wait_for(lambda: airflow.list_states(run)["load.wait_for_month"] == "up_for_reschedule")
 
     trips = publish_month(publishers, month)
     assert airflow.finish(run)["load.see_file_in_hdfs"] == "success"

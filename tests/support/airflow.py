@@ -37,7 +37,7 @@ class Airflow:
             "CABCAST_STORE": str(folder / "store"),
             "CABCAST_INBOX": str(self.inbox),
             "CABCAST_ENGINE": "local",
-            "CABCAST_POLL_SECONDS": "1",
+            "CABCAST_POLL_SECONDS": "30",
             **settings,
         }
         self.store = Store(self.settings["CABCAST_STORE"])

@@ -3,6 +3,7 @@
 import datetime as dt
 import logging
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -37,7 +38,7 @@ def plan_retraining(
     candidates = []
     for name in [store.choose_service(service)] if service else store.catalog().list_services():
         known = _list_known_days(store, name)
-        if only_if_new and not store.read(lambda snapshot, n=name: has_new_data(snapshot, n)):
+        if only_if_new and not store.read(partial(has_new_data, service=name)):
             log.info("%s has no new data", name)
         elif len(known) < MIN_TRAINING_DAYS:
             log.warning("%s has %d of the %d days it needs", name, len(known), MIN_TRAINING_DAYS)
