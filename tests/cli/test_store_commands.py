@@ -127,3 +127,19 @@ def test_the_check_names_gaps_stale_data_and_a_missing_model(cli):
     assert "2024-03-07" in cli("status").stdout
     message = cli("status", "--check", fails=True).stderr
     assert all(problem in message for problem in ("no data for 2024-03-07", "stale", "no model"))
+
+
+def test_status_gives_one_line_to_a_daily_export(cli):
+    for day in (1, 2, 3):
+        cli("ingest", save(LOG[LOG["pickup_time"].dt.day == day], Path("export.csv")))
+    [line] = (line for line in cli("status").stdout.splitlines() if "export.csv" in line)
+    assert line.endswith("2024-03-01 to 2024-03-03, 150 of 150 rows counted in 3 loads")
+
+
+def test_stored_utc_times_can_be_moved_to_a_corrected_time_zone(cli):
+    Path("log.csv").write_text("pickup_time,zone\n2024-03-01T20:00:00Z,port\n")
+    cli("configure", "--timezone", "Europe/Lisbon")
+    cli("ingest", "log.csv")
+    assert "--replace" in cli("configure", "--timezone", "Asia/Tokyo").stderr
+    cli("ingest", "log.csv", "--replace")
+    assert cli("demand").stdout == "date,zone,pickups\n2024-03-02,port,1\n"

@@ -128,3 +128,16 @@ def test_an_event_may_give_its_zone_by_name(store, caplog):
     cabcast.ingest(store, SPRING, names, events)
     assert {event.zone for event in store.history().events} == {"port", "north", "x"}
     assert "No service has a zone 'x'" in caplog.text
+
+
+def test_daily_logs_with_times_rounded_to_the_hour_make_whole_days(store):
+    log = simulate_log("2024-03-01", "2024-03-06", per_day=1000)
+    log["pickup_time"] = log["pickup_time"].dt.floor("h")
+    cabcast.ingest(store, *(day for _, day in log.groupby(log["pickup_time"].dt.date)))
+    assert untrained_days(store) == []
+
+
+def test_a_small_fleets_last_half_day_is_partial(store):
+    log = simulate_log("2024-03-01", "2024-04-15", per_day=10, hours=(8, 18))
+    cabcast.ingest(store, between(log, "2024-03-01", "2024-04-14 12:00"))
+    assert untrained_days(store) == ["04-14"]

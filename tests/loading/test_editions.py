@@ -189,3 +189,60 @@ def test_the_same_file_read_another_way_replaces_the_first_reading(store, tmp_pa
     cabcast.ingest(store, log, options=cabcast.ReadOptions(time="booked"))
     cabcast.ingest(store, log, options=cabcast.ReadOptions(time="pickup_time"))
     assert stored(store) == count_trips(MARCH)
+
+
+@pytest.mark.parametrize(("hours", "per_day"), [(24, 100), (24, 400), (8, 1000)])
+def test_exports_cut_by_the_time_that_trips_end_lose_nothing(store, tmp_path, hours, per_day):
+    log = simulate_log("2024-03-01", "2024-03-09", per_day, hours=(7, 19))
+    minutes = np.random.default_rng(1).exponential(25, len(log))
+    ends = log["pickup_time"] + pd.to_timedelta(minutes - 150, "min")
+    for _, export in log.groupby(ends.dt.floor(f"{hours}h")):
+        cabcast.ingest(store, save(export, tmp_path / "export.csv"))
+    assert stored(store) == count_trips(log)
+
+
+def test_a_window_that_rolls_on_by_the_hour_keeps_its_history(store, tmp_path):
+    for start in pd.date_range("2024-03-01", periods=6, freq="h"):
+        window = between(MARCH, start, start + pd.Timedelta(days=1))
+        cabcast.ingest(store, save(window, tmp_path / "export.csv"))
+    assert stored(store) == count_trips(between(MARCH, "2024-03-01", "2024-03-02 05:00"))
+
+
+@pytest.mark.parametrize("name", ["log.csv", "patch.csv"])
+def test_a_patch_of_two_days_leaves_the_days_between(store, tmp_path, name):
+    cabcast.ingest(store, save(MARCH, tmp_path / "log.csv"))
+    patch = MARCH[MARCH["pickup_time"].dt.day.isin([3, 12])]
+    cabcast.ingest(store, save(patch, tmp_path / name), replace=True)
+    assert stored(store) == count_trips(MARCH)
+
+
+def test_a_whole_new_edition_can_withdraw_a_day(store, tmp_path):
+    cabcast.ingest(store, save(MARCH, tmp_path / "log.csv"))
+    corrected = MARCH[MARCH["pickup_time"].dt.day != 7]
+    cabcast.ingest(store, save(corrected, tmp_path / "log.csv"))
+    assert stored(store) == count_trips(corrected)
+
+
+@pytest.mark.parametrize("step", ["h", "10min"])
+def test_a_feed_of_one_time_per_table_builds_a_history(store, tmp_path, step):
+    times = pd.date_range("2024-03-01", periods=8, freq=step)
+    for time in times:
+        counts = pd.DataFrame({"time": [time], "zone": "port", "pickups": 5})
+        cabcast.ingest(store, save(counts, tmp_path / "feed.csv"))
+    demand = cabcast.demand(store, every="hour" if step == "h" else step)
+    assert read_counts(demand) == {(time, "port"): 5 for time in times}
+
+
+def test_two_editions_given_together_are_refused_though_one_is_stored(store, tmp_path):
+    old = tlc_month(tmp_path / "tlc" / "green_tripdata_2024-03.csv", MARCH)
+    cabcast.ingest(store, old)
+    tlc_month(old.with_suffix(".parquet"), MARCH[:-900])
+    with pytest.raises(CabcastError, match="two editions"):
+        cabcast.ingest(store, old.parent)
+
+
+def test_a_tiny_fleets_rolling_export_counts_the_shared_day_once(store, tmp_path):
+    log = trips_at("2024-03-01 12:00", "2024-03-02 08:00", "2024-03-02 17:00", "2024-03-03 12:00")
+    for window in (log[:3], log[1:]):
+        cabcast.ingest(store, save(window, tmp_path / "export.csv"))
+    assert stored(store) == count_trips(log)

@@ -1,10 +1,14 @@
 """`configure`."""
 
+import logging
+
 from cabcast.errors import CabcastError
 from cabcast.limits import MAX_FORECAST_DAYS
 from cabcast.loading.city import fill_city, name_timezone, set_city
 from cabcast.store import StoreLike, open_store
 from cabcast.store.catalog import City
+
+log = logging.getLogger(__name__)
 
 
 def configure(
@@ -32,8 +36,18 @@ def configure(
     )
     if given != City() or delay_days is not None:
         delayed = store.choose_service(service) if delay_days is not None else None
+        before = store.catalog()
         with store.writing() as change:
             set_city(change, fill_city(given, change.catalog.city))
             if delayed:
                 change.catalog.services[delayed].delay_days = delay_days
+        if before.list_services() and before.city.timezone not in (
+            None,
+            change.catalog.city.timezone,
+        ):
+            log.warning(
+                "Stored times that came with a UTC offset are still in %s. To move them, ingest "
+                "their files again with --replace.",
+                before.city.timezone,
+            )
     return store.catalog().city

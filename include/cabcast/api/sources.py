@@ -80,7 +80,7 @@ def remove(store: StoreLike, source: str | os.PathLike[str], *, service: str | N
 def repair(store: StoreLike = None) -> list[str]:
     """Check every stored file, and rebuild or give up the damaged. Returns a sentence on each."""
     store = open_store(store)
-    if not store.root.is_folder():
+    if not any((store.root / name).exists() for name in (paths.CATALOG, paths.CATALOG_COPY)):
         raise CabcastError(f"There is no store at {store.root}. Name it with --store.")
     advice = restore_catalog(store.root)
     with store.writing() as change:

@@ -12,6 +12,7 @@ from cabcast.cli.options import DATE, output_option, service_option, store_optio
 from cabcast.cli.output import show_table
 
 if TYPE_CHECKING:
+    from cabcast.store.catalog import Load
     from cabcast.store.status import ServiceStatus, Status
 
 _LISTED = 10
@@ -29,7 +30,7 @@ def status(check: bool, service: str | None, store: str | None) -> None:
     from cabcast.api import contents
 
     found = contents.status(store, service=service)
-    click.echo("\n".join(_describe_store(found)))
+    click.echo("\n".join(_describe_store(found, [] if check else found.problems)))
     if check and found.problems:
         raise click.ClickException("\n".join(["The check failed.", *found.problems]))
 
@@ -74,7 +75,7 @@ def weather(
     show_table(contents.weather(store, start=start, end=end), output)
 
 
-def _describe_store(found: "Status") -> Iterator[str]:
+def _describe_store(found: "Status", problems: list[str]) -> Iterator[str]:
     from cabcast.loading.city import list_missing
 
     yield f"Store    {found.store}" + (" (simulated data)" if found.is_simulated else "")
@@ -86,14 +87,13 @@ def _describe_store(found: "Status") -> Iterator[str]:
     for service in found.services:
         yield ""
         yield from _describe_service(service)
-    if notes := list_missing(found.city) + found.problems:
+    if notes := list_missing(found.city) + problems:
         yield ""
         yield from notes
 
 
 def _describe_service(service: "ServiceStatus") -> Iterator[str]:
     from cabcast.loading.receipt import describe_tally
-    from cabcast.store.spans import describe_days
 
     extent = f"{service.first_day} to {service.last_day}"
     yield f"{service.name}: {extent}, {service.days_covered:,} days covered"
@@ -108,11 +108,21 @@ def _describe_service(service: "ServiceStatus") -> Iterator[str]:
     else:
         yield "  Model    none"
     yield "  Sources"
+    by_source: dict[str, list[Load]] = {}
     for load in service.loads:
-        yield (
-            f"    {load.source}: {describe_days((load.start, load.end))}, "
-            f"{load.rows_counted:,} of {load.rows_read:,} rows counted"
-        )
+        by_source.setdefault(load.source, []).append(load)
+    for source, loads in by_source.items():
+        yield f"    {source}: {_describe_loads(loads)}"
+
+
+def _describe_loads(loads: list["Load"]) -> str:
+    from cabcast.store.spans import describe_days
+
+    extent = describe_days((loads[0].start, max(load.end for load in loads)))
+    counted = sum(load.rows_counted for load in loads)
+    account = f"{extent}, {counted:,} of {sum(load.rows_read for load in loads):,} rows counted"
+    account += f" in {len(loads):,} loads" * (len(loads) > 1)
+    return account + ", some since replaced" * any(load.is_cut for load in loads)
 
 
 def _abridge(entries: list[str]) -> str:

@@ -19,6 +19,10 @@ _ENOUGH_SAME_WEEKDAYS = 3
 # pickups that chance leaves it empty less than once in a thousand times.
 _MISSED_SHARE = 0.02
 _MISSED_PICKUPS = 7
+# Where one load takes over from another, the lull between them is nearly always chance.
+_MISSED_PICKUPS_AT_A_SEAM = 12
+# A small fleet's day has too few pickups for that, so where its data ends a large share will do.
+_LARGE_SHARE, _FEW_PICKUPS = 0.4, 4
 _THIN_SHARE = 0.05
 
 
@@ -41,7 +45,7 @@ def find_coverage(
         for gap in spans.find_gaps(breaks)
         for day in np.intersect1d(spans.list_days([gap]), logged).tolist()
         for stretch in spans.clip([gap], (day * DAY_SECONDS, (day + 1) * DAY_SECONDS))
-        if profiles.is_usually_busy(stretch)
+        if profiles.is_usually_busy(stretch, at_seam=_is_seam(gap, covered))
     ]
     return covered, spans.unite(unseen)
 
@@ -62,6 +66,10 @@ def find_closed_days(days: np.ndarray) -> np.ndarray:
     return np.concatenate(closed)
 
 
+def _is_seam(gap: Span, covered: list[Span]) -> bool:
+    return any(start < gap[0] and gap[1] < end for start, end in covered)
+
+
 class _Profiles:
     """The city's pickups in each five minutes of the days that logs cover."""
 
@@ -70,12 +78,15 @@ class _Profiles:
         self._total_month = cache(lambda month: read_month(month).sum_zones(SLOT_SECONDS))
         self._read_day = cache(self._read_slots)
 
-    def is_usually_busy(self, stretch: Span) -> bool:
+    def is_usually_busy(self, stretch: Span, at_seam: bool) -> bool:
         day = stretch[0] // DAY_SECONDS
         usual = self._find_usual(day)
-        edges = (np.array(stretch) - day * DAY_SECONDS) / SLOT_SECONDS
-        before, through = np.interp(edges, np.arange(_SLOTS_PER_DAY + 1), np.r_[0, usual.cumsum()])
-        return bool(through - before >= max(_MISSED_PICKUPS, _MISSED_SHARE * usual.sum()))
+        start, end = (edge - day * DAY_SECONDS for edge in stretch)
+        # Only whole slots were missed: a log with rounded times has all of a slot at its start.
+        missed = usual[-(-start // SLOT_SECONDS) : end // SLOT_SECONDS].sum()
+        telling = min(_MISSED_PICKUPS, max(_FEW_PICKUPS, _LARGE_SHARE * usual.sum()))
+        least = _MISSED_PICKUPS_AT_A_SEAM if at_seam else telling
+        return bool(missed >= max(least, _MISSED_SHARE * usual.sum()))
 
     def is_thin(self, day: int) -> bool:
         return day in self._days and (

@@ -18,6 +18,8 @@ from cabcast.store.facts import NO_FACTS, Facts, join_facts
 
 OnOverlap = Literal["refuse", "add", "replace"]
 
+_ROLLED_CHANGE_SHARE = 0.05
+
 
 def admit(
     ledger: Ledger, new: Arrival, on_overlap: OnOverlap, batch: Collection[str]
@@ -91,12 +93,27 @@ def _make_way(ledger: Ledger, replaced: list[Load], new: Arrival) -> int:
 
 def _find_kept_spans(old: Load, held: Facts, new: Arrival) -> list[Span]:
     bulk = find_bulk(_trace(new.load, new.facts), _trace(old, held))
-    start, end = (round(edge / old.step_seconds) * old.step_seconds for edge in bulk)
     # An old edge that is only a tail's width beyond the new one is the same edge, corrected.
-    margin = 2 * measure_tail(new.load)
-    before = spans.clip(old.spans, (old.start, start)) if old.start < bulk[0] - margin else []
-    after = spans.clip(old.spans, (end, old.end)) if old.end > bulk[1] + margin else []
-    return spans.unite(before + after)
+    margin = 0 if _has_rolled(old, held, new) else 2 * measure_tail(new.load)
+    outside = [(old.start - old.step_seconds, bulk[0])] if old.start < bulk[0] - margin else []
+    outside += [(bulk[1], old.end + old.step_seconds)] if old.end > bulk[1] + margin else []
+    # Only a whole new edition can withdraw a day. Any other load says nothing of days it skips.
+    if outside or old.source != new.load.source:
+        outside += spans.find_gaps(new.load.spans)
+    kept: list[Span] = []
+    for stretch in outside:
+        start, end = (round(edge / old.step_seconds) * old.step_seconds for edge in stretch)
+        kept += spans.clip(old.spans, (start, end))
+    return spans.unite(kept)
+
+
+def _has_rolled(old: Load, held: Facts, new: Arrival) -> bool:
+    """Whether the new load is the same trips, seen through a window that has moved on."""
+    if new.load.start <= old.start or new.load.end <= old.end:
+        return False
+    shared = held.select(held.times >= new.load.start)
+    changed = _subtract(shared, new.facts, old.step_seconds)
+    return bool(changed.pickups.sum() <= _ROLLED_CHANGE_SHARE * shared.pickups.sum())
 
 
 def _subtract(facts: Facts, other: Facts, step_seconds: int) -> Facts:

@@ -1,10 +1,11 @@
 """From the paths and frames that a user gives to the sources that they hold."""
 
+import logging
 import os
 import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
@@ -22,6 +23,8 @@ from cabcast.tables.table import convert_frame
 if TYPE_CHECKING:
     import pandas as pd
 
+log = logging.getLogger(__name__)
+
 Input: TypeAlias = "str | os.PathLike[str] | Location | pd.DataFrame"
 
 _DATA_SUFFIXES = (
@@ -29,7 +32,10 @@ _DATA_SUFFIXES = (
     *(".json", ".geojson", ".zip", ".shp"),
     *(".xlsx", ".xls"),  # These are refused with advice, which is better than passing them over.
 )
-_NOT_DATA_PREFIXES = (".", "_", "~$", "readme", "license", "licence")
+_NOT_DATA_PREFIXES = (".", "_", "~$")
+_PAPERS = ("readme", "license", "licence")
+_FORECAST_HEADER = b"date,zone,forecast,lo80,"
+_NAMES_SHOWN = 5
 _PIECE_BYTES, _READ_BYTES = 32 << 20, 1 << 19
 _PART_PREFIXES = ("part-", "part.")
 
@@ -41,24 +47,37 @@ class Source:
     name: str
     files: tuple[Location, ...]
     originals: tuple[Original, ...]
+    is_from_folder: bool = False  # found by a search, not named by the user
 
 
 def find_sources(given: Input, scratch: Path) -> list[Source]:
     """A frame is written to `scratch`, so that it is read just as a file would be."""
     if not isinstance(given, str | os.PathLike | Location):
         return [_save_frame(given, scratch)]
+    if given == "":
+        raise CabcastError("A path is empty. Name a file or a folder.")
     place = locate(given)
     if place.is_local:
         place = locate(os.path.normpath(str(place)))
     if not place.exists():
         raise CabcastError(f"{given} does not exist. Check the path.")
-    found = list(_search(place)) if place.is_folder() else [_gather(str(place), [place])]
+    if not place.is_folder():
+        return [_gather(str(place), [place])]
+    passed_over: list[str] = []
+    found = [replace(source, is_from_folder=True) for source in _search(place, set(), passed_over)]
+    if passed_over:
+        more = f" and {len(passed_over) - _NAMES_SHOWN} more" * (len(passed_over) > _NAMES_SHOWN)
+        log.info("Passed over in %s: %s%s", place, ", ".join(passed_over[:_NAMES_SHOWN]), more)
     if not found:
         raise CabcastError(f"{given} holds no data files. cabcast reads CSV and Parquet tables.")
     return found
 
 
-def _search(folder: Location) -> Iterator[Source]:
+def _search(folder: Location, visited: set[str], passed_over: list[str]) -> Iterator[Source]:
+    real = os.path.realpath(str(folder)) if folder.is_local else str(folder)
+    if real in visited:
+        return  # A link leads back to a folder that was searched.
+    visited.add(real)
     entries = [e for e in folder.children() if not e.name.lower().startswith(_NOT_DATA_PREFIXES)]
     if any(entry.name == paths.CATALOG_COPY for entry in entries):
         return  # A store that lies among the user's files is not one of them.
@@ -67,12 +86,32 @@ def _search(folder: Location) -> Iterator[Source]:
         yield _gather(str(folder), parts)
     for entry in entries:
         if entry.is_folder():
-            yield from _search(entry)
-        elif entry not in parts and entry.name.lower().endswith(_DATA_SUFFIXES):
+            yield from _search(entry, visited, passed_over)
+        elif entry in parts:
+            continue
+        elif _may_hold_data(entry):
             yield _gather(str(entry), [entry])
+        else:
+            passed_over.append(entry.name)
+
+
+def _may_hold_data(file: Location) -> bool:
+    name = file.name.lower()
+    if name.startswith(_PAPERS) and name.endswith(".txt"):
+        return False
+    if name.startswith("forecast") and name.endswith(".csv") and file.exists():
+        with file.open() as content:  # `cabcast run .` leaves its forecast among the user's files.
+            return content.read(len(_FORECAST_HEADER)) != _FORECAST_HEADER
+    return name.endswith(_DATA_SUFFIXES)
 
 
 def _gather(name: str, files: list[Location]) -> Source:
+    for file in files:
+        if file.is_local and not Path(str(file)).is_file():
+            raise CabcastError(
+                f"{file} is a pipe or a broken link, not a file. Save the data to a file, or "
+                "mend the link."
+            )
     originals = (Original(str(file), file.size(), _take_fingerprint(file)) for file in files)
     return Source(name, tuple(files), tuple(originals))
 

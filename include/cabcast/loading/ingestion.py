@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -15,17 +16,25 @@ from cabcast.loading.counting import count_sources, name_source
 from cabcast.loading.editions import OnOverlap, admit
 from cabcast.loading.finding import Input, Source, find_sources
 from cabcast.loading.ledger import Ledger
+from cabcast.loading.lone_steps import settle_step
 from cabcast.loading.receipt import Receipt
-from cabcast.loading.repeats import find_repeat, receive_repeat
+from cabcast.loading.repeats import are_same_files, find_repeat, receive_repeat
 from cabcast.loading.side_sources import SideContent, put_side_source, read_side_content
 from cabcast.merging.counted import Counted
 from cabcast.merging.plan import SourcePlan, describe_source
 from cabcast.sources.kinds import Kind, identify
 from cabcast.sources.weather_merge import merge_weather
-from cabcast.store import Store, side_tables
-from cabcast.store.catalog import Load
+from cabcast.store import Store, side_tables, spans
+from cabcast.store.catalog import Load, Original
 from cabcast.store.snapshot import Change
 from cabcast.tables import ReadOptions
+from cabcast.tables.batches import read_batches
+
+log = logging.getLogger(__name__)
+
+# Files of these kinds that lie in a folder are as often notes and settings as data.
+_NOTE_SUFFIXES = (".txt", ".json")
+_MOST_HEADER_BYTES = 1 << 15
 
 
 @dataclass
@@ -37,9 +46,11 @@ class Ingestion:
     on_overlap: OnOverlap
 
     _receipts: list[Receipt] = field(default_factory=list)
+    _repeats: list[tuple[Original, ...]] = field(default_factory=list)
     _sides: list[tuple[Source, SideContent]] = field(default_factory=list)
     _planned: list[tuple[Source, SourcePlan]] = field(default_factory=list)
     _refusals: list[str] = field(default_factory=list)
+    _passed_over: list[str] = field(default_factory=list)
 
     def run(self, inputs: Sequence[Input], scratch: Path) -> list[Receipt]:
         self._read(inputs, scratch)
@@ -66,17 +77,33 @@ class Ingestion:
             repeat = find_repeat(catalog, source, self.service, self._reading)
             if repeat and self.on_overlap != "replace":
                 self._receipts.append(repeat)
+                self._repeats.append(source.originals)
                 continue
             with self._noting_refusal():
                 self._read_source(source, catalog.city.timezone)
+        if not (self._receipts or self._sides or self._planned):
+            self._refusals += self._passed_over
         self._raise_refusals()
+        for reason in self._passed_over:
+            log.warning("Passed over: %s", reason)
 
     def _read_source(self, source: Source, timezone: str | None) -> None:
         largest = max(zip(source.files, source.originals, strict=True), key=lambda f: f[1].size)[0]
-        kind = identify(largest, self.options)
+        try:
+            kind = identify(largest, self.options)
+        except OutageError:
+            raise
+        except CabcastError as refusal:
+            if not (source.is_from_folder and largest.name.lower().endswith(_NOTE_SUFFIXES)):
+                raise
+            self._passed_over.append(str(refusal))
+            return
         if kind in (Kind.TRIPS, Kind.COUNTS):
             plan = describe_source(source.files, source.name, self.options, self.service, timezone)
-            self._planned.append((source, plan))
+            if source.is_from_folder and _has_no_rows(source, plan):
+                self._passed_over.append(f"{source.name} has a header but no rows.")
+            else:
+                self._planned.append((source, plan))
         elif len(source.files) > 1:
             raise CabcastError(f"{source.name} holds {kind.value} in parts. Give each as a file.")
         else:
@@ -115,7 +142,13 @@ class Ingestion:
 
     def _store_demand(self, change: Change, results: list[Counted]) -> None:
         ledgers = {plan.service: Ledger(change, plan.service) for _, plan in self._planned}
-        batch: set[str] = set()
+        # A stored month was given too, though it needed no reading.
+        batch = {
+            load.id
+            for ledger in ledgers.values()
+            for load in ledger.entry.loads
+            if load.month and any(are_same_files(load.originals, s) for s in self._repeats)
+        }
         for (source, plan), counted in zip(self._planned, results, strict=True):
             ledger = ledgers[plan.service]
             arrival = prepare_arrival(
@@ -126,6 +159,7 @@ class Ingestion:
                 originals=source.originals,
                 reading=self._reading,
             )
+            arrival = settle_step(ledger, arrival)
             same = next((old for old in ledger.entry.loads if old.id == arrival.load.id), None)
             if same and (self.on_overlap != "replace" or same.id in batch):
                 self._receipts.append(receive_repeat(source.name, plan.service, same))
@@ -155,10 +189,21 @@ class Ingestion:
             raise CabcastError("\n".join([*self._refusals, "Nothing was stored."]))
 
 
+def _has_no_rows(source: Source, plan: SourcePlan) -> bool:
+    """Whether this is what a daily export writes for a day without trips."""
+    if sum(file.size for file in source.originals) > _MOST_HEADER_BYTES:
+        return False
+    batches = (
+        batch for file in plan.files for batch in read_batches(file.layout, [file.roles.time])
+    )
+    return not any(len(batch.columns[0]) or batch.malformed for batch in batches)
+
+
 def _receive(arrival: Arrival, counted: Counted, replaced: list[Load]) -> Receipt:
     load = arrival.load
-    days = f"{len(counted.days_with_rows):,} days, {counted.days_with_weather:,} with weather"
-    remarks = [days + f", holidays: {len(counted.holidays)}" * bool(counted.holidays)]
+    joined = {"days with weather": counted.days_with_weather, "holidays": len(counted.holidays)}
+    found = [f"{what}: {number:,}" for what, number in joined.items() if number]
+    remarks = [", ".join([spans.describe_days((load.start, load.end)), *found])]
     for source in dict.fromkeys(old.source for old in replaced):
         remarks.append("a new edition" if source == load.source else f"replaces {source}")
     return Receipt(

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cabcast.merging.counted import DAY_SECONDS
+from cabcast.merging.counted import DAY_SECONDS, SLOT_SECONDS
 from cabcast.store import spans
 from cabcast.store.catalog import Load, Span
 from cabcast.store.facts import Facts
@@ -14,6 +14,10 @@ _TAIL_SHARE_OF_SPAN = 0.1
 _THIN_SHARE = 0.05
 # An edge ends where the load holds this much of the other's rows, however thin it is on average.
 _DENSE_SHARE = 0.5
+# In so short a time, chance alone can put this many late trips above the 5%.
+_BRIEF_SECONDS = 3 * 3600
+_FEW_TRIPS = 3
+_SAME_SHARE = 0.8
 
 
 @dataclass(frozen=True)
@@ -28,7 +32,7 @@ def measure_tail(load: Load) -> int:
     """The seconds at each edge that are tail, whatever other loads hold."""
     if load.is_count_table or load.month:
         return 0
-    return int(min(_TAIL_SECONDS, _TAIL_SHARE_OF_SPAN * (load.end - load.start)))
+    return int(min(_TAIL_SECONDS, _TAIL_SHARE_OF_SPAN * _measure_span(load)))
 
 
 def may_overlap(first: Load, second: Load) -> bool:
@@ -38,16 +42,16 @@ def may_overlap(first: Load, second: Load) -> bool:
 
 
 def overlap(first: Timeline, second: Timeline) -> bool:
-    # A short load inside a longer one's tail is how a growing export looks.
-    if _lies_within(first.load, second.load) or _lies_within(second.load, first.load):
-        return True
+    for inner, outer in ((first, second), (second, first)):
+        if _lies_within(inner.load, outer.load) and not _is_late_batch(inner, outer):
+            return True
     window = _intersect(find_bulk(first, second), find_bulk(second, first))
-    if window[0] >= window[1]:
+    if window[0] >= window[1] or _holds_only_stragglers(first, second, window):
         return False
     shared = np.intersect1d(
         _list_held_days(first, second, window), _list_held_days(second, first, window)
     )
-    return len(shared) > 0
+    return len(shared) > 0 or _hold_same_trips(first, second)
 
 
 def find_bulk(own: Timeline, other: Timeline) -> Span:
@@ -65,6 +69,47 @@ def find_bulk(own: Timeline, other: Timeline) -> Span:
     if trailing := _count_thin_steps(mine[::-1], others[::-1]):
         end = min(end, int(times[-trailing]))
     return start, end
+
+
+def _hold_same_trips(first: Timeline, second: Timeline) -> bool:
+    """A tiny fleet's exports may share a day whose only trips lie in their tails."""
+    loads = (first.load, second.load)
+    both = max(load.start for load in loads), min(load.end for load in loads)
+    mine, others = _count_slots(first, both), _count_slots(second, both)
+    return bool(mine.any() and np.array_equal(mine, others))
+
+
+def _is_late_batch(inner: Timeline, outer: Timeline) -> bool:
+    """Whether a log that lies at the very edge of another holds trips that the other lacks."""
+    reach = min(_BRIEF_SECONDS, _measure_span(outer.load) // 2)
+    if not measure_tail(outer.load) or inner.load.step_seconds != outer.load.step_seconds:
+        return False
+    if inner.load.is_count_table or inner.load.month:
+        return False
+    is_at_start = inner.load.end <= outer.load.start + reach
+    if not is_at_start and inner.load.start < outer.load.end - reach:
+        return False
+    mine, others = (_count_slots(log, (inner.load.start, inner.load.end)) for log in (inner, outer))
+    shared = np.minimum(mine, others).sum()
+    if is_at_start:
+        # A growing export starts with the same trips, and more of them as they finish.
+        return bool(shared < _SAME_SHARE * mine.sum())
+    return bool(2 * shared <= max(mine.sum(), others.sum()))
+
+
+def _holds_only_stragglers(first: Timeline, second: Timeline, window: Span) -> bool:
+    """Whether two logs meet just briefly, where one has late trips that the other lacks."""
+    length, loads = window[1] - window[0], (first.load, second.load)
+    if length > _BRIEF_SECONDS or not all(map(measure_tail, loads)):
+        return False
+    if 2 * length > min(map(_measure_span, loads)):
+        return False
+    counts = np.array([_count_slots(log, window) for log in (first, second)])
+    fewer, more = sorted(counts.sum(axis=1))
+    # An export of a few hours has a tail that is shorter than its longest trips.
+    is_next_export = first.load.source == second.load.source and length <= _TAIL_SECONDS
+    are_late = is_next_export or fewer <= _FEW_TRIPS + _THIN_SHARE * more
+    return bool(are_late and counts.min(axis=0).sum() < _SAME_SHARE * more)
 
 
 def _count_thin_steps(mine: np.ndarray, others: np.ndarray) -> int:
@@ -94,10 +139,19 @@ def _sum_days(timeline: Timeline, window: Span) -> Facts:
     return timeline.totals.select(inside).sum_by(DAY_SECONDS)
 
 
+def _count_slots(timeline: Timeline, window: Span) -> np.ndarray:
+    start = window[0] // SLOT_SECONDS * SLOT_SECONDS
+    return _spread(timeline.totals, np.arange(start, window[1], SLOT_SECONDS))
+
+
 def _spread(totals: Facts, times: np.ndarray) -> np.ndarray:
     spread = np.zeros(len(times), np.int64)
     spread[np.isin(times, totals.times)] = totals.pickups[np.isin(totals.times, times)]
     return spread
+
+
+def _measure_span(load: Load) -> int:
+    return load.end - load.start
 
 
 def _trim_tail(load: Load) -> Span:

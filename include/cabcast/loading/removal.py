@@ -26,21 +26,28 @@ def find_source(catalog: Catalog, given: str, service: str | None) -> tuple[str,
         ((entry.source, owner), {entry.source, *(file.name for file in entry.originals)})
         for entry, owner in stored
     ]
-    exact = {given, os.path.normpath(str(locate(given)))}
+    path = os.path.normpath(str(locate(given)))
+    exact = {given, path}
     found = {key for key, known in names if known & exact} or {
         key for key, known in names if given in map(posixpath.basename, known)
     }
+    # A path that held trips once and another kind of table later is still one source.
+    found -= {(name, None) for name, owner in found if owner}
     if len(found) == 1:
         return found.pop()
     if not found:
+        if inside := sorted({name for (name, _), _ in names if name.startswith(f"{path}/")}):
+            raise CabcastError(
+                f"{given} is a folder of sources, such as {inside[0]}. Remove each by its name."
+            )
         raise CabcastError(f"The store has no source {given!r}. `cabcast status` lists them.")
     choices = ", ".join(sorted(f"{name} ({owner})" if owner else name for name, owner in found))
     raise CabcastError(f"{given!r} could be any of: {choices}. Give the whole path, or --service.")
 
 
 def remove_source(change: Change, source: str, service: str | None) -> None:
+    remove_side_sources(change, [t for t in change.catalog.side_tables if t.source == source])
     if service is None:
-        remove_side_sources(change, [t for t in change.catalog.side_tables if t.source == source])
         return
     ledger = Ledger(change, service)
     for load in [load for load in ledger.entry.loads if load.source == source]:

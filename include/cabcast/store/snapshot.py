@@ -6,6 +6,7 @@ If it dies before that, readers find them in `pending/`, and the next writer fin
 """
 
 import contextlib
+import re
 
 import msgspec
 import xxhash
@@ -17,6 +18,7 @@ from cabcast.store import paths
 from cabcast.store.catalog import Catalog, decode_catalog, encode_catalog
 
 _DROPPED = "dropped.json"
+_PENDING_NAME = re.compile(rf"[0-9a-f]{{32}}-[0-9a-f]{{16}}|{_DROPPED}|{PARTIAL_PREFIX}.*")
 
 
 class DamagedFileError(OutageError):
@@ -117,7 +119,12 @@ class Change(Snapshot):
             for path in msgspec.json.decode((pending / _DROPPED).read_bytes()):
                 if path not in catalog.checksums:
                     (self.root / path).remove()
-        pending.remove()
+        if others := {name for name in waiting if not _PENDING_NAME.fullmatch(name)}:
+            # The store was made in a folder where the user has a `pending` of their own.
+            for name in waiting - others:
+                (pending / name).remove()
+        elif pending.is_folder():
+            pending.remove()
         for file in self.root.children():
             if file.name.startswith(PARTIAL_PREFIX):
                 file.remove()
