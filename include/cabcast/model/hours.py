@@ -50,6 +50,8 @@ def get_hourly(history: History) -> np.ndarray:
 
 def forecast_shapes(predictor: Predictor, hourly: np.ndarray, last_learnt: int) -> Shapes:
     """The baseline's weights and the dispersion come from the days up to `last_learnt`."""
+    has_begun = np.logical_or.accumulate((hourly > 0).any(axis=1, keepdims=True))
+    hourly = np.where(has_begun, hourly, np.nan)
     timeline, past = predictor.timeline, hourly[: last_learnt + 1]
     logs = to_log(past)
     # The day's level is the network's business: only the shape should set the weights.

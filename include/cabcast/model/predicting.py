@@ -75,20 +75,24 @@ class Predictor:
         return trust * mean + (1 - trust) * to_log(average)
 
     def _run_networks(self, without: tuple[str, ...]) -> np.ndarray:
-        model, zones = self.model, np.arange(len(self.history.zones))
-        timeline = self._leave_out(without)
+        model, timeline = self.model, self._leave_out(without)
         baseline = self.baseline.without(without) if without else self.baseline
         members = build_ensemble(model.encoding, len(model.zones), model.weights)
         trained = {zone: row for row, zone in enumerate(model.zones)}
         embedding_rows = np.array([trained.get(zone, len(trained)) for zone in self.history.zones])
-        rows = Rows(self.origins, self.days, np.broadcast_to(zones, (len(self.days), len(zones))))
-        step = max(_CHUNK_ROWS // len(zones), 8)
-        outputs = []
-        for first in range(0, len(rows), step):
-            batch = model.encoding.encode(timeline, baseline, rows[first : first + step])
-            batch = replace(batch, zones=embedding_rows[batch.zones])
-            outputs.append(predict_together(members, batch))
-        return np.concatenate(outputs, axis=1)
+        outputs = np.empty((3, len(self.days), len(embedding_rows)))
+        # New zones go apart, or they would change how the others' sums are rounded.
+        is_new = embedding_rows == len(trained)
+        for zones in filter(len, (np.flatnonzero(~is_new), np.flatnonzero(is_new))):
+            rows = Rows(
+                self.origins, self.days, np.broadcast_to(zones, (len(self.days), len(zones)))
+            )
+            step = max(_CHUNK_ROWS // len(zones), 8)
+            for chunk in (slice(first, first + step) for first in range(0, len(rows), step)):
+                batch = model.encoding.encode(timeline, baseline, rows[chunk])
+                batch = replace(batch, zones=embedding_rows[batch.zones])
+                outputs[:, chunk, zones] = predict_together(members, batch)
+        return outputs
 
     def _leave_out(self, causes: tuple[str, ...]) -> Timeline:
         timeline = self.timeline

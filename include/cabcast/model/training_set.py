@@ -98,7 +98,7 @@ def keep_what_is_learnt(history: History) -> History:
     is_near = (holidays.dates > days[0] - 31) & (holidays.dates < days[-1] + 31)
     return History(
         service=history.service,
-        zones=tuple(zone for zone, has in zip(history.zones, has_pickups, strict=True) if has),
+        zones=tuple(history.zones[column] for column in np.flatnonzero(has_pickups)),
         days=days,
         daily=np.ascontiguousarray(daily[span, has_pickups], np.float32),
         weather=Weather(weather.dates[is_past], weather.values[is_past]),

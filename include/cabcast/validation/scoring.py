@@ -28,7 +28,7 @@ def score_horizon(rows: pd.DataFrame, busy_zones: int) -> dict[str, float]:
     }
 
 
-def score_groups(rows: pd.DataFrame, seed: int) -> list[dict[str, float]]:
+def score_groups(rows: pd.DataFrame, seed: int) -> list[dict[str, object]]:
     """The paper's check that a score is no accident: the rows dealt at random into ten groups."""
     groups = np.random.default_rng(seed).permutation(len(rows)) % GROUPS + 1
     scored = []

@@ -1,0 +1,172 @@
+"""The tables of docs/accuracy.md: python -m benchmarks.accuracy"""
+
+import datetime as dt
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from unittest import mock
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.mlforecast_peer import PEER, validate_with_mlforecast
+from benchmarks.real_data import DATA
+from cabcast.conditions import Holidays, Weather
+from cabcast.history import History
+from cabcast.jobs import LocalEngine
+from cabcast.model import forecaster
+from cabcast.model.features import covariance, encoding, likelihood
+from cabcast.model.settings import TrainingSettings
+from cabcast.validation.backtesting import validate
+from cabcast.validation.plan import ValidationPlan
+from tests.support.histories import read_green, read_manhattan, read_manhattan_hourly
+
+DEFAULT = TrainingSettings()
+RULES = {
+    "The paper's rule (`--combine best`)": replace(DEFAULT, combine="best"),
+    "`--combine average`": replace(DEFAULT, combine="average"),
+    "Plain back-propagation (`--workers 1`)": replace(DEFAULT, workers=1),
+}
+# Patterns of the baseline and inputs of the network, by how their names start.
+PATTERNS = {
+    "The trend": ("trend",),
+    "Seasons": ("season",),
+    "Drift of the weekly pattern": ("weekday_drift", "neighbour_drift", "weekend"),
+    "Each holiday's own shape": ("holiday_own",),
+}
+INPUTS = {
+    "The network's running levels": ("usual", "quarter", "average", "year", "last", "weekday_"),
+    "The network's latest misses": ("news", "miss"),
+    "The network's city inputs": ("city",),
+}
+
+Trial = tuple[History, ValidationPlan]
+
+
+def score(trial: Trial, settings: TrainingSettings = DEFAULT) -> pd.DataFrame:
+    engine = LocalEngine()
+    with engine.scratch() as checkpoints:
+        return validate(*trial, settings, engine, checkpoints).scores
+
+
+def tabulate_accuracy() -> pd.DataFrame:
+    manhattan, year = read_manhattan(DATA), dt.date(2019, 1, 1)
+    hours = ValidationPlan(dt.date(2019, 10, 1), horizons=(1,), every="hour")
+    trials = {
+        "Manhattan": (manhattan, ValidationPlan(year, horizons=(1, 7, 91, 365))),
+        "Gap 60": (manhattan, ValidationPlan(year, horizons=(30,), gap=60)),
+        "Hourly": (read_manhattan_hourly(DATA), hours),
+        "Green": (read_green(DATA), ValidationPlan(dt.date(2023, 1, 1), horizons=(1,))),
+    }
+    parts = []
+    for name, (history, plan) in trials.items():
+        trial, error = (history, plan), _choose_error(history)
+        scores = score(trial)
+        with _use_baseline_alone():
+            baseline = score(trial, TrainingSettings(workers=1, rounds=1))
+        rows = {
+            "**cabcast, default**": scores[error],
+            "The same with seasonal normals for weather": scores[f"normals_{error}"],
+            **{label: score(trial, settings)[error] for label, settings in RULES.items()},
+            "The baseline alone, with no network": baseline[error],
+            PEER: _score_peer(history, plan, error) if plan.every == "day" else np.nan,
+            "Seasonal naive": scores[f"naive_{error}"],
+            "Default: MAPE, %": scores["mape_pct"],
+            "Default: bias, %": scores["bias_pct"],
+            "Default: inside the 80% band, %": scores["cover80_pct"],
+            "Default: inside the 95% band, %": scores["cover95_pct"],
+        }
+        parts.append(pd.DataFrame(rows).set_axis(_label_horizons(name, plan)).T)
+    return pd.concat(parts, axis=1)
+
+
+def tabulate_worth() -> pd.DataFrame:
+    """How the error grows without each part, inside the training spans."""
+    parts = []
+    for name, history, year in (
+        ("Manhattan", read_manhattan(DATA), 2018),
+        ("Green", read_green(DATA), 2022),
+    ):
+        plan = ValidationPlan(dt.date(year, 7, 1), dt.date(year, 12, 31), (1, 7, 91))
+        trial, error = (history, plan), _choose_error(history)
+        rows = {
+            "Holidays": score((replace(history, holidays=Holidays()), plan)),
+            "Weather": score((replace(history, weather=Weather()), plan)),
+        }
+        changes = {
+            **{label: _drop_patterns(starts) for label, starts in PATTERNS.items()},
+            "Learning the patterns' weights": mock.patch.object(likelihood, "_STEPS", 0),
+            "The network": _use_baseline_alone(),
+            **{label: _drop_inputs(starts) for label, starts in INPUTS.items()},
+            "Halving the network's correction": mock.patch.object(forecaster, "_TRUST", 1),
+        }
+        for label, change in changes.items():
+            with change:
+                rows[label] = score(trial)
+        rows["The ensemble (`--combine best` instead)"] = score(
+            trial, replace(DEFAULT, combine="best")
+        )
+        default = score(trial)[error]
+        growth = {label: 100 * (scores[error] / default - 1) for label, scores in rows.items()}
+        parts.append(pd.DataFrame(growth).set_axis(_label_horizons(name, plan)).T)
+    return pd.concat(parts, axis=1)
+
+
+def _choose_error(history: History) -> str:
+    return "wape_pct" if history.service == "green" else "mae"
+
+
+def _label_horizons(name: str, plan: ValidationPlan) -> list[str]:
+    return [f"{name}, {horizon}" for horizon in plan.horizons]
+
+
+def _score_peer(history: History, plan: ValidationPlan, error: str) -> pd.Series:
+    rows = validate_with_mlforecast(history, plan)
+    rows["miss"] = (rows["forecast"] - rows["actual"]).abs()
+    means = rows.groupby("horizon")[["miss", "actual"]].mean().reset_index(drop=True)
+    return means["miss"] if error == "mae" else 100 * means["miss"] / means["actual"]
+
+
+@contextmanager
+def _use_baseline_alone() -> Iterator[None]:
+    with mock.patch.object(forecaster, "_TRUST", 0):
+        yield
+
+
+@contextmanager
+def _drop_patterns(starts: tuple[str, ...]) -> Iterator[None]:
+    """A weight that starts at zero stays there."""
+    zeros = {name: 0 for name in covariance.FIRST_WEIGHTS if name.startswith(starts)}
+    with mock.patch.dict(covariance.FIRST_WEIGHTS, zeros):
+        yield
+
+
+@contextmanager
+def _drop_inputs(starts: tuple[str, ...]) -> Iterator[None]:
+    learn_scaling = encoding._learn_scaling
+
+    def silence(columns: dict[str, np.ndarray]) -> np.ndarray:
+        return learn_scaling(columns) * np.float32(
+            [not name.startswith(starts) for name in columns]
+        )
+
+    with mock.patch.object(encoding, "_learn_scaling", silence):
+        yield
+
+
+def print_table(table: pd.DataFrame, style: str) -> None:
+    def print_row(cells: Iterable[str]) -> None:
+        print(f"| {' | '.join(cells)} |")
+
+    print_row(["", *table.columns])
+    print_row(["---", *["---:"] * table.shape[1]])
+    for label, values in table.iterrows():
+        print_row(
+            [str(label), *("" if np.isnan(value) else f"{value:{style}}" for value in values)]
+        )
+    print(flush=True)
+
+
+if __name__ == "__main__":
+    print_table(tabulate_accuracy(), "z.1f")
+    print_table(tabulate_worth(), "+z.1f")

@@ -1,0 +1,154 @@
+"""Training and validation against PyTorch and mlforecast, and on one core against two."""
+
+import datetime as dt
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+from threadpoolctl import threadpool_limits
+
+from benchmarks.comparison import Comparison, time_median
+from benchmarks.mlforecast_peer import PEER, validate_with_mlforecast
+from benchmarks.real_data import DATA
+from cabcast.files import locate
+from cabcast.history import History
+from cabcast.jobs import LocalEngine
+from cabcast.model import forecaster
+from cabcast.model.forecaster import Examples, Forecaster
+from cabcast.model.network import AdamW
+from cabcast.model.sampling import draw_rows
+from cabcast.model.settings import TrainingSettings
+from cabcast.model.training import train
+from cabcast.model.training_set import keep_what_is_learnt, prepare_training_set
+from cabcast.validation.backtesting import validate
+from cabcast.validation.plan import ValidationPlan
+from tests.support.histories import read_manhattan
+
+
+def measure() -> list[Comparison]:
+    history = read_manhattan(DATA)
+    two_years = history.until(dt.date(2018, 12, 31))
+    return [_compare_cores(two_years), _compare_steps(two_years), _compare_validation(history)]
+
+
+def _compare_validation(history: History) -> Comparison:
+    plan = ValidationPlan(dt.date(2019, 1, 1), horizons=(7,))
+    tables = {}
+
+    def run_ours() -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            result = validate(history, plan, TrainingSettings(), LocalEngine(), locate(folder))
+        tables["cabcast"] = result.forecasts
+
+    def run_peer() -> None:
+        tables[PEER] = validate_with_mlforecast(history, plan)
+
+    seconds, peer_seconds = time_median(run_ours), time_median(run_peer)
+    if len({(len(table), table["actual"].sum()) for table in tables.values()}) > 1:
+        raise AssertionError("cabcast and mlforecast scored different zone-days")
+    ours, peers = ((table["forecast"] - table["actual"]).abs().mean() for table in tables.values())
+    work = "`validate`, Manhattan 2019 at horizon 7"
+    return Comparison(work, seconds, PEER, peer_seconds, 2, f"MAE {ours:.0f} against {peers:.0f}")
+
+
+def _compare_cores(history: History) -> Comparison:
+    weights = []
+
+    def run() -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            weights.append(
+                train(history, TrainingSettings(), LocalEngine(), locate(folder)).weights
+            )
+
+    with _use_cores(1):
+        on_one = time_median(run)
+    with _use_cores(2):
+        on_two = time_median(run)
+    if not np.array_equal(weights[0], weights[-1]):
+        raise AssertionError("the model depends on the number of cores")
+    return Comparison("`train` on two cores, Manhattan 2017–2018", on_two, "one core", on_one, 1.7)
+
+
+@contextmanager
+def _use_cores(count: int) -> Iterator[None]:
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, sorted(cores)[:count])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
+
+
+def _compare_steps(history: History) -> Comparison:
+    """The same network, first weights, batches, loss and optimiser."""
+    training_set = prepare_training_set(keep_what_is_learnt(history))
+    examples = training_set.make_examples(
+        draw_rows(training_set.timeline, 1, np.random.default_rng(0))
+    )
+    network = Forecaster(training_set.encoding, len(training_set.history.zones))
+    network.randomise(np.random.default_rng(0))
+    first = {name: values.copy() for name, values in network.parameters.value_of.items()}
+    batches = forecaster.deal_batches(len(examples.targets), np.random.default_rng(1))
+    learnt = {}
+
+    def run_ours() -> None:
+        for name, values in first.items():
+            network.parameters.value_of[name][:] = values
+        network.learn(examples, 1, np.random.default_rng(1))
+
+    def run_peer() -> None:
+        learnt.update(_learn_with_torch(first, examples, batches))
+
+    torch.set_num_threads(1)
+    with threadpool_limits(1):
+        seconds, peer_seconds = time_median(run_ours, 5), time_median(run_peer, 5)
+    peers = np.concatenate([values.ravel() for values in learnt.values()])
+    moved = peers - np.concatenate([values.ravel() for values in first.values()])
+    if np.linalg.norm(peers - network.parameters.values) > 0.05 * np.linalg.norm(moved):
+        raise AssertionError("cabcast and PyTorch learnt different weights")
+    rate = batches.size * examples.targets.shape[1] / seconds
+    note = f"{rate / 1e6:.1f} million rows a second"
+    return Comparison("Training steps on one core", seconds, "PyTorch", peer_seconds, 2, note)
+
+
+def _learn_with_torch(
+    first: dict[str, np.ndarray], examples: Examples, batches: np.ndarray
+) -> dict[str, np.ndarray]:
+    part = {name: torch.tensor(values, requires_grad=True) for name, values in first.items()}
+    betas = AdamW.MEAN_MEMORY, AdamW.SQUARE_MEMORY
+    optimiser = torch.optim.AdamW(
+        part.values(), betas=betas, weight_decay=forecaster.WEIGHT_DECAY, fused=True
+    )
+    batch, unit = examples.batch, forecaster.UNIT
+    arrays = batch.of_zone, batch.of_day, batch.zones, batch.doubt, examples.targets
+    tables = [torch.from_numpy(array) for array in (*arrays, examples.weights)]
+    rates = forecaster.schedule_rates(len(batches), stage=1)
+    for groups, rate in zip(torch.from_numpy(batches), rates, strict=True):
+        of_zone, of_day, zones, doubt, targets, weights = (
+            t.index_select(0, groups) for t in tables
+        )
+        inputs = torch.cat([of_zone, torch.embedding(part["embedding"], zones)], dim=2)
+        shared = torch.addmm(part["biases0"], of_day, part["day"])
+        hidden = torch.relu_(inputs @ part["weights0"] + shared[:, None]).flatten(0, 1)
+        hidden = torch.relu_(torch.addmm(part["biases1"], hidden, part["weights1"]))
+        outputs = torch.addmm(part["biases2"], hidden, part["weights2"])
+        median, mean, spread = (outputs.view(*zones.shape, 3) + inputs @ part["skip"]).unbind(2)
+        misses = (unit * median - targets).abs()
+        # The slopes of the two side losses are clipped, so they are given as constants.
+        with torch.no_grad():
+            mean_slope = (((unit * mean).exp() - targets.exp()) / unit).clamp(-10, 10)
+            spread_slope = (1 - misses * (-spread - doubt).exp()).clamp(-10, 10)
+        sides = forecaster.SIDE_WEIGHT * (mean_slope * mean + spread_slope * spread)
+        optimiser.zero_grad()
+        (weights * (misses / unit + sides)).sum().backward()
+        optimiser.param_groups[0]["lr"] = rate
+        optimiser.step()
+    return {name: values.detach().numpy() for name, values in part.items()}
+
+
+if __name__ == "__main__":
+    for comparison in measure():
+        print(comparison, f"{comparison.ratio:.2f}×")
