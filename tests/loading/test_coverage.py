@@ -7,8 +7,9 @@ import pandas as pd
 import pytest
 
 import cabcast
+from cabcast.api.contents import stream_demand
 from cabcast.loading.strays import find_stray_days
-from tests.support.logs import between, save, simulate_log, trips_at
+from tests.support.logs import between, count_trips, read_counts, save, simulate_log, trips_at
 
 SPRING = simulate_log("2024-03-01", "2024-04-15", per_day=200)
 
@@ -141,3 +142,11 @@ def test_a_small_fleets_last_half_day_is_partial(store):
     log = simulate_log("2024-03-01", "2024-04-15", per_day=10, hours=(8, 18))
     cabcast.ingest(store, between(log, "2024-03-01", "2024-04-14 12:00"))
     assert untrained_days(store) == ["04-14"]
+
+
+def test_fine_steps_of_many_zones_come_in_pieces_that_fit_in_memory(store):
+    log = simulate_log("2024-03-01", "2024-03-06", 2000, zones=[f"cell{n}" for n in range(3000)])
+    cabcast.ingest(store, log)
+    pieces = list(stream_demand(store, service=None, every="5min", start=None, end=None))
+    assert max(map(len, pieces)) <= 2_500_000 < sum(map(len, pieces))
+    assert read_counts(pd.concat(pieces)) == count_trips(log)

@@ -56,7 +56,7 @@ def stream_demand(
     start: DateLike | None,
     end: DateLike | None,
 ) -> "Iterator[pd.DataFrame]":
-    """`demand` a month at a time, since years of five-minute rows do not fit in memory."""
+    """`demand` in pieces, since years of five-minute rows do not fit in memory."""
     store = open_store(store)
     if every not in STEP_SECONDS:
         raise CabcastError(f"`every` must be one of {', '.join(STEP_SECONDS)}, not {every!r}.")

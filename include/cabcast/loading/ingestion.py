@@ -69,7 +69,8 @@ class Ingestion:
         return {file.fingerprint for source, _ in self._planned for file in source.originals}
 
     def _read(self, inputs: Sequence[Input], scratch: Path) -> None:
-        catalog, sources = self.store.catalog(), {}
+        catalog = self.store.catalog()
+        sources: dict[str, Source] = {}
         for given in inputs:
             with self._noting_refusal():
                 sources |= {source.name: source for source in find_sources(given, scratch)}

@@ -11,11 +11,12 @@ from cabcast.errors import CabcastError
 from cabcast.merging.counted import DAY_SECONDS
 from cabcast.store import paths, spans
 from cabcast.store.catalog import Service, Span
-from cabcast.store.facts import NO_FACTS, unpack_days, unpack_month
+from cabcast.store.facts import NO_FACTS, Facts, unpack_days, unpack_month
 from cabcast.store.snapshot import Snapshot
 
 HOUR_SECONDS = 3600
 STEP_SECONDS = {"day": DAY_SECONDS, "hour": HOUR_SECONDS, "10min": 600, "5min": 300}
+_PIECE_CELLS = 2_500_000  # a month of TLC's zones by five minutes
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ def read_days(snapshot: Snapshot, service: str) -> Grid:
 def read_steps(
     snapshot: Snapshot, service: str, step_seconds: int, window: Span | None = None
 ) -> Iterator[Grid]:
-    """A grid finer than days, a month at a time. The files are read before this returns."""
+    """A grid finer than days, in pieces that fit in memory. The files are read at once."""
     entry = snapshot.catalog.services[service]
     whole = (entry.covered[0][0], entry.covered[-1][1])
     zones = unpack_days(snapshot.read(paths.daily(service))).zones
@@ -51,10 +52,16 @@ def read_steps(
     }
     coarse = _find_coarse_days(entry, step_seconds)
 
-    def build(month: str) -> Grid:
+    piece_seconds = max(1, _PIECE_CELLS // len(zones)) * step_seconds
+
+    def cut(month: str) -> Iterator[Grid]:
         [(start, end)] = spans.clip(extent, spans.span_month(month))
         content = contents[month]
         facts = (unpack_month(content) if content else NO_FACTS).recode(zones)
+        for first in range(start, end, piece_seconds):
+            yield build(facts, first, min(first + piece_seconds, end))
+
+    def build(facts: Facts, start: int, end: int) -> Grid:
         times = np.arange(start, end, step_seconds)
         pickups = facts.to_grid(start, len(times), step_seconds)
         # A step at the edge of the data is known if any of it was seen.
@@ -64,7 +71,7 @@ def read_steps(
         pickups[unknown] = np.nan
         return Grid(times.view("datetime64[s]"), zones, pickups)
 
-    return map(build, contents)
+    return (grid for month in contents for grid in cut(month))
 
 
 def is_stored_by(service: Service, step_seconds: int) -> bool:

@@ -68,11 +68,11 @@ def _read_usable_steps(
     zone: str | None = None,
 ) -> Grid:
     times, pickups = [], []
-    for month in demand.read_steps(snapshot, service, step_seconds):
-        zones = month.zones if zone is None else (zone,)
-        columns = slice(None) if zone is None else [month.zones.index(zone)]
-        times.append(month.times)
-        pickups.append(month.pickups[:, columns])
+    for piece in demand.read_steps(snapshot, service, step_seconds):
+        zones = piece.zones if zone is None else (zone,)
+        columns = slice(None) if zone is None else [piece.zones.index(zone)]
+        times.append(piece.times)
+        pickups.append(piece.pickups[:, columns])
     grid = Grid(np.concatenate(times), zones, np.concatenate(pickups))
     seconds = grid.times.view(np.int64)
     extent = (int(seconds[0]), int(seconds[-1]))
