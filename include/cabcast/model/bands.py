@@ -13,6 +13,7 @@ LEADS = (1, 4, 14, 60, 240)
 _SIZE_LIMITS = to_log(np.array([2, 20, 200]))  # pickups a day
 _LAPLACE_EDGES = np.array([-1.61, 1.61, -3.0, 3.0])  # what the network's spread alone implies
 _PRIOR_ROWS = 50
+_PRIOR_DAYS = 21
 
 
 @dataclass(frozen=True)
@@ -53,24 +54,29 @@ def _standardise_errors(trial: Trial) -> np.ndarray:
 
 
 def _find_quantiles(trial: Trial) -> np.ndarray:
-    """Sizes × EDGES. A size with few rows leans on the other sizes."""
+    """Sizes × EDGES. A size with few rows leans on the others, and few days on the spread alone."""
     errors, sizes = _standardise_errors(trial), _classify_sizes(trial.median)
     known = np.isfinite(errors)
     overall = _blend_quantiles(errors[known], _LAPLACE_EDGES)
-    return np.array(
-        [
-            _blend_quantiles(errors[known & (sizes == size)], overall)
-            for size in range(len(_SIZE_LIMITS) + 1)
-        ]
-    )
+    by_size = [
+        _blend_quantiles(errors[known & (sizes == size)], overall)
+        for size in range(len(_SIZE_LIMITS) + 1)
+    ]
+    # Zones err together, so many zones on a few days are still little evidence.
+    return _blend(np.array(by_size), len(errors), _LAPLACE_EDGES, _PRIOR_DAYS)
 
 
 def _blend_quantiles(errors: np.ndarray, prior: np.ndarray) -> np.ndarray:
     if not len(errors):
         return prior
     quantiles = np.quantile(errors, list(EDGES.values()))
-    quantiles = np.sign(prior) * np.maximum(np.sign(prior) * quantiles, 0)
-    return (len(errors) * quantiles + _PRIOR_ROWS * prior) / (len(errors) + _PRIOR_ROWS)
+    # An edge stays on its own side of the median.
+    quantiles[quantiles * prior < 0] = 0
+    return _blend(quantiles, len(errors), prior, _PRIOR_ROWS)
+
+
+def _blend(found: np.ndarray, count: int, prior: np.ndarray, prior_count: int) -> np.ndarray:
+    return (count * found + prior_count * prior) / (count + prior_count)
 
 
 def _correlate_errors(trial: Trial) -> tuple[float, float, float]:

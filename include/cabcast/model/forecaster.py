@@ -8,7 +8,6 @@ import numpy as np
 from cabcast.model.features.encoding import Batch, Encoding
 from cabcast.model.network import AdamW, Network
 
-MEDIAN, MEAN, SPREAD = range(3)  # the outputs
 HIDDEN = (64, 32)
 EMBEDDING = 8
 BATCH_GROUPS = 128
@@ -21,8 +20,9 @@ _PASSES = 2
 _FEWEST_STEPS = 30
 _WARM_UP_STEPS = 4
 # A few hundred days are all the evidence there is, however many rows are drawn from them, and
-# about half of what a network finds in them holds on later days.
+# about half of what a network finds in them holds on later days. With fewer days, less does.
 _TRUST = 0.5
+_ENOUGH_DAYS = 365
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,7 @@ class Forecaster:
             "embedding": (zone_count + 1, EMBEDDING),
         }
         self._network = Network((width, *HIDDEN, 3), extra=extra, dtype=dtype)
+        self._evidence = min(encoding.known_days / _ENOUGH_DAYS, 1)
         self.parameters = self._network.parameters
         self._day, self._skip, self._embedding = (self.parameters.value_of[name] for name in extra)
 
@@ -59,6 +60,14 @@ class Forecaster:
         self._network.weights[-1] *= 0.1
         self._day[:] = rng.normal(0, 0.5 * len(self._day) ** -0.5, self._day.shape)
         self._embedding[:-1] = rng.normal(0, 0.3, self._embedding[:-1].shape)
+
+    def predict(self, batch: Batch) -> np.ndarray:
+        """The median, the mean and the likely error, each as groups × zones in log pickups."""
+        _, outputs = self.forward(batch.of_zone, batch.of_day, batch.zones)
+        median, mean, spread = outputs.T.reshape(3, *batch.zones.shape)
+        centre = batch.baseline + self._evidence * _TRUST * UNIT * median
+        error = np.exp(batch.doubt + self._evidence * spread)
+        return np.array([centre, centre + UNIT * (mean - median), error])
 
     def forward(
         self, of_zone: np.ndarray, of_day: np.ndarray, zones: np.ndarray
@@ -121,7 +130,7 @@ def _differentiate_loss(
     median[:] = np.sign(errors)
     mean[:] = (np.exp(UNIT * mean) - np.exp(targets)) / UNIT
     spread[:] = 1 - np.abs(errors) * np.exp(-spread - doubts)
-    delta[MEAN:] = SIDE_WEIGHT * delta[MEAN:].clip(-10, 10)  # one wild day must not swamp a batch
+    delta[1:] = SIDE_WEIGHT * delta[1:].clip(-10, 10)  # one wild day must not swamp a batch
     delta *= weights
     return delta.T
 
@@ -135,8 +144,4 @@ def build_ensemble(encoding: Encoding, zone_count: int, weights: np.ndarray) -> 
 
 
 def predict_together(members: list[Forecaster], batch: Batch) -> np.ndarray:
-    """(MEDIAN, MEAN, SPREAD) × groups × zones: two in log pickups, and an error on that scale."""
-    outputs = [member.forward(batch.of_zone, batch.of_day, batch.zones)[1] for member in members]
-    median, mean, spread = np.mean(outputs, axis=0).T.reshape(3, *batch.zones.shape)
-    centre = batch.baseline + _TRUST * UNIT * median
-    return np.array([centre, centre + UNIT * (mean - median), np.exp(batch.doubt + spread)])
+    return np.mean([member.predict(batch) for member in members], axis=0)

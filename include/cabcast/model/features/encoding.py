@@ -28,6 +28,7 @@ class Encoding:
     An input that never varied in training has the factor 0.
     """
 
+    known_days: int
     longest_lead: int
     zone_scaling: np.ndarray
     day_scaling: np.ndarray
@@ -46,7 +47,8 @@ class Encoding:
 def learn_encoding(timeline: Timeline, baseline: Baseline, rows: Rows) -> Encoding:
     longest_lead = int(rows.leads.max())
     inputs = gather_inputs(timeline, baseline, rows, longest_lead)
-    return Encoding(longest_lead, _learn_scaling(inputs.of_zone), _learn_scaling(inputs.of_day))
+    scalings = _learn_scaling(inputs.of_zone), _learn_scaling(inputs.of_day)
+    return Encoding(len(timeline.known_days), longest_lead, *scalings)
 
 
 def _learn_scaling(columns: Columns) -> np.ndarray:
