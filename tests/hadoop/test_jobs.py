@@ -42,7 +42,7 @@ def test_the_green_months_and_a_split_csv_merge_in_one_job(folder, data, tmp_pat
     assert cabcast.demand(store, service="green")["pickups"].sum() == 2_679_303
     assert read_counts(cabcast.demand(store, service="fleet", every="5min")) == count_trips(log)
     for here, there in zip(walk(locate(local) / "demand"), walk(store / "demand"), strict=True):
-        pd.testing.assert_frame_equal(pd.read_parquet(there.open()), pd.read_parquet(here.path))
+        assert pd.read_parquet(there.open()).equals(pd.read_parquet(here.path))
     copies = list(walk(store / paths.RAW))
     assert len(copies) == 37
     assert export.read_bytes() in [c.read_bytes() for c in copies if c.name.endswith(".csv")]

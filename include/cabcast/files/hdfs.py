@@ -23,8 +23,8 @@ _UPLOAD_BYTES = 64 << 20
 
 # As in Hadoop's own paths, ? # and % are ordinary characters.
 _URL = re.compile(
-    r"(?P<scheme>(?:web)?hdfs)://(?:(?P<user>[^/@:]+)@)?"
-    r"(?P<address>(?:[\w.-]+|\[[\da-f:]+\])(?P<port>:\d{1,5})?)?(?P<path>/.*)?",
+    r"(?P<scheme>(?:web)?hdfs):(?://(?:(?P<user>[^/@:]+)@)?"
+    r"(?P<address>(?:[\w.-]+|\[[\da-f:]+\])(?P<port>:\d{1,5})?)?|(?=/[^/]))(?P<path>/.*)?",
     re.IGNORECASE | re.DOTALL,
 )
 

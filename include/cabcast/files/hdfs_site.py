@@ -63,7 +63,7 @@ def find_webhdfs(namenode: str) -> str:
     if f"dfs.ha.namenodes.{host}" in site:
         raise CabcastError(
             f"{host} is a high-availability name service, which WebHDFS cannot follow. Give the "
-            "store as webhdfs://HOST:PORT/PATH, naming an HttpFS gateway or the active NameNode."
+            "store as webhdfs://HOST:PORT/PATH, naming the active NameNode."
         )
     address = site.get("dfs.namenode.http-address", f":{WEBHDFS_PORT}")
     web_port = address.rpartition(":")[2]
