@@ -10,7 +10,7 @@ UV_VERSION := 0.14.0
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraints requirements.txt
 PYTEST := $(BIN)/pytest
 
-.PHONY: help install demo run test test-slow test-browser lint lock
+.PHONY: help install demo run test test-slow test-browser bench lint lock
 
 help:
 	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | expand -t 16
@@ -32,6 +32,9 @@ test-slow: .venv/.group-test ## Run the accuracy, crash and packaging tests
 
 test-browser: .venv/.group-test .venv/.group-browser chromium ## Open the HTML pages in Chromium
 	$(PYTEST) -m 'browser and not airflow'
+
+bench: hadoop .venv/.group-bench ## Time cabcast beside its peers [TOPICS=ingest], into docs/speed.md
+	$(BIN)/python -m benchmarks $(TOPICS)
 
 lint: .venv/.group-lint .venv/.extra-airflow ## Check style and types
 	$(BIN)/ruff check

@@ -1,0 +1,93 @@
+"""The docs' examples run, on simulated files with the names that they use, and their links hold."""
+
+import datetime as dt
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import cabcast
+from tests.support.logs import simulate_log
+
+CHECKOUT = Path(__file__).parents[1]
+PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
+# Their commands need a cluster, a scheduler or the network, and are run by those tests.
+NEED_SERVICES = {"airflow.md", "hadoop.md", "runbook.md"}
+
+
+def find_blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+def find_commands(page):
+    lines = "".join(find_blocks(page, "(?:sh|bash)")).replace("\\\n", " ").splitlines()
+    words = [shlex.split(line, comments=True) for line in lines]
+    return [
+        line[place + 1 :]
+        for line in words
+        for place, word in enumerate(line)
+        if word in ("cabcast", ".venv/bin/cabcast") and (place == 0 or line[place - 1] == "|")
+    ]
+
+
+@pytest.fixture(scope="module")
+def examples(tmp_path_factory):
+    folder, random = tmp_path_factory.mktemp("examples"), np.random.default_rng(0)
+    today = dt.date.today()
+    log = simulate_log(today - dt.timedelta(70), today, per_day=600, zones=(48, 132, 161, 236))
+    cabcast.ingest(folder / "cabcast-store", log, service="green")
+    cabcast.train(folder / "cabcast-store", workers=1, rounds=1)
+
+    for name, start in {
+        "january": "2024-01-29",
+        "february": "2024-02-01",
+        "counts": "2024-03-22",
+    }.items():
+        times = pd.date_range(start, periods=400, freq="10min")
+        series = pd.DataFrame({"time": times, "value": random.poisson(10 + times.hour)})
+        series.to_csv(folder / f"{name}.csv", index=False)
+    group = random.integers(2, size=200)
+    table = pd.DataFrame({"hours": random.normal(8 * group, 1), "km": random.normal(90 * group, 9)})
+    for name in ("drivers", "phones", "new"):
+        table.assign(price_range=group).to_csv(folder / f"{name}.csv", index=False)
+    places = random.normal((40.7, -74.0), 0.002, (200, 2)) + 0.1 * group[:, None]
+    pd.DataFrame(places, columns=["lat", "lon"]).to_csv(folder / "pickups.csv", index=False)
+    taps = pd.DataFrame({"card": 1, "line": 5, "vehicle": 2, "tap_time": log["pickup_time"][:200]})
+    taps.to_csv(folder / "taps.csv", index=False)
+    return folder
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES if page.name not in NEED_SERVICES and find_commands(page)],
+    ids=lambda page: page.name,
+)
+def test_the_examples_run(page, cli, examples):
+    shutil.copytree(examples, ".", dirs_exist_ok=True)
+    if ["demo"] in find_commands(page):
+        shutil.rmtree("cabcast-store")
+    for arguments in find_commands(page):
+        cli(*arguments, stdin=Path("counts.csv").read_text())
+    for code in find_blocks(page, "python"):
+        exec(code, {})
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_options_and_make_targets_exist(page, cli):
+    text = page.read_text()
+    links = re.findall(r"\]\((?!https?:|#)([^)#]+)", text)
+    assert [link for link in links if not (page.parent / link).exists()] == []
+
+    makefiles = [CHECKOUT / "Makefile", *(CHECKOUT / "make").glob("*.mk")]
+    targets = {t for file in makefiles for t in re.findall(r"(?m)^([\w-]+):", file.read_text())}
+    assert set(re.findall(r"(?m)(?:^|`)make ([a-z][\w-]*)(?=`|$| [A-Z#]|  )", text)) <= targets
+
+    for arguments in find_commands(page):
+        command = next(word for word in arguments if word in dir(cabcast))
+        offered = cli(command, "--help").stdout
+        assert [word for word in arguments if word[:2] == "--" and word not in offered] == []

@@ -1,0 +1,56 @@
+"""Imports point one way, and the quick commands stay clear of the slow libraries."""
+
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import cabcast
+from tests.support.logs import save, simulate_log
+
+PACKAGE = Path(cabcast.__file__).parent
+# Each may import only those before it.
+LAYERS = [
+    *("errors", "limits", "progress", "zone_ids", "conditions", "history", "simulation"),
+    *("files", "export", "jobs", "tables", "sources", "merging", "store", "loading", "downloads"),
+    *("model", "validation", "kmeans", "live", "screening", "reporting"),
+    *("api", "operations", "cli", "__init__", "__main__"),
+]
+
+
+def list_imported_layers(file):
+    for node in ast.walk(ast.parse(file.read_text())):
+        if isinstance(node, ast.ImportFrom):
+            names = [f"{node.module}.{alias.name}" for alias in node.names]
+        else:
+            names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
+        yield from (name.split(".")[1] for name in names if name.startswith("cabcast."))
+
+
+def test_imports_point_one_way():
+    backward = {
+        f"{file.relative_to(PACKAGE)} imports {imported}"
+        for file in PACKAGE.rglob("*.py")
+        for imported in list_imported_layers(file)
+        if LAYERS.index(imported)
+        > LAYERS.index(file.relative_to(PACKAGE).parts[0].removesuffix(".py"))
+    }
+    assert backward == set()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "unwanted"),
+    [
+        (["--help"], {"numpy", "pyarrow", "pandas"}),
+        (["ingest", "log.csv"], {"pandas", "sklearn", "shapely", "airflow", "pydoop"}),
+    ],
+)
+def test_a_command_loads_only_what_it_needs(tmp_path, arguments, unwanted):
+    save(simulate_log("2024-01-01", "2024-01-03"), tmp_path / "log.csv")
+    command = [sys.executable, "-X", "importtime", "-m", "cabcast", "--store", "store", *arguments]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+    loaded = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert "click" in loaded
+    assert not loaded & unwanted

@@ -1,0 +1,28 @@
+"""cabcast installed outside the checkout."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+CHECKOUT = Path(__file__).parents[1]
+UV = Path(sys.executable).parent / "uv"
+
+pytestmark = pytest.mark.slow
+
+
+def run(*command, folder):
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def test_the_demo_runs_from_a_wheel(tmp_path):
+    run(UV, "build", "--wheel", "--out-dir", tmp_path, CHECKOUT, folder=tmp_path)
+    [wheel] = tmp_path.glob("*.whl")
+    run(UV, "venv", "--python", sys.executable, "venv", folder=tmp_path)
+    pins = ("--constraints", CHECKOUT / "requirements.txt")
+    run(UV, "pip", "install", "--python", tmp_path / "venv", *pins, wheel, folder=tmp_path)
+    assert "simulated" in run(tmp_path / "venv" / "bin" / "cabcast", "demo", folder=tmp_path)
+    assert "Central Station" in (tmp_path / "cabcast-demo" / "report.html").read_text()
