@@ -148,12 +148,16 @@ def test_a_backfill_gives_ingests_counts_and_one_retrain(airflow, data, tmp_path
     assert cabcast.status(store).services[0].last_day == dt.date(2022, 4, 30)
 
 
-def test_a_deliberately_bad_candidate_is_not_promoted(airflow, data):
+def test_a_deliberately_bad_candidate_is_not_promoted_and_stops_no_other(airflow, data):
     cabcast.ingest(airflow.store, *list_green(data, 1, 2, 3))
     cabcast.train(airflow.store, until="2022-02-28", workers=1, rounds=1)
     spoil_candidate(airflow.store, "green", TrainingSettings(workers=2, rounds=2, seed=13))
+    cabcast.ingest(airflow.store, simulate_log("2024-01-01", "2024-02-10"), service="owls")
     airflow.finish(airflow.api.trigger(RETRAIN_DAG, seed=13))
-    assert cabcast.models(airflow.store)["trained_until"].tolist() == [dt.date(2022, 2, 28)]
+    current = {
+        each.name: each.model.trained_until for each in cabcast.status(airflow.store).services
+    }
+    assert current == {"green": dt.date(2022, 2, 28), "owls": dt.date(2024, 2, 9)}
     [notice] = airflow.publishers.notices
     assert "The candidate for green was not promoted" in notice
 
