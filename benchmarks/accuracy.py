@@ -35,7 +35,7 @@ PATTERNS = {
     "Each holiday's own shape": ("holiday_own",),
 }
 INPUTS = {
-    "The network's running levels": ("usual", "quarter", "average", "year", "last", "weekday_"),
+    "The network's usual levels": ("usual", "weekday_", "friday_", "saturday_", "sunday_"),
     "The network's latest misses": ("news", "miss"),
     "The network's city inputs": ("city",),
 }

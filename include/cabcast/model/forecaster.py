@@ -65,9 +65,12 @@ class Forecaster:
         """The median, the mean and the likely error, each as groups × zones in log pickups."""
         _, outputs = self.forward(batch.of_zone, batch.of_day, batch.zones)
         median, mean, spread = outputs.T.reshape(3, *batch.zones.shape)
-        centre = batch.baseline + self._evidence * _TRUST * UNIT * median
         error = np.exp(batch.doubt + self._evidence * spread)
-        return np.array([centre, centre + UNIT * (mean - median), error])
+        trust = self._evidence * _TRUST
+        # A mean lies above the mean of the logs by half their variance.
+        skew = np.minimum(error, 0.5) ** 2
+        median, mean = trust * UNIT * median, trust * UNIT * mean + (1 - trust) * skew
+        return np.array([batch.baseline + median, batch.baseline + mean, error])
 
     def forward(
         self, of_zone: np.ndarray, of_day: np.ndarray, zones: np.ndarray

@@ -135,5 +135,5 @@ def _report_assumptions(predictor: Predictor) -> None:
     else:
         log.info("The model was trained without weather, so it assumes seasonal normals")
     for name, (days, _) in locate_events(history, predictor.days[-1] + 1):
-        if days[0] >= len(history.days) and days[-1] >= predictor.days[0]:
+        if name not in predictor.learnt_events and days[-1] >= predictor.days[0]:
             log.info("%r has no earlier date to learn from, so the forecast leaves it out", name)

@@ -41,6 +41,7 @@ class Predictor:
     timeline: Timeline
     baseline: Baseline
     event_effects: np.ndarray  # days asked about × zones
+    learnt_events: set[str]
 
     @property
     def dates(self) -> np.ndarray:
@@ -115,4 +116,6 @@ def build_predictor(
     timeline = lay_out(uneventful, model.normals, days_ahead=length - known)
     actual = timeline.levels.actual
     baseline = build_baseline(timeline, actual, model.pattern_weights, origins, days)
-    return Predictor(model, history, origins, days, timeline, baseline, event_effects[days])
+    return Predictor(
+        model, history, origins, days, timeline, baseline, event_effects[days], {*effects}
+    )

@@ -20,12 +20,6 @@ _EXTREMES = {
 # Each describes demand, in the zone or with the prefix `city_` in the whole city.
 _DEMAND = {
     "weekday_share": "demand on this weekday against the whole week",
-    "quarter": "demand on this weekday over the last quarter",
-    "quarter_level": "demand over the last quarter",
-    "year_level": "demand over the last year",
-    "average": "average demand on this weekday",
-    "last_week": "demand in the last known week",
-    "last_weekday": "demand on the last same weekday",
     "miss_day": "surprise on the last known day",
     "miss_day_before": "surprise on the second-last known day",
     "miss_week": "surprise in the last known week",

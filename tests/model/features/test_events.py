@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from cabcast.history import Event
+from cabcast.model.features.events import learn_effects
 from tests.support.histories import expect_pickups, simulate_history
 from tests.support.models import forecast_next, spread_zones
 
@@ -50,3 +51,12 @@ def test_an_event_with_no_earlier_date_changes_nothing_and_says_so(caplog):
     events = name_day(history, "Parade", DAYS + 1), name_day(history, "Fair", 5, "no such zone")
     assert forecast_next(replace(history, events=events)).equals(forecast_next(history))
     assert "'Parade' has no earlier date" in caplog.text
+
+
+def test_a_long_event_is_measured_at_its_edges_and_not_mixed_with_the_trend():
+    history = simulate_history(330, SIZES)
+    history.daily[:] *= np.linspace(1, 1.6, 330)[:, None]
+    history.daily[60:270] *= 1.5
+    term = Event("School term", *history.days[[60, 269]].tolist())
+    effect = learn_effects(replace(history, events=(term,)))["School term"]
+    assert np.exp(effect) == pytest.approx(1.5, rel=0.08)

@@ -10,10 +10,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from cabcast.history import History
-from cabcast.model.features.levels import average_trailing, summarise_demand, to_log, to_pickups
-from cabcast.model.features.timeline import find_latest_weekday
+from cabcast.model.features.levels import average_trailing, to_log, to_pickups
 
 Effects = dict[str, np.ndarray]  # for each name, the change in log pickups in each zone
+
+_WEEKS_AROUND = 3
+_NOISE_DAYS = 56
 
 
 def learn_effects(history: History) -> Effects:
@@ -24,12 +26,11 @@ def learn_effects(history: History) -> Effects:
     ordinary = history.daily.copy()
     for days, zones in places.values():
         ordinary[days, zones] = np.nan
-    levels = summarise_demand(ordinary, np.zeros(len(ordinary), bool))
-    every_day = np.arange(len(ordinary))
-    centred = find_latest_weekday(every_day, np.minimum(every_day + 21, every_day[-1]))
-    excess = to_log(history.daily) - levels.usual[centred, :-1]
-    excess[levels.is_idle[centred, :-1] & (history.daily == 0)] = np.nan
-    misses = average_trailing(np.abs(levels.actual - levels.usual[centred])[:, :-1], 56)
+    logs = to_log(ordinary)
+    usual = _average_weeks_around(logs)
+    excess = to_log(history.daily) - usual
+    excess[(history.daily == 0) & (to_pickups(usual) < 1e-6)] = np.nan  # closed, or not yet begun
+    misses = average_trailing(np.abs(logs - usual), _NOISE_DAYS)
     variances = (1.5 * np.nan_to_num(misses, nan=0.2) + 0.005) ** 2
     effects = {}
     for name, (days, zones) in places.items():
@@ -64,14 +65,26 @@ def locate_events(
     cells: dict[str, list[np.ndarray]] = defaultdict(list)
     spellings: dict[str, str] = {}
     for event in history.events:
+        name = spellings.setdefault(" ".join(event.name.casefold().split()), event.name)
         start, end = max((event.start - first).days, 0), min((event.end - first).days + 1, length)
         if event.exclude or start >= end or (event.zone is not None and event.zone not in columns):
             continue
         zones = np.arange(width) if event.zone is None else columns[event.zone]
-        name = spellings.setdefault(" ".join(event.name.casefold().split()), event.name)
         cells[name].append((np.arange(start, end)[:, None] * width + zones).ravel())
     for name in sorted(cells):
         yield name, np.divmod(np.unique(np.concatenate(cells[name])), width)
+
+
+def _average_weeks_around(logs: np.ndarray) -> np.ndarray:
+    """The mean of the other known same weekdays nearby; NaN deep inside a long event."""
+    reach = 7 * _WEEKS_AROUND
+    padded = np.pad(logs, ((reach, reach), (0, 0)), constant_values=np.nan)
+    sums, counts = np.zeros((2, *logs.shape))
+    for first in {*range(0, 2 * reach + 1, 7)} - {reach}:
+        other = padded[first : first + len(logs)]
+        sums += np.nan_to_num(other)
+        counts += np.isfinite(other)
+    return sums / np.where(counts, counts, np.nan)
 
 
 def _estimate(

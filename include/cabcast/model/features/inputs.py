@@ -8,7 +8,6 @@ import numpy as np
 from cabcast.conditions import WEATHER_FIELDS
 from cabcast.model.features.baseline import Baseline
 from cabcast.model.features.calendar import FAR
-from cabcast.model.features.levels import to_log
 from cabcast.model.features.timeline import Rows, Timeline, find_latest_weekday, read_cells
 
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
@@ -70,7 +69,7 @@ def _describe_news(baseline: Baseline, rows: Rows) -> Columns:
 
 
 def _describe_demand(timeline: Timeline, rows: Rows, expected: np.ndarray) -> Columns:
-    """Plain running levels, which no outlier moves, to set against the baseline."""
+    """The usual demand, which no outlier moves, to set against the baseline."""
     levels, origins = timeline.levels, rows.origins
     read = partial(read_cells, zones=rows.zones)
     latest = find_latest_weekday(rows.days, origins)
@@ -79,13 +78,7 @@ def _describe_demand(timeline: Timeline, rows: Rows, expected: np.ndarray) -> Co
         "size": expected,
         "quietness": np.exp(-np.maximum(expected, 1) / 2),
         "usual": usual - expected,
-        "quarter": read(levels.quarter, latest) - usual,
-        "average": to_log(read(levels.average, latest)) - usual,
         "weekday_share": usual - level,
-        "quarter_level": read(levels.quarter_level, origins) - level,
-        "year_level": read(levels.year_level, origins) - level,
-        "last_week": read(levels.last_week, origins),
-        "last_weekday": read(levels.actual, latest) - usual,
     }
     # A holiday is much like a Sunday, and its eve like a Friday.
     weekday = timeline.calendar.weekday[rows.days]

@@ -16,12 +16,8 @@ QUARTER_WEEKS = 13
 class Levels:
     actual: np.ndarray  # NaN where unknown, and before a zone's first pickup
     usual: np.ndarray  # the middle of the last six ordinary days of this weekday
-    quarter: np.ndarray  # the same of thirteen
-    average: np.ndarray  # the mean pickups of those thirteen
+    average: np.ndarray  # the mean pickups of the last thirteen days of this weekday
     level: np.ndarray  # `usual` over the last seven days
-    quarter_level: np.ndarray
-    year_level: np.ndarray
-    last_week: np.ndarray  # the last seven days above their `usual` of a week before
     record: np.ndarray  # the highest `actual` so far
     is_idle: np.ndarray  # a dead zone, or a weekday on which the zone is closed
 
@@ -41,21 +37,13 @@ def summarise_demand(daily: np.ndarray, is_holiday: np.ndarray) -> Levels:
     actual = to_log(pickups)
     ordinary = np.where(is_holiday[:, None], np.nan, actual)
     usual = _fill_weekdays(_follow_weekdays(ordinary, USUAL_WEEKS, trim=0.25))
-    quarter = _fill_weekdays(_follow_weekdays(ordinary, QUARTER_WEEKS, trim=0.25))
     average = _follow_weekdays(pickups, QUARTER_WEEKS, trim=0)
-    surprise = np.full_like(actual, np.nan)
-    surprise[7:] = actual[7:] - usual[:-7]
     week_average = np.nan_to_num(average_trailing(average, 7))
-    level = average_trailing(usual, 7)
     return Levels(
         actual=actual,
         usual=usual,
-        quarter=quarter,
         average=np.where(np.isnan(average), week_average, average),
-        level=level,
-        quarter_level=average_trailing(quarter, 7),
-        year_level=average_trailing(level, 364),
-        last_week=average_trailing(surprise, 7),
+        level=average_trailing(usual, 7),
         record=np.fmax.accumulate(actual),
         # In a very quiet zone an empty weekday is chance.
         is_idle=(week_average == 0) | ((average == 0) & (week_average >= 0.5)),
