@@ -34,7 +34,7 @@ test-browser: .venv/.group-test .venv/.group-browser chromium ## Open the HTML p
 	$(PYTEST) -m 'browser and not airflow'
 
 bench: hadoop .venv/.group-bench ## Time cabcast beside its peers [TOPICS=ingest], into docs/speed.md
-	$(BIN)/python -m benchmarks $(TOPICS)
+	$(WITH_HADOOP) $(BIN)/python -m benchmarks $(TOPICS)
 
 lint: .venv/.group-lint .venv/.extra-airflow ## Check style and types
 	$(BIN)/ruff check
