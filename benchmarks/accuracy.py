@@ -1,8 +1,8 @@
 """The tables of docs/accuracy.md: python -m benchmarks.accuracy"""
 
 import datetime as dt
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from unittest import mock
 
@@ -127,31 +127,24 @@ def _score_peer(history: History, plan: ValidationPlan, error: str) -> pd.Series
     return means["miss"] if error == "mae" else 100 * means["miss"] / means["actual"]
 
 
-@contextmanager
-def _use_baseline_alone() -> Iterator[None]:
-    with mock.patch.object(forecaster, "_TRUST", 0):
-        yield
+def _use_baseline_alone() -> AbstractContextManager[object]:
+    return mock.patch.object(forecaster, "_TRUST", 0)
 
 
-@contextmanager
-def _drop_patterns(starts: tuple[str, ...]) -> Iterator[None]:
+def _drop_patterns(starts: tuple[str, ...]) -> AbstractContextManager[object]:
     """A weight that starts at zero stays there."""
     zeros = {name: 0 for name in covariance.FIRST_WEIGHTS if name.startswith(starts)}
-    with mock.patch.dict(covariance.FIRST_WEIGHTS, zeros):
-        yield
+    return mock.patch.dict(covariance.FIRST_WEIGHTS, zeros)
 
 
-@contextmanager
-def _drop_inputs(starts: tuple[str, ...]) -> Iterator[None]:
+def _drop_inputs(starts: tuple[str, ...]) -> AbstractContextManager[object]:
     learn_scaling = encoding._learn_scaling
 
     def silence(columns: dict[str, np.ndarray]) -> np.ndarray:
-        return learn_scaling(columns) * np.float32(
-            [not name.startswith(starts) for name in columns]
-        )
+        is_kept = np.array([not name.startswith(starts) for name in columns])
+        return learn_scaling(columns) * is_kept
 
-    with mock.patch.object(encoding, "_learn_scaling", silence):
-        yield
+    return mock.patch.object(encoding, "_learn_scaling", silence)
 
 
 def print_table(table: pd.DataFrame, style: str) -> None:
