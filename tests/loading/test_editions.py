@@ -88,8 +88,9 @@ def test_a_missing_day_can_be_filled_later(store, tmp_path):
         [("03-06", "03-15"), ("03-01", "03-09 17:33")],
         [("03-01", "03-01 00:40"), ("03-01", "03-01 12:00"), ("03-01", "03-15")],
         [("03-01", "03-15"), ("03-04", "03-06")],
+        [("03-01", "03-06 01:30"), ("03-06", "03-10 00:47"), ("03-10", "03-15")],
     ],
-    ids=["rolling", "backwards", "growing", "inside"],
+    ids=["rolling", "backwards", "growing", "inside", "overlapping only in their tails"],
 )
 def test_editions_of_one_export_count_each_trip_once(store, tmp_path, windows):
     for start, end in windows:

@@ -18,6 +18,7 @@ _DENSE_SHARE = 0.5
 _BRIEF_SECONDS = 3 * 3600
 _FEW_TRIPS = 3
 _SAME_SHARE = 0.8
+_TELLING_TRIPS, _TELLING_SLOTS = 5, 3
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,8 @@ def measure_tail(load: Load) -> int:
 
 def may_overlap(first: Load, second: Load) -> bool:
     """A quick test that needs no rows: False is certain."""
+    if first.source == second.source:
+        return first.start < second.end and second.start < first.end
     start, end = _intersect(_trim_tail(first), _trim_tail(second))
     return start < end or _lies_within(first, second) or _lies_within(second, first)
 
@@ -45,6 +48,8 @@ def overlap(first: Timeline, second: Timeline) -> bool:
     for inner, outer in ((first, second), (second, first)):
         if _lies_within(inner.load, outer.load) and not _is_late_batch(inner, outer):
             return True
+    if first.load.source == second.load.source and _repeat_each_other(first, second):
+        return True
     window = _intersect(find_bulk(first, second), find_bulk(second, first))
     if window[0] >= window[1] or _holds_only_stragglers(first, second, window):
         return False
@@ -77,6 +82,15 @@ def _hold_same_trips(first: Timeline, second: Timeline) -> bool:
     both = max(load.start for load in loads), min(load.end for load in loads)
     mine, others = _count_slots(first, both), _count_slots(second, both)
     return bool(mine.any() and np.array_equal(mine, others))
+
+
+def _repeat_each_other(first: Timeline, second: Timeline) -> bool:
+    """Whether the same trips fill the time that two exports share, even if it is all tail."""
+    both = _intersect((first.load.start, first.load.end), (second.load.start, second.load.end))
+    mine, others = (_count_slots(log, both)[1:-1] for log in (first, second))
+    # An even flow could be equal by design; an uneven one of this size is not equal by chance.
+    is_telling = mine.sum() >= _TELLING_TRIPS and len(mine) >= _TELLING_SLOTS and np.ptp(mine) > 0
+    return bool(is_telling and np.array_equal(mine, others))
 
 
 def _is_late_batch(inner: Timeline, outer: Timeline) -> bool:
