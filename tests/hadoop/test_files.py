@@ -47,7 +47,7 @@ def test_a_name_stays_text(folder, name):
 
 def test_a_large_file_is_written_and_read_in_pieces_and_never_mixed(folder, monkeypatch):
     monkeypatch.setattr(hdfs, "_UPLOAD_BYTES", 300_000)
-    monkeypatch.setattr(hdfs, "_READ_AHEAD_BYTES", 100_000)
+    monkeypatch.setattr(hdfs, "_SMALL_FILE_BYTES", 100_000)
     content, file = np.random.default_rng(0).bytes(1_000_000), folder / "large"
     with file.publishing() as writer:
         for start in range(0, len(content), 100_000):
@@ -57,7 +57,9 @@ def test_a_large_file_is_written_and_read_in_pieces_and_never_mixed(folder, monk
     with file.open() as reader:
         reader.seek(500_001)
         assert reader.read(9) == content[500_001:500_010]
+        assert reader.read(9) == content[500_010:500_019]
         file.write_bytes(content[::-1])
+        reader.seek(0)
         with pytest.raises(FileNotFoundError):
             reader.read()
 

@@ -10,15 +10,13 @@ from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import Any, BinaryIO, Self
 
-from fsspec.spec import AbstractBufferedFile
-
 from cabcast.errors import CabcastError
-from cabcast.files.hdfs_client import Client, Upload
+from cabcast.files.hdfs_client import Client, Download, Upload
 from cabcast.files.hdfs_lock import check_claim, fence, hold_lock
 from cabcast.files.hdfs_site import WEBHDFS_PORT, find_webhdfs, name_user
 from cabcast.files.location import PARTIAL_PREFIX, Location
 
-_READ_AHEAD_BYTES = 4 << 20
+_SMALL_FILE_BYTES = 4 << 20
 _UPLOAD_BYTES = 64 << 20
 
 # As in Hadoop's own paths, ? # and % are ordinary characters.
@@ -90,17 +88,15 @@ class HdfsLocation(Location):
         return [self / entry["pathSuffix"] for entry in entries if entry["pathSuffix"]]
 
     def read_bytes(self) -> bytes:
-        return self._client.cat_file(str(self.path))
+        return self._client.receive(self._client.download(str(self.path)))
 
     def open(self) -> BinaryIO:
         status = self._client.info(str(self.path))
-        if status["size"] <= _READ_AHEAD_BYTES:
+        if status["size"] <= _SMALL_FILE_BYTES:
             return io.BytesIO(self.read_bytes())
         # By its inode: by name, a file that is replaced meanwhile would give parts of each.
         inode = f"/.reserved/.inodes/{status['fileId']}"
-        return AbstractBufferedFile(
-            self._client, inode, block_size=_READ_AHEAD_BYTES, size=status["size"]
-        )
+        return Download(self._client, inode, cache_type="none", size=status["size"])
 
     @contextmanager
     def create(self) -> Iterator[BinaryIO]:

@@ -4,8 +4,10 @@ import errno
 import io
 import re
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 import requests
 import urllib3
@@ -39,24 +41,28 @@ class _Session(requests.Session):
     def __init__(self) -> None:
         super().__init__()
         self.trust_env = False  # A web proxy does not lead to the cluster.
+        self.headers["Accept-Encoding"] = "identity"
         self._silent_until = 0.0
 
     def request(self, method: str, url: str, **options: Any) -> requests.Response:  # type: ignore[override]
+        with self.expecting_answer(url):
+            timeout = CONNECT_SECONDS, ANSWER_SECONDS
+            response = super().request(method, url, timeout=timeout, **options)
+            if not response.ok or response.headers.get("Content-Type", "").startswith("text/"):
+                raise _explain(response)
+            return response
+
+    @contextmanager
+    def expecting_answer(self, url: str) -> Iterator[None]:
         # The clean-up that follows one time-out must not wait through several more.
         if time.monotonic() < self._silent_until:
             raise _report_down(url)
         try:
-            timeout = CONNECT_SECONDS, ANSWER_SECONDS
-            response = super().request(method, url, timeout=timeout, stream=True, **options)
-            # In one piece: requests' own 10 KB pieces are three times as slow.
-            response._content = response.raw.read(decode_content=True)
+            yield
         except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
             if isinstance(error, requests.Timeout | urllib3.exceptions.ReadTimeoutError):
                 self._silent_until = time.monotonic() + _GIVE_UP_SECONDS
             raise _report_down(getattr(getattr(error, "request", None), "url", url)) from error
-        if not response.ok or response.headers.get("Content-Type", "").startswith("text/"):
-            raise _explain(response)
-        return response
 
 
 class Client(WebHDFS):
@@ -65,9 +71,14 @@ class Client(WebHDFS):
     def _connect(self) -> None:
         self.session = _Session()
 
-    def cat_file(self, path: str, start: int = 0, end: int | None = None) -> bytes:
-        length = None if end is None else end - start
-        return self._call("OPEN", path=path, offset=start, length=length).content
+    def download(self, path: str, start: int = 0) -> requests.Response:
+        """A response whose body has yet to be read."""
+        query = {**self.pars, "op": "OPEN", "offset": start}
+        return self.session.request("GET", self.url + quote(path), params=query, stream=True)
+
+    def receive(self, response: requests.Response, length: int | None = None) -> bytes:
+        with self.session.expecting_answer(response.url):
+            return response.raw.read(length)
 
     def upload(self, path: str, content: io.BytesIO, append: bool) -> None:
         operation, method = ("APPEND", "POST") if append else ("CREATE", "PUT")
@@ -81,6 +92,33 @@ class Client(WebHDFS):
 
     def touch(self, path: str) -> None:
         self._call("SETTIMES", "PUT", path, modificationtime=time.time_ns() // 1_000_000)
+
+
+class Download(AbstractBufferedFile):
+    """Reads on from one response until a seek, where fsspec's reader asks anew for each block."""
+
+    _response: requests.Response | None = None
+    _position = -1
+
+    def _fetch_range(self, start: int, end: int) -> bytes:
+        if start >= self.size:
+            return b""
+        if self._response is None or start != self._position:
+            self._hang_up()
+            self._response = self.fs.download(self.path, start)
+        self._position = -1  # Unknown, if the next line fails.
+        content = self.fs.receive(self._response, min(end, self.size) - start)
+        self._position = start + len(content)
+        return content
+
+    def close(self) -> None:
+        self._hang_up()
+        super().close()
+
+    def _hang_up(self) -> None:
+        if self._response is not None:
+            self._response.close()
+            self._response = None
 
 
 class Upload(AbstractBufferedFile):
