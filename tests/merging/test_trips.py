@@ -48,7 +48,7 @@ def test_each_row_counts_or_has_one_reason(month):
         "unknown zone": 4,
         "negative total": 1,
     }
-    assert {"2021-03-06", "2021-03-07"} < set(counted.days_with_rows.astype(str))
+    assert list(counted.days_with_rows.astype(str)) == ["2021-03-05", "2021-03-06", "2021-03-07"]
     assert counted.latest - counted.earliest == 299
 
 
@@ -165,6 +165,7 @@ def test_a_fleets_own_shapes_with_decimal_commas(log, tmp_path):
         ["pickup_date,pickup_time,pickup_zone", "5 Mar 2021,08:01:30,7"],
         ["date,pickup_time,zone", "2021-03-04,2021-03-05 08:01,7"],
         ["start_time,pickup_time,zone", "2021-03-05 07:50,2021-03-05 08:01,7"],
+        ["Booking Time,pickup_postcode", "2021-03-05 08:01,7"],
         ["pickup_date,time,zone", "2021-03-05 08:01,12,7"],
         [
             "dropoff_time,dropoff_zone,pickup_time,pickup_zone",
@@ -182,11 +183,17 @@ def test_a_log_with_dates_only_is_daily(log):
     assert (counted.step_seconds, list_cells(counted, "D")) == (86_400, {("2021-03-05", "7"): 12})
 
 
-def test_counts_under_an_unknown_name_are_not_taken_for_trips(log):
-    write(log, "date,zone,jobs", *(f"2021-03-{day:02},7,50" for day in range(1, 20)))
-    with pytest.raises(CabcastError, match=r"like a count table.*\(jobs\) with --value"):
+@pytest.mark.parametrize("names", ["jobs", "total", "forecast,lo80,hi80,lo95,hi95"])
+@pytest.mark.parametrize(
+    "times",
+    [["2021-03-01", "2021-03-02"], pd.date_range("2021-03-01", periods=12, freq="15min")],
+)
+def test_counts_under_an_unknown_name_are_not_taken_for_trips(log, names, times):
+    columns = names.split(",")
+    write(log, f"time,zone,{names}", *(f"{time},7" + ",50" * len(columns) for time in times))
+    with pytest.raises(CabcastError, match=rf"like a count table.*\({columns[0]}.*with --value"):
         count(log)
-    assert count(log, value="jobs").pickups.sum() == 950
+    assert count(log, value=columns[0]).pickups.sum() == 50 * len(times)
 
 
 def test_the_date_order_is_one_for_all_splits(log, month, monkeypatch):

@@ -1,6 +1,7 @@
 """The map and the reduce for trips: each row is one pickup."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
     from cabcast.sources.zones_shapes import ZoneShapes
 
 _BATCHES_PER_TALLY = 16
-_TELLING_ROWS = 10  # fewer may all lie on the hour by chance
+_TELLING_ROWS = 10  # fewer may all lie on round times by chance
 
 
 def count_trips(
@@ -64,11 +65,14 @@ def add_trips(source: SourcePlan, splits: Sequence[Arrays], tally: Tally) -> Cou
     edges = np.concatenate([split["edges"] for split in splits])
     starts = cells.slots * SLOT_SECONDS
     step = SLOT_SECONDS
-    if not source.month and not np.any(np.append(starts, edges) % 3600):
-        _refuse_unnamed_counts(source, cells)
-        if tally.rows[reasons.READ] >= _TELLING_ROWS and not np.any(starts % DAY_SECONDS):
+    grain = np.gcd.reduce(np.r_[starts, edges, DAY_SECONDS])
+    if not source.month and grain > SLOT_SECONDS:
+        _refuse_unnamed_counts(source, cells, 2 if grain == DAY_SECONDS else _TELLING_ROWS)
+        if grain == DAY_SECONDS and tally.rows[reasons.READ] >= _TELLING_ROWS:
             step = DAY_SECONDS  # the log has dates only
-    days = {*(starts // DAY_SECONDS).tolist(), *tally.days_set_aside}
+    start, stop = _span_month(source.month)
+    days = {day for day in tally.days_set_aside if start <= day * DAY_SECONDS < stop}
+    days.update((starts // DAY_SECONDS).tolist())
     return Counted(
         times=starts.repeat(cells.sizes),
         zone_codes=cells.zone_codes.astype(np.int32),
@@ -139,13 +143,14 @@ def _read_degrees(column: pa.Array) -> np.ndarray:
     )
 
 
-def _refuse_unnamed_counts(source: SourcePlan, cells: Cells) -> None:
-    """One row for each hour or day and zone is a count table, whatever its columns' names."""
+def _refuse_unnamed_counts(source: SourcePlan, cells: Cells, telling_rows: int) -> None:
+    """One row for each round time and zone is a count table, whatever its columns' names."""
     file = source.files[0]
-    others = [column for column in file.layout.columns if column not in file.roles.columns]
-    is_grid = len(cells.pickups) >= _TELLING_ROWS and cells.pickups.max() == 1
+    keys = replace(file.roles, total=None).columns
+    others = [column for column in file.layout.columns if column not in keys]
+    is_grid = len(cells.pickups) >= telling_rows and cells.pickups.max() == 1
     is_named_for_trips = file.roles.names_pickups and "time" in file.roles.time.lower()
-    if is_grid and 1 <= len(others) <= 3 and not is_named_for_trips:
+    if is_grid and others and not is_named_for_trips:
         raise CabcastError(
             f"{source.name} has one row for each time and zone, like a count table. Name its "
             f"column of pickups ({list_columns(others)}) with --value. If each row really is one "

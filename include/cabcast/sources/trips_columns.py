@@ -22,6 +22,7 @@ _TIME = (
     rf"(?:trip|ride|local)?{_MOMENT}",
     r"(?:trip|ride|service)?(?:date|day)|ds",
     r"hour|when|period",
+    rf"(?:request|requested|booking|booked|order|created){_MOMENT}",
 )
 _DATE = (rf"{_PICKUP}(?:date|day)", r"(?:trip|ride|service)?date", "day")
 _CLOCK = (rf"{_PICKUP}time", "time", rf"{_PICKUP}hour", r"hour(?:ofday)?")
@@ -33,7 +34,12 @@ _ZONE = (
     rf"{_AREA}(?:id|code)|uniqueid",
     rf"(?!location){_AREA}(?:name)?",
 )
-_VAGUE_ZONE = (rf"{_PICKUP}location|origin", "location")  # these may hold addresses or points
+# These serve only where there are no coordinates. A location may even be an address.
+_VAGUE_ZONE = (
+    rf"{_PICKUP}(?:station|stand|rank|postcode|postalcode|zip|zipcode|ward)(?:id|code)?",
+    rf"{_PICKUP}location|origin",
+    "location",
+)
 _LONGITUDE = (rf"{_PICKUP}(?:centroid)?(?:longitude|long?|lng)", r"longitude|long?|lng")
 _LATITUDE = (rf"{_PICKUP}(?:centroid)?(?:latitude|lat)", r"latitude|lat")
 _TOTAL = (r"total(?:amount|amt)", r"(?:trip|fare)?total(?:fare|price|cost|paid)?(?:usd|eur|gbp)?")
