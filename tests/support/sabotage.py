@@ -21,7 +21,7 @@ def spoil_candidate(store, service, settings):
             arrays := unpack_arrays(file.read_bytes())
         ):
             weights = arrays["final_weights"]
-            weights += random.normal(0, 0.3, weights.shape).astype(weights.dtype)
+            weights += random.normal(0, 1.5, weights.shape).astype(weights.dtype)
             file.write_bytes(pack_arrays(arrays))
             spoiled += 1
     assert spoiled
