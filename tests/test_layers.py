@@ -15,7 +15,7 @@ PACKAGE = Path(cabcast.__file__).parent
 LAYERS = [
     *("errors", "limits", "progress", "zone_ids", "conditions", "history", "simulation"),
     *("files", "export", "jobs", "tables", "sources", "merging", "store", "loading", "downloads"),
-    *("model", "validation", "kmeans", "live", "screening", "reporting"),
+    *("model", "validation", "columns", "kmeans", "live", "screening", "reporting"),
     *("api", "operations", "cli", "__init__", "__main__"),
 ]
 

@@ -44,6 +44,12 @@ def test_it_says_which_columns_it_used_and_how(frame, caplog):
     assert spread == pytest.approx(frame["fare"].groupby(LABELS).std().mean(), rel=0.1)
 
 
+def test_postcodes_and_card_numbers_measure_nothing(frame):
+    numbers = np.random.default_rng(0).integers(1000, 20_000, len(frame)).tolist()
+    coded = frame.assign(zip=[f"{n:05}" for n in numbers], card=[f"9{n:019}" for n in numbers])
+    assert cabcast.cluster(coded)["cluster"].tolist() == LABELS.tolist()
+
+
 def test_named_columns_alone_count(frame):
     clusters = cabcast.cluster(frame, columns=["Tip"])["cluster"]
     assert clusters.tolist() == (LABELS == 2).tolist()

@@ -40,6 +40,13 @@ def test_the_grey_model_gives_the_published_values():
     assert forecast_grey(np.array([[0.0] * 5, [3.0] * 5])).tolist() == [0, 3]
 
 
+def test_a_mistyped_year_is_not_where_the_nowcast_goes_on_from():
+    clean = simulate_counts(days=1)[:10]
+    stray = pd.DataFrame({"time": np.array(["3019-01-01"], "M8[s]"), "value": 5})
+    table = cabcast.nowcast(pd.concat([stray, clean])).table
+    pd.testing.assert_frame_equal(table, cabcast.nowcast(clean).table)
+
+
 def test_lags_never_cross_a_break(split, tested):
     rows = [*range(300, 320), *range(333, 350), *range(363, 384)]
     assert tested.table["time"].tolist() == split[1].loc[rows, "time"].tolist()

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from cabcast import CabcastError
@@ -37,6 +38,29 @@ def read(request, tmp_path):
 )
 def test_forms_of_one_series(read, text):
     assert read(text) == ROWS
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "date,hour,calls\n2024-03-25,8,1\n2024-03-25,21,2\n",
+        "Day,Time,calls\n2024-03-25,8:00 AM,1\n2024-03-25,9:00 PM,2\n",
+        "date,hour,value\n2024-03-25 08:00,8,1\n2024-03-25 21:00,21,2\n",
+    ],
+)
+def test_dates_are_joined_to_their_hours(read, text):
+    assert read(text) == [(np.datetime64("2024-03-25T08"), 1), (np.datetime64("2024-03-25T21"), 2)]
+
+
+def test_an_unreadable_hour_is_named():
+    table = pd.DataFrame({"date": "2024-03-25", "hour": [23, 25], "value": 1})
+    with pytest.raises(CabcastError, match="'hour', row 2: '25' is not a time of day"):
+        read_series(table, None, None)
+
+
+def test_a_pandas_series_is_read():
+    series = read_series(pd.Series(dict(ROWS)), None, None)
+    assert list(zip(series.times, series.values, strict=True)) == ROWS
 
 
 def test_a_zone_is_picked_out_of_several(read):

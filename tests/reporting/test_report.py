@@ -115,6 +115,12 @@ def test_the_store_keeps_the_page(town):
     assert kept == path.read_bytes()
 
 
+def test_an_assumption_is_stated_once(bare, caplog):
+    caplog.set_level("INFO", "cabcast")
+    bare([80])
+    assert caplog.text.count("assumes seasonal normals") == 1
+
+
 def test_one_zone_with_late_data_and_nothing_else(bare):
     path = bare([80])
     prose = read_prose(path)

@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import cabcast
+
 
 @pytest.fixture
 def shifts(tmp_path):
@@ -44,6 +46,31 @@ def test_new_rows_get_a_class(cli, shifts, tmp_path):
         ["c", "busy"],
     ]
     assert "accuracy: 100.0%" in result.stderr
+    assert "not learnt from: east" in result.stderr
+
+
+def test_new_rows_need_only_the_features_used(shifts):
+    new = pd.DataFrame({"hours": [4, 10], "depot": "south", "dice": 1, "predicted": "?"}, [7, 7])
+    table = cabcast.classify(shifts, target="load", predict=new).table
+    expected = new.rename(columns={"predicted": "old_predicted"}).assign(predicted=["slow", "busy"])
+    pd.testing.assert_frame_equal(table, expected)
+
+
+@pytest.mark.parametrize("labels", ["01 02 10", "None mild severe", "1 2 3+"])
+def test_classes_come_back_as_they_were_written(cli, labels):
+    classes = np.arange(30) % 3
+    given = pd.DataFrame({"size": classes, "kind": np.array(labels.split())[classes]})
+    given.to_csv("kinds.csv", index=False)
+    lines = cli("classify", "kinds.csv", "--target", "kind").stdout.splitlines()
+    assert [line.split(",")[2] for line in lines[1:]] == given["kind"].tolist()
+
+
+def test_ids_are_no_features_and_a_blank_is_not_a_category():
+    rows = np.arange(40)
+    table = pd.DataFrame({"no": rows + 1, "trip_id": 3 * rows, "depot_id": rows // 20 + 5})
+    table = table.assign(card=["gold", "blue", "", "blue"] * 10, late=rows // 20)
+    features = cabcast.drivers(table, target="late").table["feature"]
+    assert sorted(features) == ["card = blue", "card = gold", "depot_id = 6"]
 
 
 def test_a_class_with_one_row_is_borne(cli, shifts):
@@ -62,9 +89,9 @@ def test_a_class_with_one_row_is_borne(cli, shifts):
         ("drivers shifts.csv --target year", "the same 'year' in every row"),
         ("classify shifts.csv --target id", "limit is 50 classes"),
         ("classify few.csv --target depot", "at least 10"),
-        ("classify shifts.csv --target load --predict few.csv", "few.csv has no column 'dice'"),
+        ("classify shifts.csv --target load --predict few.csv", "few.csv has no column 'hours'"),
     ],
 )
 def test_mistakes_get_a_way_out(cli, shifts, arguments, message):
-    shifts[:3].drop(columns="dice").to_csv("few.csv", index=False)
+    shifts[:3].drop(columns="hours").to_csv("few.csv", index=False)
     assert message in cli(*arguments.split(), fails=True).stderr

@@ -11,6 +11,7 @@ from typing import get_args
 import numpy as np
 import pandas as pd
 
+from cabcast.columns.adding import add_columns, copy_rows
 from cabcast.errors import CabcastError
 from cabcast.files import locate
 from cabcast.jobs import Engine, choose_engine
@@ -22,7 +23,7 @@ from cabcast.kmeans.stops import find_visits
 from cabcast.kmeans.zone_types import find_zone_types
 from cabcast.reporting.hotspots import render_hotspots
 from cabcast.store import Store
-from cabcast.tables import ReadOptions, Table, TableSource, read_table
+from cabcast.tables import ReadOptions, TableSource, read_table
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +54,7 @@ def cluster(
         columns = [name.strip() for name in columns.split(",")]
     table = read_table(source, options)
     labels = cluster_rows(table, columns, k, radius, _open_engine(engine))
-    return _add_columns(source, table, cluster=labels)
+    return add_columns(copy_rows(source, table), cluster=_blank_negatives(labels))
 
 
 def hotspots(
@@ -100,7 +101,8 @@ def stops(
     stop, boardings = np.full((2, len(times)), -1)
     stop[is_known], boardings[is_known] = visits, np.bincount(visits)[visits]
     log.info("Taps: %d. Stop visits: %d", len(visits), visits.max() + 1)
-    return _add_columns(source, table, stop=stop, boardings=boardings)
+    rows = copy_rows(source, table)
+    return add_columns(rows, stop=_blank_negatives(stop), boardings=_blank_negatives(boardings))
 
 
 def _check_radius(radius: str) -> None:
@@ -114,16 +116,6 @@ def _open_engine(engine: str | Engine | None, store: Store | None = None) -> Eng
     return engine
 
 
-def _add_columns(source: TableSource, table: Table, **columns: np.ndarray) -> pd.DataFrame:
-    """The rows with more columns, blank where negative. One of the same name is kept, renamed."""
-    frame = source if isinstance(source, pd.DataFrame) else table.to_frame()
-    for name, numbers in columns.items():
-        kept = name
-        while kept in frame:
-            kept = f"old_{kept}"
-        if kept != name:
-            log.info("The column %s is kept as %s", name, kept)
-        is_blank = numbers < 0
-        added = pd.arrays.IntegerArray(numbers, is_blank) if is_blank.any() else numbers
-        frame = frame.rename(columns={name: kept}).assign(**{name: added})
-    return frame
+def _blank_negatives(numbers: np.ndarray) -> np.ndarray | pd.arrays.IntegerArray:
+    is_blank = numbers < 0
+    return pd.arrays.IntegerArray(numbers, is_blank) if is_blank.any() else numbers

@@ -2,6 +2,8 @@
 
 import logging
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from cabcast.api.forecasting import choose_start, read_current_model
@@ -47,10 +49,29 @@ def publish_report(store: StoreLike = None, service: str | None = None) -> bytes
     """Make the page and keep it in the store, as the service's newest."""
     store = open_store(store)
     chosen = store.choose_service(service)
-    page = render_report(store.read(lambda snapshot: _gather_briefing(snapshot, chosen))).encode()
+    with _telling_once(logging.getLogger(forecast.__module__)):
+        briefing = store.read(lambda snapshot: _gather_briefing(snapshot, chosen))
+    page = render_report(briefing).encode()
     with store.writing() as change:
         shelve(change, REPORTS, chosen, ".html", page)
     return page
+
+
+@contextmanager
+def _telling_once(logger: logging.Logger) -> Iterator[None]:
+    """The report's forecasts by zone, city and hour would each state the same assumptions."""
+    told: set[str] = set()
+
+    def is_new(record: logging.LogRecord) -> bool:
+        is_told = record.getMessage() in told
+        told.add(record.getMessage())
+        return not is_told
+
+    logger.addFilter(is_new)
+    try:
+        yield
+    finally:
+        logger.removeFilter(is_new)
 
 
 def _gather_briefing(snapshot: Snapshot, service: str) -> Briefing:

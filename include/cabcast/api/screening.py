@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from cabcast.columns.adding import add_columns, copy_rows
 from cabcast.errors import CabcastError
 from cabcast.screening.classifier import cross_validate, fit_classifier
 from cabcast.screening.features import (
@@ -16,14 +17,13 @@ from cabcast.screening.features import (
     number_classes,
     read_features,
     read_target,
+    warn_of_new_categories,
 )
 from cabcast.screening.grades import Grades, grade_against_best, sample_rows
 from cabcast.store import StoreLike, open_store
-from cabcast.tables import ReadOptions, Table, TableSource, read_table
+from cabcast.tables import ReadOptions, TableSource, read_table
 
 log = logging.getLogger(__name__)
-
-PREDICTED = "predicted"
 
 
 @dataclass(frozen=True)
@@ -68,11 +68,11 @@ def drivers(
     rows, values = read_target(table, target)
     features = find_features(table, {target})
     columns = read_features(table, features)[rows]
-    if table.is_numeric(target):
+    if values.dtype == float:
         targets = values[:, None]
     else:
-        labels, classes = number_classes(values, f"{table.name}, column {target!r},")
-        targets = np.eye(len(labels))[classes]
+        firsts, classes = number_classes(values, f"{table.name}, column {target!r},")
+        targets = np.eye(len(firsts))[classes]
     sample = sample_rows(len(rows), len(features) * targets.shape[1])
     if len(sample) < len(rows):
         log.info("Grading a sample of %s of the rows", f"{len(sample):,}")
@@ -95,23 +95,28 @@ def classify(
     table = read_table(source, options)
     target = table.require(target)
     rows, values = read_target(table, target)
-    labels, classes = number_classes(values, f"{table.name}, column {target!r},")
-    features = find_features(table, {target, PREDICTED})
+    firsts, classes = number_classes(values, f"{table.name}, column {target!r},")
+    features = find_features(table, {target, "predicted"})
     columns = read_features(table, features)
+    given = copy_rows(source, table)
+    labels = (given if target in given else table.to_frame())[target].array[rows[firsts]]
     asked = table if predict is None else read_table(predict, options)
-    asked_columns = columns if predict is None else read_features(asked, features)
 
     with threadpool_limits(1):  # The matrices are too small to share out.
-        held_out = cross_validate(columns[rows], classes)
         classifier = fit_classifier(columns[rows], classes)
-        predicted = classifier.predict(asked_columns)
+        kept = [features[place] for place in np.flatnonzero(classifier.kept)]
+        warn_of_new_categories(table, asked, kept)
+        predicted = classifier.predict_from_kept(read_features(asked, kept))
+        held_out = cross_validate(columns[rows], classes)
     if predict is None:
         predicted[rows] = held_out
+    else:
+        given = copy_rows(predict, asked)
     return Classification(
-        table=_add_predicted(asked, labels[predicted]),
+        table=add_columns(given, predicted=labels[predicted]),
         accuracy=float(np.mean(held_out == classes)),
         commonest_share=float(np.bincount(classes).max() / len(classes)),
-        features=tuple(str(features[place]) for place in np.flatnonzero(classifier.kept)),
+        features=tuple(map(str, kept)),
     )
 
 
@@ -119,10 +124,3 @@ def _tabulate(names: list[str], grades: Grades, order: np.ndarray) -> pd.DataFra
     columns = {"grade": grades.grade, "noise_grade": grades.noise_grade, "kept": grades.kept}
     table = pd.DataFrame({"feature": names, **columns})
     return table.iloc[order].reset_index(drop=True).round(6)
-
-
-def _add_predicted(table: Table, labels: np.ndarray) -> pd.DataFrame:
-    if PREDICTED in table.columns:
-        log.warning("%s already has a column %r, which is replaced.", table.name, PREDICTED)
-    is_whole = labels.dtype.kind == "f" and np.all((labels % 1 == 0) & (abs(labels) < 2**53))
-    return table.to_frame().assign(**{PREDICTED: labels.astype(np.int64) if is_whole else labels})

@@ -104,6 +104,7 @@ def alerts(file: str | None, output: Path | None, **given: Any) -> None:
     """
     from cabcast.api import live
     from cabcast.live.watcher import Verdict, Watcher
+    from cabcast.reporting.wording import say_count
 
     if file == _FEED:
         _refuse_for_feed(output=output, every=given["every"], service=given["service"])
@@ -112,13 +113,8 @@ def alerts(file: str | None, output: Path | None, **given: Any) -> None:
         _answer_at_once(Verdict._fields, (watcher.observe(*row) for row in rows))
         return
     result = live.alerts(file, **given)
-    count = len(result.episodes)
-    log.info(
-        "%s: %s in %s rows",
-        result.name,
-        f"{count:,} alert{'s' * (count != 1)}",
-        f"{len(result.table):,}",
-    )
+    counts = say_count(len(result.episodes), "alert"), say_count(len(result.table), "row")
+    log.info("%s: %s in %s", result.name, *counts)
     if result.table["hi"].isna().all():
         log.warning("There are too few values for a band, which starts after the first 25.")
     if output and _is_page(output):

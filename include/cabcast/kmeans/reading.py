@@ -5,13 +5,12 @@ import re
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
+from cabcast.columns.moments import pair_date_and_clock, read_moments
 from cabcast.errors import CabcastError
 from cabcast.kmeans.hotspots import Pickups
 from cabcast.tables import Table
 from cabcast.tables.text import fold, is_blank, list_columns
-from cabcast.tables.times import Times, add_clock
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +36,7 @@ def read_pickups(table: Table, lat: str | None, lon: str | None) -> Pickups:
     degrees = [table.numbers(column, strict=False) for column in (lat, lon)]
     hours = np.full(len(table), np.nan)
     if time := _find_column(table, "time", table.options.time):
-        times = _read_times(table, time, strict=False)
+        times = read_moments(table, pair_date_and_clock(table, time), strict=False)
         hours = np.floor((times - times.astype("M8[D]")) / np.timedelta64(1, "h"))
     if not (hours > 0).any():
         log.info("Found no times of day, so no busiest hours. --time names their column")
@@ -48,7 +47,7 @@ def read_pickups(table: Table, lat: str | None, lon: str | None) -> Pickups:
 def read_taps(table: Table, line: str | None, vehicle: str | None) -> tuple[np.ndarray, np.ndarray]:
     """Each tap's code for its line and vehicle (-1 where one is blank), and its time."""
     time = _require_column(table, "time", table.options.time)
-    times = _read_times(table, time, strict=True)
+    times = read_moments(table, pair_date_and_clock(table, time))
     if not (times > times.astype("M8[D]")).any():
         raise CabcastError(
             f"{table.name}, column {time!r} has no times of day. Name a column that holds each "
@@ -66,16 +65,6 @@ def read_taps(table: Table, line: str | None, vehicle: str | None) -> tuple[np.n
         codes = codes * len(names) + places
         is_unknown |= blanks[places]
     return np.where(is_unknown, -1, codes), times
-
-
-def _read_times(table: Table, column: str, *, strict: bool) -> np.ndarray:
-    """A column of times, joined to the column of dates if it holds only times of day."""
-    times = table.times(column, strict=False)
-    dates = [name for name in table.columns if name != column and fold(name).endswith("date")]
-    if np.isnat(times).all() and len(dates) == 1:
-        days = table.times(dates[0], strict=strict).view(np.int64)
-        return add_clock(Times(days), pa.array(table.text(column))).seconds.view("M8[s]")
-    return table.times(column) if strict and np.isnat(times).any() else times
 
 
 def _find_column(table: Table, role: str, given: str | None) -> str | None:
@@ -97,6 +86,6 @@ def _require_column(table: Table, role: str, given: str | None) -> str:
     if column := _find_column(table, role, given):
         return column
     raise CabcastError(
-        f"{table.name} has no {role} column that cabcast knows. Name it with --{role}: "
-        f"{list_columns(table.columns)}."
+        f"{table.name} has no evident {role} column. Name it with --{role}. "
+        f"It has: {list_columns(table.columns)}."
     )

@@ -1,11 +1,11 @@
 """Clusters of any table's rows."""
 
 import logging
-import re
 from collections.abc import Sequence
 
 import numpy as np
 
+from cabcast.columns.ids import counts_rows, holds_ids
 from cabcast.errors import CabcastError
 from cabcast.jobs import Engine
 from cabcast.kmeans.choosing import Search, bound_k
@@ -20,7 +20,7 @@ MAX_COLUMNS = 1_100
 NO_CLUSTER = -1
 _MOST_SEARCHED = 120
 _LARGEST_VALUE = 1e18
-_NAME_OF_AN_ID = re.compile(r"(?i:(.*[\W_])?id|zone|index|label|class|cluster)|.*[a-z](ID|Id)")
+_NAMES_OF_LABELS = ("zone", "label", "class", "cluster")
 
 
 def cluster_rows(
@@ -107,8 +107,8 @@ def _find_fault(table: Table, column: str) -> str:
     numbers = table.numbers(column, strict=False)
     if np.isnan(numbers).mean() > 0.5:
         return "mostly blank"
-    counts_rows = len(numbers) >= 20 and (np.diff(np.sort(numbers)) == 1).all()
-    return "ids or labels" if counts_rows or _NAME_OF_AN_ID.fullmatch(column) else ""
+    is_label = column.lower() in _NAMES_OF_LABELS
+    return "ids or labels" if is_label or counts_rows(numbers) or holds_ids(table, column) else ""
 
 
 def _report_unused(columns: Sequence[str], reason: str) -> None:

@@ -11,9 +11,9 @@ from cabcast.jobs import Engine, Job, Record
 from cabcast.kmeans.lloyd import settle_centres
 from cabcast.kmeans.points import Groups, count_distinct, find_nearest
 from cabcast.kmeans.seeding import SAMPLE_POINTS, pick_heaviest
+from cabcast.tables.clock import DAY
 
 RADIUS_SECONDS = 60
-_DAY_SECONDS = 86_400
 _MOST_SPLIT_TAPS = 200_000
 _KEY = "visits"
 
@@ -33,7 +33,7 @@ def find_visits(vehicles: np.ndarray, seconds: np.ndarray, engine: Engine) -> np
     """
     taps, places = count_distinct(np.column_stack([vehicles, seconds]))
     vehicle, second = taps.centres.T
-    gaps = (np.diff(second) > RADIUS_SECONDS) | (np.diff(second // _DAY_SECONDS) != 0)
+    gaps = (np.diff(second) > RADIUS_SECONDS) | (np.diff(second // DAY) != 0)
     starts = np.r_[True, gaps | (np.diff(vehicle) != 0)]
     bursts = np.flatnonzero(starts)
     count = min(len(bursts), 2 + len(taps) // _MOST_SPLIT_TAPS)

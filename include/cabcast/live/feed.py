@@ -10,8 +10,9 @@ from itertools import chain, islice
 import numpy as np
 import pyarrow as pa
 
+from cabcast.columns.moments import read_moments
 from cabcast.errors import CabcastError
-from cabcast.live.reading import find_time_columns, find_value_column, find_zone_column, read_times
+from cabcast.live.reading import find_time_columns, find_value_column, find_zone_column
 from cabcast.sources.trips_zones import name_zone
 from cabcast.tables import ReadOptions, Table
 from cabcast.tables.layout import Layout, name_columns
@@ -84,7 +85,7 @@ class _RowReader:
         self._settle_forms(cells)
         table = self._tabulate(cells)
         with suppress(CabcastError):
-            time = read_times(table, self.time)[0]
+            time = read_moments(table, self.time)[0]
         value = table.numbers(self.value, strict=False)[0]
         if np.isnat(time) or np.isnan(value):
             lacking = "time" if np.isnat(time) else "value"

@@ -11,7 +11,9 @@ from cabcast.errors import CabcastError
 from cabcast.live.grey import forecast_grey
 from cabcast.live.nowcaster import Nowcaster
 from cabcast.live.regression import LAGS, Examples, extend_by_index, find_forecastable, list_lags
+from cabcast.live.scaling import round_off
 from cabcast.live.search import choose_setting
+from cabcast.live.season import DAY_SECONDS
 from cabcast.live.series import Series, count_run, find_step, time_next_steps
 
 log = logging.getLogger(__name__)
@@ -19,6 +21,7 @@ log = logging.getLogger(__name__)
 TRAINING_ROWS = 10_000
 FEWEST_EXAMPLES = 24
 FEWEST_ROWS = 4
+STRAY_SECONDS = 366 * DAY_SECONDS
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,7 @@ class Nowcast:
 
 
 def make_nowcast(series: Series, test: Series | None, steps: int | None) -> Nowcast:
-    series = series.tidy()[-TRAINING_ROWS:]
+    series = _drop_late_strays(series.tidy())[-TRAINING_ROWS:]
     step = find_step(series)
     if len(find_forecastable(series, step)) < FEWEST_EXAMPLES:
         if test is not None:
@@ -84,6 +87,19 @@ def _correlate(first: np.ndarray, second: np.ndarray) -> float:
     return ((first - first.mean()) * (second - second.mean())).mean() / (first.std() * second.std())
 
 
+def _drop_late_strays(series: Series) -> Series:
+    """A mistyped year would otherwise be the time that the nowcast goes on from."""
+    last = series[-FEWEST_ROWS:]
+    leaps = np.flatnonzero(np.diff(last.seconds) > max(STRAY_SECONDS, 2 * find_step(series)))
+    if not len(leaps):
+        return series
+    strays = last[leaps[0] + 1 :]
+    log.warning(
+        "%s: left out the rows from %s on, long after the rest.", series.name, strays.times[0]
+    )
+    return series[: -len(strays)]
+
+
 def _check_test(series: Series, test: Series, step: int) -> Series:
     if (own := find_step(test)) and not 2 / 3 < own / step < 3 / 2:
         raise CabcastError(
@@ -102,7 +118,7 @@ def _extend_short_series(series: Series, step: int, steps: int | None) -> Nowcas
     if len(run) < FEWEST_ROWS:
         raise _explain_shortage(series, f"its last {FEWEST_ROWS} in a row")
     times = time_next_steps(int(series.seconds[-1]), step, steps)
-    forecasts = extend_by_index(run, len(times)).clip(0 if run.min() >= 0 else -np.inf)
+    forecasts = round_off(extend_by_index(run, len(times))).clip(0 if run.min() >= 0 else -np.inf)
     table = pd.DataFrame({"time": times, "actual": np.nan, "forecast": forecasts})
     nexts = {"SVR": forecasts[0], "GM(1,1)": forecast_grey(run[None])[0], "persistence": run[-1]}
     scores = pd.DataFrame(list(nexts.items()), columns=["method", "next"])

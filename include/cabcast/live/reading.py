@@ -1,4 +1,4 @@
-"""A series from a file or a DataFrame."""
+"""A series from a file, a DataFrame or a pandas Series."""
 
 import logging
 import re
@@ -6,6 +6,7 @@ import re
 import numpy as np
 import pandas as pd
 
+from cabcast.columns.moments import pair_date_and_clock, read_moments
 from cabcast.errors import CabcastError
 from cabcast.live.series import Series
 from cabcast.sources.trips_zones import name_zone
@@ -19,15 +20,16 @@ _TIME_NAMES = ("timestamp", "datetime", "time", "date", "ds")
 _ZONE_NAMES = ("zone", "zone_id", "LocationID", "PULocationID")
 _VALUE_NAMES = ("value", "pickups", "actual", "y")
 _VALUE_WORDS = re.compile(r"(?<![a-z])(value|pickups|count|trips|demand|flow|volume)(?![a-z])")
-_CLOCK_ALONE = re.compile(r"\d\d?:\d\d(:\d\d)?( ?[ap]m)?", re.IGNORECASE)
 
 
 def read_series(source: TableSource, options: ReadOptions | None, zone: str | None) -> Series:
     """`zone` picks one out of a table of several."""
+    if isinstance(source, pd.Series):
+        source = source.to_frame("value")
     table = read_table(source, options)
     time = find_time_columns(table)
     series = Series(
-        table.name, read_times(table, time), table.numbers(find_value_column(table, time))
+        table.name, read_moments(table, time), table.numbers(find_value_column(table, time))
     )
     series = series[_find_zone_rows(table, zone)]
     if not len(series.tidy()):
@@ -52,20 +54,7 @@ def find_time_columns(table: Table) -> tuple[str, ...]:
                 f"{table.name} has no evident column of times. Name it with --time. "
                 f"It has: {list_columns(table.columns)}."
             )
-    date, clock = table.find("date", "day"), table.find("time")
-    if date and clock and column == clock and _CLOCK_ALONE.fullmatch(table.text(clock)[0]):
-        return date, clock
-    return (column,)
-
-
-def read_times(table: Table, columns: tuple[str, ...]) -> np.ndarray:
-    if len(columns) == 1:
-        return table.times(columns[0])
-    days, clocks = table.times(columns[0]).astype("datetime64[D]"), table.text(columns[1])
-    texts = np.where(np.isnat(days) | (clocks == ""), "", days.astype(str) + " " + clocks)
-    joined = read_table(pd.DataFrame({columns[1]: texts}))
-    joined.name = table.name
-    return joined.times(columns[1])
+    return pair_date_and_clock(table, column)
 
 
 def find_value_column(table: Table, time: tuple[str, ...]) -> str:

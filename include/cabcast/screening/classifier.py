@@ -30,17 +30,20 @@ class Classifier:
     networks: list[Network]
 
     def predict(self, features: np.ndarray) -> np.ndarray:
-        inputs = _standardise(fill_blanks(features, self.medians), self.centre, self.scale)
-        return _vote(self.networks, inputs[:, self.kept]).argmax(axis=1)
+        return self.predict_from_kept(features[:, self.kept])
+
+    def predict_from_kept(self, features: np.ndarray) -> np.ndarray:
+        """From the kept features alone, which are all that new rows need."""
+        filled = fill_blanks(features, self.medians[self.kept])
+        inputs = _standardise(filled, self.centre[self.kept], self.scale[self.kept])
+        return _vote(self.networks, inputs).argmax(axis=1)
 
 
 def fit_classifier(features: np.ndarray, classes: np.ndarray) -> Classifier:
     medians = find_medians(features)
     filled = fill_blanks(features, medians)
-    centre, scale = (
-        filled.mean(axis=0),
-        np.where(np.ptp(filled, axis=0), filled.std(axis=0), np.inf),
-    )
+    centre = filled.mean(axis=0)
+    scale = np.where(np.ptp(filled, axis=0), filled.std(axis=0), np.inf)
     inputs = _standardise(filled, centre, scale)
     kept = screen(inputs, classes)
     return Classifier(medians, kept, centre, scale, _train(inputs[:, kept], classes, HIDDEN_SIZES))

@@ -1,0 +1,1 @@
+"""What the commands that analyse any table share: which columns are what, and adding more."""
