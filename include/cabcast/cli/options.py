@@ -33,6 +33,8 @@ def _inherit(ctx: click.Context, param: click.Parameter, value: str | None) -> s
 
 def _check_output(ctx: click.Context, param: click.Parameter, path: Path | None) -> Path | None:
     """Refuses before the work what could not be written after it."""
+    if path and path.parts[0].endswith(":"):
+        raise click.BadParameter("give a local file, not a URL.")
     if path and not path.parent.is_dir():
         raise click.BadParameter(f"the folder {path.parent} does not exist.")
     return path

@@ -6,7 +6,12 @@ from pathlib import Path
 from cabcast.files.local import LocalLocation
 from cabcast.files.location import Location
 
-__all__ = ["Location", "locate"]
+__all__ = ["Location", "is_url", "locate"]
+
+
+def is_url(text: str) -> bool:
+    """Hadoop also writes its URLs with one slash."""
+    return "://" in text or text.startswith("hdfs:/")
 
 
 def locate(url: str | os.PathLike[str] | Location) -> Location:
@@ -14,7 +19,7 @@ def locate(url: str | os.PathLike[str] | Location) -> Location:
     if isinstance(url, Location):
         return url
     text = os.fspath(url)
-    if "://" not in text:
+    if not is_url(text):
         return LocalLocation(Path(text).expanduser().absolute())
     from cabcast.files.hdfs import HdfsLocation
 
