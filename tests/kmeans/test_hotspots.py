@@ -81,3 +81,12 @@ def test_new_york_has_a_spot_at_each_airport_and_an_error_like_scikit_learns(dat
     assert measure_km(TERMINALS, spots).max() < 1.2
     peer = KMeans(len(spots), random_state=0).fit(project(pickups))
     assert measure_error(pickups, spots) < 1.02 * peer.inertia_
+
+
+def test_a_column_of_counts_weighs_its_rows():
+    places = pd.DataFrame({"lat": [40.0, 40.004, 41], "lon": -74, "pickups": [30, 10, 5]})
+    spots = cabcast.hotspots(places, k=2)
+    assert spots["pickups"].tolist() == [40, 5]
+    assert spots["lat"].tolist() == pytest.approx([40.001, 41], abs=1e-6)
+    with pytest.raises(CabcastError, match="whole counts"):
+        cabcast.hotspots(places.assign(pickups=0.5))

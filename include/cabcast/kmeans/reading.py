@@ -9,6 +9,7 @@ import pandas as pd
 from cabcast.columns.moments import pair_date_and_clock, read_moments
 from cabcast.errors import CabcastError
 from cabcast.kmeans.hotspots import Pickups
+from cabcast.limits import MAX_TABLE_ROWS
 from cabcast.tables import Table
 from cabcast.tables.text import fold, is_blank, list_columns
 
@@ -29,6 +30,7 @@ _NAMES = {
     "line": ("(bus)?(line|route)(id|no|number|name)?",),
     "vehicle": ("(vehicle|bus|car|plate)(id|no|number)?",),
 }
+_COUNT_NAMES = ("pickups", "trips", "rides", "count")
 
 
 def read_pickups(table: Table, lat: str | None, lon: str | None) -> Pickups:
@@ -41,7 +43,9 @@ def read_pickups(table: Table, lat: str | None, lon: str | None) -> Pickups:
     if not (hours > 0).any():
         log.info("Found no times of day, so no busiest hours. --time names their column")
         hours[:] = np.nan
-    return Pickups(table.name, degrees[0], degrees[1], hours)
+    pickups = Pickups(table.name, degrees[0], degrees[1], hours)
+    column = table.find(*_COUNT_NAMES)
+    return pickups.select(_repeat_rows(table, column)) if column else pickups
 
 
 def read_taps(table: Table, line: str | None, vehicle: str | None) -> tuple[np.ndarray, np.ndarray]:
@@ -65,6 +69,18 @@ def read_taps(table: Table, line: str | None, vehicle: str | None) -> tuple[np.n
         codes = codes * len(names) + places
         is_unknown |= blanks[places]
     return np.where(is_unknown, -1, codes), times
+
+
+def _repeat_rows(table: Table, column: str) -> np.ndarray:
+    """Each row's number, once for each pickup that it counts."""
+    counts = np.nan_to_num(table.numbers(column))
+    if (counts < 0).any() or (counts % 1).any() or not 0 < counts.sum() <= MAX_TABLE_ROWS:
+        raise CabcastError(
+            f"{table.name}, column {column!r} must hold whole counts that add up to between 1 and "
+            f"{MAX_TABLE_ROWS:,}. Correct it, or rename it to count each row as one pickup."
+        )
+    log.info("Each row counts as many pickups as its column %r says", column)
+    return np.repeat(np.arange(len(counts)), counts.astype(int))
 
 
 def _find_column(table: Table, role: str, given: str | None) -> str | None:
