@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cabcast.live.season import DAY_SECONDS
+from cabcast.tables.clock import DAY
 
 CALM_ROWS = 12
 # Each episode widens the band by a tenth, which wears off: a wild series quietens itself.
@@ -45,7 +45,7 @@ class Episodes:
         resumes: np.ndarray,
     ) -> np.ndarray:
         """The lanes in which an episode opens now."""
-        lapsed = (seconds - self.last_stir > DAY_SECONDS) & (resumes | (self.calm_rows > 0))
+        lapsed = (seconds - self.last_stir > DAY) & (resumes | (self.calm_rows > 0))
         closes = self.is_open & (lapsed | (self.calm_rows >= CALM_ROWS))
         self.caution = self.caution * (1 - known / CAUTION_ROWS) + CAUTION_PER_EPISODE * closes
         still_open = self.is_open & ~closes

@@ -13,15 +13,15 @@ from cabcast.live.nowcaster import Nowcaster
 from cabcast.live.regression import LAGS, Examples, extend_by_index, find_forecastable, list_lags
 from cabcast.live.scaling import round_off
 from cabcast.live.search import choose_setting
-from cabcast.live.season import DAY_SECONDS
 from cabcast.live.series import Series, count_run, find_step, time_next_steps
+from cabcast.tables.clock import DAY
 
 log = logging.getLogger(__name__)
 
 TRAINING_ROWS = 10_000
 FEWEST_EXAMPLES = 24
 FEWEST_ROWS = 4
-STRAY_SECONDS = 366 * DAY_SECONDS
+STRAY_SECONDS = 366 * DAY
 
 
 @dataclass(frozen=True)

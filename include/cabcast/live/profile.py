@@ -3,8 +3,8 @@
 import numpy as np
 from sklearn.linear_model import LinearRegression
 
-from cabcast.live.season import DAY_SECONDS
 from cabcast.live.series import Series
+from cabcast.tables.clock import DAY
 
 MOST_SLOTS = 288
 SMOOTHED_FROM_SLOTS = 96
@@ -18,9 +18,9 @@ def fit_profile(series: Series, step: int) -> tuple[np.ndarray, np.ndarray]:
 
     The second is what to train on: it errs as much as the first will on days to come.
     """
-    slots = int(np.clip(DAY_SECONDS // step, 1, MOST_SLOTS))
+    slots = int(np.clip(DAY // step, 1, MOST_SLOTS))
     weekday, slot = _locate(series.seconds, slots)
-    _, firsts, day = np.unique(series.seconds // DAY_SECONDS, True, True)
+    _, firsts, day = np.unique(series.seconds // DAY, True, True)
     totals = np.zeros((len(firsts), slots, 2))  # sums and counts
     np.add.at(totals, (day, slot), np.column_stack([series.values, np.ones(len(series))]))
     if slots >= SMOOTHED_FROM_SLOTS:
@@ -43,8 +43,8 @@ def look_up(profile: np.ndarray, seconds: np.ndarray) -> np.ndarray:
 
 
 def _locate(seconds: np.ndarray, slots: int) -> tuple[np.ndarray, np.ndarray]:
-    days, rest = np.divmod(seconds, DAY_SECONDS)
-    return (days + 3) % 7, rest * slots // DAY_SECONDS  # 1970-01-01 was a Thursday.
+    days, rest = np.divmod(seconds, DAY)
+    return (days + 3) % 7, rest * slots // DAY  # 1970-01-01 was a Thursday.
 
 
 def _average(totals: np.ndarray, otherwise: np.ndarray) -> np.ndarray:

@@ -9,8 +9,8 @@ from sklearn.svm import SVR
 
 from cabcast.live.profile import fit_profile, look_up
 from cabcast.live.scaling import round_off
-from cabcast.live.season import DAY_SECONDS
 from cabcast.live.series import Series, count_run
+from cabcast.tables.clock import DAY
 
 LAGS = 12
 # The tube in which errors cost nothing, as a share of the mean change from row to row.
@@ -129,7 +129,7 @@ def _tame(series: Series) -> Series:
 def _build_inputs(
     profile: np.ndarray, seconds: np.ndarray, usual: np.ndarray, lags: np.ndarray
 ) -> np.ndarray:
-    angle = 2 * np.pi * (seconds % DAY_SECONDS) / DAY_SECONDS
+    angle = 2 * np.pi * (seconds % DAY) / DAY
     height = (usual - profile.mean()) / max(profile.std(), 1e-6 * abs(profile.mean()), 1e-300)
     lags = lags.clip(-LARGEST_LAG, LARGEST_LAG)
     return np.column_stack([lags, 2 * np.sin(angle), 2 * np.cos(angle), height])

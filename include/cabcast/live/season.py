@@ -2,9 +2,10 @@
 
 import numpy as np
 
-DAY_SECONDS = 86_400
+from cabcast.tables.clock import DAY
+
 SLOTS = 48
-SLOT_SECONDS = DAY_SECONDS // SLOTS
+SLOT_SECONDS = DAY // SLOTS
 DAYS_KEPT = 7
 WEEKS_KEPT = 5
 ERROR_KEPT_DAILY = 0.9
