@@ -54,7 +54,16 @@ class _Commands(click.Group):
 
 
 class _StandardError(logging.Handler):
+    """Says each thing once, though a command may come upon it several times."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._said: set[str] = set()
+
     def emit(self, record: logging.LogRecord) -> None:
+        if record.getMessage() in self._said:
+            return
+        self._said.add(record.getMessage())
         prefix = "Warning: " if record.levelno >= logging.WARNING else ""
         click.echo(prefix + record.getMessage(), err=True)
 
