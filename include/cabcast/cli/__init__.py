@@ -1,6 +1,7 @@
 """The `cabcast` command. Its modules import the product inside each command, so --help is quick."""
 
 import logging
+from collections import deque
 from importlib import import_module
 
 import click
@@ -58,12 +59,12 @@ class _StandardError(logging.Handler):
 
     def __init__(self) -> None:
         super().__init__()
-        self._said: set[str] = set()
+        self._said: deque[str] = deque(maxlen=100)  # A live feed runs for months.
 
     def emit(self, record: logging.LogRecord) -> None:
         if record.getMessage() in self._said:
             return
-        self._said.add(record.getMessage())
+        self._said.append(record.getMessage())
         prefix = "Warning: " if record.levelno >= logging.WARNING else ""
         click.echo(prefix + record.getMessage(), err=True)
 

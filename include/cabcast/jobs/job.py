@@ -36,7 +36,6 @@ class Job(Generic[Plan, Split]):
     splits: Sequence[Split]
     map: Callable[[Plan, Split], Record]
     reduce: Callable[[Plan, Sequence[Record]], Record]
-    releases_gil: bool = False
 
 
 class Engine(Protocol):

@@ -1,4 +1,4 @@
-"""The engine for one machine."""
+"""The engine for one machine. It uses threads, since numpy and Arrow release the GIL."""
 
 import os
 import tempfile

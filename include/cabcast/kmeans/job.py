@@ -56,7 +56,7 @@ def find_clusters(rows: np.ndarray, search: Search, engine: Engine) -> Clusterin
     """Cluster the rows of a finite matrix by their Euclidean distances."""
     points, places = count_distinct(rows)
     with stage_blocks(points, engine) as splits:
-        job = Job("k-means seeding", search, splits, map_seeds, reduce_seeds, releases_gil=True)
+        job = Job("k-means seeding", search, splits, map_seeds, reduce_seeds)
         clusters = refine_centres(engine.run(job)[_KEY].arrays["centres"], splits, engine)
     clusters = clusters[np.lexsort((clusters.centres[:, 0], -clusters.counts))].drop_empty()
     if len(clusters) < search.fewest == search.most:
@@ -99,7 +99,7 @@ def refine_centres(centres: np.ndarray, splits: Sequence[Blocks], engine: Engine
         file = locate(splits[0].files[0]).parent / f"centres-{rounds}.npz"
         file.write_bytes(pack_arrays({"centres": centres}))
         plan = Rounds(str(file), MAX_ROUNDS - rounds)
-        job = Job("k-means rounds", plan, splits, map_rounds, reduce_rounds, releases_gil=True)
+        job = Job("k-means rounds", plan, splits, map_rounds, reduce_rounds)
         arrays = engine.run(job)[_KEY].arrays
         centres, rounds = arrays["centres"], rounds + int(arrays["rounds"])
         if arrays["settled"] or rounds == MAX_ROUNDS:

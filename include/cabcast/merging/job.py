@@ -72,7 +72,7 @@ def merge(
                     raise
                 except CabcastError as refusal:
                     results[place] = refusal
-            job = Job("merge", plan, splits, map_split, reduce_source, releases_gil=True)
+            job = Job("merge", plan, splits, map_split, reduce_source)
             for key, record in engine.run(job).items() if splits else ():
                 if _UNSPLITTABLE not in record.arrays:
                     results[int(key)] = _unpack_result(record)

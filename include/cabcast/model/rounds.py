@@ -44,7 +44,7 @@ class Round:
 def plan_job(this: Round) -> Job[Round, int]:
     name = f"Training round {this.number} of {this.settings.rounds}"
     workers = list(range(this.settings.workers))
-    return Job(name, this, workers, map=train_worker, reduce=choose_winner, releases_gil=True)
+    return Job(name, this, workers, map=train_worker, reduce=choose_winner)
 
 
 def train_worker(this: Round, worker: int) -> Record:

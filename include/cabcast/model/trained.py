@@ -15,7 +15,7 @@ from cabcast.model.features.encoding import Encoding
 from cabcast.model.scores import Scores
 from cabcast.model.settings import TrainingSettings
 
-FORMAT_VERSION = 4  # to be raised with any change to the inputs or the network
+FORMAT_VERSION = 1
 _SIGNATURE = b"cabcast model %d\n" % FORMAT_VERSION
 
 

@@ -27,6 +27,10 @@ if TYPE_CHECKING:
 TableSource: TypeAlias = "str | os.PathLike[str] | Location | pd.DataFrame"
 
 _READ_AT_ONCE_BYTES = 16 << 20
+# With no currency, percent sign, brackets or spaces, which a number would lose.
+_BARE_NUMBER = re.compile(r"-?([\d.,]+([eE][-+]\d+)?|inf)")
+# A leading zero, or more digits than a float keeps, only looks like a number.
+_CODE = re.compile(r"0\d|-?\d{16}")
 
 
 def read_table(source: TableSource, options: ReadOptions | None = None) -> "Table":
@@ -41,6 +45,8 @@ def read_table(source: TableSource, options: ReadOptions | None = None) -> "Tabl
 
 def convert_frame(frame: "pd.DataFrame") -> dict[str, pa.Array]:
     """A DataFrame's columns, and its index if that has a name or holds times."""
+    if not hasattr(frame, "columns"):
+        raise CabcastError(f"A table is a path or a DataFrame, not a {type(frame).__name__}.")
     if any(frame.index.names) or frame.index.dtype.kind == "M":
         names = [name or "time" for name in frame.index.names]
         if not set(names) & set(frame.columns):
@@ -122,19 +128,30 @@ class Table:
         return pd.DataFrame({column: self._convert(column) for column in self.columns})
 
     def _convert(self, column: str) -> "np.ndarray | pd.Series":
+        import pandas as pd
+
         array = self._read(column)
         if not is_text(array):
-            return array.to_pandas()
+            has_blanks = pa.types.is_integer(array.type) and array.null_count
+            return array.to_pandas(types_mapper=pd.ArrowDtype if has_blanks else None)
         text = self.text(column)
-        # A code with a leading zero, or more digits than a float keeps, only looks like a number.
-        if any(re.match(r"0\d|\+\d|\d{16}", value) for value in set(text)):
+        filled = {value for value in set(text) if not is_blank(value)}
+        if any(_CODE.match(value) or not _BARE_NUMBER.fullmatch(value) for value in filled):
             return text
         try:
-            numbers = self.numbers(column)
+            numbers = pd.Series(self.numbers(column))
         except CabcastError:
             return text
-        is_whole = np.all((numbers == np.round(numbers)) & (np.abs(numbers) < 2**53))
-        return numbers.astype(np.int64) if is_whole else numbers
+        if numbers.nunique() < len(filled):  # such as the routes 1.1 and 1.10
+            return text
+        if (
+            not numbers.hasnans
+            and (numbers == numbers.round()).all()
+            and numbers.abs().max() < 2**53
+        ):
+            return numbers.astype(np.int64)
+        is_whole = all(value.lstrip("-").isdecimal() for value in filled)
+        return numbers.astype("Int64") if is_whole else numbers
 
     def _describe(self, column: str) -> str:
         return f"{self.name}, column {self.require(column)!r}"
