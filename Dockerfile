@@ -5,8 +5,7 @@ WORKDIR /opt/cabcast
 COPY . .
 # Starting a cluster once checks the installation and builds its class archive.
 RUN make/install-packages make \
-    && make hadoop-up hadoop-down .venv/.extra-airflow \
-    && .venv/bin/uv pip install --python .venv/bin/python asyncpg psycopg2-binary \
+    && make hadoop-up hadoop-down .venv/.extra-airflow .venv/.group-postgres \
     && rm -rf .services/hadoop/data .services/hadoop/logs /root/.cache /root/.m2 \
     && useradd --create-home --uid 1000 cabcast \
     && mkdir -p .services/airflow .services/hadoop/data \

@@ -43,7 +43,8 @@ lint: .venv/.group-lint .venv/.extra-airflow ## Check style and types
 
 lock: $(BIN)/uv ## Pin the dependencies in requirements.txt again
 	$(BIN)/uv pip compile --quiet pyproject.toml --all-extras --no-header --no-annotate \
-		--group test --group browser --group lint --group bench --output-file requirements.txt
+		--group test --group browser --group lint --group bench --group postgres \
+		--output-file requirements.txt
 
 .PHONY: chromium
 chromium:

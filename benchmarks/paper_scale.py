@@ -1,10 +1,11 @@
 """The paper's scale: three years of simulated yellow trips, from CSV to a validation on 2019.
 
-The trips are expanded from the real Manhattan counts. Each month is written, read by both tools
-and deleted, so the run needs 1 GB of disk and not 22.
+The trips are expanded from the real Manhattan counts. Each year is written, read by both tools
+and deleted, so the run needs 8 GB of disk and not 22.
 """
 
 import datetime as dt
+import os
 import tempfile
 import time
 from dataclasses import replace
@@ -29,7 +30,7 @@ def measure() -> list[Comparison]:
     counts = pd.read_csv(DATA / "counts" / "manhattan_daily_2017_2019.csv.gz", parse_dates=["date"])
     with tempfile.TemporaryDirectory() as scratch:
         folder, store = Path(scratch), Path(scratch, "store")
-        ingest, peer_ingest = _ingest_months(counts, folder, store)
+        ingest, peer_ingest = _ingest_years(counts, folder, store)
         ingest += run_cabcast("--store", store, "ingest", DATA / "weather" / "central_park.csv")[0]
         stored = cabcast.demand(store)
         if not _list_pickups(stored).equals(_list_pickups(counts)):
@@ -51,7 +52,7 @@ def measure() -> list[Comparison]:
     return [
         Comparison(
             f"36 simulated CSVs of {counts['pickups'].sum() / 1e6:.1f} million trips: a command to "
-            "ingest each, then training and validation",
+            "ingest each year, then training and validation",
             ingest + validate,
             "DuckDB, then mlforecast, in one process",
             peer_ingest + peer_validate,
@@ -62,16 +63,21 @@ def measure() -> list[Comparison]:
     ]
 
 
-def _ingest_months(counts: pd.DataFrame, folder: Path, store: Path) -> tuple[float, float]:
+def _ingest_years(counts: pd.DataFrame, folder: Path, store: Path) -> tuple[float, float]:
     ours = theirs = 0.0
-    for month, rows in counts.groupby(counts["date"].dt.strftime("%Y-%m")):
-        trips = folder / f"yellow_tripdata_{month}.csv"
-        write_trips(trips, *(rows[column].to_numpy() for column in ("date", "zone", "pickups")))
-        ours += run_cabcast("--store", store, "ingest", trips)[0]
+    for _, year in counts.groupby(counts["date"].dt.year):
+        files = {}
+        for month, rows in year.groupby(year["date"].dt.strftime("%Y-%m")):
+            files[str(month)] = trips = folder / f"yellow_tripdata_{month}.csv"
+            write_trips(trips, *(rows[name].to_numpy() for name in ("date", "zone", "pickups")))
+        os.sync()
+        ours += run_cabcast("--store", store, "ingest", *files.values())[0]
         started = time.perf_counter()
-        count_with_duckdb(str(trips), str(month), str(folder / f"duckdb-{month}.parquet"))
+        for month, trips in files.items():
+            count_with_duckdb(str(trips), month, str(folder / f"duckdb-{month}.parquet"))
         theirs += time.perf_counter() - started
-        trips.unlink()
+        for trips in files.values():
+            trips.unlink()
     return ours, theirs
 
 

@@ -18,12 +18,13 @@ from airflow.sdk import (
 )
 
 from cabcast.errors import CabcastError, OutageError
+from cabcast.files import is_url
 from cabcast.operations.settings import read_start
 
 if TYPE_CHECKING:
     from cabcast.store import Store
 
-IS_ON_HDFS = "://" in os.environ.get("CABCAST_STORE", "")
+IS_ON_HDFS = is_url(os.environ.get("CABCAST_STORE", ""))
 
 
 def report_failure(context: Context) -> None:

@@ -21,6 +21,7 @@ from cabcast.files import Location, locate
 from cabcast.jobs.hadoop import messages
 from cabcast.jobs.hadoop.messages import Failure, Order, Parcel
 from cabcast.jobs.job import Job
+from cabcast.jobs.memory import keep_freed_memory
 
 Result = TypeVar("Result")
 
@@ -125,5 +126,6 @@ def _reporting_failure(context: api.Context) -> Iterator[None]:
 
 
 if __name__ == "__main__":
+    keep_freed_memory()
     factory = pipes.Factory(Mapper, Reducer, record_reader_class=SplitNumbers)
     pipes.run_task(factory, private_encoding=False, auto_serialize=False)

@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from cabcast.files import Location, locate
 from cabcast.jobs.job import Job, Plan, Record, Split
+from cabcast.jobs.memory import keep_freed_memory
 from cabcast.progress import track
 
 
@@ -19,17 +20,11 @@ def count_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _keep_freed_memory() -> None:
-    """Once glibc has freed a block this large, it reuses smaller ones in place of asking the
-    kernel for fresh pages for each array. See M_MMAP_THRESHOLD in mallopt(3)."""
-    bytes(31 << 20)
-
-
 class LocalEngine:
     split_bytes = 32 << 20
 
     def run(self, job: Job[Plan, Split]) -> dict[str, Record]:
-        _keep_freed_memory()
+        keep_freed_memory()
         groups: dict[str, list[Record]] = defaultdict(list)
         # One BLAS thread for each task keeps the sums in one order on any number of cores.
         with threadpool_limits(1):
