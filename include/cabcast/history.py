@@ -39,6 +39,6 @@ class History:
 
     def until(self, last_day: dt.date | np.datetime64) -> Self:
         """The demand up to and including `last_day`."""
-        kept = np.searchsorted(self.days, np.datetime64(last_day, "D"), side="right")
+        kept = np.count_nonzero(self.days <= np.array(last_day, "datetime64[D]"))
         hourly = None if self.hourly is None else self.hourly[:kept]
         return replace(self, days=self.days[:kept], daily=self.daily[:kept], hourly=hourly)

@@ -18,7 +18,7 @@ _OUTLOOK_DAYS = 7
 _MEAN_PICKUPS = 110
 
 # For each kind of zone: its weekdays from Monday, its peak hours, and its change on a holiday.
-_KINDS = {
+_KINDS: dict[str, tuple[list[float], list[tuple[int, float, float]], float]] = {
     "offices": ([1.1, 1.2, 1.25, 1.25, 1.15, 0.55, 0.45], [(9, 1.5, 0.5), (18, 2, 1)], 0.45),
     "homes": ([1.0, 1.0, 1.05, 1.05, 1.1, 0.95, 0.85], [(8, 1.3, 1), (14, 4, 0.4)], 0.75),
     "nightlife": ([0.55, 0.6, 0.75, 1.0, 1.45, 1.75, 1.0], [(23, 2.5, 1), (19, 2, 0.4)], 1.1),

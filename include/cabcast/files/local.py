@@ -47,7 +47,7 @@ class LocalLocation(Location):
         return self.path.stat().st_size
 
     def children(self) -> list[Self]:
-        return [self / name for name in sorted(os.listdir(self.path))] if self.is_folder() else []
+        return [self / p.name for p in sorted(self.path.iterdir())] if self.is_folder() else []
 
     def open(self) -> BinaryIO:
         return self.path.open("rb")

@@ -42,8 +42,13 @@ _VAGUE_ZONE = (
 )
 _LONGITUDE = (rf"{_PICKUP}(?:centroid)?(?:longitude|long?|lng)", r"longitude|long?|lng")
 _LATITUDE = (rf"{_PICKUP}(?:centroid)?(?:latitude|lat)", r"latitude|lat")
-_TOTAL = (r"total(?:amount|amt)", r"(?:trip|fare)?total(?:fare|price|cost|paid)?(?:usd|eur|gbp)?")
-_TOTAL += ("fare", "amount", "price")
+_TOTAL = (
+    r"total(?:amount|amt)",
+    r"(?:trip|fare)?total(?:fare|price|cost|paid)?(?:usd|eur|gbp)?",
+    "fare",
+    "amount",
+    "price",
+)
 _COUNT = (
     r"(?:n|num|numberof|total)?pickups|pickups?count",
     r"(?:n|num|numberof|total)?(?:trips|rides)|(?:trip|ride)s?count",
