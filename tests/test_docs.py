@@ -1,6 +1,5 @@
 """The docs' examples run, on simulated files with the names that they use, and their links hold."""
 
-import datetime as dt
 import re
 import shlex
 import shutil
@@ -37,8 +36,7 @@ def find_commands(page):
 @pytest.fixture(scope="module")
 def examples(tmp_path_factory):
     folder, random = tmp_path_factory.mktemp("examples"), np.random.default_rng(0)
-    today = dt.date.today()
-    log = simulate_log(today - dt.timedelta(70), today, per_day=600, zones=(48, 132, 161, 236))
+    log = simulate_log("2018-11-10", "2019-01-20", per_day=600, zones=(48, 132, 161, 236))
     cabcast.ingest(folder / "cabcast-store", log, service="green")
     cabcast.train(folder / "cabcast-store", workers=1, rounds=1)
 
