@@ -8,6 +8,7 @@ import datetime as dt
 import os
 import tempfile
 import time
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -71,7 +72,9 @@ def _ingest_years(counts: pd.DataFrame, folder: Path, store: Path) -> tuple[floa
             files[str(month)] = trips = folder / f"yellow_tripdata_{month}.csv"
             write_trips(trips, *(rows[name].to_numpy() for name in ("date", "zone", "pickups")))
         os.sync()
+        _cache(files.values())
         ours += run_cabcast("--store", store, "ingest", *files.values())[0]
+        _cache(files.values())
         started = time.perf_counter()
         for month, trips in files.items():
             count_with_duckdb(str(trips), month, str(folder / f"duckdb-{month}.parquet"))
@@ -79,6 +82,14 @@ def _ingest_years(counts: pd.DataFrame, folder: Path, store: Path) -> tuple[floa
         for trips in files.values():
             trips.unlink()
     return ours, theirs
+
+
+def _cache(files: Iterable[Path]) -> None:
+    """Otherwise the tool that goes first would wait for the disk on behalf of both."""
+    for file in files:
+        with file.open("rb") as content:
+            while content.read(1 << 20):
+                pass
 
 
 def _sum_peers_days(folder: Path) -> pd.DataFrame:

@@ -94,3 +94,9 @@ def test_the_demo_never_touches_a_real_store(cli, store):
     shutil.move(store, "mine/store")
     assert "not the demo's" in cli("demo", "--folder", "mine", fails=True).stderr
     assert cabcast.status("mine/store").services[0].model
+
+
+def test_run_shows_the_citywide_forecast_and_not_a_sum_of_medians(cli):
+    sparse = simulate_log(days_ago(40), TODAY, per_day=20, zones=range(60))
+    shown = cli("run", save(sparse, Path("log.csv"))).stdout
+    assert 15 < int(shown.split(str(TODAY))[1].split()[0]) < 25

@@ -38,6 +38,7 @@ class Outcome:
     service: str
     validation: Validation | None
     forecast: pd.DataFrame
+    citywide: pd.DataFrame
     report: Path
 
 
@@ -99,7 +100,7 @@ def _run_service(store: Store, service: str, engine: str | None, folder: Path, t
     write_table([table], folder / f"forecast{tag}.csv")
     log.info("Wrote %s", folder / f"forecast{tag}.csv")
     page = report(store, service=service, output=folder / f"report{tag}.html")
-    return Outcome(service, validation, table, page)
+    return Outcome(service, validation, table, forecast(store, service=service, total=True), page)
 
 
 def _choose_split(history: History) -> tuple[dt.date, list[int]] | None:

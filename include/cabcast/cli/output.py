@@ -2,7 +2,7 @@
 
 import logging
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -47,10 +47,14 @@ def _lay_out(pieces: "Iterator[pd.DataFrame]") -> None:
         click.echo("  ".join([*map(str, table.columns), "(no rows)"]))
         return
     head = table.head(_TERMINAL_ROWS)
-    click.echo(head.to_string(index=False, na_rep="", float_format=_format_number))
+    formats = {str(name): _choose_format(head[name]) for name in head.select_dtypes("float")}
+    click.echo(head.to_string(index=False, na_rep="", formatters=formats))
     if len(table) > _TERMINAL_ROWS:
         log.info("Only the first %s rows are shown. For all, use --output or a pipe.", len(head))
 
 
-def _format_number(value: float) -> str:
-    return f"{value:,.1f}" if abs(value) >= 1000 else f"{round(value, 4):g}"
+def _choose_format(numbers: "pd.Series") -> Callable[[object], str]:
+    """The fewest decimals, up to four, that show the whole column."""
+    known = numbers.dropna()
+    decimals = next((n for n in range(4) if known.round(n).equals(known.round(4))), 4)
+    return f"{{:,.{decimals}f}}".format

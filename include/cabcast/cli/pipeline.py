@@ -53,6 +53,6 @@ def _show(outcome: "Outcome") -> None:
         click.echo(f"\nScores of {outcome.service} on days that its model had not seen")
         click.echo(lay_out_scores(outcome.validation.scores))
     click.echo(f"\nForecast pickups of {outcome.service}, all zones together")
-    for day, pickups in outcome.forecast.groupby("date")["forecast"].sum().items():
+    for day, pickups in outcome.citywide.set_index("date")["forecast"].items():
         click.echo(f"{day:%a %Y-%m-%d} {pickups:>10,.0f}")
     click.echo(f"\nOpen the report: {outcome.report}")
