@@ -37,6 +37,15 @@ class History:
     holidays: Holidays = field(default_factory=Holidays)
     events: tuple[Event, ...] = ()
 
+    @property
+    def is_known(self) -> np.ndarray:
+        """For each day, whether any zone's demand may be used."""
+        return np.isfinite(self.daily).any(axis=1)
+
+    @property
+    def known_days(self) -> np.ndarray:
+        return self.days[self.is_known]
+
     def until(self, last_day: dt.date | np.datetime64) -> Self:
         """The demand up to and including `last_day`."""
         kept = np.count_nonzero(self.days <= np.array(last_day, "datetime64[D]"))

@@ -49,18 +49,26 @@ def train(
     """
     store, chosen = open_store(store), TrainingSettings(**settings)
     service = store.choose_service(service)
-    history, fingerprint = store.read(
-        lambda snapshot: (
-            read_history(snapshot, service, hourly=False),
-            fingerprint_demand(snapshot.catalog, service),
-        )
-    )
+    history, fingerprint = store.read(lambda snapshot: read_training_input(snapshot, service))
     if until is not None:
         history = history.until(parse_date(until))
-    runner = choose_engine(engine, store.root)
-    with open_checkpoints(store, service, runner) as checkpoints:
-        model = training.train(history, chosen, runner, checkpoints)
+    model = fit_model(store, history, chosen, engine)
     return publish_model(store, service, model, fingerprint, dataclasses.asdict(model.held_out))
+
+
+def read_training_input(snapshot: Snapshot, service: str) -> tuple[History, str]:
+    """The daily history, and the fingerprint of that same demand."""
+    history = read_history(snapshot, service, hourly=False)
+    return history, fingerprint_demand(snapshot.catalog, service)
+
+
+def fit_model(
+    store: Store, history: History, settings: TrainingSettings, engine: str | None = None
+) -> Model:
+    """Train with the store's checkpoints, and publish nothing."""
+    runner = choose_engine(engine, store.root)
+    with open_checkpoints(store, history.service, runner) as checkpoints:
+        return training.train(history, settings, runner, checkpoints)
 
 
 def publish_model(
@@ -131,9 +139,15 @@ def validate(
     with open_checkpoints(store, service, runner) as checkpoints:
         validation = backtesting.validate(history, plan, chosen, runner, checkpoints)
     if every == "day":
-        with store.writing() as change:
-            shelve(change, VALIDATIONS, service, ".zip", pack_validation(validation, plan))
+        shelve_validation(store, service, validation, plan)
     return validation
+
+
+def shelve_validation(
+    store: Store, service: str, validation: Validation, plan: ValidationPlan
+) -> None:
+    with store.writing() as change:
+        shelve(change, VALIDATIONS, service, ".zip", pack_validation(validation, plan))
 
 
 def forecast(
@@ -172,7 +186,7 @@ def choose_start(history: History, today: dt.date) -> dt.date:
 
 
 def find_last_known_day(history: History) -> dt.date:
-    known = history.days[~np.isnan(history.daily).all(axis=1)]
+    known = history.known_days
     if not len(known):
         raise CabcastError(
             f"{history.service} has no whole day of demand to forecast from. Ingest more days, "

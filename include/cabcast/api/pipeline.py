@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
-import numpy as np
 import pandas as pd
 
 from cabcast import simulation
@@ -105,7 +104,7 @@ def _run_service(store: Store, service: str, engine: str | None, folder: Path, t
 
 def _choose_split(history: History) -> tuple[dt.date, list[int]] | None:
     """The last year, or the last third if that is shorter, and the horizons that fit in it."""
-    known = history.days[~np.isnan(history.daily).all(axis=1)]
+    known = history.known_days
     held_back = min(_YEAR_DAYS, len(known) // 3, len(known) - MIN_TRAINING_DAYS)
     if held_back < 1:
         return None

@@ -6,7 +6,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Any, BinaryIO, Self
 
@@ -29,8 +29,8 @@ _URL = re.compile(
 
 @dataclass(frozen=True)
 class HdfsLocation(Location):
-    address: str  # The host and port of WebHDFS.
     path: PurePosixPath
+    address: str  # The host and port of WebHDFS.
     user: str | None = None
 
     @classmethod
@@ -48,22 +48,11 @@ class HdfsLocation(Location):
         elif not parts["port"]:
             address += f":{WEBHDFS_PORT}"
         path = posixpath.normpath("/" + (parts["path"] or "").lstrip("/"))
-        return cls(address, PurePosixPath(path), parts["user"])
+        return cls(PurePosixPath(path), address, parts["user"])
 
     def __str__(self) -> str:
         user = f"{self.user}@" if self.user else ""
         return f"webhdfs://{user}{self.address}{self.path}"
-
-    def __truediv__(self, name: str) -> Self:
-        return replace(self, path=self.path / name)
-
-    @property
-    def name(self) -> str:
-        return self.path.name
-
-    @property
-    def parent(self) -> Self:
-        return replace(self, path=self.path.parent)
 
     @property
     def is_local(self) -> bool:

@@ -6,7 +6,7 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, Self
 
@@ -21,17 +21,6 @@ class LocalLocation(Location):
 
     def __str__(self) -> str:
         return str(self.path)
-
-    def __truediv__(self, name: str) -> Self:
-        return replace(self, path=self.path / name)
-
-    @property
-    def name(self) -> str:
-        return self.path.name
-
-    @property
-    def parent(self) -> Self:
-        return replace(self, path=self.path.parent)
 
     @property
     def is_local(self) -> bool:

@@ -6,6 +6,8 @@ import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import PurePath
 from typing import BinaryIO, Self
 
 from cabcast.errors import OutageError
@@ -13,25 +15,28 @@ from cabcast.errors import OutageError
 PARTIAL_PREFIX = ".partial-"
 
 
+@dataclass(frozen=True)
 class Location(ABC):
     """A file or folder. `str()` gives the URL from which `locate` makes it again, on any node.
 
     A missing file raises `FileNotFoundError`. Writing makes the folders that it needs.
     """
 
+    path: PurePath
+
     @abstractmethod
     def __str__(self) -> str: ...
 
-    @abstractmethod
-    def __truediv__(self, name: str) -> Self: ...
+    def __truediv__(self, name: str) -> Self:
+        return replace(self, path=self.path / name)
 
     @property
-    @abstractmethod
-    def name(self) -> str: ...
+    def name(self) -> str:
+        return self.path.name
 
     @property
-    @abstractmethod
-    def parent(self) -> Self: ...
+    def parent(self) -> Self:
+        return replace(self, path=self.path.parent)
 
     @property
     @abstractmethod

@@ -41,7 +41,7 @@ def find_latest_episodes(history: History, days: int = 14) -> pd.DataFrame:
     `zone`, `start`, `end`, `peak`, and the `value`, `baseline`, `lo` and `hi` at the peak.
     """
     counts = history.daily[:, None] if history.hourly is None else history.hourly
-    seen = np.flatnonzero(~np.isnan(history.daily).all(axis=1))[-(LEARNING_DAYS + days) :]
+    seen = np.flatnonzero(history.is_known)[-(LEARNING_DAYS + days) :]
     steps = counts.shape[1]
     times = (history.days[seen, None] + np.arange(steps).astype("m8[h]")).ravel().astype("M8[s]")
     values = counts[seen].reshape(len(times), len(history.zones)).astype(float)

@@ -1,13 +1,13 @@
 """One `ingest`: read every source, then store all of them in one change, or none."""
 
 import dataclasses
-import functools
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from cabcast.conditions import Holidays, Weather
 from cabcast.errors import CabcastError, OutageError
 from cabcast.jobs import Engine
 from cabcast.loading.arrival import Arrival, prepare_arrival
@@ -23,10 +23,10 @@ from cabcast.loading.side_sources import SideContent, put_side_source, read_side
 from cabcast.merging.counted import Counted
 from cabcast.merging.plan import SourcePlan, describe_source
 from cabcast.sources.kinds import Kind, identify
-from cabcast.sources.weather_merge import merge_weather
+from cabcast.sources.weather_merge import overlay_weather
 from cabcast.store import Store, side_tables, spans
 from cabcast.store.catalog import Load, Original
-from cabcast.store.snapshot import Change
+from cabcast.store.snapshot import Change, Snapshot
 from cabcast.tables import ReadOptions
 from cabcast.tables.batches import read_batches
 
@@ -111,29 +111,27 @@ class Ingestion:
             self._sides.append((source, read_side_content(largest, kind, self.options, timezone)))
 
     def _count(self) -> list[Counted]:
-        """Weather and shapes that came with the trips serve them as the stored ones do."""
-        given = [content for _, content in self._sides]
-        stored_weather = self.store.read(side_tables.read_weather)
-        weather = functools.reduce(
-            functools.partial(merge_weather, replace=True),
-            [content.weather for content in given],
-            stored_weather,
-        )
-        outlines = None
-        if any(plan.needs_shapes for _, plan in self._planned):
-            outlines = next((c.outlines for c in reversed(given) if c.outlines), None)
-            outlines = outlines or self.store.zones().geojson
-        stored_city = self.store.catalog().city
-        city = choose_city(stored_city, [plan.service for _, plan in self._planned])
-        holidays = self.store.read(side_tables.read_holidays)
-        if city.holidays and not stored_city.holidays:
-            holidays = list_holidays(city.holidays)
+        outlines, weather, holidays = self.store.read(self._gather_merge_inputs)
         results = count_sources(
             self._planned, self.store.root, self.engine, outlines, weather, holidays
         )
         self._refusals += [str(result) for result in results if isinstance(result, CabcastError)]
         self._raise_refusals()
         return [result for result in results if isinstance(result, Counted)]
+
+    def _gather_merge_inputs(self, snapshot: Snapshot) -> tuple[bytes | None, Weather, Holidays]:
+        """Weather and shapes that came with the trips serve them as the stored ones do."""
+        given = [content for _, content in self._sides]
+        weather = overlay_weather([side_tables.read_weather(snapshot), *(c.weather for c in given)])
+        outlines = None
+        if any(plan.needs_shapes for _, plan in self._planned):
+            outlines = next((c.outlines for c in reversed(given) if c.outlines), None)
+            outlines = outlines or side_tables.read_zones(snapshot).geojson
+        stored_city = snapshot.catalog.city
+        city = choose_city(stored_city, [plan.service for _, plan in self._planned])
+        if city.holidays and not stored_city.holidays:
+            return outlines, weather, list_holidays(city.holidays)
+        return outlines, weather, side_tables.read_holidays(snapshot)
 
     def _store_sides(self, change: Change) -> None:
         replace = self.on_overlap == "replace"

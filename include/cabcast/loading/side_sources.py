@@ -1,7 +1,6 @@
 """Sources of weather, events and zones: putting them in the store and taking them out."""
 
 import datetime as dt
-import functools
 from dataclasses import dataclass, field
 
 from cabcast.conditions import Weather
@@ -10,7 +9,7 @@ from cabcast.files import Location
 from cabcast.sources.events import read_events
 from cabcast.sources.kinds import Kind
 from cabcast.sources.weather import read_weather
-from cabcast.sources.weather_merge import merge_weather
+from cabcast.sources.weather_merge import merge_weather, overlay_weather
 from cabcast.sources.zones import read_zone_names
 from cabcast.store import paths, side_tables
 from cabcast.store.catalog import Original, SideTable, TableKind
@@ -90,5 +89,4 @@ def rebuild_weather(change: Change) -> None:
     parts = [side_tables.read_weather(change, p) for p in side_tables.list_paths(change, "weather")]
     change.drop(paths.WEATHER)
     if parts:
-        merged = functools.reduce(functools.partial(merge_weather, replace=True), parts)
-        change.put(paths.WEATHER, side_tables.pack_weather(merged))
+        change.put(paths.WEATHER, side_tables.pack_weather(overlay_weather(parts)))

@@ -61,7 +61,7 @@ def look_ahead(model: Model, history: History, start: dt.date, days: int) -> Pre
     if days < 1:
         raise CabcastError(f"--days must be at least 1, not {days}.")
     first = np.datetime64(start, "D")
-    known = history.days[np.isfinite(history.daily).any(axis=1) & (history.days < first)]
+    known = history.days[history.is_known & (history.days < first)]
     if not len(known):
         raise CabcastError(
             f"There is no {history.service} demand before {start} to forecast from. "

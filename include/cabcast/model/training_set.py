@@ -81,7 +81,7 @@ def read_training_set(url: str) -> TrainingSet:
 def keep_what_is_learnt(history: History) -> History:
     """The latest known days without their events, and the zones that had a pickup in them."""
     has_begun = np.logical_or.accumulate((history.daily > 0).any(axis=1))
-    known = np.flatnonzero(np.isfinite(history.daily).any(axis=1) & has_begun)[-MEMORY_DAYS:]
+    known = np.flatnonzero(history.is_known & has_begun)[-MEMORY_DAYS:]
     if len(known) >= MIN_TRAINING_DAYS:
         effects = spread_effects(history, learn_effects(history), len(history.days))
         daily = remove_effects(history.daily, effects)

@@ -5,8 +5,6 @@ import logging
 from dataclasses import dataclass
 from functools import partial
 
-import numpy as np
-
 from cabcast.errors import CabcastError
 from cabcast.model.settings import MIN_TRAINING_DAYS, TrainingSettings
 from cabcast.operations.decisions import has_new_data
@@ -79,8 +77,7 @@ def list_untrained(store: Store) -> list[str]:
 
 
 def _list_known_days(store: Store, service: str) -> list[dt.date]:
-    history = store.history(service)
-    return history.days[~np.isnan(history.daily).all(axis=1)].tolist()
+    return store.history(service).known_days.tolist()
 
 
 def _hold_out(known: list[dt.date], delay_days: int) -> ValidationPlan | None:

@@ -5,12 +5,18 @@ import datetime as dt
 import logging
 
 from cabcast.api.clustering import cluster
-from cabcast.api.forecasting import open_checkpoints, publish_model, read_current_model
+from cabcast.api.forecasting import (
+    fit_model,
+    open_checkpoints,
+    publish_model,
+    read_current_model,
+    read_training_input,
+    shelve_validation,
+)
 from cabcast.errors import CabcastError, OutageError
 from cabcast.history import History
 from cabcast.jobs import choose_engine
 from cabcast.model import training
-from cabcast.model.settings import TrainingSettings
 from cabcast.model.trained import Model
 from cabcast.operations import daily
 from cabcast.operations.candidates import HELD_OUT_DAYS, Candidate
@@ -19,13 +25,9 @@ from cabcast.operations.notices import notify
 from cabcast.operations.promotion import Duel, Verdict, judge
 from cabcast.operations.pruning import ZONE_TYPES
 from cabcast.store import Store
-from cabcast.store.history import read_history
-from cabcast.store.models import find_current_model, fingerprint_demand
-from cabcast.store.shelves import shelve
+from cabcast.store.models import find_current_model
 from cabcast.validation.backtesting import backtest
 from cabcast.validation.plan import ValidationPlan
-from cabcast.validation.result import Validation
-from cabcast.validation.storage import VALIDATIONS, pack_validation
 
 log = logging.getLogger(__name__)
 
@@ -49,7 +51,7 @@ def validate(store: Store, candidate: Candidate) -> Verdict:
             is_first, f"the history is too short to hold out {HELD_OUT_DAYS} days"
         )
     history = store.history(service)
-    model = _train(store, history.until(candidate.cut_off), candidate.settings)
+    model = fit_model(store, history.until(candidate.cut_off), candidate.settings)
     try:
         validation = backtest(model, history, plan)
     except CabcastError as error:
@@ -65,7 +67,7 @@ def validate(store: Store, candidate: Candidate) -> Verdict:
         verdict = judge(scores, None if is_first else _hold_duel(store, model, history, plan))
     # The report shows the newest validation, which must not be a refused candidate's.
     if verdict.is_promoted or candidate.is_experiment:
-        _shelve_validation(store, service, validation, plan)
+        shelve_validation(store, service, validation, plan)
     return verdict
 
 
@@ -76,13 +78,12 @@ def promote(store: Store, candidate: Candidate, verdict: Verdict) -> str:
         return "An experiment promotes nothing."
     history, fingerprint, current = store.read(
         lambda snapshot: (
-            read_history(snapshot, service, hourly=False),
-            fingerprint_demand(snapshot.catalog, service),
+            *read_training_input(snapshot, service),
             find_current_model(snapshot.catalog, service),
         )
     )
     if verdict.is_promoted:
-        model = _train(store, history, candidate.settings)
+        model = fit_model(store, history, candidate.settings)
         made_from = (fingerprint, dataclasses.asdict(model.settings), verdict.scores.get("mae"))
         # A try that was killed after publishing must not push the previous model out of reach.
         if not current or made_from != (
@@ -115,12 +116,6 @@ def report(store: Store, candidate: Candidate) -> None:
         log.warning("A report needs a current model. The scores are in the log of `validate`.")
 
 
-def _train(store: Store, history: History, settings: TrainingSettings) -> Model:
-    engine = choose_engine(None, store.root)
-    with open_checkpoints(store, history.service, engine) as checkpoints:
-        return training.train(history, settings, engine, checkpoints)
-
-
 def _judge_unscored(is_first: bool, cause: str) -> Verdict:
     reason = f"it could not be scored ({cause})"
     return Verdict(is_first, f"it is the first model, though {reason}" if is_first else reason, {})
@@ -133,15 +128,8 @@ def _hold_duel(store: Store, candidate: Model, history: History, plan: Validatio
         plan = dataclasses.replace(plan, start=max(plan.start, first_unseen))
     else:
         log.info("The current model has trained on these days, so its settings are refitted.")
-        current = _train(store, history.until(plan.start - dt.timedelta(1)), current.settings)
+        current = fit_model(store, history.until(plan.start - dt.timedelta(1)), current.settings)
     errors = (
         backtest(model, history, plan).scores["mae"].iloc[0] for model in (candidate, current)
     )
     return Duel(*map(float, errors))
-
-
-def _shelve_validation(
-    store: Store, service: str, validation: Validation, plan: ValidationPlan
-) -> None:
-    with store.writing() as change:
-        shelve(change, VALIDATIONS, service, ".zip", pack_validation(validation, plan))

@@ -52,7 +52,7 @@ class Briefing:
 
     @cached_property
     def last_known_day(self) -> np.datetime64:
-        return self.history.days[~np.isnan(self.history.daily).all(axis=1)][-1]
+        return self.history.known_days[-1]
 
     @cached_property
     def zone_names(self) -> list[str]:

@@ -1,5 +1,8 @@
 """How newly read weather joins the stored weather."""
 
+import functools
+from collections.abc import Iterable
+
 import numpy as np
 
 from cabcast.conditions import WEATHER_FIELDS, Weather
@@ -26,3 +29,8 @@ def merge_weather(stored: Weather, new: Weather, replace: bool = False) -> Weath
         values[rows] = np.where(wins, weather.values, values[rows])
         is_forecast[rows] = np.where(wins, weather.is_forecast, is_forecast[rows])
     return Weather(dates, values, is_forecast, new.station or stored.station)
+
+
+def overlay_weather(layers: Iterable[Weather]) -> Weather:
+    """Merge each over those before it, whatever their stations. There must be one."""
+    return functools.reduce(functools.partial(merge_weather, replace=True), layers)

@@ -28,6 +28,10 @@ class Grid:
     pickups: np.ndarray  # times × zones
 
 
+def list_zones(snapshot: Snapshot, service: str) -> tuple[str, ...]:
+    return unpack_days(snapshot.read(paths.daily(service))).zones
+
+
 def read_days(snapshot: Snapshot, service: str) -> Grid:
     """Every day from the first to the last that is covered. Partial days hold what was seen."""
     covered = snapshot.catalog.services[service].covered
@@ -44,7 +48,7 @@ def read_steps(
     """A grid finer than days, in pieces that fit in memory. The files are read at once."""
     entry = snapshot.catalog.services[service]
     whole = (entry.covered[0][0], entry.covered[-1][1])
-    zones = unpack_days(snapshot.read(paths.daily(service))).zones
+    zones = list_zones(snapshot, service)
     extent = spans.clip([whole], window or whole)
     contents = {
         month: snapshot.read(path) if snapshot.holds(path := paths.facts(service, month)) else None

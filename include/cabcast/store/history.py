@@ -39,7 +39,7 @@ def read_series(
 ) -> tuple[np.ndarray, np.ndarray]:
     """One zone's times and pickups, from the data's first moment to its last."""
     demand.require_step(snapshot, service, step_seconds)
-    zones = demand.read_days(snapshot, service).zones
+    zones = demand.list_zones(snapshot, service)
     if zone not in zones:
         some = ", ".join(zones[:8]) + (", ..." if len(zones) > 8 else "")
         raise CabcastError(f"{service} has no zone {zone!r}. Its zones are {some}.")
@@ -55,7 +55,7 @@ def read_series(
 def list_unknown_event_zones(snapshot: Snapshot) -> list[str]:
     """The zones that events name and that no service has, if any service has demand."""
     services = snapshot.catalog.list_services()
-    zones = [zone for service in services for zone in demand.read_days(snapshot, service).zones]
+    zones = [zone for service in services for zone in demand.list_zones(snapshot, service)]
     named = {event.zone for event in side_tables.read_events(snapshot, zones) if event.zone}
     return sorted(named.difference(zones)) if zones else []
 
