@@ -11,14 +11,14 @@ import pandas as pd
 
 from benchmarks.mlforecast_peer import PEER, validate_with_mlforecast
 from benchmarks.real_data import DATA
-from cabcast.conditions import Holidays, Weather
-from cabcast.history import History
-from cabcast.jobs import LocalEngine
-from cabcast.model import forecaster
-from cabcast.model.features import covariance, encoding, likelihood
-from cabcast.model.settings import TrainingSettings
-from cabcast.validation.backtesting import validate
-from cabcast.validation.plan import ValidationPlan
+from cabcast.core.conditions import Holidays, Weather
+from cabcast.core.history import History
+from cabcast.engine import LocalEngine
+from cabcast.forecasting.backtest.plan import ValidationPlan
+from cabcast.forecasting.backtest.rolling_origin import validate
+from cabcast.forecasting.gaussian_process import kernels, likelihood
+from cabcast.forecasting.network import encoding, residual
+from cabcast.forecasting.settings import TrainingSettings
 from tests.support.histories import read_green, read_manhattan, read_manhattan_hourly
 
 DEFAULT = TrainingSettings()
@@ -27,7 +27,7 @@ RULES = {
     "`--combine average`": replace(DEFAULT, combine="average"),
     "Plain back-propagation (`--workers 1`)": replace(DEFAULT, workers=1),
 }
-# Patterns of the baseline and inputs of the network, by how their names start.
+# Kernels of the baseline and inputs of the network, by how their names start.
 PATTERNS = {
     "The trend": ("trend",),
     "Seasons": ("season",),
@@ -40,10 +40,10 @@ INPUTS = {
     "The network's city inputs": ("city",),
 }
 
-Trial = tuple[History, ValidationPlan]
+HeldOutForecast = tuple[History, ValidationPlan]
 
 
-def score(trial: Trial, settings: TrainingSettings = DEFAULT) -> pd.DataFrame:
+def score(trial: HeldOutForecast, settings: TrainingSettings = DEFAULT) -> pd.DataFrame:
     engine = LocalEngine()
     with engine.scratch() as checkpoints:
         return validate(*trial, settings, engine, checkpoints).scores
@@ -95,10 +95,10 @@ def tabulate_worth() -> pd.DataFrame:
         }
         changes = {
             **{label: _drop_patterns(starts) for label, starts in PATTERNS.items()},
-            "Learning the patterns' weights": mock.patch.object(likelihood, "_STEPS", 0),
+            "Fitting the hyperparameters": mock.patch.object(likelihood, "_STEPS", 0),
             "The network": _use_baseline_alone(),
             **{label: _drop_inputs(starts) for label, starts in INPUTS.items()},
-            "Halving the network's correction": mock.patch.object(forecaster, "_TRUST", 1),
+            "Halving the network's correction": mock.patch.object(residual, "_SHRINKAGE", 1),
         }
         for label, change in changes.items():
             with change:
@@ -128,13 +128,13 @@ def _score_peer(history: History, plan: ValidationPlan, error: str) -> pd.Series
 
 
 def _use_baseline_alone() -> AbstractContextManager[object]:
-    return mock.patch.object(forecaster, "_TRUST", 0)
+    return mock.patch.object(residual, "_SHRINKAGE", 0)
 
 
 def _drop_patterns(starts: tuple[str, ...]) -> AbstractContextManager[object]:
     """A weight that starts at zero stays there."""
-    zeros = {name: 0 for name in covariance.FIRST_WEIGHTS if name.startswith(starts)}
-    return mock.patch.dict(covariance.FIRST_WEIGHTS, zeros)
+    zeros = {name: 0 for name in kernels.INITIAL_HYPERPARAMETERS if name.startswith(starts)}
+    return mock.patch.dict(kernels.INITIAL_HYPERPARAMETERS, zeros)
 
 
 def _drop_inputs(starts: tuple[str, ...]) -> AbstractContextManager[object]:

@@ -18,12 +18,13 @@ import pandas as pd
 
 from benchmarks.comparison import Comparison, time_median
 from benchmarks.simulated_trips import spread_pickups, write_trips
-from cabcast.files import Location, locate
-from cabcast.files.hdfs import HdfsLocation
-from cabcast.files.hdfs_site import name_user, read_site
-from cabcast.jobs import Engine, LocalEngine
-from cabcast.jobs.hadoop import HadoopEngine, pipes
-from cabcast.merging import describe_source, merge
+from cabcast.engine import Engine, LocalEngine
+from cabcast.engine.hadoop import HadoopEngine, pipes
+from cabcast.filesystem import Location, locate
+from cabcast.filesystem.hdfs.location import HdfsLocation
+from cabcast.filesystem.hdfs.site import name_user, read_site
+from cabcast.ingestion.merge.job import merge
+from cabcast.ingestion.merge.plan import describe_source
 from cabcast.tables import ReadOptions
 
 MONTH = "2019-01"
@@ -69,9 +70,9 @@ def merge_month(file: Location, engine: Engine) -> pd.DataFrame:
     [counted] = merge([describe_source([file], NAME, ReadOptions(), None, None)], engine)
     if isinstance(counted, Exception):
         raise counted
-    zones = np.array(counted.zones, int)[counted.zone_codes]
+    zones = np.array(counted.counts.zones, int)[counted.counts.zone_codes]
     times = counted.times.astype("datetime64[s]")
-    return pd.DataFrame({"time": times, "zone": zones, "pickups": counted.pickups})
+    return pd.DataFrame({"time": times, "zone": zones, "pickups": counted.counts.pickups})
 
 
 def count_line_by_line(file: HdfsLocation) -> pd.DataFrame:

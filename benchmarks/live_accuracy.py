@@ -9,8 +9,8 @@ import pandas as pd
 import cabcast
 from benchmarks.nab import Tally, tally_alerts
 from benchmarks.real_data import DATA
-from cabcast.live.bands import METHODS, Bands
-from cabcast.live.grey import forecast_grey
+from cabcast.analytics.alerts.bands import METHODS, Bands
+from cabcast.analytics.svr.grey import forecast_grey
 
 TAXI = "nyc_taxi.csv"
 RUNS = 20

@@ -7,10 +7,10 @@ from mlforecast import MLForecast
 from mlforecast.lag_transforms import RollingMean, SeasonalRollingMean
 from mlforecast.target_transforms import LocalStandardScaler
 
-from cabcast.conditions import WEATHER_FIELDS, join_by_date
-from cabcast.history import History
-from cabcast.jobs.local import count_cores
-from cabcast.validation.plan import ValidationPlan
+from cabcast.core.conditions import WEATHER_FIELDS, join_by_date
+from cabcast.core.history import History
+from cabcast.engine.local import count_cores
+from cabcast.forecasting.backtest.plan import ValidationPlan
 
 PEER = "mlforecast with LightGBM"
 

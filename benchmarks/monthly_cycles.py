@@ -7,11 +7,11 @@ from pathlib import Path
 
 import cabcast
 from benchmarks.real_data import DATA
-from cabcast.api.download_steps import merge_month
-from cabcast.downloads.months import TripMonth, list_months
-from cabcast.model.settings import TrainingSettings
+from cabcast.forecasting.settings import TrainingSettings
+from cabcast.ingestion.fetching.steps import merge_month
 from cabcast.operations import candidates, monthly, retraining
 from cabcast.operations.promotion import Verdict
+from cabcast.sources.downloads.months import TripMonth, list_months
 from cabcast.store import Store
 from tests.support.publishers import Publishers
 

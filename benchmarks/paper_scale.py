@@ -22,7 +22,7 @@ from benchmarks.ingest_peers import count_with_duckdb
 from benchmarks.mlforecast_peer import validate_with_mlforecast
 from benchmarks.real_data import DATA
 from benchmarks.simulated_trips import write_trips
-from cabcast.validation.plan import ValidationPlan
+from cabcast.forecasting.backtest.plan import ValidationPlan
 
 PLAN = ValidationPlan(dt.date(2019, 1, 1), horizons=(7,))
 

@@ -13,18 +13,18 @@ from threadpoolctl import threadpool_limits
 from benchmarks.comparison import Comparison, time_median
 from benchmarks.mlforecast_peer import PEER, validate_with_mlforecast
 from benchmarks.real_data import DATA
-from cabcast.files import locate
-from cabcast.history import History
-from cabcast.jobs import LocalEngine
-from cabcast.model import forecaster
-from cabcast.model.forecaster import Examples, Forecaster
-from cabcast.model.network import AdamW
-from cabcast.model.sampling import draw_rows
-from cabcast.model.settings import TrainingSettings
-from cabcast.model.training import train
-from cabcast.model.training_set import keep_what_is_learnt, prepare_training_set
-from cabcast.validation.backtesting import validate
-from cabcast.validation.plan import ValidationPlan
+from cabcast.core.history import History
+from cabcast.engine import LocalEngine
+from cabcast.filesystem import locate
+from cabcast.forecasting.backtest.plan import ValidationPlan
+from cabcast.forecasting.backtest.rolling_origin import validate
+from cabcast.forecasting.model import Model
+from cabcast.forecasting.network import residual
+from cabcast.forecasting.network.backprop import AdamW
+from cabcast.forecasting.network.residual import Examples, ResidualNetwork
+from cabcast.forecasting.network.sampling import draw_rows
+from cabcast.forecasting.network.training_set import prepare_training_set, select_training_history
+from cabcast.forecasting.settings import TrainingSettings
 from tests.support.histories import read_manhattan
 
 
@@ -60,7 +60,7 @@ def _compare_cores(history: History) -> Comparison:
     def run() -> None:
         with tempfile.TemporaryDirectory() as folder:
             weights.append(
-                train(history, TrainingSettings(), LocalEngine(), locate(folder)).weights
+                Model.fit(history, TrainingSettings(), LocalEngine(), locate(folder)).weights
             )
 
     with _use_cores(1):
@@ -84,14 +84,14 @@ def _use_cores(count: int) -> Iterator[None]:
 
 def _compare_steps(history: History) -> Comparison:
     """The same network, first weights, batches, loss and optimiser."""
-    training_set = prepare_training_set(keep_what_is_learnt(history))
+    training_set = prepare_training_set(select_training_history(history))
     examples = training_set.make_examples(
         draw_rows(training_set.timeline, 1, np.random.default_rng(0))
     )
-    network = Forecaster(training_set.encoding, len(training_set.history.zones))
+    network = ResidualNetwork(training_set.scaler, len(training_set.history.zones))
     network.randomise(np.random.default_rng(0))
     first = {name: values.copy() for name, values in network.parameters.value_of.items()}
-    batches = forecaster.deal_batches(len(examples.targets), np.random.default_rng(1))
+    batches = residual.shuffle_batches(len(examples.targets), np.random.default_rng(1))
     learnt = {}
 
     def run_ours() -> None:
@@ -120,14 +120,14 @@ def _learn_with_torch(
     part = {name: torch.tensor(values, requires_grad=True) for name, values in first.items()}
     betas = AdamW.MEAN_MEMORY, AdamW.SQUARE_MEMORY
     optimiser = torch.optim.AdamW(
-        part.values(), betas=betas, weight_decay=forecaster.WEIGHT_DECAY, fused=True
+        part.values(), betas=betas, weight_decay=residual.WEIGHT_DECAY, fused=True
     )
-    batch, unit = examples.batch, forecaster.UNIT
-    arrays = batch.of_zone, batch.of_day, batch.zones, batch.doubt, examples.targets
+    batch, unit = examples.batch, residual.UNIT
+    arrays = batch.of_zone, batch.of_day, batch.zones, batch.log_std, examples.targets
     tables = [torch.from_numpy(array) for array in (*arrays, examples.weights)]
-    rates = forecaster.schedule_rates(len(batches), stage=1)
+    rates = residual.schedule_rates(len(batches), stage=1)
     for groups, rate in zip(torch.from_numpy(batches), rates, strict=True):
-        of_zone, of_day, zones, doubt, targets, weights = (
+        of_zone, of_day, zones, log_std, targets, weights = (
             t.index_select(0, groups) for t in tables
         )
         inputs = torch.cat([of_zone, torch.embedding(part["embedding"], zones)], dim=2)
@@ -140,8 +140,8 @@ def _learn_with_torch(
         # The slopes of the two side losses are clipped, so they are given as constants.
         with torch.no_grad():
             mean_slope = (((unit * mean).exp() - targets.exp()) / unit).clamp(-10, 10)
-            spread_slope = (1 - misses * (-spread - doubt).exp()).clamp(-10, 10)
-        sides = forecaster.SIDE_WEIGHT * (mean_slope * mean + spread_slope * spread)
+            spread_slope = (1 - misses * (-spread - log_std).exp()).clamp(-10, 10)
+        sides = residual.SIDE_WEIGHT * (mean_slope * mean + spread_slope * spread)
         optimiser.zero_grad()
         (weights * (misses / unit + sides)).sum().backward()
         optimiser.param_groups[0]["lr"] = rate

@@ -18,10 +18,10 @@ import requests
 import cabcast
 from benchmarks.real_data import DATA
 from benchmarks.simulated_trips import write_trips
-from cabcast.downloads.months import TripMonth, list_months
+from cabcast.forecasting.backtest.storage import VALIDATIONS, unpack_validation
 from cabcast.operations.settings import RETRAIN_DAG
-from cabcast.store.shelves import read_newest
-from cabcast.validation.storage import VALIDATIONS, unpack_validation
+from cabcast.sources.downloads.months import TripMonth, list_months
+from cabcast.store.artifacts import read_newest
 from tests.support.airflow import CHECKOUT, Airflow
 from tests.support.hdfs import hdfs_folder, list_applications
 from tests.support.publishers import Publishers

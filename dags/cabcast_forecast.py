@@ -17,7 +17,7 @@ from airflow.providers.standard.operators.empty import EmptyOperator
 from airflow.providers.standard.operators.trigger_dagrun import TriggerDagRunOperator
 from airflow.sdk import CronTriggerTimetable, Param, chain, dag, task
 
-from cabcast.limits import MAX_FORECAST_DAYS
+from cabcast.core.limits import MAX_FORECAST_DAYS
 from cabcast.operations import settings
 from cabcast_wiring import DAG_DEFAULTS, ask_for_service, open_store
 

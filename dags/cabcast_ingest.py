@@ -21,8 +21,8 @@ from airflow.sdk import CronPartitionTimetable, Param, dag, task, task_group
 from airflow.sdk.exceptions import AirflowSkipException
 from msgspec import convert, to_builtins
 
-from cabcast.downloads.months import FIRST_MONTHS, FORMATS, MONTH_PATTERN, TripMonth
 from cabcast.operations.settings import INGEST_DAG, MONTHS_BEHIND, RETRAIN_DAG, read_poll_seconds
+from cabcast.sources.downloads.months import FIRST_MONTHS, FORMATS, MONTH_PATTERN, TripMonth
 from cabcast_wiring import DAG_DEFAULTS, IS_ON_HDFS, is_run_type, open_store
 
 PARAMS = {
@@ -89,7 +89,7 @@ def download(month: Any) -> Any:
 # One at a time, and each takes along the downloads that are waiting.
 @task(max_active_tis_per_dag=1, map_index_template=BY_SERVICE)
 def merge(month: Any, download: Any, params: Any = None) -> None:
-    from cabcast.api.download_steps import Download, merge_month
+    from cabcast.ingestion.fetching.steps import Download, merge_month
 
     merge_month(open_store(), convert(download, Download), params["replace"])
 

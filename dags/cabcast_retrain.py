@@ -20,7 +20,7 @@ from typing import Any
 from airflow.sdk import CronTriggerTimetable, Param, chain, dag, task, task_group
 from msgspec import convert, to_builtins
 
-from cabcast.model.settings import COMBINE_RULES, MAX_WORKERS, TrainingSettings
+from cabcast.forecasting.settings import COMBINE_RULES, MAX_WORKERS, TrainingSettings
 from cabcast.operations.settings import RETRAIN_DAG, read_training
 from cabcast_wiring import DAG_DEFAULTS, ask_for_service, is_run_type, open_store
 

@@ -17,8 +17,8 @@ from airflow.sdk import (
     get_current_context,
 )
 
-from cabcast.errors import CabcastError, OutageError
-from cabcast.files import is_url
+from cabcast.core.errors import CabcastError, OutageError
+from cabcast.filesystem import is_url
 from cabcast.operations.settings import read_start
 
 if TYPE_CHECKING:

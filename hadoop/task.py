@@ -1,6 +1,6 @@
 """The Pydoop entry point. YARN runs it once for each map or reduce task, of any job.
 
-A link makes it the module cabcast.jobs.hadoop.task, so the wheel ships it.
+A link makes it the module cabcast.engine.hadoop.task, so the wheel ships it.
 """
 
 import os
@@ -16,12 +16,12 @@ from urllib.parse import unquote
 import msgspec
 from pydoop.mapreduce import api, pipes
 
-from cabcast.errors import CabcastError, OutageError
-from cabcast.files import Location, locate
-from cabcast.jobs.hadoop import messages
-from cabcast.jobs.hadoop.messages import Failure, Order, Parcel
-from cabcast.jobs.job import Job
-from cabcast.jobs.memory import keep_freed_memory
+from cabcast.core.errors import CabcastError, OutageError
+from cabcast.engine.hadoop import messages
+from cabcast.engine.hadoop.messages import Failure, JobSpec, SerializedRecord
+from cabcast.engine.job import Job
+from cabcast.engine.memory import keep_freed_memory
+from cabcast.filesystem import Location, locate
 
 Result = TypeVar("Result")
 
@@ -62,8 +62,8 @@ class Mapper(api.Mapper):
                 counters[messages.name_counter(name)] += int(count)
             for name, count in counters.items():
                 context.increment_counter(context.get_counter(messages.COUNTER_GROUP, name), count)
-            parcel = Parcel.pack(record, [context.key], dict(counters))
-            context.emit(msgspec.json.encode(record.key), msgspec.json.encode(parcel))
+            serialized = SerializedRecord.pack(record, [context.key], dict(counters))
+            context.emit(msgspec.json.encode(record.key), msgspec.json.encode(serialized))
 
 
 class Reducer(api.Reducer):
@@ -75,14 +75,16 @@ class Reducer(api.Reducer):
         job, counters = self.job, Counter[str]()
         key = context.key
         with _reporting_failure(context):
-            parcels = [msgspec.json.decode(value, type=Parcel) for value in context.values]
-            parcels.sort(key=lambda parcel: parcel.splits)
-            for parcel in parcels:
-                counters.update(parcel.counters)
-            records = [parcel.unpack() for parcel in parcels]
+            inputs = [msgspec.json.decode(value, type=SerializedRecord) for value in context.values]
+            inputs.sort(key=lambda serialized: serialized.splits)
+            for serialized in inputs:
+                counters.update(serialized.counters)
+            records = [serialized.unpack() for serialized in inputs]
             record = _work(context, lambda: job.reduce(job.plan, records))
-            splits = [number for parcel in parcels for number in parcel.splits]
-            context.emit(key, msgspec.json.encode(Parcel.pack(record, splits, dict(counters))))
+            splits = [number for serialized in inputs for number in serialized.splits]
+            context.emit(
+                key, msgspec.json.encode(SerializedRecord.pack(record, splits, dict(counters)))
+            )
 
 
 def _find_folder(context: api.Context) -> Location:
@@ -91,8 +93,8 @@ def _find_folder(context: api.Context) -> Location:
 
 def _load_job(context: api.Context) -> Job:
     with _reporting_failure(context):
-        order = (_find_folder(context) / messages.ORDER).read_bytes()
-        return msgspec.json.decode(order, type=Order).rebuild()
+        spec = (_find_folder(context) / messages.JOB_SPEC).read_bytes()
+        return msgspec.json.decode(spec, type=JobSpec).rebuild()
 
 
 def _work(context: api.Context, step: Callable[[], Result]) -> Result:

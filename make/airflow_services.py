@@ -22,13 +22,13 @@ import psutil
 import requests
 from dotenv import load_dotenv
 
-from cabcast.downloads.offers import find_offline_folder
-from cabcast.errors import CabcastError
-from cabcast.files import locate
-from cabcast.files.hdfs import HdfsLocation
-from cabcast.files.hdfs_site import name_user
-from cabcast.operations.airflow_api import AirflowApi
+from cabcast.core.errors import CabcastError
+from cabcast.filesystem import locate
+from cabcast.filesystem.hdfs.location import HdfsLocation
+from cabcast.filesystem.hdfs.site import name_user
+from cabcast.operations.airflow.client import AirflowApi
 from cabcast.operations.settings import FORECAST_DAG, INGEST_DAG, RETRAIN_DAG
+from cabcast.sources.downloads.remote import find_offline_folder
 
 load_dotenv(".env")
 # Tasks call the API server, which a company's proxy could not reach.

@@ -5,7 +5,7 @@ from airflow.plugins_manager import AirflowPlugin
 from fastapi import Depends, FastAPI, HTTPException
 from fastapi.responses import HTMLResponse, Response
 
-from cabcast.errors import CabcastError
+from cabcast.core.errors import CabcastError
 
 # The overview runs no script. The report does, but sandboxed away from Airflow's session.
 OVERVIEW_POLICY = "default-src 'none'; style-src 'unsafe-inline'"
@@ -18,7 +18,7 @@ app = FastAPI(openapi_url=None, dependencies=[Depends(requires_authenticated())]
 # Every Airflow process loads this file, so the product is imported only where it is used.
 @app.get("/")
 def show_overview() -> Response:
-    from cabcast.operations import overview
+    from cabcast.operations.airflow import overview
     from cabcast.store import Store
 
     try:
@@ -30,7 +30,7 @@ def show_overview() -> Response:
 
 @app.get("/{name}")
 def send_file(name: str, service: str = "") -> Response:
-    from cabcast.operations import overview
+    from cabcast.operations.airflow import overview
     from cabcast.store import Store
 
     try:

@@ -1,8 +1,10 @@
 """Imports point one way, and the quick commands stay clear of the slow libraries."""
 
 import ast
+import shutil
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -13,10 +15,8 @@ from tests.support.logs import save, simulate_log
 PACKAGE = Path(cabcast.__file__).parent
 # Each may import only those before it.
 LAYERS = [
-    *("errors", "limits", "progress", "zone_ids", "conditions", "history", "simulation"),
-    *("files", "export", "jobs", "tables", "sources", "merging", "store", "loading", "downloads"),
-    *("model", "validation", "columns", "kmeans", "live", "screening", "reporting"),
-    *("api", "operations", "cli", "__init__", "__main__"),
+    *("core", "filesystem", "engine", "tables", "sources", "store", "ingestion", "forecasting"),
+    *("planning", "analytics", "reporting", "api", "operations", "cli", "__init__", "__main__"),
 ]
 
 
@@ -40,15 +40,27 @@ def test_imports_point_one_way():
     assert backward == set()
 
 
+def test_a_class_name_has_one_meaning():
+    names = Counter(
+        node.name
+        for file in PACKAGE.rglob("*.py")
+        for node in ast.parse(file.read_text()).body
+        if isinstance(node, ast.ClassDef)
+    )
+    assert [name for name, uses in names.items() if uses > 1] == []
+
+
 @pytest.mark.parametrize(
     ("arguments", "unwanted"),
     [
         (["--help"], {"numpy", "pyarrow", "pandas"}),
-        (["ingest", "log.csv"], {"pandas", "sklearn", "shapely", "airflow", "pydoop"}),
+        (["status"], {"pandas", "scipy", "shapely"}),
+        (["ingest", "log.csv"], {"scipy", "sklearn", "shapely", "airflow", "pydoop"}),
     ],
 )
 def test_a_command_loads_only_what_it_needs(tmp_path, arguments, unwanted):
     save(simulate_log("2024-01-01", "2024-01-03"), tmp_path / "log.csv")
+    shutil.copytree(Path(__file__).parent / "store/simulated_store_v1", tmp_path / "store")
     command = [sys.executable, "-X", "importtime", "-m", "cabcast", "--store", "store", *arguments]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
     loaded = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}

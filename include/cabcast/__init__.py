@@ -5,11 +5,11 @@ from typing import Any
 
 # Loaded on first use, so that no caller waits for libraries that it does not need.
 _HOMES = {
-    "CabcastError": "errors",
+    "CabcastError": "core.errors",
     "ReadOptions": "tables",
     "Store": "store",
-    "Nowcaster": "live.nowcaster",
-    "Watcher": "live.watcher",
+    "Nowcaster": "analytics.svr.nowcaster",
+    "Watcher": "analytics.alerts.watcher",
     "configure": "api.city",
     "ingest": "api.sources",
     "remove": "api.sources",

@@ -10,7 +10,7 @@ import pytest
 import requests
 
 import cabcast
-from cabcast.model.settings import TrainingSettings
+from cabcast.forecasting.settings import TrainingSettings
 from cabcast.operations.settings import FORECAST_DAG, INGEST_DAG, RETRAIN_DAG
 from tests.support.airflow import Airflow
 from tests.support.browser import QUIET

@@ -1,6 +1,6 @@
 import pytest
 
-from cabcast.jobs.hadoop import HadoopEngine
+from cabcast.engine.hadoop import HadoopEngine
 from tests.support.hdfs import hdfs_folder
 
 

@@ -14,9 +14,9 @@ import numpy as np
 import pytest
 
 from cabcast import CabcastError
-from cabcast.files.hdfs_site import find_hadoop, find_site_folder
-from cabcast.jobs import LocalEngine
-from cabcast.jobs.hadoop import engine as driver
+from cabcast.engine import LocalEngine
+from cabcast.engine.hadoop import driver
+from cabcast.filesystem.hdfs.site import find_hadoop, find_site_folder
 from tests.support.hdfs import list_applications, wait_until
 from tests.support.toy_jobs import make_job
 

@@ -5,7 +5,9 @@ import threading
 import numpy as np
 import pytest
 
-from cabcast.files import hdfs, hdfs_lock, locate
+from cabcast.filesystem import locate
+from cabcast.filesystem.hdfs import location as hdfs
+from cabcast.filesystem.hdfs import lock
 from tests.support.faults import PROCESSES
 from tests.support.hdfs import hold_then_publish
 
@@ -98,7 +100,7 @@ def test_a_killed_holder_loses_the_lock_at_once(folder, holder, caplog):
 
 
 def test_a_live_holder_keeps_the_lock_past_the_stale_time(folder, holder, monkeypatch):
-    monkeypatch.setattr(hdfs_lock, "STALE_SECONDS", 2)
+    monkeypatch.setattr(lock, "STALE_SECONDS", 2)
     pipe = holder[1]
     threading.Timer(3.5, pipe.send, ["go on"]).start()
     with (folder / "lock").locked():
@@ -106,7 +108,7 @@ def test_a_live_holder_keeps_the_lock_past_the_stale_time(folder, holder, monkey
 
 
 def test_a_paused_holder_loses_the_lock_and_can_change_nothing(folder, holder, monkeypatch):
-    monkeypatch.setattr(hdfs_lock, "STALE_SECONDS", 2)
+    monkeypatch.setattr(lock, "STALE_SECONDS", 2)
     process, pipe = holder
     os.kill(process.pid, signal.SIGSTOP)
     with (folder / "lock").locked():

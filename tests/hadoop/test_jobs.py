@@ -10,11 +10,11 @@ import pandas as pd
 import pytest
 
 import cabcast
-from cabcast.files import locate
-from cabcast.jobs import LocalEngine
-from cabcast.jobs.hadoop import HadoopEngine
-from cabcast.kmeans.choosing import Search
-from cabcast.kmeans.job import find_clusters
+from cabcast.analytics.clustering.job import find_clusters
+from cabcast.analytics.clustering.selection import Search
+from cabcast.engine import LocalEngine
+from cabcast.engine.hadoop import HadoopEngine
+from cabcast.filesystem import locate
 from cabcast.store import paths
 from tests.support.hdfs import list_applications, wait_until
 from tests.support.logs import count_trips, read_counts, save, simulate_log
@@ -68,7 +68,7 @@ def test_training_that_keeps_the_best_worker(stores):
         cabcast.train(store, workers=4, rounds=2, combine="best", seed=5, engine=engine)
     assert_same_model(*stores)
     checkpoints = {file.name for file in walk(stores[0] / paths.CHECKPOINTS)}
-    assert checkpoints >= {"round-2-winner.npz", *(f"worker-{n}.npz" for n in range(4))}
+    assert checkpoints >= {"round-2-winner.msgpack", *(f"worker-{n}.msgpack" for n in range(4))}
 
 
 def test_default_training_resumes_after_its_driver_is_killed(stores):

@@ -7,7 +7,7 @@ import pytest
 
 import cabcast
 from cabcast import CabcastError
-from cabcast.model.settings import TrainingSettings
+from cabcast.forecasting.settings import TrainingSettings
 from cabcast.operations import candidates, retraining
 from cabcast.operations.promotion import Verdict
 from tests.support import faults

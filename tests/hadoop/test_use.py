@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 import cabcast
-from cabcast.files.hdfs_site import find_hadoop
+from cabcast.filesystem.hdfs.site import find_hadoop
 from tests.support.logs import save, simulate_log
 
 CHECKOUT = Path(__file__).parents[2]

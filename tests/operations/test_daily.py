@@ -8,10 +8,11 @@ import pandas as pd
 import pytest
 
 import cabcast
-from cabcast.api.forecasting import publish_model, read_current_model
-from cabcast.operations import daily, overview, pruning
+from cabcast.forecasting.registry import publish_model, read_current_model
+from cabcast.operations import daily, pruning
+from cabcast.operations.airflow import overview
 from cabcast.operations.notices import notify
-from cabcast.store.shelves import list_versions
+from cabcast.store.artifacts import list_versions
 from tests.support.logs import simulate_log
 
 SERVICE = "../<script>alert(1)</script>\"'&{{7*7}}"
@@ -77,7 +78,7 @@ def test_pruning_spares_the_current_model_and_the_one_before_it(trained, monkeyp
         cabcast.models(trained, use=number)
     monkeypatch.setitem(pruning.KEPT_VERSIONS, "forecasts", 2)
     for number in range(4):
-        daily.shelve_table(trained, "forecasts", SERVICE, pd.DataFrame({"n": [number]}))
+        daily.save_table(trained, "forecasts", SERVICE, pd.DataFrame({"n": [number]}))
     pruning.prune(trained, SERVICE)
     assert cabcast.models(trained)["id"].tolist() == [1, 3, 5, 6, 7, 8, 9, 10]
     assert len(list(trained.root.path.glob("models/*/*"))) == 8

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import pytest
 
 import cabcast
-from cabcast.errors import OutageError
+from cabcast.core.errors import OutageError
 from cabcast.operations import inbox
 from tests.support.logs import count_trips, read_counts, save, simulate_log
 

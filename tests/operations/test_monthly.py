@@ -1,10 +1,10 @@
 import pytest
 
 import cabcast
-from cabcast.api.download_steps import merge_month
-from cabcast.downloads.months import TripMonth, shift_month
-from cabcast.downloads.tlc import NotPublishedError
+from cabcast.ingestion.fetching.steps import merge_month
 from cabcast.operations import monthly
+from cabcast.sources.downloads.months import TripMonth, shift_month
+from cabcast.sources.downloads.tlc import NotPublishedError
 from tests.support.logs import simulate_log
 from tests.support.months import months_ago, publish_month
 from tests.support.publishers import Reply

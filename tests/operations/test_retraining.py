@@ -5,12 +5,12 @@ import pandas as pd
 import pytest
 
 import cabcast
-from cabcast.downloads.months import list_months
-from cabcast.model.settings import TrainingSettings
+from cabcast.forecasting.settings import TrainingSettings
 from cabcast.operations import candidates, retraining
 from cabcast.operations.decisions import read_decision
 from cabcast.operations.promotion import Verdict
-from cabcast.store.shelves import list_versions
+from cabcast.sources.downloads.months import list_months
+from cabcast.store.artifacts import list_versions
 from tests.support.faults import kill_at_random_moments
 from tests.support.months import simulate_month
 from tests.support.sabotage import promote, spoil_candidate

@@ -9,7 +9,7 @@ import shapely
 
 import cabcast
 from cabcast.reporting.wording import round_for_chart, say_roughly, say_span
-from cabcast.store.shelves import read_newest
+from cabcast.store.artifacts import read_newest
 from tests.support.browser import DESKTOP, PHONE, open_page
 from tests.support.histories import simulate_history
 

@@ -3,8 +3,8 @@ import datetime as dt
 import pandas as pd
 import pytest
 
-from cabcast.errors import CabcastError
-from cabcast.history import Event
+from cabcast.core.errors import CabcastError
+from cabcast.core.history import Event
 from cabcast.sources.events import is_events, read_events
 
 

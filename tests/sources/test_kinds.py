@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from cabcast.errors import CabcastError
+from cabcast.core.errors import CabcastError
 from cabcast.sources.kinds import Kind, identify
 from cabcast.tables import ReadOptions
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from cabcast import Store
-from cabcast.operations.airflow_api import FINISHED, AirflowApi, locate_run
+from cabcast.operations.airflow.client import FINISHED, AirflowApi, locate_run
 
 CHECKOUT = Path(__file__).parents[2]
 PATIENCE_SECONDS = 900

@@ -8,7 +8,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import cabcast
-from cabcast.files import locate
+from cabcast.filesystem import locate
 from tests.support.logs import between, count_trips, read_counts, save, simulate_log
 
 LOG = simulate_log("2024-01-01", "2024-04-20", per_day=60)

@@ -8,8 +8,9 @@ from contextlib import contextmanager
 from urllib.request import ProxyHandler, build_opener
 
 from cabcast import CabcastError
-from cabcast.files import hdfs_lock, locate
-from cabcast.files.hdfs_site import find_hadoop, read_site
+from cabcast.filesystem import locate
+from cabcast.filesystem.hdfs import lock
+from cabcast.filesystem.hdfs.site import find_hadoop, read_site
 
 
 @contextmanager
@@ -41,7 +42,7 @@ def wait_until(condition, seconds=120):
 
 
 def hold_then_publish(url, pipe):
-    hdfs_lock.STALE_SECONDS = 2
+    lock.STALE_SECONDS = 2
     with (locate(url) / "lock").locked():
         pipe.send("holding")
         pipe.recv()

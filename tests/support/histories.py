@@ -8,8 +8,8 @@ import holidays
 import numpy as np
 import pandas as pd
 
-from cabcast.conditions import Holidays, Weather
-from cabcast.history import History
+from cabcast.core.conditions import Holidays, Weather
+from cabcast.core.history import History
 
 
 def list_holidays(country, subdivision=None, years=range(2015, 2031)):

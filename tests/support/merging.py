@@ -4,10 +4,11 @@ from collections import Counter
 
 import numpy as np
 
-from cabcast.errors import CabcastError
-from cabcast.files import locate
-from cabcast.jobs import LocalEngine
-from cabcast.merging import describe_source, merge
+from cabcast.core.errors import CabcastError
+from cabcast.engine import LocalEngine
+from cabcast.filesystem import locate
+from cabcast.ingestion.merge.job import merge
+from cabcast.ingestion.merge.plan import describe_source
 from cabcast.tables import ReadOptions
 
 
@@ -25,12 +26,12 @@ def count(path, *, service=None, timezone=None, shapes=None, split_bytes=None, *
 
 def list_cells(counted, unit="m"):
     """Pickups by (time, zone), with times like "2021-03-01T08:05" or, in unit "D", "2021-03-01"."""
-    times = np.datetime_as_string(counted.times.astype("datetime64[s]"), unit).tolist()
+    times = np.datetime_as_string(counted.counts.times.astype("datetime64[s]"), unit).tolist()
     cells = Counter()
     for time, code, pickups in zip(
-        times, counted.zone_codes, counted.pickups.tolist(), strict=True
+        times, counted.counts.zone_codes, counted.counts.pickups.tolist(), strict=True
     ):
-        cells[time, counted.zones[code]] += pickups
+        cells[time, counted.counts.zones[code]] += pickups
     return dict(cells)
 
 

@@ -2,10 +2,10 @@
 
 import datetime as dt
 
-from cabcast.jobs import LocalEngine
-from cabcast.model.forecasting import forecast
-from cabcast.model.settings import TrainingSettings
-from cabcast.model.training import train
+from cabcast.engine import LocalEngine
+from cabcast.forecasting.forecast import complete_periods
+from cabcast.forecasting.model import Model
+from cabcast.forecasting.settings import TrainingSettings
 
 QUICK = TrainingSettings(workers=1, rounds=1)
 
@@ -13,11 +13,17 @@ QUICK = TrainingSettings(workers=1, rounds=1)
 def train_model(history, settings=QUICK):
     engine = LocalEngine()
     with engine.scratch() as checkpoints:
-        return train(history, settings, engine, checkpoints)
+        return Model.fit(history, settings, engine, checkpoints)
 
 
 def find_next_day(history):
     return history.days[-1].item() + dt.timedelta(days=1)
+
+
+def forecast(model, history, start, days, every="day", total=False):
+    return model.predict_ahead(history, start, complete_periods(start, days, every)).table(
+        every, total
+    )
 
 
 def forecast_next(history, days=7, model=None, **options):

@@ -5,7 +5,7 @@ import datetime as dt
 import numpy as np
 import pandas as pd
 
-from cabcast.downloads.months import shift_month
+from cabcast.sources.downloads.months import shift_month
 
 _WEEK = np.array([8, 9, 10, 11, 14, 16, 7])
 _ZONE_SIZES = {41: 1, 42: 1, 74: 3, 75: 2, 166: 1}

@@ -19,7 +19,7 @@ from zoneinfo import ZoneInfo
 import pytest
 import xxhash
 
-from cabcast.downloads import http
+from cabcast.sources.downloads import http
 
 TLC_PATHS = {
     r"/tlc/trip-data/(\w+_tripdata_[\d-]+\.parquet)",

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cabcast.files.arrays import pack_arrays, unpack_arrays
+from cabcast.core.serialization import Arrays, deserialize, serialize
 from cabcast.operations import candidates, retraining
 from cabcast.store import Store
 from cabcast.store.checkpoints import find_checkpoints
@@ -17,12 +17,12 @@ def spoil_candidate(store, service, settings):
     [run] = [run for run in folder.children() if run not in earlier]
     random, spoiled = np.random.default_rng(0), 0
     for file in run.children():
-        if file.name.endswith(".npz") and "final_weights" in (
-            arrays := unpack_arrays(file.read_bytes())
+        if (file.name.startswith("worker") or "winner" in file.name) and "final_weights" in (
+            arrays := deserialize(file.read_bytes(), Arrays)
         ):
             weights = arrays["final_weights"]
             weights += random.normal(0, 1.5, weights.shape).astype(weights.dtype)
-            file.write_bytes(pack_arrays(arrays))
+            file.write_bytes(serialize(arrays))
             spoiled += 1
     assert spoiled
     return candidate

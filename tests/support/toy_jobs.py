@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cabcast.errors import CabcastError
-from cabcast.files import locate
-from cabcast.jobs import Job, Record
+from cabcast.core.errors import CabcastError
+from cabcast.engine import Job, Record
+from cabcast.filesystem import locate
 
 
 @dataclass(frozen=True)

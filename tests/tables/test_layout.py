@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from cabcast.errors import CabcastError
+from cabcast.core.errors import CabcastError
 from cabcast.tables import read_table
 
 HEADER = "date,zone,pickups\n"
@@ -148,7 +148,6 @@ def test_unusual_headers_lose_no_row(tmp_path, content, columns, rows):
 
 def test_an_unknown_column_gets_the_list_of_those_there_are(tmp_path):
     table = open_bytes(tmp_path, CLEAN)
-    assert (table.find("time", "Date"), table.find("time")) == ("date", None)
     with pytest.raises(CabcastError, match=r"no column 'trips'\. It has: date, zone, pickups"):
         table.numbers("trips")
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cabcast.errors import CabcastError
+from cabcast.core.errors import CabcastError
 from cabcast.tables import ReadOptions, read_table
 from tests.support.merging import write
 

@@ -2,11 +2,11 @@
 
 import logging
 
-from cabcast.errors import CabcastError
-from cabcast.limits import MAX_FORECAST_DAYS
-from cabcast.loading.city import fill_city, name_timezone, set_city
+from cabcast.core.errors import CabcastError
+from cabcast.core.limits import MAX_FORECAST_DAYS
 from cabcast.store import StoreLike, open_store
 from cabcast.store.catalog import City
+from cabcast.store.city import fill_city, name_timezone, set_city
 
 log = logging.getLogger(__name__)
 

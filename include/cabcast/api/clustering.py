@@ -11,19 +11,19 @@ from typing import get_args
 import numpy as np
 import pandas as pd
 
-from cabcast.columns.adding import add_columns, copy_rows
-from cabcast.errors import CabcastError
-from cabcast.files import locate
-from cabcast.jobs import Engine, choose_engine
-from cabcast.kmeans.hotspots import find_hotspots
-from cabcast.kmeans.reading import read_pickups, read_taps
-from cabcast.kmeans.rows import cluster_rows
-from cabcast.kmeans.seeding import Radius
-from cabcast.kmeans.stops import find_visits
-from cabcast.kmeans.zone_types import find_zone_types
+from cabcast.analytics.clustering.hotspots import find_hotspots
+from cabcast.analytics.clustering.reading import read_pickups, read_taps
+from cabcast.analytics.clustering.rows import cluster_rows
+from cabcast.analytics.clustering.seeding import Radius
+from cabcast.analytics.clustering.stops import find_visits
+from cabcast.analytics.clustering.zone_types import find_zone_types
+from cabcast.core.errors import CabcastError
+from cabcast.engine import Engine, choose_engine
+from cabcast.filesystem import locate
 from cabcast.reporting.hotspots import render_hotspots
 from cabcast.store import Store
 from cabcast.tables import ReadOptions, TableSource, read_table
+from cabcast.tables.appending import add_columns, copy_rows
 
 log = logging.getLogger(__name__)
 

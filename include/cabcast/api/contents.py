@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cabcast.api.dates import DateLike, parse_date
-from cabcast.conditions import WEATHER_FIELDS
-from cabcast.errors import CabcastError
-from cabcast.merging.counted import DAY_SECONDS
+from cabcast.core.clock import DAY_SECONDS
+from cabcast.core.conditions import WEATHER_FIELDS
+from cabcast.core.dates import DateLike, parse_date
+from cabcast.core.errors import CabcastError
+from cabcast.core.zone_ids import label_zones
 from cabcast.store import StoreLike, open_store, side_tables, spans
 from cabcast.store.catalog import Span
-from cabcast.store.demand import STEP_SECONDS, Grid, read_days, read_steps, require_step
+from cabcast.store.demand import Grid, parse_step, read_days, read_steps, require_step
 from cabcast.store.snapshot import Snapshot
 from cabcast.store.status import Status, read_status
-from cabcast.zone_ids import label_zones
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -58,9 +58,7 @@ def stream_demand(
 ) -> "Iterator[pd.DataFrame]":
     """`demand` in pieces, since years of five-minute rows do not fit in memory."""
     store = open_store(store)
-    if every not in STEP_SECONDS:
-        raise CabcastError(f"`every` must be one of {', '.join(STEP_SECONDS)}, not {every!r}.")
-    chosen, step, window = store.choose_service(service), STEP_SECONDS[every], _span(start, end)
+    step, chosen, window = parse_step(every), store.choose_service(service), _span(start, end)
 
     def read(snapshot: Snapshot) -> Iterator[Grid]:
         covered = snapshot.catalog.services[chosen].covered

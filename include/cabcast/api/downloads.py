@@ -5,7 +5,8 @@ import logging
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-from cabcast.api.download_steps import (
+from cabcast.core.errors import CabcastError, OutageError
+from cabcast.ingestion.fetching.steps import (
     Download,
     choose_service,
     download_month,
@@ -15,9 +16,8 @@ from cabcast.api.download_steps import (
     fetch_zones,
     merge_month,
 )
-from cabcast.downloads import tlc
-from cabcast.downloads.months import TripMonth, list_months
-from cabcast.errors import CabcastError, OutageError
+from cabcast.sources.downloads import tlc
+from cabcast.sources.downloads.months import TripMonth, list_months
 from cabcast.store import Store, StoreLike, open_store
 
 log = logging.getLogger(__name__)

@@ -6,18 +6,18 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from cabcast.errors import CabcastError
-from cabcast.live.reading import read_series
-from cabcast.live.series import Series
-from cabcast.live.unusual import list_episodes
-from cabcast.live.watcher import Watcher
-from cabcast.sources.trips_zones import name_zone
+from cabcast.analytics.alerts.unusual import list_episodes
+from cabcast.analytics.alerts.watcher import Watcher
+from cabcast.analytics.series.reading import read_series
+from cabcast.analytics.series.series import Series
+from cabcast.core.errors import CabcastError
+from cabcast.sources.zones.codes import name_zone
 from cabcast.store import StoreLike, open_store, side_tables
-from cabcast.store.demand import STEP_SECONDS, is_stored_by
+from cabcast.store.demand import STEP_SECONDS, is_stored_by, parse_step
 from cabcast.tables import ReadOptions, TableSource
 
 if TYPE_CHECKING:
-    from cabcast.live.nowcasting import Nowcast
+    from cabcast.analytics.svr.nowcast import Nowcast
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,9 @@ def nowcast(
     options: ReadOptions | None = None,
 ) -> "Nowcast":
     """The next steps of a series or, given `test`, one step ahead for each of its rows."""
-    from cabcast.live.nowcasting import make_nowcast  # `alerts` need not wait for scikit-learn.
+    from cabcast.analytics.svr.nowcast import (
+        make_nowcast,  # `alerts` need not wait for scikit-learn.
+    )
 
     if test is not None and steps is not None:
         raise CabcastError("--test forecasts one step ahead. Leave out --steps.")
@@ -110,7 +112,5 @@ def _find_series(
         entry = store.catalog().services[service]
         stored = (name for name in (preferred, "hour") if is_stored_by(entry, STEP_SECONDS[name]))
         every = next(stored, "day")
-    if every not in STEP_SECONDS:
-        raise CabcastError(f"`every` must be one of {', '.join(STEP_SECONDS)}, not {every!r}.")
-    times, pickups = store.series(service, zone, STEP_SECONDS[every])
+    times, pickups = store.series(service, zone, parse_step(every))
     return Series(f"{service} zone {zone}", times, pickups.astype(float)).tidy()

@@ -9,18 +9,18 @@ from urllib.parse import quote
 
 import pandas as pd
 
-from cabcast import simulation
 from cabcast.api.city import configure
 from cabcast.api.forecasting import forecast, train, validate
 from cabcast.api.reports import report
 from cabcast.api.sources import ingest
-from cabcast.errors import CabcastError
-from cabcast.export import write_table
-from cabcast.history import History
-from cabcast.model.settings import MIN_TRAINING_DAYS
+from cabcast.core.errors import CabcastError
+from cabcast.core.history import History
+from cabcast.forecasting.backtest.result import Validation
+from cabcast.forecasting.settings import MIN_TRAINING_DAYS
+from cabcast.sources import simulation
 from cabcast.store import Store, StoreLike, open_store
 from cabcast.tables import ReadOptions
-from cabcast.validation.result import Validation
+from cabcast.tables.export import write_table
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +31,7 @@ _HORIZONS = (1, 7, 91, 365)
 
 
 @dataclass(frozen=True)
-class Outcome:
+class RunResult:
     """`validation` is None where the history is too short to hold any days back."""
 
     service: str
@@ -48,7 +48,7 @@ def run(
     options: ReadOptions | None = None,
     engine: str | None = None,
     folder: str | os.PathLike[str] = ".",
-) -> list[Outcome]:
+) -> list[RunResult]:
     """Ingest, validate on the last year or what the data allows, train, forecast and report.
 
     Each service in the files gets a forecast.csv and a report.html in `folder`.
@@ -64,7 +64,7 @@ def run(
     ]
 
 
-def demo(folder: str | os.PathLike[str] = DEMO_FOLDER) -> Outcome:
+def demo(folder: str | os.PathLike[str] = DEMO_FOLDER) -> RunResult:
     """The whole pipeline on a simulated town, with a store of its own inside `folder`."""
     store = Store(Path(folder) / "store")
     if store.root.children() and not store.catalog().is_simulated:
@@ -85,7 +85,9 @@ def demo(folder: str | os.PathLike[str] = DEMO_FOLDER) -> Outcome:
     return outcome
 
 
-def _run_service(store: Store, service: str, engine: str | None, folder: Path, tag: str) -> Outcome:
+def _run_service(
+    store: Store, service: str, engine: str | None, folder: Path, tag: str
+) -> RunResult:
     validation = None
     if split := _choose_split(store.history(service)):
         start, horizons = split
@@ -99,7 +101,7 @@ def _run_service(store: Store, service: str, engine: str | None, folder: Path, t
     write_table([table], folder / f"forecast{tag}.csv")
     log.info("Wrote %s", folder / f"forecast{tag}.csv")
     page = report(store, service=service, output=folder / f"report{tag}.html")
-    return Outcome(service, validation, table, forecast(store, service=service, total=True), page)
+    return RunResult(service, validation, table, forecast(store, service=service, total=True), page)
 
 
 def _choose_split(history: History) -> tuple[dt.date, list[int]] | None:

@@ -7,10 +7,8 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from cabcast.columns.adding import add_columns, copy_rows
-from cabcast.errors import CabcastError
-from cabcast.screening.classifier import cross_validate, fit_classifier
-from cabcast.screening.features import (
+from cabcast.analytics.screening.classifier import cross_validate, fit_classifier
+from cabcast.analytics.screening.features import (
     fill_blanks,
     find_features,
     find_medians,
@@ -19,9 +17,11 @@ from cabcast.screening.features import (
     read_target,
     warn_of_new_categories,
 )
-from cabcast.screening.grades import Grades, grade_against_best, sample_rows
+from cabcast.analytics.screening.grades import Grades, grade_against_best, sample_rows
+from cabcast.core.errors import CabcastError
 from cabcast.store import StoreLike, open_store
 from cabcast.tables import ReadOptions, TableSource, read_table
+from cabcast.tables.appending import add_columns, copy_rows
 
 log = logging.getLogger(__name__)
 
@@ -56,7 +56,7 @@ def drivers(
     if (source is None) != (target is None):
         raise CabcastError("Give both a FILE and its --target column, or neither for the store.")
     if source is None or target is None:
-        from cabcast.screening.demand import grade_demand
+        from cabcast.analytics.screening.demand import grade_demand
 
         names, grades, findings = grade_demand(open_store(store).history(service))
         # These inputs differ too much in shape for their bare grades to rank them.

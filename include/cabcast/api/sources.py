@@ -2,21 +2,21 @@
 
 import logging
 import os
-import tempfile
-from collections import Counter
-from pathlib import Path
 
-from cabcast.errors import CabcastError
-from cabcast.jobs import choose_engine
-from cabcast.loading.city import list_missing
-from cabcast.loading.editions import OnOverlap
-from cabcast.loading.finding import Input
-from cabcast.loading.ingestion import Ingestion
-from cabcast.loading.receipt import Receipt, describe_tally
-from cabcast.loading.removal import find_source, list_fingerprints, remove_raw_copies, remove_source
-from cabcast.loading.repair import repair_files, restore_catalog
-from cabcast.store import Store, StoreLike, open_store, paths
-from cabcast.store.history import list_unknown_event_zones
+from cabcast.core.errors import CabcastError
+from cabcast.engine import choose_engine
+from cabcast.ingestion.discovery import Input
+from cabcast.ingestion.editions import OnOverlap
+from cabcast.ingestion.ingest import ingest_sources
+from cabcast.ingestion.receipt import Receipt
+from cabcast.ingestion.removal import (
+    drop_unused_copies,
+    find_source,
+    list_fingerprints,
+    remove_source,
+)
+from cabcast.store import StoreLike, open_store, paths
+from cabcast.store.repair import repair_files, restore_catalog
 from cabcast.tables import ReadOptions
 
 log = logging.getLogger(__name__)
@@ -42,28 +42,10 @@ def ingest(
     if add and replace:
         raise CabcastError("--add and --replace exclude each other. Give one of them.")
     on_overlap: OnOverlap = "add" if add else "replace" if replace else "refuse"
-    ingestion = Ingestion(
-        store,
-        choose_engine(engine, store.root),
-        None if service is None else paths.name_service(service),
-        options or ReadOptions(),
-        on_overlap,
+    service = None if service is None else paths.name_service(service)
+    return ingest_sources(
+        store, inputs, choose_engine(engine, store.root), service, options, on_overlap
     )
-    store.finish_interrupted_change()
-    before = store.catalog()
-    with tempfile.TemporaryDirectory(prefix="cabcast-") as scratch:
-        try:
-            receipts = ingestion.run(inputs, Path(scratch))
-        finally:
-            _drop_unused_copies(store, list_fingerprints(before) | ingestion.list_fingerprints())
-    _announce(receipts)
-    if any(receipt.kind == "events" for receipt in receipts):
-        for zone in store.read(list_unknown_event_zones):
-            log.warning("No service has a zone %r, so its events have no effect.", zone)
-    if not before.list_services() and any(receipt.service for receipt in receipts):
-        for lack in list_missing(store.catalog().city):
-            log.info(lack)
-    return receipts
 
 
 def remove(store: StoreLike, source: str | os.PathLike[str], *, service: str | None = None) -> None:
@@ -73,7 +55,7 @@ def remove(store: StoreLike, source: str | os.PathLike[str], *, service: str | N
     name, owner = find_source(before, os.fspath(source), service and store.choose_service(service))
     with store.writing() as change:
         remove_source(change, name, owner)
-    _drop_unused_copies(store, list_fingerprints(before))
+    drop_unused_copies(store, list_fingerprints(before))
     log.info("Removed %s", name)
 
 
@@ -86,18 +68,3 @@ def repair(store: StoreLike = None) -> list[str]:
     with store.writing() as change:
         advice += repair_files(change)
     return advice
-
-
-def _drop_unused_copies(store: Store, fingerprints: set[str]) -> None:
-    remove_raw_copies(store.root, fingerprints - list_fingerprints(store.catalog()))
-
-
-def _announce(receipts: list[Receipt]) -> None:
-    for receipt in receipts:
-        log.info("%s", receipt)
-    counted = [receipt for receipt in receipts if receipt.service and receipt.changed]
-    if len(counted) > 1:
-        set_aside = sum((Counter(receipt.set_aside) for receipt in counted), Counter[str]())
-        log.info("In all: %s", describe_tally(sum(r.rows_read for r in counted), set_aside))
-    if not any(receipt.changed for receipt in receipts):
-        log.info("Nothing changed.")

@@ -7,7 +7,7 @@ from importlib import import_module
 import click
 
 from cabcast.cli.options import engine_option, store_option
-from cabcast.errors import CabcastError
+from cabcast.core.errors import CabcastError
 
 # In the order that a new user needs them.
 _MODULES = {

@@ -43,7 +43,7 @@ def configure(
 ) -> None:
     """Set or show the store's city."""
     from cabcast.api import city as api
-    from cabcast.loading.city import list_missing
+    from cabcast.store.city import list_missing
 
     city = api.configure(
         store,

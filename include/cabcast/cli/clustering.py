@@ -11,8 +11,8 @@ from cabcast.cli.reading import reading_options
 from cabcast.tables import ReadOptions
 
 if TYPE_CHECKING:
-    from cabcast.jobs import Engine
-    from cabcast.kmeans.seeding import Radius
+    from cabcast.analytics.clustering.seeding import Radius
+    from cabcast.engine import Engine
 
 _FILE = click.Path(dir_okay=False)
 _k_option = click.option(
@@ -132,7 +132,7 @@ def stops(
 
 
 def _choose_engine(name: str | None, store: str | None) -> "Engine":
-    from cabcast.jobs import choose_engine
+    from cabcast.engine import choose_engine
     from cabcast.store import Store
 
     return choose_engine(name, Store(store).root)

@@ -76,7 +76,7 @@ def weather(
 
 
 def _describe_store(found: "Status", problems: list[str]) -> Iterator[str]:
-    from cabcast.loading.city import list_missing
+    from cabcast.store.city import list_missing
 
     yield f"Store    {found.store}" + (" (simulated data)" if found.is_simulated else "")
     city = [found.city.timezone, found.city.holidays, found.city.location]
@@ -93,7 +93,7 @@ def _describe_store(found: "Status", problems: list[str]) -> Iterator[str]:
 
 
 def _describe_service(service: "ServiceStatus") -> Iterator[str]:
-    from cabcast.loading.receipt import describe_tally
+    from cabcast.ingestion.receipt import describe_tally
 
     extent = f"{service.first_day} to {service.last_day}"
     yield f"{service.name}: {extent}, {service.days_covered:,} days covered"

@@ -16,8 +16,8 @@ from cabcast.cli.options import (
     store_option,
 )
 from cabcast.cli.output import show_table
-from cabcast.model.settings import COMBINE_RULES, TrainingSettings
-from cabcast.validation.plan import ValidationPlan
+from cabcast.forecasting.backtest.plan import ValidationPlan
+from cabcast.forecasting.settings import COMBINE_RULES, TrainingSettings
 
 if TYPE_CHECKING:
     import pandas as pd

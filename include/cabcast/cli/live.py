@@ -53,8 +53,8 @@ def nowcast(file: str | None, test: str | None, output: Path | None, **given: An
     FILE has a column of times and one of values. The errors of support vector regression are
     printed beside those of GM(1,1) and persistence.
     """
+    from cabcast.analytics.svr.nowcaster import NowcastRow
     from cabcast.api import live
-    from cabcast.live.nowcaster import Outcome
 
     if file == _FEED:
         raise click.UsageError("To follow a feed, give its past too: nowcast FILE --test -")
@@ -67,7 +67,7 @@ def nowcast(file: str | None, test: str | None, output: Path | None, **given: An
         if result.nowcaster is None:
             raise click.ClickException(f"{result.series.name} is too short to follow a feed from.")
         rows = _read_feed(given["options"], given["in_zone"])
-        _answer_at_once(Outcome._fields, (result.nowcaster.observe(*row) for row in rows))
+        _answer_at_once(NowcastRow._fields, (result.nowcaster.observe(*row) for row in rows))
     elif output and _is_page(output):
         from cabcast.reporting.series import render_nowcast
 
@@ -102,15 +102,15 @@ def alerts(file: str | None, output: Path | None, **given: Any) -> None:
     FILE has a column of times and one of values. With - for FILE, rows are read from standard
     input and each is answered at once.
     """
+    from cabcast.analytics.alerts.watcher import AlertRow, Watcher
     from cabcast.api import live
-    from cabcast.live.watcher import Verdict, Watcher
     from cabcast.reporting.wording import say_count
 
     if file == _FEED:
         _refuse_for_feed(output=output, every=given["every"], service=given["service"])
         watcher = Watcher(given["method"], given["holidays"])
         rows = _read_feed(given["options"], given["in_zone"])
-        _answer_at_once(Verdict._fields, (watcher.observe(*row) for row in rows))
+        _answer_at_once(AlertRow._fields, (watcher.observe(*row) for row in rows))
         return
     result = live.alerts(file, **given)
     counts = say_count(len(result.episodes), "alert"), say_count(len(result.table), "row")
@@ -138,7 +138,7 @@ def _refuse_for_feed(**options: object) -> None:
 
 
 def _read_feed(options: ReadOptions, zone: str | None) -> "Iterator[tuple[np.datetime64, float]]":
-    from cabcast.live.feed import follow_feed
+    from cabcast.analytics.series.feed import follow_feed
 
     return follow_feed(click.open_file(_FEED, encoding="utf-8", errors="replace"), options, zone)
 
@@ -158,7 +158,7 @@ def _is_page(output: Path) -> bool:
 
 
 def _write_page(page: str, output: Path) -> None:
-    from cabcast.files import locate
+    from cabcast.filesystem import locate
 
     locate(output).write_bytes(page.encode())
     log.info("Wrote %s", output)

@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 
 import click
 
-from cabcast.api.dates import parse_date
-from cabcast.errors import CabcastError
+from cabcast.core.dates import parse_date
+from cabcast.core.errors import CabcastError
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 

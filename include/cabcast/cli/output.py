@@ -20,7 +20,7 @@ def show_table(table: "pd.DataFrame | Iterable[pd.DataFrame]", output: Path | No
     """Give the user a table, which may come in pieces if it is too large to hold."""
     import pandas as pd
 
-    from cabcast.export import write_csv, write_table
+    from cabcast.tables.export import write_csv, write_table
 
     pieces = iter([table] if isinstance(table, pd.DataFrame) else table)
     if output:

@@ -10,7 +10,7 @@ from cabcast.cli.options import engine_option, service_option, store_option
 from cabcast.cli.reading import reading_options
 
 if TYPE_CHECKING:
-    from cabcast.api.pipeline import Outcome
+    from cabcast.api.pipeline import RunResult
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 
@@ -48,7 +48,7 @@ def run(paths: tuple[str, ...], store: str | None, **options: Any) -> None:
         _show(outcome)
 
 
-def _show(outcome: "Outcome") -> None:
+def _show(outcome: "RunResult") -> None:
     if outcome.validation:
         click.echo(f"\nScores of {outcome.service} on days that its model had not seen")
         click.echo(lay_out_scores(outcome.validation.scores))

@@ -1,6 +1,5 @@
 """`cabcast ingest`, `remove` and `repair`."""
 
-import os
 from typing import Any
 
 import click
@@ -24,8 +23,6 @@ def ingest(paths: tuple[str, ...], store: str | None, **options: Any) -> None:
 
     PATHS are files or folders, told apart by their columns. If any is refused, none is stored.
     """
-    # Counting needs no BLAS, whose idle threads would spin on the cores that it does need.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from cabcast.api import sources
 
     sources.ingest(store, *paths, **options)

@@ -8,12 +8,12 @@ from typing import Any
 import click
 import requests
 
-from cabcast.api.download_steps import choose_service
-from cabcast.downloads.months import FIRST_MONTHS, FORMATS, TripMonth, list_months
-from cabcast.errors import CabcastError
-from cabcast.operations.airflow_api import FINISHED, POLL_SECONDS, AirflowApi, locate_run
+from cabcast.core.errors import CabcastError
+from cabcast.ingestion.fetching.steps import choose_service
+from cabcast.operations.airflow.client import FINISHED, POLL_SECONDS, AirflowApi, locate_run
 from cabcast.operations.decisions import has_new_data, read_decision
 from cabcast.operations.settings import INGEST_DAG, RETRAIN_DAG
+from cabcast.sources.downloads.months import FIRST_MONTHS, FORMATS, TripMonth, list_months
 from cabcast.store import Store
 
 # Enough downloads wait at once to be merged in one job.

@@ -5,11 +5,11 @@ import logging
 from dataclasses import dataclass
 from functools import partial
 
-from cabcast.errors import CabcastError
-from cabcast.model.settings import MIN_TRAINING_DAYS, TrainingSettings
+from cabcast.core.errors import CabcastError
+from cabcast.forecasting.backtest.plan import ValidationPlan
+from cabcast.forecasting.settings import MIN_TRAINING_DAYS, TrainingSettings
 from cabcast.operations.decisions import has_new_data
 from cabcast.store import Store
-from cabcast.validation.plan import ValidationPlan
 
 log = logging.getLogger(__name__)
 

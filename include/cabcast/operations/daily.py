@@ -5,16 +5,16 @@ import logging
 
 import pandas as pd
 
-from cabcast.api import download_steps
 from cabcast.api.contents import status
 from cabcast.api.forecasting import forecast
-from cabcast.api.reports import publish_report
-from cabcast.export import write_csv
+from cabcast.ingestion.fetching import steps
 from cabcast.operations.notices import notify
 from cabcast.operations.pruning import FORECASTS, prune
 from cabcast.operations.settings import read_forecast_days
+from cabcast.reporting.publishing import publish_report
 from cabcast.store import Store
-from cabcast.store.shelves import shelve
+from cabcast.store.artifacts import save_artifact
+from cabcast.tables.export import write_csv
 
 log = logging.getLogger(__name__)
 
@@ -24,9 +24,9 @@ def refresh_weather(store: Store) -> None:
         log.info("The store has no location, so no weather is fetched.")
         return
     try:
-        download_steps.fetch_weather_forecast(store)
+        steps.fetch_weather_forecast(store)
     finally:
-        download_steps.fetch_observed_weather(store)
+        steps.fetch_observed_weather(store)
 
 
 def list_forecastable(store: Store, service: str | None) -> list[str]:
@@ -39,16 +39,16 @@ def list_forecastable(store: Store, service: str | None) -> list[str]:
 def publish_forecast(store: Store, service: str, days: int | None = None) -> None:
     """Store the forecast and the report, and drop the old results that they push out."""
     table = forecast(store, service=service, days=days or read_forecast_days())
-    shelve_table(store, FORECASTS, service, table)
+    save_table(store, FORECASTS, service, table)
     publish_report(store, service)
     prune(store, service)
 
 
-def shelve_table(store: Store, shelf: str, service: str, table: pd.DataFrame) -> None:
+def save_table(store: Store, kind: str, service: str, table: pd.DataFrame) -> None:
     content = io.BytesIO()
     write_csv([table], content)
     with store.writing() as change:
-        path = shelve(change, shelf, service, ".csv", content.getvalue())
+        path = save_artifact(change, kind, service, ".csv", content.getvalue())
     log.info("Wrote %s", store.root / path)
 
 

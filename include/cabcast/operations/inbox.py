@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from cabcast.api.sources import ingest
-from cabcast.errors import CabcastError, OutageError
+from cabcast.core.errors import CabcastError, OutageError
 from cabcast.operations.notices import notify
 from cabcast.store import Store
 from cabcast.tables import ReadOptions
@@ -102,11 +102,11 @@ def _read_options(file: Path) -> ReadOptions:
         raise CabcastError(f'{file}: {error}. Write it as {{"zone": "area"}}.') from None
 
 
-def _move(drop: _Drop, shelf: str, stamp: str) -> Path | None:
+def _move(drop: _Drop, destination: str, stamp: str) -> Path | None:
     """Gives the new folder. A drop that was written again meanwhile stays for the next run."""
     if drop.has_changed:
         return None
-    folder = drop.path.parent / shelf / stamp
+    folder = drop.path.parent / destination / stamp
     folder.mkdir(parents=True, exist_ok=True)
     drop.path.rename(folder / drop.path.name)
     return folder

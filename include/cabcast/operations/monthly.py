@@ -3,14 +3,14 @@
 import datetime as dt
 import logging
 
-from cabcast.api import download_steps
-from cabcast.api.download_steps import Download
-from cabcast.downloads import tlc
-from cabcast.downloads.editions import read_editions
-from cabcast.downloads.months import TripMonth, shift_month
-from cabcast.errors import CabcastError
+from cabcast.core.errors import CabcastError
+from cabcast.ingestion.fetching import steps
+from cabcast.ingestion.fetching.editions import read_editions
+from cabcast.ingestion.fetching.steps import Download
 from cabcast.operations.notices import notify
 from cabcast.operations.settings import MONTHS_BEHIND
+from cabcast.sources.downloads import tlc
+from cabcast.sources.downloads.months import TripMonth, shift_month
 from cabcast.store import Store
 
 log = logging.getLogger(__name__)
@@ -22,9 +22,9 @@ def choose_months(
     store: Store, month: str | None, service: str | None, format: str, is_scheduled: bool
 ) -> list[TripMonth]:
     """The schedule follows the TLC services that the store has, so a fleet's store gets none."""
-    services = [service] if service else download_steps.list_tlc_services(store.catalog())
+    services = [service] if service else steps.list_tlc_services(store.catalog())
     if not services and not is_scheduled:
-        services = [download_steps.choose_service(store.catalog())]
+        services = [steps.choose_service(store.catalog())]
     month = month or shift_month(f"{dt.date.today():%Y-%m}", -MONTHS_BEHIND)
     return [TripMonth(each, month, format) for each in services]
 
@@ -42,13 +42,13 @@ def is_published(month: TripMonth, can_wait: bool) -> bool:
 
 def download(store: Store, month: TripMonth) -> Download:
     """The trips, with the zones and the weather that the merge job joins them to."""
-    trips = download_steps.download_month(store, month)
+    trips = steps.download_month(store, month)
     try:
-        download_steps.fetch_zones(store)
+        steps.fetch_zones(store)
     except CabcastError as error:
         notify(f"{month} goes ahead without the zones' names and shapes. {error}")
     try:
-        download_steps.fetch_months_weather(store, month, month)
+        steps.fetch_months_weather(store, month, month)
     except CabcastError as error:
         notify(f"{month} goes ahead without its weather, which the daily run will add. {error}")
     return trips
@@ -62,7 +62,7 @@ def reload_republished(store: Store, newest: TripMonth) -> list[str]:
     for month in (edition.month for edition in editions):
         if month.service == newest.service and earliest <= month.month < newest.month:
             try:
-                if download_steps.merge_month(store, download_steps.download_month(store, month)):
+                if steps.merge_month(store, steps.download_month(store, month)):
                     notify(f"TLC has republished {month}. The new edition is in the store.")
                     reloaded.append(month.month)
             except CabcastError as error:

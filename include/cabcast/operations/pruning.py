@@ -1,11 +1,11 @@
 """Drops old results, so that a store that runs for years grows only by its data."""
 
-from cabcast.api.reports import REPORTS
+from cabcast.forecasting.backtest.storage import VALIDATIONS
+from cabcast.reporting.publishing import REPORTS
 from cabcast.store import Store
+from cabcast.store.artifacts import list_versions
 from cabcast.store.checkpoints import find_checkpoints, prune_checkpoints
-from cabcast.store.shelves import list_versions
 from cabcast.store.snapshot import Change
-from cabcast.validation.storage import VALIDATIONS
 
 FORECASTS = "forecasts"
 ZONE_TYPES = "zone-types"
@@ -17,8 +17,8 @@ KEPT_VERSIONS = {FORECASTS: 90, REPORTS: 3, VALIDATIONS: 12, ZONE_TYPES: 12}
 def prune(store: Store, service: str) -> None:
     with store.writing() as change:
         _drop_old_models(change, service)
-        for shelf, kept in KEPT_VERSIONS.items():
-            for path in list_versions(change, shelf, service)[:-kept]:
+        for kind, kept in KEPT_VERSIONS.items():
+            for path in list_versions(change, kind, service)[:-kept]:
                 change.drop(path)
     prune_checkpoints(find_checkpoints(store.root, service))
 

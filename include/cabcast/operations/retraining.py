@@ -5,29 +5,29 @@ import datetime as dt
 import logging
 
 from cabcast.api.clustering import cluster
-from cabcast.api.forecasting import (
+from cabcast.core.errors import CabcastError, OutageError
+from cabcast.core.history import History
+from cabcast.engine import choose_engine
+from cabcast.forecasting import training
+from cabcast.forecasting.backtest.plan import ValidationPlan
+from cabcast.forecasting.backtest.rolling_origin import backtest
+from cabcast.forecasting.backtest.storage import save_validation
+from cabcast.forecasting.model import Model
+from cabcast.forecasting.registry import (
     fit_model,
     open_checkpoints,
     publish_model,
     read_current_model,
     read_training_input,
-    shelve_validation,
 )
-from cabcast.errors import CabcastError, OutageError
-from cabcast.history import History
-from cabcast.jobs import choose_engine
-from cabcast.model import training
-from cabcast.model.trained import Model
 from cabcast.operations import daily
 from cabcast.operations.candidates import HELD_OUT_DAYS, Candidate
 from cabcast.operations.decisions import Decision, record_decision
 from cabcast.operations.notices import notify
-from cabcast.operations.promotion import Duel, Verdict, judge
+from cabcast.operations.promotion import Comparison, Verdict, judge
 from cabcast.operations.pruning import ZONE_TYPES
 from cabcast.store import Store
 from cabcast.store.models import find_current_model
-from cabcast.validation.backtesting import backtest
-from cabcast.validation.plan import ValidationPlan
 
 log = logging.getLogger(__name__)
 
@@ -64,10 +64,12 @@ def validate(store: Store, candidate: Candidate) -> Verdict:
     if candidate.is_experiment:
         verdict = Verdict(False, "it is an experiment", scores)
     else:
-        verdict = judge(scores, None if is_first else _hold_duel(store, model, history, plan))
+        verdict = judge(
+            scores, None if is_first else _compare_with_champion(store, model, history, plan)
+        )
     # The report shows the newest validation, which must not be a refused candidate's.
     if verdict.is_promoted or candidate.is_experiment:
-        shelve_validation(store, service, validation, plan)
+        save_validation(store, service, validation, plan)
     return verdict
 
 
@@ -106,7 +108,7 @@ def promote(store: Store, candidate: Candidate, verdict: Verdict) -> str:
 
 def cluster_zones(store: Store, candidate: Candidate) -> None:
     service = candidate.service
-    daily.shelve_table(store, ZONE_TYPES, service, cluster(store, service=service))
+    daily.save_table(store, ZONE_TYPES, service, cluster(store, service=service))
 
 
 def report(store: Store, candidate: Candidate) -> None:
@@ -121,7 +123,9 @@ def _judge_unscored(is_first: bool, cause: str) -> Verdict:
     return Verdict(is_first, f"it is the first model, though {reason}" if is_first else reason, {})
 
 
-def _hold_duel(store: Store, candidate: Model, history: History, plan: ValidationPlan) -> Duel:
+def _compare_with_champion(
+    store: Store, candidate: Model, history: History, plan: ValidationPlan
+) -> Comparison:
     current = store.read(lambda snapshot: read_current_model(snapshot, history.service))
     first_unseen = current.trained_until + dt.timedelta(1)
     if plan.end and first_unseen <= plan.end:
@@ -132,4 +136,4 @@ def _hold_duel(store: Store, candidate: Model, history: History, plan: Validatio
     errors = (
         backtest(model, history, plan).scores["mae"].iloc[0] for model in (candidate, current)
     )
-    return Duel(*map(float, errors))
+    return Comparison(*map(float, errors))

@@ -7,8 +7,8 @@ from typing import TypeVar
 
 import msgspec
 
-from cabcast.errors import CabcastError
-from cabcast.model.settings import TrainingSettings
+from cabcast.core.errors import CabcastError
+from cabcast.forecasting.settings import TrainingSettings
 
 Value = TypeVar("Value")
 

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cabcast.forecasting.backtest.plan import ValidationPlan
 from cabcast.reporting.briefing import Briefing
 from cabcast.reporting.page import BLUE
 from cabcast.reporting.week import add_up_zones
 from cabcast.reporting.wording import round_for_chart, say_count, say_percent, say_span
-from cabcast.validation.plan import ValidationPlan
 
 # Past this many forecasts, a zone's chart keeps only the latest days, so that the page stays small.
 _MOST_ZONE_POINTS = 500_000

@@ -9,22 +9,22 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from cabcast.conditions import Conditions, join_by_date
-from cabcast.history import History
-from cabcast.kmeans.zone_types import ZoneTypes
-from cabcast.sources.zones import ZoneName
-from cabcast.validation.plan import ValidationPlan
-from cabcast.validation.result import Validation
+from cabcast.analytics.clustering.zone_types import ZoneTypes
+from cabcast.core.conditions import Conditions, join_by_date
+from cabcast.core.history import History
+from cabcast.forecasting.backtest.plan import ValidationPlan
+from cabcast.forecasting.backtest.result import Validation
+from cabcast.sources.zones.names import ZoneName
 
 if TYPE_CHECKING:
-    from cabcast.sources.zones_shapes import ZoneShapes
+    from cabcast.sources.zones.shapes import ZoneShapes
 
 BANDS = ("forecast", "lo80", "hi80", "lo95", "hi95")
 
 
 @dataclass(frozen=True)
 class Briefing:
-    """The frames are as `forecast` and `explain` give them. What a store lacks is None."""
+    """The frames are as `Forecast.table` and `.explain` give them. What a store lacks is None."""
 
     history: History
     model_id: str

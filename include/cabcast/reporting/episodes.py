@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from cabcast.conditions import join_by_date
+from cabcast.core.conditions import join_by_date
 from cabcast.reporting.briefing import Briefing
 from cabcast.reporting.week import compare_with_usual, list_occasions, say_precipitation
 from cabcast.reporting.wording import say_day

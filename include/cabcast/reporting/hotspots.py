@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from cabcast.kmeans.hotspots import EARTH_RADIUS_KM, RADIUS_SHARE, Hotspots, Pickups
+from cabcast.analytics.clustering.hotspots import EARTH_RADIUS_KM, RADIUS_SHARE, Hotspots, Pickups
 from cabcast.reporting.page import AMBER, BLUE, INK, MUTED, render_page
 
 _KM_PER_DEGREE = np.radians(EARTH_RADIUS_KM)

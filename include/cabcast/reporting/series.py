@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from cabcast.live.series import Series, find_step
+from cabcast.core.clock import infer_step
 from cabcast.reporting.page import AMBER, BLUE, INK, RED, render_page
 
 if TYPE_CHECKING:
-    from cabcast.live.nowcasting import Nowcast
+    from cabcast.analytics.svr.nowcast import Nowcast
 
 MOST_ROWS = 30_000
 OPENING_ROWS = 600
@@ -71,7 +71,7 @@ def render_nowcast(nowcast: "Nowcast") -> str:
 def _mark_gaps(rows: pd.DataFrame) -> pd.DataFrame:
     """Puts a blank row in each long gap."""
     times = rows["time"].to_numpy("datetime64[s]")
-    step = np.timedelta64(find_step(Series("", times, np.zeros(len(times)))), "s")
+    step = np.timedelta64(infer_step(times), "s")
     blanks = pd.DataFrame({"time": times[:-1][np.diff(times) > LONGEST_JOINED * step] + step})
     return pd.concat([rows, blanks]).sort_values("time", kind="stable", ignore_index=True)
 

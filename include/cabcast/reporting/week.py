@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cabcast.conditions import WEATHER_FIELDS
-from cabcast.history import Event
+from cabcast.core.conditions import WEATHER_FIELDS
+from cabcast.core.history import Event
 from cabcast.reporting.briefing import BANDS, Briefing
 from cabcast.reporting.wording import round_for_chart, say_count, say_day, say_roughly
 

@@ -15,7 +15,7 @@ from cabcast.reporting.week import (
     take_recent,
 )
 from cabcast.reporting.wording import round_for_chart
-from cabcast.sources.zones import ZoneName
+from cabcast.sources.zones.names import ZoneName
 
 _HEAT_MAP_ZONES = 20
 _DEPARTURES = 8

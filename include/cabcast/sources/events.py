@@ -5,37 +5,32 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 
-from cabcast.errors import CabcastError
-from cabcast.files.columns import text_to_arrow
-from cabcast.history import Event
-from cabcast.limits import MAX_SPAN_YEARS
-from cabcast.sources.trips_zones import name_zone
-from cabcast.tables import ReadOptions, Table, TableSource, read_table
-from cabcast.tables.text import find_column, is_blank
+from cabcast.core.errors import CabcastError
+from cabcast.core.history import Event
+from cabcast.core.limits import MAX_SPAN_YEARS
+from cabcast.sources.zones.codes import name_zone
+from cabcast.tables import ReadOptions, Table, TableSource, read_table, roles
+from cabcast.tables.text import is_blank
 from cabcast.tables.times import choose_date_order
 
-_STARTS = ("date", "start", "start_date", "from", "event_date", "holiday_date", "day", "ds")
-_ENDS = ("end", "end_date", "to", "until", "last_day")
-_NAMES = ("name", "event", "event_name", "holiday", "holiday_name", "title", "description")
-_ZONES = ("zone", "zone_id", "location_id")
-_EXCLUDES = ("exclude", "excluded")
 _YES = frozenset({"yes", "y", "true", "t", "1", "1.0", "x", "exclude", "excluded"})
 _NO = frozenset({"no", "n", "false", "f", "0", "0.0"})
 
 
 def is_events(columns: Sequence[str]) -> bool:
-    return bool(find_column(columns, *_STARTS) and find_column(columns, *_NAMES))
+    return bool(roles.EVENT_START.match(columns) and roles.EVENT_NAME.match(columns))
 
 
 def read_events(source: TableSource, options: ReadOptions | None = None) -> tuple[Event, ...]:
     """Each distinct event, in order of date."""
     table = read_table(source, options)
-    start_column = table.require(table.options.time or table.find(*_STARTS) or "date")
-    starts, ends = _read_spans(table, start_column, table.find(*_ENDS))
-    names = table.text(table.require(table.find(*_NAMES) or "name"))
-    zones = _read_optional(table, table.options.zone or table.find(*_ZONES))
-    excludes = _read_optional(table, table.find(*_EXCLUDES))
+    start_column = table.require_role(roles.EVENT_START, table.options.time)
+    starts, ends = _read_spans(table, start_column, table.find(roles.EVENT_END))
+    names = table.text(table.require_role(roles.EVENT_NAME))
+    zones = _read_optional(table, table.find(roles.PLAIN_ZONE, table.options.zone))
+    excludes = _read_optional(table, table.find(roles.EXCLUDE))
 
     events = []
     rows = zip(names, starts, ends, zones, excludes, strict=True)
@@ -59,7 +54,7 @@ def _read_spans(
     """The first and last days. A date in either column can show the order of day and month."""
     if end is None:
         return table.times(start).astype("M8[D]").tolist(), [None] * len(table)
-    cells = [text_to_arrow([*table.text(start), *table.text(end)])]
+    cells = [pa.array([*table.text(start), *table.text(end)], pa.string())]
     order = choose_date_order(cells, table.options.date_order, table.name)
     table.options = replace(table.options, date_order=order)
     return table.times(start).astype("M8[D]").tolist(), table.times(end).astype("M8[D]").tolist()

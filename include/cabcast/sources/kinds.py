@@ -4,12 +4,12 @@ import os
 import re
 from enum import Enum
 
-from cabcast.errors import CabcastError
-from cabcast.files import Location, locate
+from cabcast.core.errors import CabcastError
+from cabcast.filesystem import Location, locate
 from cabcast.sources.events import is_events
-from cabcast.sources.trips_columns import find_roles
-from cabcast.sources.weather import is_weather, is_weather_file
-from cabcast.sources.zones import is_zone_names
+from cabcast.sources.trips.columns import find_trip_columns
+from cabcast.sources.weather.reading import is_weather, is_weather_file
+from cabcast.sources.zones.names import is_zone_names
 from cabcast.tables import ReadOptions, TableSource, read_table
 from cabcast.tables.opening import PLAIN, detect_format
 
@@ -36,7 +36,7 @@ def identify(source: TableSource, options: ReadOptions) -> Kind:
     tests = {Kind.WEATHER: is_weather, Kind.EVENTS: is_events, Kind.ZONE_NAMES: is_zone_names}
     other = next((kind for kind, test in tests.items() if test(table.columns)), None)
     try:
-        roles = find_roles(table.columns, options, table.name)
+        roles = find_trip_columns(table.columns, options, table.name)
     except CabcastError:
         if other:
             return other

@@ -7,8 +7,8 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct, field
 
-from cabcast.errors import CabcastError
-from cabcast.sources.trips_tlc import TLC_SERVICES, TLC_TIMEZONE
+from cabcast.core.errors import CabcastError
+from cabcast.sources.trips.tlc import TLC_SERVICES, TLC_TIMEZONE
 
 FORMAT_VERSION = 1
 TLC_DELAY_DAYS = 60

@@ -2,7 +2,7 @@
 
 import datetime as dt
 
-from cabcast.files import Location
+from cabcast.filesystem import Location
 from cabcast.store import paths
 
 CHECKPOINT_LIFE = dt.timedelta(days=2)

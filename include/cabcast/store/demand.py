@@ -7,14 +7,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cabcast.errors import CabcastError
-from cabcast.merging.counted import DAY_SECONDS
+from cabcast.core.clock import DAY_SECONDS, HOUR_SECONDS, span_month
+from cabcast.core.counts import NO_COUNTS, Counts
+from cabcast.core.errors import CabcastError
 from cabcast.store import paths, spans
 from cabcast.store.catalog import Service, Span
-from cabcast.store.facts import NO_FACTS, Facts, unpack_days, unpack_month
+from cabcast.store.facts import unpack_days, unpack_month
 from cabcast.store.snapshot import Snapshot
 
-HOUR_SECONDS = 3600
 STEP_SECONDS = {"day": DAY_SECONDS, "hour": HOUR_SECONDS, "10min": 600, "5min": 300}
 _PIECE_CELLS = 2_500_000  # a month of TLC's zones by five minutes
 
@@ -26,6 +26,12 @@ class Grid:
     times: np.ndarray  # datetime64[s]
     zones: tuple[str, ...]
     pickups: np.ndarray  # times × zones
+
+
+def parse_step(every: str) -> int:
+    if every not in STEP_SECONDS:
+        raise CabcastError(f"`every` must be one of {', '.join(STEP_SECONDS)}, not {every!r}.")
+    return STEP_SECONDS[every]
 
 
 def list_zones(snapshot: Snapshot, service: str) -> tuple[str, ...]:
@@ -59,13 +65,13 @@ def read_steps(
     piece_seconds = max(1, _PIECE_CELLS // len(zones)) * step_seconds
 
     def cut(month: str) -> Iterator[Grid]:
-        [(start, end)] = spans.clip(extent, spans.span_month(month))
+        [(start, end)] = spans.clip(extent, span_month(month))
         content = contents[month]
-        facts = (unpack_month(content) if content else NO_FACTS).recode(zones)
+        facts = (unpack_month(content) if content else NO_COUNTS).recode(zones)
         for first in range(start, end, piece_seconds):
             yield build(facts, first, min(first + piece_seconds, end))
 
-    def build(facts: Facts, start: int, end: int) -> Grid:
+    def build(facts: Counts, start: int, end: int) -> Grid:
         times = np.arange(start, end, step_seconds)
         pickups = facts.to_grid(start, len(times), step_seconds)
         # A step at the edge of the data is known if any of it was seen.

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from cabcast.errors import CabcastError
-from cabcast.history import Event, History
-from cabcast.merging.counted import DAY_SECONDS
+from cabcast.core.clock import DAY_SECONDS, HOUR_SECONDS
+from cabcast.core.errors import CabcastError
+from cabcast.core.history import Event, History
 from cabcast.store import demand, side_tables, spans
-from cabcast.store.demand import HOUR_SECONDS, Grid
+from cabcast.store.demand import Grid
 from cabcast.store.snapshot import Snapshot
 
 

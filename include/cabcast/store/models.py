@@ -5,7 +5,7 @@ from typing import Any
 
 import xxhash
 
-from cabcast.errors import CabcastError
+from cabcast.core.errors import CabcastError
 from cabcast.store import paths
 from cabcast.store.catalog import Catalog, ModelEntry
 from cabcast.store.snapshot import Change
@@ -34,7 +34,7 @@ def add_model(
     model_id = str(entry.models_made)
     model = ModelEntry(
         id=model_id,
-        path=paths.of_service("models", service, f"{model_id}.npz"),
+        path=paths.of_service("models", service, f"{model_id}.model"),
         trained_until=trained_until,
         demand_fingerprint=demand_fingerprint,
         settings=settings,

@@ -4,7 +4,7 @@ from urllib.parse import quote
 
 import xxhash
 
-from cabcast.errors import CabcastError
+from cabcast.core.errors import CabcastError
 
 CATALOG = "catalog.json"
 CATALOG_COPY = "catalog.copy.json"
@@ -26,9 +26,9 @@ def name_service(name: str) -> str:
     return service
 
 
-def of_service(shelf: str, service: str, name: str = "") -> str:
+def of_service(kind: str, service: str, name: str = "") -> str:
     """A file of one service, or with no name its folder."""
-    return f"{shelf}/{_folder(service)}/{name}".rstrip("/")
+    return f"{kind}/{_folder(service)}/{name}".rstrip("/")
 
 
 def facts(service: str, month: str) -> str:

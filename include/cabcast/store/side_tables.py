@@ -1,28 +1,23 @@
 """How weather, holidays, events and zones are stored."""
 
+import datetime as dt
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pyarrow as pa
 
-from cabcast.conditions import WEATHER_FIELDS, Holidays, Weather
-from cabcast.files.columns import (
-    codes_to_arrow,
-    pack_table,
-    text_to_arrow,
-    to_arrow,
-    to_numpy,
-    unpack_table,
-)
-from cabcast.history import Event
-from cabcast.sources.zones import ZoneName
+from cabcast.core.conditions import WEATHER_FIELDS, Holidays, Weather
+from cabcast.core.history import Event
+from cabcast.sources.zones.names import ZoneName
 from cabcast.store import paths
 from cabcast.store.catalog import TableKind
 from cabcast.store.snapshot import Snapshot
+from cabcast.tables.parquet import encode_dictionary, pack_table, unpack_table
 
 if TYPE_CHECKING:
-    from cabcast.sources.zones_shapes import ZoneShapes
+    from cabcast.sources.zones.shapes import ZoneShapes
 
 
 @dataclass(frozen=True)
@@ -33,7 +28,7 @@ class ZoneBook:
     geojson: bytes | None
 
     def load_shapes(self) -> "ZoneShapes | None":
-        from cabcast.sources.zones_shapes import ZoneShapes
+        from cabcast.sources.zones.shapes import ZoneShapes
 
         return ZoneShapes.from_bytes(self.geojson) if self.geojson else None
 
@@ -44,11 +39,11 @@ def list_paths(snapshot: Snapshot, kind: TableKind) -> list[str]:
 
 
 def pack_weather(weather: Weather) -> bytes:
-    columns = {"date": to_arrow(weather.dates)}
+    columns = {"date": pa.array(weather.dates)}
     for place, field in enumerate(WEATHER_FIELDS):
-        columns[field] = to_arrow(weather.values[:, place])
-        columns[f"{field}_is_forecast"] = to_arrow(weather.is_forecast[:, place].copy())
-    columns["station"] = codes_to_arrow(np.zeros(len(weather.dates)), [weather.station or ""])
+        columns[field] = pa.array(weather.values[:, place], from_pandas=True)
+        columns[f"{field}_is_forecast"] = pa.array(weather.is_forecast[:, place])
+    columns["station"] = encode_dictionary(np.zeros(len(weather.dates)), [weather.station or ""])
     return pack_table(columns)
 
 
@@ -57,16 +52,16 @@ def read_weather(snapshot: Snapshot, path: str = paths.WEATHER) -> Weather:
         return Weather()
     table = unpack_table(snapshot.read(path))
     return Weather(
-        dates=to_numpy(table["date"]),
-        values=np.column_stack([to_numpy(table[field]) for field in WEATHER_FIELDS]),
-        is_forecast=np.column_stack([to_numpy(table[f"{f}_is_forecast"]) for f in WEATHER_FIELDS]),
+        dates=table["date"].to_numpy(),
+        values=np.column_stack([table[field].to_numpy() for field in WEATHER_FIELDS]),
+        is_forecast=np.column_stack([table[f"{f}_is_forecast"].to_numpy() for f in WEATHER_FIELDS]),
         station=next(iter(table["station"][:1].to_pylist()), "") or None,
     )
 
 
 def pack_holidays(holidays: Holidays) -> bytes:
     return pack_table(
-        {"date": to_arrow(holidays.dates), "name": text_to_arrow(holidays.names.tolist())}
+        {"date": pa.array(holidays.dates), "name": pa.array(holidays.names.tolist(), pa.string())}
     )
 
 
@@ -74,17 +69,17 @@ def read_holidays(snapshot: Snapshot) -> Holidays:
     if not snapshot.holds(paths.HOLIDAYS):
         return Holidays()
     table = unpack_table(snapshot.read(paths.HOLIDAYS))
-    return Holidays(to_numpy(table["date"]), np.array(table["name"].to_pylist(), str))
+    return Holidays(table["date"].to_numpy(), np.array(table["name"].to_pylist(), str))
 
 
 def pack_events(events: Sequence[Event]) -> bytes:
     return pack_table(
         {
-            "name": text_to_arrow([event.name for event in events]),
-            "date": to_arrow(np.array([event.start for event in events], "datetime64[D]")),
-            "end": to_arrow(np.array([event.end for event in events], "datetime64[D]")),
-            "zone": text_to_arrow([event.zone or "" for event in events]),
-            "exclude": to_arrow(np.array([event.exclude for event in events], bool)),
+            "name": pa.array([event.name for event in events], pa.string()),
+            "date": pa.array(np.array([event.start for event in events], "datetime64[D]")),
+            "end": pa.array(np.array([event.end for event in events], "datetime64[D]")),
+            "zone": pa.array([event.zone or "" for event in events], pa.string()),
+            "exclude": pa.array(np.array([event.exclude for event in events], bool)),
         }
     )
 
@@ -108,9 +103,9 @@ def read_events(snapshot: Snapshot, zones: Sequence[str] = ()) -> tuple[Event, .
 def pack_zone_names(names: Mapping[str, ZoneName]) -> bytes:
     return pack_table(
         {
-            "zone": text_to_arrow(list(names)),
-            "name": text_to_arrow([named.name for named in names.values()]),
-            "borough": text_to_arrow([named.borough for named in names.values()]),
+            "zone": pa.array(list(names), pa.string()),
+            "name": pa.array([named.name for named in names.values()], pa.string()),
+            "borough": pa.array([named.borough for named in names.values()], pa.string()),
         }
     )
 
@@ -130,3 +125,11 @@ def _read_names(snapshot: Snapshot) -> dict[str, ZoneName]:
 
 def _read_rows(snapshot: Snapshot, tables: list[str]) -> list[dict[str, Any]]:
     return [row for path in tables for row in unpack_table(snapshot.read(path)).to_pylist()]
+
+
+def find_weather_days(snapshot: Snapshot) -> tuple[dt.date, dt.date] | None:
+    """The first and the last. Arrow's way to numpy would keep `status` waiting for pandas."""
+    if not snapshot.holds(paths.WEATHER):
+        return None
+    dates = unpack_table(snapshot.read(paths.WEATHER), ["date"])["date"].to_pylist()
+    return (dates[0], dates[-1]) if dates else None

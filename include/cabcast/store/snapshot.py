@@ -11,9 +11,9 @@ import re
 import msgspec
 import xxhash
 
-from cabcast.errors import CabcastError, OutageError
-from cabcast.files import Location
-from cabcast.files.location import PARTIAL_PREFIX
+from cabcast.core.errors import CabcastError, OutageError
+from cabcast.filesystem import Location
+from cabcast.filesystem.location import PARTIAL_PREFIX
 from cabcast.store import paths
 from cabcast.store.catalog import Catalog, decode_catalog, encode_catalog
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from cabcast.merging.counted import DAY_SECONDS
+from cabcast.core.clock import DAY_SECONDS
 from cabcast.store.catalog import Span
 
 _EPOCH = dt.datetime(1970, 1, 1)
@@ -49,11 +49,6 @@ def span_days(days: np.ndarray) -> list[Span]:
 def list_months(spans: Iterable[Span]) -> list[str]:
     months = list_days(spans).astype("datetime64[D]").astype("datetime64[M]")
     return [str(month) for month in np.unique(months)]
-
-
-def span_month(month: str) -> Span:
-    start, end = (np.datetime64(month, "M") + np.arange(2)).astype("datetime64[s]").view(np.int64)
-    return int(start), int(end)
 
 
 def to_seconds(day: dt.date) -> int:

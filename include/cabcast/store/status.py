@@ -3,7 +3,7 @@
 import datetime as dt
 from dataclasses import dataclass
 
-from cabcast.merging.counted import DAY_SECONDS
+from cabcast.core.clock import DAY_SECONDS
 from cabcast.store import side_tables, spans
 from cabcast.store.catalog import City, Load, ModelEntry, SideTable
 from cabcast.store.models import find_current_model
@@ -47,14 +47,13 @@ class Status:
 def read_status(snapshot: Snapshot, services: list[str], today: dt.date) -> Status:
     described = [_describe_service(snapshot, service, today) for service in services]
     problems = [problem for service in described for problem in service.problems]
-    dates = side_tables.read_weather(snapshot).dates
     return Status(
         store=str(snapshot.root),
         is_simulated=snapshot.catalog.is_simulated,
         city=snapshot.catalog.city,
         services=described,
         side_tables=snapshot.catalog.side_tables,
-        weather_days=(dates[0].item(), dates[-1].item()) if len(dates) else None,
+        weather_days=side_tables.find_weather_days(snapshot),
         problems=problems if services else ["The store holds no demand. Run `cabcast ingest`."],
     )
 

@@ -7,9 +7,9 @@ from typing import TypeVar
 
 import numpy as np
 
-from cabcast.errors import CabcastError
-from cabcast.files import Location, locate
-from cabcast.history import History
+from cabcast.core.errors import CabcastError
+from cabcast.core.history import History
+from cabcast.filesystem import Location, locate
 from cabcast.store import history, paths, side_tables
 from cabcast.store.catalog import Catalog
 from cabcast.store.snapshot import Change, DamagedFileError, Snapshot, read_catalog

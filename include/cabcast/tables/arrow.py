@@ -1,24 +1,14 @@
-"""Between Arrow and numpy, without the import of pandas that pyarrow's own conversions cost."""
+"""Arrow arrays as the readers need them."""
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cabcast.files.columns import text_to_arrow
 
-
-def to_numpy(array: pa.Array, dtype: type, blank: float = 0) -> np.ndarray:
-    """The values of an array whose items are laid out as `dtype`, with `blank` for each null."""
-    if array.null_count == len(array):
-        return np.full(len(array), blank, dtype)
-    values: np.ndarray = np.frombuffer(array.buffers()[1], dtype, array.offset + len(array))
-    values = values[array.offset :]
-    return np.where(to_mask(array.is_valid()), values, dtype(blank)) if array.null_count else values
-
-
-def to_mask(array: pa.Array) -> np.ndarray:
-    """A boolean array's values, with False for each null."""
-    return to_numpy(array.cast(pa.uint8()), np.uint8).view(bool)
+def to_numpy(array: pa.Array, blank: float | None = None) -> np.ndarray:
+    """With `blank` for each null. Without one, a null among numbers is NaN."""
+    filled = array if blank is None or not array.null_count else array.fill_null(blank)
+    return filled.to_numpy(zero_copy_only=False)
 
 
 def view_text(array: pa.Array) -> tuple[np.ndarray, np.ndarray]:
@@ -37,7 +27,9 @@ def simplify(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     if pa.types.is_dictionary(column.type):
         column = column.cast(column.type.value_type)
     if pa.types.is_nested(column.type) or isinstance(column.type, pa.BaseExtensionType):
-        column = text_to_arrow(["" if cell is None else str(cell) for cell in column.to_pylist()])
+        column = pa.array(
+            ["" if cell is None else str(cell) for cell in column.to_pylist()], pa.string()
+        )
     elif "string" in str(column.type) or "binary" in str(column.type) or column.type == pa.null():
         column = column.cast(pa.string(), safe=False)
     if isinstance(column, pa.Array):
@@ -52,4 +44,4 @@ def factorize(array: pa.Array) -> tuple[np.ndarray, list[str]]:
     encoded = pc.dictionary_encode(array, null_encoding="encode")
     distinct = encoded.dictionary.cast(pa.string()).view(pa.binary()).to_pylist()
     texts = [value.decode(errors="replace") if value else "" for value in distinct]
-    return to_numpy(encoded.indices, np.int32), texts
+    return to_numpy(encoded.indices), texts

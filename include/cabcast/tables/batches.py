@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from cabcast.files import locate
+from cabcast.filesystem import locate
 from cabcast.tables.blocks import read_blocks
 from cabcast.tables.layout import Layout
 from cabcast.tables.opening import PARQUET, PLAIN
 from cabcast.tables.parquet import open_parquet, read_row_groups
-from cabcast.tables.rows import Batch, refuse_cut, split_rows
+from cabcast.tables.rows import RowBatch, refuse_cut, split_rows
 
 # Someone who types a few rows may leave out the last one's optional fields.
 _TYPED_ROWS = 50
@@ -39,11 +39,11 @@ def divide(layout: Layout, columns: Sequence[str], part_bytes: int) -> list[rang
 
 def read_batches(
     layout: Layout, columns: Sequence[str], part: range | None = None, *, optional: bool = False
-) -> Iterator[Batch]:
+) -> Iterator[RowBatch]:
     """A row that stops before the last of `columns` is malformed, unless they are `optional`."""
     wanted = [layout.columns.index(column) for column in columns]
     if layout.format == PARQUET:
-        yield from map(Batch, read_row_groups(locate(layout.url), layout.name, wanted, part))
+        yield from map(RowBatch, read_row_groups(locate(layout.url), layout.name, wanted, part))
         return
     least_fields = 1 if optional else max(wanted) + 1
     rows = short_rows = 0

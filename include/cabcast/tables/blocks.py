@@ -7,9 +7,9 @@ from typing import BinaryIO
 
 import numpy as np
 
-from cabcast.errors import CabcastError
-from cabcast.files import locate
-from cabcast.limits import MAX_LINE_BYTES
+from cabcast.core.errors import CabcastError
+from cabcast.core.limits import MAX_LINE_BYTES
+from cabcast.filesystem import locate
 from cabcast.tables.layout import Layout, explain_long_line
 from cabcast.tables.opening import PLAIN, open_text
 

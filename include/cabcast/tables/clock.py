@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 from zoneinfo import ZoneInfo
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
-from cabcast.files.columns import to_arrow
+from cabcast.core.clock import DAY_SECONDS
 from cabcast.tables.arrow import to_numpy
 from cabcast.tables.date_order import DateClues
 
 UNREADABLE = np.iinfo(np.int64).min  # numpy's NaT
-DAY = 86_400
 
 
 @dataclass(frozen=True)
@@ -30,8 +30,10 @@ class Times:
             return self.seconds
         moved = self.is_zoned & (self.seconds != UNREADABLE)
         utc = (self.seconds - self.offsets)[moved]
-        days = utc // DAY
-        shifts, next_shifts = (_find_shifts(days + later, DAY, timezone) for later in (0, 1))
+        days = utc // DAY_SECONDS
+        shifts, next_shifts = (
+            _find_shifts(days + later, DAY_SECONDS, timezone) for later in (0, 1)
+        )
         changing = shifts != next_shifts
         shifts[changing] = _find_shifts(utc[changing] // 900, 900, timezone)  # on a quarter hour
         seconds = self.seconds.copy()
@@ -41,8 +43,8 @@ class Times:
 
 def _find_shifts(steps: np.ndarray, step_seconds: int, timezone: str) -> np.ndarray:
     """A time zone's UTC offset at the start of each step."""
-    encoded = pc.dictionary_encode(to_arrow(steps))
+    encoded = pc.dictionary_encode(pa.array(steps))
     zone, epoch = ZoneInfo(timezone), dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
     moments = (epoch + dt.timedelta(0, step_seconds * n) for n in encoded.dictionary.to_pylist())
     shifts = np.array([moment.astimezone(zone).utcoffset() for moment in moments], "m8[s]")
-    return shifts.view(np.int64).take(to_numpy(encoded.indices, np.int32))
+    return shifts.view(np.int64).take(to_numpy(encoded.indices))

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from cabcast.errors import CabcastError
+from cabcast.core.errors import CabcastError
 from cabcast.tables.options import DATE_ORDERS
 from cabcast.tables.spellings import read_date
 

@@ -5,13 +5,13 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from cabcast.limits import MAX_LINE_BYTES
+from cabcast.core.limits import MAX_LINE_BYTES
 from cabcast.tables.text import is_blank
 
 csv.field_size_limit(max(csv.field_size_limit(), 8 * MAX_LINE_BYTES))
 
-_SEPARATORS = "\t;|,"  # the comma last, since it also turns up inside numbers and names
-_MAX_TITLE_ROWS = 40
+SEPARATORS = "\t;|,"  # the comma last, since it also turns up inside numbers and names
+MAX_TITLE_ROWS = 40
 _VALUE = re.compile(r"[-+−($€£]*[.,]?\d[-+\d\s.,:/eETZ%)]*([AP]M)?|.*\d:\d\d.*|\d+\W\w{3,9}\W+\d+")
 
 
@@ -46,7 +46,7 @@ def split_lines(lines: list[str], separator: str) -> list[Row]:
 
 def choose_separator(lines: list[str]) -> str:
     """The first that splits most rows and a header above them."""
-    present = [separator for separator in _SEPARATORS if any(separator in line for line in lines)]
+    present = [separator for separator in SEPARATORS if any(separator in line for line in lines)]
     if not present:
         return ","
     headed, headless = [], []
@@ -78,7 +78,7 @@ def _find_usual(sizes: list[int]) -> int:
 def _take_body(rows: list[Row]) -> list[Row]:
     """The rows that are surely below any title."""
     filled = [row for row in rows if row.filled]
-    return filled[min(len(filled) // 2, _MAX_TITLE_ROWS) :]
+    return filled[min(len(filled) // 2, MAX_TITLE_ROWS) :]
 
 
 def find_full_rows(rows: list[Row]) -> list[int]:
@@ -86,7 +86,7 @@ def find_full_rows(rows: list[Row]) -> list[int]:
     usual = _find_usual([row.filled for row in _take_body(rows)])
     full = [
         place
-        for place, row in enumerate(rows[:_MAX_TITLE_ROWS])
+        for place, row in enumerate(rows[:MAX_TITLE_ROWS])
         if row.filled and row.filled + (not row.cells[0]) >= usual
     ]
     return full or [next((place for place, row in enumerate(rows) if row.filled), 0)]

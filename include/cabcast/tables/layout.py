@@ -4,12 +4,12 @@ import io
 from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
-from cabcast.errors import CabcastError
-from cabcast.files import Location
-from cabcast.limits import MAX_COLUMNS, MAX_LINE_BYTES
+from cabcast.core.errors import CabcastError
+from cabcast.core.limits import MAX_COLUMNS, MAX_LINE_BYTES
+from cabcast.filesystem import Location
 from cabcast.tables import heading, opening
 from cabcast.tables.parquet import open_parquet
 
@@ -49,7 +49,18 @@ def find_layout(file: Location, name: str) -> Layout:
     lines = list(islice(_decode_lines(sample[mark:]), _SAMPLE_ROWS))
     if max(map(len, lines)) > MAX_LINE_BYTES:
         raise explain_long_line(name)
+    layout = read_header(lines, name)
+    return replace(
+        layout,
+        url=str(file),
+        format=file_format,
+        line_end=line_end,
+        first_byte=mark + layout.first_byte,
+    )
 
+
+def read_header(lines: list[str], name: str) -> Layout:
+    """The layout that a CSV table's first lines show."""
     separator = heading.choose_separator(lines)
     rows = heading.split_lines(lines, separator)
     header = heading.find_header(rows)
@@ -63,13 +74,12 @@ def find_layout(file: Location, name: str) -> Layout:
             names.pop()
     widths = Counter(len(row.cells) for row in rows[body:] if row.filled)
     return Layout(
-        url=str(file),
+        url="",
         name=name,
-        format=file_format,
+        format=opening.PLAIN,
         columns=name_columns(names, name),
         separator=separator,
-        line_end=line_end,
-        first_byte=mark + (rows[body - 1].end if body else 0),
+        first_byte=rows[body - 1].end if body else 0,
         row_width=max(len(names), max(widths, key=widths.__getitem__, default=0)),
         has_quoted_line_ends=len(rows) < len(lines),
         preamble=tuple(tuple(row.cells) for row in above if row.filled),

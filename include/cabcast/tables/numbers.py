@@ -9,9 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cabcast.errors import CabcastError
-from cabcast.files.columns import to_arrow
-from cabcast.tables.arrow import factorize, is_text, to_mask, to_numpy, view_text
+from cabcast.core.errors import CabcastError
+from cabcast.tables.arrow import factorize, is_text, to_numpy, view_text
 from cabcast.tables.options import COMMA, POINT
 from cabcast.tables.text import clean
 
@@ -33,7 +32,7 @@ def parse_numbers(array: pa.Array, decimal: str) -> np.ndarray:
     if is_text(array) and decimal == COMMA:
         plain = pc.replace_substring(pc.replace_substring(array, ".", "?"), ",", ".")
     with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
-        numbers = to_numpy(plain.cast(pa.float64(), safe=False), np.float64, np.nan)
+        numbers = to_numpy(plain.cast(pa.float64(), safe=False))
     if numbers is None:
         codes, texts = factorize(array)
         numbers = np.array([_parse_number(text, decimal) for text in texts], float)[codes]
@@ -43,7 +42,7 @@ def parse_numbers(array: pa.Array, decimal: str) -> np.ndarray:
 def find_negatives(array: pa.Array) -> np.ndarray:
     """Which numbers are below zero. That needs no decimal mark."""
     if array.type == pa.float64():
-        return to_numpy(array, np.float64) < 0
+        return to_numpy(array) < 0
     if not is_text(array):
         return parse_numbers(array, POINT) < 0
     # Only a cell that starts or ends with something other than a digit needs reading.
@@ -51,7 +50,7 @@ def find_negatives(array: pa.Array) -> np.ndarray:
     first, last = (characters.take(at, mode="clip") for at in (starts[:-1], starts[1:] - 1))
     signed = np.flatnonzero(np.maximum(first - ord("0"), last - ord("0")) > 9)
     negative = np.zeros(len(array), bool)
-    negative[signed] = to_mask(pc.match_substring_regex(array.take(to_arrow(signed)), _NEGATIVE))
+    negative[signed] = to_numpy(pc.match_substring_regex(array.take(signed), _NEGATIVE), False)
     return negative
 
 
@@ -68,7 +67,7 @@ def choose_decimal(column: pa.Array, others: Iterable[pa.Array], separator: str,
     if mark := next(filter(None, map(_tell_mark, _list_marked(others))), None):
         return mark
     # Where commas separate the fields, only a column with three decimals throughout leaves doubt.
-    has_bare_digits = to_mask(pc.match_substring_regex(column, r"^\s*\d+\s*$")).any()
+    has_bare_digits = to_numpy(pc.match_substring_regex(column, r"^\s*\d+\s*$"), False).any()
     if separator in (",", "") and ("." in doubtful or has_bare_digits):
         return POINT
     raise CabcastError(

@@ -8,9 +8,9 @@ from typing import Any, BinaryIO
 
 import pyarrow as pa
 
-from cabcast.errors import CabcastError
-from cabcast.files import Location
-from cabcast.limits import FREE_EXPANSION_BYTES, MAX_EXPANSION_RATIO
+from cabcast.core.errors import CabcastError
+from cabcast.core.limits import FREE_EXPANSION_BYTES, MAX_EXPANSION_RATIO
+from cabcast.filesystem import Location
 
 PARQUET, PLAIN = "parquet", "plain"
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from cabcast.errors import CabcastError
+from cabcast.core.errors import CabcastError
 
 DAY_FIRST, MONTH_FIRST = DATE_ORDERS = ("day-first", "month-first")
 POINT, COMMA = DECIMAL_MARKS = ("point", "comma")

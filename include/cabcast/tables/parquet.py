@@ -1,28 +1,24 @@
-"""Reads Parquet files, a few row groups and columns at a time."""
+"""Parquet: users' files, a few row groups and columns at a time, and the store's tables."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 
-from cabcast.files import Location
+from cabcast.filesystem import Location
 from cabcast.tables.arrow import simplify
 from cabcast.tables.opening import PARQUET, naming_damage
-
-if TYPE_CHECKING:
-    from pyarrow.parquet import ParquetFile
 
 _BATCH_ROWS = 1 << 17
 
 
 @contextmanager
-def open_parquet(file: Location, name: str) -> Iterator["ParquetFile"]:
-    from pyarrow.parquet import ParquetFile
-
+def open_parquet(file: Location, name: str) -> Iterator[pq.ParquetFile]:
     with file.open() as stream, naming_damage(name, PARQUET):
         # In nanoseconds, a stray year like 3019 would wrap round to a plausible one.
-        yield ParquetFile(
+        yield pq.ParquetFile(
             stream, coerce_int96_timestamp_unit="us", pre_buffer=False, buffer_size=1 << 20
         )
 
@@ -34,3 +30,26 @@ def read_row_groups(
         names = [parquet.schema_arrow.names[place] for place in wanted]
         for batch in parquet.iter_batches(_BATCH_ROWS, groups, names, use_threads=False):
             yield [simplify(batch.column(batch.schema.names.index(column))) for column in names]
+
+
+def pack_table(columns: Mapping[str, pa.Array]) -> bytes:
+    """Null marks and statistics, which double the work, are kept to where they serve."""
+    fields = [pa.field(name, array.type, array.null_count > 0) for name, array in columns.items()]
+    table, sink = pa.table(dict(columns), pa.schema(fields)), pa.BufferOutputStream()
+    times = [field.name for field in fields if pa.types.is_temporal(field.type)]
+    pq.write_table(table, sink, compression="zstd", compression_level=1, write_statistics=times)
+    return sink.getvalue().to_pybytes()
+
+
+def unpack_table(content: bytes, columns: Sequence[str] | None = None) -> pa.Table:
+    return pq.ParquetFile(pa.BufferReader(content)).read(columns)
+
+
+def encode_dictionary(codes: np.ndarray, texts: Sequence[str]) -> pa.Array:
+    """A text column, given as places in `texts`."""
+    return pa.DictionaryArray.from_arrays(codes.astype(np.int32), pa.array(texts, pa.string()))
+
+
+def decode_dictionary(column: pa.ChunkedArray) -> tuple[np.ndarray, list[str]]:
+    array = column.combine_chunks()
+    return array.indices.to_numpy(), array.dictionary.to_pylist()

@@ -8,8 +8,6 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from cabcast.files.columns import to_arrow
-
 _LINE_FEED, _RETURN = b"\n\r"
 _PIECE_BYTES = 1 << 19  # with the places of its separators, it fits the processor's cache
 
@@ -65,9 +63,7 @@ def _copy_fields(block: bytes | bytearray, starts: np.ndarray, stops: np.ndarray
     # The block itself is an array of strings, in which every second one is a wanted field.
     offsets = np.empty(2 * len(starts), np.int32)
     offsets[0::2], offsets[1::2] = starts, stops
-    fields = _as_strings(offsets, block).take(
-        to_arrow(np.arange(0, len(offsets), 2, dtype=np.int32))
-    )
+    fields = _as_strings(offsets, block).take(np.arange(0, len(offsets), 2, dtype=np.int32))
     if shortest:
         return fields
     is_filled = pa.py_buffer(np.packbits(lengths > 0, bitorder="little"))

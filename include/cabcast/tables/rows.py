@@ -11,9 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
-from cabcast.errors import CabcastError
-from cabcast.files.columns import to_arrow
-from cabcast.tables.arrow import simplify, to_mask, view_text
+from cabcast.core.errors import CabcastError
+from cabcast.tables.arrow import simplify, to_numpy, view_text
 from cabcast.tables.layout import Layout
 from cabcast.tables.plain import split_plain_rows
 
@@ -21,7 +20,7 @@ _NOTE = re.compile(r"\s*(#|```|\(?\d+ (rows?|records?)\b|[^\W\d]+[:.]? [^\W\d]|[
 
 
 @dataclass(frozen=True)
-class Batch:
+class RowBatch:
     """Some columns of consecutive rows, and the text of the rows that did not fit the header."""
 
     columns: list[pa.Array]
@@ -30,14 +29,16 @@ class Batch:
     notes: int = 0  # lines of prose, such as a comment or "(60 rows)"
 
 
-def split_rows(block: bytearray, layout: Layout, wanted: Sequence[int], least_fields: int) -> Batch:
+def split_rows(
+    block: bytearray, layout: Layout, wanted: Sequence[int], least_fields: int
+) -> RowBatch:
     """A row with fewer fields than the header is filled with blanks, if it has `least_fields`."""
     batch = _parse(block, layout, wanted, least_fields)
     if not _may_hold_empty_rows(batch.columns):
         return batch
     every = _parse(block, layout, range(len(layout.columns)), least_fields).columns
-    filled = [to_mask(pc.match_substring_regex(column, r"\S")) for column in every]
-    kept = to_arrow(np.flatnonzero(np.any(filled, axis=0)))
+    filled = [to_numpy(pc.match_substring_regex(column, r"\S"), False) for column in every]
+    kept = pa.array(np.flatnonzero(np.any(filled, axis=0)))
     return replace(batch, columns=[column.take(kept) for column in batch.columns])
 
 
@@ -57,7 +58,7 @@ def refuse_cut(ending: bytes, layout: Layout, least_fields: int) -> None:
         )
 
 
-def _parse(block: bytearray, layout: Layout, wanted: Sequence[int], least_fields: int) -> Batch:
+def _parse(block: bytearray, layout: Layout, wanted: Sequence[int], least_fields: int) -> RowBatch:
     odd_rows: list[arrow_csv.InvalidRow] = []
 
     def set_aside(row: arrow_csv.InvalidRow) -> str:
@@ -76,9 +77,9 @@ def _parse(block: bytearray, layout: Layout, wanted: Sequence[int], least_fields
     overlong = np.zeros(len(columns[0]), bool)
     for column in spare_columns:
         if column.null_count < len(column):
-            overlong |= to_mask(pc.match_substring_regex(column, r"\S"))
+            overlong |= to_numpy(pc.match_substring_regex(column, r"\S"), False)
     if not odd_rows and not overlong.any():
-        return Batch(columns)
+        return RowBatch(columns)
 
     malformed = [f"a row with more than {width} fields"] * int(overlong.sum())
     mended, mended_numbers = io.StringIO(), []
@@ -101,8 +102,8 @@ def _parse(block: bytearray, layout: Layout, wanted: Sequence[int], least_fields
         columns = [pa.concat_arrays(pair) for pair in zip(columns, more, strict=True)]
     numbers = np.delete(np.arange(len(overlong) + len(odd_rows)), [r.number - 1 for r in odd_rows])
     order = np.argsort(np.append(numbers, mended_numbers), kind="stable")
-    kept = to_arrow(order[~np.isin(order, np.flatnonzero(overlong))])
-    return Batch([column.take(kept) for column in columns], malformed, short_rows, notes)
+    kept = pa.array(order[~np.isin(order, np.flatnonzero(overlong))])
+    return RowBatch([column.take(kept) for column in columns], malformed, short_rows, notes)
 
 
 def _read_csv(

@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 import pyarrow as pa
 
-from cabcast.errors import CabcastError
-from cabcast.files import Location, locate
-from cabcast.files.columns import to_arrow
-from cabcast.limits import MAX_TABLE_BYTES, MAX_TABLE_ROWS
+from cabcast.core.errors import CabcastError
+from cabcast.core.limits import MAX_TABLE_BYTES, MAX_TABLE_ROWS
+from cabcast.filesystem import Location, locate
 from cabcast.tables.arrow import factorize, is_text, simplify
 from cabcast.tables.batches import read_batches
 from cabcast.tables.date_order import settle_order
 from cabcast.tables.layout import Layout, find_layout, name_columns
 from cabcast.tables.numbers import choose_decimal, parse_numbers
 from cabcast.tables.options import ReadOptions
-from cabcast.tables.text import TOTALS, find_column, is_blank, read_text, require_column
+from cabcast.tables.roles import Role
+from cabcast.tables.text import TOTALS, is_blank, read_text, require_column
 from cabcast.tables.times import parse_times
 
 if TYPE_CHECKING:
@@ -79,13 +79,16 @@ class Table:
     def __len__(self) -> int:
         return len(self._read(next(iter(self._arrays), self.columns[0]))) if self.columns else 0
 
-    def find(self, *candidates: str | None) -> str | None:
-        """The column of the first candidate that has one."""
-        return find_column(self.columns, *candidates)
+    def find(self, role: Role, given: str | None = None) -> str | None:
+        """The column that the user has `given`, or else the evident one for the role."""
+        return role.find(self.columns, self.name, given)
 
     def require(self, column: str) -> str:
         """The column of that name, or a message that lists those there are."""
         return require_column(self.columns, column, self.name)
+
+    def require_role(self, role: Role, given: str | None = None) -> str:
+        return role.require(self.columns, self.name, given)
 
     def text(self, column: str) -> np.ndarray:
         codes, texts = read_text(self._read(column), self._describe(column))
@@ -158,7 +161,7 @@ class Table:
 
     def _find_filled(self, column: str, among: np.ndarray) -> np.ndarray:
         rows = np.flatnonzero(among)
-        codes, texts = factorize(self._read(column).take(to_arrow(rows)))
+        codes, texts = factorize(self._read(column).take(rows))
         return rows[~np.array([is_blank(text) for text in texts], bool)[codes]]
 
     def _refuse_unread(self, column: str, is_unread: np.ndarray, expected: str) -> None:

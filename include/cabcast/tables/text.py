@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from cabcast.errors import CabcastError
+from cabcast.core.errors import CabcastError
 from cabcast.tables.arrow import factorize
 
 TOTALS = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
@@ -44,15 +44,11 @@ def fold(name: str) -> str:
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold())
 
 
-def find_column(columns: Sequence[str], *candidates: str | None) -> str | None:
-    """The column of the first candidate that has one."""
-    folded = {fold(column): column for column in reversed(columns)}
-    for candidate in filter(None, candidates):
-        if candidate in columns:
-            return candidate
-        if fold(candidate) in folded:
-            return folded[fold(candidate)]
-    return None
+def find_column(columns: Sequence[str], name: str) -> str | None:
+    """The column of that name, or else of that name in another case, spacing or punctuation."""
+    if name in columns:
+        return name
+    return next((column for column in columns if fold(column) == fold(name)), None)
 
 
 def require_column(columns: Sequence[str], column: str, name: str) -> str:

@@ -9,10 +9,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cabcast.files.columns import text_to_arrow, to_arrow
+from cabcast.core.clock import DAY_SECONDS
 from cabcast.tables import spellings
-from cabcast.tables.arrow import factorize, is_text, to_mask, to_numpy
-from cabcast.tables.clock import DAY, UNREADABLE, Times
+from cabcast.tables.arrow import factorize, is_text, to_numpy
+from cabcast.tables.clock import UNREADABLE, Times
 from cabcast.tables.date_order import DateClues, gather_clues, settle_order
 from cabcast.tables.numbers import parse_numbers
 from cabcast.tables.options import POINT
@@ -47,7 +47,7 @@ def add_clock(dates: Times, clocks: pa.Array) -> Times:
     """Dates joined to a column of times of day, or of hours from 0 to 23."""
     codes, texts = factorize(clocks)
     hours = (re.sub(r"^(\d\d?)\.0+$", r"\1", text.strip()) for text in texts)
-    clock = _parse_spelled(text_to_arrow([f"1970-01-01 {hour}" for hour in hours]), None)
+    clock = _parse_spelled(pa.array([f"1970-01-01 {hour}" for hour in hours], pa.string()), None)
     is_blank = np.array([not text.strip() for text in texts])
     is_unread = (dates.seconds == UNREADABLE) | ((clock.seconds == UNREADABLE) | is_blank)[codes]
     seconds = np.where(is_unread, UNREADABLE, dates.seconds + clock.seconds[codes])
@@ -57,9 +57,9 @@ def add_clock(dates: Times, clocks: pa.Array) -> Times:
 
 
 def _to_seconds(timestamps: pa.Array) -> np.ndarray:
-    seconds = to_numpy(timestamps, np.int64) // _PER_SECOND[timestamps.type.unit]
+    seconds = to_numpy(timestamps.view(pa.int64()), 0) // _PER_SECOND[timestamps.type.unit]
     if timestamps.null_count:
-        seconds[to_mask(timestamps.is_null())] = UNREADABLE
+        seconds[to_numpy(timestamps.is_null())] = UNREADABLE
     return _drop_placeholders(seconds)
 
 
@@ -79,11 +79,11 @@ def _parse_text(array: pa.Array, order: str | None) -> Times:
             return Times(_to_seconds(array.cast(iso_type)))
 
     ways: list[Callable[[pa.Array], Times]] = [partial(_parse_spelled, order=order), _parse_digits]
-    if to_mask(pc.ascii_is_decimal(pc.replace_substring(first_rows, ".", ""))).any():
+    if to_numpy(pc.ascii_is_decimal(pc.replace_substring(first_rows, ".", "")), False).any():
         ways.reverse()
     times = ways[0](array)
-    unread = np.flatnonzero((times.seconds == UNREADABLE) & to_mask(array.is_valid()))
-    return _fill(times, unread, ways[1](array.take(to_arrow(unread)))) if len(unread) else times
+    unread = np.flatnonzero((times.seconds == UNREADABLE) & to_numpy(array.is_valid()))
+    return _fill(times, unread, ways[1](array.take(unread))) if len(unread) else times
 
 
 def _fill(times: Times, rows: np.ndarray, others: Times) -> Times:
@@ -99,8 +99,8 @@ def _fill(times: Times, rows: np.ndarray, others: Times) -> Times:
 
 
 def _parse_digits(array: pa.Array) -> Times:
-    is_number = to_mask(pc.match_substring_regex(array, r"^\s*\d+([.,]\d+)?\s*$"))
-    digits = array.filter(to_arrow(is_number))
+    is_number = to_numpy(pc.match_substring_regex(array, r"^\s*\d+([.,]\d+)?\s*$"), False)
+    digits = array.filter(is_number)
     numbers = np.full(len(array), np.nan)
     numbers[is_number] = parse_numbers(pc.replace_substring(digits, ",", "."), POINT)
     return _parse_numeric(numbers)
@@ -114,8 +114,8 @@ def _parse_spelled(array: pa.Array, order: str | None) -> Times:
     past_hour, half, is_zoned, offsets = np.array(list(map(spellings.read_clock, tails))).T
     half, past_hour = half[tail_codes], past_hour[tail_codes]
     hour = np.where((half > 0) & (hour <= 12), hour % 12 + 12 * (half - 1), hour)
-    readable = ~np.isnan(days) & (past_hour >= 0) & (hour * 3600 + past_hour <= DAY)
-    seconds = np.nan_to_num(days).astype(np.int64) * DAY + hour * 3600 + past_hour
+    readable = ~np.isnan(days) & (past_hour >= 0) & (hour * 3600 + past_hour <= DAY_SECONDS)
+    seconds = np.nan_to_num(days).astype(np.int64) * DAY_SECONDS + hour * 3600 + past_hour
     seconds = _drop_placeholders(np.where(readable, seconds, UNREADABLE))
     clues = gather_clues(dates, np.bincount(head_codes, minlength=len(dates)).tolist())
     if not is_zoned.any():
@@ -125,17 +125,19 @@ def _parse_spelled(array: pa.Array, order: str | None) -> Times:
 
 def _halve(array: pa.Array) -> tuple[np.ndarray, list[str], np.ndarray, list[str]]:
     """The codes and texts of what stands before each time's first colon, and of what follows."""
-    if to_mask(pc.match_substring(array, ".")).any():  # fractions would make every half distinct
+    if to_numpy(
+        pc.match_substring(array, "."), False
+    ).any():  # fractions would make every half distinct
         array = pc.replace_substring_regex(array, r"(:\d\d)\.\d+", r"\1")
     halves = pc.split_pattern(array, ":", max_splits=1)
-    starts = to_numpy(halves.offsets, np.int32)
+    starts = to_numpy(halves.offsets)
     is_halved = np.diff(starts) == 2
     firsts = starts[:-1][is_halved]
     head_codes, tail_codes = np.empty((2, len(array)), np.intp)
-    head_codes[is_halved], heads = factorize(halves.values.take(to_arrow(firsts)))
-    tail_codes[is_halved], tails = factorize(halves.values.take(to_arrow(firsts + 1)))
+    head_codes[is_halved], heads = factorize(halves.values.take(firsts))
+    tail_codes[is_halved], tails = factorize(halves.values.take(firsts + 1))
 
-    codes, texts = factorize(array.take(to_arrow(np.flatnonzero(~is_halved))))
+    codes, texts = factorize(array.take(np.flatnonzero(~is_halved)))
     head_codes[~is_halved], tail_codes[~is_halved] = codes + len(heads), codes + len(tails)
     for text in texts:
         head, _, tail = spellings.add_colon(text).partition(":")
@@ -148,7 +150,7 @@ def _parse_numeric(numbers: np.ndarray) -> Times:
     """A spreadsheet's serial days, digits like 20210131, or Unix time: each has its own range."""
     seconds = np.full(len(numbers), UNREADABLE)
     serial = (numbers >= 20_000) & (numbers < 80_000)
-    seconds[serial] = np.round((numbers[serial] - _SPREADSHEET_DAY_OF_1970) * DAY)
+    seconds[serial] = np.round((numbers[serial] - _SPREADSHEET_DAY_OF_1970) * DAY_SECONDS)
 
     for clock_digits in (0, 2, 4, 6):
         scale = 10**clock_digits
@@ -158,7 +160,7 @@ def _parse_numeric(numbers: np.ndarray) -> Times:
         )
         distinct, places = np.unique(dates, return_inverse=True)
         days = np.array([spellings.read_date(str(date), None) for date in distinct], float)[places]
-        found = days * DAY + clock // 10_000 * 3600 + clock // 100 % 100 * 60 + clock % 100
+        found = days * DAY_SECONDS + clock // 10_000 * 3600 + clock // 100 % 100 * 60 + clock % 100
         seconds[compact] = np.where(np.isnan(found), UNREADABLE, found)
 
     is_unix = np.zeros(len(numbers), bool)

@@ -1,0 +1,1 @@
+"""The other papers' methods: k-means, support vector regression, alerts and screening."""

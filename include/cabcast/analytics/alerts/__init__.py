@@ -1,0 +1,1 @@
+"""Alert bands that learn as rows arrive (after Wen)."""

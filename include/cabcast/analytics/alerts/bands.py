@@ -1,0 +1,159 @@
+"""Alert bands for several series at once (lanes), one row of time after another."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cabcast.analytics.alerts.drift import Drift
+from cabcast.analytics.alerts.episodes import Episodes, Pace
+from cabcast.analytics.alerts.season import Season
+from cabcast.analytics.alerts.spread import SETTLING_ROWS, HourlyShare, Spread
+from cabcast.analytics.alerts.two_way import TwoWayNetwork
+from cabcast.analytics.series.scaling import from_roots, round_off, to_roots
+from cabcast.core.errors import CabcastError
+from cabcast.core.progress import track
+
+# The band reaches five spreads each way. The backward check or a record can halve that, and a
+# drift can bring one side down to half a spread.
+WIDEST = 5.0
+NARROWEST = WIDEST / 2
+DRIFTING = 0.5
+RECORD_MARGIN = 0.05
+RECORD_ROWS = 500
+# In whole numbers, so few above the baseline are no episode, however empty the zone.
+FEW_MORE = 3
+HOLIDAY_WIDENING = 2.0
+LEVEL_RATE = 0.01
+LEAST_MISMATCH = 0.1
+
+METHODS = {
+    "combined": {"season", "forward", "backward"},
+    "seasonal": {"season"},
+    "network": {"forward", "backward"},
+    "forward": {"forward"},
+}
+
+
+class Band(NamedTuple):
+    """By lane, or by row and lane. `lo` and `hi` are NaN until a lane has settled."""
+
+    baseline: np.ndarray
+    lo: np.ndarray
+    hi: np.ndarray
+    alert: np.ndarray
+
+
+class Bands:
+    """The season says what is usual, and the network follows the departures from it.
+
+    All but the records are learnt on square roots. A NaN value teaches nothing.
+    """
+
+    def __init__(self, lanes: int, method: str = "combined") -> None:
+        if method not in METHODS:
+            raise CabcastError(f"There is no method {method!r}. Use one of: {', '.join(METHODS)}.")
+        self.method = method
+        self.season = Season(lanes)
+        self.network = TwoWayNetwork(lanes)
+        self.departures = Spread(lanes)  # from what is usual
+        self.errors = Spread(lanes)  # of the baseline
+        self.mismatches = Spread(lanes)  # of the backward recall
+        self.drift = Drift(lanes)
+        self.hours = HourlyShare(lanes)
+        self.pace = Pace(lanes)
+        self.episodes = Episodes(lanes)
+        self.mean = np.zeros(lanes)  # stands in until there is a season
+        self.level = np.zeros(lanes)  # how far the series has been running above its season
+        self.lowest = np.full(lanes, np.nan)
+        self.highest = np.full(lanes, np.nan)
+        self.is_whole = np.ones(lanes, bool)
+
+    def observe(self, seconds: int, values: np.ndarray, holiday: bool) -> Band:
+        """Draws the band from earlier rows, judges `values` by it, and then learns from them."""
+        parts = METHODS[self.method]
+        known = ~np.isnan(values)
+        hour = seconds // 3600 % 24
+        widening = HOLIDAY_WIDENING if holiday else 1.0
+        resumes = self.pace.follow(seconds, known)
+        self.network.forget_stretch(resumes)
+        self.drift.forget(resumes)
+
+        seasonal = self.season.expect(seconds) if "season" in parts else np.nan
+        has_season = ~np.isnan(seasonal)
+        usual = np.where(has_season, seasonal + self.level, self.mean)
+        least = self._find_least_spread(usual)
+        departure_spread = self.departures.estimate(least)
+        mismatch_spread = self.mismatches.estimate(LEAST_MISMATCH)
+        following, mismatch = self.network.recall()
+        centre = usual + ("forward" in parts) * following * departure_spread
+        doubt = ("backward" in parts) * mismatch / mismatch_spread
+        # After a break the network has nothing to go on.
+        spread = np.where(resumes, departure_spread, self.errors.estimate(least))
+        spread = np.maximum(spread * self.hours.estimate(hour), least)
+        caution = 1 + self.episodes.caution
+        limits = usual + widening * self.drift.limit(WIDEST * caution, departure_spread)
+        baseline, lo, hi = self._draw(centre, spread * widening * caution, doubt, limits)
+
+        roots = np.where(known, to_roots(values), usual)
+        departure = (roots - usual) / widening
+        breach = (values < lo) | (values > hi)
+        calm = known & ~breach & (abs(departure) <= NARROWEST * departure_spread)
+        alert = self.episodes.follow(seconds, breach, calm, known, resumes)
+
+        scored = known & ~np.isnan(self.lowest)  # Nothing came before the first value.
+        squares = self.errors.learn((roots - centre) / widening, spread, scored)
+        self.hours.learn(hour, squares / self.errors.estimate(least) ** 2, scored)
+        self.mismatches.learn(mismatch, mismatch_spread, scored)
+        self.departures.learn(departure, departure_spread, scored)
+        self.drift.learn(departure, departure_spread, scored)
+        standardised = scored * widening * departure / self.departures.estimate(least)
+        self.network.learn(standardised, scored)
+        self.season.learn(seconds, roots, known)
+        nudge = np.minimum(np.maximum(standardised, -NARROWEST), NARROWEST) * departure_spread
+        self.level += has_season * LEVEL_RATE * nudge
+        self._keep_records(values, roots, known)
+        return Band(baseline, lo, hi, alert)
+
+    def observe_all(self, seconds: np.ndarray, values: np.ndarray, holiday: np.ndarray) -> Band:
+        """`observe` for each row of `values` (rows × lanes) in turn."""
+        baseline, lo, hi = np.empty((3, *values.shape))
+        alert = np.empty(values.shape, bool)
+        rows = zip(seconds.tolist(), values, holiday.tolist(), strict=True)
+        for at, row in enumerate(track(rows, "Drawing bands", len(values))):
+            baseline[at], lo[at], hi[at], alert[at] = self.observe(*row)
+        return Band(baseline, lo, hi, alert)
+
+    def _find_least_spread(self, usual: np.ndarray) -> np.ndarray:
+        """Half the step between whole numbers, or else a little above rounding error."""
+        size = abs(usual)
+        return self.is_whole * (np.hypot(size, 1) - size) / 2 + 1e-6 * size + 1e-12
+
+    def _draw(
+        self, centre: np.ndarray, spread: np.ndarray, doubt: np.ndarray, limits: np.ndarray
+    ) -> np.ndarray:
+        """The baseline, and the band that the spread, the drift's limits and the records leave."""
+        rows = self.errors.rows
+        spread = np.where(rows < SETTLING_ROWS, np.nan, spread)
+        # The two halves share one allowance: what the backward check spends, this row may not.
+        far = np.sqrt(np.maximum(WIDEST**2 - doubt**2, NARROWEST**2))
+        reaches = spread * np.array([far, np.full_like(far, NARROWEST)])
+        below = np.minimum(reaches, np.maximum(centre - limits[0], DRIFTING * spread))
+        above = np.minimum(reaches, np.maximum(limits[1] - centre, DRIFTING * spread))
+        far_lo, near_lo = from_roots(centre - below)
+        far_hi, near_hi = from_roots(centre + above)
+        # A value well beyond all that were ever seen needs less evidence.
+        margin = np.where(rows < RECORD_ROWS, np.inf, RECORD_MARGIN * (self.highest - self.lowest))
+        lo = np.minimum(np.maximum(far_lo, self.lowest - margin), near_lo)
+        hi = np.maximum(np.minimum(far_hi, self.highest + margin), near_hi)
+        # Zero for a series that was never negative, and NaN before the first value.
+        bottom = np.where(self.lowest < 0, -np.inf, 0 * self.lowest)
+        baseline = np.maximum(from_roots(centre), bottom)
+        hi = np.maximum(hi, baseline + FEW_MORE * self.is_whole)
+        return round_off(np.maximum([baseline, lo, hi], bottom))
+
+    def _keep_records(self, values: np.ndarray, roots: np.ndarray, known: np.ndarray) -> None:
+        rate = np.maximum(1 / (self.errors.rows + 1), LEVEL_RATE)
+        self.mean += known * rate * (roots - self.mean)
+        self.lowest = np.fmin(self.lowest, values)
+        self.highest = np.fmax(self.highest, values)
+        self.is_whole &= ~(values % 1 > 0)

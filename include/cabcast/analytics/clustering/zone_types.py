@@ -1,0 +1,110 @@
+"""Types of zones, by the shape of their week."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from cabcast.analytics.clustering.job import check_k, find_clusters
+from cabcast.analytics.clustering.selection import Search
+from cabcast.analytics.clustering.weeks import describe_weeks
+from cabcast.core.clock import find_weekday
+from cabcast.core.errors import CabcastError
+from cabcast.core.history import History
+from cabcast.core.zone_ids import label_zones
+from cabcast.engine import Engine
+
+_RECENT_DAYS = 364
+_MOST_TYPES = 6
+# A zone shapes the types only if zones differ by this many times its counting noise.
+_SIGNAL_TO_NOISE = 3
+# With fewer pickups than this for each hour or day of the week, the noise is hard to tell.
+_ENOUGH_PICKUPS = 10
+
+
+@dataclass(frozen=True)
+class ZoneTypes:
+    """Types are numbered from 0, the commonest first.
+
+    A quiet zone has too few pickups to show a shape of its own. It has no say in what the types
+    are, and gets the likeliest one.
+    """
+
+    zones: tuple[str, ...]
+    types: np.ndarray  # for each zone
+    is_quiet: np.ndarray  # for each zone
+    descriptions: tuple[str, ...]  # for each type
+    profiles: np.ndarray  # types × 168 hours or 7 days, from Monday: shares of the week's pickups
+
+    def to_frame(self) -> pd.DataFrame:
+        return pd.DataFrame(
+            {
+                "zone": label_zones(self.zones),
+                "cluster": self.types,
+                "description": np.array(self.descriptions)[self.types],
+                "quiet": self.is_quiet.astype(int),
+            }
+        )
+
+
+def find_zone_types(history: History, engine: Engine, k: int | None = None) -> ZoneTypes:
+    """Cluster the zones by their mean week in the last year: by hour if known, else by day."""
+    week, pickups = _average_week(history)
+    if not pickups.any():
+        raise CabcastError(f"{history.service} has no pickups in its last year, so no zone types.")
+    shares = week / np.maximum(week.sum(axis=1, keepdims=True), 1e-12)
+    # The square root gives every hour's share the same counting noise.
+    shapes = np.sqrt(shares)
+    is_clear = _find_clear_zones(shapes, pickups)
+    if k is None:
+        # With no zone that stands clear of the noise, the zones are all of one type.
+        most = min(_MOST_TYPES, max(2, is_clear.sum() // 2)) if is_clear.any() else 1
+        # Two types only ever say "work" and "play", so a city with enough zones gets three.
+        search = Search(3 if most == _MOST_TYPES else min(2, most), int(most))
+    else:
+        search = Search(k, k)
+    if is_clear.sum() < max(2, search.fewest):
+        is_clear = pickups > 0
+    if k is not None:
+        check_k(k, shapes[is_clear], "weekly shapes among the busy zones")
+
+    found = find_clusters(shapes[is_clear], search, engine)
+    profiles = np.array(
+        [shares[is_clear][found.labels == n].mean(axis=0) for n in range(len(found.clusters))]
+    )
+    types = _guess_types(shares * pickups[:, None], profiles, found.clusters.counts)
+    types[is_clear] = found.labels
+    descriptions = describe_weeks(profiles, shares[is_clear].mean(axis=0))
+    return ZoneTypes(history.zones, types, ~is_clear, descriptions, profiles)
+
+
+def _average_week(history: History) -> tuple[np.ndarray, np.ndarray]:
+    """Each zone's mean pickups in each hour or day of the week, and the total behind them."""
+    weekdays = find_weekday(history.days)
+    for counts in (history.hourly, history.daily[:, None]):
+        if counts is None:
+            continue
+        days = np.flatnonzero(~np.isnan(counts).all(axis=(1, 2)))
+        days = days[days > days.max(initial=0) - _RECENT_DAYS]
+        by_weekday = [counts[days[weekdays[days] == weekday]] for weekday in range(7)]
+        sums = np.concatenate([np.nansum(day, axis=0, dtype=float) for day in by_weekday]).T
+        known = np.concatenate([(~np.isnan(day)).sum(axis=0) for day in by_weekday]).T
+        if all(map(len, by_weekday)):
+            return sums / np.maximum(known, 1), sums.sum(axis=1)
+    raise CabcastError(
+        f"Zone types need every day of the week, and {history.service} lacks one. "
+        "Ingest at least seven whole days in a row."
+    )
+
+
+def _find_clear_zones(shapes: np.ndarray, pickups: np.ndarray) -> np.ndarray:
+    """The zones whose shape is mostly their own, and not the luck of a few pickups."""
+    noise = (shapes.shape[1] - 1) / (4 * np.maximum(pickups, 1))
+    is_busy = pickups >= min(_ENOUGH_PICKUPS * shapes.shape[1], pickups.max())
+    signal = shapes[is_busy].var(axis=0).sum() - noise[is_busy].mean()
+    return (pickups > 0) & (signal >= _SIGNAL_TO_NOISE * noise)
+
+
+def _guess_types(counts: np.ndarray, profiles: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """The type most likely to have given each zone's pickups; with none, the commonest."""
+    return np.argmax(counts @ np.log(profiles.T + 1e-6) + np.log(sizes), axis=1)

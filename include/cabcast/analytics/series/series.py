@@ -1,0 +1,81 @@
+"""A series of values in time, and its unbroken runs."""
+
+import datetime as dt
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from cabcast.core.errors import CabcastError
+
+Moment = str | dt.date | np.datetime64 | None
+
+# A row may be this many steps after the one before it and still count as the next.
+LONGEST_STEP = 1.5
+AHEAD_SECONDS = 1800
+MAX_STEPS = 2000
+
+
+@dataclass(frozen=True)
+class Series:
+    """Rows as they came: in any order, with NaT or NaN for a blank."""
+
+    name: str
+    times: np.ndarray  # datetime64[s]
+    values: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, rows: np.ndarray | slice) -> Self:
+        return type(self)(self.name, self.times[rows], self.values[rows])
+
+    @property
+    def seconds(self) -> np.ndarray:
+        return self.times.view(np.int64)
+
+    def order_rows(self) -> np.ndarray:
+        """The numbers of the rows that have a time, earliest first."""
+        return np.argsort(self.times, kind="stable")[: np.count_nonzero(~np.isnat(self.times))]
+
+    def tidy(self) -> Self:
+        """The rows with a time and a value, earliest first."""
+        ordered = self[self.order_rows()]
+        return ordered[np.isfinite(ordered.values)]
+
+
+def is_next(gap: np.ndarray | int, step: int) -> np.ndarray | bool:
+    return (gap > 0) & (gap <= LONGEST_STEP * step)
+
+
+def count_run(series: Series, step: int) -> np.ndarray:
+    """For each row of a tidy series, how many rows lead up to it without a break."""
+    rows = np.arange(len(series))
+    follows = is_next(np.diff(series.seconds, prepend=series.seconds[:1]), step)
+    return rows - np.maximum.accumulate(np.where(follows, 0, rows))
+
+
+def time_next_steps(last_seconds: int, step: int, steps: int | None) -> np.ndarray:
+    """The times of so many steps, or else of those in the next half hour."""
+    if steps is None:
+        steps = math.ceil(AHEAD_SECONDS / step)
+    if not 1 <= steps <= MAX_STEPS:
+        raise CabcastError(f"--steps must be from 1 to {MAX_STEPS:,}, not {steps}.")
+    return (last_seconds + step * np.arange(1, steps + 1)).astype("datetime64[s]")
+
+
+def read_observation(time: Moment, value: float | None) -> tuple[np.datetime64, float]:
+    """The time on the clock that it was written by, and the value; NaT or NaN for a blank."""
+    try:
+        given = dt.datetime.fromisoformat(time) if isinstance(time, str) else time
+        if not isinstance(given, dt.date | np.datetime64 | None):
+            raise TypeError("pandas would take a number for nanoseconds")
+        stamp = pd.Timestamp("NaT" if given is None else given).tz_localize(None)
+        number = math.nan if value is None or pd.isna(value) else float(value)
+    except (TypeError, ValueError) as error:
+        raise CabcastError(
+            f"{time!r}, {value!r} is not an observation. Give a datetime or ISO text, and a number."
+        ) from error
+    return stamp.to_datetime64().astype("M8[s]"), number if math.isfinite(number) else math.nan

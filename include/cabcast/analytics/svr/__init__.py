@@ -1,0 +1,1 @@
+"""The next steps of one series, by support vector regression (after Tang)."""

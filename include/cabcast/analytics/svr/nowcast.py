@@ -1,0 +1,139 @@
+"""From a series to its nowcast, scored beside GM(1,1) and persistence."""
+
+import logging
+from dataclasses import dataclass
+from pathlib import PurePath
+
+import numpy as np
+import pandas as pd
+
+from cabcast.analytics.series.scaling import round_off
+from cabcast.analytics.series.series import Series, count_run, time_next_steps
+from cabcast.analytics.svr.grey import forecast_grey
+from cabcast.analytics.svr.nowcaster import Nowcaster
+from cabcast.analytics.svr.regression import (
+    LAGS,
+    TrainingRows,
+    extend_by_index,
+    find_forecastable,
+    list_lags,
+)
+from cabcast.analytics.svr.search import choose_setting
+from cabcast.core.clock import DAY_SECONDS, infer_step
+from cabcast.core.errors import CabcastError
+
+log = logging.getLogger(__name__)
+
+TRAINING_ROWS = 10_000
+FEWEST_EXAMPLES = 24
+FEWEST_ROWS = 4
+STRAY_SECONDS = 366 * DAY_SECONDS
+
+
+@dataclass(frozen=True)
+class Nowcast:
+    """`table` has `time`, `actual` and `forecast`. `scores` has a row for each method.
+
+    They are one step ahead, on the test rows or else on the folds. A series too short for lags has
+    no `nowcaster`, and its `scores` hold only each method's `next` value.
+    """
+
+    table: pd.DataFrame
+    scores: pd.DataFrame
+    description: str
+    series: Series
+    nowcaster: Nowcaster | None
+
+
+def make_nowcast(series: Series, test: Series | None, steps: int | None) -> Nowcast:
+    series = _drop_late_strays(series.tidy())[-TRAINING_ROWS:]
+    step = infer_step(series.times)
+    if len(find_forecastable(series, step)) < FEWEST_EXAMPLES:
+        if test is not None:
+            raise _explain_shortage(series, f"{LAGS + FEWEST_EXAMPLES} in a row")
+        return _extend_short_series(series, step, steps)
+    if test is None:
+        time_next_steps(0, step, steps)  # Refuses a wrong number of steps before the search.
+    else:
+        test = _check_test(series, test.tidy(), step)
+
+    choice = choose_setting(series, step)
+    regression = TrainingRows.gather(series, step, TRAINING_ROWS).fit(choice.setting)
+    scored = series if test is None else test
+    nowcaster = Nowcaster(regression)
+    for time, value in zip(scored.times[-LAGS:], scored.values[-LAGS:], strict=True):
+        nowcaster.observe(time, value)
+
+    if test is None:
+        rows, forecasts, table = choice.rows, choice.forecasts, nowcaster.forecast(steps)
+    else:
+        rows = find_forecastable(test, step)
+        forecasts = regression.predict_rows(test, rows)
+        table = pd.DataFrame(
+            {"time": test.times[rows], "actual": test.values[rows], "forecast": forecasts}
+        )
+    where = "the folds that chose it" if test is None else PurePath(test.name).name
+    description = f"SVR with {choice.setting}. One step ahead, on {len(rows):,} rows of {where}"
+    return Nowcast(table, score_methods(scored, rows, forecasts), description, series, nowcaster)
+
+
+def score_methods(series: Series, rows: np.ndarray, forecasts: np.ndarray) -> pd.DataFrame:
+    actual, lags = series.values[rows], series.values[list_lags(rows)]
+    methods = {"SVR": forecasts, "GM(1,1)": forecast_grey(lags), "persistence": lags[:, -1]}
+    # A constant has no correlation, and GM(1,1) can grow past all bounds.
+    with np.errstate(all="ignore"):
+        scores = [
+            (name, abs(own - actual).mean(), ((own - actual) ** 2).mean(), _correlate(own, actual))
+            for name, own in methods.items()
+        ]
+    return pd.DataFrame(scores, columns=["method", "mae", "mse", "correlation"])
+
+
+def _correlate(first: np.ndarray, second: np.ndarray) -> float:
+    return ((first - first.mean()) * (second - second.mean())).mean() / (first.std() * second.std())
+
+
+def _drop_late_strays(series: Series) -> Series:
+    """A mistyped year would otherwise be the time that the nowcast goes on from."""
+    last = series[-FEWEST_ROWS:]
+    leaps = np.flatnonzero(np.diff(last.seconds) > max(STRAY_SECONDS, 2 * infer_step(series.times)))
+    if not len(leaps):
+        return series
+    strays = last[leaps[0] + 1 :]
+    log.warning(
+        "%s: left out the rows from %s on, long after the rest.", series.name, strays.times[0]
+    )
+    return series[: -len(strays)]
+
+
+def _check_test(series: Series, test: Series, step: int) -> Series:
+    if (own := infer_step(test.times)) and not 2 / 3 < own / step < 3 / 2:
+        raise CabcastError(
+            f"{test.name} has a row every {own:,} seconds, and {series.name} one every {step:,}. "
+            "Give both in the same steps."
+        )
+    if not len(find_forecastable(test, step)):
+        raise _explain_shortage(test, f"{LAGS + 1} in a row")
+    if np.isin(test.times, series.times).any():
+        log.warning("%s has times that were also trained on, which may flatter it.", test.name)
+    return test
+
+
+def _extend_short_series(series: Series, step: int, steps: int | None) -> Nowcast:
+    run = series.values[-1 - count_run(series, step)[-1] :] if len(series) else series.values
+    if len(run) < FEWEST_ROWS:
+        raise _explain_shortage(series, f"its last {FEWEST_ROWS} in a row")
+    times = time_next_steps(int(series.seconds[-1]), step, steps)
+    forecasts = round_off(extend_by_index(run, len(times))).clip(0 if run.min() >= 0 else -np.inf)
+    table = pd.DataFrame({"time": times, "actual": np.nan, "forecast": forecasts})
+    nexts = {"SVR": forecasts[0], "GM(1,1)": forecast_grey(run[None])[0], "persistence": run[-1]}
+    scores = pd.DataFrame(list(nexts.items()), columns=["method", "next"])
+    description = f"Too few rows to learn from lags, so SVR on the numbers of the last {len(run)}"
+    return Nowcast(table, scores, description, series, None)
+
+
+def _explain_shortage(series: Series, needed: str) -> CabcastError:
+    return CabcastError(
+        f"{series.name} has too few values at even steps: a nowcast needs {needed}, with no gap "
+        "and no repeated time. Give a longer series, or add its rows up into even steps."
+    )

@@ -1,0 +1,30 @@
+"""Times, which cabcast holds as seconds since 1970 on the city's wall clock."""
+
+import numpy as np
+
+SLOT_SECONDS = 300  # the finest step that is stored
+HOUR_SECONDS = 3600
+DAY_SECONDS = 86_400
+
+
+def find_weekday(days: np.ndarray) -> np.ndarray:
+    """Monday is 0. `days` are dates, or days since 1970, which began on a Thursday."""
+    return (days.astype(np.int64) + 3) % 7
+
+
+def infer_step(times: np.ndarray) -> int:
+    """The usual seconds from one distinct time to the next; 0 if there is only one."""
+    seconds: np.ndarray = times[~np.isnat(times)].astype("datetime64[s]").view(np.int64)
+    gaps = np.diff(np.unique(seconds))
+    return int(np.quantile(gaps, 0.5, method="lower")) if len(gaps) else 0
+
+
+def find_resolution(seconds: np.ndarray) -> int:
+    """The longest part of a day that all these times or lengths are a multiple of."""
+    return int(np.gcd.reduce(seconds, initial=DAY_SECONDS))
+
+
+def span_month(month: str) -> tuple[int, int]:
+    """The first second of a month such as "2021-01", and that of the next."""
+    start, end = (np.datetime64(month, "M") + np.arange(2)).astype("datetime64[s]").view(np.int64)
+    return int(start), int(end)

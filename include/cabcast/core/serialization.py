@@ -1,0 +1,28 @@
+"""Dataclasses and arrays as bytes, with no pickle: MessagePack, each array in numpy's format."""
+
+import io
+from typing import Any, TypeVar
+
+import msgspec
+import numpy as np
+
+Arrays = dict[str, np.ndarray]
+Value = TypeVar("Value")
+
+
+def serialize(value: object) -> bytes:
+    return msgspec.msgpack.encode(value, enc_hook=_save_array)
+
+
+def deserialize(content: bytes, kind: type[Value]) -> Value:
+    return msgspec.msgpack.decode(content, type=kind, dec_hook=_load_array)
+
+
+def _save_array(array: np.ndarray) -> bytes:
+    buffer = io.BytesIO()
+    np.save(buffer, array, allow_pickle=False)
+    return buffer.getvalue()
+
+
+def _load_array(_: type, content: Any) -> np.ndarray:
+    return np.load(io.BytesIO(content), allow_pickle=False)

@@ -1,0 +1,158 @@
+"""The driver's side: puts a job on HDFS, runs it, and checks what comes back."""
+
+import contextlib
+import io
+import logging
+import re
+import struct
+import time
+import uuid
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import PurePosixPath
+from urllib.parse import quote
+
+import msgspec
+
+from cabcast.core.clock import DAY_SECONDS
+from cabcast.core.errors import CabcastError, OutageError
+from cabcast.engine.hadoop import messages, pipes
+from cabcast.engine.hadoop.messages import Failure, JobSpec, SerializedRecord
+from cabcast.engine.job import Job, Plan, Record, Split
+from cabcast.filesystem import Location
+from cabcast.filesystem.hdfs.client import HdfsError
+from cabcast.filesystem.hdfs.location import HdfsLocation
+from cabcast.filesystem.hdfs.site import name_user, read_site
+
+log = logging.getLogger(__name__)
+
+_MOST_MAP_TASKS = 64
+_ABANDONED_SECONDS = 7 * DAY_SECONDS
+_TASK_MODULE = "cabcast.engine.hadoop.task"
+
+
+class HadoopEngine:
+    """Runs jobs on the cluster whose HDFS holds `home`, or else on the default one.
+
+    A job's files lie in the user's HDFS folder, not in the store, so that no name that a user
+    chose is ever parsed by Hadoop.
+    """
+
+    split_bytes = 64 << 20
+
+    def __init__(self, home: Location | None = None) -> None:
+        pipes.find_tools()
+        cluster = home if isinstance(home, HdfsLocation) else HdfsLocation.parse("hdfs:///")
+        self._user = cluster.user or name_user()
+        self._work = replace(cluster, path=PurePosixPath("/user", self._user, ".cabcast"))
+
+    def run(self, job: Job[Plan, Split]) -> dict[str, Record]:
+        if not job.splits:
+            return {}
+        with self.scratch() as folder:
+            started = time.monotonic()
+            client_log = self._submit(job, folder)
+            # Not by the client's exit status, which can be 0 after a failure and 1 after a success.
+            if not (folder / "output" / "_SUCCESS").exists():
+                raise _explain_failure(job.name, folder, client_log)
+            results = dict(_read_results(folder / "output"))
+        reconcile(job, list(results.values()), client_log.counters)
+        log.info("%s: %s took %.0f s", job.name, client_log.application, time.monotonic() - started)
+        in_order = sorted(results, key=lambda key: results[key].splits)
+        return {key: results.pop(key).unpack() for key in in_order}
+
+    @contextlib.contextmanager
+    def scratch(self) -> Iterator[HdfsLocation]:
+        now = int(time.time())
+        for left in self._work.children():  # By drivers that were killed.
+            made = left.name.partition("-")[0]
+            if made.isdecimal() and now - int(made) > _ABANDONED_SECONDS:
+                left.remove()
+        folder = self._work / f"{now}-{uuid.uuid4().hex}"
+        try:
+            yield folder
+        finally:
+            with contextlib.suppress(HdfsError):
+                folder.remove()
+
+    def can_read(self, file: Location) -> bool:
+        return not file.is_local
+
+    def _submit(self, job: Job[Plan, Split], folder: HdfsLocation) -> pipes.ClientLog:
+        # Each task costs a JVM and a Python, so it takes several splits.
+        most_tasks = int(read_site("mapred").get("mapreduce.job.maps", _MOST_MAP_TASKS))
+        files = {
+            messages.JOB_SPEC: msgspec.json.encode(JobSpec.describe(job)),
+            "splits": _deal_splits(len(job.splits), min(len(job.splits), most_tasks)),
+            "task.sh": pipes.write_launcher(_TASK_MODULE, self._user),
+        }
+        for name, content in files.items():
+            with (folder / name).create() as file:
+                file.write(content)
+        settings = {
+            # Hadoop would expand a ${...} in a setting.
+            "mapreduce.job.name": quote(f"cabcast {job.name}", safe=" "),
+            messages.FOLDER_SETTING: quote(str(folder)),
+            "pydoop.mapreduce.pipes.externalsplits.uri": f"{folder.path}/splits",
+            "mapreduce.pipes.isjavarecordwriter": "true",
+            "mapreduce.fileoutputcommitter.marksuccessfuljobs": "true",
+        }
+        arguments = ["-program", f"{folder.path}/task.sh", "-output", f"{folder.path}/output"]
+        return pipes.run_pipes(arguments, settings, self._user)
+
+
+def reconcile(job: Job, results: list[SerializedRecord], counters: dict[str, int] | None) -> None:
+    """Refuse results unless each split went in once, and Hadoop counted what the reduces saw.
+
+    Hadoop's counters are None where the client missed them and no history server keeps them.
+    """
+    used = sorted(number for result in results for number in result.splits)
+    seen = Counter[str]()
+    for result in results:
+        seen.update(result.counters)
+    if used != list(range(len(job.splits))):
+        problem = f"it has {len(job.splits)} splits, but its results are of the splits {used}"
+    elif counters is not None and Counter(counters) != seen:
+        problem = f"Hadoop counted {counters}, but its results hold {dict(seen)}"
+    else:
+        return
+    raise OutageError(f"The {job.name} job's results were not used: {problem}. Run it again.")
+
+
+def _deal_splits(splits: int, tasks: int) -> bytes:
+    """Pydoop's file of opaque splits: a count, then one BytesWritable for each map task."""
+    shares = [f"{task} {tasks} {splits}".encode() for task in range(tasks)]
+    return struct.pack(">i", tasks) + b"".join(struct.pack(">i", len(s)) + s for s in shares)
+
+
+def _read_results(output: Location) -> Iterator[tuple[str, SerializedRecord]]:
+    for part in output.children():
+        if part.name.startswith("part-"):
+            for line in io.BytesIO(part.read_bytes()):
+                key, _, serialized = line.partition(b"\t")
+                yield (
+                    msgspec.json.decode(key),
+                    msgspec.json.decode(serialized, type=SerializedRecord),
+                )
+
+
+def _explain_failure(name: str, folder: Location, client_log: pipes.ClientLog) -> CabcastError:
+    notes = [file for file in (folder / messages.FAILURES).children() if file.name[0] != "."]
+    said = "\n".join(dict.fromkeys(client_log.last_lines))
+    if notes:
+        # An attempt's name ends in its number: the task that ran out of attempts has the highest.
+        note = max(notes, key=lambda file: int(file.name.rpartition("_")[2]))
+        failure = msgspec.json.decode(note.read_bytes(), type=Failure)
+        if failure.is_mistake:
+            return CabcastError(failure.text)
+        said = failure.text
+    elif re.search("taskTimedOut: true|Timed out after", said):
+        said = f"A task timed out: it did nothing for longer than mapreduce.task.timeout.\n{said}"
+    elif client_log.application is None and "ConnectException" in said:
+        return OutageError(
+            "YARN is down or out of reach. Start it (`make hadoop-up` starts the one-node "
+            f"cluster), or check HADOOP_CONF_DIR. Hadoop said:\n{said}"
+        )
+    where = client_log.application or "it was not submitted"
+    return OutageError(f"The {name} job failed on Hadoop ({where}):\n{said}")

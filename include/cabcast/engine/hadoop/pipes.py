@@ -1,0 +1,154 @@
+"""Runs one Pydoop job on YARN, and kills it if the driver is interrupted."""
+
+import importlib.util
+import logging
+import os
+import re
+import shlex
+import subprocess
+import sys
+import threading
+from collections import deque
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from cabcast.core.errors import OutageError
+from cabcast.engine.hadoop.messages import COUNTER_GROUP
+from cabcast.filesystem.hdfs.site import find_hadoop
+
+log = logging.getLogger(__name__)
+
+_SUBMITTER = "it.crs4.pydoop.mapreduce.pipes.Submitter"
+_YARN_COMMAND = "org.apache.hadoop.yarn.client.cli.ApplicationCLI"
+_KILL_SECONDS = 30
+_PATIENT_SECONDS = 60
+# Blank lines, routine logging, Java's stack frames, and what follows from the launcher's signal.
+_NOISE = re.compile(r"^\s*$| (INFO|WARN) |^\s+(at|\.\.\.) |^log4j:|prelaunch.err|defined signal 1")
+
+# Hadoop's client polls slowly, and would retry a dead cluster for a quarter of an hour.
+_CLIENT_SETTINGS = {
+    "mapreduce.client.progressmonitor.pollinterval": "100",
+    "mapreduce.client.completion.pollinterval": "100",
+    "yarn.resourcemanager.connect.max-wait.ms": "15000",
+    "yarn.resourcemanager.connect.retry-interval.ms": "5000",
+}
+
+
+@dataclass
+class ClientLog:
+    """What Hadoop's client printed about a job."""
+
+    application: str | None = None
+    has_started: bool = False
+    counters: dict[str, int] | None = None
+    last_lines: deque[str] = field(default_factory=lambda: deque(maxlen=60))
+    _counter_group: str = ""
+
+    def read(self, line: str) -> None:
+        if found := re.search(r"Submitting tokens for job: job_(\w+)", line):
+            self.application = f"application_{found[1]}"
+        elif "running in uber mode" in line:
+            self.has_started = True
+        elif re.search(r"Counters: [1-9]", line):
+            self.counters = {}
+        elif self.counters is not None and line.startswith("\t"):
+            name, is_counter, count = line.strip().rpartition("=")
+            if not is_counter:
+                self._counter_group = count
+            elif self._counter_group == COUNTER_GROUP:
+                self.counters[name] = int(count)
+        elif not _NOISE.search(line):
+            self.last_lines.append(line.rstrip())
+
+
+def find_tools() -> tuple[Path, Path]:
+    """The `hadoop` command and Pydoop's jar."""
+    hadoop, pydoop = find_hadoop(), importlib.util.find_spec("pydoop")
+    if hadoop is None:
+        raise OutageError(
+            "The hadoop engine found no `hadoop` command. Run `make hadoop-up`, or set HADOOP_HOME "
+            "and HADOOP_CONF_DIR to those of your cluster."
+        )
+    if pydoop is None or pydoop.origin is None:
+        raise OutageError(
+            f"The hadoop engine needs Pydoop. Run `make hadoop-up`, or `hadoop/install-pydoop "
+            f"{sys.executable}` in cabcast's source."
+        )
+    return hadoop, Path(pydoop.origin).with_name("pydoop.jar")
+
+
+def write_launcher(module: str, user: str) -> bytes:
+    """The program that Pipes starts on a node."""
+    python = os.environ.get("CABCAST_HADOOP_PYTHON") or sys.executable
+    # One BLAS thread keeps sums in the local engine's order, and a task within its container.
+    variables = {"HADOOP_USER_NAME": user, "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    if search_path := os.environ.get("PYTHONPATH"):
+        variables["PYTHONPATH"] = search_path
+    words = ["env", *(f"{name}={text}" for name, text in variables.items()), python, "-m", module]
+    # The JVM would wait until the time-out for a Python that dies before it connects. Ended by
+    # this signal, it fails at once, and YARN reports the end of its standard error.
+    return f"#!/bin/bash\n{shlex.join(words)} || kill -USR1 $PPID\n".encode()
+
+
+def run_pipes(arguments: Sequence[str], settings: Mapping[str, str], user: str) -> ClientLog:
+    """Submit a job and wait for it. `pydoop submit` does the same through two more JVMs."""
+    hadoop, jar = find_tools()
+    options = [f"-D{name}={value}" for name, value in (_CLIENT_SETTINGS | dict(settings)).items()]
+    environment = os.environ | {
+        "HADOOP_CLASSPATH": os.pathsep.join(
+            filter(None, [str(jar), os.getenv("HADOOP_CLASSPATH")])
+        ),
+        "HADOOP_ROOT_LOGGER": "INFO,console",
+        "HADOOP_USER_NAME": user,
+    }
+    client_log = ClientLog()
+    reminder = threading.Timer(_PATIENT_SECONDS, _mention_wait, [client_log])
+    with subprocess.Popen(
+        [hadoop, _SUBMITTER, *options, "-libjars", jar.as_uri(), *arguments],
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        errors="replace",
+    ) as client:
+        assert client.stdout
+        try:
+            reminder.start()
+            for line in client.stdout:
+                log.debug("%s", line.rstrip())
+                client_log.read(line)
+        except BaseException:
+            client.kill()
+            for line in client.stdout:
+                client_log.read(line)
+            if client_log.application:
+                _kill(hadoop, client_log.application, environment)
+            raise
+        finally:
+            reminder.cancel()
+    return client_log
+
+
+def _mention_wait(client_log: ClientLog) -> None:
+    if client_log.application and not client_log.has_started:
+        log.warning(
+            "%s is still waiting for room on YARN. Is the queue full, or no NodeManager up?",
+            client_log.application,
+        )
+
+
+def _kill(hadoop: Path, application: str, environment: Mapping[str, str]) -> None:
+    log.info("Killing %s", application)
+    try:
+        subprocess.run(
+            [hadoop, _YARN_COMMAND, "application", "-kill", application],
+            env=environment,
+            capture_output=True,
+            timeout=_KILL_SECONDS,
+            check=True,
+            start_new_session=True,  # Out of the reach of a second Ctrl-C.
+        )
+    except subprocess.SubprocessError:
+        log.warning("It may still be running. End it with: yarn application -kill %s", application)

@@ -1,0 +1,43 @@
+"""The engine for one machine. It uses threads, since numpy and Arrow release the GIL."""
+
+import os
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
+
+from threadpoolctl import threadpool_limits
+
+from cabcast.core.progress import track
+from cabcast.engine.job import Job, Plan, Record, Split
+from cabcast.engine.memory import keep_freed_memory
+from cabcast.filesystem import Location, locate
+
+
+def count_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class LocalEngine:
+    split_bytes = 32 << 20
+
+    def run(self, job: Job[Plan, Split]) -> dict[str, Record]:
+        keep_freed_memory()
+        groups: dict[str, list[Record]] = defaultdict(list)
+        # One BLAS thread for each task keeps the sums in one order on any number of cores.
+        with threadpool_limits(1):
+            with ThreadPoolExecutor(count_cores()) as pool:
+                records = pool.map(partial(job.map, job.plan), job.splits)
+                for record in track(records, job.name, len(job.splits)):
+                    groups[record.key].append(record)
+            return {key: job.reduce(job.plan, records) for key, records in groups.items()}
+
+    @contextmanager
+    def scratch(self) -> Iterator[Location]:
+        with tempfile.TemporaryDirectory(prefix="cabcast-") as folder:
+            yield locate(folder)
+
+    def can_read(self, file: Location) -> bool:
+        return True

@@ -1,0 +1,1 @@
+"""HDFS, reached through WebHDFS so that no JVM starts."""

@@ -1,0 +1,105 @@
+"""What cabcast asks of a file system."""
+
+import errno
+import shutil
+import uuid
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import PurePath
+from typing import BinaryIO, Self
+
+from cabcast.core.errors import OutageError
+
+PARTIAL_PREFIX = ".partial-"
+
+
+@dataclass(frozen=True)
+class Location(ABC):
+    """A file or folder. `str()` gives the URL from which `locate` makes it again, on any node.
+
+    A missing file raises `FileNotFoundError`. Writing makes the folders that it needs.
+    """
+
+    path: PurePath
+
+    @abstractmethod
+    def __str__(self) -> str: ...
+
+    def __truediv__(self, name: str) -> Self:
+        return replace(self, path=self.path / name)
+
+    @property
+    def name(self) -> str:
+        return self.path.name
+
+    @property
+    def parent(self) -> Self:
+        return replace(self, path=self.path.parent)
+
+    @property
+    @abstractmethod
+    def is_local(self) -> bool: ...
+
+    @abstractmethod
+    def exists(self) -> bool: ...
+
+    @abstractmethod
+    def is_folder(self) -> bool: ...
+
+    @abstractmethod
+    def size(self) -> int: ...
+
+    @abstractmethod
+    def children(self) -> list[Self]:
+        """The folder's entries by name; none if it does not exist."""
+
+    @abstractmethod
+    def open(self) -> BinaryIO:
+        """A seekable reader."""
+
+    @abstractmethod
+    def create(self) -> AbstractContextManager[BinaryIO]:
+        """A writer whose bytes are durable once it closes. Readers can see it half written."""
+
+    @abstractmethod
+    def replace(self, target: Self) -> None:
+        """Move this file over `target` in one atomic step."""
+
+    @abstractmethod
+    def remove(self) -> None:
+        """Delete the file or the whole folder, if it exists."""
+
+    @abstractmethod
+    def locked(self) -> AbstractContextManager[None]:
+        """Hold this file as a lock, waiting for any live holder. A killed holder loses it."""
+
+    def read_bytes(self) -> bytes:
+        with self.open() as file:
+            return file.read()
+
+    @contextmanager
+    def publishing(self) -> Iterator[BinaryIO]:
+        """A writer whose file appears whole when the block ends, or not at all."""
+        partial = self.parent / f"{PARTIAL_PREFIX}{uuid.uuid4().hex}"
+        try:
+            with partial.create() as file:
+                yield file
+            partial.replace(self)
+        except BaseException as error:
+            partial.remove()
+            if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+                raise OutageError(
+                    f"The disk that holds {self.parent} is full. Nothing stored was harmed: make "
+                    "room, and run the command again."
+                ) from error
+            raise
+
+    def write_bytes(self, content: bytes) -> None:
+        with self.publishing() as file:
+            file.write(content)
+
+    def copy_to(self, target: "Location") -> None:
+        with self.open() as source, target.publishing() as copy:
+            shutil.copyfileobj(source, copy, length=8 << 20)

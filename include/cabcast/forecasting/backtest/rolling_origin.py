@@ -1,0 +1,127 @@
+"""Rolling-origin backtests: a frozen model walked through the validation period, block by block."""
+
+import datetime as dt
+
+import numpy as np
+import pandas as pd
+
+from cabcast.core.errors import CabcastError
+from cabcast.core.history import History
+from cabcast.core.progress import track
+from cabcast.engine import Engine
+from cabcast.filesystem import Location
+from cabcast.forecasting.backtest.naive import forecast_naively
+from cabcast.forecasting.backtest.plan import ValidationPlan
+from cabcast.forecasting.backtest.result import Validation
+from cabcast.forecasting.backtest.scoring import score_groups, score_horizon
+from cabcast.forecasting.forecast import Forecast
+from cabcast.forecasting.metrics import find_busy_zones
+from cabcast.forecasting.model import Model
+from cabcast.forecasting.settings import TrainingSettings
+
+_STRETCH_DAYS = 550  # of origins on one baseline, whose cost is cubic in its days
+
+
+def validate(
+    history: History,
+    plan: ValidationPlan,
+    settings: TrainingSettings,
+    engine: Engine,
+    checkpoints: Location,
+) -> Validation:
+    """Train on the days before the plan's start, then score the frozen model."""
+    _list_scored_days(history, plan)  # a mistake in the plan should not wait for the training
+    model = Model.fit(history.until(_day_before(plan.start)), settings, engine, checkpoints)
+    return backtest(model, history, plan)
+
+
+def backtest(model: Model, history: History, plan: ValidationPlan) -> Validation:
+    """Score a trained model. The scores are fair only if it was trained before the plan's start."""
+    days = _list_scored_days(history, plan)
+    before = history.until(_day_before(plan.start))
+    is_busy, learn_until = find_busy_zones(before.daily), len(before.days) - 1
+    counts = _get_counts(history, plan)
+    forecasts, scores, groups = [], [], []
+    horizons = sorted(set(plan.horizons))
+    for horizon in track(horizons, "Validating", len(horizons)):
+        origins = _find_origins(history, plan, horizon, days)
+        stretches = (origins - origins[0]) // _STRETCH_DAYS
+        rows = pd.concat(
+            _tabulate(model.predict(history, origins[part], days[part], learn_until), plan.every)
+            for part in (stretches == n for n in np.unique(stretches))
+        )
+        rows.insert(0, "horizon", horizon)
+        rows.insert(3, "actual", counts[days].ravel().astype(float))
+        rows["naive"] = forecast_naively(counts, origins, days, horizon).ravel()
+        rows["is_busy"] = np.tile(is_busy, len(rows) // len(is_busy))
+        rows = rows[rows["actual"].notna()]
+        label = {"horizon": horizon}
+        scores.append(label | score_horizon(rows, int(is_busy.sum())))
+        groups += [label | group for group in score_groups(rows, model.settings.seed)]
+        forecasts.append(rows.drop(columns=["naive", "normals", "is_busy"]))
+    return Validation(
+        pd.concat(forecasts, ignore_index=True),
+        pd.DataFrame(scores),
+        pd.DataFrame(groups),
+        tabulate_rounds(model),
+    )
+
+
+def tabulate_rounds(model: Model) -> pd.DataFrame:
+    return pd.DataFrame(
+        [
+            (done.round, done.steps, done.seconds, done.held_out.mae, done.held_out.accuracy_pct)
+            for done in model.rounds
+        ],
+        columns=["round", "steps", "seconds", "mae", "accuracy_pct"],
+    )
+
+
+def _day_before(day: dt.date) -> np.datetime64:
+    return np.datetime64(day, "D") - 1
+
+
+def _list_known_days(counts: np.ndarray) -> np.ndarray:
+    return np.flatnonzero(np.isfinite(counts).any(axis=tuple(range(1, counts.ndim))))
+
+
+def _get_counts(history: History, plan: ValidationPlan) -> np.ndarray:
+    return history.require_hourly() if plan.every == "hour" else history.daily
+
+
+def _list_scored_days(history: History, plan: ValidationPlan) -> np.ndarray:
+    known = _list_known_days(_get_counts(history, plan))
+    if not len(known):
+        raise CabcastError(f"There is no whole day of {history.service} demand. Ingest some.")
+    dates, start = history.days[known], np.datetime64(plan.start, "D")
+    span = f"The {history.service} demand runs from {dates[0]} to {dates[-1]}"
+    if dates[0] >= start - plan.gap:
+        gap = " or a shorter --gap" if plan.gap else ""
+        raise CabcastError(
+            f"{span}, so there is none before {start - plan.gap} to forecast from. "
+            f"Choose a later --from{gap}."
+        )
+    scored = known[(dates >= start) & (dates <= np.datetime64(plan.end or dates[-1], "D"))]
+    if not len(scored):
+        raise CabcastError(
+            f"{span}, with no whole day to score from {start}"
+            f"{f' to {plan.end}' if plan.end else ' on'}. Choose another --from."
+        )
+    return scored
+
+
+def _find_origins(
+    history: History, plan: ValidationPlan, horizon: int, days: np.ndarray
+) -> np.ndarray:
+    """The last known day before each day's block and the gap."""
+    start = (plan.start - history.days[0].item()).days
+    block_starts = days - (days - start) % horizon
+    known = _list_known_days(history.daily)
+    return known[np.searchsorted(known, block_starts - plan.gap) - 1]
+
+
+def _tabulate(forecast: Forecast, every: str) -> pd.DataFrame:
+    """The forecast table, with what it would say in normal weather as `normals`."""
+    table = forecast.table(every)
+    normal = forecast.table(every, without=("weather",)) if forecast.knows_weather else table
+    return table.assign(normals=normal["forecast"])

@@ -1,0 +1,50 @@
+"""The scores of one horizon's forecasts."""
+
+from dataclasses import asdict
+
+import numpy as np
+import pandas as pd
+
+from cabcast.forecasting.metrics import Scores, score
+
+GROUPS = 10
+
+
+def score_horizon(rows: pd.DataFrame, busy_zones: int) -> dict[str, float]:
+    """`rows` has the forecast table's columns, with `naive`, `normals` and `is_busy`."""
+    ours, naive, normals = (_score(rows, name) for name in ("forecast", "naive", "normals"))
+    busy = rows[rows["is_busy"]]
+    return {
+        **asdict(ours),
+        "accuracy_pct": ours.accuracy_pct,
+        "mape_zones": busy_zones,
+        "cover80_pct": 100 * busy["actual"].between(busy["lo80"], busy["hi80"]).mean(),
+        "cover95_pct": 100 * busy["actual"].between(busy["lo95"], busy["hi95"]).mean(),
+        **{f"naive_{name}": value for name, value in asdict(naive).items()},
+        "naive_accuracy_pct": naive.accuracy_pct,
+        "normals_mae": normals.mae,
+        "normals_wape_pct": normals.wape_pct,
+        "normals_mape_pct": normals.mape_pct,
+    }
+
+
+def score_groups(rows: pd.DataFrame, seed: int) -> list[dict[str, object]]:
+    """The paper's check that a score is no accident: the rows dealt at random into ten groups."""
+    groups = np.random.default_rng(seed).permutation(len(rows)) % GROUPS + 1
+    scored = []
+    for group, members in rows.groupby(groups):
+        ours, naive = _score(members, "forecast"), _score(members, "naive")
+        scored.append(
+            {
+                "group": group,
+                "mae": ours.mae,
+                "mape_pct": ours.mape_pct,
+                "naive_mae": naive.mae,
+                "naive_mape_pct": naive.mape_pct,
+            }
+        )
+    return scored
+
+
+def _score(rows: pd.DataFrame, column: str) -> Scores:
+    return score(rows["actual"].to_numpy(), rows[column].to_numpy(), rows["is_busy"].to_numpy())

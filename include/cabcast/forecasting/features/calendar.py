@@ -1,0 +1,62 @@
+"""Where each day stands in the week, in the year and among the holidays."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+from dateutil.easter import easter
+
+from cabcast.core.clock import find_weekday
+from cabcast.core.conditions import Holidays
+
+HOLIDAY_REACH = 4  # days either side on which a holiday counts as near
+FAR = 99  # the offset of a day that is near no holiday
+YEAR_DAYS = 365.25
+
+
+@dataclass(frozen=True)
+class Calendar:
+    """Consecutive days, numbered from 0."""
+
+    dates: np.ndarray
+    holiday: np.ndarray  # the name of the nearest holiday within reach, or ""
+    offset: np.ndarray  # days since that holiday (negative before it), or FAR
+    occurrences: dict[str, np.ndarray]  # each holiday's day numbers, which may lie outside
+
+    @property
+    def weekday(self) -> np.ndarray:
+        """Monday is 0."""
+        return find_weekday(self.dates)
+
+    def count_days_since(self, holiday: str, days: np.ndarray) -> np.ndarray:
+        """From the holiday's nearest date; negative before it."""
+        offsets = days[:, None] - self.occurrences[holiday]
+        return offsets[np.arange(len(days)), np.abs(offsets).argmin(axis=1)]
+
+
+def find_year_angle(dates: np.ndarray) -> np.ndarray:
+    return dates.astype(int) * (2 * np.pi / YEAR_DAYS)
+
+
+def build_calendar(first: np.datetime64, length: int, holidays: Holidays) -> Calendar:
+    dates, names = _add_easter(holidays)
+    numbers = (dates - first).astype(int)
+    holiday = np.full(length, "", names.dtype)
+    offset = np.full(length, FAR)
+    for distance in sorted(range(-HOLIDAY_REACH, HOLIDAY_REACH + 1), key=abs, reverse=True):
+        inside = (numbers + distance >= 0) & (numbers + distance < length)
+        holiday[numbers[inside] + distance] = names[inside]
+        offset[numbers[inside] + distance] = distance
+    occurrences = {name: numbers[names == name] for name in np.unique(names).tolist()}
+    return Calendar(first + np.arange(length), holiday, offset, occurrences)
+
+
+def _add_easter(holidays: Holidays) -> tuple[np.ndarray, np.ndarray]:
+    """Easter moves school breaks and travel even where it is no public holiday."""
+    years = np.unique(holidays.dates.astype("datetime64[Y]").astype(int)) + 1970
+    sundays = np.array([easter(year) for year in years.tolist()], "datetime64[D]")
+    sundays = sundays[~np.isin(sundays, holidays.dates)]
+    # "Christmas Day (observed)" is too rare to be learnt apart from Christmas Day.
+    names = [re.sub(r"(?<=\S) \([^()]*\)$", "", name) for name in holidays.names.tolist()]
+    names += ["Easter Sunday"] * len(sundays)
+    return np.concatenate([holidays.dates, sundays]), np.array(names, str)

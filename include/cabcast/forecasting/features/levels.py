@@ -1,0 +1,100 @@
+"""Running summaries of demand, as days × zones. Row t of each depends on days up to t alone.
+
+All but `average` are in log pickups, where a difference is a ratio. The city is the last column.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+LOG_OFFSET = 5.0  # pickups added before the log, so that chance in a quiet zone is no large ratio
+USUAL_WEEKS = 6
+QUARTER_WEEKS = 13
+
+
+@dataclass(frozen=True)
+class Levels:
+    actual: np.ndarray  # NaN where unknown, and before a zone's first pickup
+    usual: np.ndarray  # the middle of the last six ordinary days of this weekday
+    average: np.ndarray  # the mean pickups of the last thirteen days of this weekday
+    level: np.ndarray  # `usual` over the last seven days
+    record: np.ndarray  # the highest `actual` so far
+    is_idle: np.ndarray  # a dead zone, or a weekday on which the zone is closed
+
+
+def to_log(pickups: np.ndarray) -> np.ndarray:
+    return np.log(pickups + np.float32(LOG_OFFSET))
+
+
+def to_pickups(logs: np.ndarray) -> np.ndarray:
+    return np.maximum(np.exp(logs, dtype=float) - LOG_OFFSET, 0)
+
+
+def summarise_demand(daily: np.ndarray, is_holiday: np.ndarray) -> Levels:
+    has_begun = np.logical_or.accumulate(daily > 0)
+    pickups = np.where(has_begun, daily, np.nan).astype(np.float32)
+    pickups = np.column_stack([pickups, _add_up_city(pickups)])
+    actual = to_log(pickups)
+    ordinary = np.where(is_holiday[:, None], np.nan, actual)
+    usual = _fill_weekdays(_follow_weekdays(ordinary, USUAL_WEEKS, trim=0.25))
+    average = _follow_weekdays(pickups, QUARTER_WEEKS, trim=0)
+    week_average = np.nan_to_num(average_trailing(average, 7))
+    return Levels(
+        actual=actual,
+        usual=usual,
+        average=np.where(np.isnan(average), week_average, average),
+        level=average_trailing(usual, 7),
+        record=np.fmax.accumulate(actual),
+        # In a very quiet zone an empty weekday is chance.
+        is_idle=(week_average == 0) | ((average == 0) & (week_average >= 0.5)),
+    )
+
+
+def average_trailing(values: np.ndarray, days: int) -> np.ndarray:
+    """The mean of the known values in each row and the `days` − 1 before it."""
+    known = ~np.isnan(values)
+    sums = np.cumsum(np.where(known, values, 0), axis=0, dtype=float)
+    counts = np.cumsum(known, axis=0, dtype=np.int32)
+    sums[days:] -= sums[:-days].copy()
+    counts[days:] -= counts[:-days].copy()
+    return (sums / np.where(counts, counts, np.nan)).astype(np.float32)
+
+
+def _add_up_city(pickups: np.ndarray) -> np.ndarray:
+    """A zone that is unknown for a while counts as it last was, so the city shows no dip."""
+    known = ~np.isnan(pickups)
+    filled = np.where(known, pickups, _follow_weekdays(pickups, 1, trim=0))
+    totals = np.nansum(filled, axis=1, dtype=float)
+    return np.where(known.any(axis=1), totals, np.nan).astype(np.float32)
+
+
+def _follow_weekdays(values: np.ndarray, weeks: int, trim: float) -> np.ndarray:
+    """The trimmed mean of the last `weeks` known values on each row's weekday, however old."""
+    days, zones = values.shape
+    by_week = np.pad(values, ((0, -days % 7), (0, 0)), constant_values=np.nan).reshape(
+        -1, 7 * zones
+    )
+    weights = _weigh_ranks(weeks, trim)
+    latest = np.full((7 * zones, weeks), np.finfo(np.float32).max)  # empty places sort last
+    seen = np.zeros(7 * zones, int)
+    means = np.empty_like(by_week)
+    for week, row in enumerate(by_week):
+        known = np.flatnonzero(~np.isnan(row))
+        latest[known, seen[known] % weeks] = row[known]
+        seen[known] += 1
+        means[week] = np.einsum("ij,ij->i", np.sort(latest), weights[np.minimum(seen, weeks)])
+    return means.reshape(-1, zones)[:days]
+
+
+def _weigh_ranks(places: int, trim: float) -> np.ndarray:
+    """Row n weighs n sorted values so as to leave out the share `trim` at each end."""
+    weights = np.full((places + 1, places), np.nan, np.float32)
+    for count in range(1, places + 1):
+        shares = np.diff(np.clip(np.arange(places + 1), trim * count, (1 - trim) * count))
+        weights[count] = shares / shares.sum()
+    return weights
+
+
+def _fill_weekdays(usual: np.ndarray) -> np.ndarray:
+    """A weekday that a new zone has yet to see is taken to be like its other days."""
+    return np.where(np.isnan(usual), average_trailing(usual, 7), usual)

@@ -1,0 +1,79 @@
+"""A history laid out by day number, ready for inputs to be read from it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cabcast.core.history import History
+from cabcast.forecasting.features.calendar import Calendar, build_calendar
+from cabcast.forecasting.features.levels import Levels, summarise_demand
+from cabcast.forecasting.features.weather import measure_departures
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """`calendar` and `weather` run on past the demand, to the last day to be forecast."""
+
+    calendar: Calendar
+    weather: np.ndarray  # departures from normal, 0 where unknown
+    levels: Levels
+
+    @property
+    def city(self) -> int:
+        return self.levels.actual.shape[1] - 1
+
+    @property
+    def known_days(self) -> np.ndarray:
+        return np.flatnonzero(np.isfinite(self.levels.actual[:, self.city]))
+
+    @property
+    def open_days(self) -> np.ndarray:
+        """The known days, less those on which the service is closed."""
+        known = self.known_days
+        return known[~self.levels.is_idle[known, self.city]]
+
+    def find_origins(self, limits: np.ndarray) -> np.ndarray:
+        """The last known day up to each limit."""
+        known = self.known_days
+        return known[np.searchsorted(known, limits, side="right") - 1]
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Groups of rows. A group asks about one day, in some zones, from the demand up to `origin`."""
+
+    origins: np.ndarray
+    days: np.ndarray
+    zones: np.ndarray  # groups × zones in a group
+
+    def __len__(self) -> int:
+        return len(self.days)
+
+    def __getitem__(self, groups: slice | np.ndarray) -> "Rows":
+        return Rows(self.origins[groups], self.days[groups], self.zones[groups])
+
+    @property
+    def leads(self) -> np.ndarray:
+        return self.days - self.origins
+
+
+def build_timeline(history: History, normals: np.ndarray, days_ahead: int = 0) -> Timeline:
+    calendar = build_calendar(history.days[0], len(history.days) + days_ahead, history.holidays)
+    return Timeline(
+        calendar,
+        np.nan_to_num(measure_departures(calendar.dates, history.weather, normals)),
+        summarise_demand(history.daily, calendar.offset[: len(history.days)] == 0),
+    )
+
+
+def find_latest_weekday(days: np.ndarray, limits: np.ndarray) -> np.ndarray:
+    """The last day, up to each limit, that falls on the same weekday as each day."""
+    return limits - (limits - days) % 7
+
+
+def read_cells(table: np.ndarray, days: np.ndarray, zones: np.ndarray) -> np.ndarray:
+    """`table[day, zone]` for groups of zones; NaN for a day outside the table."""
+    cells = table.take(days[:, None] * table.shape[1] + zones, mode="clip")
+    if table.dtype != bool:
+        cells[(days < 0) | (days >= len(table))] = np.nan
+    return cells

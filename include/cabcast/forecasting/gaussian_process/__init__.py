@@ -1,0 +1,1 @@
+"""The Gaussian process over days that gives each zone's baseline forecast."""

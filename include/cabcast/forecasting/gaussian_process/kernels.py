@@ -1,0 +1,212 @@
+"""The covariance of two days' log demand, as a sum of named kernels, each with its own variance.
+
+A kernel is stationary (trend, weekday, season), linear in some basis functions (holidays, weather),
+or white noise. The variances are the hyperparameters.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cabcast.forecasting.features.calendar import YEAR_DAYS, Calendar, find_year_angle
+from cabcast.forecasting.features.timeline import Timeline
+
+Hyperparameters = dict[str, float]
+Basis = list[tuple[str, np.ndarray]]
+
+# Where learning starts, and so what a short history mostly keeps. Only the ratios matter.
+INITIAL_HYPERPARAMETERS: Hyperparameters = {
+    "weekday": 20,
+    "trend": 10,
+    "months": 0.1,
+    "swings": 0.1,
+    "days": 0.2,
+    "day": 0.15,
+    "weekday_drift": 0.02,
+    "neighbour_drift": 0.02,
+    "weekend_drift": 0.1,
+    "weekend_days": 0.1,
+    "season": 0.5,
+    "season_weeks": 0.1,
+    "season_weekend": 0.1,
+    "season_weekday": 0.1,
+    "season_same_day": 0.05,
+    "season_same_date": 0.02,
+    "holiday_workday": 3,
+    "holiday_offset": 0.1,
+    "holiday_bridge": 0.3,
+    "holiday_own_day": 0.5,
+    "holiday_own_workday": 2,
+    "holiday_own_offset": 0.05,
+    "holiday_own_spell": 3,
+    "holiday_own_weekend": 0.3,
+    "holiday_own_sides": 0.3,
+    "holiday_own_weeks": 0.1,
+    "weather_temperature": 0.005,
+    "weather_temperature_by_season": 0.02,
+    "weather_rain": 0.01,
+    "weather_snow": 0.1,
+    "weather_wind": 0.01,
+    "weather_weekend": 0.01,
+    "weather_day_before": 0.01,
+    "noise": 0.15,
+    "noise_weekend": 0.2,
+    "noise_holiday": 0.1,
+    "noise_snow": 0.3,
+    "noise_rain": 0.03,
+}
+_ANY_LEVEL = 100.0  # a zone's level is free, whatever is learnt
+_LEAST_NOISE = 1e-3
+
+
+@dataclass(frozen=True)
+class Kernels:
+    """The kernels on some days. Each `*_names` says which kernel a row or column belongs to."""
+
+    pairs: np.ndarray  # days × days: a column of `stationary`
+    stationary: np.ndarray  # kernels × kinds of pair
+    basis: np.ndarray  # days × basis functions
+    noises: np.ndarray  # kernels × days
+    stationary_names: list[str]
+    basis_names: list[str]
+    noise_names: list[str]
+
+    def scale_basis(self, hyperparameters: Hyperparameters) -> np.ndarray:
+        return self.basis * np.sqrt([hyperparameters[name] for name in self.basis_names])
+
+    def evaluate(self, hyperparameters: Hyperparameters) -> np.ndarray:
+        """The covariance, days × days."""
+        by_pair = (
+            np.array([hyperparameters[name] for name in self.stationary_names]) @ self.stationary
+        )
+        noise = np.array([hyperparameters[name] for name in self.noise_names]) @ self.noises
+        basis = self.scale_basis(hyperparameters)
+        covariance = basis @ basis.T
+        covariance += (by_pair + _ANY_LEVEL).take(self.pairs)
+        covariance[np.diag_indices_from(covariance)] += noise + _LEAST_NOISE
+        return covariance
+
+    def differentiate(self, matrix: np.ndarray) -> np.ndarray:
+        """For each of INITIAL_HYPERPARAMETERS, the derivative of ⟨covariance, matrix⟩."""
+        by_pair = np.bincount(self.pairs.ravel(), matrix.ravel(), self.stationary.shape[1])
+        basis = self.basis.astype(matrix.dtype)
+        sums = [
+            self.stationary @ by_pair,
+            np.einsum("dt,dt->t", basis, matrix @ basis),
+            self.noises @ matrix.diagonal(),
+        ]
+        order = {name: place for place, name in enumerate(INITIAL_HYPERPARAMETERS)}
+        places = [
+            order[name] for name in self.stationary_names + self.basis_names + self.noise_names
+        ]
+        return np.bincount(places, np.concatenate(sums), len(order))
+
+
+def build_kernels(timeline: Timeline, days: np.ndarray) -> Kernels:
+    calendar = timeline.calendar
+    is_weekend = calendar.weekday[days] >= 5
+    lags = np.arange(days[-1] - days[0] + 1)
+    pairs = np.abs(days[:, None] - days)
+    pairs += len(lags) * (is_weekend[:, None] == is_weekend)
+    stationary = _evaluate_stationary_kernels(np.tile(lags, 2), np.repeat([0, 1], len(lags)))
+    basis = _build_holiday_basis(calendar, days) + _build_weather_basis(timeline, days)
+    _, _, rain, snow, _ = timeline.weather[days].T
+    noises = {
+        "noise": np.ones(len(days)),
+        "noise_weekend": is_weekend,
+        "noise_holiday": 1 / (1 + np.abs(calendar.offset[days])),
+        "noise_snow": np.maximum(snow - 0.5, 0) ** 2,
+        "noise_rain": np.maximum(rain, 0) ** 2,
+    }
+    return Kernels(
+        pairs,
+        np.array(list(stationary.values()), float),
+        np.array([function for _, function in basis], float).T,
+        np.array(list(noises.values()), float),
+        list(stationary),
+        [name for name, _ in basis],
+        list(noises),
+    )
+
+
+def _evaluate_stationary_kernels(lag: np.ndarray, same_part: np.ndarray) -> dict[str, np.ndarray]:
+    """`same_part` of the week is 1 for two workdays, or two days of the weekend."""
+    same_weekday = lag % 7 == 0
+    near_weekday = np.exp(-np.minimum(lag % 7, -lag % 7) / 2)
+    phase = np.abs(lag - YEAR_DAYS * np.rint(lag / YEAR_DAYS))
+
+    def fade(days: float) -> np.ndarray:
+        return np.exp(-lag / days)
+
+    def recur(days: float) -> np.ndarray:
+        return np.exp(-phase / days) * fade(10_000)
+
+    return {
+        "weekday": same_weekday,
+        "trend": (1 + lag / 700) * fade(700),  # smooth, so a slope carries on and dies away
+        "months": fade(200),
+        "swings": (1 + lag / 20) * fade(20),
+        "days": fade(4),
+        "day": fade(1.2),
+        "weekday_drift": same_weekday * fade(200),
+        "neighbour_drift": near_weekday * fade(100),
+        "weekend_drift": same_part * fade(200),
+        "weekend_days": same_part * fade(2),
+        "season": (1 + phase / 20) * recur(20),
+        "season_weeks": recur(10),
+        "season_weekend": same_part * recur(30),
+        "season_weekday": near_weekday * recur(25),
+        "season_same_day": same_weekday * recur(4),
+        "season_same_date": recur(0.5),
+    }
+
+
+def _build_holiday_basis(calendar: Calendar, days: np.ndarray) -> Basis:
+    """What all holidays share, then what is each one's own."""
+    weekday, nearest = calendar.weekday[days], calendar.offset[days]
+    is_workday = weekday < 5
+    parts = is_workday, ~is_workday
+    basis = [
+        ("holiday_workday", (nearest == 0) * is_workday),
+        ("holiday_bridge", ((nearest == 1) & (weekday == 4)) | ((nearest == -1) & (weekday == 0))),
+        *[("holiday_offset", (nearest == day) * part) for day in range(-3, 4) for part in parts],
+    ]
+    for name in calendar.occurrences:
+        offset = calendar.count_days_since(name, days)
+        spell = _bump(offset, 0, width=2, power=1)
+        basis += [
+            ("holiday_own_day", offset == 0),
+            ("holiday_own_workday", (offset == 0) * is_workday),
+            ("holiday_own_spell", spell),
+            *[("holiday_own_offset", offset == day) for day in (-2, -1, 1, 2)],
+            *[("holiday_own_weekend", spell * part) for part in parts],
+            *[("holiday_own_sides", _bump(offset, day, width=2.5)) for day in (-2.5, 2.5)],
+            *[("holiday_own_weeks", _bump(offset, day, width=4)) for day in (-7, 7)],
+        ]
+    return [(name, function) for name, function in basis if function.any()]
+
+
+def _bump(offset: np.ndarray, centre: float, width: float, power: int = 2) -> np.ndarray:
+    fall = np.abs((offset - centre) / width) ** power
+    return np.where(fall < 8, np.exp(-np.minimum(fall, 8)), 0)
+
+
+def _build_weather_basis(timeline: Timeline, days: np.ndarray) -> Basis:
+    tmax, tmin, rain, snow, wind = timeline.weather[days].T
+    _, _, rain_before, snow_before, _ = timeline.weather[np.maximum(days - 1, 0)].T
+    angle = find_year_angle(timeline.calendar.dates[days])
+    is_weekend = timeline.calendar.weekday[days] >= 5
+    return [
+        ("weather_temperature", tmax),
+        ("weather_temperature", tmin),
+        ("weather_temperature_by_season", tmax * np.sin(angle)),
+        ("weather_temperature_by_season", tmax * np.cos(angle)),
+        ("weather_rain", rain),
+        ("weather_rain", rain * np.cos(angle)),
+        ("weather_snow", snow),
+        ("weather_wind", wind),
+        ("weather_weekend", tmax * is_weekend),
+        ("weather_weekend", rain * is_weekend),
+        ("weather_day_before", rain_before),
+        ("weather_day_before", snow_before),
+    ]

@@ -1,0 +1,109 @@
+"""The 80% and 95% bands, learnt from errors on held-out days."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cabcast.forecasting.features.levels import to_log, to_pickups
+from cabcast.forecasting.network.held_out import HeldOutForecast, forecast_held_out
+from cabcast.forecasting.network.training_set import TrainingSet
+
+EDGES = {"lo80": 0.1, "hi80": 0.9, "lo95": 0.025, "hi95": 0.975}
+LEADS = (1, 4, 14, 60, 240)
+_SIZE_LIMITS = to_log(np.array([2, 20, 200]))  # pickups a day
+_LAPLACE_EDGES = np.array([-1.61, 1.61, -3.0, 3.0])  # what the network's spread alone implies
+_PRIOR_ROWS = 50
+_PRIOR_DAYS = 21
+
+
+@dataclass(frozen=True)
+class Intervals:
+    """By lead: the quantiles of error / spread in each size of zone, and how errors go together."""
+
+    leads: np.ndarray
+    quantiles: np.ndarray  # leads × sizes × EDGES
+    across_zones: np.ndarray  # the correlation of two zones on one day
+    across_days: np.ndarray  # of one zone on two days of a week
+    across_city_days: np.ndarray  # of the city on two days of a week
+
+    def find_edges(self, leads: np.ndarray, median: np.ndarray, spread: np.ndarray) -> np.ndarray:
+        """Days × zones × EDGES, as distances from the median in log pickups."""
+        columns = self.quantiles.reshape(len(self.leads), -1).T
+        by_size = np.column_stack([self.interpolate(column, leads) for column in columns])
+        by_size = by_size.reshape(len(leads), -1, len(EDGES))
+        return by_size[np.arange(len(leads))[:, None], _classify_sizes(median)] * spread[..., None]
+
+    def interpolate(self, by_lead: np.ndarray, leads: np.ndarray) -> np.ndarray:
+        return np.interp(np.log(leads), np.log(self.leads), by_lead)
+
+
+def calibrate_intervals(training_set: TrainingSet, weights: np.ndarray) -> Intervals:
+    leads = [lead for lead in LEADS if lead <= training_set.scaler.longest_lead]
+    forecasts = [forecast_held_out(training_set, weights, lead) for lead in leads]
+    correlations = np.array([_correlate_errors(held_out) for held_out in forecasts])
+    quantiles = np.array([_find_quantiles(held_out) for held_out in forecasts])
+    return Intervals(np.array(leads), quantiles, *correlations.T)
+
+
+def _classify_sizes(median: np.ndarray) -> np.ndarray:
+    return np.searchsorted(_SIZE_LIMITS, median)
+
+
+def _standardise_errors(held_out: HeldOutForecast) -> np.ndarray:
+    return (held_out.actual - held_out.median) / held_out.spread
+
+
+def _find_quantiles(held_out: HeldOutForecast) -> np.ndarray:
+    """Sizes × EDGES. A size with few rows leans on the others, and few days on the spread alone."""
+    errors, sizes = _standardise_errors(held_out), _classify_sizes(held_out.median)
+    known = np.isfinite(errors)
+    overall = _blend_quantiles(errors[known], _LAPLACE_EDGES)
+    by_size = [
+        _blend_quantiles(errors[known & (sizes == size)], overall)
+        for size in range(len(_SIZE_LIMITS) + 1)
+    ]
+    # Zones err together, so many zones on a few days are still little evidence.
+    return _blend(np.array(by_size), len(errors), _LAPLACE_EDGES, _PRIOR_DAYS)
+
+
+def _blend_quantiles(errors: np.ndarray, prior: np.ndarray) -> np.ndarray:
+    if not len(errors):
+        return prior
+    quantiles = np.quantile(errors, list(EDGES.values()))
+    # An edge stays on its own side of the median.
+    quantiles[quantiles * prior < 0] = 0
+    return _blend(quantiles, len(errors), prior, _PRIOR_ROWS)
+
+
+def _blend(found: np.ndarray, count: int, prior: np.ndarray, prior_count: int) -> np.ndarray:
+    return (count * found + prior_count * prior) / (count + prior_count)
+
+
+def _correlate_errors(held_out: HeldOutForecast) -> tuple[float, float, float]:
+    standard = np.clip(_standardise_errors(held_out), -3, 3)
+    scales = to_pickups(held_out.median) * held_out.spread
+    scales = np.where(np.isfinite(standard), scales, 0)
+    errors = np.nan_to_num(standard) * scales
+
+    def by_week(values: np.ndarray) -> np.ndarray:
+        whole_weeks = values[len(values) % 7 :]
+        return whole_weeks.T.reshape(-1, 7)
+
+    return (
+        _correlate_columns(errors, scales),
+        _correlate_columns(by_week(errors), by_week(scales)),
+        _correlate_columns(by_week(errors.sum(axis=1)), by_week(scales.sum(axis=1))),
+    )
+
+
+def _correlate_columns(errors: np.ndarray, scales: np.ndarray) -> float:
+    """The one correlation between columns that explains the variance of the rows' sums."""
+
+    def compare_products_with_squares(values: np.ndarray) -> float:
+        squares = np.square(values).sum()
+        return (np.square(values.sum(axis=1)).sum() - squares) / squares if squares else 0
+
+    possible = compare_products_with_squares(scales)
+    found = compare_products_with_squares(errors) / possible if possible > 1e-6 else 0
+    # Few rows are weak evidence that errors cancel.
+    return float(np.clip((len(errors) * found + 3 * 0.5) / (len(errors) + 3), 0, 1))

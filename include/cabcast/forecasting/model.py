@@ -1,0 +1,113 @@
+"""The forecaster as its callers see it: `Model.fit`, `Model.predict`, and its stored form."""
+
+import datetime as dt
+from typing import Self
+
+import msgspec
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from cabcast.core.errors import CabcastError
+from cabcast.core.history import History
+from cabcast.core.limits import MAX_FORECAST_DAYS
+from cabcast.core.serialization import deserialize, serialize
+from cabcast.engine import Engine
+from cabcast.filesystem import Location
+from cabcast.forecasting.features.events import learn_effects
+from cabcast.forecasting.forecast import Forecast
+from cabcast.forecasting.gaussian_process.kernels import Hyperparameters
+from cabcast.forecasting.intervals import Intervals, calibrate_intervals
+from cabcast.forecasting.metrics import Scores
+from cabcast.forecasting.network.encoding import InputScaler
+from cabcast.forecasting.predictor import build_predictor
+from cabcast.forecasting.settings import TrainingSettings
+from cabcast.forecasting.training import RoundResult, train_all_rounds
+
+_SIGNATURE = b"cabcast model 1\n"
+_STORED_NAMES = {"hyperparameters": "pattern_weights", "scaler": "encoding", "intervals": "bands"}
+
+
+class Model(msgspec.Struct, frozen=True, eq=False, rename=_STORED_NAMES):
+    settings: TrainingSettings
+    trained_until: dt.date
+    zones: tuple[str, ...]
+    normals: np.ndarray  # of the weather
+    hyperparameters: Hyperparameters
+    scaler: InputScaler
+    weights: np.ndarray  # networks × parameters
+    intervals: Intervals
+    rounds: tuple[RoundResult, ...]
+    fingerprint: str  # of its data and settings; also the name of its folder of checkpoints
+
+    @classmethod
+    def fit(
+        cls, history: History, settings: TrainingSettings, engine: Engine, checkpoints: Location
+    ) -> Self:
+        """Train up to the end of `history`."""
+        run = train_all_rounds(history, settings, engine, checkpoints)
+        learnt = run.training_set
+        with threadpool_limits(1):
+            intervals = calibrate_intervals(learnt, run.weights)
+        return cls(
+            settings=settings,
+            trained_until=learnt.history.days[-1].item(),
+            zones=learnt.history.zones,
+            normals=learnt.normals,
+            hyperparameters=learnt.hyperparameters,
+            scaler=learnt.scaler,
+            weights=run.final_weights,
+            intervals=intervals,
+            rounds=run.rounds,
+            fingerprint=run.fingerprint,
+        )
+
+    def predict(
+        self, history: History, origins: np.ndarray, days: np.ndarray, learn_until: int
+    ) -> Forecast:
+        """Each of `days` from the demand up to its origin. Days are numbered from the first.
+
+        What events do, and how a day divides into hours, is learnt up to the day `learn_until`.
+        """
+        history = history.until(history.days[max(origins.max(), learn_until)])
+        effects = learn_effects(history.until(history.days[learn_until]))
+        return Forecast(build_predictor(self, history, effects, origins, days), learn_until)
+
+    def predict_ahead(self, history: History, start: dt.date, days: int) -> Forecast:
+        """So many days from `start`, from the demand before it. Logs what it had to assume."""
+        if days < 1:
+            raise CabcastError(f"--days must be at least 1, not {days}.")
+        first = (start - history.days[0].item()).days
+        known = np.flatnonzero(history.is_known[: max(first, 0)])
+        if not len(known):
+            raise CabcastError(
+                f"There is no {history.service} demand before {start} to forecast from. "
+                "Choose a later --start."
+            )
+        origin = int(known[-1])
+        if (lead := first + days - 1 - origin) > MAX_FORECAST_DAYS:
+            raise CabcastError(
+                f"That reaches {lead:,} days past the demand, which ends on "
+                f"{history.days[origin]}, and the limit is {MAX_FORECAST_DAYS:,}. Ingest newer "
+                "demand, or change --start or --days."
+            )
+        forecast = self.predict(history, np.full(days, origin), first + np.arange(days), origin)
+        forecast.log_assumptions()
+        return forecast
+
+    @property
+    def held_out(self) -> Scores:
+        """Its scores four days ahead on the weeks kept back, before it learnt from those too."""
+        return self.rounds[-1].held_out
+
+    def to_bytes(self) -> bytes:
+        return _SIGNATURE + serialize(self)
+
+    @classmethod
+    def from_bytes(cls, content: bytes) -> Self:
+        way_out = "Make a new one with `cabcast train`."
+        if not content.startswith(_SIGNATURE):
+            raise CabcastError(f"This version of cabcast cannot read the stored model. {way_out}")
+        try:
+            return deserialize(content.removeprefix(_SIGNATURE), cls)
+        except msgspec.DecodeError as error:
+            raise CabcastError(f"The stored model is damaged. {way_out}") from error

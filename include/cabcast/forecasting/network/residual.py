@@ -1,0 +1,152 @@
+"""The residual network: one for every zone and lead, which learns what the baseline misses."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from cabcast.forecasting.network.backprop import AdamW, Network
+from cabcast.forecasting.network.encoding import Batch, InputScaler
+
+HIDDEN = (64, 32)
+EMBEDDING = 8
+BATCH_GROUPS = 128
+UNIT = 0.2  # of the median and the mean, in log pickups: about the size of a large error
+SIDE_WEIGHT = 0.1  # of the mean's and the spread's losses, beside the median's
+WEIGHT_DECAY = 2.0
+_RATE = 3e-3
+_RATE_FALL = 0.75  # from one stage to the next
+_PASSES = 2
+_FEWEST_STEPS = 30
+_WARM_UP_STEPS = 4
+# A few hundred days are all the evidence there is, however many rows are drawn from them, and
+# about half of what a network finds in them holds on later days. With fewer days, less does.
+_SHRINKAGE = 0.5
+_ENOUGH_DAYS = 365
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Inputs with their answers, as log pickups above the baseline. Weight 0 marks no answer."""
+
+    batch: Batch
+    targets: np.ndarray
+    weights: np.ndarray
+
+
+class ResidualNetwork:
+    """Corrects the baseline, to give each zone-day's median, its mean and its likely error.
+
+    The day's inputs enter the first layer once for each group of zones. A zone's own inputs also
+    skip straight to the outputs. The embedding's last row stays zero, for zones that are new.
+    """
+
+    def __init__(self, scaler: InputScaler, zone_count: int, dtype: type = np.float32) -> None:
+        width = scaler.zone_scaling.shape[1] + EMBEDDING
+        extra = {
+            "day": (scaler.day_scaling.shape[1], HIDDEN[0]),
+            "skip": (width, 3),
+            "embedding": (zone_count + 1, EMBEDDING),
+        }
+        self._network = Network((width, *HIDDEN, 3), extra=extra, dtype=dtype)
+        self._evidence = min(scaler.known_days / _ENOUGH_DAYS, 1)
+        self.parameters = self._network.parameters
+        self._day, self._skip, self._embedding = (self.parameters.value_of[name] for name in extra)
+
+    def randomise(self, rng: np.random.Generator) -> None:
+        """Small enough that the untrained network gives the baseline."""
+        self._network.randomise(rng)
+        self._network.weights[0] *= 0.5
+        self._network.weights[-1] *= 0.1
+        self._day[:] = rng.normal(0, 0.5 * len(self._day) ** -0.5, self._day.shape)
+        self._embedding[:-1] = rng.normal(0, 0.3, self._embedding[:-1].shape)
+
+    def predict(self, batch: Batch) -> np.ndarray:
+        """The median, the mean and the likely error, each as groups × zones in log pickups."""
+        _, outputs = self.forward(batch.of_zone, batch.of_day, batch.zones)
+        median, mean, spread = outputs.T.reshape(3, *batch.zones.shape)
+        error = np.exp(batch.log_std + self._evidence * spread)
+        weight = self._evidence * _SHRINKAGE
+        # A mean lies above the mean of the logs by half their variance.
+        skew = np.minimum(error, 0.5) ** 2
+        median, mean = weight * UNIT * median, weight * UNIT * mean + (1 - weight) * skew
+        return np.array([batch.baseline + median, batch.baseline + mean, error])
+
+    def forward(
+        self, of_zone: np.ndarray, of_day: np.ndarray, zones: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The first layer's inputs and the outputs, with a row for each zone of each group."""
+        embedded = self._embedding.take(zones, axis=0)
+        inputs = np.concatenate([of_zone, embedded], axis=2).reshape(zones.size, -1)
+        outputs = self._network.forward(inputs, shared=of_day @ self._day)
+        outputs += inputs @ self._skip
+        return inputs, outputs
+
+    def learn(self, examples: Examples, stage: int, rng: np.random.Generator) -> int:
+        """Pass over the examples at a rate that falls to zero. Returns the number of steps."""
+        batches = shuffle_batches(len(examples.targets), rng)
+        optimiser = AdamW(self.parameters, WEIGHT_DECAY)
+        for groups, rate in zip(batches, schedule_rates(len(batches), stage), strict=True):
+            self.back_propagate(examples, groups)
+            optimiser.step(rate)
+        return len(batches)
+
+    def back_propagate(self, examples: Examples, groups: np.ndarray) -> None:
+        """Fill `parameters.gradient` for the summed loss of these groups."""
+        batch, gradient_of = examples.batch, self.parameters.gradient_of
+        of_day, zones = batch.of_day[groups], batch.zones[groups]
+        inputs, outputs = self.forward(batch.of_zone[groups], of_day, zones)
+        targets, log_stds = examples.targets[groups].ravel(), batch.log_std[groups].ravel()
+        delta = _differentiate_loss(outputs, targets, log_stds, examples.weights[groups].ravel())
+        first_delta = self._network.backward(delta)
+        by_group = np.ones(zones.shape[1], delta.dtype) @ first_delta.reshape(*zones.shape, -1)
+        np.matmul(of_day.T, by_group, out=gradient_of["day"])
+        np.matmul(inputs.T, delta, out=gradient_of["skip"])
+        by_row = self._network.weights[0][-EMBEDDING:] @ first_delta.T
+        by_row += self._skip[-EMBEDDING:] @ delta.T
+        cells = zones.ravel() * EMBEDDING + np.arange(EMBEDDING)[:, None]
+        by_cell = np.bincount(cells.ravel(), by_row.ravel(), self._embedding.size)
+        gradient_of["embedding"][:] = by_cell.reshape(self._embedding.shape)
+
+
+def shuffle_batches(count: int, rng: np.random.Generator) -> np.ndarray:
+    """Steps × groups: the numbers below `count`, shuffled anew for each pass."""
+    steps = max(math.ceil(_PASSES * count / BATCH_GROUPS), _FEWEST_STEPS)
+    size = min(BATCH_GROUPS, math.ceil(_PASSES * count / steps))
+    passes = [rng.permutation(count) for _ in range(math.ceil(steps * size / count))]
+    return np.concatenate(passes)[: steps * size].reshape(steps, size)
+
+
+def schedule_rates(steps: int, stage: int) -> list[float]:
+    peak = _RATE * _RATE_FALL ** min(stage - 1, 4)
+    return [peak * min((step + 1) / _WARM_UP_STEPS, 1 - step / steps) for step in range(steps)]
+
+
+def _differentiate_loss(
+    outputs: np.ndarray, targets: np.ndarray, log_stds: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    """Absolute error for the median, Poisson deviance for the mean, and for the spread the
+    Laplace likelihood of the median's error, which is held fixed."""
+    delta = outputs.T.copy()
+    median, mean, spread = delta
+    errors = UNIT * median - targets
+    median[:] = np.sign(errors)
+    mean[:] = (np.exp(UNIT * mean) - np.exp(targets)) / UNIT
+    spread[:] = 1 - np.abs(errors) * np.exp(-spread - log_stds)
+    delta[1:] = SIDE_WEIGHT * delta[1:].clip(-10, 10)  # one wild day must not swamp a batch
+    delta *= weights
+    return delta.T
+
+
+def build_ensemble(
+    scaler: InputScaler, zone_count: int, weights: np.ndarray
+) -> list[ResidualNetwork]:
+    """A network for each row of `weights`."""
+    members = [ResidualNetwork(scaler, zone_count) for _ in weights]
+    for member, values in zip(members, weights, strict=True):
+        member.parameters.values[:] = values
+    return members
+
+
+def predict_ensemble(members: list[ResidualNetwork], batch: Batch) -> np.ndarray:
+    return np.mean([member.predict(batch) for member in members], axis=0)

@@ -1,0 +1,41 @@
+"""What a user may choose about training."""
+
+from dataclasses import dataclass
+
+from cabcast.core.errors import CabcastError
+
+COMBINE_RULES = ("best", "average", "ensemble")
+MAX_WORKERS = 256
+MAX_ROUNDS = 1000
+MIN_TRAINING_DAYS = 28
+
+
+@dataclass(frozen=True)
+class TrainingSettings:
+    """In each round, each worker trains on its own `sample` of the rows.
+
+    `combine` says what a round hands on: the `best` worker's network, the `average` of their
+    parameters, or every worker's own network, as an `ensemble` whose outputs are averaged.
+    """
+
+    workers: int = 4
+    rounds: int = 3
+    sample: float = 0.35
+    combine: str = "ensemble"
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.workers <= MAX_WORKERS:
+            raise CabcastError(f"--workers must be from 1 to {MAX_WORKERS}, not {self.workers}.")
+        if not 1 <= self.rounds <= MAX_ROUNDS:
+            raise CabcastError(f"--rounds must be from 1 to {MAX_ROUNDS}, not {self.rounds}.")
+        if not 0 < self.sample <= 1:
+            raise CabcastError(
+                f"--sample is a share above 0 and at most 1, such as 0.35, not {self.sample}."
+            )
+        if self.combine not in COMBINE_RULES:
+            raise CabcastError(
+                f"--combine must be one of {', '.join(COMBINE_RULES)}, not {self.combine!r}."
+            )
+        if not 0 <= self.seed < 2**63:
+            raise CabcastError(f"--seed must be from 0 to {2**63 - 1}, not {self.seed}.")

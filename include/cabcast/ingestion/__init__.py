@@ -1,0 +1,1 @@
+"""From files to the store: find them, run the merge job, and write what it counted."""

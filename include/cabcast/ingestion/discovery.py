@@ -1,0 +1,142 @@
+"""From the paths and frames that a user gives to the sources that they hold."""
+
+import logging
+import os
+import tempfile
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
+
+import xxhash
+
+from cabcast.core.errors import CabcastError
+from cabcast.engine.local import count_cores
+from cabcast.filesystem import Location, locate
+from cabcast.store import paths
+from cabcast.store.catalog import Original
+from cabcast.tables.parquet import pack_table
+from cabcast.tables.table import convert_frame
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+log = logging.getLogger(__name__)
+
+Input: TypeAlias = "str | os.PathLike[str] | Location | pd.DataFrame"
+
+_DATA_SUFFIXES = (
+    *(".csv", ".tsv", ".txt", ".gz", ".bz2", ".zst", ".parquet", ".pq"),
+    *(".json", ".geojson", ".zip", ".shp"),
+    *(".xlsx", ".xls"),  # These are refused with advice, which is better than passing them over.
+)
+_NOT_DATA_PREFIXES = (".", "_", "~$")
+_PAPERS = ("readme", "license", "licence")
+_FORECAST_HEADER = b"date,zone,forecast,lo80,"
+_NAMES_SHOWN = 5
+_PIECE_BYTES, _READ_BYTES = 32 << 20, 1 << 19
+_PART_PREFIXES = ("part-", "part.")
+
+
+@dataclass(frozen=True)
+class Source:
+    """One file, or the part files of one folder."""
+
+    name: str
+    files: tuple[Location, ...]
+    originals: tuple[Original, ...]
+    is_from_folder: bool = False  # found by a search, not named by the user
+
+
+def find_sources(given: Input, scratch: Path) -> list[Source]:
+    """A frame is written to `scratch`, so that it is read just as a file would be."""
+    if not isinstance(given, str | os.PathLike | Location):
+        return [_save_frame(given, scratch)]
+    if given == "":
+        raise CabcastError("A path is empty. Name a file or a folder.")
+    place = locate(given)
+    if place.is_local:
+        place = locate(os.path.normpath(str(place)))
+    if not place.exists():
+        raise CabcastError(f"{given} does not exist. Check the path.")
+    if not place.is_folder():
+        return [_gather(str(place), [place])]
+    passed_over: list[str] = []
+    found = [replace(source, is_from_folder=True) for source in _search(place, set(), passed_over)]
+    if passed_over:
+        more = f" and {len(passed_over) - _NAMES_SHOWN} more" * (len(passed_over) > _NAMES_SHOWN)
+        log.info("Passed over in %s: %s%s", place, ", ".join(passed_over[:_NAMES_SHOWN]), more)
+    if not found:
+        raise CabcastError(f"{given} holds no data files. cabcast reads CSV and Parquet tables.")
+    return found
+
+
+def _search(folder: Location, visited: set[str], passed_over: list[str]) -> Iterator[Source]:
+    real = os.path.realpath(str(folder)) if folder.is_local else str(folder)
+    if real in visited:
+        return  # A link leads back to a folder that was searched.
+    visited.add(real)
+    entries = [e for e in folder.children() if not e.name.lower().startswith(_NOT_DATA_PREFIXES)]
+    if any(entry.name == paths.CATALOG_COPY for entry in entries):
+        return  # A store that lies among the user's files is not one of them.
+    parts = [entry for entry in entries if entry.name.lower().startswith(_PART_PREFIXES)]
+    if parts:
+        yield _gather(str(folder), parts)
+    for entry in entries:
+        if entry.is_folder():
+            yield from _search(entry, visited, passed_over)
+        elif entry in parts:
+            continue
+        elif _may_hold_data(entry):
+            yield _gather(str(entry), [entry])
+        else:
+            passed_over.append(entry.name)
+
+
+def _may_hold_data(file: Location) -> bool:
+    name = file.name.lower()
+    if name.startswith(_PAPERS) and name.endswith(".txt"):
+        return False
+    if name.startswith("forecast") and name.endswith(".csv") and file.exists():
+        with file.open() as content:  # `cabcast run .` leaves its forecast among the user's files.
+            return content.read(len(_FORECAST_HEADER)) != _FORECAST_HEADER
+    return name.endswith(_DATA_SUFFIXES)
+
+
+def _gather(name: str, files: list[Location]) -> Source:
+    for file in files:
+        if file.is_local and not Path(str(file)).is_file():
+            raise CabcastError(
+                f"{file} is a pipe or a broken link, not a file. Save the data to a file, or "
+                "mend the link."
+            )
+    originals = (Original(str(file), file.size(), _take_fingerprint(file)) for file in files)
+    return Source(name, tuple(files), tuple(originals))
+
+
+def _take_fingerprint(file: Location) -> str:
+    """A large file's pieces are hashed side by side, and then their hashes."""
+    starts = range(0, file.size() or 1, _PIECE_BYTES)
+    with ThreadPoolExecutor(count_cores()) as pool:
+        hashes = list(pool.map(partial(_hash_piece, file), starts))
+    return xxhash.xxh3_128_hexdigest("".join(hashes).encode()) if hashes[1:] else hashes[0]
+
+
+def _hash_piece(file: Location, start: int) -> str:
+    digest = xxhash.xxh3_128()
+    with file.open() as content:
+        content.seek(start)
+        for _ in range(_PIECE_BYTES // _READ_BYTES):
+            digest.update(content.read(_READ_BYTES))
+    return digest.hexdigest()
+
+
+def _save_frame(frame: "pd.DataFrame", scratch: Path) -> Source:
+    file = locate(tempfile.mkdtemp(dir=scratch)) / "DataFrame"
+    file.write_bytes(pack_table(convert_frame(frame)))
+    fingerprint = _take_fingerprint(file)
+    # Named by content, so that two frames are never taken for editions of each other.
+    name = f"DataFrame {fingerprint[:8]}"
+    return Source(name, (file,), (Original(name, file.size(), fingerprint),))

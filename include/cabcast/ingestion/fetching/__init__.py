@@ -1,0 +1,1 @@
+"""Downloads on their way into the store."""

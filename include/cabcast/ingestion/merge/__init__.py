@@ -1,0 +1,1 @@
+"""The merge job: trip logs and count tables become pickups by time and zone."""

@@ -1,0 +1,173 @@
+"""The map and the reduce for count tables: each row is the pickups of one zone in one step."""
+
+import datetime as dt
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pyarrow as pa
+
+from cabcast.core.clock import DAY_SECONDS, SLOT_SECONDS, find_resolution
+from cabcast.core.counts import Counts
+from cabcast.core.errors import CabcastError
+from cabcast.core.limits import MAX_COUNT, MAX_COUNT_ROWS, MAX_ZONES
+from cabcast.core.serialization import Arrays
+from cabcast.ingestion.merge import tally as reasons
+from cabcast.ingestion.merge.plan import FilePlan, SourcePlan
+from cabcast.ingestion.merge.result import MergeResult
+from cabcast.ingestion.merge.rows import read_rows, set_aside, to_local_clock, unite_zones
+from cabcast.ingestion.merge.tally import Tally
+from cabcast.sources.trips.columns import explain_coarse_counts
+from cabcast.sources.zones.codes import MISSING, UNKNOWN, ZoneCodes
+from cabcast.tables.arrow import factorize
+from cabcast.tables.numbers import choose_decimal, parse_numbers
+from cabcast.tables.text import TOTALS, is_blank
+from cabcast.tables.times import UNREADABLE, Times
+
+_SHORTEST_DAY = 23 * 3600
+_NOT_ZONED = np.iinfo(np.int32).min
+
+
+def gather_counts(source: SourcePlan, file: FilePlan, part: range | None, tally: Tally) -> Arrays:
+    """The rows that count. Their values stay text: the whole file decides how to read them."""
+    zones = ZoneCodes(source.is_tlc, f"{file.layout.name}, column {file.roles.zone!r}")
+    values: dict[str, int] = {}
+    pieces = defaultdict(list)
+    for times, columns in read_rows(source, file, part, tally):
+        _check_length(tally, source)
+        zone_codes = zones.encode(columns[str(file.roles.zone)])
+        sums = [code for code, zone in enumerate(zones.zones) if TOTALS.fullmatch(zone)]
+        zone_codes[np.isin(zone_codes, sums)] = UNKNOWN
+        codes, texts = factorize(columns[str(file.roles.count)])
+        known = [
+            -1 if is_blank(text) else values.setdefault(text[:40], len(values)) for text in texts
+        ]
+        value_codes = np.array(known, np.int32)[codes]
+        counts = (times.seconds != UNREADABLE) & (zone_codes >= 0) & (value_codes >= 0)
+        faults = {
+            reasons.NO_ZONE: zone_codes[~counts] == MISSING,
+            reasons.UNKNOWN_ZONE: zone_codes[~counts] == UNKNOWN,
+            reasons.NO_COUNT: value_codes[~counts] < 0,
+        }
+        set_aside(tally, times.seconds[~counts], faults)
+        is_zoned = np.zeros(len(counts), bool) if times.is_zoned is None else times.is_zoned
+        pieces["offsets"].append(
+            np.where(is_zoned, times.offsets, _NOT_ZONED)[counts].astype(np.int32)
+        )
+        pieces["seconds"].append(times.seconds[counts])
+        pieces["zone_codes"].append(zone_codes[counts])
+        pieces["value_codes"].append(value_codes[counts])
+    arrays = {name: np.concatenate(parts) for name, parts in pieces.items()}
+    values_seen = np.array(list(values), str)
+    return arrays and arrays | {
+        "zones": zones.list_used(arrays["zone_codes"]),
+        "values": values_seen,
+    }
+
+
+def add_counts(source: SourcePlan, splits: Sequence[Arrays], tally: Tally) -> MergeResult:
+    _check_length(tally, source)
+    splits = [split for split in splits if "seconds" in split]
+    zones, code_lists = unite_zones(splits, source.name)
+    seconds, codes = _read_seconds(source, splits), np.concatenate(code_lists)
+    rows = Counts(seconds, codes, _read_pickups(source, splits), zones)
+    rows = rows.select(np.argsort(seconds * MAX_ZONES + codes, kind="stable"))
+    _refuse_repeats(rows, source)
+    moments = rows.times[np.append(True, rows.times[1:] != rows.times[:-1])]
+    step = _find_step(moments, source)
+    counts = rows.sum_by(step)
+    return MergeResult(
+        counts=counts,
+        step_seconds=step,
+        is_count_table=True,
+        earliest=int(counts.times[0]),
+        latest=int(counts.times[-1]),
+        # A day with only blank counts is unknown, not zero.
+        days_with_rows=np.unique(moments // DAY_SECONDS).astype("datetime64[D]"),
+        rows_read=tally.rows[reasons.READ],
+        set_aside=tally.set_aside,
+    )
+
+
+def _read_seconds(source: SourcePlan, splits: Sequence[Arrays]) -> np.ndarray:
+    if not any(np.any(split["seconds"] % DAY_SECONDS) for split in splits):
+        # A date is the same date in any time zone.
+        return np.concatenate([split["seconds"] for split in splits])
+    written = (Times(s["seconds"], s["offsets"] != _NOT_ZONED, s["offsets"]) for s in splits)
+    return np.concatenate([to_local_clock(times, source) for times in written])
+
+
+def _check_length(tally: Tally, source: SourcePlan) -> None:
+    if tally.rows[reasons.READ] > MAX_COUNT_ROWS:
+        raise CabcastError(
+            f"{source.name} has over {MAX_COUNT_ROWS:,} rows, which is the limit for one count "
+            "table. Cut it into several, by month or by year."
+        )
+
+
+def _read_pickups(source: SourcePlan, splits: Sequence[Arrays]) -> np.ndarray:
+    file = source.files[0]
+    where = f"{source.name}, column {file.roles.count!r}"
+    texts = np.concatenate([split["values"] for split in splits]).tolist()
+    starts = np.cumsum([0, *(len(split["values"]) for split in splits)]).tolist()
+    codes = np.concatenate([s["value_codes"] + at for s, at in zip(splits, starts, strict=False)])
+    column = pa.array(texts, pa.string())
+    decimal = source.options.decimal or choose_decimal(column, [], file.layout.separator, where)
+    numbers = parse_numbers(column, decimal)
+    whole = np.round(numbers)
+    faults = {
+        "is not a number. Correct it": np.isnan(numbers),
+        "is negative. Correct it": numbers < 0,
+        "is not a whole number of pickups. Round it, or if its mark sets off thousands, "
+        "give the other mark as --decimal": np.abs(numbers - whole) > 1e-6,
+        f"is over the limit of {MAX_COUNT:,} pickups. Correct it": numbers > MAX_COUNT,
+    }
+    for verdict, has_fault in faults.items():
+        if len(faulty := codes[has_fault[codes]]):
+            raise CabcastError(f"{where}: {texts[faulty[0]]!r} {verdict}.")
+    return np.nan_to_num(whole).clip(0, MAX_COUNT).astype(np.int64)[codes]
+
+
+def _refuse_repeats(rows: Counts, source: SourcePlan) -> None:
+    """A repeat could be a second depot or a copy. Only the hour that a clock repeats adds up."""
+    is_repeat = (np.diff(rows.times) == 0) & (np.diff(rows.zone_codes) == 0)
+    seconds, codes = rows.times[1:][is_repeat], rows.zone_codes[1:][is_repeat]
+    for second, first in zip(*np.unique(seconds, return_index=True), strict=True):
+        moment = dt.datetime(1970, 1, 1) + dt.timedelta(seconds=int(second))
+        if source.timezone:
+            local = moment.replace(tzinfo=ZoneInfo(source.timezone))
+            if local.utcoffset() != local.replace(fold=1).utcoffset():
+                continue
+        raise CabcastError(
+            f"{source.name} has more than one row for zone {rows.zones[codes[first]]} at "
+            f"{str(moment).removesuffix(' 00:00:00')}, and {len(seconds):,} such repeats in all. "
+            "Add the rows up, or delete the copies."
+        )
+
+
+def _find_step(seconds: np.ndarray, source: SourcePlan) -> int:
+    """The length of a row's step, from the distinct times in order."""
+    gaps = np.diff(seconds)
+    if not len(gaps):
+        is_date = seconds[0] % DAY_SECONDS == 0
+        return DAY_SECONDS if is_date else math.lcm(math.gcd(seconds[0], 3600), SLOT_SECONDS)
+    if not source.options.value and find_resolution(gaps) % 60:
+        raise CabcastError(
+            f"{source.name} has times to the second, like trips, and a column "
+            f"{source.files[0].roles.count!r}, like counts. If it does hold pickups, name it with "
+            "--value. If each row is one trip, rename it."
+        )
+    dates = seconds.astype("datetime64[s]")
+    is_monthly = np.all(dates == dates.astype("datetime64[M]"))
+    if is_monthly or (len(gaps) > 1 and gaps.min() > 7 * DAY_SECONDS - 2 * 3600):
+        raise explain_coarse_counts(
+            source.name, f"every {round(gaps.min() / DAY_SECONDS)} days or more"
+        )
+    if gaps.min() >= _SHORTEST_DAY:
+        return DAY_SECONDS
+    first_slot = seconds[0] // SLOT_SECONDS * SLOT_SECONDS
+    is_stamped_late = seconds[0] % 3600 >= 3540  # an hour's row at 08:59
+    step = math.gcd(find_resolution(gaps), 0 if is_stamped_late else first_slot)
+    return math.lcm(step, SLOT_SECONDS)

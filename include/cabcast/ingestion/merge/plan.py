@@ -1,0 +1,127 @@
+"""What is settled about a source before it is split, so that every task reads it alike."""
+
+import posixpath
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow.compute as pc
+
+from cabcast.core.clock import DAY_SECONDS
+from cabcast.core.errors import CabcastError
+from cabcast.filesystem import Location
+from cabcast.sources.trips.columns import TripColumns, find_trip_columns
+from cabcast.sources.trips.tlc import TLC_SERVICES, TLC_TIMEZONE, tell_month, tell_service
+from cabcast.tables.arrow import to_numpy
+from cabcast.tables.batches import read_batches
+from cabcast.tables.date_order import DateClues, settle_order
+from cabcast.tables.layout import Layout, find_layout
+from cabcast.tables.options import DATE_ORDERS, ReadOptions
+from cabcast.tables.spellings import read_date
+from cabcast.tables.times import UNREADABLE, parse_times
+
+
+@dataclass(frozen=True)
+class FilePlan:
+    layout: Layout
+    roles: TripColumns
+
+
+@dataclass(frozen=True)
+class SourcePlan:
+    name: str
+    files: tuple[FilePlan, ...]
+    service: str
+    month: str | None  # "2021-01", if it is named the way TLC names a month
+    timezone: str | None
+    options: ReadOptions
+    date_order: str | None
+
+    @property
+    def is_tlc(self) -> bool:
+        return self.service in TLC_SERVICES
+
+    @property
+    def is_count_table(self) -> bool:
+        return self.files[0].roles.count is not None
+
+    @property
+    def needs_shapes(self) -> bool:
+        return any(file.roles.zone is None for file in self.files)
+
+
+def describe_source(
+    files: Sequence[Location],
+    name: str,
+    options: ReadOptions,
+    service: str | None,
+    timezone: str | None,
+) -> SourcePlan:
+    """Plan one file, or a folder's part files. `name` is the path that the user knows it by."""
+    files = [file for file in files if len(files) == 1 or file.size()]  # Spark leaves empty parts
+    if not files:
+        raise CabcastError(f"{name} holds only empty files. Export it again.")
+    plans = tuple(
+        _plan_file(file, name if len(files) == 1 else posixpath.join(name, file.name), options)
+        for file in files
+    )
+    if len({plan.roles.count is None for plan in plans}) > 1:
+        raise CabcastError(f"{name} mixes trips and count tables. Put them in separate folders.")
+    file_name = posixpath.basename(name.rstrip("/"))
+    service = service or tell_service(file_name, plans[0].layout.columns)
+    month = None if plans[0].roles.count else tell_month(file_name)
+    return SourcePlan(
+        name=name,
+        files=plans,
+        service=service,
+        month=month,
+        timezone=timezone or (TLC_TIMEZONE if service in TLC_SERVICES else None),
+        options=options,
+        date_order=_find_date_order(plans, options.date_order, month, name),
+    )
+
+
+def _plan_file(file: Location, name: str, options: ReadOptions) -> FilePlan:
+    layout = find_layout(file, name)
+    roles = find_trip_columns(layout.columns, options, name)
+    return FilePlan(layout, _check_clock(layout, roles) if roles.clock else roles)
+
+
+def _check_clock(layout: Layout, roles: TripColumns) -> TripColumns:
+    """Of a date column and a time column, keeps only one if that one holds both."""
+    assert roles.clock
+    for batch in read_batches(layout, [roles.time, roles.clock]):
+        dates, clocks = batch.columns
+        if np.any(parse_times(clocks, DATE_ORDERS[0]).seconds != UNREADABLE):
+            return replace(roles, time=roles.clock, clock=None)
+        seconds = parse_times(dates, DATE_ORDERS[0]).seconds
+        if np.any(seconds[seconds != UNREADABLE] % DAY_SECONDS):
+            return replace(roles, clock=None)
+        if to_numpy(pc.is_valid(clocks)).any():
+            return roles
+    return replace(roles, clock=None)
+
+
+def _find_date_order(
+    files: Sequence[FilePlan], given: str | None, month: str | None, name: str
+) -> str | None:
+    """Reads only as far as the first date that settles it. The maps check the rest."""
+    if given:
+        return given
+    clues = DateClues()
+    for found in _gather_clues(files):
+        clues += found
+        if clues.votes or not clues.needs_order:
+            break
+    if month and clues.doubtful and not clues.votes:
+        days = np.array([read_date(clues.doubtful, order) for order in DATE_ORDERS], "M8[D]")
+        for fitting in np.flatnonzero(days.astype("M8[M]") == np.datetime64(month)):
+            return DATE_ORDERS[fitting]
+    return settle_order(clues, None, name)
+
+
+def _gather_clues(files: Sequence[FilePlan]) -> Iterator[DateClues]:
+    for file in files:
+        for batch in read_batches(file.layout, [file.roles.time]):
+            if len(batch.columns[0]):
+                yield parse_times(batch.columns[0], None).clues

@@ -1,0 +1,81 @@
+"""What trips and counts share: reading a split's times and zones, and setting rows aside."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from cabcast.core.clock import DAY_SECONDS
+from cabcast.core.errors import CabcastError
+from cabcast.core.serialization import Arrays
+from cabcast.core.zone_ids import sort_zones
+from cabcast.ingestion.merge import tally as reasons
+from cabcast.ingestion.merge.plan import FilePlan, SourcePlan
+from cabcast.ingestion.merge.tally import Tally, check_malformed
+from cabcast.sources.zones.codes import check_zone_count
+from cabcast.tables.arrow import factorize
+from cabcast.tables.batches import read_batches
+from cabcast.tables.times import UNREADABLE, Times, add_clock, parse_times
+
+_HOPELESS_ROWS = 200_000  # past so many malformed ones, a split need not be read to its end
+
+
+def read_rows(
+    source: SourcePlan, file: FilePlan, part: range | None, tally: Tally
+) -> Iterator[tuple[Times, dict[str, pa.Array]]]:
+    """Each batch's times, and its columns by name."""
+    roles = file.roles
+    for batch in read_batches(file.layout, roles.columns, part):
+        columns = dict(zip(roles.columns, batch.columns, strict=True))
+        rows = len(columns[roles.time])
+        tally.rows[reasons.READ] += rows + len(batch.malformed) + batch.notes
+        tally.rows[reasons.NOTE] += batch.notes
+        if batch.malformed:
+            tally.rows[reasons.MALFORMED] += len(batch.malformed)
+            tally.examples.setdefault(reasons.MALFORMED, batch.malformed[0])
+            if tally.rows[reasons.MALFORMED] > _HOPELESS_ROWS:
+                check_malformed(tally, source)
+        if not rows:
+            continue
+        times = parse_times(columns[roles.time], source.date_order)
+        tally.clues += times.clues
+        if roles.clock:
+            times = add_clock(times, columns[roles.clock])
+        if reasons.NO_TIME not in tally.examples and times.seconds.min() == UNREADABLE:
+            unread = columns[roles.time].slice(int(times.seconds.argmin()), 1)
+            tally.examples[reasons.NO_TIME] = factorize(unread)[1][0][:60]
+        yield times, columns
+
+
+def to_local_clock(times: Times, source: SourcePlan) -> np.ndarray:
+    if times.is_zoned is None or not times.is_zoned.any():
+        return times.seconds
+    if not source.timezone:
+        raise CabcastError(
+            f"{source.name} has times in UTC or with a UTC offset, and the store has no time zone "
+            "to move them to. Set the city's, as in `cabcast configure --timezone Europe/Lisbon`."
+        )
+    return times.move_to(source.timezone)
+
+
+def set_aside(tally: Tally, seconds: np.ndarray, faults: dict[str, np.ndarray]) -> None:
+    """Tallies rows that do not count, each under the first fault that it has."""
+    left = seconds != UNREADABLE
+    tally.rows[reasons.NO_TIME] += len(left) - int(np.count_nonzero(left))
+    days, rows = np.unique(seconds[left] // DAY_SECONDS, return_counts=True)
+    tally.days_set_aside.update(dict(zip(days.tolist(), rows.tolist(), strict=True)))
+    for reason, has_fault in faults.items():
+        tally.rows[reason] += int(np.count_nonzero(left & has_fault))
+        left &= ~has_fault
+
+
+def unite_zones(splits: Sequence[Arrays], name: str) -> tuple[tuple[str, ...], list[np.ndarray]]:
+    """The zones that any split uses, and each split's codes as places among them."""
+    united = sort_zones({zone for split in splits for zone in split["zones"].tolist() if zone})
+    check_zone_count(len(united), name)
+    places = {zone: place for place, zone in enumerate(united)}
+    tables = ([places.get(zone, 0) for zone in split["zones"].tolist()] for split in splits)
+    return united, [
+        np.array(table, np.int16).take(split["zone_codes"])
+        for table, split in zip(tables, splits, strict=True)
+    ]

@@ -1,0 +1,127 @@
+"""Accounts for every row: read = counted + set aside, each for one reason."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from cabcast.core.errors import CabcastError
+from cabcast.core.serialization import Arrays
+from cabcast.engine import Record
+from cabcast.ingestion.merge.plan import SourcePlan
+from cabcast.tables.date_order import DateClues, explain_doubt, settle_order
+from cabcast.tables.options import DATE_ORDERS
+
+READ = "rows read"
+MALFORMED = "malformed row"
+NOTE = "line of prose"
+NO_TIME = "unreadable time"
+OUTSIDE_MONTH = "outside the file's month"
+NO_ZONE = "missing zone"
+UNKNOWN_ZONE = "unknown zone"
+REVERSAL = "negative total"
+NO_COUNT = "blank count"
+REASONS = (MALFORMED, NOTE, NO_TIME, OUTSIDE_MONTH, NO_ZONE, UNKNOWN_ZONE, REVERSAL, NO_COUNT)
+
+_MOST_MALFORMED_SHARE = 0.05
+_FEW_MALFORMED = 2
+
+
+@dataclass
+class Tally:
+    rows: Counter[str] = field(default_factory=Counter)  # READ, and each reason
+    examples: dict[str, str] = field(default_factory=dict)  # by reason
+    days_set_aside: Counter[int] = field(default_factory=Counter)  # rows, by day since 1970
+    clues: DateClues = field(default_factory=DateClues)
+
+    @property
+    def set_aside(self) -> dict[str, int]:
+        return {reason: self.rows[reason] for reason in REASONS if self.rows[reason]}
+
+    def to_record(self, key: str, arrays: Arrays) -> Record:
+        own = {
+            "examples": np.array(list(self.examples.items()), str),
+            "days_set_aside": np.array(list(self.days_set_aside.items()), np.int64),
+            "votes": np.array([self.clues.votes[order] for order in DATE_ORDERS]),
+            "doubtful": np.array(self.clues.doubtful or ""),
+        }
+        return Record(key, arrays | own, dict(+self.rows))
+
+    @classmethod
+    def from_records(cls, records: Sequence[Record]) -> "Tally":
+        total = cls()
+        for record in records:
+            arrays = record.arrays
+            total.rows.update(record.tally)
+            total.examples = dict(arrays["examples"].tolist()) | total.examples
+            total.days_set_aside.update(dict(arrays["days_set_aside"].tolist()))
+            votes = Counter(dict(zip(DATE_ORDERS, arrays["votes"].tolist(), strict=True)))
+            total.clues += DateClues(votes, str(arrays["doubtful"]))
+        return total
+
+
+def check_tally(tally: Tally, source: SourcePlan) -> None:
+    """Refuses a source whose rows, taken together, show that something is wrong with it."""
+    read = tally.rows[READ]
+    if not read:
+        raise CabcastError(f"{source.name} has a header but no rows. Export it again.")
+    check_malformed(tally, source)
+    if source.date_order:
+        settle_order(DateClues(tally.clues.votes), source.options.date_order, source.name)
+    elif tally.clues.votes or tally.clues.doubtful:
+        raise explain_doubt(source.name, "some later dates")
+    if source.month:
+        _check_month(tally, source)
+    if read == sum(tally.set_aside.values()):
+        raise _explain_nothing_counts(tally, source)
+
+
+def check_malformed(tally: Tally, source: SourcePlan) -> None:
+    read, malformed = tally.rows[READ], tally.rows[MALFORMED]
+    if malformed > max(_FEW_MALFORMED, _MOST_MALFORMED_SHARE * read):
+        raise CabcastError(
+            f"{source.name}: {malformed:,} of {read:,} rows do not have the header's fields, such "
+            f"as {tally.examples[MALFORMED]!r}. Put quotes round values that hold the separator, "
+            "or export it again."
+        )
+
+
+def _check_month(tally: Tally, source: SourcePlan) -> None:
+    dated = tally.rows[READ] - sum(tally.rows[reason] for reason in (MALFORMED, NOTE, NO_TIME))
+    if 2 * tally.rows[OUTSIDE_MONTH] <= dated:
+        return
+    months: Counter[str] = Counter()
+    for day, rows in tally.days_set_aside.items():
+        months[str(np.datetime64(day, "D").astype("M8[M]"))] += rows
+    del months[str(source.month)]
+    ((month, rows),) = months.most_common(1)
+    raise CabcastError(
+        f"{source.name} is misnamed: it is named for {source.month}, but "
+        f"{tally.rows[OUTSIDE_MONTH]:,} of its {dated:,} rows lie outside that month, {rows:,} of "
+        f"them in {month}. Rename it, or download the right month."
+    )
+
+
+def _explain_nothing_counts(tally: Tally, source: SourcePlan) -> CabcastError:
+    reasons = ", ".join(f"{reason}: {rows:,}" for reason, rows in tally.set_aside.items())
+    commonest = max(tally.set_aside, key=tally.rows.__getitem__)
+    roles = source.files[0].roles
+    if commonest == NO_TIME:
+        advice = (
+            f"Column {roles.time!r} has {tally.examples[NO_TIME]!r}, where a day or a time is "
+            "needed: a month or a week is too coarse. Another column can be named with --time."
+        )
+    elif commonest not in (NO_ZONE, UNKNOWN_ZONE):
+        advice = "Check that it is the right file."
+    elif source.needs_shapes:
+        advice = "No pickup lies in a known zone. Check that the zone shapes are this city's."
+    else:
+        advice = f"No row has a known zone in column {roles.zone!r}. Name another with --zone"
+        advice += (
+            ", or for zones that are not TLC's give another --service." if source.is_tlc else "."
+        )
+    return CabcastError(
+        f"{source.name}: none of its {tally.rows[READ]:,} rows counts ({reasons}), so nothing is "
+        f"stored. {advice}"
+    )

@@ -1,0 +1,151 @@
+"""The map and the reduce for trips: each row is one pickup."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cabcast.core.clock import DAY_SECONDS, SLOT_SECONDS, find_resolution, span_month
+from cabcast.core.counts import Counts, concatenate_counts
+from cabcast.core.errors import CabcastError
+from cabcast.core.serialization import Arrays
+from cabcast.ingestion.merge import tally as reasons
+from cabcast.ingestion.merge.combiner import Combiner
+from cabcast.ingestion.merge.plan import FilePlan, SourcePlan
+from cabcast.ingestion.merge.result import MergeResult
+from cabcast.ingestion.merge.rows import read_rows, set_aside, to_local_clock
+from cabcast.ingestion.merge.tally import Tally
+from cabcast.sources.trips.columns import TripColumns
+from cabcast.sources.zones.codes import MISSING, UNKNOWN, ZoneCodes, check_zone_count
+from cabcast.tables.arrow import is_text
+from cabcast.tables.numbers import find_negatives, parse_numbers
+from cabcast.tables.options import POINT
+from cabcast.tables.text import list_columns
+from cabcast.tables.times import UNREADABLE
+
+if TYPE_CHECKING:
+    from cabcast.sources.zones.shapes import ZoneShapes
+
+_BATCHES_PER_TALLY = 16
+_TELLING_ROWS = 10  # fewer may all lie on round times by chance
+
+
+def count_trips(
+    source: SourcePlan,
+    file: FilePlan,
+    part: range | None,
+    shapes: "ZoneShapes | None",
+    tally: Tally,
+) -> Arrays:
+    roles = file.roles
+    zones = ZoneCodes(source.is_tlc, f"{file.layout.name}, column {roles.zone!r}")
+    start, stop = _find_window(source)
+    combiner = Combiner(zones)
+    faulty_rows: list[tuple[np.ndarray, ...]] = []
+    for times, columns in read_rows(source, file, part, tally):
+        seconds = to_local_clock(times, source)
+        codes = _find_zones(columns, roles, zones, shapes)
+        is_faulty = (seconds < start) | (seconds >= stop) | (codes < 0)
+        if roles.total:
+            is_faulty |= find_negatives(columns[roles.total])
+        faulty, counts = np.flatnonzero(is_faulty), ~is_faulty
+        combiner.add(seconds[counts], codes[counts])
+        faulty_rows.append((seconds[faulty], codes[faulty]))
+        if len(faulty_rows) == _BATCHES_PER_TALLY:
+            _tally_faults(faulty_rows, start, stop, tally)
+    _tally_faults(faulty_rows, start, stop, tally)
+    fields = vars(combiner.finish()) | {"edges": combiner.edges}
+    return {name: np.asarray(value) for name, value in fields.items()} if combiner.edges else {}
+
+
+def add_trips(source: SourcePlan, splits: Sequence[Arrays], tally: Tally) -> MergeResult:
+    splits = [split for split in splits if "edges" in split]
+    parts = [
+        Counts(s["times"], s["zone_codes"], s["pickups"], tuple(s["zones"].tolist()))
+        for s in splits
+    ]
+    counts = concatenate_counts(parts).drop_unused_zones()
+    check_zone_count(len(counts.zones), source.name)
+    counts = counts.sum_by(SLOT_SECONDS)
+    edges = np.concatenate([split["edges"] for split in splits])
+    starts = counts.times[np.append(True, np.diff(counts.times) > 0)]
+    step = SLOT_SECONDS
+    grain = find_resolution(np.r_[starts, edges])
+    if not source.month and grain > SLOT_SECONDS:
+        _refuse_unnamed_counts(source, counts, 2 if grain == DAY_SECONDS else _TELLING_ROWS)
+        if grain == DAY_SECONDS and tally.rows[reasons.READ] >= _TELLING_ROWS:
+            step = DAY_SECONDS  # the log has dates only
+    start, stop = _find_window(source)
+    days = {day for day in tally.days_set_aside if start <= day * DAY_SECONDS < stop}
+    days.update((starts // DAY_SECONDS).tolist())
+    return MergeResult(
+        counts=counts,
+        step_seconds=step,
+        is_count_table=False,
+        earliest=int(edges.min()),
+        latest=int(edges.max()) + (DAY_SECONDS - 1 if step == DAY_SECONDS else 0),
+        days_with_rows=np.array(sorted(days), "datetime64[D]"),
+        rows_read=tally.rows[reasons.READ],
+        set_aside=tally.set_aside,
+    )
+
+
+def _tally_faults(rows: list[tuple[np.ndarray, ...]], start: int, stop: int, tally: Tally) -> None:
+    """Gives each gathered row its reason, and empties the list."""
+    if not rows:
+        return
+    seconds, codes = map(np.concatenate, zip(*rows, strict=True))
+    faults = {
+        reasons.OUTSIDE_MONTH: (seconds < start) | (seconds >= stop),
+        reasons.NO_ZONE: codes == MISSING,
+        reasons.UNKNOWN_ZONE: codes == UNKNOWN,
+        reasons.REVERSAL: codes >= 0,
+    }
+    set_aside(tally, seconds, faults)
+    rows.clear()
+
+
+def _find_window(source: SourcePlan) -> tuple[int, int]:
+    """The seconds in which a row can count. With no month, that is any readable time."""
+    return span_month(source.month) if source.month else (UNREADABLE + 1, -UNREADABLE - 1)
+
+
+def _find_zones(
+    columns: dict[str, pa.Array], roles: TripColumns, zones: ZoneCodes, shapes: "ZoneShapes | None"
+) -> np.ndarray:
+    if roles.zone:
+        return zones.encode(columns[roles.zone])
+    assert shapes
+    longitudes, latitudes = (
+        _read_degrees(columns[str(role)]) for role in (roles.longitude, roles.latitude)
+    )
+    # A point in no shape gets the place -1, and so the last code.
+    codes = np.append(zones.encode_texts(list(shapes.zones)), np.int16(UNKNOWN))
+    found = codes[shapes.locate(longitudes, latitudes)]
+    found[np.isnan(longitudes + latitudes)] = MISSING
+    return found
+
+
+def _read_degrees(column: pa.Array) -> np.ndarray:
+    """Degrees have no thousands, so either mark is the decimal one."""
+    return parse_numbers(
+        pc.replace_substring(column, ",", ".") if is_text(column) else column, POINT
+    )
+
+
+def _refuse_unnamed_counts(source: SourcePlan, counts: Counts, telling_rows: int) -> None:
+    """One row for each round time and zone is a count table, whatever its columns' names."""
+    file = source.files[0]
+    keys = replace(file.roles, total=None).columns
+    others = [column for column in file.layout.columns if column not in keys]
+    is_grid = len(counts) >= telling_rows and counts.pickups.max() == 1
+    is_named_for_trips = file.roles.names_pickups and "time" in file.roles.time.lower()
+    if is_grid and others and not is_named_for_trips:
+        raise CabcastError(
+            f"{source.name} has one row for each time and zone, like a count table. Name its "
+            f"column of pickups ({list_columns(others)}) with --value. If each row really is one "
+            "trip, call the column of times pickup_time."
+        )

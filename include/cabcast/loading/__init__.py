@@ -1,1 +1,0 @@
-"""From counted sources to stored demand: strays, overlaps, editions and coverage."""

@@ -1,0 +1,1 @@
+"""What talks to Airflow: its REST API, and the Forecast page."""

@@ -1,0 +1,102 @@
+"""HTTP with time-outs and bounded retries."""
+
+import logging
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+from urllib.parse import urlsplit
+
+import requests
+from urllib3.exceptions import InvalidHeader
+from urllib3.util import Retry
+
+from cabcast.core.errors import CabcastError, OutageError
+
+log = logging.getLogger(__name__)
+
+Answer = TypeVar("Answer")
+
+TIMEOUT_SECONDS = (15, 120)  # to connect, and between two pieces of the answer
+PAUSES_SECONDS = (1, 3, 9)  # before each retry, unless the server asks for longer
+LONGEST_PAUSE_SECONDS = 120
+_BUSY = (408, 429, 500, 502, 503, 504)
+_TROUBLES = {
+    requests.exceptions.ChunkedEncodingError: "the download was cut short",
+    requests.exceptions.SSLError: "the secure connection failed",
+    requests.Timeout: "the server did not answer in time",
+    requests.ConnectionError: "the connection failed or stalled",
+}
+
+
+class MissingFileError(CabcastError):
+    """The server has no such file."""
+
+
+def ask_edition(url: str) -> str:
+    """A text that changes when the file does; empty if the server gives none."""
+    return _send("HEAD", url, {}, _read_edition)
+
+
+def download(url: str, file: Path, query: Mapping[str, str] | None = None) -> str:
+    """Save the answer as `file`, and return its edition."""
+
+    def save(response: requests.Response) -> str:
+        with file.open("wb") as sink:
+            sink.writelines(response.iter_content(1 << 20))
+        return _read_edition(response)
+
+    return _send("GET", url, query or {}, save)
+
+
+def _send(
+    method: str, url: str, query: Mapping[str, str], read: Callable[[requests.Response], Answer]
+) -> Answer:
+    # Messages leave out the query and the errors of requests, since both can hold a key.
+    if urlsplit(url).scheme not in ("http", "https"):
+        raise CabcastError(f"{url} is not a URL. Its setting must start with http:// or https://.")
+    for pause in (*PAUSES_SECONDS, None):
+        asked_pause = 0.0
+        try:
+            with requests.request(
+                method,
+                url,
+                params=query,
+                headers={"Accept-Encoding": "identity"},
+                stream=True,
+                timeout=TIMEOUT_SECONDS,
+            ) as response:
+                if response.status_code not in _BUSY:
+                    _check_status(url, response)
+                    return read(response)
+                trouble = f"the server answered {response.status_code} {response.reason}"
+                asked_pause = _read_retry_after(response)
+        except requests.RequestException as error:
+            known = (text for kind, text in _TROUBLES.items() if isinstance(error, kind))
+            trouble = next(known, type(error).__name__)
+        if pause is None or asked_pause > LONGEST_PAUSE_SECONDS:
+            break
+        log.info("%s: %s. Trying again in %.0f s", url, trouble, max(pause, asked_pause))
+        time.sleep(max(pause, asked_pause))
+    raise OutageError(f"Cannot download {url}: {trouble}. Try again later.")
+
+
+def _check_status(url: str, response: requests.Response) -> None:
+    status = f"{url} answered {response.status_code} {response.reason}"
+    # TLC's host says 403 where others say 404.
+    if response.status_code in (403, 404):
+        raise MissingFileError(f"{status}.")
+    if not response.ok:
+        raise CabcastError(f"{status}: {response.text[:300]}")
+
+
+def _read_retry_after(response: requests.Response) -> float:
+    with suppress(KeyError, InvalidHeader):
+        return Retry().parse_retry_after(response.headers["Retry-After"])
+    return 0
+
+
+def _read_edition(response: requests.Response) -> str:
+    headers = response.headers
+    return headers.get("ETag") or headers.get("Last-Modified") or ""

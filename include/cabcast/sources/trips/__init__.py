@@ -1,0 +1,1 @@
+"""Trip logs and count tables."""

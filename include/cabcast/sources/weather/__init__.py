@@ -1,0 +1,1 @@
+"""Weather files, in any of the usual forms and units."""

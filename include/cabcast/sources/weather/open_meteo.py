@@ -1,0 +1,128 @@
+"""Open-Meteo's answers: a few facts about the place, then a table."""
+
+import csv
+import json
+import logging
+import re
+from collections.abc import Iterable, Sequence
+from itertools import pairwise, zip_longest
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from cabcast.core.errors import CabcastError
+from cabcast.filesystem import Location
+from cabcast.sources.weather.columns import find_weather_columns
+from cabcast.sources.weather.days import is_hourly
+from cabcast.tables import ReadOptions, Table, read_table
+from cabcast.tables.layout import Layout
+from cabcast.tables.text import fold
+
+log = logging.getLogger(__name__)
+
+_HOUR = np.timedelta64(3600, "s")
+# Variables that the archive does not offer.
+_FORECAST_ONLY = ("precipitationprobability", "uvindex", "showers")
+
+Place = dict[str, Any]
+
+
+def is_open_meteo(start: bytes) -> bool:
+    """Whether a file's first bytes are Open-Meteo's, in JSON or CSV, or its error."""
+    is_error = re.match(rb'\s*\{\s*"(error|reason)"', start) is not None
+    return is_error or b"utc_offset_seconds" in start[:1024]
+
+
+def read_json(file: Location, options: ReadOptions) -> tuple[Table, Place]:
+    try:
+        answer = json.loads(file.read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise CabcastError(f"{file} is not valid JSON ({error}). Download it again.") from error
+    if not isinstance(answer, dict):
+        raise CabcastError(f"{file} holds the weather of several places. Download one.")
+    if answer.get("error"):
+        raise CabcastError(
+            f"{file} is an error from Open-Meteo ({answer.get('reason')}). Download it again."
+        )
+    tables = []
+    for step in filter(answer.get, ("daily", "hourly")):
+        try:
+            units = answer[f"{step}_units"]
+            columns = [(f"{n} ({units.get(n, '')})", *row) for n, row in answer[step].items()]
+        except (KeyError, TypeError, AttributeError) as error:
+            raise _lack_weather(file) from error
+        tables.append(_tabulate(file, options, columns))
+    return _choose_table(file, tables), answer
+
+
+def read_csv(file: Location, options: ReadOptions) -> tuple[Table, Place]:
+    """Current, hourly and daily values are a table each. The last with any weather is read."""
+    table = read_table(file, options)
+    blocks = re.split(rb"\n\r?\n(?=time,)", file.read_bytes())
+    if len(blocks) <= 2:
+        return table, _find_place(table.preamble)
+    facts, *parts = (list(csv.reader(b.decode(errors="replace").splitlines())) for b in blocks)
+    tables = [_tabulate(file, options, zip_longest(*part, fillvalue="")) for part in parts]
+    return _choose_table(file, tables[::-1]), _find_place(facts)
+
+
+def has_forecast_variables(table: Table) -> bool:
+    """Nothing else in an answer about past days tells the forecast from the archive."""
+    return any(fold(column).startswith(_FORECAST_ONLY) for column in table.columns)
+
+
+def move_to_local_time(table: Table, column: str, times: np.ndarray, place: Place) -> np.ndarray:
+    """Open-Meteo works in UTC unless it is told otherwise, and always so in Unix time."""
+    offset = np.timedelta64(round(_read_number(place, "utc_offset_seconds")), "s")
+    is_daily = not is_hourly(times)
+    if re.fullmatch(r"\d{9,10}", table.text(column)[0]):
+        # One offset serves the whole series, so after a clock change a day starts at 23:00.
+        times = times + offset + (2 * _HOUR if is_daily else 0 * _HOUR)
+    solar_hours = round(_read_number(place, "longitude") / 15)
+    if offset or abs(solar_hours) < 2:
+        return times
+    if is_daily:
+        log.warning(
+            "%s: its days run from midnight UTC, about %d hours off the local day. "
+            "Download it with timezone=auto for local days.",
+            table.name,
+            abs(solar_hours),
+        )
+        return times
+    log.info("%s: moved its hours from UTC to UTC%+d, by its longitude.", table.name, solar_hours)
+    return times + solar_hours * _HOUR
+
+
+def _tabulate(file: Location, options: ReadOptions, columns: Iterable[Sequence[object]]) -> Table:
+    """Each column is its name and then its values."""
+    arrays = {str(name): pa.array(list(map(str, values)), pa.string()) for name, *values in columns}
+    if len(set(map(len, arrays.values()))) != 1 or not len(next(iter(arrays.values()))):
+        raise _lack_weather(file)
+    return Table(Layout("", str(file), "", tuple(arrays)), options, arrays)
+
+
+def _choose_table(file: Location, tables: list[Table]) -> Table:
+    for table in tables:
+        if find_weather_columns(table.columns, hourly=True):
+            return table
+    raise _lack_weather(file)
+
+
+def _lack_weather(file: Location) -> CabcastError:
+    return CabcastError(
+        f"{file} has no daily or hourly temperature, precipitation, snowfall or wind. "
+        "Download it again with those."
+    )
+
+
+def _find_place(rows: Sequence[Sequence[str]]) -> Place:
+    for names, values in pairwise(rows):
+        if "utcoffsetseconds" in map(fold, names):
+            return {name.lower(): value for name, value in zip(names, values, strict=False)}
+    return {}
+
+
+def _read_number(place: Place, name: str) -> float:
+    found = re.fullmatch(r"-?\d{1,5}([.,]\d+)?", str(place.get(name)))
+    return float(found[0].replace(",", ".")) if found else 0.0

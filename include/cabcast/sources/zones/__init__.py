@@ -1,0 +1,1 @@
+"""Zones' ids, names and shapes."""

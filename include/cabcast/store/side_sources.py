@@ -1,0 +1,67 @@
+"""Sources of weather, events and zones: putting them in the store and taking them out."""
+
+import datetime as dt
+from dataclasses import dataclass, field
+
+from cabcast.core.conditions import Weather
+from cabcast.core.errors import CabcastError
+from cabcast.sources.weather.merge import merge_weather, overlay_weather
+from cabcast.store import paths, side_tables
+from cabcast.store.catalog import Original, SideTable, TableKind
+from cabcast.store.snapshot import Change
+
+
+@dataclass(frozen=True)
+class SideContent:
+    """A file as the store will hold it."""
+
+    kind: TableKind
+    rows: int
+    table: bytes = b""
+    outlines: bytes = b""
+    weather: Weather = field(default_factory=Weather)
+
+
+def put_side_source(
+    change: Change,
+    source: str,
+    content: SideContent,
+    originals: tuple[Original, ...],
+    reading: str,
+    replace: bool,
+) -> None:
+    """A new edition replaces the source's old one, except that weather merges with it."""
+    path = paths.side_table(content.kind, source)
+    table, rows = content.table, content.rows
+    if content.kind == "weather":
+        stored = side_tables.read_weather(change)
+        try:
+            merged = merge_weather(stored, content.weather, replace)
+        except CabcastError as error:
+            raise CabcastError(f"{source}: {error}") from None
+        change.put(paths.WEATHER, side_tables.pack_weather(merged))
+        own = merge_weather(side_tables.read_weather(change, path), content.weather, replace=True)
+        table, rows = side_tables.pack_weather(own), len(own.dates)
+    change.put(path, table)
+    if content.outlines:
+        change.put(paths.outlines(path), content.outlines)
+    now = dt.datetime.now(dt.UTC).replace(microsecond=0)
+    others = [stored for stored in change.catalog.side_tables if stored.path != path]
+    entry = SideTable(source, content.kind, path, originals, reading, rows, now)
+    change.catalog.side_tables = [*others, entry]
+
+
+def remove_side_sources(change: Change, tables: list[SideTable]) -> None:
+    for table in tables:
+        change.catalog.side_tables.remove(table)
+        change.drop(table.path)
+        change.drop(paths.outlines(table.path))
+    if any(table.kind == "weather" for table in tables):
+        rebuild_weather(change)
+
+
+def rebuild_weather(change: Change) -> None:
+    parts = [side_tables.read_weather(change, p) for p in side_tables.list_paths(change, "weather")]
+    change.drop(paths.WEATHER)
+    if parts:
+        change.put(paths.WEATHER, side_tables.pack_weather(overlay_weather(parts)))

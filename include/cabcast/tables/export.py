@@ -1,0 +1,82 @@
+"""Tables as the CSV and Parquet files that users take away."""
+
+import itertools
+from collections.abc import Iterable
+from pathlib import Path
+from typing import BinaryIO
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+import pyarrow.parquet as pq
+
+from cabcast.filesystem import locate
+
+_FORMULA_START = r"^([=+\-@\t\r])"
+_NUMBER = r"^[+-]?[0-9]*[.,]?[0-9]+([eE][+-]?[0-9]+)?$"
+_NEEDS_QUOTES = r'[",\r\n]'
+_DATE_COLUMN = "date"
+
+
+def write_table(pieces: Iterable[pd.DataFrame], path: Path) -> None:
+    """Write a table, given in one or more pieces, in the format that the name asks for."""
+    write = _write_parquet if path.suffix.lower() == ".parquet" else write_csv
+    with locate(path).publishing() as file:
+        write(pieces, file)
+
+
+def write_csv(pieces: Iterable[pd.DataFrame], file: BinaryIO) -> None:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    for number, piece in enumerate(pieces):
+        table = _to_arrow(piece)
+        if number == 0:
+            names = [_disarm(pa.array([name])) for name in table.column_names]
+            _write_rows(pa.table(names, table.column_names), file)
+        _write_rows(pa.table(list(map(_spell, table.columns)), table.column_names), file)
+
+
+def _write_rows(table: pa.Table, file: BinaryIO) -> None:
+    # Arrow quotes either all text or none, and plain ids and names read better bare.
+    texts = [column for column in table.columns if pa.types.is_string(column.type)]
+    quoted = any(pc.any(pc.match_substring_regex(text, _NEEDS_QUOTES)).as_py() for text in texts)
+    style = "needed" if quoted else "none"
+    options = pyarrow.csv.WriteOptions(include_header=False, quoting_style=style)
+    sink = pa.BufferOutputStream()
+    pyarrow.csv.write_csv(table, sink, options)
+    file.write(sink.getvalue())
+
+
+def _spell(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    if pa.types.is_dictionary(column.type):
+        column = column.cast(column.type.value_type)
+    if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
+        return _disarm(column.cast(pa.string()))
+    if pa.types.is_timestamp(column.type):
+        seconds = column.cast(pa.timestamp("s", column.type.tz), safe=False)
+        is_exact = pc.all(pc.equal(seconds.cast(column.type), column)).as_py()
+        return seconds if is_exact else column
+    return column
+
+
+def _disarm(text: pa.Array) -> pa.Array:
+    marked = pc.replace_substring_regex(text, _FORMULA_START, r"'\1")
+    return pc.if_else(pc.match_substring_regex(text, _NUMBER), text, marked)
+
+
+def _write_parquet(pieces: Iterable[pd.DataFrame], file: BinaryIO) -> None:
+    tables = map(_to_arrow, pieces)
+    first = next(tables)
+    with pq.ParquetWriter(file, first.schema, compression="zstd") as writer:
+        for table in itertools.chain([first], tables):
+            writer.write_table(table)
+
+
+def _to_arrow(frame: pd.DataFrame) -> pa.Table:
+    table = pa.Table.from_pandas(frame, preserve_index=False).replace_schema_metadata()
+    # pandas has no type for whole days.
+    days = frame.get(_DATE_COLUMN)
+    if days is not None and days.dtype.kind == "M" and days.equals(days.dt.normalize()):
+        place = table.column_names.index(_DATE_COLUMN)
+        return table.set_column(place, _DATE_COLUMN, table[place].cast(pa.date32()))
+    return table

@@ -1,0 +1,1 @@
+from tests.support.publishers import publishers  # noqa: F401
