@@ -12,7 +12,7 @@ from cabcast.core.dates import DateLike, parse_date
 from cabcast.engine import choose_engine
 from cabcast.forecasting.backtest import rolling_origin
 from cabcast.forecasting.backtest.plan import ValidationPlan
-from cabcast.forecasting.backtest.result import Validation
+from cabcast.forecasting.backtest.scoring import Validation
 from cabcast.forecasting.backtest.storage import save_validation
 from cabcast.forecasting.forecast import complete_periods
 from cabcast.forecasting.registry import (

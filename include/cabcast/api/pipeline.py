@@ -15,7 +15,7 @@ from cabcast.api.reports import report
 from cabcast.api.sources import ingest
 from cabcast.core.errors import CabcastError
 from cabcast.core.history import History
-from cabcast.forecasting.backtest.result import Validation
+from cabcast.forecasting.backtest.scoring import Validation
 from cabcast.forecasting.settings import MIN_TRAINING_DAYS
 from cabcast.sources import simulation
 from cabcast.store import Store, StoreLike, open_store

@@ -13,7 +13,7 @@ from cabcast.analytics.clustering.zone_types import ZoneTypes
 from cabcast.core.conditions import Conditions, join_by_date
 from cabcast.core.history import History
 from cabcast.forecasting.backtest.plan import ValidationPlan
-from cabcast.forecasting.backtest.result import Validation
+from cabcast.forecasting.backtest.scoring import Validation
 from cabcast.sources.zones.names import ZoneName
 
 if TYPE_CHECKING:

@@ -18,12 +18,12 @@ class Role:
 
     noun: str
     option: str | None
-    patterns: tuple[str, ...]
+    patterns: str  # set apart by spaces
 
     def match(self, columns: Sequence[str]) -> list[str]:
         """The columns that the surest pattern fits."""
         folded = {column: fold(column) for column in columns}
-        for pattern in self.patterns:
+        for pattern in self.patterns.split():
             if found := [column for column, name in folded.items() if re.fullmatch(pattern, name)]:
                 return found
         return []
@@ -47,144 +47,103 @@ class Role:
         raise self.explain_absence(columns, table)
 
     def explain_absence(self, columns: Sequence[str], table: str) -> CabcastError:
-        way_out = f"Name it with {self.option}" if self.option else f"Call it {self.patterns[0]}"
+        way_out = (
+            f"Name it with {self.option}" if self.option else f"Call it {self.patterns.split()[0]}"
+        )
         return CabcastError(
             f"{table} has no evident column of {self.noun}. {way_out}. "
             f"It has: {list_columns(columns)}."
         )
 
 
-def _role(noun: str, option: str | None, *patterns: str) -> Role:
-    return Role(noun, option, patterns)
-
-
 _PICKUP = r"(?:[tl]pep|trip|ride)?(?:pickup|pickedup|pu|start|started|origin|from|departure)"
 _AREA = r"(?:location|zone|taxizone|communityarea|area|district|region|neighbou?rhood|cell)"
+_STAND = r"(?:station|stand|rank|postcode|postalcode|zip|zipcode|ward)"
 _ID = r"(?:id|code|no|number)"
+_LON, _LAT, _MONEY = "(?:longitude|long?|lng)", "lat(?:itude)?", "(?:usd|eur|gbp)?"
 
 
-def _moments(prefix: str) -> tuple[str, ...]:
-    return tuple(
-        rf"{prefix}{end}(?:local|utc)?" for end in ("(?:datetime|timestamp)", "(?:time|at|ts|dt)")
-    )
+def _moments(prefix: str) -> str:
+    return f"{prefix}(?:datetime|timestamp)(?:local|utc)? {prefix}(?:time|at|ts|dt)(?:local|utc)?"
 
 
 # Times
-PICKUP_TIME = _role(
+PICKUP_TIME = Role(
     "pickup times",
     "--time",
-    *_moments("(?:[tl]pep|trip)?pickup"),
-    *_moments(_PICKUP),
-    *(f"{_PICKUP}{part}" for part in ("date", "day", "hour")),
-    "pickup",
+    f"{_moments('(?:[tl]pep|trip)?pickup')} {_moments(_PICKUP)} "
+    f"{_PICKUP}date {_PICKUP}day {_PICKUP}hour pickup",
 )
-TRIP_TIME = _role(
+TRIP_TIME = Role(
     "pickup times",
     "--time",
-    *PICKUP_TIME.patterns,
-    *_moments("(?:trip|ride|local)?"),
-    *("(?:trip|ride|service)?date", "ds", "(?:trip|ride|service)?day", "hour", "when", "period"),
-    *_moments("(?:request|requested|booking|booked|order|created)"),
+    f"{PICKUP_TIME.patterns} {_moments('(?:trip|ride|local)?')} (?:trip|ride|service)?date ds "
+    "(?:trip|ride|service)?day hour when period "
+    + _moments("(?:request|requested|booking|booked|order|created)"),
 )
-DATE = _role(
-    "dates", "--time", f"{_PICKUP}date", f"{_PICKUP}day", "date", "(?:trip|ride|service)date", "day"
+DATE = Role("dates", "--time", f"{_PICKUP}date {_PICKUP}day date (?:trip|ride|service)date day")
+CLOCK = Role("times of day", "--time", f"{_PICKUP}time time {_PICKUP}hour hour(?:ofday)?")
+PERIOD = Role("periods", None, "(?:year)?(?:month|week|quarter)(?:start|of|ending)?|year")
+SERIES_TIME = Role("times", "--time", "timestamp datetime time date ds")
+WEATHER_TIME = Role(
+    "dates", "--time", "date time datetime timestamp datelocal day time(?:iso8601|unixtime)"
 )
-CLOCK = _role(
-    "times of day", "--time", f"{_PICKUP}time", "time", f"{_PICKUP}hour", "hour(?:ofday)?"
-)
-PERIOD = _role("periods", None, r"(?:year)?(?:month|week|quarter)(?:start|of|ending)?|year")
-SERIES_TIME = _role("times", "--time", "timestamp", "datetime", "time", "date", "ds")
-TAP_TIME = _role(
+TAP_TIME = Role(
     "times",
     "--time",
-    "(.*pickup|tap|swipe|deal|transaction|boarding|(trip)?start)(datetime|time(stamp)?|at)",
-    *("datetime|timestamp", "time", ".*(time|timestamp)", ".*date"),
-)
-WEATHER_TIME = _role(
-    "dates",
-    "--time",
-    "date",
-    "time",
-    "datetime",
-    "timestamp",
-    "datelocal",
-    "day",
-    "time(?:iso8601|unixtime)",
+    "(.*pickup|tap|swipe|deal|transaction|boarding|(trip)?start)(datetime|time(stamp)?|at) "
+    "datetime|timestamp time .*(time|timestamp) .*date",
 )
 
 # Places
-ZONE = _role(
+ZONE = Role(
     "zones",
     "--zone",
-    f"{_PICKUP}{_AREA}{_ID}",
-    f"{_PICKUP}(?!location){_AREA}",
-    f"{_PICKUP}(?!location){_AREA}name",
-    *(f"(?:taxi)?zone{_ID}", "(?:taxi)?zone", "(?:taxi)?zonename"),
-    f"{_AREA}(?:id|code)|uniqueid",
-    f"(?!location){_AREA}",
-    f"(?!location){_AREA}name",
+    f"{_PICKUP}{_AREA}{_ID} {_PICKUP}(?!location){_AREA} {_PICKUP}(?!location){_AREA}name "
+    f"(?:taxi)?zone{_ID} (?:taxi)?zone (?:taxi)?zonename {_AREA}(?:id|code)|uniqueid "
+    f"(?!location){_AREA} (?!location){_AREA}name",
 )
 # These serve only where there are no coordinates. A location may even be an address.
-VAGUE_ZONE = _role(
+VAGUE_ZONE = Role(
     "zones",
     "--zone",
-    *(
-        f"{_PICKUP}(?:station|stand|rank|postcode|postalcode|zip|zipcode|ward){end}"
-        for end in ("(?:id|code)", "")
-    ),
-    f"{_PICKUP}location|origin",
-    "location",
+    f"{_PICKUP}{_STAND}(?:id|code) {_PICKUP}{_STAND} {_PICKUP}location|origin location",
 )
-PLAIN_ZONE = _role("zones", "--zone", "zone", "zoneid", "locationid", "pulocationid")
-LONGITUDE = _role(
-    "longitudes",
-    "--lon",
-    f".*{_PICKUP}.*(?:longitude|long?|lng)",
-    "(?:gps)?(?:longitude|long?|lng)(?:deg)?",
-)
-LATITUDE = _role(
-    "latitudes", "--lat", f".*{_PICKUP}.*lat(?:itude)?", "(?:gps)?lat(?:itude)?(?:deg)?"
-)
+PLAIN_ZONE = Role("zones", "--zone", "zone zoneid locationid pulocationid")
+LONGITUDE = Role("longitudes", "--lon", f".*{_PICKUP}.*{_LON} (?:gps)?{_LON}(?:deg)?")
+LATITUDE = Role("latitudes", "--lat", f".*{_PICKUP}.*{_LAT} (?:gps)?{_LAT}(?:deg)?")
 
 # Trips and their counts
-TOTAL = _role(
+TOTAL = Role(
     "totals",
     None,
-    "total(?:amount|amt)",
-    "(?:trip|fare)?total(?:usd|eur|gbp)?",
-    *(f"(?:trip|fare)?total{what}(?:usd|eur|gbp)?" for what in ("fare", "price", "cost", "paid")),
-    *("fare", "amount", "price"),
+    "total(?:amount|amt) "
+    + " ".join(f"(?:trip|fare)?total{of}{_MONEY}" for of in ("", "fare", "price", "cost", "paid"))
+    + " fare amount price",
 )
-COUNT = _role(
+COUNT = Role(
     "pickups",
     "--value",
-    "(?:n|num|numberof|total)?pickups|pickups?count",
-    "(?:n|num|numberof|total)?(?:trips|rides)|(?:trip|ride)s?count",
-    *("counts?", "demand", "y"),
+    "(?:n|num|numberof|total)?pickups|pickups?count "
+    "(?:n|num|numberof|total)?(?:trips|rides)|(?:trip|ride)s?count counts? demand y",
 )
-POINT_COUNT = _role("pickups", None, "pickups", "trips", "rides", "count")
-SERIES_VALUE = _role("values", "--value", "value", "pickups", "actual", "y")
-LINE = _role("lines", "--line", f"(?:bus)?(?:line|route)(?:{_ID}|name)?")
-VEHICLE = _role("vehicles", "--vehicle", "(?:vehicle|bus|car|plate)(?:id|no|number)?")
+POINT_COUNT = Role("pickups", None, "pickups trips rides count")
+SERIES_VALUE = Role("values", "--value", "value pickups actual y")
+LINE = Role("lines", "--line", f"(?:bus)?(?:line|route)(?:{_ID}|name)?")
+VEHICLE = Role("vehicles", "--vehicle", "(?:vehicle|bus|car|plate)(?:id|no|number)?")
 
 # Events
-EVENT_START = _role(
-    "dates", "--time", "date", "start", "startdate", "from", "eventdate", "holidaydate", "day", "ds"
-)
-EVENT_END = _role("last days", None, "end", "enddate", "to", "until", "lastday")
-EVENT_NAME = _role(
-    "names", None, "name", "event", "eventname", "holiday", "holidayname", "title", "description"
-)
-EXCLUDE = _role("exclusions", None, "excluded?")
+EVENT_START = Role("dates", "--time", "date start startdate from eventdate holidaydate day ds")
+EVENT_END = Role("last days", None, "end enddate to until lastday")
+EVENT_NAME = Role("names", None, "name event eventname holiday holidayname title description")
+EXCLUDE = Role("exclusions", None, "excluded?")
 
 # Tables of zones
-ZONE_ID = _role(
-    "zone ids", "--zone", "locationid", "zoneid", "zonecode", "zonenumber", "id", "code", "zone"
-)
-ZONE_NAME = _role("names", None, "zonename", "name", "zone", "label", "title", "neighbou?rhood")
-BOROUGH = _role("boroughs", None, "borough", "boroname", "district", "region")
+ZONE_ID = Role("zone ids", "--zone", "locationid zoneid zonecode zonenumber id code zone")
+ZONE_NAME = Role("names", None, "zonename name zone label title neighbou?rhood")
+BOROUGH = Role("boroughs", None, "borough boroname district region")
 
 # Weather. Its readings carry units in their names, which `sources.weather.columns` knows.
-STATION = _role("stations", None, "station", "stationid")
-ELEMENT = _role("elements", None, "element", "datatype", "attr")
-READING = _role("readings", None, "value", "datavalue")
+STATION = Role("stations", None, "station stationid")
+ELEMENT = Role("elements", None, "element datatype attr")
+READING = Role("readings", None, "value datavalue")

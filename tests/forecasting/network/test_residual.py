@@ -24,6 +24,8 @@ def prepare(dtype):
 
 def test_gradients_of_every_part_match_numeric_ones():
     network, examples, rng = prepare(np.float64)
+    skip = network.parameters.value_of["skip"]
+    skip[:] = rng.normal(0, 0.02, skip.shape)  # It starts at zero, which would hide its part.
     batch, groups = examples.batch, np.arange(10)
     targets, weights, log_stds = (
         table[groups].ravel() for table in (examples.targets, examples.weights, batch.log_std)

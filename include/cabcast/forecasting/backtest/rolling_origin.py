@@ -12,8 +12,7 @@ from cabcast.engine import Engine
 from cabcast.filesystem import Location
 from cabcast.forecasting.backtest.naive import forecast_naively
 from cabcast.forecasting.backtest.plan import ValidationPlan
-from cabcast.forecasting.backtest.result import Validation
-from cabcast.forecasting.backtest.scoring import score_groups, score_horizon
+from cabcast.forecasting.backtest.scoring import Validation, score_groups, score_horizon
 from cabcast.forecasting.forecast import Forecast
 from cabcast.forecasting.metrics import find_busy_zones
 from cabcast.forecasting.model import Model

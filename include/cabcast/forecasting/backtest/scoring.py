@@ -1,6 +1,6 @@
-"""The scores of one horizon's forecasts."""
+"""What a validation gives, and how it is scored. Every `_pct` column is in percent."""
 
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 
 import numpy as np
 import pandas as pd
@@ -8,6 +8,24 @@ import pandas as pd
 from cabcast.forecasting.metrics import Scores, score
 
 GROUPS = 10
+
+
+@dataclass(frozen=True)
+class Validation:
+    """
+    forecasts: horizon, date (or time), zone, actual, forecast, lo80, hi80, lo95, hi95.
+    scores: a row for each horizon: horizon, mae, wape_pct, bias_pct, mape_pct, accuracy_pct,
+        mape_zones, cover80_pct and cover95_pct (in the zones of MAPE), then naive_mae,
+        naive_wape_pct, naive_bias_pct, naive_mape_pct and naive_accuracy_pct for seasonal naive,
+        and normals_mae, normals_wape_pct and normals_mape_pct with seasonal normals for weather.
+    groups: horizon, group (1 to 10), mae, mape_pct, naive_mae, naive_mape_pct.
+    rounds: round, steps and seconds (both so far), and the held-out mae and accuracy_pct.
+    """
+
+    forecasts: pd.DataFrame
+    scores: pd.DataFrame
+    groups: pd.DataFrame
+    rounds: pd.DataFrame
 
 
 def score_horizon(rows: pd.DataFrame, busy_zones: int) -> dict[str, float]:

@@ -8,7 +8,7 @@ import msgspec
 import pandas as pd
 
 from cabcast.forecasting.backtest.plan import ValidationPlan
-from cabcast.forecasting.backtest.result import Validation
+from cabcast.forecasting.backtest.scoring import Validation
 from cabcast.store import Store
 from cabcast.store.artifacts import save_artifact
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from cabcast.core.errors import CabcastError
 from cabcast.tables import roles
 from cabcast.tables.options import ReadOptions
-from cabcast.tables.text import find_column, fold, list_columns
+from cabcast.tables.text import find_column, fold
 
 
 @dataclass(frozen=True)
@@ -43,9 +43,9 @@ def find_trip_columns(columns: Sequence[str], options: ReadOptions, name: str) -
     if not time and count and (periods := roles.PERIOD.match(columns)):
         raise explain_coarse_counts(name, f"by {periods[0]}")
     if not time:
-        raise _explain_missing(columns, name, "pickup times", "--time")
+        raise roles.TRIP_TIME.explain_absence(columns, name)
     if not zone and (count or not has_points):
-        raise _explain_missing(columns, name, "zones", "--zone")
+        raise roles.ZONE.explain_absence(columns, name)
 
     # Whether such a pair really is a date and a time of day shows only in the values.
     dates, clocks, clock = roles.DATE.match(columns), roles.CLOCK.match(columns), None
@@ -66,11 +66,4 @@ def explain_coarse_counts(name: str, how: str) -> CabcastError:
     return CabcastError(
         f"{name} counts pickups {how}, which is too coarse to forecast from. "
         "Give counts by day or finer, or the trips themselves."
-    )
-
-
-def _explain_missing(columns: Sequence[str], name: str, what: str, option: str) -> CabcastError:
-    return CabcastError(
-        f"{name} has no evident column of {what}. If it holds trips or counts, name that column "
-        f"with {option}. It has: {list_columns(columns)}."
     )
