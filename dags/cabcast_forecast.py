@@ -19,7 +19,8 @@ from airflow.sdk import CronTriggerTimetable, Param, chain, dag, task
 
 from cabcast.core.limits import MAX_FORECAST_DAYS
 from cabcast.operations import settings
-from cabcast_wiring import DAG_DEFAULTS, ask_for_service, open_store
+from cabcast.operations.airflow.connection import open_store
+from cabcast_wiring import DAG_DEFAULTS, ask_for_service
 
 PARAMS = {
     "service": ask_for_service("every service that has a model"),

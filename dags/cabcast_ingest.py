@@ -21,9 +21,10 @@ from airflow.sdk import CronPartitionTimetable, Param, dag, task, task_group
 from airflow.sdk.exceptions import AirflowSkipException
 from msgspec import convert, to_builtins
 
+from cabcast.operations.airflow.connection import IS_ON_HDFS, open_store
 from cabcast.operations.settings import INGEST_DAG, MONTHS_BEHIND, RETRAIN_DAG, read_poll_seconds
 from cabcast.sources.downloads.months import FIRST_MONTHS, FORMATS, MONTH_PATTERN, TripMonth
-from cabcast_wiring import DAG_DEFAULTS, IS_ON_HDFS, is_run_type, open_store
+from cabcast_wiring import DAG_DEFAULTS, is_run_type
 
 PARAMS = {
     "service": Param(

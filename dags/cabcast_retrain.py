@@ -21,8 +21,9 @@ from airflow.sdk import CronTriggerTimetable, Param, chain, dag, task, task_grou
 from msgspec import convert, to_builtins
 
 from cabcast.forecasting.settings import COMBINE_RULES, MAX_WORKERS, TrainingSettings
+from cabcast.operations.airflow.connection import open_store
 from cabcast.operations.settings import RETRAIN_DAG, read_training
-from cabcast_wiring import DAG_DEFAULTS, ask_for_service, is_run_type, open_store
+from cabcast_wiring import DAG_DEFAULTS, ask_for_service, is_run_type
 
 DEFAULTS = read_training()
 PARAMS = {

@@ -4,9 +4,7 @@ Tasks import the product inside their bodies, so that parsing stays quick.
 """
 
 import datetime as dt
-import os
-from typing import TYPE_CHECKING, Any
-from urllib.parse import urlsplit
+from typing import Any
 
 from airflow.sdk import (
     Context,
@@ -18,13 +16,7 @@ from airflow.sdk import (
 )
 
 from cabcast.core.errors import CabcastError, OutageError
-from cabcast.filesystem import is_url
 from cabcast.operations.settings import read_start
-
-if TYPE_CHECKING:
-    from cabcast.store import Store
-
-IS_ON_HDFS = is_url(os.environ.get("CABCAST_STORE", ""))
 
 
 def report_failure(context: Context) -> None:
@@ -52,23 +44,6 @@ DAG_DEFAULTS: dict[str, Any] = {
         "on_failure_callback": report_failure,
     },
 }
-
-
-def open_store() -> "Store":
-    """On HDFS, the hook picks the active NameNode among those of `webhdfs_default`."""
-    from cabcast.store import Store
-
-    if not IS_ON_HDFS:
-        return Store()
-    from airflow.providers.apache.hdfs.hooks.webhdfs import AirflowWebHDFSHookException, WebHDFSHook
-
-    try:
-        namenode = urlsplit(WebHDFSHook().get_conn().url).netloc
-    except AirflowWebHDFSHookException as error:
-        raise OutageError("No NameNode of the connection webhdfs_default answers.") from error
-    store = urlsplit(os.environ["CABCAST_STORE"], allow_fragments=False)
-    user = f"{store.username}@" if store.username else ""
-    return Store(store._replace(scheme="webhdfs", netloc=user + namenode).geturl())
 
 
 def is_run_type(name: str) -> bool:

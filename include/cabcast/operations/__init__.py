@@ -1,1 +1,1 @@
-"""What the DAGs do, as plain functions. Nothing here imports Airflow."""
+"""What the DAGs do, as plain functions. Only `airflow/` imports Airflow."""
