@@ -35,6 +35,9 @@ class LocalLocation(Location):
     def size(self) -> int:
         return self.path.stat().st_size
 
+    def modified(self) -> float:
+        return self.path.stat().st_mtime
+
     def children(self) -> list[Self]:
         return [self / p.name for p in sorted(self.path.iterdir())] if self.is_folder() else []
 

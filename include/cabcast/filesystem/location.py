@@ -52,6 +52,10 @@ class Location(ABC):
     def size(self) -> int: ...
 
     @abstractmethod
+    def modified(self) -> float:
+        """When the file was last written, in seconds since 1970."""
+
+    @abstractmethod
     def children(self) -> list[Self]:
         """The folder's entries by name; none if it does not exist."""
 
@@ -65,7 +69,10 @@ class Location(ABC):
 
     @abstractmethod
     def replace(self, target: Self) -> None:
-        """Move this file over `target` in one atomic step."""
+        """Move this file or folder to `target` in one atomic step.
+
+        A file replaces a file, and a folder an empty folder. Anything else is an `OSError`.
+        """
 
     @abstractmethod
     def remove(self) -> None:

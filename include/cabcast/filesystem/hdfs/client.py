@@ -26,6 +26,8 @@ _ERROR_NUMBERS = {
     r"FileNotFoundException": errno.ENOENT,
     r"ParentNotDirectoryException|AccessControlException: .*is not a directory": errno.ENOTDIR,
     r"AccessControlException": errno.EACCES,
+    r"IOException: rename destination directory is not empty": errno.ENOTEMPTY,
+    r"IOException: Source .* must both be directories": errno.EISDIR,
     r".*QuotaExceededException": errno.EDQUOT,
     r"IOException: .*(could only be written to 0 of|No space left on device)": errno.ENOSPC,
 }

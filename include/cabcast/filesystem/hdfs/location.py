@@ -68,6 +68,9 @@ class HdfsLocation(Location):
     def size(self) -> int:
         return self._client.info(str(self.path))["size"]
 
+    def modified(self) -> float:
+        return self._client.info(str(self.path))["modificationTime"] / 1000
+
     def children(self) -> list[Self]:
         try:
             entries = self._client.ls(str(self.path), detail=True)
