@@ -130,6 +130,7 @@ def test_too_short_a_history_says_how_much_is_needed(blanked, value, left):
         {"sample": np.nan},
         {"combine": "x"},
         {"seed": -1},
+        {"model": "forest"},
     ],
 )
 def test_a_senseless_setting_is_refused_by_name(choice):

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from cabcast.core.errors import CabcastError
 
+MODEL_KINDS = ("hybrid", "gp", "network")
 COMBINE_RULES = ("best", "average", "ensemble")
 MAX_WORKERS = 256
 MAX_ROUNDS = 1000
@@ -16,13 +17,17 @@ class TrainingSettings:
 
     `combine` says what a round hands on: the `best` worker's network, the `average` of their
     parameters, or every worker's own network, as an `ensemble` whose outputs are averaged.
+
+    `model` is the Gaussian process with a network that corrects it (`hybrid`), the process alone
+    (`gp`), or the paper's `network` alone.
     """
 
     workers: int = 4
     rounds: int = 3
     sample: float = 0.35
-    combine: str = "ensemble"
+    combine: str = "best"
     seed: int = 0
+    model: str = "hybrid"
 
     def __post_init__(self) -> None:
         if not 1 <= self.workers <= MAX_WORKERS:
@@ -39,3 +44,7 @@ class TrainingSettings:
             )
         if not 0 <= self.seed < 2**63:
             raise CabcastError(f"--seed must be from 0 to {2**63 - 1}, not {self.seed}.")
+        if self.model not in MODEL_KINDS:
+            raise CabcastError(
+                f"--model must be one of {', '.join(MODEL_KINDS)}, not {self.model!r}."
+            )
