@@ -6,7 +6,14 @@ from typing import Any
 
 import click
 
-from cabcast.tables.options import DATE_ORDERS, DECIMAL_MARKS, WEATHER_UNITS, ReadOptions
+from cabcast.tables.options import (
+    CLOCKS,
+    DATE_ORDERS,
+    DECIMAL_MARKS,
+    KINDS,
+    WEATHER_UNITS,
+    ReadOptions,
+)
 
 Callback = Callable[..., Any]
 
@@ -29,15 +36,33 @@ _OPTIONS = {
         type=click.Choice(WEATHER_UNITS, case_sensitive=False),
         help="A weather file's units: metric (°C, mm), standard (°F, inches) or NOAA's tenths.",
     ),
+    "kind": click.option(
+        "--kind",
+        type=click.Choice(KINDS, case_sensitive=False),
+        help="What the files hold, where their columns do not show it.",
+    ),
+    "id": click.option("--id", metavar="COLUMN", help="The column that tells trips apart."),
+    "feed": click.option(
+        "--feed", metavar="NAME", help="The depot or system that these files come from."
+    ),
+    "clock": click.option(
+        "--clock",
+        type=click.Choice(CLOCKS, case_sensitive=False),
+        help="Whether Unix times hold the local wall clock, or UTC.",
+    ),
+    "encoding": click.option(
+        "--encoding", metavar="NAME", help="Such as cp1252 or utf-16.  [default: utf-8]"
+    ),
+    "sheet": click.option("--sheet", metavar="NAME", help="The sheet to read in a workbook."),
 }
 
 
 def reading_options(*fields: str) -> Callable[[Callback], Callback]:
     """Adds an option for each named field of `ReadOptions`, or for all of them.
 
-    The command gets them as one argument, `options`.
+    `encoding` and `sheet` always come along. The command gets them as one argument, `options`.
     """
-    fields = fields or tuple(_OPTIONS)
+    fields = (*fields, "encoding", "sheet") if fields else tuple(_OPTIONS)
 
     def decorate(command: Callback) -> Callback:
         @functools.wraps(command)

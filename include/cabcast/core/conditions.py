@@ -43,12 +43,12 @@ class Conditions:
 
 def join_by_date(days: np.ndarray, weather: Weather, holidays: Holidays) -> Conditions:
     return Conditions(
-        weather=_look_up(days, weather.dates, weather.values, np.nan),
-        holiday=_look_up(days, holidays.dates, holidays.names, ""),
+        weather=look_up_days(days, weather.dates, weather.values, np.nan),
+        holiday=look_up_days(days, holidays.dates, holidays.names, ""),
     )
 
 
-def _look_up(
+def look_up_days(
     days: np.ndarray, dates: np.ndarray, values: np.ndarray, blank: float | str
 ) -> np.ndarray:
     joined = np.full((len(days), *values.shape[1:]), blank, values.dtype)

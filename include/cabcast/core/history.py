@@ -1,24 +1,73 @@
 """What is known of one service: the input of training, validation and forecasts."""
 
 import datetime as dt
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 
-from cabcast.core.conditions import Holidays, Weather
+from cabcast.core.conditions import Holidays, Weather, look_up_days
 from cabcast.core.errors import CabcastError
+
+
+def normalise_name(name: str) -> str:
+    """Letter case and stray spaces make no new event or covariate."""
+    return " ".join(name.casefold().split())
+
+
+@dataclass(frozen=True)
+class Uplift:
+    """What the user expects an event to add: pickups in all, or a share (0.2) of the usual ones."""
+
+    amount: float
+    is_share: bool = False
 
 
 @dataclass(frozen=True)
 class Event:
-    """A named span of days, both ends included, in one zone or (with none) in all."""
+    """A named span of days, both ends included, in one zone or (with none) in all.
+
+    Without times it runs from midnight to midnight. `like` is the name of another event.
+    """
 
     name: str
     start: dt.date
     end: dt.date
     zone: str | None = None
     exclude: bool = False
+    start_time: dt.time | None = None  # on the first day
+    end_time: dt.time | None = None  # on the last day
+    uplift: Uplift | None = None
+    like: str | None = None
+
+    @property
+    def span(self) -> tuple[dt.datetime, dt.datetime]:
+        """From and until (not included), on the local clock."""
+        last = self.end if self.end_time else self.end + dt.timedelta(days=1)
+        return (
+            dt.datetime.combine(self.start, self.start_time or dt.time()),
+            dt.datetime.combine(last, self.end_time or dt.time()),
+        )
+
+
+@dataclass(frozen=True)
+class Covariate:
+    """One of the user's own daily numbers, past and future. NaN is a blank."""
+
+    name: str
+    dates: np.ndarray  # datetime64[D], ascending, each once
+    zones: tuple[str, ...] | None  # None for the whole city
+    values: np.ndarray  # dates × zones, or for the whole city one for each date
+
+    def align(self, days: np.ndarray, zones: Sequence[str]) -> np.ndarray:
+        """The values as days × zones, with NaN where there is none."""
+        by_day = look_up_days(days, self.dates, self.values, np.nan)
+        if self.zones is None:
+            return np.repeat(by_day[:, None], len(zones), axis=1)
+        places = {zone: place for place, zone in enumerate(self.zones)}
+        padded = np.pad(by_day, ((0, 0), (0, 1)), constant_values=np.nan)
+        return padded[:, [places.get(zone, -1) for zone in zones]]
 
 
 @dataclass(frozen=True)
@@ -26,7 +75,7 @@ class History:
     """Pickups on consecutive days.
 
     NaN marks what must not be learnt from or scored: an unknown or partial day, an excluded span,
-    and in `hourly` the hours at a clock change. Weather, holidays and events reach past the demand.
+    and in `hourly` the hours at a clock change. Only the demand ends with `days`.
     """
 
     service: str
@@ -37,6 +86,7 @@ class History:
     weather: Weather = field(default_factory=Weather)
     holidays: Holidays = field(default_factory=Holidays)
     events: tuple[Event, ...] = ()
+    covariates: tuple[Covariate, ...] = ()
 
     @property
     def is_known(self) -> np.ndarray:

@@ -7,10 +7,12 @@ MAX_ZONE_ID_LENGTH = 200
 MAX_COUNT = 100_000_000  # in one row of a count table
 MAX_SPAN_YEARS = 50
 MAX_FORECAST_DAYS = 1_100
+MAX_COVARIATES = 100  # in one table
 
 # Trip files pack about 5 to 1. A small file may pack better, so the ratio binds only past a size.
 MAX_EXPANSION_RATIO = 200
 FREE_EXPANSION_BYTES = 256 << 20
+MAX_ZIP_FILES = 50_000
 
 # `ingest` streams trips, at any size. These bind the tables that are held in memory.
 MAX_TABLE_ROWS = 30_000_000

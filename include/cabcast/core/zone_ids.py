@@ -1,12 +1,25 @@
 """Zone ids are text inside cabcast, and numbers in its tables where all of them are numbers."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
 # No leading zero, which a number would lose; few enough digits for a spreadsheet to keep.
 _PLAIN_NUMBER = re.compile(r"0|[1-9][0-9]{0,14}")
+
+
+class ZoneLookup:
+    """Finds a zone by its id or by its name, in any letter case. `names` is by id."""
+
+    def __init__(self, zones: Sequence[str], names: Mapping[str, str]) -> None:
+        self.zones = tuple(zones)
+        self._ids = {names[zone].casefold(): zone for zone in zones if names.get(zone)}
+        self._ids |= {zone.casefold(): zone for zone in zones} | {zone: zone for zone in zones}
+
+    def find(self, text: str) -> str:
+        """The id, or the text itself if it is no zone's."""
+        return self._ids.get(text) or self._ids.get(text.casefold(), text)
 
 
 def sort_zones(zones: Iterable[str]) -> tuple[str, ...]:

@@ -17,6 +17,7 @@ from cabcast.engine.local import count_cores
 from cabcast.filesystem import Location, locate
 from cabcast.store import paths
 from cabcast.store.catalog import Original
+from cabcast.tables.archives import is_folder_archive, unpack_archive
 from cabcast.tables.parquet import pack_table
 from cabcast.tables.table import convert_frame
 
@@ -30,7 +31,7 @@ Input: TypeAlias = "str | os.PathLike[str] | Location | pd.DataFrame"
 _DATA_SUFFIXES = (
     *(".csv", ".tsv", ".txt", ".gz", ".bz2", ".zst", ".parquet", ".pq"),
     *(".json", ".geojson", ".zip", ".shp"),
-    *(".xlsx", ".xls"),  # These are refused with advice, which is better than passing them over.
+    *(".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"),
 )
 _NOT_DATA_PREFIXES = (".", "_", "~$")
 _PAPERS = ("readme", "license", "licence")
@@ -61,16 +62,37 @@ def find_sources(given: Input, scratch: Path) -> list[Source]:
         place = locate(os.path.normpath(str(place)))
     if not place.exists():
         raise CabcastError(f"{given} does not exist. Check the path.")
-    if not place.is_folder():
-        return [_gather(str(place), [place])]
     passed_over: list[str] = []
-    found = [replace(source, is_from_folder=True) for source in _search(place, set(), passed_over)]
+    sources = (
+        _search(place, set(), passed_over) if place.is_folder() else [_gather(str(place), [place])]
+    )
+    found = [each for source in sources for each in _unzip(source, scratch, passed_over)]
+    if place.is_folder():
+        found = [replace(source, is_from_folder=True) for source in found]
     if passed_over:
         more = f" and {len(passed_over) - _NAMES_SHOWN} more" * (len(passed_over) > _NAMES_SHOWN)
         log.info("Passed over in %s: %s%s", place, ", ".join(passed_over[:_NAMES_SHOWN]), more)
     if not found:
-        raise CabcastError(f"{given} holds no data files. cabcast reads CSV and Parquet tables.")
+        raise CabcastError(f"{given} holds no data files. cabcast reads CSV, Parquet and Excel.")
     return found
+
+
+def _unzip(source: Source, scratch: Path, passed_over: list[str]) -> Iterator[Source]:
+    """A zip of several files is a folder, and each file in it a source of its own."""
+    if source.files[1:] or not is_folder_archive(source.files[0]):
+        yield source
+        return
+    folder = Path(tempfile.mkdtemp(dir=scratch)) / source.files[0].name
+    folder.mkdir()
+    unpack_archive(source.files[0], folder)
+    for inner in _search(locate(folder), set(), passed_over):
+        names = (each.name.replace(str(folder), source.name) for each in inner.originals)
+        originals = (
+            Original(n, o.size, o.fingerprint) for n, o in zip(names, inner.originals, strict=True)
+        )
+        yield Source(
+            inner.name.replace(str(folder), source.name), inner.files, tuple(originals), True
+        )
 
 
 def _search(folder: Location, visited: set[str], passed_over: list[str]) -> Iterator[Source]:

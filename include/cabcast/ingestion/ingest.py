@@ -59,9 +59,9 @@ def ingest_sources(
         finally:
             drop_unused_copies(store, list_fingerprints(before) | ingestion.list_fingerprints())
     log_receipts(receipts)
-    if any(receipt.kind == "events" for receipt in receipts):
+    if any(receipt.kind in ("events", "covariates") for receipt in receipts):
         for zone in store.read(list_unknown_event_zones):
-            log.warning("No service has a zone %r, so its events have no effect.", zone)
+            log.warning("No service has a zone %r, so its rows have no effect.", zone)
     if not before.list_services() and any(receipt.service for receipt in receipts):
         for lack in list_missing(store.catalog().city):
             log.info(lack)

@@ -1,63 +1,62 @@
 """Tables of events, holidays and excluded spans."""
 
 import datetime as dt
+import re
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
-import pyarrow as pa
 
 from cabcast.core.errors import CabcastError
-from cabcast.core.history import Event
-from cabcast.core.limits import MAX_SPAN_YEARS
+from cabcast.core.history import Event, Uplift
+from cabcast.sources.event_times import read_spans
 from cabcast.sources.zones.codes import name_zone
 from cabcast.tables import ReadOptions, Table, TableSource, read_table, roles
-from cabcast.tables.text import is_blank
-from cabcast.tables.times import choose_date_order
-
-_YES = frozenset({"yes", "y", "true", "t", "1", "1.0", "x", "exclude", "excluded"})
-_NO = frozenset({"no", "n", "false", "f", "0", "0.0"})
+from cabcast.tables.text import is_blank, read_yes_or_no
 
 
 def is_events(columns: Sequence[str]) -> bool:
     return bool(roles.EVENT_START.match(columns) and roles.EVENT_NAME.match(columns))
 
 
-def read_events(source: TableSource, options: ReadOptions | None = None) -> tuple[Event, ...]:
-    """Each distinct event, in order of date."""
+def read_events(
+    source: TableSource, options: ReadOptions | None = None, timezone: str | None = None
+) -> tuple[Event, ...]:
+    """Each distinct event, in order of date. Times with a UTC offset move to `timezone`."""
     table = read_table(source, options)
-    start_column = table.require_role(roles.EVENT_START, table.options.time)
-    starts, ends = _read_spans(table, start_column, table.find(roles.EVENT_END))
+    spans = read_spans(table, timezone)
     names = table.text(table.require_role(roles.EVENT_NAME))
-    zones = _read_optional(table, table.find(roles.PLAIN_ZONE, table.options.zone))
+    zones = _read_optional(table, table.find(roles.SIDE_ZONE, table.options.zone))
     excludes = _read_optional(table, table.find(roles.EXCLUDE))
+    uplifts = _read_uplifts(table)
+    likes = _read_optional(table, table.find(roles.LIKE))
 
     events = []
-    rows = zip(names, starts, ends, zones, excludes, strict=True)
-    for row, (name, start, end, zone, exclude) in enumerate(rows, 1):
-        if not name and start is None:
+    for row, (name, span) in enumerate(zip(names, spans, strict=True)):
+        if not name and span is None:
             continue
-        where = f"{table.name}, row {row:,}"
-        if not name or start is None:
+        where = f"{table.name}, row {row + 1:,}"
+        if not name or span is None:
             raise CabcastError(f"{where}: an event needs a date and a name. Fill in both.")
-        end = end or start
-        _check_span(where, start, end)
-        events.append(
-            Event(name, start, end, name_zone(zone) or None, _read_yes_or_no(where, exclude))
+        if uplifts[row] and likes[row]:
+            raise CabcastError(f"{where}: the event has both an uplift and a like. Keep one.")
+        start, until = span
+        event = Event(
+            name,
+            start.date(),
+            (until - dt.timedelta(seconds=1)).date(),
+            name_zone(zones[row]) or None,
+            _read_exclude(where, excludes[row]),
+            _unless_midnight(start),
+            _unless_midnight(until),
+            uplifts[row],
+            likes[row] or None,
         )
+        events.append(event)
     return tuple(sorted(dict.fromkeys(events), key=lambda event: event.start))
 
 
-def _read_spans(
-    table: Table, start: str, end: str | None
-) -> tuple[list[dt.date | None], list[dt.date | None]]:
-    """The first and last days. A date in either column can show the order of day and month."""
-    if end is None:
-        return table.times(start).astype("M8[D]").tolist(), [None] * len(table)
-    cells = [pa.array([*table.text(start), *table.text(end)], pa.string())]
-    order = choose_date_order(cells, table.options.date_order, table.name)
-    table.options = replace(table.options, date_order=order)
-    return table.times(start).astype("M8[D]").tolist(), table.times(end).astype("M8[D]").tolist()
+def _unless_midnight(moment: dt.datetime) -> dt.time | None:
+    return None if moment.time() == dt.time() else moment.time()
 
 
 def _read_optional(table: Table, column: str | None) -> list[str]:
@@ -65,19 +64,35 @@ def _read_optional(table: Table, column: str | None) -> list[str]:
     return ["" if is_blank(cell) else cell for cell in cells]
 
 
-def _check_span(where: str, start: dt.date, end: dt.date) -> None:
-    if end < start:
-        raise CabcastError(f"{where}: the event ends on {end}, before {start}. Correct its dates.")
-    if end.year - start.year > MAX_SPAN_YEARS:
-        raise CabcastError(
-            f"{where}: the event runs from {start} to {end}, and the limit is {MAX_SPAN_YEARS} "
-            "years. Correct its dates."
+def _read_uplifts(table: Table) -> list[Uplift | None]:
+    column = table.find(roles.UPLIFT)
+    if column is None:
+        return [None] * len(table)
+    in_percent = re.search(r"(?i)%|pct|percent", column) is not None
+    uplifts: list[Uplift | None] = []
+    for row, (cell, amount) in enumerate(
+        zip(table.text(column), table.numbers(column).tolist(), strict=True), 1
+    ):
+        is_share = in_percent or "%" in cell
+        where = f"{table.name}, row {row:,}: the uplift is {cell[:60]!r}"
+        if is_share and amount < -100:
+            raise CabcastError(f"{where}, and demand cannot fall by more than 100%. Correct it.")
+        # A spreadsheet holds a cell that shows 20% as 0.2.
+        if not is_share and amount % 1 > 0 and abs(amount) < 10:
+            raise CabcastError(
+                f"{where}, which could be pickups or a share. Write whole pickups, or "
+                f"{100 * amount:g}% as text. In a workbook, type '{100 * amount:g}%."
+            )
+        uplifts.append(
+            None if np.isnan(amount) else Uplift(amount / 100 if is_share else amount, is_share)
         )
+    return uplifts
 
 
-def _read_yes_or_no(where: str, cell: str) -> bool:
-    if cell and cell.lower() not in _YES | _NO:
+def _read_exclude(where: str, cell: str) -> bool:
+    answer = cell.lower() in ("exclude", "excluded") or read_yes_or_no(cell or "no")
+    if answer is None:
         raise CabcastError(
             f"{where}: exclude is {cell[:60]!r}. Write yes or no, or leave it empty."
         )
-    return cell.lower() in _YES
+    return answer

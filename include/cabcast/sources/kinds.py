@@ -11,7 +11,7 @@ from cabcast.sources.trips.columns import find_trip_columns
 from cabcast.sources.weather.reading import is_weather, is_weather_file
 from cabcast.sources.zones.names import is_zone_names
 from cabcast.tables import ReadOptions, TableSource, read_table
-from cabcast.tables.opening import PLAIN, detect_format
+from cabcast.tables.opening import detect_format
 
 _SHAPEFILE = b"\x00\x00\x27\x0a"
 _GEOJSON = re.compile(rb'(?s)(\xef\xbb\xbf)?\s*\{.*"(Feature|FeatureCollection|features)"')
@@ -24,12 +24,15 @@ class Kind(Enum):
     COUNTS = "counts"
     WEATHER = "weather"
     EVENTS = "events"  # holidays too
+    COVARIATES = "covariates"
     ZONE_NAMES = "zone names"
     ZONE_SHAPES = "zone shapes"
 
 
 def identify(source: TableSource, options: ReadOptions) -> Kind:
     """The file's kind, or a message that says what it is or what it lacks."""
+    if options.kind:
+        return Kind(options.kind.replace("-", " "))
     if isinstance(source, str | os.PathLike | Location) and (kind := _peek(locate(source))):
         return kind
     table = read_table(source, options)
@@ -52,14 +55,13 @@ def identify(source: TableSource, options: ReadOptions) -> Kind:
 
 def _peek(file: Location) -> Kind | None:
     """The kinds that are not tables."""
-    file_format = detect_format(file)
-    if is_weather_file(file):
-        return Kind.WEATHER
-    if file_format != PLAIN:
-        return None
+    detect_format(file)  # refuses what is no file
     with file.open() as stream:
         start = stream.read(_PEEK_BYTES)
         if start.startswith(b"PK\x03\x04"):  # a zip lists its files at its end
             stream.seek(max(0, file.size() - _PEEK_BYTES))
-            return Kind.ZONE_SHAPES if _ZIPPED_SHAPEFILE.search(stream.read()) else None
+            if _ZIPPED_SHAPEFILE.search(stream.read()):
+                return Kind.ZONE_SHAPES
+    if is_weather_file(file):
+        return Kind.WEATHER
     return Kind.ZONE_SHAPES if start.startswith(_SHAPEFILE) or _GEOJSON.match(start) else None

@@ -16,7 +16,7 @@ TLC_DELAY_DAYS = 60
 Span = tuple[int, int]
 """From and until (not included), in seconds since 1970 on the local clock."""
 
-TableKind = Literal["weather", "events", "zone names", "zone shapes"]
+TableKind = Literal["weather", "events", "covariates", "zone names", "zone shapes"]
 
 
 class City(Struct, frozen=True):

@@ -6,6 +6,7 @@ from cabcast.core.clock import DAY_SECONDS, HOUR_SECONDS
 from cabcast.core.errors import CabcastError
 from cabcast.core.history import Event, History
 from cabcast.store import demand, side_tables, spans
+from cabcast.store.covariates import read_covariate_cells, read_covariates
 from cabcast.store.demand import Grid
 from cabcast.store.snapshot import Snapshot
 
@@ -31,6 +32,7 @@ def read_history(snapshot: Snapshot, service: str, hourly: bool) -> History:
         weather=side_tables.read_weather(snapshot),
         holidays=side_tables.read_holidays(snapshot),
         events=events,
+        covariates=read_covariates(snapshot, grid.zones),
     )
 
 
@@ -53,10 +55,12 @@ def read_series(
 
 
 def list_unknown_event_zones(snapshot: Snapshot) -> list[str]:
-    """The zones that events name and that no service has, if any service has demand."""
+    """The zones that events or covariates name and that no service has, if any has demand."""
     services = snapshot.catalog.list_services()
     zones = [zone for service in services for zone in demand.list_zones(snapshot, service)]
     named = {event.zone for event in side_tables.read_events(snapshot, zones) if event.zone}
+    written = {zone for cells in read_covariate_cells(snapshot) for zone in cells.zones if zone}
+    named |= set(map(side_tables.read_zone_lookup(snapshot, zones).find, written))
     return sorted(named.difference(zones)) if zones else []
 
 

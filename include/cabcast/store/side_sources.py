@@ -1,13 +1,16 @@
-"""Sources of weather, events and zones: putting them in the store and taking them out."""
+"""Sources of anything but demand: putting them in the store and taking them out."""
 
 import datetime as dt
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from cabcast.core.conditions import Weather
 from cabcast.core.errors import CabcastError
+from cabcast.sources.covariates import CovariateCells
 from cabcast.sources.weather.merge import merge_weather, overlay_weather
 from cabcast.store import paths, side_tables
 from cabcast.store.catalog import Original, SideTable, TableKind
+from cabcast.store.covariates import upsert_covariates
 from cabcast.store.snapshot import Change
 
 
@@ -20,6 +23,9 @@ class SideContent:
     table: bytes = b""
     outlines: bytes = b""
     weather: Weather = field(default_factory=Weather)
+    covariates: Sequence[CovariateCells] = ()
+    columns: dict[str, str] = field(default_factory=dict)  # the column taken for each role
+    left_out: tuple[str, ...] = ()  # the file's other columns
 
 
 def put_side_source(
@@ -30,7 +36,7 @@ def put_side_source(
     reading: str,
     replace: bool,
 ) -> None:
-    """A new edition replaces the source's old one, except that weather merges with it."""
+    """A new edition replaces the source's old one, but weather and covariates merge with it."""
     path = paths.side_table(content.kind, source)
     table, rows = content.table, content.rows
     if content.kind == "weather":
@@ -42,6 +48,8 @@ def put_side_source(
         change.put(paths.WEATHER, side_tables.pack_weather(merged))
         own = merge_weather(side_tables.read_weather(change, path), content.weather, replace=True)
         table, rows = side_tables.pack_weather(own), len(own.dates)
+    elif content.kind == "covariates":
+        table = upsert_covariates(change, path, content.covariates, replace)
     change.put(path, table)
     if content.outlines:
         change.put(paths.outlines(path), content.outlines)

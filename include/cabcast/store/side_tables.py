@@ -9,7 +9,8 @@ import numpy as np
 import pyarrow as pa
 
 from cabcast.core.conditions import WEATHER_FIELDS, Holidays, Weather
-from cabcast.core.history import Event
+from cabcast.core.history import Event, Uplift
+from cabcast.core.zone_ids import ZoneLookup
 from cabcast.sources.zones.names import ZoneName
 from cabcast.store import paths
 from cabcast.store.catalog import TableKind
@@ -80,6 +81,11 @@ def pack_events(events: Sequence[Event]) -> bytes:
             "end": pa.array(np.array([event.end for event in events], "datetime64[D]")),
             "zone": pa.array([event.zone or "" for event in events], pa.string()),
             "exclude": pa.array(np.array([event.exclude for event in events], bool)),
+            "start_time": pa.array([event.start_time for event in events], pa.time32("s")),
+            "end_time": pa.array([event.end_time for event in events], pa.time32("s")),
+            "uplift": pa.array([e.uplift and e.uplift.amount for e in events], pa.float64()),
+            "is_share": pa.array([e.uplift and e.uplift.is_share for e in events], pa.bool_()),
+            "like": pa.array([event.like for event in events], pa.string()),
         }
     )
 
@@ -87,17 +93,29 @@ def pack_events(events: Sequence[Event]) -> bytes:
 def read_events(snapshot: Snapshot, zones: Sequence[str] = ()) -> tuple[Event, ...]:
     """An event may give one of `zones` by its name, or in another letter case."""
     rows = _read_rows(snapshot, list_paths(snapshot, "events"))
-    ids: dict[str, str] = {}
-    if {row["zone"] for row in rows} - {"", *zones}:
-        names = _read_names(snapshot)
-        ids = {names[zone].name.casefold(): zone for zone in zones if zone in names}
-        ids |= {zone.casefold(): zone for zone in zones} | {zone: zone for zone in zones}
-    events = (
-        Event(row["name"], row["date"], row["end"], zone or None, row["exclude"])
-        for row in rows
-        for zone in [ids.get(row["zone"]) or ids.get(row["zone"].casefold(), row["zone"])]
+    has_others = {row["zone"] for row in rows} - {"", *zones}
+    lookup = read_zone_lookup(snapshot, zones if has_others else ())
+    return tuple(dict.fromkeys(_unpack_event(row, lookup) for row in rows))
+
+
+def _unpack_event(row: dict[str, Any], lookup: ZoneLookup) -> Event:
+    """Format 1 has no columns after `exclude`."""
+    return Event(
+        row["name"],
+        row["date"],
+        row["end"],
+        lookup.find(row["zone"]) or None,
+        row["exclude"],
+        row.get("start_time"),
+        row.get("end_time"),
+        None if row.get("uplift") is None else Uplift(row["uplift"], row["is_share"]),
+        row.get("like"),
     )
-    return tuple(dict.fromkeys(events))
+
+
+def read_zone_lookup(snapshot: Snapshot, zones: Sequence[str]) -> ZoneLookup:
+    names = _read_names(snapshot) if zones else {}
+    return ZoneLookup(zones, {zone: named.name for zone, named in names.items()})
 
 
 def pack_zone_names(names: Mapping[str, ZoneName]) -> bytes:

@@ -11,6 +11,7 @@ from cabcast.core.errors import CabcastError
 from cabcast.core.limits import MAX_COLUMNS, MAX_LINE_BYTES
 from cabcast.filesystem import Location
 from cabcast.tables import heading, opening
+from cabcast.tables.options import ReadOptions
 from cabcast.tables.parquet import open_parquet
 
 _SAMPLE_ROWS = 120
@@ -32,7 +33,7 @@ class Layout:
     preamble: tuple[tuple[str, ...], ...] = ()  # the rows above the header
 
 
-def find_layout(file: Location, name: str) -> Layout:
+def find_layout(file: Location, name: str, options: ReadOptions) -> Layout:
     file_format = opening.detect_format(file)
     if file_format == opening.PARQUET:
         with open_parquet(file, name) as parquet:

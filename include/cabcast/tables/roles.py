@@ -86,7 +86,10 @@ CLOCK = Role("times of day", "--time", f"{_PICKUP}time time {_PICKUP}hour hour(?
 PERIOD = Role("periods", None, "(?:year)?(?:month|week|quarter)(?:start|of|ending)?|year")
 SERIES_TIME = Role("times", "--time", "timestamp datetime time date ds")
 WEATHER_TIME = Role(
-    "dates", "--time", "date time datetime timestamp datelocal day time(?:iso8601|unixtime)"
+    "dates",
+    "--time",
+    "date time datetime timestamp datelocal day time(?:iso8601|unixtime) "
+    "datetime(?:lst|local) (?:local|obs|observation|reference)(?:date|datetime|time|timestamp) ds",
 )
 TAP_TIME = Role(
     "times",
@@ -133,10 +136,20 @@ LINE = Role("lines", "--line", f"(?:bus)?(?:line|route)(?:{_ID}|name)?")
 VEHICLE = Role("vehicles", "--vehicle", "(?:vehicle|bus|car|plate)(?:id|no|number)?")
 
 # Events
-EVENT_START = Role("dates", "--time", "date start startdate from eventdate holidaydate day ds")
-EVENT_END = Role("last days", None, "end enddate to until lastday")
+EVENT_START = Role(
+    "dates", "--time", "date start startdate from eventdate holidaydate day ds startdatetime|starts"
+)
+EVENT_END = Role("last days", None, "end enddate to until lastday enddatetime|ends")
+EVENT_START_TIME = Role("start times", None, "starttime|fromtime time start|starts|from")
+EVENT_END_TIME = Role("end times", None, "endtime|totime|untiltime")
 EVENT_NAME = Role("names", None, "name event eventname holiday holidayname title description")
 EXCLUDE = Role("exclusions", None, "excluded?")
+UPLIFT = Role("uplifts", None, "uplift (?:expected)?uplift(?:pickups|trips|pct|percent)?")
+LIKE = Role("similar events", None, "like similarto")
+
+# Events and covariates
+COVARIATE_DATE = Role("dates", "--time", "date day ds datetime|timestamp time .*date")
+SIDE_ZONE = Role("zones", "--zone", f"{PLAIN_ZONE.patterns} zonename {_AREA}{_ID}|uniqueid area")
 
 # Tables of zones
 ZONE_ID = Role("zone ids", "--zone", "locationid zoneid zonecode zonenumber id code zone")
@@ -144,6 +157,8 @@ ZONE_NAME = Role("names", None, "zonename name zone label title neighbou?rhood")
 BOROUGH = Role("boroughs", None, "borough boroname district region")
 
 # Weather. Its readings carry units in their names, which `sources.weather.columns` knows.
-STATION = Role("stations", None, "station stationid")
+STATION = Role(
+    "stations", None, "station stationid station(?:code|no|number|abbr)|stn|climateid stationname"
+)
 ELEMENT = Role("elements", None, "element datatype attr")
 READING = Role("readings", None, "value datavalue")

@@ -24,7 +24,7 @@ from cabcast.tables.times import parse_times
 if TYPE_CHECKING:
     import pandas as pd
 
-TableSource: TypeAlias = "str | os.PathLike[str] | Location | pd.DataFrame"
+TableSource: TypeAlias = "str | os.PathLike[str] | Location | pd.DataFrame | Table"
 
 _READ_AT_ONCE_BYTES = 16 << 20
 # With no currency, percent sign, brackets or spaces, which a number would lose.
@@ -35,10 +35,12 @@ _CODE = re.compile(r"0\d|-?\d{16}")
 
 def read_table(source: TableSource, options: ReadOptions | None = None) -> "Table":
     """Open a CSV file, a Parquet file or a DataFrame. Only the header is read at first."""
+    if isinstance(source, Table):
+        return source
     options = options or ReadOptions()
     if isinstance(source, str | os.PathLike | Location):
         name = str(source) if isinstance(source, Location) else os.fspath(source)
-        return Table(find_layout(locate(source), name), options, {})
+        return Table(find_layout(locate(source), name, options), options, {})
     arrays = convert_frame(source)
     return Table(Layout("", "The DataFrame", "", tuple(arrays)), options, arrays)
 
@@ -73,22 +75,35 @@ class Table:
         self.columns = layout.columns
         self.preamble = layout.preamble
         self.options = options
+        self.taken: dict[str, str] = {}  # the column found for each role, for receipts
         self._layout = layout
         self._arrays = arrays
 
     def __len__(self) -> int:
         return len(self._read(next(iter(self._arrays), self.columns[0]))) if self.columns else 0
 
+    @property
+    def left_out(self) -> tuple[str, ...]:
+        """The columns that no role has taken."""
+        return tuple(column for column in self.columns if column not in self.taken.values())
+
+    def is_named(self, column: str) -> bool:
+        """False where the header is blank, as it is above the row numbers that pandas writes."""
+        return column != f"column{self.columns.index(column) + 1}" and "Unnamed: " not in column
+
     def find(self, role: Role, given: str | None = None) -> str | None:
         """The column that the user has `given`, or else the evident one for the role."""
-        return role.find(self.columns, self.name, given)
+        if column := role.find(self.columns, self.name, given):
+            self.taken[role.noun] = column
+        return column
 
     def require(self, column: str) -> str:
         """The column of that name, or a message that lists those there are."""
         return require_column(self.columns, column, self.name)
 
     def require_role(self, role: Role, given: str | None = None) -> str:
-        return role.require(self.columns, self.name, given)
+        self.taken[role.noun] = role.require(self.columns, self.name, given)
+        return self.taken[role.noun]
 
     def text(self, column: str) -> np.ndarray:
         codes, texts = read_text(self._read(column), self._describe(column))

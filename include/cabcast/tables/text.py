@@ -14,6 +14,8 @@ TOTALS = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 _BLANKS = frozenset(
     {"", "na", "n/a", "#n/a", "nan", "nat", "<na>", "null", "none", "\\n", "-", "?"}
 )
+_YES = frozenset({"yes", "y", "true", "t", "1", "1.0", "x"})
+_NO = frozenset({"no", "n", "false", "f", "0", "0.0"})
 
 
 def clean(text: str) -> str:
@@ -26,6 +28,11 @@ def clean(text: str) -> str:
 def is_blank(text: str) -> bool:
     """Whether a cell says, in one of the usual ways, that it has no value."""
     return clean(text).lower() in _BLANKS
+
+
+def read_yes_or_no(text: str) -> bool | None:
+    """None if it is neither."""
+    return text.lower() in _YES if text.lower() in _YES | _NO else None
 
 
 def read_text(array: pa.Array, where: str) -> tuple[np.ndarray, list[str]]:

@@ -82,7 +82,7 @@ def describe_source(
 
 
 def _plan_file(file: Location, name: str, options: ReadOptions) -> FilePlan:
-    layout = find_layout(file, name)
+    layout = find_layout(file, name, options)
     roles = find_trip_columns(layout.columns, options, name)
     return FilePlan(layout, _check_clock(layout, roles) if roles.clock else roles)
 

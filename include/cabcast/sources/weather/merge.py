@@ -34,3 +34,9 @@ def merge_weather(stored: Weather, new: Weather, replace: bool = False) -> Weath
 def overlay_weather(layers: Iterable[Weather]) -> Weather:
     """Merge each over those before it, whatever their stations. There must be one."""
     return functools.reduce(functools.partial(merge_weather, replace=True), layers)
+
+
+def impose_weather(stored: Weather, scenario: Weather) -> Weather:
+    """Each value of the scenario stands as given, even over an observation."""
+    given = Weather(scenario.dates, scenario.values, np.zeros_like(scenario.is_forecast))
+    return merge_weather(stored, given)

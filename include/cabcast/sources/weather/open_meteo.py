@@ -6,7 +6,6 @@ import logging
 import re
 from collections.abc import Iterable, Sequence
 from itertools import pairwise, zip_longest
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -25,7 +24,7 @@ _HOUR = np.timedelta64(3600, "s")
 # Variables that the archive does not offer.
 _FORECAST_ONLY = ("precipitationprobability", "uvindex", "showers")
 
-Place = dict[str, Any]
+Place = dict[str, str]
 
 
 def is_open_meteo(start: bytes) -> bool:
@@ -34,7 +33,7 @@ def is_open_meteo(start: bytes) -> bool:
     return is_error or b"utc_offset_seconds" in start[:1024]
 
 
-def read_json(file: Location, options: ReadOptions) -> tuple[Table, Place]:
+def read_json(file: Location, options: ReadOptions) -> Table:
     try:
         answer = json.loads(file.read_bytes())
     except (ValueError, RecursionError) as error:
@@ -45,26 +44,27 @@ def read_json(file: Location, options: ReadOptions) -> tuple[Table, Place]:
         raise CabcastError(
             f"{file} is an error from Open-Meteo ({answer.get('reason')}). Download it again."
         )
-    tables = []
+    place = {name: str(fact) for name, fact in answer.items() if not isinstance(fact, dict)}
+    facts, tables = [list(place), list(place.values())], []
     for step in filter(answer.get, ("daily", "hourly")):
         try:
             units = answer[f"{step}_units"]
             columns = [(f"{n} ({units.get(n, '')})", *row) for n, row in answer[step].items()]
         except (KeyError, TypeError, AttributeError) as error:
             raise _lack_weather(file) from error
-        tables.append(_tabulate(file, options, columns))
-    return _choose_table(file, tables), answer
+        tables.append(_tabulate(file, options, columns, facts))
+    return _choose_table(file, tables)
 
 
-def read_csv(file: Location, options: ReadOptions) -> tuple[Table, Place]:
+def read_csv(file: Location, options: ReadOptions) -> Table:
     """Current, hourly and daily values are a table each. The last with any weather is read."""
     table = read_table(file, options)
     blocks = re.split(rb"\n\r?\n(?=time,)", file.read_bytes())
     if len(blocks) <= 2:
-        return table, _find_place(table.preamble)
+        return table
     facts, *parts = (list(csv.reader(b.decode(errors="replace").splitlines())) for b in blocks)
-    tables = [_tabulate(file, options, zip_longest(*part, fillvalue="")) for part in parts]
-    return _choose_table(file, tables[::-1]), _find_place(facts)
+    tables = [_tabulate(file, options, zip_longest(*part, fillvalue=""), facts) for part in parts]
+    return _choose_table(file, tables[::-1])
 
 
 def has_forecast_variables(table: Table) -> bool:
@@ -94,12 +94,19 @@ def move_to_local_time(table: Table, column: str, times: np.ndarray, place: Plac
     return times + solar_hours * _HOUR
 
 
-def _tabulate(file: Location, options: ReadOptions, columns: Iterable[Sequence[object]]) -> Table:
+def _tabulate(
+    file: Location,
+    options: ReadOptions,
+    columns: Iterable[Sequence[object]],
+    facts: list[list[str]],
+) -> Table:
     """Each column is its name and then its values."""
     arrays = {str(name): pa.array(list(map(str, values)), pa.string()) for name, *values in columns}
     if len(set(map(len, arrays.values()))) != 1 or not len(next(iter(arrays.values()))):
         raise _lack_weather(file)
-    return Table(Layout("", str(file), "", tuple(arrays)), options, arrays)
+    return Table(
+        Layout("", str(file), "", tuple(arrays), preamble=tuple(map(tuple, facts))), options, arrays
+    )
 
 
 def _choose_table(file: Location, tables: list[Table]) -> Table:
@@ -116,8 +123,9 @@ def _lack_weather(file: Location) -> CabcastError:
     )
 
 
-def _find_place(rows: Sequence[Sequence[str]]) -> Place:
-    for names, values in pairwise(rows):
+def find_place(table: Table) -> Place:
+    """The facts above the table. There are none unless it is Open-Meteo's."""
+    for names, values in pairwise(table.preamble):
         if "utcoffsetseconds" in map(fold, names):
             return {name.lower(): value for name, value in zip(names, values, strict=False)}
     return {}

@@ -54,7 +54,8 @@ def read_weather(
     Hours with a UTC offset move to `timezone`. Days after today are forecasts in any file, and so
     is all of an Open-Meteo forecast.
     """
-    table, place = _open(source, options or ReadOptions())
+    table = open_weather(source, options or ReadOptions())
+    place = open_meteo.find_place(table)
     time_column = table.require_role(roles.WEATHER_TIME, table.options.time)
     times = _read_times(table, time_column)
     if place:
@@ -65,6 +66,7 @@ def read_weather(
     fields = _read_long(table) if table.find(roles.ELEMENT) else _read_wide(table, is_hourly(times))
     dates, fields = gather_days(table.name, times, fields)
     metric = convert_to_metric(table.name, fields, table.options.units)
+    table.taken |= {f: fields[f].column for f in metric if fields[f].column in table.columns}
     _blank_swapped(table.name, metric)
 
     blank = np.full(len(dates), np.nan)
@@ -75,7 +77,8 @@ def read_weather(
     return Weather(dates, values, is_forecast[:, None] & ~np.isnan(values), station)
 
 
-def _open(source: TableSource, options: ReadOptions) -> tuple[Table, open_meteo.Place]:
+def open_weather(source: TableSource, options: ReadOptions) -> Table:
+    """As `read_table`, and also the forms of weather that have no plain header."""
     if isinstance(source, str | os.PathLike | Location):
         file = locate(source)
         start = _peek(file)
@@ -84,9 +87,11 @@ def _open(source: TableSource, options: ReadOptions) -> tuple[Table, open_meteo.
         if open_meteo.is_open_meteo(start):
             return open_meteo.read_csv(file, options)
         if _GHCN_ROW.match(start):
-            layout = replace(find_layout(file, str(file)), columns=_GHCN_COLUMNS, first_byte=0)
-            return Table(layout, options, {}), {}
-    return read_table(source, options), {}
+            layout = replace(
+                find_layout(file, str(file), options), columns=_GHCN_COLUMNS, first_byte=0
+            )
+            return Table(layout, options, {})
+    return read_table(source, options)
 
 
 def _peek(file: Location) -> bytes:

@@ -1,0 +1,106 @@
+"""When each event of a table starts and ends. A date and its time may share a cell, or not."""
+
+import datetime as dt
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from cabcast.core.errors import CabcastError
+from cabcast.core.limits import MAX_SPAN_YEARS
+from cabcast.tables import Table, roles
+from cabcast.tables.text import is_blank
+from cabcast.tables.times import Times, add_clock, choose_date_order, parse_times
+
+_DAY = dt.timedelta(days=1)
+_CLOCK_ALONE = re.compile(r"(?i)\d\d?(:\d\d(:\d\d(\.\d+)?)?)? ?([ap]\.?m\.?)?")
+
+
+@dataclass(frozen=True)
+class _Moment:
+    """What a row says of a start or an end."""
+
+    day: dt.datetime | None
+    clock: dt.timedelta | None
+
+
+def read_spans(table: Table, timezone: str | None) -> list[tuple[dt.datetime, dt.datetime] | None]:
+    """Each row's from and until (not included), or None where it has no date."""
+    start = table.require_role(roles.EVENT_START, table.options.time)
+    end = table.find(roles.EVENT_END)
+    clocks = []
+    for role in (roles.EVENT_START_TIME, roles.EVENT_END_TIME):
+        clocks.append(role.find(table.left_out, table.name))
+        table.taken |= {role.noun: clocks[-1]} if clocks[-1] else {}
+    # A date in any of the columns can show the order of day and month.
+    cells = [pa.array(table.text(c), pa.string()) for c in (start, end, *clocks) if c]
+    order = choose_date_order(cells, table.options.date_order, table.name)
+    starts, ends, start_clocks, end_clocks = (
+        _read_moments(table, column, order, timezone) for column in (start, end, *clocks)
+    )
+    rows = zip(map(_join, starts, start_clocks), map(_join, ends, end_clocks), strict=True)
+    return [_settle(f"{table.name}, row {row:,}", *pair) for row, pair in enumerate(rows, 1)]
+
+
+def _read_moments(
+    table: Table, column: str | None, order: str | None, timezone: str | None
+) -> list[_Moment]:
+    if column is None:
+        return [_Moment(None, None)] * len(table)
+    cells = table.text(column)
+    array = pa.array(cells, pa.string())
+    parsed = parse_times(array, order)
+    times = np.array(parsed.seconds).view("M8[s]")
+    # Midnight throughout is how many programs write plain dates, whatever offset they add.
+    if timezone and (times > times.astype("M8[D]")).any():
+        times = np.array(parsed.move_to(timezone)).view("M8[s]")
+    clocks = add_clock(Times(np.zeros(len(cells), np.int64)), array).seconds.view("m8[s]")
+    moments = []
+    for row, (cell, time, clock) in enumerate(
+        zip(cells, times.tolist(), clocks.tolist(), strict=True), 1
+    ):
+        if is_blank(cell):
+            moments.append(_Moment(None, None))
+        elif clock is not None and _CLOCK_ALONE.fullmatch(cell):
+            moments.append(_Moment(None, clock))
+        elif time is not None:
+            day = dt.datetime.combine(time.date(), dt.time())
+            if re.search(r"[ T]24:00", cell):
+                day -= _DAY
+            moments.append(_Moment(day, time - day if time > day or ":" in cell else None))
+        else:
+            raise CabcastError(
+                f"{table.name}, column {column!r}, row {row:,}: {cell[:60]!r} is not a date or "
+                "time. Correct it, or leave the cell empty."
+            )
+    return moments
+
+
+def _join(date: _Moment, time: _Moment) -> _Moment:
+    return _Moment(date.day or time.day, date.clock if time.clock is None else time.clock)
+
+
+def _settle(where: str, first: _Moment, last: _Moment) -> tuple[dt.datetime, dt.datetime] | None:
+    if first.day is None:
+        return None
+    start, last_day = first.day + (first.clock or dt.timedelta()), last.day or first.day
+    until = last_day + (last.clock or _DAY)
+    if last.day is None and until <= start:  # from 22:00 to 02:00
+        until += _DAY
+    elif first.clock and last.clock == dt.timedelta() and last_day > start:
+        until = last_day  # Only after a start with a time is 00:00 a time, and not a plain date.
+    if until <= start:
+        shown = (
+            f"{moment}".removesuffix(" 00:00:00")
+            for moment in (last_day + (last.clock or dt.timedelta()), start)
+        )
+        raise CabcastError(
+            "{}: the event ends on {}, before {}. Correct its dates.".format(where, *shown)
+        )
+    if last_day.year - start.year > MAX_SPAN_YEARS:
+        raise CabcastError(
+            f"{where}: the event runs from {start.date()} to {last_day.date()}, and the limit is "
+            f"{MAX_SPAN_YEARS} years. Correct its dates."
+        )
+    return start, until

@@ -1,0 +1,83 @@
+"""Zip files of tables."""
+
+import posixpath
+import re
+import shutil
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from cabcast.core.errors import CabcastError
+from cabcast.core.limits import FREE_EXPANSION_BYTES, MAX_EXPANSION_RATIO, MAX_ZIP_FILES
+from cabcast.filesystem import Location
+
+_HIDDEN = re.compile(r"(^|/)[._]")  # as macOS adds to each zip
+_PAPER = re.compile(r"(?i)(readme|licen[cs]e).*")
+_TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
+
+
+@contextmanager
+def open_archive(file: Location, name: str) -> Iterator[zipfile.ZipFile]:
+    """The library reads no further than a file's listed size, so the listing bounds the work."""
+    try:
+        with file.open() as stream, zipfile.ZipFile(stream) as archive:
+            members = archive.infolist()
+            check_expansion(name, file.size(), sum(member.file_size for member in members))
+            if len(members) > MAX_ZIP_FILES:
+                raise CabcastError(
+                    f"{name} holds over {MAX_ZIP_FILES:,} files, which is the limit. Unpack it."
+                )
+            if any(member.flag_bits & 1 for member in members):
+                raise CabcastError(f"{name} has a password. Unpack it, and give the files in it.")
+            yield archive
+    except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+        raise CabcastError(
+            f"{name} is a zip file or workbook that is cut off or damaged. Download or copy it "
+            "again."
+        ) from error
+    except NotImplementedError as error:
+        raise CabcastError(f"{name} cannot be unpacked ({error}). Unpack it first.") from error
+
+
+def check_expansion(name: str, packed_bytes: int, unpacked_bytes: int) -> None:
+    if unpacked_bytes > max(FREE_EXPANSION_BYTES, MAX_EXPANSION_RATIO * packed_bytes):
+        raise CabcastError(
+            f"{name} unpacks to over {MAX_EXPANSION_RATIO} times its size, which is the limit. "
+            "If it really is a table, unpack it first."
+        )
+
+
+def list_files(archive: zipfile.ZipFile) -> list[str]:
+    """In order of name, without folders, hidden files and read-mes."""
+    names = (name for name in sorted(set(archive.namelist())) if not name.endswith("/"))
+    return [
+        name
+        for name in names
+        if not _HIDDEN.search(name.removeprefix("./"))
+        and not _PAPER.fullmatch(posixpath.basename(name))
+    ]
+
+
+def is_folder_archive(file: Location) -> bool:
+    """Whether it is a zip to be taken as a folder: one CSV file or shapefile is read in place."""
+    if not file.name.lower().endswith(".zip") or not file.size():
+        return False
+    with file.open() as stream:
+        if not zipfile.is_zipfile(stream):
+            return False
+    with open_archive(file, str(file)) as archive:
+        names = [name.lower() for name in list_files(archive)]
+    is_one_table = len(names) == 1 and names[0].endswith(_TABLE_SUFFIXES)
+    return not is_one_table and not any(name.endswith(".shp") for name in names)
+
+
+def unpack_archive(file: Location, folder: Path) -> None:
+    with open_archive(file, str(file)) as archive:
+        names = list_files(archive)
+        if shutil.disk_usage(folder).free < sum(archive.getinfo(n).file_size for n in names):
+            raise CabcastError(
+                f"{file} does not fit in {folder} unpacked. Set TMPDIR to a larger disk."
+            )
+        archive.extractall(folder, names)
