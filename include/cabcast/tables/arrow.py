@@ -11,6 +11,17 @@ def to_numpy(array: pa.Array, blank: float | None = None) -> np.ndarray:
     return filled.to_numpy(zero_copy_only=False)
 
 
+def open_bytes(content: bytes | bytearray) -> pa.BufferReader:
+    """A copy in Arrow's own memory, for readers that use Arrow's threads.
+
+    Such a thread may let go of its input after the call has returned. To free Python's memory it
+    would need the GIL, and a thread that asks for that while Python exits aborts the process.
+    """
+    copy = pa.allocate_buffer(len(content))
+    memoryview(copy).cast("B")[:] = content
+    return pa.BufferReader(copy)
+
+
 def view_text(array: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     """Where each string starts and the last one ends, and the bytes that those places refer to."""
     _, offsets, characters = array.buffers()

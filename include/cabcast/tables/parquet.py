@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from cabcast.filesystem import Location
-from cabcast.tables.arrow import simplify
+from cabcast.tables.arrow import open_bytes, simplify
 from cabcast.tables.opening import PARQUET, naming_damage
 
 _BATCH_ROWS = 1 << 17
@@ -42,7 +42,7 @@ def pack_table(columns: Mapping[str, pa.Array]) -> bytes:
 
 
 def unpack_table(content: bytes, columns: Sequence[str] | None = None) -> pa.Table:
-    return pq.ParquetFile(pa.BufferReader(content)).read(columns)
+    return pq.ParquetFile(open_bytes(content)).read(columns)
 
 
 def encode_dictionary(codes: np.ndarray, texts: Sequence[str]) -> pa.Array:

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
 from cabcast.core.errors import CabcastError
-from cabcast.tables.arrow import simplify, to_numpy, view_text
+from cabcast.tables.arrow import open_bytes, simplify, to_numpy, view_text
 from cabcast.tables.layout import Layout
 from cabcast.tables.plain import split_plain_rows
 
@@ -111,7 +111,7 @@ def _read_csv(
 ) -> list[pa.Array]:
     names = [str(place) for place in wanted]
     table = arrow_csv.read_csv(
-        pa.BufferReader(block),
+        open_bytes(block),
         arrow_csv.ReadOptions(
             column_names=list(map(str, range(width))), use_threads=False, block_size=len(block) + 1
         ),
