@@ -4,6 +4,7 @@ import logging
 
 from cabcast.core.errors import CabcastError
 from cabcast.core.limits import MAX_FORECAST_DAYS
+from cabcast.sources.holidays import explain_missing_region, name_region
 from cabcast.store import StoreLike, open_store
 from cabcast.store.catalog import City
 from cabcast.store.city import fill_city, name_timezone, set_city
@@ -31,7 +32,7 @@ def configure(
         raise CabcastError(f"The delay must be from 0 to {MAX_FORECAST_DAYS // 3} days.")
     given = City(
         timezone=name_timezone(timezone) if timezone else None,
-        holidays=holidays.strip().upper().replace("_", "-") if holidays else None,
+        holidays=name_region(holidays) if holidays else None,
         location=(float(location[0]), float(location[1])) if location else None,
     )
     if given != City() or delay_days is not None:
@@ -50,4 +51,7 @@ def configure(
                 "their files again with --replace.",
                 before.city.timezone,
             )
-    return store.catalog().city
+    city = store.catalog().city
+    if given.holidays and (lack := explain_missing_region(given.holidays, city.today().year)):
+        log.warning(lack)
+    return city
