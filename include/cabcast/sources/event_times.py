@@ -40,7 +40,7 @@ def read_spans(table: Table, timezone: str | None) -> list[tuple[dt.datetime, dt
         _read_moments(table, column, order, timezone) for column in (start, end, *clocks)
     )
     rows = zip(map(_join, starts, start_clocks), map(_join, ends, end_clocks), strict=True)
-    return [_settle(f"{table.name}, row {row:,}", *pair) for row, pair in enumerate(rows, 1)]
+    return [_settle(table, row, *pair) for row, pair in enumerate(rows, 1)]
 
 
 def _read_moments(
@@ -81,22 +81,27 @@ def _join(date: _Moment, time: _Moment) -> _Moment:
     return _Moment(date.day or time.day, date.clock if time.clock is None else time.clock)
 
 
-def _settle(where: str, first: _Moment, last: _Moment) -> tuple[dt.datetime, dt.datetime] | None:
+def _settle(
+    table: Table, row: int, first: _Moment, last: _Moment
+) -> tuple[dt.datetime, dt.datetime] | None:
     if first.day is None:
         return None
+    where = f"{table.name}, row {row:,}"
     start, last_day = first.day + (first.clock or dt.timedelta()), last.day or first.day
+    if table.is_workbook and first.clock and last.clock is None and last_day > first.day:
+        raise CabcastError(
+            f"{where}: a workbook does not show whether {last_day.date()} is that whole day or the "
+            "midnight before it. Give the end a time, such as 23:59."
+        )
     until = last_day + (last.clock or _DAY)
     if last.day is None and until <= start:  # from 22:00 to 02:00
         until += _DAY
     elif first.clock and last.clock == dt.timedelta() and last_day > start:
         until = last_day  # Only after a start with a time is 00:00 a time, and not a plain date.
     if until <= start:
-        shown = (
-            f"{moment}".removesuffix(" 00:00:00")
-            for moment in (last_day + (last.clock or dt.timedelta()), start)
-        )
+        shown = until if last.clock else last_day.date()
         raise CabcastError(
-            "{}: the event ends on {}, before {}. Correct its dates.".format(where, *shown)
+            f"{where}: the event ends on {shown}, before {start}. Correct its dates."
         )
     if last_day.year - start.year > MAX_SPAN_YEARS:
         raise CabcastError(

@@ -69,6 +69,7 @@ def _read_uplifts(table: Table) -> list[Uplift | None]:
     if column is None:
         return [None] * len(table)
     in_percent = re.search(r"(?i)%|pct|percent", column) is not None
+    in_pickups = re.search(r"(?i)pickups|trips", column) is not None
     uplifts: list[Uplift | None] = []
     for row, (cell, amount) in enumerate(
         zip(table.text(column), table.numbers(column).tolist(), strict=True), 1
@@ -78,10 +79,11 @@ def _read_uplifts(table: Table) -> list[Uplift | None]:
         if is_share and amount < -100:
             raise CabcastError(f"{where}, and demand cannot fall by more than 100%. Correct it.")
         # A spreadsheet holds a cell that shows 20% as 0.2.
-        if not is_share and amount % 1 > 0 and abs(amount) < 10:
+        may_be_share = table.is_workbook or (amount % 1 > 0 and not is_share)
+        if may_be_share and "%" not in cell and 0 < abs(amount) < 10 and not in_pickups:
             raise CabcastError(
-                f"{where}, which could be pickups or a share. Write whole pickups, or "
-                f"{100 * amount:g}% as text. In a workbook, type '{100 * amount:g}%."
+                f"{where}, which may stand for {amount:.0%}. Write a share with its sign (in a "
+                f"workbook as text: '{amount:.0%}), or call the column uplift_pickups."
             )
         uplifts.append(
             None if np.isnan(amount) else Uplift(amount / 100 if is_share else amount, is_share)

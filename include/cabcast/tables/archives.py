@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO, cast
 
 from cabcast.core.errors import CabcastError
 from cabcast.core.limits import FREE_EXPANSION_BYTES, MAX_EXPANSION_RATIO, MAX_ZIP_FILES
@@ -15,7 +16,8 @@ from cabcast.filesystem import Location
 
 _HIDDEN = re.compile(r"(^|/)[._]")  # as macOS adds to each zip
 _PAPER = re.compile(r"(?i)(readme|licen[cs]e).*")
-_TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
+_CSV_SUFFIXES = (".csv", ".tsv")
+_WORKBOOK_PARTS = frozenset({"xl/workbook.xml", "xl/workbook.bin", "META-INF/manifest.xml"})
 
 
 @contextmanager
@@ -41,6 +43,12 @@ def open_archive(file: Location, name: str) -> Iterator[zipfile.ZipFile]:
         raise CabcastError(f"{name} cannot be unpacked ({error}). Unpack it first.") from error
 
 
+@contextmanager
+def open_member(file: Location, name: str, member: str) -> Iterator[BinaryIO]:
+    with open_archive(file, name) as archive, archive.open(member) as stream:
+        yield cast(BinaryIO, stream)
+
+
 def check_expansion(name: str, packed_bytes: int, unpacked_bytes: int) -> None:
     if unpacked_bytes > max(FREE_EXPANSION_BYTES, MAX_EXPANSION_RATIO * packed_bytes):
         raise CabcastError(
@@ -49,7 +57,7 @@ def check_expansion(name: str, packed_bytes: int, unpacked_bytes: int) -> None:
         )
 
 
-def list_files(archive: zipfile.ZipFile) -> list[str]:
+def _list_files(archive: zipfile.ZipFile) -> list[str]:
     """In order of name, without folders, hidden files and read-mes."""
     names = (name for name in sorted(set(archive.namelist())) if not name.endswith("/"))
     return [
@@ -60,22 +68,36 @@ def list_files(archive: zipfile.ZipFile) -> list[str]:
     ]
 
 
+def is_workbook(file: Location) -> bool:
+    with open_archive(file, str(file)) as archive:
+        return not _WORKBOOK_PARTS.isdisjoint(archive.namelist())
+
+
+def list_tables(file: Location, name: str) -> list[str]:
+    """A zip's CSV files or, if it has none, its text files."""
+    with open_archive(file, name) as archive:
+        names = _list_files(archive)
+    for suffixes in (_CSV_SUFFIXES, ".txt"):
+        if tables := [each for each in names if each.lower().endswith(suffixes)]:
+            return tables
+    raise CabcastError(f"{name} holds no CSV file. Unpack it, and give the files in it.")
+
+
 def is_folder_archive(file: Location) -> bool:
-    """Whether it is a zip to be taken as a folder: one CSV file or shapefile is read in place."""
-    if not file.name.lower().endswith(".zip") or not file.size():
-        return False
+    """Whether it is a zip to take as a folder: a lone CSV file or shapefile is read in place."""
     with file.open() as stream:
-        if not zipfile.is_zipfile(stream):
+        if stream.read(4) != b"PK\x03\x04" or is_workbook(file):
             return False
     with open_archive(file, str(file)) as archive:
-        names = [name.lower() for name in list_files(archive)]
-    is_one_table = len(names) == 1 and names[0].endswith(_TABLE_SUFFIXES)
-    return not is_one_table and not any(name.endswith(".shp") for name in names)
+        names = [name.lower() for name in _list_files(archive)]
+    if any(name.endswith(_CSV_SUFFIXES) for name in names):
+        return len(names) > 1
+    return not any(name.endswith(".shp") for name in names)
 
 
 def unpack_archive(file: Location, folder: Path) -> None:
     with open_archive(file, str(file)) as archive:
-        names = list_files(archive)
+        names = _list_files(archive)
         if shutil.disk_usage(folder).free < sum(archive.getinfo(n).file_size for n in names):
             raise CabcastError(
                 f"{file} does not fit in {folder} unpacked. Set TMPDIR to a larger disk."

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from cabcast.filesystem import locate
 from cabcast.tables.blocks import read_blocks
-from cabcast.tables.layout import Layout
-from cabcast.tables.opening import PARQUET, PLAIN
+from cabcast.tables.layout import Layout, iterate_members
+from cabcast.tables.opening import PARQUET
 from cabcast.tables.parquet import open_parquet, read_row_groups
 from cabcast.tables.rows import RowBatch, refuse_cut, split_rows
 
@@ -21,7 +21,7 @@ def divide(layout: Layout, columns: Sequence[str], part_bytes: int) -> list[rang
     if layout.format == PARQUET:
         with open_parquet(file, layout.name) as parquet:
             first, last = 0, parquet.num_row_groups
-    elif layout.format == PLAIN and not layout.has_quoted_line_ends:
+    elif layout.is_seekable and not layout.has_quoted_line_ends:
         first, last = layout.first_byte, size
     else:
         return [None]
@@ -29,7 +29,7 @@ def divide(layout: Layout, columns: Sequence[str], part_bytes: int) -> list[rang
     count = min(2 * -(-size // (2 * part_bytes)), last - first) if size > part_bytes else 1
     if count <= 1:
         return [None]
-    if layout.format == PLAIN:  # no part can tell that it holds the last row
+    if layout.is_seekable:  # no part can tell that it holds the last row
         with file.open() as stream:
             stream.seek(max(first, size - _ENDING_BYTES))
             refuse_cut(stream.read(), layout, max(map(layout.columns.index, columns)) + 1)
@@ -41,6 +41,13 @@ def read_batches(
     layout: Layout, columns: Sequence[str], part: range | None = None, *, optional: bool = False
 ) -> Iterator[RowBatch]:
     """A row that stops before the last of `columns` is malformed, unless they are `optional`."""
+    for member in iterate_members(layout):
+        yield from _read_table(member, columns, part, optional)
+
+
+def _read_table(
+    layout: Layout, columns: Sequence[str], part: range | None, optional: bool
+) -> Iterator[RowBatch]:
     wanted = [layout.columns.index(column) for column in columns]
     if layout.format == PARQUET:
         yield from map(RowBatch, read_row_groups(locate(layout.url), layout.name, wanted, part))

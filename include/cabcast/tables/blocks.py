@@ -11,7 +11,6 @@ from cabcast.core.errors import CabcastError
 from cabcast.core.limits import MAX_LINE_BYTES
 from cabcast.filesystem import locate
 from cabcast.tables.layout import Layout, explain_long_line
-from cabcast.tables.opening import PLAIN, open_text
 
 BLOCK_BYTES = 4 << 20
 
@@ -22,10 +21,9 @@ class SplitInsideQuotesError(Exception):
 
 def read_blocks(layout: Layout, part: range | None) -> Iterator[bytearray]:
     """The rows that start in a range of bytes, or all. Only a file's last may lack its line end."""
-    file = locate(layout.url)
-    size = stop = file.size()
-    with open_text(file, layout.format, layout.name) as stream:
-        if layout.format == PLAIN:
+    size = stop = locate(layout.url).size()
+    with layout.open_text() as stream:
+        if layout.is_seekable:
             part = part or range(layout.first_byte, size)
             start, stop = (_find_line(stream, layout, at, size) for at in (part.start, part.stop))
             stream.seek(start)

@@ -3,14 +3,16 @@
 import io
 from codecs import BOM_UTF8
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field, replace
 from itertools import islice
+from typing import BinaryIO
 
 from cabcast.core.errors import CabcastError
 from cabcast.core.limits import MAX_COLUMNS, MAX_LINE_BYTES
-from cabcast.filesystem import Location
-from cabcast.tables import heading, opening
+from cabcast.filesystem import Location, locate
+from cabcast.tables import archives, heading, opening
 from cabcast.tables.options import ReadOptions
 from cabcast.tables.parquet import open_parquet
 
@@ -31,6 +33,18 @@ class Layout:
     row_width: int = 0  # most rows' number of fields, which trailing separators add to
     has_quoted_line_ends: bool = False
     preamble: tuple[tuple[str, ...], ...] = ()  # the rows above the header
+    units: tuple[str, ...] = ()  # the row of them below the header
+    options: ReadOptions = field(default_factory=ReadOptions)
+    members: tuple[str, ...] = ()  # a zip's tables. The other fields describe the first.
+
+    @property
+    def is_seekable(self) -> bool:
+        """Whether a place in the text is the same place in the file."""
+        return self.format == opening.PLAIN and not self.options.encoding
+
+    def open_text(self) -> AbstractContextManager[BinaryIO]:
+        file = locate(self.url)
+        return opening.open_text(file, self.format, self.name, self.options, *self.members[:1])
 
 
 def find_layout(file: Location, name: str, options: ReadOptions) -> Layout:
@@ -39,8 +53,29 @@ def find_layout(file: Location, name: str, options: ReadOptions) -> Layout:
         with open_parquet(file, name) as parquet:
             columns = name_columns(parquet.schema_arrow.names, name)
         return Layout(str(file), name, file_format, columns)
+    members = archives.list_tables(file, name) if file_format == opening.ZIP else []
+    return _read_layout(
+        Layout(str(file), name, file_format, (), options=options, members=tuple(members))
+    )
 
-    with opening.open_text(file, file_format, name) as stream:
+
+def iterate_members(layout: Layout) -> Iterator[Layout]:
+    """The layout itself and, in a zip, that of each further table."""
+    yield layout
+    for member in layout.members[1:]:
+        found = _read_layout(replace(layout, name=f"{layout.name}/{member}", members=(member,)))
+        if set(found.columns) != set(layout.columns):
+            raise CabcastError(
+                f"{found.name} has other columns than {layout.members[0]}, so they are not one "
+                "table. Unpack the zip, and give one file."
+            )
+        yield found
+
+
+def _read_layout(opened: Layout) -> Layout:
+    """What the first lines add to a layout that says only how to open them."""
+    name = opened.name
+    with opened.open_text() as stream:
         sample = stream.read(2 * MAX_LINE_BYTES)
     mark = len(BOM_UTF8) if sample.startswith(BOM_UTF8) else 0
     opening.refuse_other_content(sample[mark:], name)
@@ -50,27 +85,31 @@ def find_layout(file: Location, name: str, options: ReadOptions) -> Layout:
     lines = list(islice(_decode_lines(sample[mark:]), _SAMPLE_ROWS))
     if max(map(len, lines)) > MAX_LINE_BYTES:
         raise explain_long_line(name)
-    layout = read_header(lines, name)
+    layout = read_header(lines, name, "," if opened.format == opening.WORKBOOK else None)
     return replace(
         layout,
-        url=str(file),
-        format=file_format,
+        url=opened.url,
+        format=opened.format,
+        options=opened.options,
+        members=opened.members,
         line_end=line_end,
         first_byte=mark + layout.first_byte,
     )
 
 
-def read_header(lines: list[str], name: str) -> Layout:
+def read_header(lines: list[str], name: str, separator: str | None = None) -> Layout:
     """The layout that a CSV table's first lines show."""
-    separator = heading.choose_separator(lines)
+    separator = separator or heading.choose_separator(lines)
     rows = heading.split_lines(lines, separator)
     header = heading.find_header(rows)
+    units: list[str] = []
     if header is None:
         first = heading.find_full_rows(rows)[0]
         names, above, body = [""] * len(rows[first].cells), rows[:first], first
     else:
         names, above, body = list(rows[header].cells), rows[:header], header + 1
-        body += heading.is_units_row(rows[body:])
+        if heading.is_units_row(rows[body:]):
+            units, body = rows[body].cells, body + 1
         while not names[-1] and not any(any(row.cells[len(names) - 1 :]) for row in rows[body:]):
             names.pop()
     widths = Counter(len(row.cells) for row in rows[body:] if row.filled)
@@ -84,6 +123,7 @@ def read_header(lines: list[str], name: str) -> Layout:
         row_width=max(len(names), max(widths, key=widths.__getitem__, default=0)),
         has_quoted_line_ends=len(rows) < len(lines),
         preamble=tuple(tuple(row.cells) for row in above if row.filled),
+        units=tuple(units),
     )
 
 

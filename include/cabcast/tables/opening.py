@@ -3,18 +3,26 @@
 import io
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any, BinaryIO
 
 import pyarrow as pa
 
 from cabcast.core.errors import CabcastError
-from cabcast.core.limits import FREE_EXPANSION_BYTES, MAX_EXPANSION_RATIO
 from cabcast.filesystem import Location
+from cabcast.tables import archives
+from cabcast.tables.options import ReadOptions
 
-PARQUET, PLAIN = "parquet", "plain"
+PARQUET, PLAIN, WORKBOOK, ZIP = "parquet", "plain", "workbook", "zip"
 
-_FORMATS = {rb"PAR1": PARQUET, rb"\x1f\x8b": "gzip", rb"BZh\d1AY": "bz2", rb"\x28\xb5/\xfd": "zstd"}
+_FORMATS = {
+    rb"PAR1": PARQUET,
+    rb"\x1f\x8b": "gzip",
+    rb"BZh\d1AY": "bz2",
+    rb"\x28\xb5/\xfd": "zstd",
+    rb"PK\x03\x04": ZIP,
+    rb"\xd0\xcf\x11\xe0": WORKBOOK,
+}
 _NOT_TABLES = {
     rb"version https://git-lfs": (
         "is a Git LFS pointer, not the data. Run `git lfs pull`, or download the file itself."
@@ -22,18 +30,17 @@ _NOT_TABLES = {
     rb"(?i)\s*<(!doctype|html|head|body|\?xml|error)": (
         "is a web page or XML, not a table: perhaps a failed download's error. Download it again."
     ),
-    rb"(?s)PK\x03\x04.*(\[Content_Types\]|xl/|_rels/|docProps/|opendocument)|\xd0\xcf\x11\xe0": (
-        "is a spreadsheet workbook. Save the sheet as CSV UTF-8, and give that file."
-    ),
     rb"PK\x03\x04|\xfd7zXZ|7z\xbc\xaf|Rar!": "is an archive. Unpack it, and give the files in it.",
-    rb"\xff\xfe|\xfe\xff": "is UTF-16 text. Save it as CSV UTF-8.",
-    rb"\s*(\{\s*\"|\[\s*[\[{])": "is JSON, not a table. Give a CSV or Parquet file.",
-    rb"%PDF|\x89PNG|[^\n]*[\x00-\x08]": "is not a table. Give a CSV (UTF-8) or Parquet file.",
+    rb"\xff\xfe|\xfe\xff": "is UTF-16 text. Add --encoding utf-16, or save it as CSV UTF-8.",
+    rb"\s*(\{\s*\"|\[\s*[\[{])": "is JSON, not a table. Give a CSV, Parquet or Excel file.",
+    rb"%PDF|\x89PNG|[^\n]*[\x00-\x08]": (
+        "is not a table. Give a CSV, Parquet or Excel file; for UTF-16 add --encoding."
+    ),
 }
 
 
 def detect_format(file: Location) -> str:
-    """PARQUET, PLAIN or the name of a compression."""
+    """PARQUET, PLAIN, WORKBOOK, ZIP or the name of a compression."""
     if not file.exists():
         raise CabcastError(f"{file} does not exist. Check the path.")
     if file.is_folder():
@@ -42,7 +49,8 @@ def detect_format(file: Location) -> str:
         if not stream.seekable():
             raise CabcastError(f"{file} is a pipe, and a table is read twice. Save it as a file.")
         start = stream.read(16)
-    return next((name for magic, name in _FORMATS.items() if re.match(magic, start)), PLAIN)
+    found = next((name for magic, name in _FORMATS.items() if re.match(magic, start)), PLAIN)
+    return WORKBOOK if found == ZIP and archives.is_workbook(file) else found
 
 
 def refuse_other_content(start: bytes, name: str) -> None:
@@ -54,10 +62,37 @@ def refuse_other_content(start: bytes, name: str) -> None:
             raise CabcastError(f"{name} {verdict}")
 
 
-def open_text(file: Location, file_format: str, name: str) -> BinaryIO:
-    """The bytes of a CSV file, decompressed."""
+@contextmanager
+def open_text(
+    file: Location, file_format: str, name: str, options: ReadOptions, member: str = ""
+) -> Iterator[BinaryIO]:
+    """A table as CSV in UTF-8. `member` is the file to read in a zip."""
+    if file_format == WORKBOOK:
+        from cabcast.tables.workbooks import convert_sheet
+
+        yield io.BytesIO(convert_sheet(file.read_bytes(), name, options.sheet, options.decimal))
+        return
+    with _open_unpacked(file, file_format, name, member) as stream:
+        if not options.encoding:
+            yield stream
+            return
+        try:
+            yield io.BufferedReader(
+                pa.transcoding_input_stream(pa.PythonFile(stream, "r"), options.encoding, "utf-8")
+            )
+        except UnicodeError as error:
+            raise CabcastError(
+                f"{name} is not {options.encoding} text ({error}). Give another --encoding."
+            ) from None
+
+
+def _open_unpacked(
+    file: Location, file_format: str, name: str, member: str
+) -> AbstractContextManager[BinaryIO]:
     if file_format == PLAIN:
         return file.open()
+    if file_format == ZIP:
+        return archives.open_member(file, name, member)
     return io.BufferedReader(_Unpacker(file.open(), file_format, name))
 
 
@@ -75,13 +110,8 @@ class _Unpacker(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         with naming_damage(self._name, self._compression):
             added = self._stream.readinto(buffer)
-        allowed = max(FREE_EXPANSION_BYTES, MAX_EXPANSION_RATIO * self._packed.tell())
         self._unpacked_bytes += added
-        if self._unpacked_bytes > allowed:
-            raise CabcastError(
-                f"{self._name} unpacks to over {MAX_EXPANSION_RATIO} times its size, which is "
-                "the limit. If it really is a table, unpack it first."
-            )
+        archives.check_expansion(self._name, self._packed.tell(), self._unpacked_bytes)
         return int(added)
 
     def close(self) -> None:

@@ -16,6 +16,7 @@ from cabcast.tables.batches import read_batches
 from cabcast.tables.date_order import settle_order
 from cabcast.tables.layout import Layout, find_layout, name_columns
 from cabcast.tables.numbers import choose_decimal, parse_numbers
+from cabcast.tables.opening import WORKBOOK
 from cabcast.tables.options import ReadOptions
 from cabcast.tables.roles import Role
 from cabcast.tables.text import TOTALS, is_blank, read_text, require_column
@@ -34,7 +35,7 @@ _CODE = re.compile(r"0\d|-?\d{16}")
 
 
 def read_table(source: TableSource, options: ReadOptions | None = None) -> "Table":
-    """Open a CSV file, a Parquet file or a DataFrame. Only the header is read at first."""
+    """Open a file of CSV, Parquet or Excel, or a DataFrame. Only the header is read at first."""
     if isinstance(source, Table):
         return source
     options = options or ReadOptions()
@@ -74,6 +75,8 @@ class Table:
         self.name = layout.name
         self.columns = layout.columns
         self.preamble = layout.preamble
+        self.units = dict(zip(layout.columns, layout.units, strict=False))
+        self.is_workbook = layout.format == WORKBOOK
         self.options = options
         self.taken: dict[str, str] = {}  # the column found for each role, for receipts
         self._layout = layout
@@ -110,14 +113,17 @@ class Table:
         return np.array(texts, object)[codes]
 
     def numbers(self, column: str, *, strict: bool = True) -> np.ndarray:
-        array = self._read(column)
-        decimal = self.options.decimal or choose_decimal(
-            array, map(self._read, self.columns), self._layout.separator, self._describe(column)
-        )
-        numbers = parse_numbers(array, decimal)
+        numbers = self.parse_cells(column, self._read(column))
         if strict:
             self._refuse_unread(column, np.isnan(numbers), "a number")
         return numbers
+
+    def parse_cells(self, column: str, cells: pa.Array) -> np.ndarray:
+        """Numbers, or else NaN, from cells that were taken from a column and perhaps trimmed."""
+        decimal = self.options.decimal or choose_decimal(
+            cells, map(self._read, self.columns), self._layout.separator, self._describe(column)
+        )
+        return parse_numbers(cells, decimal)
 
     def times(self, column: str, timezone: str | None = None, *, strict: bool = True) -> np.ndarray:
         """datetime64[s], as written. Given a time zone, times with a UTC offset move to it."""

@@ -41,7 +41,8 @@ def read_text(array: pa.Array, where: str) -> tuple[np.ndarray, list[str]]:
     for text in texts:
         if "\ufffd" in text:
             raise CabcastError(
-                f"{where} is not UTF-8 text: see {text[:60]!r}. Save it as CSV UTF-8."
+                f"{where} is not UTF-8 text: see {text[:60]!r}. Name its encoding, as in "
+                "--encoding cp1252, or save it as CSV UTF-8."
             )
     return codes, [clean(text) for text in texts]
 

@@ -18,7 +18,7 @@ from cabcast.sources.weather.days import gather_days, is_hourly
 from cabcast.sources.weather.units import Readings, convert_to_metric
 from cabcast.tables import ReadOptions, Table, TableSource, read_table, roles
 from cabcast.tables.layout import find_layout
-from cabcast.tables.opening import PARQUET, detect_format, open_text
+from cabcast.tables.opening import PARQUET, WORKBOOK, ZIP, detect_format, open_text
 from cabcast.tables.text import is_blank, list_columns
 
 log = logging.getLogger(__name__)
@@ -42,7 +42,7 @@ def is_weather(columns: Sequence[str]) -> bool:
 
 def is_weather_file(file: Location) -> bool:
     """Whether it is weather with no plain header: Open-Meteo's, or a GHCN station's listing."""
-    start = _peek(file)
+    start = _peek(file, ReadOptions())
     return open_meteo.is_open_meteo(start) or _GHCN_ROW.match(start) is not None
 
 
@@ -81,7 +81,7 @@ def open_weather(source: TableSource, options: ReadOptions) -> Table:
     """As `read_table`, and also the forms of weather that have no plain header."""
     if isinstance(source, str | os.PathLike | Location):
         file = locate(source)
-        start = _peek(file)
+        start = _peek(file, options)
         if re.match(rb"\s*\[?\s*\{", start):
             return open_meteo.read_json(file, options)
         if open_meteo.is_open_meteo(start):
@@ -94,11 +94,11 @@ def open_weather(source: TableSource, options: ReadOptions) -> Table:
     return read_table(source, options)
 
 
-def _peek(file: Location) -> bytes:
+def _peek(file: Location, options: ReadOptions) -> bytes:
     file_format = detect_format(file)
-    if file_format == PARQUET:
+    if file_format in (PARQUET, WORKBOOK, ZIP):
         return b""
-    with open_text(file, file_format, str(file)) as stream:
+    with open_text(file, file_format, str(file), options) as stream:
         return stream.read(1024).removeprefix(BOM_UTF8)
 
 

@@ -1,0 +1,116 @@
+"""A sheet of an Excel or OpenDocument workbook, as CSV text that reads like any other."""
+
+import csv
+import datetime as dt
+import functools
+import io
+import logging
+from collections.abc import Iterator
+from typing import Any
+
+import python_calamine as calamine
+
+from cabcast.core.errors import CabcastError
+from cabcast.core.limits import MAX_TABLE_BYTES
+from cabcast.tables.options import COMMA
+from cabcast.tables.text import find_column, list_columns
+
+log = logging.getLogger(__name__)
+
+_HALF_SECOND = dt.timedelta(milliseconds=500)
+# A time of 24:00 or later is a moment on the first day of Excel's calendar.
+_DAY_ZERO = dt.datetime(1899, 12, 31)
+
+
+@functools.lru_cache(1)  # A table is opened several times, and a workbook is slow to parse.
+def convert_sheet(content: bytes, name: str, sheet: str | None, decimal: str | None) -> bytes:
+    """The sheet of that name or number, or else the only one that holds a table."""
+    try:
+        book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
+        chosen = _find_sheet(book, name, sheet) if sheet else _choose_sheet(book, name)
+    except calamine.PasswordError:
+        raise CabcastError(f"{name} has a password. Save a copy without one.") from None
+    except calamine.CalamineError as error:
+        raise CabcastError(
+            f"{name} cannot be read as a workbook ({error}). Delete any stray cells far from the "
+            "table and save it again, or save the sheet as CSV UTF-8."
+        ) from error
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    for row in _fill_merged(chosen):
+        writer.writerow([_write_cell(cell, decimal) for cell in row])
+        if text.tell() > MAX_TABLE_BYTES:
+            raise CabcastError(
+                f"{name} holds over {MAX_TABLE_BYTES >> 20} MB of text, which is the limit for a "
+                "workbook. Save the sheet as CSV UTF-8."
+            )
+    return text.getvalue().encode()
+
+
+def _find_sheet(book: calamine.CalamineWorkbook, name: str, sheet: str) -> calamine.CalamineSheet:
+    numbered = {str(number): each for number, each in enumerate(book.sheet_names, 1)}
+    if found := find_column(book.sheet_names, sheet) or numbered.get(sheet):
+        return book.get_sheet_by_name(found, load_merged_cells=True)
+    raise CabcastError(f"{name} has no sheet {sheet!r}. It has: {list_columns(book.sheet_names)}.")
+
+
+def _choose_sheet(book: calamine.CalamineWorkbook, name: str) -> calamine.CalamineSheet:
+    """A hidden sheet, a chart or a single column of notes is no rival to a table."""
+    sheets = [
+        book.get_sheet_by_name(each.name, load_merged_cells=True)
+        for each in book.sheets_metadata
+        if each.visible == calamine.SheetVisibleEnum.Visible
+        and each.typ == calamine.SheetTypeEnum.WorkSheet
+    ]
+    filled = [sheet for sheet in sheets if sheet.height]
+    tables = [sheet for sheet in filled if min(sheet.height, sheet.width) > 1] or filled
+    if not tables:
+        raise CabcastError(f"{name} is empty. Export or download it again.")
+    if len(tables) > 1:
+        raise CabcastError(
+            f"{name} has several sheets: {list_columns([sheet.name for sheet in tables])}. "
+            "Name one with --sheet."
+        )
+    if len(book.sheet_names) > 1:
+        log.info("%s: read the sheet %r. --sheet names another.", name, tables[0].name)
+    return tables[0]
+
+
+def _fill_merged(sheet: calamine.CalamineSheet) -> Iterator[list[Any]]:
+    """The rows. A cell that is merged down over several, as a date often is, stands in each."""
+    try:
+        merged = sheet.merged_cell_ranges
+    except calamine.MergedCellsNotSupported:
+        merged = []
+    _, left = sheet.start or (0, 0)
+    continued: dict[int, list[int]] = {}
+    for (top, column), (bottom, _) in merged:
+        if 0 <= column - left < sheet.width:
+            for number in range(top + 1, min(bottom, sheet.total_height) + 1):
+                continued.setdefault(number, []).append(column - left)
+    above: list[Any] = []
+    rows: Iterator[Any] = sheet.iter_rows(preserve_errors=True)
+    for number, row in enumerate(rows):
+        for place in continued.get(number, ()):
+            row[place] = above[place]
+        above = row
+        yield row
+
+
+def _write_cell(cell: Any, decimal: str | None) -> str:
+    if isinstance(cell, str):
+        return cell
+    if isinstance(cell, float):
+        # Excel keeps 15 digits, and the rest is the noise of its sums.
+        text = str(int(cell)) if cell.is_integer() and abs(cell) < 2**53 else f"{cell:.15g}"
+        return text.replace(".", ",") if decimal == COMMA else text
+    if isinstance(cell, dt.time):
+        cell = dt.datetime.combine(_DAY_ZERO, cell)
+    if isinstance(cell, dt.date) and 0 <= cell.toordinal() - _DAY_ZERO.toordinal() <= 1:
+        cell = dt.datetime.fromisoformat(cell.isoformat()) - _DAY_ZERO
+    if isinstance(cell, dt.timedelta):
+        minutes, seconds = divmod(round(abs(cell).total_seconds()), 60)
+        return f"{'-' * (cell.days < 0)}{minutes // 60:02}:{minutes % 60:02}:{seconds:02}"
+    if isinstance(cell, dt.datetime):
+        return (cell + _HALF_SECOND).isoformat(" ", "seconds")
+    return cell.value if isinstance(cell, calamine.CellError) else str(cell)
