@@ -4,8 +4,9 @@ import pandas as pd
 import pytest
 
 from cabcast.core.errors import CabcastError
-from cabcast.core.history import Event
+from cabcast.core.history import Event, Uplift
 from cabcast.sources.events import is_events, read_events
+from tests.support.packing import save_workbook
 
 
 @pytest.fixture
@@ -70,3 +71,52 @@ def test_a_dataframe_keeps_whole_zone_ids():
 def test_a_faulty_row_is_named(read, row, cause):
     with pytest.raises(CabcastError, match=f"row 1: .*{cause}"):
         read(f"date,name,end,exclude\n{row}\n")
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "start", "until"),
+    [
+        ("date,end", "2020-03-05 22:00,2020-03-05 24:00", "05 22:00", "06 00:00"),
+        ("date,end", "2020-03-05 22:00,2020-03-06 00:00", "05 22:00", "06 00:00"),
+        ("date,end", "2020-03-05 22:00,2020-03-06", "05 22:00", "07 00:00"),
+        ("date,end", "2020-03-05 22:00,", "05 22:00", "06 00:00"),
+        ("date,end", "2020-03-05 22:00,02:30", "05 22:00", "06 02:30"),
+        ("date,end", "2020-03-05,2020-03-05 24:00", "05 00:00", "06 00:00"),
+        ("date,end", "2020-03-05 00:00:00,2020-03-06 00:00:00", "05 00:00", "07 00:00"),
+        ("date,end", "2020-03-05T00:00Z,2020-03-05T00:00Z", "05 00:00", "06 00:00"),
+        ("date,end", "2020-03-05T23:00Z,2020-03-06T00:00Z", "05 18:00", "05 19:00"),
+        ("date,start_time,end_time", "2020-03-05,8 PM,11:30 pm", "05 20:00", "05 23:30"),
+        ("date,start,end", "2020-03-05,22:00,24:00", "05 22:00", "06 00:00"),
+        ("date,start,end", "2020-03-05,22:00,00:00", "05 22:00", "06 00:00"),
+        ("start_time,end_time", "2020-03-05 20:00,2020-03-05 21:00", "05 20:00", "05 21:00"),
+    ],
+)
+def test_times_of_day_in_any_usual_layout(tmp_path, header, row, start, until):
+    (tmp_path / "events.csv").write_text(f"{header},name\n{row},Gig\n")
+    [event] = read_events(tmp_path / "events.csv", timezone="America/New_York")
+    assert [f"{moment:%d %H:%M}" for moment in event.span] == [start, until]
+
+
+def test_an_uplift_is_pickups_or_a_share(read):
+    rows = "".join(f"2020-03-05;Gig;{cell}\n" for cell in ("500", "+20%", "-2,5 %", "1.500", ""))
+    uplifts = [Uplift(500), Uplift(0.2, True), Uplift(-0.025, True), Uplift(1500), None]
+    assert [event.uplift for event in read("date;name;uplift\n" + rows)] == uplifts
+    assert read("date,name,Uplift (%)\n2020-03-05,Gig,20\n")[0].uplift == Uplift(0.2, True)
+
+
+@pytest.mark.parametrize(
+    ("cells", "cause"),
+    [("0.2,", "may stand for 20%"), ("-120%,", "more than 100%"), ("500,Fair", "Keep one")],
+)
+def test_a_doubtful_uplift_is_refused(read, cells, cause):
+    with pytest.raises(CabcastError, match=cause):
+        read(f"date,name,uplift,like\n2020-03-05,Gig,{cells}\n")
+
+
+@pytest.mark.parametrize(
+    ("column", "cell", "cause"), [("end", march(6), "Give the end a time"), ("uplift", 1, "100%")]
+)
+def test_what_a_workbook_shows_only_by_its_format_is_not_guessed(tmp_path, column, cell, cause):
+    rows = [["date", "name", column], [dt.datetime(2020, 3, 5, 22), "Gig", cell]]
+    with pytest.raises(CabcastError, match=cause):
+        read_events(save_workbook(tmp_path / "events.xlsx", Events=rows))

@@ -98,14 +98,19 @@ def _read_dates(table: Table, column: str) -> np.ndarray:
 
 
 def _read_values(table: Table, column: str) -> np.ndarray:
-    """All NaN for a column of words, such as remarks."""
-    if table.is_numeric(column):
-        return table.numbers(column)
-    cells = table.text(column)
-    answers = {cell: read_yes_or_no(cell) for cell in set(cells) if not is_blank(cell)}
-    if None in answers.values():
+    """All NaN for a column that is mostly words, such as remarks."""
+    cells, values = table.text(column), table.numbers(column, strict=False)
+    unread = [row for row in np.flatnonzero(np.isnan(values)) if not is_blank(cells[row])]
+    values[unread] = np.array([read_yes_or_no(cells[row]) for row in unread], float)
+    words = [row for row in unread if np.isnan(values[row])]
+    if len(words) > np.isfinite(values).sum():
         return np.full(len(cells), np.nan)
-    return np.array([answers.get(cell, np.nan) for cell in cells], float)
+    if words:
+        raise CabcastError(
+            f"{table.name}, column {column!r}, row {words[0] + 1:,}: {cells[words[0]][:60]!r} is "
+            "not a number, yes or no. Correct it, or leave the cell empty."
+        )
+    return values
 
 
 def _gather_cells(

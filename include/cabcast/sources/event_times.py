@@ -27,20 +27,30 @@ class _Moment:
 
 def read_spans(table: Table, timezone: str | None) -> list[tuple[dt.datetime, dt.datetime] | None]:
     """Each row's from and until (not included), or None where it has no date."""
-    start = table.require_role(roles.EVENT_START, table.options.time)
+    start = table.find(roles.EVENT_START, table.options.time)
     end = table.find(roles.EVENT_END)
     clocks = []
     for role in (roles.EVENT_START_TIME, roles.EVENT_END_TIME):
         clocks.append(role.find(table.left_out, table.name))
         table.taken |= {role.noun: clocks[-1]} if clocks[-1] else {}
+    if not (start or clocks[0]):
+        raise roles.EVENT_START.explain_absence(table.columns, table.name)
     # A date in any of the columns can show the order of day and month.
     cells = [pa.array(table.text(c), pa.string()) for c in (start, end, *clocks) if c]
     order = choose_date_order(cells, table.options.date_order, table.name)
+    # Midnight throughout is how many programs write plain dates, whatever offset they add.
+    if not any(_has_times_of_day(array, order) for array in cells):
+        timezone = None
     starts, ends, start_clocks, end_clocks = (
         _read_moments(table, column, order, timezone) for column in (start, end, *clocks)
     )
     rows = zip(map(_join, starts, start_clocks), map(_join, ends, end_clocks), strict=True)
     return [_settle(table, row, *pair) for row, pair in enumerate(rows, 1)]
+
+
+def _has_times_of_day(cells: pa.Array, order: str | None) -> bool:
+    times = parse_times(cells, order).seconds.view("M8[s]")
+    return bool((times > times.astype("M8[D]")).any())
 
 
 def _read_moments(
@@ -51,10 +61,7 @@ def _read_moments(
     cells = table.text(column)
     array = pa.array(cells, pa.string())
     parsed = parse_times(array, order)
-    times = np.array(parsed.seconds).view("M8[s]")
-    # Midnight throughout is how many programs write plain dates, whatever offset they add.
-    if timezone and (times > times.astype("M8[D]")).any():
-        times = np.array(parsed.move_to(timezone)).view("M8[s]")
+    times = np.array(parsed.move_to(timezone) if timezone else parsed.seconds).view("M8[s]")
     clocks = add_clock(Times(np.zeros(len(cells), np.int64)), array).seconds.view("m8[s]")
     moments = []
     for row, (cell, time, clock) in enumerate(

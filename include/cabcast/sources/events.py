@@ -15,7 +15,9 @@ from cabcast.tables.text import is_blank, read_yes_or_no
 
 
 def is_events(columns: Sequence[str]) -> bool:
-    return bool(roles.EVENT_START.match(columns) and roles.EVENT_NAME.match(columns))
+    """A start time and a name alone could be a trip's."""
+    marks = (roles.EVENT_START, roles.UPLIFT, roles.LIKE, roles.EXCLUDE)
+    return bool(roles.EVENT_NAME.match(columns)) and any(role.match(columns) for role in marks)
 
 
 def read_events(
