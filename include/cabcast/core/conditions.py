@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 WEATHER_FIELDS = ("tmax_c", "tmin_c", "rain_mm", "snow_mm", "wind_ms")
+# How far a value is trusted. None replaces one of a higher rank.
+BLANK, FORECAST, MODELLED, OBSERVED = range(4)
 
 
 def _no_dates() -> np.ndarray:
@@ -17,12 +19,22 @@ def _no_readings(dtype: type) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Weather:
-    """Readings by day (ascending, each once) and field. NaN is a blank."""
+    """Readings by day (ascending, each once) and field. NaN is a blank.
+
+    A value is a forecast, or else modelled (as a reanalysis is), or else observed.
+    """
 
     dates: np.ndarray = field(default_factory=_no_dates)
     values: np.ndarray = field(default_factory=lambda: _no_readings(float))
     is_forecast: np.ndarray = field(default_factory=lambda: _no_readings(bool))
     station: str | None = None
+    is_modelled: np.ndarray = field(default_factory=lambda: np.zeros(len(WEATHER_FIELDS), bool))
+
+    @property
+    def ranks(self) -> np.ndarray:
+        """For each value BLANK, FORECAST, MODELLED or OBSERVED."""
+        cases = [np.isnan(self.values), self.is_forecast, self.is_modelled]
+        return np.select(cases, [BLANK, FORECAST, MODELLED], OBSERVED)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 
-from cabcast.core.conditions import WEATHER_FIELDS, Holidays, Weather
+from cabcast.core.conditions import FORECAST, MODELLED, WEATHER_FIELDS, Holidays, Weather
 from cabcast.core.history import Event, Uplift
 from cabcast.core.zone_ids import ZoneLookup
 from cabcast.sources.zones.names import ZoneName
@@ -40,10 +40,11 @@ def list_paths(snapshot: Snapshot, kind: TableKind) -> list[str]:
 
 
 def pack_weather(weather: Weather) -> bytes:
-    columns = {"date": pa.array(weather.dates)}
+    columns, ranks = {"date": pa.array(weather.dates)}, weather.ranks
     for place, field in enumerate(WEATHER_FIELDS):
         columns[field] = pa.array(weather.values[:, place], from_pandas=True)
-        columns[f"{field}_is_forecast"] = pa.array(weather.is_forecast[:, place])
+        columns[f"{field}_is_forecast"] = pa.array(ranks[:, place] == FORECAST)
+        columns[f"{field}_is_modelled"] = pa.array(ranks[:, place] == MODELLED)
     columns["station"] = encode_dictionary(np.zeros(len(weather.dates)), [weather.station or ""])
     return pack_table(columns)
 
@@ -55,9 +56,18 @@ def read_weather(snapshot: Snapshot, path: str = paths.WEATHER) -> Weather:
     return Weather(
         dates=table["date"].to_numpy(),
         values=np.column_stack([table[field].to_numpy() for field in WEATHER_FIELDS]),
-        is_forecast=np.column_stack([table[f"{f}_is_forecast"].to_numpy() for f in WEATHER_FIELDS]),
+        is_forecast=_read_flags(table, "is_forecast"),
         station=next(iter(table["station"][:1].to_pylist()), "") or None,
+        is_modelled=_read_flags(table, "is_modelled"),
     )
+
+
+def _read_flags(table: pa.Table, flag: str) -> np.ndarray:
+    """Format 1 does not say which values are modelled, so they stand as observed."""
+    names = [f"{field}_{flag}" for field in WEATHER_FIELDS]
+    if names[0] not in table.column_names:
+        return np.zeros((len(table), len(names)), bool)
+    return np.column_stack([table[name].to_numpy() for name in names])
 
 
 def pack_holidays(holidays: Holidays) -> bytes:

@@ -16,8 +16,8 @@ _CLOCK = re.compile(r"\d\d?(:\d\d.*|\.0+| ?[ap]m)?", re.IGNORECASE)
 def pair_date_and_clock(table: Table, column: str) -> tuple[str, ...]:
     """The column alone or, where it holds half of each time, the dates and the times of day."""
     dates = [name for name in table.columns if re.fullmatch(".*date", fold(name))]
-    date = dates[0] if len(dates) == 1 else table.find(roles.DATE)
-    clock = table.find(roles.CLOCK) if column == date else column
+    date = dates[0] if len(dates) == 1 else roles.DATE.find(table.columns, table.name)
+    clock = roles.CLOCK.find(table.columns, table.name) if column == date else column
     if date and clock and _holds_clocks(table, clock):
         days = table.times(date, strict=False)
         if column == clock or not (days > days.astype("M8[D]")).any():

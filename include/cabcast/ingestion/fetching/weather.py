@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cabcast.core.conditions import Holidays, Weather, join_by_date
+from cabcast.core.conditions import BLANK, MODELLED, OBSERVED, Weather, look_up_days
 from cabcast.core.errors import CabcastError
 from cabcast.filesystem import Location
 from cabcast.sources.downloads.remote import RemoteFile, read_url
@@ -37,17 +37,17 @@ def list_observations(snapshot: Snapshot, first: dt.date, last: dt.date) -> list
     city, stored = snapshot.catalog.city, side_tables.read_weather(snapshot)
     station = _choose_station(city, stored)
     newest = city.today() - (dt.timedelta(days=1) if station else _ARCHIVE_LAG)
-    lacking = np.setdiff1d(_list_days(first, min(last, newest)), _list_observed(stored))
+    had = stored.dates[(stored.ranks >= (OBSERVED if station else MODELLED)).any(axis=1)]
+    lacking = np.setdiff1d(_list_days(first, min(last, newest)), had)
     years = sorted({day.year for day in lacking.tolist()})
     spans = [(dt.date(year, 1, 1), min(dt.date(year, 12, 31), newest)) for year in years]
     return [_ask_noaa(station, *span) if station else _ask_archive(city, *span) for span in spans]
 
 
 def keep_new_readings(downloaded: Weather, stored: Weather) -> Weather:
-    """A download only fills blanks, so the observations that a user brought stay."""
-    observed = replace(stored, values=np.where(stored.is_forecast, np.nan, stored.values))
-    known = join_by_date(downloaded.dates, observed, Holidays()).weather
-    return replace(downloaded, values=np.where(np.isnan(known), downloaded.values, np.nan))
+    """A download replaces only values of a lower rank, so those that a user brought stay."""
+    is_better = downloaded.ranks > look_up_days(downloaded.dates, stored.dates, stored.ranks, BLANK)
+    return replace(downloaded, values=np.where(is_better, downloaded.values, np.nan))
 
 
 def ask_forecast(city: City) -> RemoteFile:
@@ -123,7 +123,3 @@ def _describe_place(city: City) -> dict[str, str]:
 
 def _list_days(first: dt.date, last: dt.date) -> np.ndarray:
     return np.arange(np.datetime64(first), np.datetime64(last) + 1)
-
-
-def _list_observed(weather: Weather) -> np.ndarray:
-    return weather.dates[(~np.isnan(weather.values) & ~weather.is_forecast).any(axis=1)]

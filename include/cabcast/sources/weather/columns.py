@@ -6,41 +6,46 @@ from dataclasses import dataclass
 
 from cabcast.tables.text import fold
 
-# The best name first. The first two of each are NOAA's: daily summaries, then local climatology.
-_DAILY = {
-    "tmax": (
-        *("tmax", "daily maximum dry bulb temperature", "temperature 2m max", "temp max"),
-        *("maximum temperature", "max temperature", "temperature max", "max temp", "high temp"),
-    ),
-    "tmin": (
-        *("tmin", "daily minimum dry bulb temperature", "temperature 2m min", "temp min"),
-        *("minimum temperature", "min temperature", "temperature min", "min temp", "low temp"),
-    ),
-    "rain": (
-        *("prcp", "daily precipitation", "precipitation sum", "precipitation", "precip"),
-        *("total precipitation", "total precip", "rain sum", "rainfall", "rain", "total rain"),
-    ),
-    "snow": ("snow", "daily snowfall", "snowfall sum", "snowfall", "new snow", "total snow"),
-    "wind": (
-        *("awnd", "daily average wind speed", "wind speed 10m mean", "wind speed 10m", "wspd"),
-        *("average wind speed", "avg wind speed", "mean wind speed", "wind speed", "wind"),
-    ),
+# NOAA's daily summaries, then its local climatology.
+_NOAA = {
+    "tmax": "tmax|dailymaximumdrybulbtemperature",
+    "tmin": "tmin|dailyminimumdrybulbtemperature",
+    "rain": "prcp|dailyprecipitation",
+    "snow": "snow|dailysnowfall",
+    "wind": "awnd|dailyaveragewindspeed",
 }
-_TEMPERATURES = ("temperature 2m", "air temperature", "temperature", "temp")
-# Too common to mark a file as weather, but plain beside other weather.
-_SHORT = {"tmax": ("high", "max"), "tmin": ("low", "min")}
+_TEMPERATURE = "(?:air)?(?:temperature|temp)(?:2m)?"
+_HIGH, _LOW = "(?:max|maximum|high|highest)", "(?:min|minimum|low|lowest)"
+_MEAN, _WIND = "(?:mean|avg|average)", "wind(?:speed|spd)?(?:10m)?"
 
-_DEGREES = {
-    "°C": ("c", "oc", "degc", "celsius"),
-    "°F": ("f", "of", "degf", "fahrenheit"),
-    "K": ("k", "kelvin"),
+
+def _amount_of(what: str) -> str:
+    return f"(?:total)?(?:{what})(?:sum|total|amount)?"
+
+
+# Patterns for a name without its case, punctuation and unit, the best first.
+_DAILY = {
+    "tmax": (f"{_TEMPERATURE}{_HIGH}|{_HIGH}{_TEMPERATURE}",),
+    "tmin": (f"{_TEMPERATURE}{_LOW}|{_LOW}{_TEMPERATURE}",),
+    "rain": (_amount_of("precipitation|precip"), _amount_of("rainfall|rain")),
+    "snow": (_amount_of("snowfall|newsnow|snow"),),
+    "wind": (f"{_WIND}{_MEAN}|{_MEAN}{_WIND}", "wspd", "wind(?:speed|spd)(?:10m)?", "wind"),
 }
-_DEPTHS = {"mm": ("mm",), "cm": ("cm",), "inches": ("in", "inch", "inches")}
+# Too common to mark a file as weather, but plain beside other weather.
+_SHORT = {"tmax": _HIGH, "tmin": _LOW}
+
+_DEGREE, _METRES = "(?:o|deg|degrees?)?", "met(?:re|er)s?"
+_DEGREES = {
+    "°C": f"{_DEGREE}(?:c|celsius|centigrade)",
+    "°F": f"{_DEGREE}(?:f|fahrenheit)",
+    "K": f"{_DEGREE}(?:k|kelvin)",
+}
+_DEPTHS = {"mm": f"mm|milli{_METRES}", "cm": f"cm|centi{_METRES}", "inches": "in|inch|inches"}
 _SPEEDS = {
-    "m/s": ("ms", "mps"),
-    "km/h": ("kmh", "kph", "kmph"),
-    "mph": ("mph",),
-    "knots": ("kn", "kt", "kts", "knots"),
+    "m/s": f"mps|(?:m|{_METRES})(?:per)?(?:s|sec|second)",
+    "km/h": f"km?ph|(?:km|kilo{_METRES})(?:per)?(?:h|hr|hour)",
+    "mph": "mph|miles(?:per)?hour",
+    "knots": "kn|kts?|knots?",
 }
 _UNITS = {"tmax": _DEGREES, "tmin": _DEGREES, "rain": _DEPTHS, "snow": _DEPTHS, "wind": _SPEEDS}
 
@@ -55,12 +60,12 @@ class WeatherColumn:
 def find_weather_columns(columns: Sequence[str], *, hourly: bool) -> dict[str, WeatherColumn]:
     """The column of each field. In `hourly` rows, one temperature gives the high and the low."""
     found = {}
-    for field, names in _DAILY.items():
-        if column := _find(columns, field, names):
+    for field, patterns in _DAILY.items():
+        if column := _find(columns, field, (_NOAA[field], *patterns)):
             found[field] = column
-    for field, short_names in _SHORT.items():
-        names = (*(_TEMPERATURES if hourly else ()), *(short_names if found else ()))
-        if field not in found and (column := _find(columns, field, names)):
+    for field, short in _SHORT.items():
+        patterns = (_TEMPERATURE,) * hourly + (short,) * bool(found)
+        if field not in found and (column := _find(columns, field, patterns)):
             found[field] = column
 
     if "wind" in found and fold(found["wind"].name) == "wspd":
@@ -72,14 +77,23 @@ def find_weather_columns(columns: Sequence[str], *, hourly: bool) -> dict[str, W
     return found
 
 
-def _find(columns: Sequence[str], field: str, names: Sequence[str]) -> WeatherColumn | None:
-    # A browser or a spreadsheet that guessed the wrong encoding leaves "Â°C".
-    folded = {fold(re.sub("Â(?=°)", "", column)): column for column in reversed(columns)}
-    for name in names:
-        if column := folded.get(fold(name)):
-            return WeatherColumn(column, None, is_noaa=name in _DAILY[field][:2])
-        for unit, spellings in _UNITS[field].items():
-            for spelling in spellings:
-                if column := folded.get(fold(name) + spelling):
-                    return WeatherColumn(column, unit)
+def name_unit(field: str, text: str) -> str | None:
+    """The unit of a field that the text spells, if any."""
+    spellings = _UNITS[field].items()
+    return next((u for u, s in spellings if re.fullmatch(f"(?:in)?(?:{s})", _fold(text))), None)
+
+
+def _find(columns: Sequence[str], field: str, patterns: Sequence[str]) -> WeatherColumn | None:
+    names = {column: _fold(column) for column in columns}
+    units = "|".join(_UNITS[field].values())
+    for pattern in patterns:
+        for column, name in names.items():
+            if found := re.fullmatch(f"(?:daily)?(?:{pattern})((?:in)?(?:{units}))?", name):
+                is_noaa = re.fullmatch(_NOAA[field], name) is not None
+                return WeatherColumn(column, name_unit(field, found[1] or ""), is_noaa)
     return None
+
+
+def _fold(text: str) -> str:
+    # A browser or a spreadsheet that guessed the wrong encoding leaves "Â°C".
+    return fold(re.sub("Â(?=°)", "", text))

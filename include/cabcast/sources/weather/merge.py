@@ -5,12 +5,12 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from cabcast.core.conditions import WEATHER_FIELDS, Weather
+from cabcast.core.conditions import BLANK, FORECAST, MODELLED, WEATHER_FIELDS, Weather
 from cabcast.core.errors import CabcastError
 
 
 def merge_weather(stored: Weather, new: Weather, replace: bool = False) -> Weather:
-    """Merge by day and field. A blank never replaces a value, nor a forecast an observation.
+    """Merge by day and field. The new value wins, unless the stored one has a higher rank.
 
     Weather that names no station, such as a forecast, joins that of any station.
     """
@@ -21,14 +21,14 @@ def merge_weather(stored: Weather, new: Weather, replace: bool = False) -> Weath
         )
     dates = np.union1d(stored.dates, new.dates)
     values = np.full((len(dates), len(WEATHER_FIELDS)), np.nan)
-    is_forecast = np.zeros(values.shape, bool)
+    ranks = np.full(values.shape, BLANK)
     for weather in (stored, new):
         rows = np.searchsorted(dates, weather.dates)
-        observed = ~np.isnan(values[rows]) & ~is_forecast[rows]
-        wins = ~np.isnan(weather.values) & ~(weather.is_forecast & observed)
-        values[rows] = np.where(wins, weather.values, values[rows])
-        is_forecast[rows] = np.where(wins, weather.is_forecast, is_forecast[rows])
-    return Weather(dates, values, is_forecast, new.station or stored.station)
+        values[rows] = np.where(weather.ranks >= ranks[rows], weather.values, values[rows])
+        ranks[rows] = np.maximum(weather.ranks, ranks[rows])
+    return Weather(
+        dates, values, ranks == FORECAST, new.station or stored.station, ranks == MODELLED
+    )
 
 
 def overlay_weather(layers: Iterable[Weather]) -> Weather:

@@ -13,10 +13,12 @@ from cabcast.core.conditions import WEATHER_FIELDS, Weather
 from cabcast.core.errors import CabcastError
 from cabcast.filesystem import Location, locate
 from cabcast.sources.weather import open_meteo
-from cabcast.sources.weather.columns import find_weather_columns
+from cabcast.sources.weather.cells import read_cells
+from cabcast.sources.weather.columns import find_weather_columns, name_unit
 from cabcast.sources.weather.days import gather_days, is_hourly
 from cabcast.sources.weather.units import Readings, convert_to_metric
 from cabcast.tables import ReadOptions, Table, TableSource, read_table, roles
+from cabcast.tables.date_and_clock import pair_date_and_clock, read_moments
 from cabcast.tables.layout import find_layout
 from cabcast.tables.opening import PARQUET, WORKBOOK, ZIP, detect_format, open_text
 from cabcast.tables.text import is_blank, list_columns
@@ -26,18 +28,12 @@ log = logging.getLogger(__name__)
 _GHCN_ELEMENTS = {"tmax": "TMAX", "tmin": "TMIN", "rain": "PRCP", "snow": "SNOW", "wind": "AWND"}
 _GHCN_ROW = re.compile(rb"\w{11},\d{8},[A-Z0-9]{4},-?\d+,")
 _GHCN_COLUMNS = ("station", "date", "element", "value", "mflag", "qflag", "sflag", "clock")
-_NO_READING = (-9999, -9999.9, -999.9, -999, -99.9, 99.99, 999.9, 9999, 9999.9)
-# NOAA's marks: a trace, a missing reading, and a letter or star after a doubtful one.
-_TRACE = re.compile(r"(t|tr|trace)s?", re.IGNORECASE)
-_MISSING = re.compile(r"m+|missing|\*+|-+", re.IGNORECASE)
-_FLAGGED = re.compile(r"(-?\d+(?:\.\d+)?) ?[sAE*]")
 
 _Fields = dict[str, Readings]
 
 
 def is_weather(columns: Sequence[str]) -> bool:
-    is_long = roles.ELEMENT.match(columns) and roles.READING.match(columns)
-    return bool(is_long or find_weather_columns(columns, hourly=True))
+    return _is_long(columns) or bool(find_weather_columns(columns, hourly=True))
 
 
 def is_weather_file(file: Location) -> bool:
@@ -52,18 +48,13 @@ def read_weather(
     """Read daily or hourly weather, and log the units chosen.
 
     Hours with a UTC offset move to `timezone`. Days after today are forecasts in any file, and so
-    is all of an Open-Meteo forecast.
+    is all of an Open-Meteo forecast. All that Open-Meteo gives is modelled.
     """
     table = open_weather(source, options or ReadOptions())
     place = open_meteo.find_place(table)
-    time_column = table.require_role(roles.WEATHER_TIME, table.options.time)
-    times = _read_times(table, time_column)
-    if place:
-        times = open_meteo.move_to_local_time(table, time_column, times, place)
-    elif is_hourly(times):
-        times = table.times(time_column, timezone)
+    times = _read_times(table, place, timezone)
     station = _read_station(table)
-    fields = _read_long(table) if table.find(roles.ELEMENT) else _read_wide(table, is_hourly(times))
+    fields = _read_long(table) if _is_long(table.columns) else _read_wide(table, is_hourly(times))
     dates, fields = gather_days(table.name, times, fields)
     metric = convert_to_metric(table.name, fields, table.options.units)
     table.taken |= {f: fields[f].column for f in metric if fields[f].column in table.columns}
@@ -74,7 +65,10 @@ def read_weather(
     is_forecast = dates > np.datetime64("today")
     if place and (is_forecast.any() or open_meteo.has_forecast_variables(table)):
         is_forecast[:] = True
-    return Weather(dates, values, is_forecast[:, None] & ~np.isnan(values), station)
+    is_filled = ~np.isnan(values)
+    return Weather(
+        dates, values, is_forecast[:, None] & is_filled, station, is_filled & bool(place)
+    )
 
 
 def open_weather(source: TableSource, options: ReadOptions) -> Table:
@@ -102,20 +96,35 @@ def _peek(file: Location, options: ReadOptions) -> bytes:
         return stream.read(1024).removeprefix(BOM_UTF8)
 
 
-def _read_times(table: Table, column: str) -> np.ndarray:
-    is_coarse = re.fullmatch(r"\d{4}([-/]\d\d?)?", table.text(column)[0]) is not None
-    if not is_coarse:
-        times = table.times(column)
-        days = np.unique(times[~np.isnat(times)].astype("M8[D]"))
-        if len(days) < 3 or np.diff(days).min() < np.timedelta64(28, "D"):
-            return times
-    raise CabcastError(
+def _read_times(table: Table, place: open_meteo.Place, timezone: str | None) -> np.ndarray:
+    # Weather may ride along in a count table, whose times have other names.
+    column = table.find(roles.WEATHER_TIME, table.options.time) or table.require_role(
+        roles.TRIP_TIME
+    )
+    if re.fullmatch(r"\d{4}([-/]\d\d?)?", table.text(column)[0]):
+        raise _explain_coarse(table)
+    columns = pair_date_and_clock(table, column)
+    table.taken = {role: taken for role, taken in table.taken.items() if taken not in columns}
+    table.taken |= dict(zip((roles.DATE.noun, roles.CLOCK.noun), columns, strict=False))
+    times = read_moments(table, columns)
+    days = np.unique(times[~np.isnat(times)].astype("M8[D]"))
+    if len(days) >= 3 and np.diff(days).min() >= np.timedelta64(28, "D"):
+        raise _explain_coarse(table)
+    if place:
+        return open_meteo.move_to_local_time(table, column, times, place)
+    return table.times(column, timezone) if is_hourly(times) and not columns[1:] else times
+
+
+def _explain_coarse(table: Table) -> CabcastError:
+    return CabcastError(
         f"{table.name} holds monthly or yearly weather, and a forecast needs each day's. "
         "From NOAA, choose Daily Summaries."
     )
 
 
 def _read_station(table: Table) -> str | None:
+    if table.options.value or roles.COUNT.match(table.columns):
+        return None  # Beside pickups, a station is one where cabs wait.
     column = table.find(roles.STATION)
     cells = set(table.text(column)) if column else set()
     stations = sorted({cell.upper().removeprefix("GHCND:") for cell in cells if not is_blank(cell)})
@@ -128,36 +137,33 @@ def _read_station(table: Table) -> str | None:
 
 
 def _read_wide(table: Table, hourly: bool) -> _Fields:
-    return {
-        field: Readings(column.name, _read_cells(table, column.name), column.unit, column.is_noaa)
-        for field, column in find_weather_columns(table.columns, hourly=hourly).items()
-    }
+    fields = {}
+    for field, column in find_weather_columns(table.columns, hourly=hourly).items():
+        values, units = read_cells(table, column.name, field)
+        units |= set(
+            filter(None, [column.unit, name_unit(field, table.units.get(column.name, ""))])
+        )
+        if len(units) > 1:
+            raise CabcastError(
+                f"{table.name}, column {column.name!r} mixes {' and '.join(sorted(units))}. "
+                "Write its header and all its cells in one unit."
+            )
+        fields[field] = Readings(column.name, values, next(iter(units), None), column.is_noaa)
+    return fields
+
+
+def _is_long(columns: Sequence[str]) -> bool:
+    return bool(roles.ELEMENT.match(columns) and roles.READING.match(columns))
 
 
 def _read_long(table: Table) -> _Fields:
     """GHCN's own form, with a row for each day and element."""
     elements = np.char.upper(table.text(table.require_role(roles.ELEMENT)).astype(str))
-    values = _read_cells(table, table.require_role(roles.READING))
+    values, _ = read_cells(table, table.require_role(roles.READING))
     return {
         field: Readings(element, np.where(elements == element, values, np.nan), None, is_noaa=True)
         for field, element in _GHCN_ELEMENTS.items()
     }
-
-
-def _read_cells(table: Table, column: str) -> np.ndarray:
-    values = table.numbers(column, strict=False)
-    unread = np.flatnonzero(np.isnan(values))
-    for row, cell in zip(unread, table.text(column)[unread], strict=True):
-        if _TRACE.fullmatch(cell):
-            values[row] = 0
-        elif flagged := _FLAGGED.fullmatch(cell):
-            values[row] = float(flagged[1])
-        elif not (is_blank(cell) or _MISSING.fullmatch(cell)):
-            raise CabcastError(
-                f"{table.name}, column {column!r}, row {row + 1:,}: {cell[:60]!r} is not a "
-                "number. Correct it, or leave the cell empty."
-            )
-    return np.where(np.isin(values, _NO_READING), np.nan, values)
 
 
 def _blank_swapped(name: str, metric: dict[str, np.ndarray]) -> None:

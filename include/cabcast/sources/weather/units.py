@@ -41,6 +41,8 @@ _SYSTEMS = {
         "wind": "tenths of m/s",
     },
 }
+# Beyond NOAA, metric snow is as often in cm as in mm, and wind in km/h as in m/s.
+_OTHER_METRIC = {"snow": "cm", "wind": "km/h"}
 # What a day in any city stays within, in the stored units.
 _POSSIBLE = {
     "tmax": (-60, 55),
@@ -84,18 +86,39 @@ def _assign_units(
     chosen = system or _infer_system(name, fields)
     assigned = {}
     for field, readings in fields.items():
-        # Beyond NOAA, metric snow is as often in cm as in mm, and wind in km/h as in m/s.
-        is_unclear = chosen == "metric" and field in ("snow", "wind") and not readings.is_noaa
-        if is_unclear and not system and not readings.unit and np.nanmax(readings.values) > 0:
+        if not readings.unit and chosen == "metric" and _is_unclear(field, fields, system):
             log.warning(
-                "%s: left out %r, whose unit is unclear. Put it in the header, as in %r.",
+                "%s: left out %r, whose unit is unclear: it may be in %s. Put the unit in the "
+                "header, as in %r.",
                 name,
                 readings.column,
-                f"{readings.column} ({'cm' if field == 'snow' else 'km/h'})",
+                _OTHER_METRIC[field],
+                f"{readings.column} ({_OTHER_METRIC[field]})",
             )
         else:
             assigned[field] = replace(readings, unit=readings.unit or _SYSTEMS[chosen][field])
+    if not assigned:
+        raise CabcastError(f"{name} has no column whose unit is clear. Put each in its header.")
     return assigned
+
+
+def _is_unclear(field: str, fields: dict[str, Readings], system: str | None) -> bool:
+    """Of a metric column with no unit. `system` is the one that the user has named."""
+    if field not in _OTHER_METRIC or not np.nanmax(fields[field].values) > 0:
+        return False
+    is_noaa = all(readings.is_noaa for readings in fields.values())
+    if is_noaa and system:
+        return False
+    return not (is_noaa or system) or (field == "snow" and _is_snow_too_shallow(fields))
+
+
+def _is_snow_too_shallow(fields: dict[str, Readings]) -> bool:
+    """Snow lies about ten times as deep as its water, so in cm it about equals the water in mm."""
+    if "rain" not in fields:
+        return False
+    snow, water = fields["snow"].values, fields["rain"].convert(fields["rain"].unit or "mm")
+    snowy = (snow > 0) & (water > 0)
+    return bool(snowy.sum() > 1 and (snow[snowy] < 3 * water[snowy]).all())
 
 
 def _infer_system(name: str, fields: dict[str, Readings]) -> str:
