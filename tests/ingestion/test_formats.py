@@ -1,14 +1,19 @@
 """Workbooks, zips and other encodings load as plain CSV files do."""
 
 import datetime as dt
+from dataclasses import replace
 
+import msgspec
 import pandas as pd
 import pytest
 
 import cabcast
 from cabcast import ReadOptions
 from cabcast.core.errors import CabcastError
+from cabcast.filesystem import locate
 from cabcast.store import open_store
+from cabcast.tables.batches import divide, read_batches
+from cabcast.tables.layout import Layout, find_layout
 from tests.support.packing import save_workbook, save_zip
 
 TRIPS = pd.DataFrame(
@@ -67,3 +72,14 @@ def test_a_second_sheet_of_events_leaves_the_first(tmp_path):
     assert [event.name for event in store.history("fleet").events] == ["Gigs", "Fairs"]
     cabcast.remove(store, "events.xlsx")
     assert store.history("fleet").events == ()
+
+
+@pytest.mark.parametrize("form", ["workbook", "zip", "utf-16"])
+def test_a_task_reads_a_copy_from_the_layout_alone(tmp_path, form):
+    file, options = save_trips(tmp_path, form)
+    layout = find_layout(locate(file), file.name, options)
+    sent = msgspec.json.encode(replace(layout, url=str(file.rename(tmp_path / "copy"))))
+    received = msgspec.json.decode(sent, type=Layout)
+    [part] = divide(received, ["zone"], part_bytes=100)
+    [batch] = read_batches(received, ["zone"], part)
+    assert batch.columns[0].to_pylist() == TRIPS.zone.tolist()

@@ -120,3 +120,15 @@ def test_what_a_workbook_shows_only_by_its_format_is_not_guessed(tmp_path, colum
     rows = [["date", "name", column], [dt.datetime(2020, 3, 5, 22), "Gig", cell]]
     with pytest.raises(CabcastError, match=cause):
         read_events(save_workbook(tmp_path / "events.xlsx", Events=rows))
+
+
+def test_hours_in_utc_need_the_citys_time_zone(read):
+    with pytest.raises(CabcastError, match="configure --timezone"):
+        read("date,name\n2020-03-05T23:00Z,Gig\n")
+    assert read("date,name\n2020-03-05T23:00-05:00,Gig\n")[0].start_time == dt.time(23)
+
+
+def test_a_table_of_dates_alone_is_one_event_named_by_its_file(read):
+    assert read("date,zone\n2020-03-05,7\n") == (Event("events", march(5), march(5), "7"),)
+    with pytest.raises(CabcastError, match="Call it name"):
+        read("date,Anlass\n2020-03-05,Gig\n")

@@ -4,7 +4,7 @@ import pytest
 
 from cabcast.core.errors import CabcastError
 from cabcast.tables import ReadOptions, read_table
-from tests.support.packing import save_workbook
+from tests.support.packing import save_workbook, save_zip
 
 HEADER = ["time", "zone", "fare"]
 ROWS = [
@@ -60,3 +60,16 @@ def test_one_of_several_tables_must_be_named(tmp_path):
     assert [len(read_table(book, ReadOptions(sheet=s))) for s in ("april", "1")] == [1, 3]
     with pytest.raises(CabcastError, match=r"no sheet 'May'\. It has: March, April"):
         read_table(book, ReadOptions(sheet="May"))
+
+
+def test_an_opendocument_sheet_is_a_workbook_too(tmp_path):
+    cell = '<table:table-cell office:value-type="string" office:string-value="{}"/>'
+    rows = (
+        f"<table:table-row>{''.join(map(cell.format, r))}</table:table-row>" for r in ("ab", "12")
+    )
+    parts = {
+        "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
+        "META-INF/manifest.xml": "<manifest:manifest/>",
+        "content.xml": f'<table:table table:name="A">{"".join(rows)}</table:table>',
+    }
+    assert read_table(save_zip(tmp_path / "b.ods", parts)).numbers("b").tolist() == [2]

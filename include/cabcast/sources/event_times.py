@@ -10,6 +10,7 @@ import pyarrow as pa
 from cabcast.core.errors import CabcastError
 from cabcast.core.limits import MAX_SPAN_YEARS
 from cabcast.tables import Table, roles
+from cabcast.tables.options import LOCAL_CLOCK
 from cabcast.tables.text import is_blank
 from cabcast.tables.times import Times, add_clock, choose_date_order, parse_times
 
@@ -38,9 +39,7 @@ def read_spans(table: Table, timezone: str | None) -> list[tuple[dt.datetime, dt
     # A date in any of the columns can show the order of day and month.
     cells = [pa.array(table.text(c), pa.string()) for c in (start, end, *clocks) if c]
     order = choose_date_order(cells, table.options.date_order, table.name)
-    # Midnight throughout is how many programs write plain dates, whatever offset they add.
-    if not any(_has_times_of_day(array, order) for array in cells):
-        timezone = None
+    timezone = _choose_clock(table, [parse_times(array, order) for array in cells], timezone)
     starts, ends, start_clocks, end_clocks = (
         _read_moments(table, column, order, timezone) for column in (start, end, *clocks)
     )
@@ -48,9 +47,19 @@ def read_spans(table: Table, timezone: str | None) -> list[tuple[dt.datetime, dt
     return [_settle(table, row, *pair) for row, pair in enumerate(rows, 1)]
 
 
-def _has_times_of_day(cells: pa.Array, order: str | None) -> bool:
-    times = parse_times(cells, order).seconds.view("M8[s]")
-    return bool((times > times.astype("M8[D]")).any())
+def _choose_clock(table: Table, columns: list[Times], timezone: str | None) -> str | None:
+    """The time zone that times with a UTC offset move to, or None to take them as written."""
+    moments = np.concatenate([times.seconds for times in columns]).view("M8[s]")
+    # Midnight throughout is how many programs write plain dates, whatever offset they add.
+    if table.options.clock == LOCAL_CLOCK or not (moments > moments.astype("M8[D]")).any():
+        return None
+    is_utc = (np.any(t.is_zoned & (t.offsets == 0)) for t in columns if t.is_zoned is not None)
+    if not timezone and any(is_utc):
+        raise CabcastError(
+            f"{table.name} has times in UTC, and the city's time zone is not known. Set it with "
+            "`cabcast configure --timezone`."
+        )
+    return timezone
 
 
 def _read_moments(

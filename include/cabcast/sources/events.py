@@ -1,8 +1,10 @@
 """Tables of events, holidays and excluded spans."""
 
 import datetime as dt
+import logging
 import re
 from collections.abc import Sequence
+from pathlib import PurePath
 
 import numpy as np
 
@@ -12,6 +14,8 @@ from cabcast.sources.event_times import read_spans
 from cabcast.sources.zones.codes import name_zone
 from cabcast.tables import ReadOptions, Table, TableSource, read_table, roles
 from cabcast.tables.text import is_blank, read_yes_or_no
+
+log = logging.getLogger(__name__)
 
 
 def is_events(columns: Sequence[str]) -> bool:
@@ -26,11 +30,11 @@ def read_events(
     """Each distinct event, in order of date. Times with a UTC offset move to `timezone`."""
     table = read_table(source, options)
     spans = read_spans(table, timezone)
-    names = table.text(table.require_role(roles.EVENT_NAME))
     zones = _read_optional(table, table.find(roles.SIDE_ZONE, table.options.zone))
     excludes = _read_optional(table, table.find(roles.EXCLUDE))
     uplifts = _read_uplifts(table)
     likes = _read_optional(table, table.find(roles.LIKE))
+    names = _read_names(table)
 
     events = []
     for row, (name, span) in enumerate(zip(names, spans, strict=True)):
@@ -55,6 +59,15 @@ def read_events(
         )
         events.append(event)
     return tuple(sorted(dict.fromkeys(events), key=lambda event: event.start))
+
+
+def _read_names(table: Table) -> list[str]:
+    """A table with no column that could hold names lists the days of one event."""
+    if table.left_out:
+        return list(table.text(table.require_role(roles.EVENT_NAME)))
+    name = PurePath(table.name).stem
+    log.warning("%s has no column of names, so all its rows are one event, %r.", table.name, name)
+    return [name] * len(table)
 
 
 def _unless_midnight(moment: dt.datetime) -> dt.time | None:

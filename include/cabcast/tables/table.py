@@ -1,7 +1,6 @@
 """A table whose columns are read as numbers, times or text when they are asked for."""
 
 import os
-import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -28,10 +27,6 @@ if TYPE_CHECKING:
 TableSource: TypeAlias = "str | os.PathLike[str] | Location | pd.DataFrame | Table"
 
 _READ_AT_ONCE_BYTES = 16 << 20
-# With no currency, percent sign, brackets or spaces, which a number would lose.
-_BARE_NUMBER = re.compile(r"-?([\d.,]+([eE][-+]\d+)?|inf)")
-# A leading zero, or more digits than a float keeps, only looks like a number.
-_CODE = re.compile(r"0\d|-?\d{16}")
 
 
 def read_table(source: TableSource, options: ReadOptions | None = None) -> "Table":
@@ -148,34 +143,10 @@ class Table:
         """Every column: as numbers where that loses nothing, else as it is written."""
         import pandas as pd
 
+        from cabcast.tables.frames import convert_column
+
         self._load(self.columns)
-        return pd.DataFrame({column: self._convert(column) for column in self.columns})
-
-    def _convert(self, column: str) -> "np.ndarray | pd.Series":
-        import pandas as pd
-
-        array = self._read(column)
-        if not is_text(array):
-            has_blanks = pa.types.is_integer(array.type) and array.null_count
-            return array.to_pandas(types_mapper=pd.ArrowDtype if has_blanks else None)
-        text = self.text(column)
-        filled = {value for value in set(text) if not is_blank(value)}
-        if any(_CODE.match(value) or not _BARE_NUMBER.fullmatch(value) for value in filled):
-            return text
-        try:
-            numbers = pd.Series(self.numbers(column))
-        except CabcastError:
-            return text
-        if numbers.nunique() < len(filled):  # such as the routes 1.1 and 1.10
-            return text
-        if (
-            not numbers.hasnans
-            and (numbers == numbers.round()).all()
-            and numbers.abs().max() < 2**53
-        ):
-            return numbers.astype(np.int64)
-        is_whole = all(value.lstrip("-").isdecimal() for value in filled)
-        return numbers.astype("Int64") if is_whole else numbers
+        return pd.DataFrame({c: convert_column(self, c, self._read(c)) for c in self.columns})
 
     def _describe(self, column: str) -> str:
         return f"{self.name}, column {self.require(column)!r}"

@@ -50,14 +50,14 @@ def convert_sheet(content: bytes, name: str, sheet: str | None, decimal: str | N
 def _find_sheet(book: calamine.CalamineWorkbook, name: str, sheet: str) -> calamine.CalamineSheet:
     numbered = {str(number): each for number, each in enumerate(book.sheet_names, 1)}
     if found := find_column(book.sheet_names, sheet) or numbered.get(sheet):
-        return book.get_sheet_by_name(found, load_merged_cells=True)
+        return _load_sheet(book, found)
     raise CabcastError(f"{name} has no sheet {sheet!r}. It has: {list_columns(book.sheet_names)}.")
 
 
 def _choose_sheet(book: calamine.CalamineWorkbook, name: str) -> calamine.CalamineSheet:
     """A hidden sheet, a chart or a single column of notes is no rival to a table."""
     sheets = [
-        book.get_sheet_by_name(each.name, load_merged_cells=True)
+        _load_sheet(book, each.name)
         for each in book.sheets_metadata
         if each.visible == calamine.SheetVisibleEnum.Visible
         and each.typ == calamine.SheetTypeEnum.WorkSheet
@@ -74,6 +74,13 @@ def _choose_sheet(book: calamine.CalamineWorkbook, name: str) -> calamine.Calami
     if len(book.sheet_names) > 1:
         log.info("%s: read the sheet %r. --sheet names another.", name, tables[0].name)
     return tables[0]
+
+
+def _load_sheet(book: calamine.CalamineWorkbook, sheet: str) -> calamine.CalamineSheet:
+    try:
+        return book.get_sheet_by_name(sheet, load_merged_cells=True)
+    except calamine.MergedCellsNotSupported:  # in OpenDocument
+        return book.get_sheet_by_name(sheet, load_merged_cells=False)
 
 
 def _fill_merged(sheet: calamine.CalamineSheet) -> Iterator[list[Any]]:

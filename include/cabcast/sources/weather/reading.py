@@ -21,6 +21,7 @@ from cabcast.tables import ReadOptions, Table, TableSource, read_table, roles
 from cabcast.tables.date_and_clock import pair_date_and_clock, read_moments
 from cabcast.tables.layout import find_layout
 from cabcast.tables.opening import PARQUET, WORKBOOK, ZIP, detect_format, open_text
+from cabcast.tables.options import LOCAL_CLOCK
 from cabcast.tables.text import is_blank, list_columns
 
 log = logging.getLogger(__name__)
@@ -112,7 +113,8 @@ def _read_times(table: Table, place: open_meteo.Place, timezone: str | None) -> 
         raise _explain_coarse(table)
     if place:
         return open_meteo.move_to_local_time(table, column, times, place)
-    return table.times(column, timezone) if is_hourly(times) and not columns[1:] else times
+    is_as_written = columns[1:] or table.options.clock == LOCAL_CLOCK or not is_hourly(times)
+    return times if is_as_written else table.times(column, timezone)
 
 
 def _explain_coarse(table: Table) -> CabcastError:

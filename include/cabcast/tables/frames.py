@@ -1,0 +1,41 @@
+"""A table's columns as a DataFrame holds them."""
+
+import re
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from cabcast.core.errors import CabcastError
+from cabcast.tables.arrow import is_text
+from cabcast.tables.text import is_blank
+
+if TYPE_CHECKING:
+    from cabcast.tables.table import Table
+
+# With no currency, percent sign, brackets or spaces, which a number would lose.
+_BARE_NUMBER = re.compile(r"-?([\d.,]+([eE][-+]\d+)?|inf)")
+# A leading zero, or more digits than a float keeps, only looks like a number.
+_CODE = re.compile(r"0\d|-?\d{16}")
+
+
+def convert_column(table: "Table", column: str, array: pa.Array) -> np.ndarray | pd.Series:
+    """As numbers where that loses nothing, else as it is written."""
+    if not is_text(array):
+        has_blanks = pa.types.is_integer(array.type) and array.null_count
+        return array.to_pandas(types_mapper=pd.ArrowDtype if has_blanks else None)
+    text = table.text(column)
+    filled = {value for value in set(text) if not is_blank(value)}
+    if any(_CODE.match(value) or not _BARE_NUMBER.fullmatch(value) for value in filled):
+        return text
+    try:
+        numbers = pd.Series(table.numbers(column))
+    except CabcastError:
+        return text
+    if numbers.nunique() < len(filled):  # such as the routes 1.1 and 1.10
+        return text
+    if not numbers.hasnans and (numbers == numbers.round()).all() and numbers.abs().max() < 2**53:
+        return numbers.astype(np.int64)
+    is_whole = all(value.lstrip("-").isdecimal() for value in filled)
+    return numbers.astype("Int64") if is_whole else numbers
