@@ -16,6 +16,7 @@ from cabcast.sources.weather import open_meteo
 from cabcast.sources.weather.cells import read_cells
 from cabcast.sources.weather.columns import find_weather_columns, name_unit
 from cabcast.sources.weather.days import gather_days, is_hourly
+from cabcast.sources.weather.unit_systems import assign_units
 from cabcast.sources.weather.units import Readings, convert_to_metric
 from cabcast.tables import ReadOptions, Table, TableSource, read_table, roles
 from cabcast.tables.date_and_clock import pair_date_and_clock, read_moments
@@ -57,7 +58,7 @@ def read_weather(
     station = _read_station(table)
     fields = _read_long(table) if _is_long(table.columns) else _read_wide(table, is_hourly(times))
     dates, fields = gather_days(table.name, times, fields)
-    metric = convert_to_metric(table.name, fields, table.options.units)
+    metric = convert_to_metric(table.name, assign_units(table.name, fields, table.options.units))
     table.taken |= {f: fields[f].column for f in metric if fields[f].column in table.columns}
     _blank_swapped(table.name, metric)
 
