@@ -40,7 +40,17 @@ def store(trained, cli):
 def test_a_forecast_starts_today_and_says_how_far_ahead_that_is(cli, store):
     result = cli("forecast")
     forecast = table(result)
-    assert list(forecast) == ["date", "zone", "forecast", "lo80", "hi80", "lo95", "hi95"]
+    assert list(forecast) == [
+        "date",
+        "zone",
+        "forecast",
+        "lo80",
+        "hi80",
+        "lo95",
+        "hi95",
+        "mean",
+        "name",
+    ]
     assert (forecast["date"].min(), len(forecast)) == (str(TODAY), 7 * 3)
     assert "61 to 67 days ahead" in result.stderr
     assert forecast["forecast"].between(80, 120).all()

@@ -43,7 +43,7 @@ def assert_sound(table):
 def test_every_kind_of_table_has_its_rows_and_the_right_sum(model, every, times, total):
     table = forecast(model, HISTORY, START, 10, every, total)
     time = "time" if every == "hour" else "date"
-    assert list(table) == [time, "zone", "forecast", "lo80", "hi80", "lo95", "hi95"]
+    assert list(table) == [time, "zone", "forecast", "lo80", "hi80", "lo95", "hi95", "mean"]
     assert table["zone"].tolist() == (["all"] if total else [1, 2, 3]) * times
     assert_sound(table)
     days = {"week": 14, "month": 39}.get(every, 10)  # from 23 May to the end of June

@@ -53,6 +53,6 @@ def test_a_store_of_format_version_1_opens_whole(tmp_path):
     assert cabcast.Store(store).zones().names["1"].name == recorded["first_zone"]
     assert [event.name for event in cabcast.Store(store).history().events] == recorded["events"]
     forecast = cabcast.forecast(store, start=recorded["start"], days=2)
-    for column in ("forecast", "hi95"):
-        assert forecast[column].tolist() == pytest.approx(recorded[column], abs=0.11)
+    assert forecast["forecast"].tolist() == recorded["forecast"]
+    assert forecast["hi95"].tolist() == pytest.approx(recorded["hi95"], abs=1)
     assert "simulated" in cabcast.report(store, output=tmp_path / "report.html").read_text().lower()

@@ -20,9 +20,9 @@ def find_next_day(history):
     return history.days[-1].item() + dt.timedelta(days=1)
 
 
-def forecast(model, history, start, days, every="day", total=False):
+def forecast(model, history, start, days, every="day", total=False, **options):
     return model.predict_ahead(history, start, complete_periods(start, days, every)).table(
-        every, total
+        every, total, **options
     )
 
 

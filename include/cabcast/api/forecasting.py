@@ -6,15 +6,20 @@ import logging
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from cabcast.core.dates import DateLike, parse_date
+from cabcast.core.errors import CabcastError
+from cabcast.core.history import History
+from cabcast.core.zone_ids import ZoneLookup
 from cabcast.engine import choose_engine
 from cabcast.forecasting.backtest import rolling_origin
 from cabcast.forecasting.backtest.plan import ValidationPlan
 from cabcast.forecasting.backtest.scoring import Validation
 from cabcast.forecasting.backtest.storage import save_validation
-from cabcast.forecasting.forecast import complete_periods
+from cabcast.forecasting.effects.events import needs_hours
+from cabcast.forecasting.forecast import complete_periods, name_zones
 from cabcast.forecasting.registry import (
     explain_no_model,
     fit_model,
@@ -25,12 +30,17 @@ from cabcast.forecasting.registry import (
 )
 from cabcast.forecasting.settings import TrainingSettings
 from cabcast.forecasting.start import choose_start, find_last_known_day
-from cabcast.store import StoreLike, open_store
+from cabcast.ingestion.scenario import apply_scenario
+from cabcast.store import Store, StoreLike, open_store
 from cabcast.store.catalog import ModelEntry
 from cabcast.store.history import read_history
 from cabcast.store.models import use_model
+from cabcast.tables import ReadOptions, TableSource
+from cabcast.tables.text import list_columns
 
 log = logging.getLogger(__name__)
+
+ZoneLike = str | int
 
 
 def train(
@@ -43,7 +53,7 @@ def train(
 ) -> ModelEntry:
     """Train on the days up to and including `until`; store the model and make it current.
 
-    `settings` are those of `TrainingSettings`: workers, rounds, sample, combine and seed.
+    `settings` are those of `TrainingSettings`: model, workers, rounds, sample, combine and seed.
     """
     store, chosen = open_store(store), TrainingSettings(**settings)
     service = store.choose_service(service)
@@ -73,8 +83,9 @@ def models(
             "current": model.id == entry.current_model,
             "trained_until": model.trained_until,
             **{name: round(score, 2) for name, score in model.scores.items()},
-            **model.settings,
+            **{name: value for name, value in model.settings.items() if name != "model"},
             "created_utc": model.created_at.replace(tzinfo=None),
+            "model": model.settings.get("model", TrainingSettings.model),
         }
         for model in entry.models
     )
@@ -88,6 +99,7 @@ def validate(
     horizons: Sequence[int] = ValidationPlan.horizons,
     gap: int = 0,
     every: str = "day",
+    by_round: bool = False,
     service: str | None = None,
     engine: str | None = None,
     **settings: Any,
@@ -95,17 +107,21 @@ def validate(
     """Train on the days before `start`, then forecast and score the rest.
 
     The current model stays as it is. A daily validation is kept for the report.
+    `by_round` also scores the network as it stood after each round of training.
     """
     store, chosen = open_store(store), TrainingSettings(**settings)
     service = store.choose_service(service)
     plan = ValidationPlan(parse_date(start), parse_date(end), tuple(horizons), gap, every)
     history = store.history(service, hourly=every == "hour")
+    if every != "hour" and needs_hours(history.events):
+        history = store.history(service, hourly=True)
     runner = choose_engine(engine, store.root)
     with open_checkpoints(store, service, runner) as checkpoints:
-        validation = rolling_origin.validate(history, plan, chosen, runner, checkpoints)
+        validation = rolling_origin.validate(history, plan, chosen, runner, checkpoints, by_round)
     if every == "day":
         save_validation(store, service, validation, plan)
-    return validation
+    forecasts = name_zones(validation.forecasts, _list_names(store))
+    return dataclasses.replace(validation, forecasts=forecasts)
 
 
 def forecast(
@@ -116,22 +132,59 @@ def forecast(
     days: int = 7,
     every: str = "day",
     total: bool = False,
+    in_zone: ZoneLike | Sequence[ZoneLike] | None = None,
+    quantiles: float | Sequence[float] = (),
+    scenario: "TableSource | Sequence[TableSource]" = (),
+    options: ReadOptions | None = None,
 ) -> pd.DataFrame:
-    """Pickups with 80% and 95% bands, from the current model and the newest demand."""
+    """Pickups with 80% and 95% bands, from the current model and the newest demand.
+
+    `in_zone` picks zones by id or name. `scenario` is weather, events or covariates, read with
+    `options` and laid over the store's for this forecast alone.
+    """
     store = open_store(store)
-    service = store.choose_service(service)
-    model, history, today = store.read(
+    service, names = store.choose_service(service), _list_names(store)
+    model, history, city = store.read(
         lambda snapshot: (
             read_current_model(snapshot, service),
             read_history(snapshot, service, hourly=every == "hour"),
-            snapshot.catalog.city.today(),
+            snapshot.catalog.city,
         )
     )
-    first_day = parse_date(start) or choose_start(history, today)
-    whole_days = complete_periods(first_day, days, every)
-    table = model.predict_ahead(history, first_day, whole_days).table(every, total)
+    history = apply_scenario(history, _as_list(scenario), options, names, city.timezone)
+    if every != "hour" and needs_hours(history.events):
+        stored = store.history(service, hourly=True)
+        history = dataclasses.replace(
+            stored, weather=history.weather, events=history.events, covariates=history.covariates
+        )
+    zones = [_find_zone(history, names, zone) for zone in _as_list(in_zone)] or None
+    first_day = parse_date(start) or choose_start(history, city.today())
+    prediction = model.predict_ahead(history, first_day, complete_periods(first_day, days, every))
+    table = prediction.table(
+        every, total, zones=zones, quantiles=_as_list(quantiles), timezone=city.timezone
+    )
     last_known = find_last_known_day(history.until(first_day - dt.timedelta(1)))
     lead = (first_day - last_known).days
     ahead = f"{lead} to {lead + days - 1} days" if days > 1 else f"{lead} day" + "s" * (lead > 1)
     log.info("From %s: %s ahead of the demand, which is known to %s", first_day, ahead, last_known)
-    return table
+    return name_zones(table, names)
+
+
+def _as_list(given: Any) -> list[Any]:
+    if isinstance(given, list | tuple | set | np.ndarray | pd.Series | pd.Index):
+        return list(given)
+    return [] if given is None else [given]
+
+
+def _list_names(store: Store) -> dict[str, str]:
+    return {zone: named.name for zone, named in store.zones().names.items()}
+
+
+def _find_zone(history: History, names: dict[str, str], written: ZoneLike) -> str:
+    zone = ZoneLookup(history.zones, names).find(str(written))
+    if zone not in history.zones:
+        raise CabcastError(
+            f"{history.service} has no zone {str(written)!r}. Give --in-zone an id or a name of "
+            f"these: {list_columns(history.zones)}."
+        )
+    return zone

@@ -19,6 +19,7 @@ from cabcast.analytics.screening.features import (
 )
 from cabcast.analytics.screening.grades import Grades, grade_against_best, sample_rows
 from cabcast.core.errors import CabcastError
+from cabcast.core.history import History
 from cabcast.store import StoreLike, open_store
 from cabcast.tables import ReadOptions, TableSource, read_table
 from cabcast.tables.appending import add_columns, copy_rows
@@ -28,7 +29,10 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Drivers:
-    """`table` has `feature`, `grade`, `noise_grade` and `kept`; `findings` put it in words."""
+    """`table` has `feature`, `grade`, `noise_grade` and `kept`; `findings` put it in words.
+
+    On a store it also has each covariate's `effect_pct`, for a rise of `effect_step`.
+    """
 
     table: pd.DataFrame
     findings: tuple[str, ...]
@@ -56,12 +60,7 @@ def drivers(
     if (source is None) != (target is None):
         raise CabcastError("Give both a FILE and its --target column, or neither for the store.")
     if source is None or target is None:
-        from cabcast.analytics.screening.demand import grade_demand
-
-        names, grades, findings = grade_demand(open_store(store).history(service))
-        # These inputs differ too much in shape for their bare grades to rank them.
-        order = (grades.noise_grade - grades.grade).argsort(kind="stable")
-        return Drivers(_tabulate(names, grades, order), findings)
+        return _find_demand_drivers(open_store(store).history(service))
 
     table = read_table(source, options)
     target = table.require(target)
@@ -118,6 +117,23 @@ def classify(
         commonest_share=float(np.bincount(classes).max() / len(classes)),
         features=tuple(map(str, kept)),
     )
+
+
+def _find_demand_drivers(history: History) -> Drivers:
+    from cabcast.analytics.screening.demand import grade_demand
+
+    graded = grade_demand(history)
+    # These inputs differ too much in shape for their bare grades to rank them.
+    order = (graded.grades.noise_grade - graded.grades.grade).argsort(kind="stable")
+    effects = pd.DataFrame(
+        [(name, round(effect.percent, 2), effect.step) for name, effect in graded.effects.items()],
+        columns=["feature", "effect_pct", "effect_step"],
+    ).astype({"feature": str, "effect_pct": float, "effect_step": float})
+    table = _tabulate(graded.names, graded.grades, order)
+    # A covariate of a zone that is not among the busiest has an effect and no grade.
+    ungraded = effects.loc[~effects["feature"].isin(table["feature"]), ["feature"]]
+    table = pd.concat([table, ungraded.assign(kept=False)], ignore_index=True)
+    return Drivers(table.merge(effects, "left"), graded.findings)
 
 
 def _tabulate(names: list[str], grades: Grades, order: np.ndarray) -> pd.DataFrame:

@@ -16,13 +16,18 @@ from cabcast.cli.options import (
     store_option,
 )
 from cabcast.cli.output import show_table
+from cabcast.cli.reading import reading_options
 from cabcast.forecasting.backtest.plan import ValidationPlan
-from cabcast.forecasting.settings import COMBINE_RULES, TrainingSettings
+from cabcast.forecasting.settings import COMBINE_RULES, MODEL_KINDS, TrainingSettings
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _SETTINGS = {
+    "model": (
+        click.Choice(MODEL_KINDS, case_sensitive=False),
+        "A Gaussian process with a network, the process alone, or the paper's network alone.",
+    ),
     "workers": (int, "Map tasks in each round."),
     "rounds": (int, "MapReduce rounds."),
     "sample": (float, "The share of the rows that each worker draws."),
@@ -88,20 +93,31 @@ def models(use: str | None, output: Path | None, service: str | None, store: str
     default="day",
     show_default=True,
 )
+@click.option(
+    "--scores",
+    type=click.Choice(["horizons", "groups", "rounds"], case_sensitive=False),
+    default="horizons",
+    show_default=True,
+    help="Scores for each horizon, in ten random groups, or after each round of training.",
+)
 @_training_options
 @output_option()
 @service_option
 @store_option
 @engine_option
-def validate(store: str | None, output: Path | None, **options: Any) -> None:
+def validate(store: str | None, output: Path | None, scores: str, **options: Any) -> None:
     """Train on the past and score the days after it.
 
-    Prints the scores. --output gets the forecasts. The current model stays as it is.
+    Prints the scores, as CSV in a pipe or a file. --output gets the forecasts. The current model
+    stays as it is.
     """
     from cabcast.api import forecasting
 
-    validation = forecasting.validate(store, **options)
-    show_scores(validation.scores)
+    validation = forecasting.validate(store, by_round=scores == "rounds", **options)
+    if scores == "horizons":
+        show_scores(validation.scores)
+    else:
+        show_table((validation.groups if scores == "groups" else validation.by_round).round(3))
     if output:
         show_table(validation.forecasts, output)
 
@@ -115,7 +131,29 @@ def validate(store: str | None, output: Path | None, **options: Any) -> None:
     default="day",
     show_default=True,
 )
-@click.option("--total", is_flag=True, help="The whole city, in place of each zone.")
+@click.option("--total", is_flag=True, help="The sum of the zones, in place of each.")
+@click.option(
+    "--in-zone",
+    metavar="ZONE",
+    multiple=True,
+    help="Only this zone, by id or name. May be repeated.",
+)
+@click.option(
+    "--quantile",
+    "quantiles",
+    type=float,
+    metavar="SHARE",
+    multiple=True,
+    help="Add a column: 0.9 gives q90. May be repeated.",
+)
+@click.option(
+    "--with",
+    "scenario",
+    metavar="FILE",
+    multiple=True,
+    help="What if: weather, events or covariates to lay over the store's. May be repeated.",
+)
+@reading_options("date_order", "decimal", "units")
 @output_option()
 @service_option
 @store_option

@@ -24,6 +24,7 @@ def drivers(file: str | None, output: Path | None, **given: Any) -> None:
     """Show what moves demand, or a column of FILE.
 
     Each feature gets a grey relational grade, and is kept if that is above the grade of noise.
+    Covariates and the weather also get their measured effect on pickups.
     """
     from cabcast.api import screening
 

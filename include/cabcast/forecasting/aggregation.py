@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cabcast.forecasting.distribution import PredictiveDistribution
 from cabcast.forecasting.intervals import Intervals
-from cabcast.forecasting.predictor import PredictiveDistribution
 
 NORMAL_HALF_WIDTHS = np.array(
     [1.2816, 1.96]

@@ -4,22 +4,21 @@ import numpy as np
 import pandas as pd
 
 from cabcast.core.zone_ids import label_zones
-from cabcast.forecasting.features.events import locate_events
 from cabcast.forecasting.predictor import Predictor
-from cabcast.forecasting.rounding import label_rows, round_days
+from cabcast.forecasting.rounding import label_rows
 
-_CAUSES = ("event", "weather", "holiday")
+_CAUSES = ("event", "covariate", "weather", "holiday")
 
 
 def attribute(predictor: Predictor) -> pd.DataFrame:
-    """Each zone-day's `forecast` as `usual` + `holiday` + `weather` + `event` + `other` pickups.
+    """Each zone-day's `forecast` as `usual` pickups, plus those of each cause, plus `other`.
 
-    The causes are taken away in turn: events, then weather, then holidays. `other` is what is left,
-    chiefly the season, the trend and the latest days.
+    The causes are taken away in turn: events, covariates, weather, then holidays. `other` is what
+    is left, chiefly the season, the trend and the latest days.
     """
     history = predictor.history
-    full, uneventful, normal, ordinary = (
-        round_days(predictor.predict(without=_CAUSES[:count])).forecast.ravel()
+    full, uneventful, unadjusted, normal, ordinary = (
+        np.rint(predictor.predict(without=_CAUSES[:count]).median).ravel()
         for count in range(len(_CAUSES) + 1)
     )
     usual = np.rint(predictor.find_usual()).ravel()
@@ -30,7 +29,8 @@ def attribute(predictor: Predictor) -> pd.DataFrame:
             "forecast": full,
             "usual": usual,
             "holiday": normal - ordinary,
-            "weather": uneventful - normal,
+            "weather": unadjusted - normal,
+            "covariate": uneventful - unadjusted,
             "event": full - uneventful,
             "other": ordinary - usual,
             "holiday_name": holidays.repeat(len(history.zones)),
@@ -40,9 +40,17 @@ def attribute(predictor: Predictor) -> pd.DataFrame:
 
 
 def _name_events(predictor: Predictor) -> np.ndarray:
-    first, last = predictor.days[[0, -1]]
+    first = predictor.days[0]
     names = np.full((len(predictor.days), len(predictor.history.zones)), "", object)
-    for name, (days, zones) in locate_events(predictor.history, last + 1):
-        cells = days[days >= first] - first, zones[days >= first]
-        names[cells] = [f"{others}, {name}" if others else name for others in names[cells]]
+    spellings: dict[str, str] = {}
+    for occurrence, _ in predictor.adjustment.occurrences:
+        name = spellings.setdefault(occurrence.key, occurrence.event.name)
+        cells = np.ix_(occurrence.days[occurrence.days >= first] - first, occurrence.zones)
+        names[cells] = np.frompyfunc(_join, 2, 1)(names[cells], name)
     return names
+
+
+def _join(names: str, name: str) -> str:
+    if not names:
+        return name
+    return names if names.endswith(name) else f"{names}, {name}"

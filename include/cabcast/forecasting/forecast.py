@@ -2,7 +2,8 @@
 
 import datetime as dt
 import logging
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -13,17 +14,18 @@ from cabcast.core.limits import MAX_FORECAST_DAYS
 from cabcast.core.zone_ids import label_zones
 from cabcast.forecasting.aggregation import Estimate, add_up_days, add_up_zones, estimate_days
 from cabcast.forecasting.attribution import attribute
-from cabcast.forecasting.features.events import locate_events
-from cabcast.forecasting.features.weather import measure_departures
-from cabcast.forecasting.hourly import Shapes, forecast_shapes
-from cabcast.forecasting.predictor import PredictiveDistribution, Predictor
+from cabcast.forecasting.distribution import PredictiveDistribution
+from cabcast.forecasting.hourly import HourlyModel, Shapes, find_skipped_hours, fit_hourly_model
+from cabcast.forecasting.predictor import Predictor
 from cabcast.forecasting.rounding import (
+    MEAN_DECIMALS,
     RoundedForecast,
     label_rows,
     list_hours,
     round_days,
     round_hours,
     round_totals,
+    round_within_days,
 )
 
 log = logging.getLogger(__name__)
@@ -42,61 +44,77 @@ class Forecast:
         return bool(self.predictor.timeline.weather.any())
 
     def table(
-        self, every: str = "day", total: bool = False, without: tuple[str, ...] = ()
+        self,
+        every: str = "day",
+        total: bool = False,
+        *,
+        zones: Sequence[str] | None = None,
+        quantiles: Sequence[float] = (),
+        timezone: str | None = None,
     ) -> pd.DataFrame:
-        """A week or month is dated by its first day. `without` is as for `Predictor.predict`."""
+        """A week or month is dated by its first day. A total is that of `zones`, by default all.
+
+        An hour that the clock of `timezone` skips has no row.
+        """
         if every not in PERIODS:
             raise CabcastError(f"--every must be one of {', '.join(PERIODS)}, not {every!r}.")
-        distribution = self.predictor.predict(without) if without else self._distribution
+        history, dates = self.predictor.history, self.predictor.dates
+        columns = np.flatnonzero(np.isin(history.zones, history.zones if zones is None else zones))
+        distribution = self.distribution.select(columns)
         if every == "hour":
-            times, rounded = list_hours(self.predictor.dates), self._by_hour(distribution, total)
+            skipped = find_skipped_hours(dates, timezone)
+            times, rounded = list_hours(dates), self._by_hour(columns, total, skipped)
         elif every == "day" and not total:
-            times, rounded = self.predictor.dates, round_days(distribution)
+            times, rounded = dates, round_days(distribution)
         else:
             times, rounded = self._add_up(distribution, every, total)
-        zones = np.array([CITY], object) if total else label_zones(self.predictor.history.zones)
-        return pd.DataFrame(label_rows(times, zones) | rounded.name_columns())
+        labels = np.array([CITY], object) if total else label_zones(history.zones)[columns]
+        table = pd.DataFrame(label_rows(times, labels) | rounded.name_columns(quantiles))
+        if every == "hour" and skipped.any():
+            return table[~skipped.ravel().repeat(len(labels))].reset_index(drop=True)
+        return table
 
     def explain(self) -> pd.DataFrame:
         return attribute(self.predictor)
 
-    def log_assumptions(self) -> None:
-        predictor = self.predictor
-        history, dates, normals = predictor.history, predictor.dates, predictor.model.normals
-        if not np.isfinite(normals[0]).any():
-            log.info("The model was trained without weather, so it assumes seasonal normals")
-        elif unknown := np.isnan(measure_departures(dates, history.weather, normals)).all(1).sum():
-            log.info(
-                "The weather is unknown on %d of the %d days, so seasonal normals stand in",
-                unknown,
-                len(dates),
-            )
-        for name, (days, _) in locate_events(history, predictor.days[-1] + 1):
-            if name not in predictor.learnt_events and days[-1] >= predictor.days[0]:
-                log.info(
-                    "%r has no earlier date to learn from, so the forecast leaves it out", name
-                )
+    def find_points(
+        self, every: str, predictor: Predictor, without: tuple[str, ...] = ()
+    ) -> np.ndarray:
+        """The `forecast` column of each zone's days or hours, by a variant of the predictor."""
+        medians = np.rint(predictor.predict(without).median)
+        if every == "day":
+            return medians.ravel()
+        by_hour = self._shapes.shares * medians[:, None]
+        return round_within_days(by_hour.reshape(-1, medians.shape[1]), 2).ravel()
 
     @cached_property
-    def _distribution(self) -> PredictiveDistribution:
-        return self.predictor.predict()
+    def distribution(self) -> PredictiveDistribution:
+        """Its means are rounded here, so that those of every table add up to the same."""
+        exact = self.predictor.predict()
+        return replace(exact, mean=exact.mean.round(MEAN_DECIMALS))
 
     @cached_property
-    def _zone_shapes(self) -> Shapes:
-        return forecast_shapes(
-            self.predictor, self.predictor.history.require_hourly(), self.learn_until
-        )
+    def _hourly_model(self) -> HourlyModel:
+        return fit_hourly_model(self.predictor, self.learn_until)
 
-    def _by_hour(self, distribution: PredictiveDistribution, total: bool) -> RoundedForecast:
+    @cached_property
+    def _shapes(self) -> Shapes:
+        return self._hourly_model.forecast(np.arange(len(self.predictor.history.zones)))
+
+    def _by_hour(self, columns: np.ndarray, total: bool, skipped: np.ndarray) -> RoundedForecast:
+        is_all = len(columns) == len(self.predictor.history.zones)
+        shapes = (self._shapes if is_all else self._hourly_model.forecast(columns)).skip(skipped)
+        distribution = self.distribution.select(columns)
+        means = shapes.shares * distribution.mean[:, None]
+        rounded_means = round_within_days(means.reshape(-1, len(columns)), MEAN_DECIMALS)
         if not total:
             by_day = estimate_days(distribution, round_days(distribution).forecast)
-            return round_hours(self._zone_shapes.split(by_day))
+            return round_hours(shapes.split(by_day), rounded_means)
         city = self._estimate_means(distribution, total)
-        hourly = self.predictor.history.require_hourly()
-        is_known = np.isfinite(hourly).any(axis=2, keepdims=True)
-        hourly = np.where(is_known, np.nansum(hourly, axis=2, keepdims=True), np.nan)
-        shapes = forecast_shapes(self.predictor, hourly, self.learn_until)
-        return round_hours(shapes.split(Estimate(round_totals(city).forecast, city.half_width)))
+        shares = means.sum(axis=2, keepdims=True) / np.maximum(city.centre[:, None], 1e-9)
+        shapes = replace(self._hourly_model.forecast_total(columns), shares=shares)
+        by_day = Estimate(round_totals(city).forecast, city.half_width)
+        return round_hours(shapes.split(by_day), rounded_means.sum(axis=1, keepdims=True))
 
     def _estimate_means(self, distribution: PredictiveDistribution, total: bool) -> Estimate:
         estimate = estimate_days(distribution, distribution.mean)
@@ -117,6 +135,15 @@ class Forecast:
         together = intervals.interpolate(by_lead, distribution.leads)
         estimate = add_up_days(self._estimate_means(distribution, total), firsts, together)
         return dates[firsts], round_totals(estimate)
+
+
+def name_zones(table: pd.DataFrame, names: Mapping[str, str]) -> pd.DataFrame:
+    """The table with `name` after `mean`. A zone that has no name goes by its id."""
+    codes, zones = pd.factorize(table["zone"])
+    named = pd.Index([names.get(str(zone), str(zone)) for zone in zones], dtype="str").take(codes)
+    table = table.copy(deep=False)
+    table.insert(list(table).index("mean") + 1, "name", named)
+    return table
 
 
 def complete_periods(start: dt.date, days: int, every: str) -> int:

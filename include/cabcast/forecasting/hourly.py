@@ -1,107 +1,176 @@
 """How a day's forecast is shared among its hours.
 
-Each hour of each zone gets a baseline forecast of its own, so shapes follow weekdays, holidays and
-the weather. A quiet zone has too few pickups for that, and leans on its plain average shape.
+Each hour's share of its zone's day gets a Gaussian process of its own, so shapes and their errors
+follow weekdays, holidays and the weather. A quiet zone has too few pickups for that, and leans on
+its plain average shape. An event's pickups go into the event's hours.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from cabcast.forecasting.aggregation import NORMAL_HALF_WIDTHS, Estimate
-from cabcast.forecasting.features.levels import to_log, to_pickups
-from cabcast.forecasting.features.timeline import Timeline
-from cabcast.forecasting.gaussian_process.kernels import Hyperparameters
+from cabcast.forecasting.effects.event_hours import EventHours, has_own_shape
+from cabcast.forecasting.effects.events import Effect
+from cabcast.forecasting.features.levels import LOG_OFFSET, to_log, to_pickups
+from cabcast.forecasting.features.running import split_columns
+from cabcast.forecasting.features.timeline import Rows
+from cabcast.forecasting.gaussian_process.factor import MEMORY_DAYS, Factor, factorise
 from cabcast.forecasting.gaussian_process.likelihood import fit_hyperparameters
-from cabcast.forecasting.gaussian_process.posterior import MEMORY_DAYS, compute_posterior
+from cabcast.forecasting.gaussian_process.posterior import condition
 from cabcast.forecasting.predictor import Predictor
+from cabcast.forecasting.rounding import list_hours
 
 _QUIET_PICKUPS = 200  # a day; here the two shapes count equally
 _HALF_LIFE_DAYS = 45
 _OTHER_WEEKDAYS = 0.02  # their weight in the average shape
 _CITY_PICKUPS = 5  # in the city's shape, added to each zone's
-_TRIAL_DAYS = 56
+_FITTED_ZONES = 100
+_HALF_WIDTHS = np.array([1.6, 2.7])  # of the two bands, in mean errors
 
 
 @dataclass(frozen=True)
 class Shapes:
-    shares: np.ndarray  # days × 24 × zones
-    dispersion: np.ndarray  # 24 × zones: an hour's variance over its mean, given the day's total
+    """Days × 24 × zones."""
+
+    shares: np.ndarray
+    errors: np.ndarray  # the mean size of each share's error
+
+    def skip(self, is_skipped: np.ndarray) -> Self:
+        """The other hours take the share of those that the clock skips."""
+        return replace(self, shares=_normalise(self.shares * ~is_skipped[..., None]))
 
     def split(self, by_day: Estimate) -> Estimate:
         """Hours × zones, 24 for each day in turn."""
         centre = self.shares * by_day.centre[:, None]
         of_day = self.shares[..., None] * by_day.half_width[:, None]
-        of_hour = np.sqrt(self.dispersion * centre)[..., None] * NORMAL_HALF_WIDTHS
+        of_hour = (self.errors * by_day.centre[:, None])[..., None] * _HALF_WIDTHS
+        counting_noise = np.sqrt(centre)[..., None] * NORMAL_HALF_WIDTHS
+        half_width = np.maximum(np.hypot(of_day, of_hour), counting_noise)
         zones = centre.shape[2]
-        return Estimate(centre.reshape(-1, zones), np.hypot(of_day, of_hour).reshape(-1, zones, 2))
+        return Estimate(centre.reshape(-1, zones), half_width.reshape(-1, zones, 2))
 
 
-def forecast_shapes(predictor: Predictor, hourly: np.ndarray, last_learnt: int) -> Shapes:
-    """The hyperparameters and the dispersion come from the days up to `last_learnt`."""
-    has_begun = np.logical_or.accumulate((hourly > 0).any(axis=1, keepdims=True))
-    hourly = np.where(has_begun, hourly, np.nan)
-    timeline, past = predictor.timeline, hourly[: last_learnt + 1]
-    logs = to_log(past)
-    # The day's level is the network's business: only the shape should set them.
-    levels = logs.mean(axis=1, keepdims=True)
-    usual = np.nansum(levels, axis=0) / np.maximum(np.isfinite(levels).sum(axis=0), 1)
-    hyperparameters = fit_hyperparameters(timeline, _add_city(timeline, logs - levels + usual))
-    return Shapes(
-        _forecast_shares(timeline, hourly, hyperparameters, predictor.origins, predictor.days),
-        _measure_dispersion(timeline, past, hyperparameters),
-    )
+@dataclass(frozen=True)
+class HourlyModel:
+    predictor: Predictor
+    last_learnt: int
+    factor: Factor
+    city_shares: np.ndarray  # days asked about × 24 × 1
+
+    def forecast(self, zones: np.ndarray) -> Shapes:
+        shares, errors = np.empty((2, len(self.predictor.days), 24, len(zones)))
+        for block in split_columns(24 * len(self.factor.days) // 4, len(zones)):
+            shapes = self._follow(_read_ordinary(self.predictor, zones[block]))
+            shares[..., block], errors[..., block] = shapes.shares, shapes.errors
+        return Shapes(self._add_events(shares, zones), errors)
+
+    def forecast_total(self, zones: np.ndarray) -> Shapes:
+        return self._follow(_add_up(self.predictor, zones))
+
+    def _follow(self, hourly: np.ndarray) -> Shapes:
+        origins, days = self.predictor.origins, self.predictor.days
+        average = _average_weekdays(hourly, origins, days, _CITY_PICKUPS * self.city_shares)
+        logs, sizes = _describe_shapes(hourly, self.last_learnt)
+        posterior = condition(self.factor, logs, follows_city=False)
+        rows = Rows(
+            origins, days, np.broadcast_to(np.arange(logs.shape[1]), (len(days), logs.shape[1]))
+        )
+        followed = np.nan_to_num(to_pickups(posterior.forecast(rows).clip(max=20)))
+        followed = _normalise(followed.reshape(average.shape) + 1e-6 * average)
+        size = average.sum(axis=1, keepdims=True)
+        weight = size / (size + _QUIET_PICKUPS)
+        shares = weight * followed + (1 - weight) * average / size
+        errors = posterior.find_error(rows).reshape(shares.shape) * (shares + LOG_OFFSET / sizes)
+        return Shapes(shares, errors)
+
+    def _add_events(self, shares: np.ndarray, zones: np.ndarray) -> np.ndarray:
+        predictor = self.predictor
+        shaped = [(o, e) for o, e in predictor.adjustment.occurrences if has_own_shape(o)]
+        coming = [(o, e) for o, e in shaped if e and o.days[-1] >= predictor.days[0]]
+        if not coming:
+            return shares
+        past = predictor.history.require_hourly()[: self.last_learnt + 1]
+        hours = EventHours(past, [occurrence for occurrence, _ in shaped])
+        usual = predictor.predict(without=("event",)).mean[:, zones] + 1e-9
+        pickups = shares * usual[:, None]
+        for occurrence, effect in coming:
+            rows, own_rows = _intersect(predictor.days, occurrence.days)
+            columns, own_columns = _intersect(zones, occurrence.zones)
+            cells, own = np.ix_(rows, columns), np.ix_(own_rows, own_columns)
+            extra = Effect(effect.scale[own], effect.added[own]).apply(usual[cells]) - usual[cells]
+            by_hour = hours.find_shares(occurrence, np.sign(extra.sum()))[own_rows]
+            pickups[np.ix_(rows, np.arange(24), columns)] += by_hour[..., None] * extra[:, None]
+        return _normalise(np.maximum(pickups, 1e-12 * shares))
 
 
-def _add_city(timeline: Timeline, logs: np.ndarray) -> np.ndarray:
-    """Every zone's hours side by side, as if they were zones."""
-    city = timeline.levels.actual[: len(logs), timeline.city]
-    return np.column_stack([logs.reshape(len(logs), -1), city])
+def fit_hourly_model(predictor: Predictor, last_learnt: int) -> HourlyModel:
+    """The hyperparameters come from the busiest zones' days up to `last_learnt`."""
+    history, origins, days = predictor.history, predictor.origins, predictor.days
+    sizes = np.nansum(history.daily[: last_learnt + 1], axis=0)
+    busiest = np.argsort(-sizes, kind="stable")[: min(np.count_nonzero(sizes), _FITTED_ZONES) or 1]
+    logs, _ = _describe_shapes(_read_ordinary(predictor, busiest)[: last_learnt + 1], last_learnt)
+    hyperparameters = fit_hyperparameters(predictor.timeline, logs, follows_city=False)
+    city = _average_weekdays(_add_up(predictor, np.arange(len(sizes))), origins, days, 1e-9)
+    factor = factorise(predictor.timeline, hyperparameters, origins, days)
+    return HourlyModel(predictor, last_learnt, factor, _normalise(city))
 
 
-def _forecast_shares(
-    timeline: Timeline,
-    hourly: np.ndarray,
-    hyperparameters: Hyperparameters,
-    origins: np.ndarray,
-    days: np.ndarray,
+def find_skipped_hours(dates: np.ndarray, timezone: str | None) -> np.ndarray:
+    """Days × 24."""
+    times = pd.DatetimeIndex(list_hours(dates))
+    local = times.tz_localize(timezone, ambiguous=np.zeros(len(times), bool), nonexistent="NaT")
+    return np.asarray(local.isna()).reshape(-1, 24)
+
+
+def _intersect(asked: np.ndarray, own: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return np.intersect1d(asked, own, return_indices=True)[1:]
+
+
+def _normalise(pickups: np.ndarray) -> np.ndarray:
+    return pickups / pickups.sum(axis=1, keepdims=True)
+
+
+def _read_ordinary(predictor: Predictor, zones: np.ndarray) -> np.ndarray:
+    """These zones' pickups by hour, with NaN on the days of an event that has its own shape."""
+    hourly = predictor.history.require_hourly()[..., zones].astype(float, copy=False)
+    for occurrence, _ in predictor.adjustment.occurrences:
+        if has_own_shape(occurrence):
+            days = occurrence.days[occurrence.days < len(hourly)]
+            hourly[days[:, None], :, _intersect(zones, occurrence.zones)[0]] = np.nan
+    return hourly
+
+
+def _add_up(predictor: Predictor, zones: np.ndarray) -> np.ndarray:
+    """As days × 24 × 1. An hour that no zone knows stays NaN."""
+    total = np.zeros((len(predictor.history.days), 24, 1))
+    is_known = np.zeros(total.shape, bool)
+    for block in split_columns(total.size, len(zones)):
+        hourly = _read_ordinary(predictor, zones[block])
+        total += np.nansum(hourly, axis=2, keepdims=True)
+        is_known |= np.isfinite(hourly).any(axis=2, keepdims=True)
+    return np.where(is_known, total, np.nan)
+
+
+def _describe_shapes(hourly: np.ndarray, last_learnt: int) -> tuple[np.ndarray, np.ndarray]:
+    """Log pickups, had every day been of its zone's mean size, with the hours as columns."""
+    totals = np.nansum(hourly, axis=1, keepdims=True)
+    past = totals[: last_learnt + 1]
+    sizes = np.maximum(past.sum(axis=0) / np.maximum((past > 0).sum(axis=0), 1), 24)
+    logs = to_log(hourly * (sizes / np.where(totals > 0, totals, np.nan)))
+    return logs.reshape(len(logs), -1), sizes
+
+
+def _average_weekdays(
+    hourly: np.ndarray, origins: np.ndarray, days: np.ndarray, prior: np.ndarray | float
 ) -> np.ndarray:
-    average = _average_weekdays(hourly, origins, days)
-    posterior = compute_posterior(
-        timeline, _add_city(timeline, to_log(hourly)), hyperparameters, origins, days
-    )
-    followed = np.nan_to_num(to_pickups(posterior.forecast(origins, days)[:, :-1].clip(max=20)))
-    followed = followed.reshape(average.shape) + 1e-6 * average
-    size = average.sum(axis=1, keepdims=True)
-    weight = size / (size + _QUIET_PICKUPS)
-    return weight * followed / followed.sum(axis=1, keepdims=True) + (1 - weight) * average / size
-
-
-def _average_weekdays(hourly: np.ndarray, origins: np.ndarray, days: np.ndarray) -> np.ndarray:
-    """Pickups by hour on the latest days of each day's weekday; always above zero."""
-    is_whole = np.isfinite(hourly).all(axis=1, keepdims=True)
-    known = np.flatnonzero(is_whole.any(axis=(1, 2)))
-    seen = np.searchsorted(known, origins, side="right")
-    ranks = np.arange(max(seen.min() - MEMORY_DAYS, 0), seen.max())
-    known, ages = known[ranks], seen[:, None] - 1 - ranks
+    """Pickups by hour on the latest days of each day's weekday, with `prior` ones added."""
+    known = np.arange(max(origins.min() - MEMORY_DAYS, 0), origins.max() + 1)
+    ages = origins[:, None] - known
     weights = np.where(ages >= 0, 0.5 ** (np.abs(ages) / _HALF_LIFE_DAYS), 0)
     weights *= np.where((days[:, None] - known) % 7, _OTHER_WEEKDAYS, 1)
-    sums = np.tensordot(weights, np.where(is_whole[known], hourly[known], 0), 1)
-    city = sums.sum(axis=2, keepdims=True) + 1e-9
-    sums += _CITY_PICKUPS * city / city.sum(axis=1, keepdims=True)
-    return sums / np.maximum(weights.sum(axis=1), 1)[:, None, None]
-
-
-def _measure_dispersion(
-    timeline: Timeline, hourly: np.ndarray, hyperparameters: Hyperparameters
-) -> np.ndarray:
-    """From the misses of the latest days' shapes. It is never below counting noise, which is 1."""
-    days = np.flatnonzero(np.isfinite(hourly).all(axis=1).any(axis=1))[14:][-_TRIAL_DAYS:]
-    if not len(days):
-        return np.ones(hourly.shape[1:])
-    actual = hourly[days]
-    shares = _forecast_shares(timeline, hourly, hyperparameters, days - 1, days)
-    expected = shares * actual.sum(axis=1, keepdims=True)
-    misses = np.abs(actual - expected) / np.sqrt(expected + 0.1)
-    mean_miss = np.nansum(misses, axis=0) / np.maximum((expected > 0).sum(axis=0), 1)
-    return np.maximum(np.pi / 2 * mean_miss**2, 1)
+    is_whole = np.isfinite(hourly[known]).all(axis=1, keepdims=True)
+    sums = np.tensordot(weights, np.where(is_whole, hourly[known], 0), 1)
+    return (sums + prior) / np.maximum(np.tensordot(weights, is_whole, 1), 1)

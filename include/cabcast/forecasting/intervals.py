@@ -7,8 +7,8 @@ import numpy as np
 from cabcast.forecasting.features.levels import to_log, to_pickups
 from cabcast.forecasting.network.held_out import HeldOutForecast, forecast_held_out
 from cabcast.forecasting.network.training_set import TrainingSet
+from cabcast.forecasting.quantiles import EDGES
 
-EDGES = {"lo80": 0.1, "hi80": 0.9, "lo95": 0.025, "hi95": 0.975}
 LEADS = (1, 4, 14, 60, 240)
 _SIZE_LIMITS = to_log(np.array([2, 20, 200]))  # pickups a day
 _LAPLACE_EDGES = np.array([-1.61, 1.61, -3.0, 3.0])  # what the network's spread alone implies

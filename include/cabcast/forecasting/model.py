@@ -13,7 +13,7 @@ from cabcast.core.limits import MAX_FORECAST_DAYS
 from cabcast.core.serialization import deserialize, serialize
 from cabcast.engine import Engine
 from cabcast.filesystem import Location
-from cabcast.forecasting.features.events import learn_effects
+from cabcast.forecasting.assumptions import log_assumptions
 from cabcast.forecasting.forecast import Forecast
 from cabcast.forecasting.gaussian_process.kernels import Hyperparameters
 from cabcast.forecasting.intervals import Intervals, calibrate_intervals
@@ -32,9 +32,9 @@ class Model(msgspec.Struct, frozen=True, eq=False, rename=_STORED_NAMES):
     trained_until: dt.date
     zones: tuple[str, ...]
     normals: np.ndarray  # of the weather
-    hyperparameters: Hyperparameters
+    hyperparameters: Hyperparameters  # none for a network alone
     scaler: InputScaler
-    weights: np.ndarray  # networks × parameters
+    weights: np.ndarray  # networks × parameters; no network for the process alone
     intervals: Intervals
     rounds: tuple[RoundResult, ...]
     fingerprint: str  # of its data and settings; also the name of its folder of checkpoints
@@ -66,11 +66,10 @@ class Model(msgspec.Struct, frozen=True, eq=False, rename=_STORED_NAMES):
     ) -> Forecast:
         """Each of `days` from the demand up to its origin. Days are numbered from the first.
 
-        What events do, and how a day divides into hours, is learnt up to the day `learn_until`.
+        What events and covariates do, and a day's hours, are learnt up to the day `learn_until`.
         """
         history = history.until(history.days[max(origins.max(), learn_until)])
-        effects = learn_effects(history.until(history.days[learn_until]))
-        return Forecast(build_predictor(self, history, effects, origins, days), learn_until)
+        return Forecast(build_predictor(self, history, origins, days, learn_until), learn_until)
 
     def predict_ahead(self, history: History, start: dt.date, days: int) -> Forecast:
         """So many days from `start`, from the demand before it. Logs what it had to assume."""
@@ -91,7 +90,7 @@ class Model(msgspec.Struct, frozen=True, eq=False, rename=_STORED_NAMES):
                 "demand, or change --start or --days."
             )
         forecast = self.predict(history, np.full(days, origin), first + np.arange(days), origin)
-        forecast.log_assumptions()
+        log_assumptions(forecast.predictor)
         return forecast
 
     @property

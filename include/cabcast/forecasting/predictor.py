@@ -1,20 +1,17 @@
 """A model applied to a history: the forecasts of some days, each from an earlier origin."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from cabcast.core.history import History
-from cabcast.forecasting.features.calendar import FAR
-from cabcast.forecasting.features.events import Effects, remove_effects, spread_effects
+from cabcast.forecasting.distribution import PredictiveDistribution
+from cabcast.forecasting.effects.adjustment import Adjustment, learn_adjustment
+from cabcast.forecasting.features.calendar import FAR, find_latest_weekday
 from cabcast.forecasting.features.levels import to_log, to_pickups
-from cabcast.forecasting.features.timeline import (
-    Rows,
-    Timeline,
-    build_timeline,
-    find_latest_weekday,
-)
+from cabcast.forecasting.features.timeline import Rows, Timeline, build_timeline
 from cabcast.forecasting.gaussian_process.posterior import Posterior, compute_posterior
 from cabcast.forecasting.network.residual import build_ensemble, predict_ensemble
 
@@ -23,19 +20,10 @@ if TYPE_CHECKING:
 
 _CHUNK_ROWS = 16_384
 _QUIET_PICKUPS = 1.0
+_STD_TO_MEAN_ERROR = 0.8
 # A trend or a band far from the data must stay within belief. Both are in log pickups.
 _MOST_ABOVE_RECORD = 1.0
 _WIDEST_BAND = 2.0
-
-
-@dataclass(frozen=True)
-class PredictiveDistribution:
-    """Pickups as days × zones, not yet rounded. `edges` has a last axis in the order of EDGES."""
-
-    leads: np.ndarray
-    median: np.ndarray
-    mean: np.ndarray
-    edges: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -47,47 +35,65 @@ class Predictor:
     origins: np.ndarray
     days: np.ndarray
     timeline: Timeline
-    posterior: Posterior
-    event_effects: np.ndarray  # days asked about × zones
-    learnt_events: set[str]
+    posterior: Posterior | None
+    adjustment: Adjustment
 
     @property
     def dates(self) -> np.ndarray:
         return self.history.days[0] + self.days
 
     def predict(self, without: tuple[str, ...] = ()) -> PredictiveDistribution:
-        """`without` may name `event`, `weather` and `holiday`, to be left out on the days asked."""
-        median, mean, spread = self._run_networks(without)
-        leads = self.days - self.origins
-        ceiling = self.timeline.levels.record[self.origins, :-1] + _MOST_ABOVE_RECORD
-        lift = np.minimum(ceiling - median, 0) + (0 if "event" in without else self.event_effects)
-        half_width = self.model.intervals.find_edges(leads, median, spread).clip(max=_WIDEST_BAND)
-        logs = (
-            median + lift,
-            self._steady_quiet_means(mean) + lift,
-            (median + lift)[..., None] + half_width,
-        )
-        return PredictiveDistribution(
-            leads, *(np.nan_to_num(to_pickups(values)) for values in logs)
-        )
+        """`without` may name `event`, `covariate`, `weather` and `holiday`, to be left out on the
+        days asked."""
+        in_model = tuple(cause for cause in without if cause in ("weather", "holiday"))
+        if_open = self._predict_if_open(in_model) if in_model else self._if_open
+        calendar = self._leave_out(in_model).calendar
+        chance = self.timeline.closures.find_open_chance(calendar, self.origins, self.days)
+        return if_open.adjust(self.adjustment.read(self.days, without)).allow_for_closing(chance)
 
     def find_usual(self) -> np.ndarray:
         """The pickups of each day's weekday in the six weeks up to its origin."""
-        return np.nan_to_num(to_pickups(self._read_latest_weekday(self.timeline.levels.usual)))
+        usual = np.nan_to_num(to_pickups(self._read_latest_weekday(self.timeline.levels.usual)))
+        calendar = self._leave_out(("holiday",)).calendar
+        return (
+            usual
+            * self.timeline.closures.find_open_chance(calendar, self.origins, self.days).round()
+        )
+
+    @cached_property
+    def _if_open(self) -> PredictiveDistribution:
+        return self._predict_if_open(())
+
+    def _predict_if_open(self, without: tuple[str, ...]) -> PredictiveDistribution:
+        median, mean, spread = self._run_networks(without)
+        leads = self.days - self.origins
+        ceiling = self.timeline.levels.record[self.origins, :-1] + _MOST_ABOVE_RECORD
+        lift = np.minimum(ceiling - median, 0)
+        unknown = self.timeline.exclusions.find_level_variance(self.origins, self.days)[:, :-1]
+        spread = np.sqrt(spread**2 + _STD_TO_MEAN_ERROR**2 * unknown)
+        half_width = self.model.intervals.find_edges(leads, median, spread).clip(max=_WIDEST_BAND)
+        logs = (
+            median + lift,
+            self._steady_quiet_means(median, mean) + lift,
+            (median + lift)[..., None] + half_width,
+        )
+        return PredictiveDistribution(leads, *(np.nan_to_num(to_pickups(each)) for each in logs))
 
     def _read_latest_weekday(self, table: np.ndarray) -> np.ndarray:
         latest = find_latest_weekday(self.days, self.origins)
         return table[np.where(latest < 0, self.origins, latest), :-1]
 
-    def _steady_quiet_means(self, mean: np.ndarray) -> np.ndarray:
+    def _steady_quiet_means(self, median: np.ndarray, mean: np.ndarray) -> np.ndarray:
         """Near zero the network's noise can only add pickups; a plain average has no such bias."""
         average = self._read_latest_weekday(self.timeline.levels.average)
-        weight = average / (average + _QUIET_PICKUPS)
+        size = np.maximum(average, to_pickups(median))
+        weight = size / (size + _QUIET_PICKUPS)
         return weight * mean + (1 - weight) * to_log(average)
 
     def _run_networks(self, without: tuple[str, ...]) -> np.ndarray:
-        model, timeline = self.model, self._leave_out(without)
-        posterior = self.posterior.without(without) if without else self.posterior
+        model, timeline, posterior = self.model, self._leave_out(without), self.posterior
+        if posterior and without:
+            posterior = posterior.without(without)
         members = build_ensemble(model.scaler, len(model.zones), model.weights)
         trained = {zone: row for row, zone in enumerate(model.zones)}
         embedding_rows = np.array([trained.get(zone, len(trained)) for zone in self.history.zones])
@@ -117,15 +123,13 @@ class Predictor:
 
 
 def build_predictor(
-    model: "Model", history: History, effects: Effects, origins: np.ndarray, days: np.ndarray
+    model: "Model", history: History, origins: np.ndarray, days: np.ndarray, learn_until: int
 ) -> Predictor:
-    known, length = origins.max() + 1, days.max() + 1
-    past = history.until(history.days[origins.max()])
-    event_effects = spread_effects(history, effects, length)
-    uneventful = replace(past, daily=remove_effects(past.daily, event_effects[:known]))
-    timeline = build_timeline(uneventful, model.normals, days_ahead=length - known)
-    actual = timeline.levels.actual
-    posterior = compute_posterior(timeline, actual, model.hyperparameters, origins, days)
-    return Predictor(
-        model, history, origins, days, timeline, posterior, event_effects[days], {*effects}
-    )
+    known, length = origins.max() + 1, max(days.max(), learn_until) + 1
+    adjustment = learn_adjustment(history.until(history.days[learn_until]), length)
+    ordinary = adjustment.remove(history.until(history.days[origins.max()]))
+    timeline = build_timeline(ordinary, model.normals, days_ahead=length - known)
+    posterior = None
+    if model.hyperparameters:
+        posterior = compute_posterior(timeline, model.hyperparameters, origins, days)
+    return Predictor(model, history, origins, days, timeline, posterior, adjustment)

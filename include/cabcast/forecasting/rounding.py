@@ -1,12 +1,15 @@
 """Forecasts rounded and labelled as users get them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from cabcast.forecasting.aggregation import Estimate
-from cabcast.forecasting.intervals import EDGES
-from cabcast.forecasting.predictor import PredictiveDistribution
+from cabcast.forecasting.distribution import PredictiveDistribution
+from cabcast.forecasting.quantiles import EDGES, interpolate_quantile, name_quantile
+
+MEAN_DECIMALS = 3  # enough that the means of very quiet zones still add up
 
 
 @dataclass(frozen=True)
@@ -15,33 +18,43 @@ class RoundedForecast:
 
     forecast: np.ndarray
     edges: np.ndarray
+    mean: np.ndarray
 
-    def name_columns(self) -> dict[str, np.ndarray]:
-        bands = {name: self.edges[..., place].ravel() for place, name in enumerate(EDGES)}
-        return {"forecast": self.forecast.ravel(), **bands}
+    def name_columns(self, quantiles: Sequence[float] = ()) -> dict[str, np.ndarray]:
+        columns = {"forecast": self.forecast}
+        columns |= {name: self.edges[..., place] for place, name in enumerate(EDGES)}
+        columns["mean"] = self.mean
+        for probability in quantiles:
+            quantile = interpolate_quantile(self.forecast, self.edges, probability)
+            columns[name_quantile(probability)] = quantile.round(2)
+        return {name: values.ravel() for name, values in columns.items()}
 
 
 def round_days(distribution: PredictiveDistribution) -> RoundedForecast:
     """The median of a count is a whole number."""
-    return _enclose(np.rint(distribution.median), distribution.edges)
+    return _enclose(np.rint(distribution.median), distribution.edges, distribution.mean)
 
 
 def round_totals(estimate: Estimate) -> RoundedForecast:
-    return _enclose(estimate.centre.round(1), estimate.edges)
+    return _enclose(estimate.centre.round(1), estimate.edges, estimate.centre)
 
 
-def round_hours(estimate: Estimate) -> RoundedForecast:
-    """To hundredths, by rounding each day's running total, so that its hours still add up."""
-    running = estimate.centre.reshape(-1, 24, estimate.centre.shape[1]).cumsum(axis=1).round(2)
-    forecast = np.diff(running, axis=1, prepend=0).round(2)
-    return _enclose(forecast.reshape(estimate.centre.shape), estimate.edges)
+def round_hours(estimate: Estimate, mean: np.ndarray) -> RoundedForecast:
+    forecast = round_within_days(estimate.centre, 2)
+    return _enclose(forecast, estimate.edges, mean)
 
 
-def _enclose(forecast: np.ndarray, edges: np.ndarray) -> RoundedForecast:
+def round_within_days(by_hour: np.ndarray, decimals: int) -> np.ndarray:
+    """By rounding each day's running total, so that its hours still add up."""
+    running = by_hour.reshape(-1, 24, by_hour.shape[1]).cumsum(axis=1).round(decimals)
+    return np.diff(running, axis=1, prepend=0).round(decimals).reshape(by_hour.shape)
+
+
+def _enclose(forecast: np.ndarray, edges: np.ndarray, mean: np.ndarray) -> RoundedForecast:
     edges = np.rint(edges)
     edges[..., ::2] = np.minimum(edges[..., ::2], np.floor(forecast)[..., None])
     edges[..., 1::2] = np.maximum(edges[..., 1::2], np.ceil(forecast)[..., None])
-    return RoundedForecast(forecast, edges)
+    return RoundedForecast(forecast, edges, mean.round(MEAN_DECIMALS))
 
 
 def list_hours(dates: np.ndarray) -> np.ndarray:

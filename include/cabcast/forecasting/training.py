@@ -27,7 +27,8 @@ from cabcast.forecasting.parallel_bp import KEY, TrainingRound, plan_job
 from cabcast.forecasting.settings import TrainingSettings
 
 # Part of each run's fingerprint, so that no run resumes from files of another layout.
-_CHECKPOINT_FORMAT = 2
+_CHECKPOINT_FORMAT = 3
+_NO_NETWORK = np.empty((0, 0), np.float32)
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ def train_all_rounds(
     """Rounds that were done for the same data and settings are not run again."""
     with _prepare(history, settings, checkpoints, settings.rounds) as (training_set, last):
         rounds = tuple(_run_up_to(last, training_set, engine))
-        winner = deserialize(last.winner_file.read_bytes(), Arrays)
+        winner = _read_winner(last)
         fingerprint = locate(last.folder).name
         return TrainingRun(
             training_set, rounds, winner["weights"], winner["final_weights"], fingerprint
@@ -73,6 +74,20 @@ def train_round(
         return _run_up_to(this, training_set, engine)[-1]
 
 
+def read_round_weights(
+    checkpoints: Location, fingerprint: str, settings: TrainingSettings, number: int
+) -> np.ndarray:
+    """What a round of a finished run handed on, as networks × parameters."""
+    winner = _read_winner(TrainingRound(str(checkpoints / fingerprint), settings, number))
+    return winner.get("final_weights", winner["weights"])
+
+
+def _read_winner(this: TrainingRound) -> Arrays:
+    if this.settings.model == "gp":
+        return {"weights": _NO_NETWORK, "final_weights": _NO_NETWORK}
+    return deserialize(this.winner_file.read_bytes(), Arrays)
+
+
 @contextmanager
 def _prepare(
     history: History, settings: TrainingSettings, checkpoints: Location, number: int
@@ -83,7 +98,8 @@ def _prepare(
         fingerprint = xxhash.xxh3_128_hexdigest(serialize((_CHECKPOINT_FORMAT, settings, history)))
         this = TrainingRound(str(checkpoints / fingerprint), settings, number)
         if not this.training_set_file.exists():
-            this.training_set_file.write_bytes(serialize(prepare_training_set(history)))
+            prepared = prepare_training_set(history, has_process=settings.model != "network")
+            this.training_set_file.write_bytes(serialize(prepared))
         try:
             yield read_training_set(str(this.training_set_file)), this
         finally:
@@ -91,6 +107,8 @@ def _prepare(
 
 
 def _run_up_to(last: TrainingRound, training_set: TrainingSet, engine: Engine) -> list[RoundResult]:
+    if last.settings.model == "gp":  # it has no network, and so no job to run
+        return [RoundResult(1, 0, 0, score_held_out(training_set, _NO_NETWORK))]
     results: list[RoundResult] = []
     for number in track(range(1, last.number + 1), "Training", last.number):
         file = locate(last.folder) / f"round-{number}-result.msgpack"

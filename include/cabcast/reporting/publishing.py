@@ -56,7 +56,9 @@ def _gather_briefing(snapshot: Snapshot, service: str) -> Briefing:
         by_zone=week.table(),
         citywide=week.table(total=True),
         causes=week.explain(),
-        by_hour=None if history.hourly is None else week.table(every="hour"),
+        by_hour=None
+        if history.hourly is None
+        else week.table(every="hour", timezone=catalog.city.timezone),
         zone_types=_find_types(history),
         episodes=find_latest_episodes(history, EPISODE_DAYS),
         validation=unpack_validation(validation) if validation else None,

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cabcast.forecasting.features.levels import to_pickups
-from cabcast.forecasting.features.timeline import build_timeline
+from cabcast.forecasting.features.timeline import Rows, build_timeline
 from cabcast.forecasting.features.weather import learn_normals
 from cabcast.forecasting.gaussian_process.kernels import INITIAL_HYPERPARAMETERS, build_kernels
 from cabcast.forecasting.gaussian_process.likelihood import fit_hyperparameters
@@ -22,10 +22,8 @@ def lay(history):
 
 def forecast_logs(history, origin, day):
     timeline, origins, days = lay(history), np.array([origin]), np.array([day])
-    posterior = compute_posterior(
-        timeline, timeline.levels.actual, INITIAL_HYPERPARAMETERS, origins, days
-    )
-    return posterior.forecast(origins, days)[0, :-1]
+    posterior = compute_posterior(timeline, INITIAL_HYPERPARAMETERS, origins, days)
+    return posterior.forecast(Rows(origins, days, np.arange(3)[None]))[0]
 
 
 @given(origin=st.integers(20, 59), lead=st.integers(1, 30), gap=st.integers(1, 15))
@@ -70,7 +68,9 @@ def test_the_hyperparameters_tell_a_wandering_level_from_noise():
     steady = simulate_history(300, SIZES)
     walk = np.random.default_rng(0).normal(0, 0.05, steady.daily.shape).cumsum(axis=0)
     timelines = lay(steady), lay(replace(steady, daily=steady.daily * np.exp(walk)))
-    learnt = [fit_hyperparameters(timeline, timeline.levels.actual) for timeline in timelines]
+    learnt = [
+        fit_hyperparameters(timeline, timeline.levels.actual[:, :-1]) for timeline in timelines
+    ]
     of_steady, of_wandering = (
         hyperparameters["months"] / hyperparameters["noise"] for hyperparameters in learnt
     )

@@ -1,11 +1,15 @@
 """The forecaster's inputs as a table to grade."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from cabcast.analytics.screening.wording import WEATHER
 from cabcast.core.history import History
-from cabcast.forecasting.features.timeline import Rows, find_latest_weekday, read_cells
+from cabcast.forecasting.effects.covariates import lay_out
+from cabcast.forecasting.features.calendar import find_latest_weekday
+from cabcast.forecasting.features.timeline import Rows, read_cells
 from cabcast.forecasting.network.inputs import gather_inputs
 from cabcast.forecasting.network.training_set import prepare_training_set, select_training_history
 
@@ -21,17 +25,23 @@ def tabulate_inputs(history: History) -> tuple[pd.DataFrame, pd.Series]:
     Unlike the rows drawn for training, these hold each day once and in order, for each busy zone.
     The index is the day's number.
     """
-    training_set = prepare_training_set(select_training_history(history))
+    training_set = prepare_training_set(select_training_history(replace(history, covariates=())))
     timeline = training_set.timeline
     known = timeline.known_days[7:]
     zones = np.argsort(-np.nansum(training_set.history.daily, axis=0))[:BUSIEST_ZONES]
     rows = Rows(known[:-1], known[1:], np.tile(zones, (len(known) - 1, 1)))
+    assert training_set.posterior
     inputs = gather_inputs(timeline, training_set.posterior, rows, longest_lead=1)
 
     columns = {name: values.ravel() for name, values in inputs.of_zone.items()}
     columns |= {name: values.repeat(len(zones)) for name, values in inputs.of_day.items()}
     for name, days in timeline.calendar.occurrences.items():
         columns[f"holiday_{name}"] = np.isin(rows.days, days).repeat(len(zones))
+    length = len(training_set.history.days)
+    for covariate in history.covariates:
+        values = lay_out(covariate, training_set.history, length, length).values
+        cells = read_cells(values, rows.days, rows.zones % values.shape[1])
+        columns[f"covariate_{covariate.name}"] = cells.ravel()
     latest = find_latest_weekday(rows.days, rows.origins)
     usual = read_cells(timeline.levels.usual, latest, rows.zones)
     target = (training_set.read_actual(rows) - usual).ravel()

@@ -42,6 +42,8 @@ _OTHERS = {
 
 def describe_input(name: str) -> str:
     """An input that has no wording keeps its name."""
+    if name.startswith("covariate_"):
+        return name.removeprefix("covariate_")
     if name in _OTHERS:
         return _OTHERS[name]
     if demand := _describe_demand(name.removeprefix("city_")):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cabcast.forecasting.features.timeline import find_latest_weekday
+from cabcast.forecasting.features.calendar import find_latest_weekday
 
 YEAR_OF_WEEKS = 364
 

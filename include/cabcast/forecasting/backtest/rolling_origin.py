@@ -1,7 +1,10 @@
 """Rolling-origin backtests: a frozen model walked through the validation period, block by block."""
 
 import datetime as dt
+from collections.abc import Sequence
+from dataclasses import replace
 
+import msgspec
 import numpy as np
 import pandas as pd
 
@@ -12,11 +15,17 @@ from cabcast.engine import Engine
 from cabcast.filesystem import Location
 from cabcast.forecasting.backtest.naive import forecast_naively
 from cabcast.forecasting.backtest.plan import ValidationPlan
-from cabcast.forecasting.backtest.scoring import Validation, score_groups, score_horizon
+from cabcast.forecasting.backtest.scoring import (
+    Validation,
+    score_groups,
+    score_horizon,
+    score_round,
+)
 from cabcast.forecasting.forecast import Forecast
 from cabcast.forecasting.metrics import find_busy_zones
 from cabcast.forecasting.model import Model
 from cabcast.forecasting.settings import TrainingSettings
+from cabcast.forecasting.training import read_round_weights
 
 _STRETCH_DAYS = 550  # of origins on one baseline, whose cost is cubic in its days
 
@@ -27,26 +36,40 @@ def validate(
     settings: TrainingSettings,
     engine: Engine,
     checkpoints: Location,
+    by_round: bool = False,
 ) -> Validation:
     """Train on the days before the plan's start, then score the frozen model."""
     _list_scored_days(history, plan)  # a mistake in the plan should not wait for the training
     model = Model.fit(history.until(_day_before(plan.start)), settings, engine, checkpoints)
-    return backtest(model, history, plan)
+    round_weights = [
+        read_round_weights(checkpoints, model.fingerprint, settings, done.round)
+        for done in (model.rounds if by_round else ())
+    ]
+    return backtest(model, history, plan, round_weights)
 
 
-def backtest(model: Model, history: History, plan: ValidationPlan) -> Validation:
-    """Score a trained model. The scores are fair only if it was trained before the plan's start."""
+def backtest(
+    model: Model, history: History, plan: ValidationPlan, round_weights: Sequence[np.ndarray] = ()
+) -> Validation:
+    """Score a trained model. The scores are fair only if it was trained before the plan's start.
+
+    `round_weights` are its networks as they stood after each round, to be scored too.
+    """
     days = _list_scored_days(history, plan)
     before = history.until(_day_before(plan.start))
     is_busy, learn_until = find_busy_zones(before.daily), len(before.days) - 1
     counts = _get_counts(history, plan)
-    forecasts, scores, groups = [], [], []
+    forecasts, scores, groups, by_round = [], [], [], []
     horizons = sorted(set(plan.horizons))
     for horizon in track(horizons, "Validating", len(horizons)):
         origins = _find_origins(history, plan, horizon, days)
         stretches = (origins - origins[0]) // _STRETCH_DAYS
         rows = pd.concat(
-            _tabulate(model.predict(history, origins[part], days[part], learn_until), plan.every)
+            _tabulate(
+                model.predict(history, origins[part], days[part], learn_until),
+                plan.every,
+                round_weights,
+            )
             for part in (stretches == n for n in np.unique(stretches))
         )
         rows.insert(0, "horizon", horizon)
@@ -57,12 +80,17 @@ def backtest(model: Model, history: History, plan: ValidationPlan) -> Validation
         label = {"horizon": horizon}
         scores.append(label | score_horizon(rows, int(is_busy.sum())))
         groups += [label | group for group in score_groups(rows, model.settings.seed)]
-        forecasts.append(rows.drop(columns=["naive", "normals", "is_busy"]))
+        by_round += [
+            label | {"round": done.round, "steps": done.steps} | score_round(rows, done.round)
+            for done in model.rounds[: len(round_weights)]
+        ]
+        forecasts.append(rows.loc[:, :"mean"])
     return Validation(
         pd.concat(forecasts, ignore_index=True),
         pd.DataFrame(scores),
         pd.DataFrame(groups),
         tabulate_rounds(model),
+        pd.DataFrame(by_round),
     )
 
 
@@ -119,8 +147,13 @@ def _find_origins(
     return known[np.searchsorted(known, block_starts - plan.gap) - 1]
 
 
-def _tabulate(forecast: Forecast, every: str) -> pd.DataFrame:
-    """The forecast table, with what it would say in normal weather as `normals`."""
-    table = forecast.table(every)
-    normal = forecast.table(every, without=("weather",)) if forecast.knows_weather else table
-    return table.assign(normals=normal["forecast"])
+def _tabulate(forecast: Forecast, every: str, round_weights: Sequence[np.ndarray]) -> pd.DataFrame:
+    """The forecast table, with what it would say in normal weather and after each round."""
+    table, predictor = forecast.table(every), forecast.predictor
+    table["normals"] = table["forecast"]
+    if forecast.knows_weather:
+        table["normals"] = forecast.find_points(every, predictor, without=("weather",))
+    for number, weights in enumerate(round_weights, 1):
+        earlier = msgspec.structs.replace(predictor.model, weights=weights)
+        table[f"round_{number}"] = forecast.find_points(every, replace(predictor, model=earlier))
+    return table

@@ -1,6 +1,6 @@
 """What a validation gives, and how it is scored. Every `_pct` column is in percent."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -13,19 +13,21 @@ GROUPS = 10
 @dataclass(frozen=True)
 class Validation:
     """
-    forecasts: horizon, date (or time), zone, actual, forecast, lo80, hi80, lo95, hi95.
+    forecasts: horizon, date (or time), zone, actual, forecast, lo80, hi80, lo95, hi95, mean.
     scores: a row for each horizon: horizon, mae, wape_pct, bias_pct, mape_pct, accuracy_pct,
         mape_zones, cover80_pct and cover95_pct (in the zones of MAPE), then naive_mae,
         naive_wape_pct, naive_bias_pct, naive_mape_pct and naive_accuracy_pct for seasonal naive,
         and normals_mae, normals_wape_pct and normals_mape_pct with seasonal normals for weather.
     groups: horizon, group (1 to 10), mae, mape_pct, naive_mae, naive_mape_pct.
     rounds: round, steps and seconds (both so far), and the held-out mae and accuracy_pct.
+    by_round: if asked for, horizon, round, steps, and the validation days' mae and mape_pct.
     """
 
     forecasts: pd.DataFrame
     scores: pd.DataFrame
     groups: pd.DataFrame
     rounds: pd.DataFrame
+    by_round: pd.DataFrame = field(default_factory=pd.DataFrame)
 
 
 def score_horizon(rows: pd.DataFrame, busy_zones: int) -> dict[str, float]:
@@ -62,6 +64,11 @@ def score_groups(rows: pd.DataFrame, seed: int) -> list[dict[str, object]]:
             }
         )
     return scored
+
+
+def score_round(rows: pd.DataFrame, number: int) -> dict[str, float]:
+    scores = _score(rows, f"round_{number}")
+    return {"mae": scores.mae, "mape_pct": scores.mape_pct}
 
 
 def _score(rows: pd.DataFrame, column: str) -> Scores:

@@ -1,6 +1,5 @@
 """A validation as one file: a zip of its plan and its Parquet tables."""
 
-import dataclasses
 import io
 import zipfile
 
@@ -15,7 +14,7 @@ from cabcast.store.artifacts import save_artifact
 VALIDATIONS = "validations"
 
 _PLAN = "plan.json"
-_TABLES = [field.name for field in dataclasses.fields(Validation)]
+_TABLES = ("forecasts", "scores", "groups", "rounds")  # those that the report draws
 
 
 def pack_validation(validation: Validation, plan: ValidationPlan) -> bytes:

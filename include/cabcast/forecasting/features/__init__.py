@@ -1,1 +1,1 @@
-"""A history as the models read it: the calendar, the weather, events and running levels."""
+"""A history as the models read it: the calendar, the weather, closures and running levels."""

@@ -34,6 +34,11 @@ class Calendar:
         return offsets[np.arange(len(days)), np.abs(offsets).argmin(axis=1)]
 
 
+def find_latest_weekday(days: np.ndarray, limits: np.ndarray) -> np.ndarray:
+    """The last day, up to each limit, that falls on the same weekday as each day."""
+    return limits - (limits - days) % 7
+
+
 def find_year_angle(dates: np.ndarray) -> np.ndarray:
     return dates.astype(int) * (2 * np.pi / YEAR_DAYS)
 

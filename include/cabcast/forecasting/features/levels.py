@@ -3,9 +3,16 @@
 All but `average` are in log pickups, where a difference is a ratio. The city is the last column.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
+
+from cabcast.forecasting.features.running import (
+    along_weekdays,
+    average_trailing,
+    carry_forward,
+    split_columns,
+)
 
 LOG_OFFSET = 5.0  # pickups added before the log, so that chance in a quiet zone is no large ratio
 USUAL_WEEKS = 6
@@ -14,12 +21,12 @@ QUARTER_WEEKS = 13
 
 @dataclass(frozen=True)
 class Levels:
-    actual: np.ndarray  # NaN where unknown, and before a zone's first pickup
+    actual: np.ndarray  # NaN where the zone is unknown, closed or yet to open
     usual: np.ndarray  # the middle of the last six ordinary days of this weekday
     average: np.ndarray  # the mean pickups of the last thirteen days of this weekday
     level: np.ndarray  # `usual` over the last seven days
+    departure: np.ndarray  # how far the last seven days stood above `usual`
     record: np.ndarray  # the highest `actual` so far
-    is_idle: np.ndarray  # a dead zone, or a weekday on which the zone is closed
 
 
 def to_log(pickups: np.ndarray) -> np.ndarray:
@@ -30,45 +37,38 @@ def to_pickups(logs: np.ndarray) -> np.ndarray:
     return np.maximum(np.exp(logs, dtype=float) - LOG_OFFSET, 0)
 
 
-def summarise_demand(daily: np.ndarray, is_holiday: np.ndarray) -> Levels:
-    has_begun = np.logical_or.accumulate(daily > 0)
-    pickups = np.where(has_begun, daily, np.nan).astype(np.float32)
-    pickups = np.column_stack([pickups, _add_up_city(pickups)])
+def summarise_demand(pickups: np.ndarray, is_holiday: np.ndarray) -> Levels:
+    """`pickups` is NaN wherever a zone is unknown or not open."""
+    pickups = np.column_stack([pickups, _add_up_city(pickups)]).astype(np.float32)
+    tables = np.empty((len(fields(Levels)), *pickups.shape), np.float32)
+    for block in split_columns(*pickups.shape):
+        tables[:, :, block] = list(vars(_summarise(pickups[:, block], is_holiday)).values())
+    return Levels(*tables)
+
+
+def _summarise(pickups: np.ndarray, is_holiday: np.ndarray) -> Levels:
     actual = to_log(pickups)
     ordinary = np.where(is_holiday[:, None], np.nan, actual)
-    usual = _fill_weekdays(_follow_weekdays(ordinary, USUAL_WEEKS, trim=0.25))
-    average = _follow_weekdays(pickups, QUARTER_WEEKS, trim=0)
-    week_average = np.nan_to_num(average_trailing(average, 7))
+    usual = _fill_weekdays(follow_weekdays(ordinary, USUAL_WEEKS, trim=0.25))
+    level = average_trailing(usual, 7)
     return Levels(
         actual=actual,
         usual=usual,
-        average=np.where(np.isnan(average), week_average, average),
-        level=average_trailing(usual, 7),
+        average=_fill_weekdays(follow_weekdays(pickups, QUARTER_WEEKS, trim=0)),
+        level=level,
+        departure=np.nan_to_num(carry_forward(average_trailing(ordinary - usual, 7))),
         record=np.fmax.accumulate(actual),
-        # In a very quiet zone an empty weekday is chance.
-        is_idle=(week_average == 0) | ((average == 0) & (week_average >= 0.5)),
     )
 
 
-def average_trailing(values: np.ndarray, days: int) -> np.ndarray:
-    """The mean of the known values in each row and the `days` − 1 before it."""
-    known = ~np.isnan(values)
-    sums = np.cumsum(np.where(known, values, 0), axis=0, dtype=float)
-    counts = np.cumsum(known, axis=0, dtype=np.int32)
-    sums[days:] -= sums[:-days].copy()
-    counts[days:] -= counts[:-days].copy()
-    return (sums / np.where(counts, counts, np.nan)).astype(np.float32)
-
-
 def _add_up_city(pickups: np.ndarray) -> np.ndarray:
-    """A zone that is unknown for a while counts as it last was, so the city shows no dip."""
+    """A zone that is unknown or closed counts as it last was, so the city shows no dip."""
     known = ~np.isnan(pickups)
-    filled = np.where(known, pickups, _follow_weekdays(pickups, 1, trim=0))
-    totals = np.nansum(filled, axis=1, dtype=float)
-    return np.where(known.any(axis=1), totals, np.nan).astype(np.float32)
+    totals = np.nansum(along_weekdays(carry_forward, pickups), axis=1, dtype=float)
+    return np.where(known.any(axis=1), totals, np.nan)
 
 
-def _follow_weekdays(values: np.ndarray, weeks: int, trim: float) -> np.ndarray:
+def follow_weekdays(values: np.ndarray, weeks: int, trim: float) -> np.ndarray:
     """The trimmed mean of the last `weeks` known values on each row's weekday, however old."""
     days, zones = values.shape
     by_week = np.pad(values, ((0, -days % 7), (0, 0)), constant_values=np.nan).reshape(

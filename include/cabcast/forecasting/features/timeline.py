@@ -1,11 +1,14 @@
 """A history laid out by day number, ready for inputs to be read from it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from cabcast.core.history import History
 from cabcast.forecasting.features.calendar import Calendar, build_calendar
+from cabcast.forecasting.features.closures import OPEN, Closures, find_closures
+from cabcast.forecasting.features.exclusions import Exclusions, find_exclusions
 from cabcast.forecasting.features.levels import Levels, summarise_demand
 from cabcast.forecasting.features.weather import measure_departures
 
@@ -17,20 +20,21 @@ class Timeline:
     calendar: Calendar
     weather: np.ndarray  # departures from normal, 0 where unknown
     levels: Levels
+    closures: Closures
+    exclusions: Exclusions
 
     @property
     def city(self) -> int:
         return self.levels.actual.shape[1] - 1
 
-    @property
+    @cached_property
     def known_days(self) -> np.ndarray:
-        return np.flatnonzero(np.isfinite(self.levels.actual[:, self.city]))
+        return np.flatnonzero((self.closures.status >= OPEN).any(axis=1))
 
-    @property
+    @cached_property
     def open_days(self) -> np.ndarray:
         """The known days, less those on which the service is closed."""
-        known = self.known_days
-        return known[~self.levels.is_idle[known, self.city]]
+        return np.flatnonzero(np.isfinite(self.levels.actual[:, self.city]))
 
     def find_origins(self, limits: np.ndarray) -> np.ndarray:
         """The last known day up to each limit."""
@@ -52,6 +56,11 @@ class Rows:
     def __getitem__(self, groups: slice | np.ndarray) -> "Rows":
         return Rows(self.origins[groups], self.days[groups], self.zones[groups])
 
+    def with_zone(self, zone: int) -> "Rows":
+        return Rows(
+            self.origins, self.days, np.column_stack([self.zones, np.full(len(self), zone)])
+        )
+
     @property
     def leads(self) -> np.ndarray:
         return self.days - self.origins
@@ -59,21 +68,19 @@ class Rows:
 
 def build_timeline(history: History, normals: np.ndarray, days_ahead: int = 0) -> Timeline:
     calendar = build_calendar(history.days[0], len(history.days) + days_ahead, history.holidays)
+    is_holiday = calendar.offset[: len(history.days)] == 0
+    closures = find_closures(history.daily, is_holiday)
     return Timeline(
         calendar,
         np.nan_to_num(measure_departures(calendar.dates, history.weather, normals)),
-        summarise_demand(history.daily, calendar.offset[: len(history.days)] == 0),
+        summarise_demand(np.where(closures.is_open, history.daily, np.nan), is_holiday),
+        closures,
+        find_exclusions(history, len(calendar.dates)),
     )
-
-
-def find_latest_weekday(days: np.ndarray, limits: np.ndarray) -> np.ndarray:
-    """The last day, up to each limit, that falls on the same weekday as each day."""
-    return limits - (limits - days) % 7
 
 
 def read_cells(table: np.ndarray, days: np.ndarray, zones: np.ndarray) -> np.ndarray:
     """`table[day, zone]` for groups of zones; NaN for a day outside the table."""
     cells = table.take(days[:, None] * table.shape[1] + zones, mode="clip")
-    if table.dtype != bool:
-        cells[(days < 0) | (days >= len(table))] = np.nan
+    cells[(days < 0) | (days >= len(table))] = np.nan
     return cells

@@ -6,12 +6,15 @@ The gradient is equation 5.9 of Rasmussen and Williams (2006).
 import numpy as np
 from scipy.linalg.lapack import strtri
 
+from cabcast.forecasting.features.running import carry_forward
 from cabcast.forecasting.features.timeline import Timeline
+from cabcast.forecasting.gaussian_process.factor import factorise
 from cabcast.forecasting.gaussian_process.kernels import (
     INITIAL_HYPERPARAMETERS,
     Hyperparameters,
     build_kernels,
 )
+from cabcast.forecasting.gaussian_process.posterior import condition
 
 _LATEST_DAYS = 800
 _ZONE_DRAWS = 128
@@ -19,17 +22,26 @@ _STEPS = 7
 _PRIOR_STRENGTH = 0.7  # in degrees of freedom; it holds back a kernel that the data barely shows
 
 
-def fit_hyperparameters(timeline: Timeline, actual: np.ndarray) -> Hyperparameters:
-    """A few steps toward maximum likelihood. `actual` is log pickups, days × zones, city last."""
+def fit_hyperparameters(
+    timeline: Timeline, actual: np.ndarray, follows_city: bool = True
+) -> Hyperparameters:
+    """A few steps toward maximum likelihood. `actual` is log pickups, as days × zones."""
     days = timeline.open_days[timeline.open_days < len(actual)]
-    days = days[np.isfinite(actual[days, :-1]).any(axis=1)][-_LATEST_DAYS:]
+    days = days[np.isfinite(actual[days]).any(axis=1)][-_LATEST_DAYS:]
     if len(days) <= 7:
         return dict(INITIAL_HYPERPARAMETERS)
-    kernels, demand = build_kernels(timeline, days), _standardise_zones(actual[days])
+    # Breaks and outliers are found first, or the kernels would be fitted to explain them.
+    factor = factorise(timeline, INITIAL_HYPERPARAMETERS, days, days, memory=1)
+    zones, counts = _draw_zones(actual[days])
+    innovations = condition(factor, actual[:, zones], follows_city).innovations
+    seen = np.flatnonzero(factor.is_seen)
+    demand = _standardise((factor.cholesky @ innovations)[seen]) * np.sqrt(counts, dtype=np.float32)
+    days, kernels = factor.days[seen], build_kernels(timeline, factor.days[seen])
+    shocked = factor.shocks.evaluate(days, factor.shock_states[seen])
     hyperparameters = np.array(list(INITIAL_HYPERPARAMETERS.values()), float)
     strides, last_pull = np.full(len(hyperparameters), 1.5), np.zeros(len(hyperparameters))
     for _ in range(_STEPS):
-        covariance = kernels.evaluate(
+        covariance = shocked + kernels.evaluate(
             dict(zip(INITIAL_HYPERPARAMETERS, hyperparameters, strict=True))
         )
         root, _ = strtri(np.linalg.cholesky(covariance).astype(np.float32), lower=True)
@@ -48,17 +60,19 @@ def fit_hyperparameters(timeline: Timeline, actual: np.ndarray) -> Hyperparamete
     return dict(zip(INITIAL_HYPERPARAMETERS, hyperparameters.tolist(), strict=True))
 
 
-def _standardise_zones(actual: np.ndarray) -> np.ndarray:
-    """Zones drawn evenly by their share of the pickups, each on the scale of its own volatility."""
-    zones, city = actual[:, :-1].astype(float), actual[:, -1:]
-    known = np.isfinite(zones)
-    gaps = np.nansum(zones - city, axis=0) / np.maximum(known.sum(axis=0), 1)
-    filled = np.where(known, zones, city + gaps)
-    sizes = np.exp(filled[-180:].mean(axis=0)) * known.mean(axis=0) ** 4
+def _draw_zones(actual: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Zones drawn evenly by their share of the pickups, and how often each was drawn."""
+    known = np.isfinite(actual)
+    latest = np.nan_to_num(carry_forward(actual)[-180:], nan=0).mean(axis=0, dtype=float)
+    sizes = np.exp(latest) * known.mean(axis=0) ** 4
     by_size = np.argsort(-sizes, kind="stable")
     shares = sizes[by_size].cumsum() / sizes.sum()
     places = np.searchsorted(shares, np.linspace(0, 0.98, _ZONE_DRAWS))
-    chosen, counts = np.unique(by_size[places], return_counts=True)
-    filled = filled[:, chosen] - filled[:, chosen].mean(axis=0)
-    volatility = np.abs(filled[7:] - filled[:-7]).mean(axis=0) + 0.01
-    return (filled / volatility * np.sqrt(counts)).astype(np.float32)
+    zones, counts = np.unique(by_size[places], return_counts=True)
+    return zones, counts
+
+
+def _standardise(logs: np.ndarray) -> np.ndarray:
+    """Each zone on the scale of its own volatility."""
+    volatility = np.abs(logs[7:] - logs[:-7]).mean(axis=0) + 0.01
+    return ((logs - logs.mean(axis=0)) / volatility).astype(np.float32)

@@ -10,101 +10,134 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.linalg import solve_triangular
 
-from cabcast.forecasting.features.timeline import Timeline
-from cabcast.forecasting.gaussian_process.kernels import Hyperparameters, Kernels, build_kernels
+from cabcast.forecasting.features.running import split_columns
+from cabcast.forecasting.features.timeline import Rows, Timeline, read_cells
+from cabcast.forecasting.gaussian_process.factor import (
+    BLOCK_DAYS,
+    FIRST_VOLATILITY,
+    OUTLIER,
+    Factor,
+    factorise,
+    find_learning_rate,
+)
+from cabcast.forecasting.gaussian_process.kernels import Hyperparameters
 
-MEMORY_DAYS = 1100  # known days before the earliest origin; the factoring is cubic in them
-_BLOCK_DAYS = 32
-_OUTLIER = 9.0  # times a zone's volatility
+_UNKNOWN_LEVEL = 1e4  # a variance beside which one day's evidence is everything
+_SETTLING = 0.9  # of a level's variance from day to day, as the kernels take over
+_FEW_ZONES = 0.03  # of them all: fewer are quicker picked out before the product than after it
 
 
 @dataclass(frozen=True)
 class Posterior:
-    """Each array has a row for each of `days`: the known ones, and those that are asked about."""
+    """Each array is the factor's days × zones."""
 
-    days: np.ndarray
-    kernels: Kernels
-    hyperparameters: Hyperparameters
-    cholesky: np.ndarray  # days × days: L
-    log_stds: np.ndarray  # days × days: the predictive log deviation, by day and origin
-    innovations: np.ndarray  # days × zones
-    volatilities: np.ndarray  # days × zones: the mean size of the latest innovations
-    level_shifts: np.ndarray  # days × zones: their sum so far; NaN until the zone begins
+    factor: Factor
+    innovations: np.ndarray
+    volatilities: np.ndarray  # the mean size of the latest innovations
+    level_shifts: np.ndarray  # the zone's own, summed so far; NaN until the zone begins
+    level_variances: np.ndarray  # how unsure that sum is, in the kernels' units
 
-    def locate(self, days: np.ndarray) -> np.ndarray:
-        """The row of each day, or of the last one before it."""
-        return np.maximum(np.searchsorted(self.days, days, side="right") - 1, 0)
+    def forecast(self, rows: Rows) -> np.ndarray:
+        """Log pickups, as groups × zones."""
+        cut = self.factor.cut(rows.origins, rows.days)
+        innovations = self.innovations[: cut.shape[1]]
+        if rows.zones.shape[1] < _FEW_ZONES * innovations.shape[1]:
+            pairs = zip(cut, rows.zones, strict=True)
+            logs = np.array([row @ innovations[:, zones] for row, zones in pairs])
+        else:
+            logs = np.take_along_axis(cut @ innovations, rows.zones, axis=1)
+        return logs + self._read(self.level_shifts, rows)
 
-    def forecast(self, origins: np.ndarray, days: np.ndarray) -> np.ndarray:
-        """Log pickups, as days × zones."""
-        last_seen = self.locate(origins)
-        width = last_seen.max() + 1
-        cholesky = self.cholesky[self.locate(days), :width]
-        cholesky *= np.arange(width, dtype=np.int16) <= last_seen.astype(np.int16)[:, None]
-        return cholesky @ self.innovations[:width] + self.level_shifts[last_seen]
+    def find_error(self, rows: Rows) -> np.ndarray:
+        """The mean size of that forecast's error."""
+        variance = self.factor.find_variance(rows.origins, rows.days)[:, None]
+        variance = variance + self._read(self.level_variances, rows)
+        return np.sqrt(variance, dtype=np.float32) * (self._read(self.volatilities, rows) + 0.01)
 
     def without(self, causes: tuple[str, ...]) -> Self:
-        """As if the days asked about had no `holiday`, or normal `weather`. The past keeps its."""
-        chosen = [name.startswith(causes) for name in self.kernels.basis_names]
-        basis = self.kernels.scale_basis(self.hyperparameters)[:, chosen]
-        whitened = solve_triangular(self.cholesky, basis, lower=True, check_finite=False)
-        return replace(self, cholesky=self.cholesky - basis @ whitened.T)
+        return replace(self, factor=self.factor.without(causes))
+
+    def _read(self, table: np.ndarray, rows: Rows) -> np.ndarray:
+        return read_cells(table, self.factor.locate(rows.origins), rows.zones)
 
 
 def compute_posterior(
     timeline: Timeline,
-    actual: np.ndarray,
     hyperparameters: Hyperparameters,
     origins: np.ndarray,
     asked: np.ndarray,
+    dtype: type = np.float64,
 ) -> Posterior:
-    """`actual` is log pickups as days × zones, with the city last."""
-    known = timeline.known_days
-    first, last = np.searchsorted(known, [origins.min(), origins.max()], side="right")
-    known = known[max(first - MEMORY_DAYS, 0) : last]
-    days = np.union1d(known, asked)
-    is_seen = np.isin(days, np.intersect1d(known, timeline.open_days))
-    kernels = build_kernels(timeline, days)
-    covariance = kernels.evaluate(hyperparameters)
-    variances = covariance.diagonal().copy()
-    covariance[~is_seen, ~is_seen] += 1e10  # so that such a day says nothing
-    cholesky = np.linalg.cholesky(covariance)
-    unexplained = (variances[:, None] - np.square(cholesky).cumsum(axis=1)).astype(np.float32)
-    log_stds = np.log(np.maximum(unexplained, 1e-3)) / 2
-    seen = np.full((len(days), actual.shape[1]), np.nan)
-    seen[is_seen] = actual[days[is_seen]]
-    return Posterior(
-        days, kernels, hyperparameters, cholesky, log_stds, *_compute_innovations(cholesky, seen)
-    )
+    """Of every zone, and then of the city."""
+    factor = factorise(timeline, hyperparameters, origins, asked)
+    actual, seen = timeline.levels.actual, factor.days[factor.is_seen]
+    tables: np.ndarray = np.empty((4, len(factor.days), actual.shape[1]), dtype, order="C")
+    unknown_levels = timeline.exclusions.find_level_variance(seen - 1, seen)
+    for block in split_columns(*tables.shape[1:]):
+        of_block = condition(factor, actual[:, block], True, unknown_levels[:, block])
+        tables[:, :, block] = list(vars(of_block).values())[1:]
+    return Posterior(replace(factor, cholesky=factor.cholesky.astype(dtype, copy=False)), *tables)
 
 
-def _compute_innovations(cholesky: np.ndarray, actual: np.ndarray) -> tuple[np.ndarray, ...]:
+def condition(
+    factor: Factor,
+    actual: np.ndarray,
+    follows_city: bool = True,
+    unknown_levels: np.ndarray | None = None,
+) -> Posterior:
     """Solve `cholesky @ innovations = actual − level_shifts` day by day, keeping outliers out.
 
-    A linear forecast would take a closed street or a lockdown for a trend, and repeat it a year
-    later. So a wild innovation is clipped, and one that comes twice running is a level shift.
+    The factor knows only the breaks of the whole city. A zone's own are shifts of its level: a wild
+    innovation is clipped, and one that comes twice running makes the level unknown, as it is when a
+    zone opens or after an excluded span. A Kalman filter then learns it from the next days.
+
+    `actual` has a row for each day number, and `unknown_levels` one for each day that is seen.
     """
-    innovations, volatilities, level_shifts = np.zeros((3, *actual.shape))
-    level_shift = np.full(actual.shape[1], np.nan)
-    volatility = np.full(actual.shape[1], 0.2)
-    excess = np.zeros(actual.shape[1])
-    for start in range(0, len(actual), _BLOCK_DAYS):
-        block = actual[start : start + _BLOCK_DAYS]
-        errors = block - cholesky[start : start + _BLOCK_DAYS, :start] @ innovations[:start]
-        rows = zip(errors, np.isnan(block), 3 * np.exp(-block / 2), strict=True)
-        for day, (error, is_missing, counting_noise) in enumerate(rows, start):
-            if not is_missing[-1]:
-                error -= cholesky[day, start:day] @ innovations[start:day]
-                level_shift = np.where(np.isnan(level_shift), error, level_shift)
-                error -= level_shift
-                limit = np.maximum(_OUTLIER * cholesky[day, day] * volatility, counting_noise)
-                kept = np.minimum(np.maximum(error, -limit), limit)
-                earlier, excess = excess, np.where(is_missing, 0, error - kept)
-                level_shift += excess.clip(np.minimum(earlier, 0), np.maximum(earlier, 0))
-                # A zone that is unknown, or has yet to begin, moves with the city.
-                innovations[day] = np.where(is_missing, kept[-1], kept) / cholesky[day, day]
-                volatility += (np.abs(innovations[day]) - volatility) / min(day + 4, 60)
-            volatilities[day], level_shifts[day] = volatility, level_shift
-    return innovations, volatilities, level_shifts
+    cholesky, width = factor.cholesky, actual.shape[1]
+    seen = np.flatnonzero(factor.is_seen)
+    actual = actual[factor.days[seen]].astype(float)
+    is_known = ~np.isnan(actual)
+    days_seen = is_known.cumsum(axis=0)
+    rates = find_learning_rate(days_seen - 1) * is_known
+    opens = is_known & (days_seen == 1)
+    counting_noise = 3 * np.exp(-np.nan_to_num(actual) / 2)
+    doubts = np.zeros_like(actual) if unknown_levels is None else unknown_levels * is_known
+    is_eventful = (opens | (doubts > 0)).any(axis=1)
+
+    innovations = np.zeros((len(cholesky), width))
+    volatilities, shifts, variances = np.zeros((3, len(seen) + 1, width))
+    volatility = volatilities[0] = np.full(width, FIRST_VOLATILITY)
+    shift, variance, excess = np.zeros((3, width))
+    for first in range(0, len(seen), BLOCK_DAYS):
+        days = seen[first : first + BLOCK_DAYS]
+        start = days[0]
+        errors = actual[first : first + BLOCK_DAYS] - cholesky[days, :start] @ innovations[:start]
+        for row, (day, error) in enumerate(zip(days.tolist(), errors, strict=True), first):
+            std, known = cholesky[day, day], is_known[row]
+            error -= cholesky[day, start:day] @ innovations[start:day] + shift
+            # As far as a zone cannot speak for itself, it moves with the city.
+            shared = factor.city_innovations[day] * std * follows_city
+            error = np.where(known, error, shared)
+            if is_eventful[row]:
+                variance = variance + doubts[row] / volatility**2
+            limit = OUTLIER * volatility * np.sqrt(std**2 + variance)
+            limit = np.maximum(limit, counting_noise[row])
+            kept = np.minimum(np.maximum(error, -limit), limit)
+            earlier, excess = excess, np.where(known, error - kept, excess)
+            restarts = (earlier * excess > 0) & known
+            if is_eventful[row] or restarts.any():
+                restarts |= opens[row]
+                kept = np.where(restarts, error, kept)
+                variance = np.where(restarts, _UNKNOWN_LEVEL, variance)
+                excess[opens[row]] = 1  # a first day may be a part of one
+            gain = known * variance / (variance + std**2) if row else 1.0 * known
+            step = gain * (kept - shared)
+            shift = shift + step
+            variance = variance * (1 - gain) * _SETTLING
+            innovations[day] = innovation = (kept - step) / std
+            volatility = volatility + (np.abs(innovation) - volatility) * rates[row] * (1 - gain)
+            volatilities[row + 1], shifts[row + 1], variances[row + 1] = volatility, shift, variance
+    shifts[0], shifts[1:][days_seen == 0] = np.nan, np.nan
+    latest = factor.is_seen.cumsum()
+    return Posterior(factor, innovations, volatilities[latest], shifts[latest], variances[latest])

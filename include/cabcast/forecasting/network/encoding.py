@@ -6,7 +6,8 @@ import numpy as np
 
 from cabcast.forecasting.features.timeline import Rows, Timeline
 from cabcast.forecasting.gaussian_process.posterior import Posterior
-from cabcast.forecasting.network.inputs import Columns, gather_inputs
+from cabcast.forecasting.network.inputs import Columns, Inputs, gather_inputs
+from cabcast.forecasting.network.plain_inputs import gather_plain_inputs
 
 _LARGEST_INPUT = 8.0  # in standard deviations; the network knows nothing of what lies further out
 _FLAG_SPREAD = 0.4  # for holidays, whose rarity would otherwise blow their inputs up
@@ -19,6 +20,7 @@ class Batch:
     zones: np.ndarray  # groups × zones, as are the rest; rows of the embedding
     baseline: np.ndarray
     log_std: np.ndarray
+    trust: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -32,23 +34,35 @@ class InputScaler:
     longest_lead: int
     zone_scaling: np.ndarray
     day_scaling: np.ndarray
+    is_plain: bool = False  # whether they are the inputs of a network with no process beneath it
 
-    def transform(self, timeline: Timeline, posterior: Posterior, rows: Rows) -> Batch:
-        inputs = gather_inputs(timeline, posterior, rows, self.longest_lead)
+    def transform(self, timeline: Timeline, posterior: Posterior | None, rows: Rows) -> Batch:
+        inputs = _gather(timeline, posterior, rows, self.longest_lead)
         return Batch(
             _scale(inputs.of_zone, self.zone_scaling),
             _scale(inputs.of_day, self.day_scaling),
             rows.zones,
             inputs.baseline,
             inputs.log_std,
+            inputs.trust,
         )
 
 
-def fit_scaler(timeline: Timeline, posterior: Posterior, rows: Rows) -> InputScaler:
+def fit_scaler(timeline: Timeline, posterior: Posterior | None, rows: Rows) -> InputScaler:
     longest_lead = int(rows.leads.max())
-    inputs = gather_inputs(timeline, posterior, rows, longest_lead)
+    inputs = _gather(timeline, posterior, rows, longest_lead)
     scalings = _learn_scaling(inputs.of_zone), _learn_scaling(inputs.of_day)
-    return InputScaler(len(timeline.known_days), longest_lead, *scalings)
+    return InputScaler(
+        len(timeline.known_days), longest_lead, scalings[0], scalings[1], not posterior
+    )
+
+
+def _gather(
+    timeline: Timeline, posterior: Posterior | None, rows: Rows, longest_lead: int
+) -> Inputs:
+    if posterior is None:
+        return gather_plain_inputs(timeline, rows, longest_lead)
+    return gather_inputs(timeline, posterior, rows, longest_lead)
 
 
 def _learn_scaling(columns: Columns) -> np.ndarray:

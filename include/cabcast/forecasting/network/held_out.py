@@ -34,6 +34,7 @@ def forecast_held_out(training_set: TrainingSet, weights: np.ndarray, lead: int)
 def score_held_out(training_set: TrainingSet, weights: np.ndarray) -> Scores:
     held_out = forecast_held_out(training_set, weights, SCORING_LEAD)
     daily, rows = training_set.history.daily, held_out.rows
-    actual = read_cells(daily, rows.days, rows.zones)
+    is_open = np.isfinite(held_out.actual)
+    actual = np.where(is_open, read_cells(daily, rows.days, rows.zones), np.nan)
     forecast = np.nan_to_num(to_pickups(held_out.median))
     return score(actual, forecast, find_busy_zones(daily)[rows.zones])

@@ -20,7 +20,7 @@ _PASSES = 2
 _FEWEST_STEPS = 30
 _WARM_UP_STEPS = 4
 # A few hundred days are all the evidence there is, however many rows are drawn from them, and
-# about half of what a network finds in them holds on later days. With fewer days, less does.
+# about half of what a network finds beyond the process holds on later days. With fewer, less.
 _SHRINKAGE = 0.5
 _ENOUGH_DAYS = 365
 
@@ -50,6 +50,7 @@ class ResidualNetwork:
         }
         self._network = Network((width, *HIDDEN, 3), extra=extra, dtype=dtype)
         self._evidence = min(scaler.known_days / _ENOUGH_DAYS, 1)
+        self._shrinkage = 1.0 if scaler.is_plain else _SHRINKAGE
         self.parameters = self._network.parameters
         self._day, self._skip, self._embedding = (self.parameters.value_of[name] for name in extra)
 
@@ -65,11 +66,10 @@ class ResidualNetwork:
         """The median, the mean and the likely error, each as groups × zones in log pickups."""
         _, outputs = self.forward(batch.of_zone, batch.of_day, batch.zones)
         median, mean, spread = outputs.T.reshape(3, *batch.zones.shape)
-        error = np.exp(batch.log_std + self._evidence * spread)
-        weight = self._evidence * _SHRINKAGE
-        # A mean lies above the mean of the logs by half their variance.
-        skew = np.minimum(error, 0.5) ** 2
-        median, mean = weight * UNIT * median, weight * UNIT * mean + (1 - weight) * skew
+        evidence = self._evidence * batch.trust
+        error = np.exp(batch.log_std + evidence * spread)
+        weight = evidence * self._shrinkage
+        median, mean = weight * UNIT * median, weight * UNIT * mean + (1 - weight) * _skew(error)
         return np.array([batch.baseline + median, batch.baseline + mean, error])
 
     def forward(
@@ -107,6 +107,11 @@ class ResidualNetwork:
         cells = zones.ravel() * EMBEDDING + np.arange(EMBEDDING)[:, None]
         by_cell = np.bincount(cells.ravel(), by_row.ravel(), self._embedding.size)
         gradient_of["embedding"][:] = by_cell.reshape(self._embedding.shape)
+
+
+def _skew(error: np.ndarray) -> np.ndarray:
+    """A mean lies above the mean of the logs by half their variance."""
+    return np.minimum(error, 0.5) ** 2
 
 
 def shuffle_batches(count: int, rng: np.random.Generator) -> np.ndarray:
@@ -149,4 +154,8 @@ def build_ensemble(
 
 
 def predict_ensemble(members: list[ResidualNetwork], batch: Batch) -> np.ndarray:
+    """With no network, the baseline stands as it is."""
+    if not members:
+        error = np.exp(batch.log_std)
+        return np.array([batch.baseline, batch.baseline + _skew(error), error])
     return np.mean([member.predict(batch) for member in members], axis=0)

@@ -4,7 +4,7 @@ It holds only the daily counts, the weather, the holidays and the hyperparameter
 small. Each task works out the inputs of the rows that it draws.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -14,12 +14,13 @@ from cabcast.core.errors import CabcastError
 from cabcast.core.history import History
 from cabcast.core.serialization import deserialize
 from cabcast.filesystem import locate
-from cabcast.forecasting.features.events import learn_effects, remove_effects, spread_effects
+from cabcast.forecasting.effects.adjustment import learn_adjustment
 from cabcast.forecasting.features.timeline import Rows, Timeline, build_timeline, read_cells
 from cabcast.forecasting.features.weather import learn_normals
+from cabcast.forecasting.gaussian_process.factor import MEMORY_DAYS
 from cabcast.forecasting.gaussian_process.kernels import Hyperparameters
 from cabcast.forecasting.gaussian_process.likelihood import fit_hyperparameters
-from cabcast.forecasting.gaussian_process.posterior import MEMORY_DAYS, Posterior, compute_posterior
+from cabcast.forecasting.gaussian_process.posterior import Posterior, compute_posterior
 from cabcast.forecasting.network.encoding import Batch, InputScaler, fit_scaler
 from cabcast.forecasting.network.residual import Examples
 from cabcast.forecasting.network.sampling import draw_rows, weigh_zones
@@ -32,20 +33,18 @@ _SCALING_GROUPS = 2000
 class TrainingSet:
     history: History
     normals: np.ndarray
-    hyperparameters: Hyperparameters
+    hyperparameters: Hyperparameters  # none for a network alone
 
     @cached_property
     def timeline(self) -> Timeline:
         return build_timeline(self.history, self.normals)
 
     @cached_property
-    def posterior(self) -> Posterior:
-        timeline, days = self.timeline, self.timeline.known_days
-        exact = compute_posterior(
-            timeline, timeline.levels.actual, self.hyperparameters, days, days
-        )
-        tables = ("cholesky", "innovations", "volatilities", "level_shifts")
-        return replace(exact, **{name: getattr(exact, name).astype(np.float32) for name in tables})
+    def posterior(self) -> Posterior | None:
+        if not self.hyperparameters:
+            return None
+        days = self.timeline.known_days
+        return compute_posterior(self.timeline, self.hyperparameters, days, days, np.float32)
 
     @cached_property
     def scaler(self) -> InputScaler:
@@ -63,16 +62,19 @@ class TrainingSet:
         targets = self.read_actual(rows) - batch.baseline
         # Errors are counted in pickups, so a busy zone-day matters more. Its zone is also drawn
         # more often, which does most of the weighing.
-        weights = np.exp(batch.baseline / 2) / weigh_zones(self.timeline)[rows.zones]
+        weights = batch.trust * np.exp(batch.baseline / 2) / weigh_zones(self.timeline)[rows.zones]
         weights = np.where(np.isnan(targets), 0, weights).astype(np.float32)
         return Examples(batch, np.nan_to_num(targets), weights / max(weights.mean(), 1e-9))
 
 
-def prepare_training_set(history: History) -> TrainingSet:
+def prepare_training_set(history: History, has_process: bool = True) -> TrainingSet:
     """`history` comes from `select_training_history`."""
     normals = learn_normals(history.weather)
+    if not has_process:
+        return TrainingSet(history, normals, {})
     timeline = build_timeline(history, normals)
-    return TrainingSet(history, normals, fit_hyperparameters(timeline, timeline.levels.actual))
+    hyperparameters = fit_hyperparameters(timeline, timeline.levels.actual[:, :-1])
+    return TrainingSet(history, normals, hyperparameters)
 
 
 @lru_cache(maxsize=1)  # the URL holds a fingerprint of the content
@@ -81,12 +83,11 @@ def read_training_set(url: str) -> TrainingSet:
 
 
 def select_training_history(history: History) -> History:
-    """The latest known days without their events, and the zones that had a pickup in them."""
+    """The latest known days less the effects of events and covariates, in zones with pickups."""
     has_begun = np.logical_or.accumulate((history.daily > 0).any(axis=1))
     known = np.flatnonzero(history.is_known & has_begun)[-MEMORY_DAYS:]
     if len(known) >= MIN_TRAINING_DAYS:
-        effects = spread_effects(history, learn_effects(history), len(history.days))
-        daily = remove_effects(history.daily, effects)
+        daily = learn_adjustment(history, len(history.days)).remove(history).daily
         known = known[np.logical_or.accumulate((daily[known] > 0).any(axis=1))]
     if len(known) < MIN_TRAINING_DAYS:
         raise CabcastError(
@@ -105,4 +106,5 @@ def select_training_history(history: History) -> History:
         daily=np.ascontiguousarray(daily[span, has_pickups], np.float32),
         weather=Weather(weather.dates[is_past], weather.values[is_past]),
         holidays=Holidays(holidays.dates[is_near], np.array(holidays.names[is_near].tolist(), str)),
+        events=tuple(event for event in history.events if event.exclude),
     )

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from cabcast.core.history import Event
-from cabcast.forecasting.features.events import learn_effects
+from cabcast.forecasting.effects.events import learn_events
 from tests.support.histories import expect_pickups, simulate_history
 from tests.support.models import forecast_next, spread_zones
 
@@ -58,5 +58,5 @@ def test_a_long_event_is_measured_at_its_edges_and_not_mixed_with_the_trend():
     history.daily[:] *= np.linspace(1, 1.6, 330)[:, None]
     history.daily[60:270] *= 1.5
     term = Event("School term", *history.days[[60, 269]].tolist())
-    effect = learn_effects(replace(history, events=(term,)))["School term"]
+    effect = learn_events(replace(history, events=(term,))).learnt["school term"].scale
     assert np.exp(effect) == pytest.approx(1.5, rel=0.08)

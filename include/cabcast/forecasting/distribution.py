@@ -1,0 +1,48 @@
+"""The distribution of each zone-day's pickups."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from cabcast.forecasting.effects.events import Effect
+from cabcast.forecasting.quantiles import EDGES, interpolate_quantile
+
+_CROWD_EDGES = np.array([0.75, 1.3, 0.55, 1.7])  # of the pickups that an event adds
+
+
+@dataclass(frozen=True)
+class PredictiveDistribution:
+    """Pickups as days × zones, not yet rounded. `edges` has a last axis in the order of EDGES."""
+
+    leads: np.ndarray
+    median: np.ndarray
+    mean: np.ndarray
+    edges: np.ndarray
+
+    def select(self, zones: np.ndarray) -> Self:
+        return replace(
+            self, median=self.median[:, zones], mean=self.mean[:, zones], edges=self.edges[:, zones]
+        )
+
+    def adjust(self, effect: Effect) -> Self:
+        if not effect.scale.any() and not effect.added.any():
+            return self
+        crowds = effect.added[..., None] * np.where(effect.added[..., None] > 0, _CROWD_EDGES, 1)
+        edges = Effect(effect.scale[..., None], crowds).apply(self.edges)
+        median, mean = effect.apply(self.median), effect.apply(self.mean)
+        return replace(self, median=median, mean=mean, edges=edges)
+
+    def allow_for_closing(self, open_chance: np.ndarray) -> Self:
+        """The mixture of this with a closed day's zero. Only that gives a band of 0 to 0."""
+        median, edges = self.median.copy(), self.edges.copy()
+        edges[..., -1] = np.maximum(edges[..., -1], 1)
+        cells = open_chance < 1
+        chance, if_open = open_chance[cells], (median[cells], edges[cells])
+
+        def find(probability: float) -> np.ndarray:
+            within = 1 - (1 - probability) / np.maximum(chance.astype(float), 1e-9)
+            return (within > 0) * interpolate_quantile(*if_open, within.clip(1e-3))
+
+        median[cells], edges[cells] = find(0.5), np.column_stack(list(map(find, EDGES.values())))
+        return replace(self, median=median, mean=self.mean * open_chance, edges=edges)

@@ -1,0 +1,70 @@
+"""Events and covariates together.
+
+Their effects are taken out of the history that a model sees, and put back on the days that it
+forecasts. So they serve every kind of model, and count as soon as they are ingested.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cabcast.core.history import History
+from cabcast.forecasting.effects.covariates import Regressor, lay_out
+from cabcast.forecasting.effects.events import Effect, learn_events
+from cabcast.forecasting.effects.occurrences import Occurrence, locate_events
+from cabcast.forecasting.effects.regression import Slope, learn_slopes
+
+
+@dataclass(frozen=True)
+class Adjustment:
+    """On some days from the history's first. An event with nothing to go by has no effect."""
+
+    regressors: list[Regressor]
+    slopes: dict[str, Slope]
+    occurrences: list[tuple[Occurrence, Effect | None]]
+    of_covariates: np.ndarray  # days × zones, in log pickups
+    of_events: Effect  # days × zones
+
+    def read(self, days: np.ndarray | slice, without: tuple[str, ...] = ()) -> Effect:
+        """`without` may name `event` and `covariate`."""
+        has_events = "event" not in without
+        scale = self.of_covariates[days] * ("covariate" not in without)
+        scale += self.of_events.scale[days] * has_events
+        return Effect(scale, self.of_events.added[days] * has_events)
+
+    def remove(self, history: History) -> History:
+        if not self.slopes and not self.occurrences:
+            return history
+        return replace(history, daily=self.read(slice(len(history.days))).remove(history.daily))
+
+
+def learn_adjustment(past: History, length: int) -> Adjustment:
+    """From the demand in `past`, for `length` days from its first."""
+    known, shape = len(past.days), (length, len(past.zones))
+    regressors = [lay_out(covariate, past, length, known) for covariate in past.covariates]
+    slopes = learn_slopes(past)
+    of_covariates = np.zeros(shape, np.float32)
+    for regressor in regressors:
+        if slope := slopes.get(regressor.name):
+            of_covariates += slope.find_scale(regressor)
+    if slopes:
+        past = replace(past, daily=Effect(of_covariates[:known], np.zeros(1)).remove(past.daily))
+    events = learn_events(past)
+    occurrences = [(each, events.find(each)) for each in locate_events(past, length)]
+    return Adjustment(regressors, slopes, occurrences, of_covariates, _add_up(occurrences, shape))
+
+
+def _add_up(occurrences: list[tuple[Occurrence, Effect | None]], shape: tuple[int, int]) -> Effect:
+    """Where one name's spans of whole days overlap, it counts once."""
+    total = Effect(np.zeros(shape, np.float32), np.zeros(shape, np.float32))
+    covered: dict[tuple[str, int], np.ndarray] = {}
+    for occurrence, effect in occurrences:
+        for row, day in enumerate(occurrence.days.tolist() if effect else []):
+            assert effect
+            earlier = covered.get((occurrence.key, day), np.empty(0, int))
+            is_new = ~np.isin(occurrence.zones, earlier)
+            total.scale[day, occurrence.zones] += effect.scale[row] * is_new
+            total.added[day, occurrence.zones] += effect.added[row] * is_new
+            if not occurrence.has_hours:
+                covered[occurrence.key, day] = np.append(earlier, occurrence.zones)
+    return total

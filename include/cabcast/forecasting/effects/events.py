@@ -1,0 +1,155 @@
+"""What each named event does to demand: as learnt from its earlier dates, or as the user says.
+
+An event of whole days changes demand by a share. One with hours is a crowd, which adds the same
+pickups on a quiet day as on a busy one.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+
+from cabcast.core.history import Event, History, Uplift, normalise_name
+from cabcast.forecasting.effects.occurrences import Occurrence, blank_events, locate_events
+from cabcast.forecasting.effects.shrinkage import pool_zones
+from cabcast.forecasting.features.levels import LOG_OFFSET, to_log, to_pickups
+from cabcast.forecasting.features.running import average_trailing
+
+_WEEKS_AROUND = 3
+_NOISE_DAYS = 56
+_RECENT_DAYS = 91
+
+
+@dataclass(frozen=True)
+class Effect:
+    """A change in log pickups, and then so many more pickups."""
+
+    scale: np.ndarray
+    added: np.ndarray
+
+    def apply(self, pickups: np.ndarray) -> np.ndarray:
+        extra = (pickups + LOG_OFFSET) * np.expm1(self.scale, dtype=float) + self.added
+        return np.maximum(pickups + extra, 0)
+
+    def remove(self, pickups: np.ndarray) -> np.ndarray:
+        """A day without pickups stays so, or a closed day would seem open."""
+        is_changed = ((self.scale != 0) | (self.added != 0)) & (pickups > 0)
+        without = to_pickups(to_log(np.maximum(pickups - self.added, 0)) - self.scale)
+        return np.where(is_changed, np.maximum(without, np.minimum(pickups, 0.5)), pickups)
+
+
+@dataclass(frozen=True)
+class EventEffects:
+    """What is known from the days of `past`."""
+
+    past: History
+    learnt: dict[str, Effect]  # by zone, for one whole occurrence of each name
+
+    def find(self, occurrence: Occurrence) -> Effect | None:
+        """As its days × its zones. The user's word holds until the event has taken place."""
+        event = occurrence.event
+        names = [occurrence.key]
+        if occurrence.days[-1] >= len(self.past.days):
+            if event.uplift:
+                return self._state(occurrence, event.uplift)
+            names.insert(0, normalise_name(event.like or ""))
+        effect = next((self.learnt[name] for name in names if name in self.learnt), None)
+        if effect is None:
+            return self._borrow_uplift(occurrence)
+        added = effect.added[occurrence.zones]
+        if np.isnan(added).all():  # the crowd has moved to another zone
+            added = np.nansum(effect.added) * self._share_among(occurrence.zones)
+        scale = np.tile(effect.scale[occurrence.zones], (len(occurrence.days), 1))
+        return Effect(scale, np.nan_to_num(added) * occurrence.day_shares)
+
+    def _borrow_uplift(self, occurrence: Occurrence) -> Effect | None:
+        """An event may be like one that has no past either."""
+        like = normalise_name(occurrence.event.like or "")
+        stated = (e.uplift for e in self.past.events if normalise_name(e.name) == like)
+        uplift = next(filter(None, stated), None)
+        return self._state(occurrence, uplift) if uplift else None
+
+    def _state(self, occurrence: Occurrence, uplift: Uplift) -> Effect:
+        if not uplift.is_share:
+            added = uplift.amount * occurrence.day_shares * self._share_among(occurrence.zones)
+            return Effect(np.zeros_like(added), added)
+        by_hour = np.ones((24, len(occurrence.zones)))
+        if occurrence.has_hours and self.past.hourly is not None:
+            by_hour += np.nansum(self.past.hourly[-_RECENT_DAYS:, :, occurrence.zones], axis=0)
+        share = np.maximum(uplift.amount * occurrence.hours @ by_hour / by_hour.sum(0), -0.999)
+        return Effect(np.log1p(share), -LOG_OFFSET * share)
+
+    def _share_among(self, zones: np.ndarray) -> np.ndarray:
+        sizes = np.nansum(self.past.daily[-_RECENT_DAYS:, zones], axis=0) + 1e-9
+        return sizes / sizes.sum()
+
+
+def needs_hours(events: Iterable[Event]) -> bool:
+    """Whether even a daily forecast needs the hourly demand, to take a share of some hours."""
+    return any(e.uplift and e.uplift.is_share and (e.start_time or e.end_time) for e in events)
+
+
+def learn_events(history: History) -> EventEffects:
+    """An event's days against the same weekdays in the weeks around them."""
+    occurrences = locate_events(history, len(history.days))
+    if not occurrences:
+        return EventEffects(history, {})
+    logs = to_log(blank_events(history.daily, occurrences))
+    usual = average_weeks_around(logs)
+    actual = to_log(history.daily)
+    actual[(history.daily == 0) & (to_pickups(usual) < 1e-6)] = np.nan  # closed, or not yet begun
+    misses = average_trailing(np.abs(logs - usual), _NOISE_DAYS)
+    stds = 1.5 * np.nan_to_num(misses, nan=0.2) + 0.005
+    effects = EventEffects(history, {})
+    for name, group in groupby(occurrences, lambda occurrence: occurrence.key):
+        dates = list(group)
+        learn = _learn_crowd if all(date.has_hours for date in dates) else _learn_scale
+        if effect := learn(dates, actual, usual, stds):
+            effects.learnt[name] = effect
+            for date in dates:  # so two events on one day share it
+                if own := effects.find(date):
+                    actual[date.cells] = to_log(own.remove(to_pickups(actual[date.cells])))
+    return effects
+
+
+def average_weeks_around(values: np.ndarray) -> np.ndarray:
+    """The mean of the other known same weekdays nearby; NaN deep inside a long event."""
+    reach = 7 * _WEEKS_AROUND
+    padded = np.pad(values, ((reach, reach), (0, 0)), constant_values=np.nan)
+    sums, counts = np.zeros((2, *values.shape))
+    for first in {*range(0, 2 * reach + 1, 7)} - {reach}:
+        other = padded[first : first + len(values)]
+        sums += np.nan_to_num(other)
+        counts += np.isfinite(other)
+    return sums / np.where(counts, counts, np.nan)
+
+
+def _learn_scale(
+    dates: list[Occurrence], actual: np.ndarray, usual: np.ndarray, stds: np.ndarray
+) -> Effect | None:
+    sums, precisions = np.zeros((2, actual.shape[1]))
+    for date in dates:
+        excess = actual[date.cells] - usual[date.cells]
+        weights = np.isfinite(excess) / stds[date.cells] ** 2
+        sums[date.zones] += np.nansum(excess * weights, axis=0)
+        precisions[date.zones] += weights.sum(axis=0)
+    return Effect(pool_zones(sums, precisions), np.zeros(len(sums))) if precisions.any() else None
+
+
+def _learn_crowd(
+    dates: list[Occurrence], actual: np.ndarray, usual: np.ndarray, stds: np.ndarray
+) -> Effect | None:
+    """NaN in the zones that it has never been to."""
+    sums, precisions, sizes = np.zeros((3, actual.shape[1]))
+    for date in dates:
+        expected = np.exp(usual[date.cells])
+        excess = (np.exp(actual[date.cells]) - expected).sum(axis=0) / date.day_shares.sum()
+        variance = np.square(expected * stds[date.cells]).sum(axis=0)
+        weights = np.where(np.isfinite(excess), 1 / variance, 0)
+        sums[date.zones] += np.nan_to_num(excess) * weights
+        precisions[date.zones] += weights
+        sizes[date.zones] = np.fmax(sizes[date.zones], expected[0])
+    added = sizes * pool_zones(sums * sizes, precisions * sizes**2)  # pooled as shares
+    seen = precisions > 0
+    return Effect(np.zeros(len(sums)), np.where(seen, added, np.nan)) if seen.any() else None

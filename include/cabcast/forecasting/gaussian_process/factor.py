@@ -1,0 +1,148 @@
+"""The Cholesky factor of the days' covariance, which all zones share.
+
+It is built one day at a time, because each day's shock depends on the city's error that day, and
+that error on the columns before. So no column depends on a later day's demand.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy.linalg import solve_triangular
+
+from cabcast.forecasting.features.calendar import FAR
+from cabcast.forecasting.features.timeline import Timeline
+from cabcast.forecasting.gaussian_process.breaks import Monitor, Shocks, build_shocks
+from cabcast.forecasting.gaussian_process.kernels import Hyperparameters, Kernels, build_kernels
+
+MEMORY_DAYS = 1100  # known days before the earliest origin; the factoring is cubic in them
+BLOCK_DAYS = 32
+OUTLIER = 9.0  # times the volatility
+FIRST_VOLATILITY = 0.2
+_VOLATILITY_DAYS = 60
+_NEAR_HOLIDAY = 0.5  # the weight of an error there as a sign of a break
+_RECENT_DAYS = 56
+_LEAST_VOLATILITY = 0.002
+
+
+@dataclass(frozen=True)
+class Factor:
+    """Each array has a row for each of `days`: the known ones, and those that are asked about."""
+
+    days: np.ndarray
+    is_seen: np.ndarray
+    kernels: Kernels
+    hyperparameters: Hyperparameters
+    cholesky: np.ndarray  # days × days: L. A day that is not seen has a column of the identity
+    unexplained: np.ndarray  # days × origins: the kernels' variance, less all that is explained
+    city_innovations: np.ndarray
+    shocks: Shocks
+    shock_variances: np.ndarray
+    shock_states: np.ndarray
+
+    def locate(self, days: np.ndarray) -> np.ndarray:
+        """The row of each day, or of the last one before it."""
+        return np.maximum(np.searchsorted(self.days, days, side="right") - 1, 0)
+
+    def cut(self, origins: np.ndarray, days: np.ndarray) -> np.ndarray:
+        """Each day's row of L, up to its origin."""
+        last_seen = self.locate(origins)
+        width = last_seen.max() + 1
+        rows = self.cholesky[self.locate(days), :width]
+        rows *= np.arange(width, dtype=np.int16) <= last_seen.astype(np.int16)[:, None]
+        return rows
+
+    def find_variance(self, origins: np.ndarray, days: np.ndarray) -> np.ndarray:
+        """Of each day's forecast, for a zone whose volatility is 1."""
+        rows = self.locate(origins)
+        leads = np.maximum(days - self.days[rows], 1)
+        shocked = self.shocks.find_variance(
+            self.shock_states[rows], self.shock_variances[rows], leads
+        )
+        return np.maximum(self.unexplained[self.locate(days), rows] + shocked, 1e-3)
+
+    def find_break(self, origin: int) -> int | None:
+        """The day on which shocks set in, if they did in the weeks up to the origin."""
+        is_recent = (self.days > origin - _RECENT_DAYS) & (self.days <= origin)
+        growth = np.diff(np.sqrt(self.shock_variances), prepend=0) * is_recent
+        is_news = growth > np.sqrt(self.shock_variances) / 2
+        return int(self.days[is_news.argmax()]) if is_news.any() else None
+
+    def without(self, causes: tuple[str, ...]) -> Self:
+        """As if the days asked about had no `holiday`, or normal `weather`. The past keeps its."""
+        chosen = [name.startswith(causes) for name in self.kernels.basis_names]
+        basis = self.kernels.scale_basis(self.hyperparameters)[:, chosen]
+        whitened = solve_triangular(self.cholesky, basis, lower=True, check_finite=False)
+        return replace(self, cholesky=self.cholesky - basis @ whitened.T)
+
+
+def find_learning_rate(days_seen: np.ndarray | int) -> np.ndarray:
+    """Of a volatility: at first a plain mean in which its starting value counts as three days."""
+    return 1 / np.minimum(days_seen + 4, _VOLATILITY_DAYS)
+
+
+def factorise(
+    timeline: Timeline,
+    hyperparameters: Hyperparameters,
+    origins: np.ndarray,
+    asked: np.ndarray,
+    memory: int = MEMORY_DAYS,
+) -> Factor:
+    """`memory` is the number of known days to take in, up to the earliest origin."""
+    known = timeline.known_days
+    first, last = np.searchsorted(known, [origins.min(), origins.max()], side="right")
+    known = known[max(first - memory, 0) : last]
+    days = np.union1d(known, asked)
+    is_seen = np.isin(days, np.intersect1d(known, timeline.open_days))
+    kernels, shocks = build_kernels(timeline, days), build_shocks(days[-1] - days[0] + 1)
+    covariance = kernels.evaluate(hyperparameters)
+    city, unknown_levels = np.zeros((2, len(days)))
+    seen = days[is_seen]
+    city[is_seen] = timeline.levels.actual[seen, timeline.city]
+    city[is_seen] -= city[is_seen][:1]
+    unknown_levels[is_seen] = timeline.exclusions.of_city.find_level_variance(seen - 1, seen)[:, 0]
+
+    # Its rows are the columns of L, so that each is written in one piece.
+    upper = np.zeros_like(covariance)
+    innovations, variances = np.zeros((2, len(days)))
+    states = np.zeros((len(days), *shocks.unit.shape))
+    monitor, volatility, state = Monitor(), FIRST_VOLATILITY, states[0]
+    rates = find_learning_rate(is_seen.cumsum() - 1).tolist()
+    weights = np.where(timeline.calendar.offset[days] == FAR, 1, _NEAR_HOLIDAY).tolist()
+    gaps = np.diff(days, prepend=days[0]).tolist()
+    for start in range(0, len(days), BLOCK_DAYS):
+        block = slice(start, start + BLOCK_DAYS)
+        if is_seen[block].any():
+            rest = covariance[block, start:] - upper[:start, block].T @ upper[:start, start:]
+            errors = city[block] - innovations[:start] @ upper[:start, block]
+        for day in range(len(days))[block]:
+            if is_shocked := bool(monitor.variance):
+                states[day] = state = shocks.advance(state, gaps[day])
+            if is_seen[day]:
+                earlier = upper[start:day, day]
+                column = rest[day - start, day - start :] - earlier @ upper[start:day, day:]
+                error = float(errors[day - start] - earlier @ innovations[start:day])
+                variance = monitor.observe(
+                    error / volatility,
+                    float(column[0] + (state.sum() if is_shocked else 0)),
+                    unknown_levels[day] / volatility**2,
+                    weights[day],
+                )
+                if variance:
+                    states[day] = state = state + variance * shocks.unit
+                    column += shocks.responses.take(days[day:] - days[day], 0) @ state.sum(axis=1)
+                std = math.sqrt(column[0])
+                np.divide(column, std, out=upper[day, day:])
+                limit = OUTLIER * volatility
+                innovations[day] = innovation = min(max(error / std, -limit), limit)
+                rate = rates[day] * (1 - variance / column[0])  # a shock is no part of it
+                volatility += (max(abs(innovation), _LEAST_VOLATILITY) - volatility) * rate
+            variances[day] = monitor.variance
+    unexplained = (covariance.diagonal() - np.square(upper).cumsum(axis=0)).T
+    upper[~is_seen, ~is_seen] = 1
+    cholesky = np.ascontiguousarray(upper.T)
+    return Factor(
+        *(days, is_seen, kernels, hyperparameters, cholesky, unexplained, innovations),
+        *(shocks, variances, states),
+    )
