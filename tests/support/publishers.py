@@ -56,7 +56,10 @@ class Reply:
 
 
 class Publishers(ThreadingHTTPServer):
-    """`files` maps a file's name to its path or bytes. `faults` holds a name's next replies."""
+    """`files` maps a file's name to its path or bytes.
+
+    `faults` holds the next replies to a GET of a name, or to ("HEAD", name).
+    """
 
     def __init__(self, data: Path | None = None):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -106,8 +109,8 @@ class Publishers(ThreadingHTTPServer):
         query = dict(parse_qsl(parts.query))
         name = parts.path.rpartition("/")[2]
         self.requests.append((method, name, query))
-        if method == "GET" and self.faults[name]:
-            return self.faults[name].pop(0)
+        if faults := self.faults[name if method == "GET" else (method, name)]:
+            return faults.pop(0)
         if name == "noaa":
             return self._answer_as_noaa(query)
         if name in ("forecast", "reanalysis"):

@@ -6,8 +6,10 @@ import pytest
 from cabcast import CabcastError
 from cabcast.core.errors import OutageError
 from cabcast.filesystem import locate
-from cabcast.sources.downloads import http
+from cabcast.sources.downloads import http, tlc
+from cabcast.sources.downloads.months import TripMonth
 from cabcast.sources.downloads.remote import RemoteFile
+from tests.support.months import months_ago
 from tests.support.publishers import Reply
 
 NAME = "green_tripdata_2021-01.parquet"
@@ -57,6 +59,29 @@ def test_a_pause_of_hours_is_left_to_the_caller(publishers, tmp_path, pauses):
     with pytest.raises(OutageError, match="429"):
         save(publishers, tmp_path)
     assert pauses == []
+
+
+def test_a_403_for_an_old_month_is_tried_again_and_for_a_recent_one_believed(publishers, tmp_path):
+    publishers.faults["HEAD", NAME] = [Reply(403)]
+    publishers.faults[NAME] = [Reply(403)]
+    remote, edition = tlc.find_trips(TripMonth("green", "2021-01"))
+    assert remote.save(locate(tmp_path / NAME)) == edition != ""
+    assert [method for method, _, _ in publishers.requests] == ["HEAD", "HEAD", "GET", "GET"]
+    with pytest.raises(tlc.NotPublishedError):
+        tlc.find_trips(TripMonth("green", months_ago(2)))
+    assert len(publishers.requests) == 5
+    with pytest.raises(OutageError, match=r"403.*CABCAST_TLC_URL"):
+        tlc.find_trips(TripMonth("green", "2015-01"))
+
+
+@pytest.mark.parametrize(("status", "tries"), [(400, 1), (403, 1), (429, 4)])
+def test_a_service_is_quoted_with_its_own_reason(publishers, tmp_path, status, tries):
+    answer = b'{"error": true, "reason": "The key s3cret needs another plan."}'
+    publishers.faults["forecast"] = [Reply(status, answer)] * 4
+    with pytest.raises(CabcastError, match=f"{status} .*: The key … needs another plan") as caught:
+        http.download(f"{publishers.url}/forecast", tmp_path / "answer", {"apikey": "s3cret"})
+    assert len(publishers.requests) == tries
+    assert isinstance(caught.value, OutageError) == (tries > 1)
 
 
 def test_a_silent_server_times_out(publishers, tmp_path, monkeypatch):

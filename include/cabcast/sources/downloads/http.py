@@ -34,9 +34,13 @@ class MissingFileError(CabcastError):
     """The server has no such file."""
 
 
-def ask_edition(url: str) -> str:
-    """A text that changes when the file does; empty if the server gives none."""
-    return _send("HEAD", url, {}, _read_edition)
+def ask_edition(url: str, is_overdue: bool = True) -> str:
+    """A text that changes when the file does; empty if the server gives none.
+
+    TLC's host says 403 both for a file that it lacks and when it throttles. So that answer is
+    believed for a file that may be still to come, and tried again for one that is overdue.
+    """
+    return _send("HEAD", url, {}, _read_edition, missing=(404,) if is_overdue else (403, 404))
 
 
 def download(url: str, file: Path, query: Mapping[str, str] | None = None) -> str:
@@ -51,7 +55,11 @@ def download(url: str, file: Path, query: Mapping[str, str] | None = None) -> st
 
 
 def _send(
-    method: str, url: str, query: Mapping[str, str], read: Callable[[requests.Response], Answer]
+    method: str,
+    url: str,
+    query: Mapping[str, str],
+    read: Callable[[requests.Response], Answer],
+    missing: tuple[int, ...] = (404,),
 ) -> Answer:
     # Messages leave out the query and the errors of requests, since both can hold a key.
     if urlsplit(url).scheme not in ("http", "https"):
@@ -67,28 +75,35 @@ def _send(
                 stream=True,
                 timeout=TIMEOUT_SECONDS,
             ) as response:
-                if response.status_code not in _BUSY:
-                    _check_status(url, response)
+                if response.ok:
                     return read(response)
-                trouble = f"the server answered {response.status_code} {response.reason}"
+                status, reason = response.status_code, _read_reason(response, query)
+                trouble = f"{url} answered {status} {response.reason}{reason}"
+                if status in missing:
+                    raise MissingFileError(f"{trouble}.")
+                # A 403 that gives its reason is a refusal. A bare one may be throttling.
+                if status not in _BUSY and (status != 403 or reason):
+                    raise CabcastError(f"{trouble}.")
                 asked_pause = _read_retry_after(response)
         except requests.RequestException as error:
             known = (text for kind, text in _TROUBLES.items() if isinstance(error, kind))
-            trouble = next(known, type(error).__name__)
+            trouble = f"Cannot download {url}: {next(known, type(error).__name__)}"
         if pause is None or asked_pause > LONGEST_PAUSE_SECONDS:
             break
-        log.info("%s: %s. Trying again in %.0f s", url, trouble, max(pause, asked_pause))
+        log.info("%s. Trying again in %.0f s", trouble, max(pause, asked_pause))
         time.sleep(max(pause, asked_pause))
-    raise OutageError(f"Cannot download {url}: {trouble}. Try again later.")
+    raise OutageError(f"{trouble}. Try again later.")
 
 
-def _check_status(url: str, response: requests.Response) -> None:
-    status = f"{url} answered {response.status_code} {response.reason}"
-    # TLC's host says 403 where others say 404.
-    if response.status_code in (403, 404):
-        raise MissingFileError(f"{status}.")
-    if not response.ok:
-        raise CabcastError(f"{status}: {response.text[:300]}")
+def _read_reason(response: requests.Response, query: Mapping[str, str]) -> str:
+    """The service's own words, which Open-Meteo and NOAA each put in a field of their JSON."""
+    with suppress(ValueError, AttributeError):
+        answer = response.json()
+        if reason := str(answer.get("reason") or answer.get("errorMessage") or ""):
+            if key := query.get("apikey"):
+                reason = reason.replace(key, "…")
+            return f": {reason[:300].rstrip('.')}"
+    return ""
 
 
 def _read_retry_after(response: requests.Response) -> float:

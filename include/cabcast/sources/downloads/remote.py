@@ -25,9 +25,10 @@ class RemoteFile:
     name: str
     url: str
     query: Mapping[str, str] = field(default_factory=dict, repr=False)
+    is_overdue: bool = True  # False while it may be still to come
 
     def ask_edition(self) -> str:
-        return http.ask_edition(self.url)
+        return http.ask_edition(self.url, self.is_overdue)
 
     def save(self, target: Location) -> str:
         """Publish the file as `target` if it arrives whole, and give its edition."""

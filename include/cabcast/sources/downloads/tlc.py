@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from cabcast.core.errors import CabcastError
+from cabcast.core.errors import CabcastError, OutageError
 from cabcast.sources.downloads.http import MissingFileError
 from cabcast.sources.downloads.months import TripMonth
 from cabcast.sources.downloads.remote import (
@@ -17,6 +17,7 @@ TLC_URL = "https://d37ci6vzurychx.cloudfront.net"
 # TLC withdrew its CSV files in 2022. DataTalksClub keeps copies of some.
 CSV_ARCHIVE_URL = "https://github.com/DataTalksClub/nyc-tlc-data/releases/download"
 ZONE_FILES = {"zone names": "taxi_zone_lookup.csv", "zone shapes": "taxi_zones.zip"}
+_CHECK_URL = "If the file has moved, set CABCAST_TLC_URL, or CABCAST_TLC_CSV_URL for a CSV."
 
 
 class NotPublishedError(CabcastError):
@@ -31,12 +32,14 @@ def find_trips(month: TripMonth) -> tuple[RemoteSource, str]:
     except MissingFileError as error:
         if month.is_recent:
             raise NotPublishedError(f"{month} is not published yet: {error}") from None
-        way_out = "Check CABCAST_TLC_URL, or try again later: TLC also says 403 when it throttles."
+        way_out = _CHECK_URL
         if find_offline_folder():
             way_out = "Put the file there."
         elif month.format == "csv":
             way_out = "The CSV archive has only some months: fetch this one as Parquet."
         raise MissingFileError(f"{error} {way_out}") from None
+    except OutageError as error:
+        raise OutageError(f"{error} {_CHECK_URL}") from None
 
 
 def find_zones(name: str) -> RemoteSource | None:
@@ -56,4 +59,5 @@ def _locate_trips(month: TripMonth) -> RemoteSource:
     if month.format == "csv":
         archive = read_url("CABCAST_TLC_CSV_URL", CSV_ARCHIVE_URL)
         return RemoteFile(packed_csv, f"{archive}/{month.service}/{packed_csv}")
-    return RemoteFile(parquet, f"{read_url('CABCAST_TLC_URL', TLC_URL)}/trip-data/{parquet}")
+    url = f"{read_url('CABCAST_TLC_URL', TLC_URL)}/trip-data/{parquet}"
+    return RemoteFile(parquet, url, is_overdue=not month.is_recent)
