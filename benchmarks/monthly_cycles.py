@@ -8,8 +8,8 @@ from pathlib import Path
 import cabcast
 from benchmarks.real_data import DATA
 from cabcast.forecasting.settings import TrainingSettings
-from cabcast.ingestion.fetching.steps import merge_month
-from cabcast.operations import candidates, monthly, retraining
+from cabcast.ingestion.fetching.steps import download_month, merge_month
+from cabcast.operations import candidates, daily, monthly, retraining
 from cabcast.operations.promotion import Verdict
 from cabcast.sources.downloads.months import TripMonth, list_months
 from cabcast.store import Store
@@ -20,7 +20,7 @@ def retrain(store: Store) -> Verdict:
     [candidate] = candidates.plan_retraining(store, None, TrainingSettings(), only_if_new=True)
     verdict = retraining.validate(store, candidate)
     retraining.promote(store, candidate, verdict)
-    retraining.cluster_zones(store, candidate)
+    daily.publish_zone_types(store, candidate.service)
     retraining.report(store, candidate)
     return verdict
 
@@ -37,8 +37,9 @@ def main() -> None:
         print("2022-12", retrain(store).reason, flush=True)
         for name in list_months("2023-01", "2023-12"):
             month = TripMonth("green", name)
-            merge_month(store, monthly.download(store, month))
-            monthly.reload_republished(store, month)
+            monthly.fetch_zones_and_weather(store, month)
+            merge_month(store, download_month(store, month))
+            monthly.revisit_earlier_months(store, month, catch_up=True)
             verdict = retrain(store)
             print(
                 name, "promoted:" if verdict.is_promoted else "refused:", verdict.reason, flush=True

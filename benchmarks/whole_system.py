@@ -13,7 +13,6 @@ from pathlib import Path
 import click
 import numpy as np
 import pandas as pd
-import requests
 
 import cabcast
 from benchmarks.real_data import DATA
@@ -72,11 +71,7 @@ def run_experiment(airflow: Airflow, months: list[str]) -> None:
 
 
 def save_report(airflow: Airflow) -> None:
-    login = {"username": "admin", "password": airflow.password}
-    token = requests.post(f"{airflow.url}/auth/token", json=login).json()["access_token"]
-    page = requests.get(
-        f"{airflow.url}/cabcast/report.html?service=yellow", cookies={"_token": token}
-    )
+    page = airflow.log_in().get(f"{airflow.url}/cabcast/report.html?service=yellow")
     page.raise_for_status()
     (FOLDER / "report.html").write_bytes(page.content)
     click.echo(f"The report from Airflow's page is saved as {FOLDER / 'report.html'}")

@@ -2,28 +2,40 @@
 ### Daily forecast
 
 1. **empty_inbox** ingests what is in the inbox folder, where a folder's name is its service.
-   Each file then moves to `_done`, or to `_set-aside` with a note and a notice if it is bad.
+   Each file then moves to `_done`, or to `_set-aside` if it is bad, which fails the task.
 2. **refresh_weather** fetches observations and the coming days' forecast.
-3. **train_first_model** starts `cabcast_retrain` for a service that has no model yet.
-4. **forecast** writes each service's forecast and report, even if a step above has failed.
-5. **check_store** sends a notice if `cabcast status --check` fails.
 
-The results are under **Forecast** in the navigation.
+Then for each service, even if a step above has failed:
+
+3. **forecast** trains a first model if there is none, and writes the forecast and the report.
+4. **check** sends a notice of a gap in the data, stale data or a stale model.
+
+The results, and whatever needs attention, are under **Forecast** in the navigation.
 """
 
+import os
 from typing import Any
 
-from airflow.providers.standard.operators.empty import EmptyOperator
-from airflow.providers.standard.operators.trigger_dagrun import TriggerDagRunOperator
-from airflow.sdk import CronTriggerTimetable, Param, chain, dag, task
+from airflow.sdk import Param, chain, dag, task
+from airflow.sdk.exceptions import AirflowSkipException
 
+from cabcast.core.errors import CabcastError
 from cabcast.core.limits import MAX_FORECAST_DAYS
+from cabcast.filesystem import is_url
 from cabcast.operations import settings
-from cabcast.operations.airflow.connection import open_store
-from cabcast_wiring import DAG_DEFAULTS, ask_for_service
+from cabcast.operations.airflow.tasks import open_shared_inbox, working
+from cabcast.operations.airflow.timetables import CronFromStart
+from cabcast_wiring import (
+    BY_SERVICE,
+    DAG_DEFAULTS,
+    NO_BACKFILL,
+    ask_for_service,
+    judge_by,
+    read_run_type,
+)
 
 PARAMS = {
-    "service": ask_for_service("every service that has a model"),
+    "service": ask_for_service("every service in the store"),
     "days": Param(
         settings.read_forecast_days(),
         type="integer",
@@ -35,73 +47,71 @@ PARAMS = {
 }
 
 
-@task
-def empty_inbox() -> None:
-    from cabcast.operations import inbox
+@task(trigger_rule="all_done")
+def empty_inbox(dag_run: Any = None) -> None:
+    from cabcast.operations.inbox import loading
 
-    inbox.empty_inbox(open_store(), settings.read_inbox())
+    with working() as store:
+        loading.empty_inbox(store, open_shared_inbox(), since=dag_run.start_date)
 
 
 @task(trigger_rule="all_done")
 def refresh_weather() -> None:
     from cabcast.operations import daily
 
-    daily.refresh_weather(open_store())
-
-
-@task(trigger_rule="all_done")
-def find_untrained() -> list[dict[str, Any]]:
-    from cabcast.operations import candidates
-
-    return [{"service": s, "only_if_new": True} for s in candidates.list_untrained(open_store())]
+    with working() as store:
+        daily.refresh_weather(store)
 
 
 @task(trigger_rule="all_done")
 def choose_services(params: Any = None) -> list[str]:
-    from cabcast.operations import daily
+    from cabcast.operations import candidates
 
-    return daily.list_forecastable(open_store(), params["service"])
+    with working() as store:
+        return candidates.choose_services(store, params["service"], read_run_type() == "scheduled")
 
 
-@task(map_index_template="{{ task.op_kwargs['service'] }}")
+@task(map_index_template=BY_SERVICE)
 def forecast(service: str, params: Any = None) -> None:
-    from cabcast.operations import daily
+    from cabcast.operations import daily, retraining
 
-    daily.publish_forecast(open_store(), service, params["days"])
+    with working() as store:
+        is_first = not daily.find_model_id(store, service)
+        if shortfall := retraining.ensure_model(store, service, settings.read_training()):
+            raise (CabcastError if params["service"] else AirflowSkipException)(shortfall)
+        daily.publish_forecast(store, service, params["days"])
+        if is_first:
+            daily.publish_zone_types(store, service)
 
 
-@task(trigger_rule="all_done")
-def check_store() -> list[str]:
-    from cabcast.operations import daily
+@task(trigger_rule="all_done", map_index_template=BY_SERVICE)
+def check(service: str) -> list[str]:
+    from cabcast.operations import health
 
-    return daily.check_store(open_store())
+    with working() as store:
+        return health.check_service(store, service)
 
 
 @dag(
     dag_id=settings.FORECAST_DAG,
     description="Ingest the inbox, refresh the weather, and write the forecast",
     doc_md=__doc__,
-    schedule=CronTriggerTimetable(settings.read_forecast_schedule(), timezone="UTC"),
+    schedule=CronFromStart(settings.read_forecast_schedule(), settings.read_start()),
+    allowed_run_types=NO_BACKFILL,
     max_active_runs=1,
     params=PARAMS,
     **DAG_DEFAULTS,
 )
 def daily_forecast() -> None:
-    untrained, services = find_untrained(), choose_services()
-    trained = TriggerDagRunOperator.partial(
-        task_id="train_first_model",
-        trigger_dag_id=settings.RETRAIN_DAG,
-        logical_date=None,
-        wait_for_completion=True,
-        poke_interval=5,
-        max_active_tis_per_dag=1,
-        retries=0,
-    ).expand(conf=untrained)
-    written = forecast.expand(service=services)
-    steps = [empty_inbox(), refresh_weather(), untrained, trained, services, written, check_store()]
+    services = choose_services()
+    steps: list[Any] = [empty_inbox(), refresh_weather(), services]
+    if is_url(os.environ.get("CABCAST_INBOX", "")):
+        from cabcast.operations.airflow.sensors import InboxSensor
+
+        steps.insert(0, InboxSensor(task_id="watch_inbox"))
+    steps += [forecast.expand(service=services), check.expand(service=services)]
     chain(*steps)
-    # Airflow judges a run by its last tasks, and these steps go on past a failure.
-    steps >> EmptyOperator(task_id="all_went_well", trigger_rule="none_failed")
+    judge_by(*steps)
 
 
 daily_forecast()

@@ -1,4 +1,4 @@
-"""What the three DAGs share.
+"""What the DAGs share.
 
 Tasks import the product inside their bodies, so that parsing stays quick.
 """
@@ -6,8 +6,8 @@ Tasks import the product inside their bodies, so that parsing stays quick.
 import datetime as dt
 from typing import Any
 
+from airflow.providers.standard.operators.empty import EmptyOperator
 from airflow.sdk import (
-    Context,
     ExceptionRetryPolicy,
     Param,
     RetryAction,
@@ -16,20 +16,9 @@ from airflow.sdk import (
 )
 
 from cabcast.core.errors import CabcastError, OutageError
-from cabcast.operations.settings import read_start
-
-
-def report_failure(context: Context) -> None:
-    from cabcast.operations.notices import notify
-
-    task = context["ti"]
-    cause = context.get("exception") or "See its log."
-    notify(f"{task.dag_id} failed at {task.task_id} in run {task.run_id}. {cause}")
-
+from cabcast.operations.airflow.tasks import report_failure, report_success
 
 DAG_DEFAULTS: dict[str, Any] = {
-    # Without it, Airflow follows a backfill of any months with a run for the latest one.
-    "start_date": read_start(),
     "catchup": False,
     "tags": ["cabcast"],
     "default_args": {
@@ -42,13 +31,25 @@ DAG_DEFAULTS: dict[str, Any] = {
         ),
         "execution_timeout": dt.timedelta(hours=6),
         "on_failure_callback": report_failure,
+        "on_success_callback": report_success,
     },
 }
+# For a DAG that works on the store as it is now, whatever a run's date.
+NO_BACKFILL: Any = ["scheduled", "manual", "operator_triggered"]
+BY_SERVICE = "{{ task.op_kwargs['service'] }}"
 
 
-def is_run_type(name: str) -> bool:
-    return get_current_context()["dag_run"].run_type == name
+def read_run_type() -> str:
+    return get_current_context()["dag_run"].run_type
 
 
 def ask_for_service(if_empty: str) -> Param:
     return Param(None, type=["null", "string"], title="Service", description=f"Empty: {if_empty}.")
+
+
+def judge_by(*steps: Any) -> None:
+    """Airflow judges a run by its last tasks alone, and these steps go on past a failure."""
+    verdict = EmptyOperator(
+        task_id="all_went_well", trigger_rule="none_failed", on_success_callback=None
+    )
+    list(steps) >> verdict

@@ -35,7 +35,9 @@ dags = {
 }
 heavy = [name for name in ("pydoop", "sklearn", "plotly", "cabcast.store") if name in sys.modules]
 plugins = [plugin["name"] for plugin in get_plugin_info()]
-page = sys.modules["cabcast_page"].show_overview().body.decode()
+from cabcast.operations.airflow import connection
+from cabcast.operations.airflow.page.overview import render_overview
+page = render_overview(connection.open_store(), connection.open_inbox, lambda runs: [])
 print(json.dumps(dict(dags=dags, heavy=heavy, plugins=plugins, page=page, home=cabcast.__file__)))
 """
 
@@ -50,6 +52,7 @@ def parsed(tmp_path_factory):
         "AIRFLOW_HOME": str(folder / "airflow"),
         "AIRFLOW__CORE__PLUGINS_FOLDER": str(folder / "share/cabcast/plugins"),
         "CABCAST_STORE": str(folder / "store"),
+        "CABCAST_INBOX": str(folder / "inbox"),
         "CABCAST_TRAINING": '{"rounds": 5}',
     }
     command = [sys.executable, "-c", DESCRIBE, folder / "share/cabcast/dags"]

@@ -113,24 +113,34 @@ def test_with_no_such_days_the_current_settings_are_refitted(store, backtests):
 
 
 def test_a_first_model_needs_28_days_and_no_score(store):
-    cabcast.ingest(store, simulate_month("2023-01").query("lpep_pickup_datetime < '2023-01-20'"))
-    assert plan(store) == candidates.list_untrained(store) == []
+    cabcast.ingest(store, simulate_month("2023-01").query("lpep_pickup_datetime < '2023-01-19'"))
+    assert plan(store) == []
+    assert "green has 18 of the 28 days it needs" in retraining.ensure_model(store, "green", QUICK)
     add_months(store, "2023-01", service="owls")
-    assert candidates.list_untrained(store) == ["owls"]
-    assert "promoted as model 1" in retrain(store)
+    for _ in range(2):
+        assert retraining.ensure_model(store, "owls", QUICK) is None
+    assert cabcast.models(store, service="owls")["id"].tolist() == [1]
+
+
+def test_only_a_schedule_may_find_no_service(store):
+    assert candidates.choose_services(store, None, is_scheduled=True) == []
+    with pytest.raises(cabcast.CabcastError, match="holds no demand"):
+        candidates.choose_services(store, None, is_scheduled=False)
 
 
 def test_an_experiment_is_scored_for_the_report_and_never_promotes(store):
     add_months(store, "2023-01", "2023-04")
     dates = (dt.date(2023, 2, 28), dt.date(2023, 12, 31))
-    experiment = candidates.plan_experiment(store, None, QUICK, *dates)
+    add_months(store, "2022-01", service="owls")
+    assert candidates.choose_for_experiment(store, None, *dates) == ["fleet"]
+    experiment = candidates.plan_experiment(store, "fleet", QUICK, *dates)
     assert experiment.plan.horizons == (1, 7)
     retrain(store, experiment)
     retraining.report(store, experiment)
     assert store.catalog().services["fleet"].models == []
     assert len(store.read(lambda snapshot: list_versions(snapshot, "validations", "fleet"))) == 1
-    with pytest.raises(cabcast.CabcastError, match="Backfill them"):
-        candidates.plan_experiment(store, None, QUICK, dt.date(2018, 12, 31), dt.date(2019, 12, 31))
+    with pytest.raises(cabcast.CabcastError, match=r"owls has 2022-01-01 to 2022-01-31. Backfill"):
+        candidates.choose_for_experiment(store, None, dt.date(2018, 12, 31), dt.date(2019, 12, 31))
 
 
 def test_the_verdict_of_a_try_that_is_repeated_adds_one_model(trained):

@@ -2,6 +2,8 @@
 
 import shutil
 from contextlib import contextmanager
+from html.parser import HTMLParser
+from urllib.parse import urlsplit
 
 QUIET = [
     "--disable-background-networking",
@@ -32,3 +34,27 @@ def open_page(path, device=DESKTOP):
         yield page
         browser.close()
     assert faults == []
+
+
+class Page(HTMLParser):
+    """The Forecast page, read without a browser. `problems` is the text of each listed item."""
+
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.links, self.texts, self.problems = set(), [], [], []
+        self._item = None
+        self.feed(html)
+        self.text = " ".join("".join(self.texts).split())
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.add(tag)
+        self.links += [urlsplit(value) for name, value in attrs if name in ("href", "action")]
+        if tag == "li":
+            self._item = len(self.texts)
+
+    def handle_endtag(self, tag):
+        if tag == "li":
+            self.problems.append(" ".join("".join(self.texts[self._item :]).split()))
+
+    def handle_data(self, data):
+        self.texts.append(data)

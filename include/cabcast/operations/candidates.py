@@ -29,54 +29,75 @@ class Candidate:
     is_experiment: bool = False
 
 
+def choose_services(store: Store, service: str | None, is_scheduled: bool) -> list[str]:
+    """The one named, or else all. Only a schedule may find none, as it starts before any data."""
+    services = store.catalog().list_services()
+    if service or not (services or is_scheduled):
+        return [store.choose_service(service)]
+    return services
+
+
+def describe_shortfall(store: Store, service: str) -> str | None:
+    """Why the service cannot have a model yet, if it cannot."""
+    days = len(list_known_days(store, service))
+    if days >= MIN_TRAINING_DAYS:
+        return None
+    return (
+        f"{service} has {days} of the {MIN_TRAINING_DAYS} days it needs for a model. The daily run "
+        "trains one as soon as the rest are loaded."
+    )
+
+
 def plan_retraining(
     store: Store, service: str | None, settings: TrainingSettings, only_if_new: bool
 ) -> list[Candidate]:
     """A candidate for the service, or for each one, that has enough data."""
     candidates = []
-    for name in [store.choose_service(service)] if service else store.catalog().list_services():
-        known = _list_known_days(store, name)
+    for name in choose_services(store, service, is_scheduled=True):
         if only_if_new and not store.read(partial(has_new_data, service=name)):
             log.info("%s has no new data", name)
-        elif len(known) < MIN_TRAINING_DAYS:
-            log.warning("%s has %d of the %d days it needs", name, len(known), MIN_TRAINING_DAYS)
+        elif shortfall := describe_shortfall(store, name):
+            log.warning("%s", shortfall)
         else:
+            known = list_known_days(store, name)
             plan = _hold_out(known, store.catalog().delay_days(name))
             cut_off = plan.start - dt.timedelta(1) if plan else known[-1]
             candidates.append(Candidate(name, settings, cut_off, plan))
     return candidates
 
 
+def choose_for_experiment(
+    store: Store, service: str | None, cut_off: dt.date, end: dt.date
+) -> list[str]:
+    """The service named, or else each one, as far as it has the days."""
+    services = choose_services(store, service, is_scheduled=False)
+    known = {name: list_known_days(store, name) for name in services}
+    if able := [
+        name
+        for name, days in known.items()
+        if sum(day <= cut_off for day in days) >= MIN_TRAINING_DAYS
+        and any(cut_off < day <= end for day in days)
+    ]:
+        return able
+    held = "".join(f" {name} has {d[0]} to {d[-1]}." for name, d in known.items() if d)
+    raise CabcastError(
+        f"The experiment needs {MIN_TRAINING_DAYS} days up to {cut_off}, and some from then to "
+        f"{end}.{held} Backfill them, or change the form's Train until and Validate until."
+    )
+
+
 def plan_experiment(
-    store: Store, service: str | None, settings: TrainingSettings, cut_off: dt.date, end: dt.date
+    store: Store, service: str, settings: TrainingSettings, cut_off: dt.date, end: dt.date
 ) -> Candidate:
     """Train until `cut_off`, and validate from there to `end` at each horizon that fits."""
-    name = store.choose_service(service)
-    known = _list_known_days(store, name)
-    scored = [day for day in known if cut_off < day <= end]
-    if not scored or sum(day <= cut_off for day in known) < MIN_TRAINING_DAYS:
-        raise CabcastError(
-            f"The experiment needs {MIN_TRAINING_DAYS} days of {name} up to {cut_off}, and some "
-            f"from then to {end}. Backfill them, or choose other dates."
-        )
-    span = (scored[-1] - cut_off).days
+    [name] = choose_for_experiment(store, service, cut_off, end)
+    span = (max(day for day in list_known_days(store, name) if day <= end) - cut_off).days
     horizons = tuple(horizon for horizon in _EXPERIMENT_HORIZONS if horizon <= span)
     plan = ValidationPlan(cut_off + dt.timedelta(1), end, horizons)
     return Candidate(name, settings, cut_off, plan, is_experiment=True)
 
 
-def list_untrained(store: Store) -> list[str]:
-    """The services that have enough data for a first model, and none yet."""
-    catalog = store.catalog()
-    return [
-        name
-        for name in catalog.list_services()
-        if not catalog.services[name].current_model
-        and len(_list_known_days(store, name)) >= MIN_TRAINING_DAYS
-    ]
-
-
-def _list_known_days(store: Store, service: str) -> list[dt.date]:
+def list_known_days(store: Store, service: str) -> list[dt.date]:
     return store.history(service).known_days.tolist()
 
 

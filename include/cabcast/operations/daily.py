@@ -1,22 +1,32 @@
 """The daily forecast, and what is kept of a service's results."""
 
+import datetime as dt
 import io
 import logging
 
+import msgspec
 import pandas as pd
 
-from cabcast.api.contents import status
+from cabcast.api.clustering import cluster
 from cabcast.api.forecasting import forecast
 from cabcast.ingestion.fetching import steps
-from cabcast.operations.notices import notify
-from cabcast.operations.pruning import FORECASTS, prune
+from cabcast.operations.notes import read_note, write_note
+from cabcast.operations.pruning import FORECASTS, ZONE_TYPES, prune
 from cabcast.operations.settings import read_forecast_days
 from cabcast.reporting.publishing import publish_report
-from cabcast.store import Store
+from cabcast.store import Store, paths
 from cabcast.store.artifacts import save_artifact
+from cabcast.store.snapshot import Snapshot
 from cabcast.tables.export import write_csv
 
 log = logging.getLogger(__name__)
+
+
+class ForecastOrigin(msgspec.Struct, frozen=True):
+    """Where the newest stored forecast came from. The current model may be another by now."""
+
+    model_id: str | None
+    made_at: dt.datetime
 
 
 def refresh_weather(store: Store) -> None:
@@ -29,19 +39,26 @@ def refresh_weather(store: Store) -> None:
         steps.fetch_observed_weather(store)
 
 
-def list_forecastable(store: Store, service: str | None) -> list[str]:
-    """The service asked for, or else all, as far as they have a model."""
-    catalog = store.catalog()
-    services = [store.choose_service(service)] if service else catalog.list_services()
-    return [name for name in services if catalog.services[name].current_model]
+def find_model_id(store: Store, service: str) -> str | None:
+    return store.catalog().services[service].current_model
 
 
 def publish_forecast(store: Store, service: str, days: int | None = None) -> None:
     """Store the forecast and the report, and drop the old results that they push out."""
+    origin = ForecastOrigin(find_model_id(store, service), dt.datetime.now(dt.UTC))
     table = forecast(store, service=service, days=days or read_forecast_days())
     save_table(store, FORECASTS, service, table)
+    write_note(store, _locate_origin(service), origin)
     publish_report(store, service)
     prune(store, service)
+
+
+def publish_zone_types(store: Store, service: str) -> None:
+    save_table(store, ZONE_TYPES, service, cluster(store, service=service))
+
+
+def read_origin(snapshot: Snapshot, service: str) -> ForecastOrigin | None:
+    return read_note(snapshot, _locate_origin(service), ForecastOrigin)
 
 
 def save_table(store: Store, kind: str, service: str, table: pd.DataFrame) -> None:
@@ -52,9 +69,5 @@ def save_table(store: Store, kind: str, service: str, table: pd.DataFrame) -> No
     log.info("Wrote %s", store.root / path)
 
 
-def check_store(store: Store) -> list[str]:
-    """Report what fails `status --check`. A store that nobody has filled yet is not at fault."""
-    problems = status(store).problems if store.catalog().list_services() else []
-    if problems:
-        notify("\n".join(["`cabcast status --check` fails.", *problems]))
-    return problems
+def _locate_origin(service: str) -> str:
+    return paths.of_service("decisions", service, "forecast.json")

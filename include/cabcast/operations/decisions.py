@@ -1,9 +1,11 @@
-"""What the last retraining of each service decided."""
+"""What the last retraining of each service decided, and what its last experiment scored."""
 
 import datetime as dt
+from typing import Any
 
 import msgspec
 
+from cabcast.operations.notes import read_note, write_note
 from cabcast.store import Store, paths
 from cabcast.store.models import fingerprint_demand
 from cabcast.store.snapshot import Snapshot
@@ -14,16 +16,31 @@ class Decision(msgspec.Struct, frozen=True):
     reason: str
     demand_fingerprint: str
     made_at: dt.datetime
+    model_id: str | None = None  # the model that was current afterwards
+
+
+class Experiment(msgspec.Struct, frozen=True):
+    trained_until: dt.date
+    validated_until: dt.date | None
+    settings: dict[str, Any]
+    scores: list[dict[str, float | None]]  # a row for each horizon
+    made_at: dt.datetime
 
 
 def record_decision(store: Store, service: str, decision: Decision) -> None:
-    with store.writing() as change:
-        change.put(_locate(service), msgspec.json.encode(decision))
+    write_note(store, _locate(service, "last"), decision)
 
 
 def read_decision(snapshot: Snapshot, service: str) -> Decision | None:
-    path = _locate(service)
-    return msgspec.json.decode(snapshot.read(path), type=Decision) if snapshot.holds(path) else None
+    return read_note(snapshot, _locate(service, "last"), Decision)
+
+
+def record_experiment(store: Store, service: str, experiment: Experiment) -> None:
+    write_note(store, _locate(service, "experiment"), experiment)
+
+
+def read_experiment(snapshot: Snapshot, service: str) -> Experiment | None:
+    return read_note(snapshot, _locate(service, "experiment"), Experiment)
 
 
 def has_new_data(snapshot: Snapshot, service: str) -> bool:
@@ -39,5 +56,5 @@ def has_new_data(snapshot: Snapshot, service: str) -> bool:
     return fingerprint_demand(snapshot.catalog, service) not in seen
 
 
-def _locate(service: str) -> str:
-    return paths.of_service("decisions", service, "last.json")
+def _locate(service: str, name: str) -> str:
+    return paths.of_service("decisions", service, f"{name}.json")

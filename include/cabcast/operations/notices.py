@@ -14,6 +14,7 @@ TIMEOUT_SECONDS = 30
 
 def notify(text: str) -> None:
     """Send to each notifier that is configured. One that fails is logged, and stops nothing."""
+    text = text.replace("`", "")
     log.warning("%s", text)
     text = f"cabcast: {text}"
     if url := os.environ.get("CABCAST_NOTIFY_URL"):

@@ -3,8 +3,8 @@
 import dataclasses
 import datetime as dt
 import logging
+from typing import Any, cast
 
-from cabcast.api.clustering import cluster
 from cabcast.core.errors import CabcastError, OutageError
 from cabcast.core.history import History
 from cabcast.engine import choose_engine
@@ -20,12 +20,17 @@ from cabcast.forecasting.registry import (
     read_current_model,
     read_training_input,
 )
+from cabcast.forecasting.settings import TrainingSettings
 from cabcast.operations import daily
-from cabcast.operations.candidates import HELD_OUT_DAYS, Candidate
-from cabcast.operations.decisions import Decision, record_decision
+from cabcast.operations.candidates import (
+    HELD_OUT_DAYS,
+    Candidate,
+    describe_shortfall,
+    plan_retraining,
+)
+from cabcast.operations.decisions import Decision, Experiment, record_decision, record_experiment
 from cabcast.operations.notices import notify
 from cabcast.operations.promotion import Comparison, Verdict, judge
-from cabcast.operations.pruning import ZONE_TYPES
 from cabcast.store import Store
 from cabcast.store.models import find_current_model
 
@@ -58,11 +63,15 @@ def validate(store: Store, candidate: Candidate) -> Verdict:
         if candidate.is_experiment or isinstance(error, OutageError):
             raise
         return _judge_unscored(is_first, str(error).rstrip("."))
-    shown = validation.scores[["horizon", *_KEPT_SCORES]].round(2).to_string(index=False)
+    table = validation.scores[["horizon", *_KEPT_SCORES]]
+    shown = table.round(2).to_string(index=False)
     log.info("Scores from %s to %s, %d days late:\n%s", plan.start, plan.end, plan.gap, shown)
     scores = {name: float(validation.scores[name].iloc[0]) for name in _KEPT_SCORES}
     if candidate.is_experiment:
         verdict = Verdict(False, "it is an experiment", scores)
+        settings, rows = dataclasses.asdict(candidate.settings), table.to_dict("records")
+        experiment = Experiment(candidate.cut_off, plan.end, settings, cast(Any, rows), _now())
+        record_experiment(store, service, experiment)
     else:
         verdict = judge(
             scores, None if is_first else _compare_with_champion(store, model, history, plan)
@@ -101,21 +110,30 @@ def promote(store: Store, candidate: Candidate, verdict: Verdict) -> str:
     else:
         outcome = f"The candidate for {service} was not promoted: {verdict.reason}."
         notify(f"{outcome} The current model stays.")
-    now = dt.datetime.now(dt.UTC).replace(microsecond=0)
-    record_decision(store, service, Decision(verdict.is_promoted, outcome, fingerprint, now))
+    left = current.id if current else None
+    decision = Decision(verdict.is_promoted, outcome, fingerprint, _now(), left)
+    record_decision(store, service, decision)
     return outcome
 
 
-def cluster_zones(store: Store, candidate: Candidate) -> None:
-    service = candidate.service
-    daily.save_table(store, ZONE_TYPES, service, cluster(store, service=service))
-
-
 def report(store: Store, candidate: Candidate) -> None:
-    if daily.list_forecastable(store, candidate.service):
+    if daily.find_model_id(store, candidate.service):
         daily.publish_forecast(store, candidate.service)
     else:
-        log.warning("A report needs a current model. The scores are in the log of `validate`.")
+        log.info("A report needs a current model. The scores are on the Forecast page.")
+
+
+def ensure_model(store: Store, service: str, settings: TrainingSettings) -> str | None:
+    """Give a service with no model its first, in one step. Says why not, if it has too few days."""
+    if daily.find_model_id(store, service):
+        return None
+    for candidate in plan_retraining(store, service, settings, only_if_new=False):
+        promote(store, candidate, validate(store, candidate))
+    return describe_shortfall(store, service)
+
+
+def _now() -> dt.datetime:
+    return dt.datetime.now(dt.UTC).replace(microsecond=0)
 
 
 def _judge_unscored(is_first: bool, cause: str) -> Verdict:

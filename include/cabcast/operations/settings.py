@@ -2,55 +2,58 @@
 
 import datetime as dt
 import os
-from pathlib import Path
-from typing import TypeVar
 
 import msgspec
 
 from cabcast.core.errors import CabcastError
+from cabcast.core.limits import MAX_FORECAST_DAYS
 from cabcast.forecasting.settings import TrainingSettings
-
-Value = TypeVar("Value")
 
 INGEST_DAG = "cabcast_ingest"
 RETRAIN_DAG = "cabcast_retrain"
 FORECAST_DAG = "cabcast_forecast"
+DAGS = (INGEST_DAG, RETRAIN_DAG, FORECAST_DAG)
 # The run on 1 April is for January, which TLC publishes about two months after its end.
 MONTHS_BEHIND = 3
 
 
 def read_training() -> TrainingSettings:
-    return _read_json("CABCAST_TRAINING", TrainingSettings, TrainingSettings())
+    text = os.environ.get("CABCAST_TRAINING") or "{}"
+    try:
+        return msgspec.json.decode(text, type=TrainingSettings)
+    except (CabcastError, msgspec.DecodeError) as error:
+        cause = str(error).replace("--", "").rstrip(".")
+        raise CabcastError(
+            f'CABCAST_TRAINING is {text!r}: {cause}. Write it as {{"rounds": 5}}.'
+        ) from None
 
 
 def read_poll_seconds() -> int:
-    return _read_json("CABCAST_POLL_SECONDS", int, 6 * 3600)
+    return read_number("CABCAST_POLL_SECONDS", 6 * 3600, most=30 * 24 * 3600)
 
 
 def read_forecast_days() -> int:
-    return _read_json("CABCAST_FORECAST_DAYS", int, 7)
+    return read_number("CABCAST_FORECAST_DAYS", 7, most=MAX_FORECAST_DAYS)
 
 
 def read_forecast_schedule() -> str:
     return os.environ.get("CABCAST_FORECAST_SCHEDULE") or "0 5 * * *"
 
 
-def read_inbox() -> Path:
-    return Path(os.environ.get("CABCAST_INBOX") or "cabcast-inbox").absolute()
-
-
 def read_start() -> dt.datetime | None:
     """No run is scheduled for a time before this."""
     text = os.environ.get("CABCAST_START")
     try:
-        return dt.datetime.fromisoformat(text) if text else None
+        start = dt.datetime.fromisoformat(text) if text else None
     except ValueError:
         raise CabcastError(f"CABCAST_START is {text!r}. Write it as 2019-01-31.") from None
+    return start and start.replace(tzinfo=start.tzinfo or dt.UTC)
 
 
-def _read_json(name: str, kind: type[Value], default: Value) -> Value:
-    text = os.environ.get(name)
-    try:
-        return msgspec.json.decode(text, type=kind) if text else default
-    except msgspec.DecodeError as error:
-        raise CabcastError(f"{name} is {text!r}: {error}. See docs/airflow.md.") from None
+def read_number(name: str, default: int, most: int) -> int:
+    text = os.environ.get(name, "").strip() or str(default)
+    if not (text.isdecimal() and 1 <= int(text) <= most):
+        raise CabcastError(
+            f"{name} is {text!r}. Give a whole number from 1 to {most}, such as {default}."
+        )
+    return int(text)

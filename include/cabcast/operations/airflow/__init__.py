@@ -1,1 +1,1 @@
-"""What talks to Airflow: its REST API, and the Forecast page."""
+"""What talks to Airflow: the tasks' frame, the schedules, its REST API, and the Forecast page."""

@@ -1,6 +1,7 @@
 """A client for the little of Airflow's REST API that backfills need."""
 
 import time
+from contextlib import suppress
 from typing import Any
 from urllib.parse import quote
 
@@ -11,6 +12,14 @@ from cabcast.core.errors import CabcastError
 TIMEOUT_SECONDS = 120
 POLL_SECONDS = 2
 FINISHED = ("success", "failed")
+
+
+class RefusalError(CabcastError):
+    def __init__(self, response: requests.Response) -> None:
+        self.status, detail = response.status_code, response.reason
+        with suppress(ValueError, KeyError, TypeError):
+            detail = response.json()["detail"]
+        super().__init__(f"Airflow refused: {detail}")
 
 
 class AirflowApi:
@@ -35,8 +44,8 @@ class AirflowApi:
             self._token = self._log_in()
             response = send()
         if not response.ok:
-            raise CabcastError(f"Airflow refused {method} {path}: {response.text}")
-        return response.json()
+            raise RefusalError(response)
+        return response.json() if response.content else None
 
     def list_runs(self, dag_id: str, **query: Any) -> list[dict[str, Any]]:
         runs: list[dict[str, Any]] = []
@@ -57,6 +66,10 @@ class AirflowApi:
     def _log_in(self) -> str:
         url = f"{self.url}/auth/token"
         response = requests.post(url, json=self._login, timeout=TIMEOUT_SECONDS)
+        if response.status_code == 401:
+            raise CabcastError(
+                "Airflow refused the login. See CABCAST_AIRFLOW_USER and CABCAST_AIRFLOW_PASSWORD."
+            )
         response.raise_for_status()
         return response.json()["access_token"]
 

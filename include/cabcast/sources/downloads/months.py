@@ -8,7 +8,6 @@ from cabcast.core.errors import CabcastError
 
 FIRST_MONTHS = {"yellow": "2009-01", "green": "2014-01", "fhv": "2015-01", "fhvhv": "2019-02"}
 FORMATS = ("parquet", "csv")
-MONTH_PATTERN = r"^(\d{4})-(0[1-9]|1[0-2])$"
 # TLC is usually two months behind. Past this, a missing file is a fault and not a delay.
 LATEST_ARRIVAL_MONTHS = 6
 
@@ -58,7 +57,7 @@ class TripMonth:
 
 
 def count_months(month: str) -> int:
-    found = re.fullmatch(MONTH_PATTERN, month)
+    found = re.fullmatch(r"([0-9]{4})-(0[1-9]|1[0-2])", month)
     if not found:
         raise CabcastError(f"{month!r} is not a month. Write it as 2019-01.")
     return int(found[1]) * 12 + int(found[2]) - 1

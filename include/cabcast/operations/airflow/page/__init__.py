@@ -1,0 +1,1 @@
+"""The Forecast page in Airflow's navigation. Only `routes` and `runs` import Airflow."""

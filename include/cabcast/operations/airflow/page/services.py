@@ -1,0 +1,78 @@
+"""What the page says of one service. Each part has a template in templates/sections/."""
+
+import calendar
+import datetime as dt
+import io
+from dataclasses import dataclass
+
+import pandas as pd
+
+from cabcast.operations.airflow.page.files import list_files
+from cabcast.operations.daily import ForecastOrigin, read_origin
+from cabcast.operations.decisions import Decision, Experiment, read_decision, read_experiment
+from cabcast.operations.health import read_service_status
+from cabcast.operations.pruning import FORECASTS
+from cabcast.store import spans
+from cabcast.store.artifacts import read_newest
+from cabcast.store.snapshot import Snapshot
+from cabcast.store.status import ServiceStatus
+from cabcast.store.zone_books import read_service_zones
+
+_SHOWN_ZONES = 10
+_SHOWN_DAYS = 7
+# The apostrophe that keeps a spreadsheet from running a zone's id as a formula.
+_DISARMED = r"^'(?=[=+\-@])"
+
+
+@dataclass(frozen=True)
+class ServiceView:
+    status: ServiceStatus
+    coverage: dict[int, list[float]]  # by year, the share of each month's days
+    decision: Decision | None
+    is_chosen_by_hand: bool  # whether the current model is not the one that `decision` left
+    experiment: Experiment | None
+    forecast: pd.DataFrame | None
+    origin: ForecastOrigin | None
+    files: list[str]
+
+
+def describe_service(snapshot: Snapshot, service: str) -> ServiceView:
+    status, decision = read_service_status(snapshot, service), read_decision(snapshot, service)
+    entry = snapshot.catalog.services[service]
+    # A decision of release 0.1.0 does not name its model, which was the newest.
+    left = decision and (decision.model_id or str(entry.models_made))
+    return ServiceView(
+        status=status,
+        coverage=_measure_coverage(snapshot, service),
+        decision=decision,
+        is_chosen_by_hand=left not in (None, entry.current_model),
+        experiment=read_experiment(snapshot, service),
+        forecast=_summarise_forecast(snapshot, service),
+        origin=read_origin(snapshot, service),
+        files=list_files(snapshot, service),
+    )
+
+
+def _measure_coverage(snapshot: Snapshot, service: str) -> dict[int, list[float]]:
+    days: list[dt.date] = (
+        spans.list_days(snapshot.catalog.services[service].covered).astype("M8[D]").tolist()
+    )
+    shares = {year: [0.0] * 12 for year in range(days[0].year, days[-1].year + 1)}
+    for day in days:
+        shares[day.year][day.month - 1] += 1 / calendar.monthrange(day.year, day.month)[1]
+    return shares
+
+
+def _summarise_forecast(snapshot: Snapshot, service: str) -> pd.DataFrame | None:
+    """The first days across, and the busiest zones down."""
+    content = read_newest(snapshot, FORECASTS, service)
+    if content is None:
+        return None
+    rows = pd.read_csv(
+        io.BytesIO(content), dtype={"zone": str}, keep_default_na=False, parse_dates=["date"]
+    )
+    rows["zone"] = rows["zone"].str.replace(_DISARMED, "", regex=True)
+    table = rows.pivot_table("forecast", "zone", "date", "sum").iloc[:, :_SHOWN_DAYS]
+    busiest = table.loc[table.sum(axis=1).nlargest(_SHOWN_ZONES).index]
+    names = read_service_zones(snapshot, service).names
+    return busiest.rename(index={zone: named.name for zone, named in names.items()})

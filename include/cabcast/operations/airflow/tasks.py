@@ -1,0 +1,96 @@
+"""What surrounds a task's work: the store, the wording of errors, and the record of failures."""
+
+import datetime as dt
+import logging
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from airflow.sdk import get_current_context
+from airflow.sdk.exceptions import AirflowSensorTimeout
+
+from cabcast.core.errors import CabcastError
+from cabcast.filesystem import Location
+from cabcast.operations.airflow import connection
+from cabcast.operations.airflow.sharing import mark_folders, require_shared
+from cabcast.operations.wording import reword_for_forms
+
+if TYPE_CHECKING:
+    from cabcast.store import Store
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def working() -> Iterator["Store"]:
+    """Gives the store. An error that leaves the block speaks of the forms, not of commands."""
+    if get_current_context()["dag_run"].triggering_user_name == "dag_test":
+        mark_folders()  # `airflow dags test` has no scheduler.
+    try:
+        yield _open_shared_store()
+    except CabcastError as error:
+        error.args = (reword_for_forms(str(error)),)
+        raise
+
+
+def open_shared_inbox() -> Location:
+    inbox = connection.open_inbox()
+    require_shared(inbox, "inbox")
+    return inbox
+
+
+def report_failure(context: Any) -> None:
+    """Tell the notifiers, and keep the cause on the page until the step succeeds."""
+    from cabcast.operations.notices import notify
+    from cabcast.operations.problems import Problem, ShownError, name_run, record_failure
+
+    task, error, subject = context["ti"], context.get("exception"), _name_subject(context)
+    problem = None
+    if not isinstance(error, ShownError):
+        cause = _explain(error)
+        notify(f"{task.dag_id} failed at {task.task_id} in run {task.run_id}. {subject}: {cause}")
+        advice = f"Once that is mended, trigger `{task.dag_id}` again."
+        problem = Problem(subject, f"{cause} {advice}", dt.datetime.now(dt.UTC))
+    try:
+        run, key = name_run(task.dag_id, task.run_id), _name_step(context, subject)
+        record_failure(_open_shared_store(), run, key, problem)
+    except (CabcastError, OSError) as trouble:
+        log.error("The failure could not be noted in the store. %s", trouble)
+
+
+def report_success(context: Any) -> None:
+    from cabcast.operations.problems import close_failures
+
+    # The failure of a task that was killed is reported from outside it, with no subject.
+    subjects = (_name_subject(context), context["ti"].dag_id)
+    close_failures(_open_shared_store(), [_name_step(context, subject) for subject in subjects])
+
+
+def _open_shared_store() -> "Store":
+    store = connection.open_store()
+    require_shared(store.root, "store")
+    return store
+
+
+def _name_step(context: Any, subject: str) -> str:
+    return f"{context['ti'].dag_id} {context['ti'].task_id} {subject}"
+
+
+def _name_subject(context: Any) -> str:
+    """The month or the service that a mapped task worked on, or else its DAG."""
+    for given in getattr(context.get("task"), "op_kwargs", {}).values():
+        if isinstance(given, Mapping) and "service" in given:
+            return f"{given['service']} {given.get('month', '')}".strip()
+        if isinstance(given, str):
+            return given
+    return context["ti"].dag_id
+
+
+def _explain(error: object) -> str:
+    if isinstance(error, CabcastError):
+        return str(error)
+    if isinstance(error, AirflowSensorTimeout):
+        return "Its file did not appear in all the time that the run waited."
+    if isinstance(error, BaseException):
+        return f"{type(error).__name__}: {str(error).rstrip('.')}. The task's log has the details."
+    return "The task was stopped from outside, perhaps by a restart or for lack of memory."

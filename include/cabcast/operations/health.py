@@ -1,0 +1,34 @@
+"""What is amiss with a service's data or model, in the operator's terms."""
+
+from cabcast.operations.candidates import describe_shortfall
+from cabcast.operations.notices import notify
+from cabcast.operations.settings import INGEST_DAG
+from cabcast.operations.wording import reword_for_forms
+from cabcast.sources.trips.tlc import TLC_SERVICES
+from cabcast.store import Store
+from cabcast.store.snapshot import Snapshot
+from cabcast.store.status import ServiceStatus, read_status
+
+
+def read_service_status(snapshot: Snapshot, service: str) -> ServiceStatus:
+    return read_status(snapshot, [service], snapshot.catalog.city.today()).services[0]
+
+
+def list_faults(store: Store, status: ServiceStatus) -> list[str]:
+    """What fails `status --check`. For too short a history, only more days help."""
+    if status.model is None and (shortfall := describe_shortfall(store, status.name)):
+        return [shortfall]
+    refill = "Put its newer trips in the inbox."
+    if status.name in TLC_SERVICES:
+        refill = f"Backfill the later months in `{INGEST_DAG}`."
+    return [
+        reword_for_forms(problem) + (f" {refill}" if "data is stale" in problem else "")
+        for problem in status.problems
+    ]
+
+
+def check_service(store: Store, service: str) -> list[str]:
+    faults = list_faults(store, store.read(lambda s: read_service_status(s, service)))
+    if faults:
+        notify("\n".join(faults))
+    return faults

@@ -1,0 +1,93 @@
+"""A folder's `_options.json`: all that `ingest` can be told, and the store's city."""
+
+import dataclasses
+import inspect
+import json
+import typing
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+from cabcast.api.city import configure
+from cabcast.api.sources import ingest
+from cabcast.core.errors import CabcastError, OutageError
+from cabcast.filesystem import Location
+from cabcast.operations.wording import OPTIONS_FILE, reword_for_inbox
+from cabcast.sources.holidays import name_region
+from cabcast.store import Store
+from cabcast.store.city import name_timezone
+from cabcast.tables import ReadOptions
+
+# Taken from the functions themselves, so that a new option of theirs is one here too.
+_READING = typing.get_type_hints(ReadOptions)
+_LOADING = {
+    name: parameter.annotation
+    for name, parameter in inspect.signature(ingest).parameters.items()
+    if parameter.kind == parameter.KEYWORD_ONLY and name != "options"
+}
+_CITY = {"timezone": str, "holidays": str, "location": tuple[float, float]}
+_KINDS: dict[str, Any] = _READING | _LOADING | _CITY
+
+
+@dataclass(frozen=True)
+class FolderOptions:
+    reading: ReadOptions = dataclasses.field(default_factory=ReadOptions)
+    loading: dict[str, Any] = dataclasses.field(default_factory=dict)
+    city: dict[str, Any] = dataclasses.field(default_factory=dict)
+
+    def load(self, store: Store, path: Location, service: str | None) -> None:
+        if self.city:
+            configure(store, **self.city)
+        loading: dict[str, Any] = {"service": service} | self.loading
+        ingest(store, path, options=self.reading, **loading)
+
+
+def read_options(store: Store, folder: Location) -> FolderOptions:
+    try:
+        return _check_options(store, _decode((folder / OPTIONS_FILE).read_bytes()))
+    except FileNotFoundError:
+        return FolderOptions()
+    except OutageError:
+        raise
+    except CabcastError as error:
+        raise CabcastError(reword_for_inbox(str(error))) from None
+
+
+def _decode(content: bytes) -> dict[str, Any]:
+    example = 'Write it as `{"zone": "area", "add": true}`, with no comma after the last value.'
+    try:
+        given = json.loads(content)
+    except ValueError as error:
+        raise CabcastError(f"It is not JSON ({error}). {example}") from None
+    if not isinstance(given, dict):
+        raise CabcastError(example)
+    options = {}
+    for spelled, value in given.items():
+        key = spelled.strip(" -").lower().replace("-", "_")
+        if key not in _KINDS:
+            raise CabcastError(f'There is no option "{spelled}". Use {", ".join(sorted(_KINDS))}.')
+        try:
+            options[key] = msgspec.convert(value, _KINDS[key], strict=False)
+        except msgspec.ValidationError as error:
+            raise CabcastError(f'"{spelled}" cannot be {json.dumps(value)}. {error}.') from None
+    return options
+
+
+def _check_options(store: Store, given: dict[str, Any]) -> FolderOptions:
+    reading, loading, city = (
+        {key: value for key, value in given.items() if key in group and value is not None}
+        for group in (_READING, _LOADING, _CITY)
+    )
+    if loading.get("add") and loading.get("replace"):
+        raise CabcastError('"add" and "replace" exclude each other. Keep one of them.')
+    if "timezone" in city:
+        city["timezone"] = name_timezone(city["timezone"])
+    if "holidays" in city:
+        city["holidays"] = name_region(city["holidays"])
+    # A store has one city, and one folder must not move it under the others.
+    stored = store.catalog().city
+    for key, value in city.items():
+        if (known := getattr(stored, key)) not in (None, value):
+            raise CabcastError(f'The store has one "{key}" for all, {known}. Take it out here.')
+    return FolderOptions(ReadOptions(**reading), loading, city)
