@@ -64,7 +64,10 @@ $(BIN)/uv:
 	@touch $@
 
 .venv/.extra-%: .venv/.cabcast
-	$(INSTALL) --compile-bytecode --requirements pyproject.toml --extra $*
+	$(INSTALL) --compile-bytecode --requirements pyproject.toml --extra $* $(EXTRA_OPTIONS)
 	@touch $@
+
+# The HDFS provider asks for Kerberos, which needs a compiler and which only a cluster uses.
+.venv/.extra-airflow: EXTRA_OPTIONS := --excludes <(echo requests-kerberos)
 
 include $(wildcard make/*.mk)

@@ -7,6 +7,7 @@ from cabcast import CabcastError
 from cabcast.engine import choose_engine
 from cabcast.engine.hadoop.driver import reconcile
 from cabcast.engine.hadoop.messages import JobSpec, SerializedRecord
+from cabcast.engine.hadoop.settings import choose_settings
 from tests.support.toy_jobs import make_job
 
 JOB = make_job("folder", splits=3)
@@ -43,3 +44,20 @@ def test_a_machine_without_hadoop_is_told_so(tmp_path, monkeypatch):
     monkeypatch.setenv("HADOOP_HOME", str(tmp_path))
     with pytest.raises(CabcastError, match=r"no `hadoop` command.*HADOOP_HOME"):
         choose_engine("hadoop")
+
+
+def test_python_gets_most_of_a_container_whatever_the_cluster_gives_java(tmp_path, monkeypatch):
+    monkeypatch.setenv("HADOOP_CONF_DIR", str(tmp_path))
+    monkeypatch.setenv("CABCAST_HADOOP_SETTINGS", "-Dmapreduce.job.queuename='a b'")
+    (tmp_path / "mapred-site.xml").write_text(
+        '<configuration><property name="mapreduce.map.memory.mb" value="6144"/>'
+        '<property name="mapreduce.map.java.opts" value="-Dkept=1 -Xmx5g"/>'
+        '<property name="mapreduce.reduce.memory.mb" value="1024"/></configuration>'
+    )
+    settings = choose_settings()
+    assert settings["mapreduce.map.java.opts"].startswith("-Dkept=1 -Xmx5g -Xms64m -Xmx2048m")
+    assert settings["mapreduce.reduce.memory.mb"] == "3072"
+    assert settings["mapreduce.job.queuename"] == "a b"
+    monkeypatch.setenv("CABCAST_HADOOP_SETTINGS", "analytics")
+    with pytest.raises(CabcastError, match="NAME=VALUE"):
+        choose_settings()

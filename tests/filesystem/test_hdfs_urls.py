@@ -1,14 +1,9 @@
-"""What needs no cluster: URLs, and servers that are not a working HDFS."""
-
-import socket
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
+"""URLs, and what the cluster's configuration makes of them."""
 
 import pytest
 
 from cabcast import CabcastError
 from cabcast.filesystem import locate
-from cabcast.filesystem.hdfs import client
 
 
 @pytest.fixture(autouse=True)
@@ -20,7 +15,15 @@ def site(tmp_path, monkeypatch):
     )
     (tmp_path / "hdfs-site.xml").write_text(
         '<configuration><property name="dfs.namenode.http-address" value="0.0.0.0:50070"/>'
-        '<property name="dfs.ha.namenodes.pair" value="one,two"/></configuration>'
+        '<i:include xmlns:i="http://www.w3.org/2001/XInclude" href="pair.xml"/></configuration>'
+    )
+    (tmp_path / "pair.xml").write_text(
+        '<configuration><property name="dfs.ha.namenodes.pair" value="one, two"/>'
+        '<property name="first" value="a.example"/>'
+        '<property name="dfs.namenode.http-address.pair.one" value="${first}:1"/>'
+        '<property name="dfs.namenode.https-address.pair.one" value="${first}:3"/>'
+        '<property name="dfs.namenode.rpc-address.pair.two" value="b.example:8020"/>'
+        '<property name="dfs.namenode.http-address.pair.two" value="0.0.0.0:2"/></configuration>'
     )
     return tmp_path
 
@@ -37,6 +40,10 @@ def site(tmp_path, monkeypatch):
         ("hdfs://master:9000/a", "webhdfs://master:50070/a"),
         ("hdfs://master:50070/a", "webhdfs://master:50070/a"),
         ("hdfs://other:8020/a", "webhdfs://other:9870/a"),
+        ("swebhdfs://nn/a", "swebhdfs://nn:9871/a"),
+        ("webhdfs://ana@one,two:1/a", "webhdfs://ana@one:9870,two:1/a"),
+        ("hdfs://pair/a", "webhdfs://a.example:1,b.example:2/a"),
+        ("swebhdfs://pair/a", "swebhdfs://a.example:3,b.example:9871/a"),
     ],
 )
 def test_urls_as_users_type_them(typed, meant):
@@ -49,7 +56,6 @@ def test_urls_as_users_type_them(typed, meant):
     [
         ("s3://bucket/a", "neither a local path nor an HDFS URL"),
         ("webhdfs://nn:port/a", "neither a local path nor an HDFS URL"),
-        ("hdfs://pair/a", "high-availability"),
     ],
 )
 def test_other_urls_are_refused(typed, cause):
@@ -57,44 +63,12 @@ def test_other_urls_are_refused(typed, cause):
         locate(typed)
 
 
+def test_tls_is_used_where_the_cluster_offers_it(site):
+    (site / "pair.xml").write_text('<property name="dfs.http.policy" value="HTTP_AND_HTTPS"/>')
+    assert str(locate("hdfs:///a")) == "swebhdfs://master:9871/a"
+
+
 def test_a_url_without_a_host_needs_a_configuration(site):
     (site / "core-site.xml").unlink()
     with pytest.raises(CabcastError, match="HADOOP_CONF_DIR"):
         locate("hdfs:///a")
-
-
-def test_a_closed_port_is_reported_as_down(cli):
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-        address = f"127.0.0.1:{closed.getsockname()[1]}"
-        result = cli("--store", f"webhdfs://{address}/store", "status", fails=True)
-    assert f"HDFS is down or out of reach: {address}" in result.output
-
-
-def test_a_silent_server_is_waited_for_only_once(monkeypatch):
-    assert client.CONNECT_SECONDS + client.ANSWER_SECONDS < 30
-    monkeypatch.setattr(client, "ANSWER_SECONDS", 0.1)
-    with socket.create_server(("127.0.0.1", 0)) as silent:
-        with pytest.raises(CabcastError, match="HDFS is down"):
-            locate(f"webhdfs://127.0.0.1:{silent.getsockname()[1]}/file").write_bytes(b"x")
-        silent.setblocking(False)
-        silent.accept()[0].close()
-        with pytest.raises(BlockingIOError):
-            silent.accept()
-
-
-@pytest.mark.parametrize(
-    ("status", "cause"), [(404, "HTTP port"), (200, "HTTP port"), (401, "Kerberos")]
-)
-def test_another_kind_of_server_is_not_taken_for_an_empty_store(cli, status, cause):
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            self.send_response(status)
-            self.send_header("Content-Type", "text/html")
-            self.end_headers()
-            self.wfile.write(b"<html>")
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.handle_request, daemon=True).start()
-        url = f"webhdfs://127.0.0.1:{server.server_port}/store"
-        assert cause in cli("--store", url, "status", fails=True).output

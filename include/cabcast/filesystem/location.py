@@ -1,6 +1,7 @@
 """What cabcast asks of a file system."""
 
 import errno
+import io
 import shutil
 import uuid
 from abc import ABC, abstractmethod
@@ -89,10 +90,26 @@ class Location(ABC):
     @contextmanager
     def publishing(self) -> Iterator[BinaryIO]:
         """A writer whose file appears whole when the block ends, or not at all."""
+        with self._through_partial() as partial, partial.create() as file:
+            yield file
+
+    def write_bytes(self, content: bytes) -> None:
+        with self._through_partial() as partial:
+            partial._fill(io.BytesIO(content))
+
+    def copy_to(self, target: "Location") -> None:
+        with self.open() as source, target._through_partial() as partial:
+            partial._fill(source)
+
+    def _fill(self, source: BinaryIO) -> None:
+        with self.create() as file:
+            shutil.copyfileobj(source, file, length=8 << 20)
+
+    @contextmanager
+    def _through_partial(self) -> Iterator[Self]:
         partial = self.parent / f"{PARTIAL_PREFIX}{uuid.uuid4().hex}"
         try:
-            with partial.create() as file:
-                yield file
+            yield partial
             partial.replace(self)
         except BaseException as error:
             partial.remove()
@@ -102,11 +119,3 @@ class Location(ABC):
                     "room, and run the command again."
                 ) from error
             raise
-
-    def write_bytes(self, content: bytes) -> None:
-        with self.publishing() as file:
-            file.write(content)
-
-    def copy_to(self, target: "Location") -> None:
-        with self.open() as source, target.publishing() as copy:
-            shutil.copyfileobj(source, copy, length=8 << 20)

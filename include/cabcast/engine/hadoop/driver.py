@@ -1,16 +1,18 @@
 """The driver's side: puts a job on HDFS, runs it, and checks what comes back."""
 
 import contextlib
+import functools
 import io
 import logging
+import os
 import re
 import struct
+import sys
 import time
 import uuid
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
-from pathlib import PurePosixPath
+from pathlib import Path, PurePath
 from urllib.parse import quote
 
 import msgspec
@@ -18,16 +20,17 @@ import msgspec
 from cabcast.core.clock import DAY_SECONDS
 from cabcast.core.errors import CabcastError, OutageError
 from cabcast.engine.hadoop import messages, pipes
+from cabcast.engine.hadoop.environment import publish_environment
 from cabcast.engine.hadoop.messages import Failure, JobSpec, SerializedRecord
+from cabcast.engine.hadoop.settings import PYTHON_IS_SHARED, choose_settings
 from cabcast.engine.job import Job, Plan, Record, Split
 from cabcast.filesystem import Location
-from cabcast.filesystem.hdfs.client import HdfsError
-from cabcast.filesystem.hdfs.location import HdfsLocation
-from cabcast.filesystem.hdfs.site import name_user, read_site
+from cabcast.filesystem.hdfs.access import CA_VARIABLE, NO_CA, find_access
+from cabcast.filesystem.hdfs.errors import HdfsError
+from cabcast.filesystem.hdfs.location import HdfsLocation, split_url
 
 log = logging.getLogger(__name__)
 
-_MOST_MAP_TASKS = 64
 _ABANDONED_SECONDS = 7 * DAY_SECONDS
 _TASK_MODULE = "cabcast.engine.hadoop.task"
 
@@ -43,9 +46,7 @@ class HadoopEngine:
 
     def __init__(self, home: Location | None = None) -> None:
         pipes.find_tools()
-        cluster = home if isinstance(home, HdfsLocation) else HdfsLocation.parse("hdfs:///")
-        self._user = cluster.user or name_user()
-        self._work = replace(cluster, path=PurePosixPath("/user", self._user, ".cabcast"))
+        self._cluster = home if isinstance(home, HdfsLocation) else HdfsLocation.parse("hdfs:///")
 
     def run(self, job: Job[Plan, Split]) -> dict[str, Record]:
         if not job.splits:
@@ -64,12 +65,7 @@ class HadoopEngine:
 
     @contextlib.contextmanager
     def scratch(self) -> Iterator[HdfsLocation]:
-        now = int(time.time())
-        for left in self._work.children():  # By drivers that were killed.
-            made = left.name.partition("-")[0]
-            if made.isdecimal() and now - int(made) > _ABANDONED_SECONDS:
-                left.remove()
-        folder = self._work / f"{now}-{uuid.uuid4().hex}"
+        folder = self._work / f"job-{uuid.uuid4().hex}"
         try:
             yield folder
         finally:
@@ -77,20 +73,48 @@ class HadoopEngine:
                 folder.remove()
 
     def can_read(self, file: Location) -> bool:
-        return not file.is_local
+        """A task's token is good for one cluster."""
+        return isinstance(file, HdfsLocation) and file.address == self._cluster.address
+
+    @functools.cached_property
+    def _work(self) -> HdfsLocation:
+        work = self._cluster.make_private_folder(".cabcast")
+        for left in work.children():  # By drivers that were killed, and by earlier versions.
+            with contextlib.suppress(FileNotFoundError):
+                if time.time() - left.modified() > _ABANDONED_SECONDS:
+                    left.remove()
+        return work
+
+    def _provide_python(self) -> tuple[str, dict[str, str]]:
+        """The tasks' Python, and the settings that bring it to their nodes."""
+        if python := os.environ.get("CABCAST_HADOOP_PYTHON"):
+            return python, {}
+        if url := os.environ.get("CABCAST_HADOOP_ENVIRONMENT"):
+            path: PurePath = split_url(url)[-1]
+        elif choose_settings()[PYTHON_IS_SHARED] == "true":
+            return sys.executable, {}
+        else:
+            path = publish_environment(self._work).path
+        return "python/bin/python", {"mapreduce.job.cache.archives": f"{quote(str(path))}#python"}
 
     def _submit(self, job: Job[Plan, Split], folder: HdfsLocation) -> pipes.ClientLog:
+        user, access = self._work.parent.name, find_access(self._cluster.address)
+        python, settings = self._provide_python()
         # Each task costs a JVM and a Python, so it takes several splits.
-        most_tasks = int(read_site("mapred").get("mapreduce.job.maps", _MOST_MAP_TASKS))
+        tasks = min(len(job.splits), int(choose_settings()["mapreduce.job.maps"]))
         files = {
             messages.JOB_SPEC: msgspec.json.encode(JobSpec.describe(job)),
-            "splits": _deal_splits(len(job.splits), min(len(job.splits), most_tasks)),
-            "task.sh": pipes.write_launcher(_TASK_MODULE, self._user),
+            "splits": _deal_splits(len(job.splits), tasks),
         }
+        variables = {CA_VARIABLE: "ca.pem" if access.ca else NO_CA} if folder.is_tls else {}
+        if folder.is_tls and access.ca:
+            files["ca.pem"] = Path(access.ca).read_bytes()
+            settings["mapreduce.job.cache.files"] = f"{folder.path}/ca.pem"
+        files["task.sh"] = pipes.write_launcher(_TASK_MODULE, user, python, variables)
         for name, content in files.items():
             with (folder / name).create() as file:
                 file.write(content)
-        settings = {
+        settings |= {
             # Hadoop would expand a ${...} in a setting.
             "mapreduce.job.name": quote(f"cabcast {job.name}", safe=" "),
             messages.FOLDER_SETTING: quote(str(folder)),
@@ -99,7 +123,7 @@ class HadoopEngine:
             "mapreduce.fileoutputcommitter.marksuccessfuljobs": "true",
         }
         arguments = ["-program", f"{folder.path}/task.sh", "-output", f"{folder.path}/output"]
-        return pipes.run_pipes(arguments, settings, self._user)
+        return pipes.run_pipes(arguments, settings, user, access)
 
 
 def reconcile(job: Job, results: list[SerializedRecord], counters: dict[str, int] | None) -> None:
@@ -149,6 +173,8 @@ def _explain_failure(name: str, folder: Location, client_log: pipes.ClientLog) -
         said = failure.text
     elif re.search("taskTimedOut: true|Timed out after", said):
         said = f"A task timed out: it did nothing for longer than mapreduce.task.timeout.\n{said}"
+    elif re.search("beyond .* memory limit", said):
+        said = f"A task needs more memory. Raise it in CABCAST_HADOOP_SETTINGS.\n{said}"
     elif client_log.application is None and "ConnectException" in said:
         return OutageError(
             "YARN is down or out of reach. Start it (`make hadoop-up` starts the one-node "

@@ -15,7 +15,10 @@ from pathlib import Path
 
 from cabcast.core.errors import OutageError
 from cabcast.engine.hadoop.messages import COUNTER_GROUP
-from cabcast.filesystem.hdfs.site import find_hadoop
+from cabcast.engine.hadoop.settings import choose_settings
+from cabcast.filesystem.hdfs import kerberos
+from cabcast.filesystem.hdfs.access import Access
+from cabcast.filesystem.hdfs.site import find_hadoop, read_site
 
 log = logging.getLogger(__name__)
 
@@ -23,16 +26,15 @@ _SUBMITTER = "it.crs4.pydoop.mapreduce.pipes.Submitter"
 _YARN_COMMAND = "org.apache.hadoop.yarn.client.cli.ApplicationCLI"
 _KILL_SECONDS = 30
 _PATIENT_SECONDS = 60
+# One BLAS thread keeps sums in the local engine's order. Each further thread, and each of Arrow's
+# own allocators, would reserve address space that YARN counts against the container.
+_TASK_VARIABLES = {
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "ARROW_DEFAULT_MEMORY_POOL": "system",
+}
 # Blank lines, routine logging, Java's stack frames, and what follows from the launcher's signal.
 _NOISE = re.compile(r"^\s*$| (INFO|WARN) |^\s+(at|\.\.\.) |^log4j:|prelaunch.err|defined signal 1")
-
-# Hadoop's client polls slowly, and would retry a dead cluster for a quarter of an hour.
-_CLIENT_SETTINGS = {
-    "mapreduce.client.progressmonitor.pollinterval": "100",
-    "mapreduce.client.completion.pollinterval": "100",
-    "yarn.resourcemanager.connect.max-wait.ms": "15000",
-    "yarn.resourcemanager.connect.retry-interval.ms": "5000",
-}
 
 
 @dataclass
@@ -78,11 +80,11 @@ def find_tools() -> tuple[Path, Path]:
     return hadoop, Path(pydoop.origin).with_name("pydoop.jar")
 
 
-def write_launcher(module: str, user: str) -> bytes:
+def write_launcher(
+    module: str, user: str, python: str = sys.executable, variables: Mapping[str, str] = {}
+) -> bytes:
     """The program that Pipes starts on a node."""
-    python = os.environ.get("CABCAST_HADOOP_PYTHON") or sys.executable
-    # One BLAS thread keeps sums in the local engine's order, and a task within its container.
-    variables = {"HADOOP_USER_NAME": user, "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    variables = {**_TASK_VARIABLES, "HADOOP_USER_NAME": user, **variables}
     if search_path := os.environ.get("PYTHONPATH"):
         variables["PYTHONPATH"] = search_path
     words = ["env", *(f"{name}={text}" for name, text in variables.items()), python, "-m", module]
@@ -91,16 +93,19 @@ def write_launcher(module: str, user: str) -> bytes:
     return f"#!/bin/bash\n{shlex.join(words)} || kill -USR1 $PPID\n".encode()
 
 
-def run_pipes(arguments: Sequence[str], settings: Mapping[str, str], user: str) -> ClientLog:
+def run_pipes(
+    arguments: Sequence[str], settings: Mapping[str, str], user: str, access: Access | None = None
+) -> ClientLog:
     """Submit a job and wait for it. `pydoop submit` does the same through two more JVMs."""
     hadoop, jar = find_tools()
-    options = [f"-D{name}={value}" for name, value in (_CLIENT_SETTINGS | dict(settings)).items()]
+    options = [f"-D{name}={value}" for name, value in (choose_settings() | dict(settings)).items()]
     environment = os.environ | {
         "HADOOP_CLASSPATH": os.pathsep.join(
             filter(None, [str(jar), os.getenv("HADOOP_CLASSPATH")])
         ),
         "HADOOP_ROOT_LOGGER": "INFO,console",
         "HADOOP_USER_NAME": user,
+        **(_describe_login(access) if access else {}),
     }
     client_log = ClientLog()
     reminder = threading.Timer(_PATIENT_SECONDS, _mention_wait, [client_log])
@@ -131,8 +136,25 @@ def run_pipes(arguments: Sequence[str], settings: Mapping[str, str], user: str) 
     return client_log
 
 
+def _describe_login(access: Access) -> dict[str, str]:
+    """The variables with which Hadoop's client logs in as this process does."""
+    if read_site("core").get("hadoop.security.authentication", "").lower() != "kerberos":
+        return {}
+    # With a ticket too, so that one that has expired is named before a JVM stumbles over it.
+    principal = kerberos.name_principal(access)
+    variables = {"KRB5KEYTAB": access.keytab, "KRB5PRINCIPAL": principal} if access.keytab else {}
+    if access.ticket_cache:
+        variables["KRB5CCNAME"] = access.ticket_cache
+    if access.krb5_conf:
+        option = f"-Djava.security.krb5.conf={access.krb5_conf.partition(os.pathsep)[0]}"
+        variables["HADOOP_OPTS"] = f"{option} {os.getenv('HADOOP_OPTS', '')}"
+    return variables
+
+
 def _mention_wait(client_log: ClientLog) -> None:
-    if client_log.application and not client_log.has_started:
+    if client_log.application is None:
+        log.warning("YARN has not taken the job yet. Is a ResourceManager active?")
+    elif not client_log.has_started:
         log.warning(
             "%s is still waiting for room on YARN. Is the queue full, or no NodeManager up?",
             client_log.application,

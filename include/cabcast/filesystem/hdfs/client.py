@@ -1,156 +1,151 @@
-"""fsspec's WebHDFS, with time-outs, an atomic rename, and errors that say what to do."""
+"""The operations of WebHDFS. One that a failover or a dead DataNode cuts short is done again."""
 
-import errno
-import io
-import re
+import socket
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
-from urllib.parse import quote, urlsplit
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import PurePosixPath
+from typing import Any, BinaryIO, TypeVar
+from urllib.parse import urlsplit
 
 import requests
-import urllib3
-from fsspec.implementations.webhdfs import WebHDFS
-from fsspec.spec import AbstractBufferedFile
 
-from cabcast.core.errors import OutageError
+from cabcast.core.errors import CabcastError
+from cabcast.filesystem.hdfs.errors import HdfsError, UnreachableError
+from cabcast.filesystem.hdfs.session import Session, expecting_answer
+from cabcast.filesystem.hdfs.site import read_umask
 
-CONNECT_SECONDS = 5
-ANSWER_SECONDS = 20
-_GIVE_UP_SECONDS = 5
-_BYTES = {"Content-Type": "application/octet-stream"}
+Result = TypeVar("Result")
+Status = dict[str, Any]
 
-# Patterns of "exception: message". A DataNode wraps some exceptions in others.
-_ERROR_NUMBERS = {
-    r"FileNotFoundException": errno.ENOENT,
-    r"ParentNotDirectoryException|AccessControlException: .*is not a directory": errno.ENOTDIR,
-    r"AccessControlException": errno.EACCES,
-    r"IOException: rename destination directory is not empty": errno.ENOTEMPTY,
-    r"IOException: Source .* must both be directories": errno.EISDIR,
-    r".*QuotaExceededException": errno.EDQUOT,
-    r"IOException: .*(could only be written to 0 of|No space left on device)": errno.ENOSPC,
-}
+DATANODE_TRIES = 3
+# A DataNode may itself be waiting for a failover, or mending its pipeline.
+_DATANODE_SECONDS = 150
+_PIECE_BYTES = 1 << 20
 
 
-class HdfsError(OutageError):
-    """HDFS is down, or refuses for a reason that a local disk does not have."""
+class Client:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._umask = read_umask()
+        self._is_namenode = False
 
+    def describe(self, path: PurePosixPath) -> Status:
+        return self._call("GET", path, op="GETFILESTATUS").json()["FileStatus"]
 
-class _Session(requests.Session):
-    """Every request has a time-out, and every failure is raised, a DataNode's included."""
+    def list_folder(self, path: PurePosixPath) -> list[Status]:
+        return self._call("GET", path, op="LISTSTATUS").json()["FileStatuses"]["FileStatus"]
 
-    def __init__(self) -> None:
-        super().__init__()
-        self.trust_env = False  # A web proxy does not lead to the cluster.
-        self.headers["Accept-Encoding"] = "identity"
-        self._silent_until = 0.0
+    def find_home(self) -> PurePosixPath:
+        reply = self._call("GET", PurePosixPath("/"), op="GETHOMEDIRECTORY")
+        return PurePosixPath(reply.json()["Path"])
 
-    def request(self, method: str, url: str, **options: Any) -> requests.Response:  # type: ignore[override]
-        with self.expecting_answer(url):
-            timeout = CONNECT_SECONDS, ANSWER_SECONDS
-            response = super().request(method, url, timeout=timeout, **options)
-            if not response.ok or response.headers.get("Content-Type", "").startswith("text/"):
-                raise _explain(response)
-            return response
+    def asks_for_kerberos(self) -> bool:
+        self.find_home()
+        return self._session.is_logged_in
 
-    @contextmanager
-    def expecting_answer(self, url: str) -> Iterator[None]:
-        # The clean-up that follows one time-out must not wait through several more.
-        if time.monotonic() < self._silent_until:
-            raise _report_down(url)
-        try:
-            yield
-        except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
-            if isinstance(error, requests.Timeout | urllib3.exceptions.ReadTimeoutError):
-                self._silent_until = time.monotonic() + _GIVE_UP_SECONDS
-            raise _report_down(getattr(getattr(error, "request", None), "url", url)) from error
+    def make_folder(self, path: PurePosixPath) -> None:
+        self._change(path, op="MKDIRS", **self._name_permissions(0o777))
 
+    def set_permissions(self, path: PurePosixPath, mode: int) -> None:
+        self._change(path, op="SETPERMISSION", permission=f"{mode:o}")
 
-class Client(WebHDFS):
-    cachable = False
+    def touch(self, path: PurePosixPath) -> None:
+        self._change(path, op="SETTIMES", modificationtime=time.time_ns() // 1_000_000)
 
-    def _connect(self) -> None:
-        self.session = _Session()
+    def delete(self, path: PurePosixPath) -> None:
+        self._refuse_gateway(path)
+        self._call("DELETE", path, op="DELETE", recursive="true")  # False: it was not there.
 
-    def download(self, path: str, start: int = 0) -> requests.Response:
-        """A response whose body has yet to be read."""
-        query = {**self.pars, "op": "OPEN", "offset": start}
-        return self.session.request("GET", self.url + quote(path), params=query, stream=True)
-
-    def receive(self, response: requests.Response, length: int | None = None) -> bytes:
-        with self.session.expecting_answer(response.url):
-            return response.raw.read(length)
-
-    def upload(self, path: str, content: io.BytesIO, append: bool) -> None:
-        operation, method = ("APPEND", "POST") if append else ("CREATE", "PUT")
-        redirect = self._call(operation, method, path, redirect=False, overwrite="true")
-        content.seek(0)
-        self.session.request(method, redirect.headers["Location"], data=content, headers=_BYTES)
-
-    def rename(self, path: str, target: str) -> None:
+    def rename(self, path: PurePosixPath, target: PurePosixPath) -> None:
         """Atomically, over any file at `target`, whose folder must exist."""
-        self._call("RENAME", "PUT", path, destination=target, renameoptions="OVERWRITE")
+        inode = self.describe(path)["fileId"] if self._session.can_fail_over else None
+        try:
+            self._change(path, op="RENAME", destination=str(target), renameoptions="OVERWRITE")
+        except FileNotFoundError:
+            # A NameNode may have done it and died before its reply, and the next been asked again.
+            if inode is None or self.describe(target)["fileId"] != inode:
+                raise
 
-    def touch(self, path: str) -> None:
-        self._call("SETTIMES", "PUT", path, modificationtime=time.time_ns() // 1_000_000)
+    def download(self, path: PurePosixPath, start: int = 0) -> requests.Response:
+        """A response whose body has yet to be read."""
+        return self._transfer("GET", path, lambda response: response, op="OPEN", offset=start)
+
+    def read(self, path: PurePosixPath) -> bytes:
+        return self._transfer("GET", path, receive, op="OPEN")
+
+    def upload(self, path: PurePosixPath, source: BinaryIO) -> None:
+        """In one CREATE: an APPEND needs a spare DataNode, and erasure coding refuses it."""
+
+        def read_pieces() -> Iterator[bytes]:
+            source.seek(0)
+            return iter(lambda: source.read(_PIECE_BYTES), b"")
+
+        self._refuse_gateway(path)
+        query = {"op": "CREATE", "overwrite": "true", **self._name_permissions(0o666)}
+        self._transfer("PUT", path, lambda response: None, read_pieces, **query)
+
+    def _call(self, method: str, path: PurePosixPath, **query: Any) -> requests.Response:
+        return self._session.call(method, str(path), **query)
+
+    def _change(self, path: PurePosixPath, **query: Any) -> None:
+        self._refuse_gateway(path)
+        reply = self._call("PUT", path, **query)
+        if reply.content and not reply.json().get("boolean"):
+            raise HdfsError(f"HDFS at {self._session.address} did not do {query['op']} on {path}.")
+
+    def _transfer(
+        self,
+        method: str,
+        path: PurePosixPath,
+        finish: Callable[[requests.Response], Result],
+        body: Callable[[], Iterator[bytes] | None] = lambda: None,
+        **query: Any,
+    ) -> Result:
+        """Follow the NameNode to a DataNode. It takes minutes to notice a dead one by itself."""
+        dead: list[str] = []
+        outage = None
+        for _ in range(DATANODE_TRIES):
+            try:
+                reply = self._call(method, path, excludedatanodes=",".join(dead) or None, **query)
+            except HdfsError as error:
+                raise outage or error from None  # No other DataNode is left.
+            url = reply.headers.get("Location", reply.url)
+            try:
+                if reply.is_redirect:
+                    reply = self._session.send(method, url, _DATANODE_SECONDS, data=body())
+                return finish(reply)
+            except UnreachableError as error:
+                outage = error
+                with suppress(OSError):
+                    dead.append(socket.gethostbyname(urlsplit(url).hostname or ""))
+        assert outage
+        raise outage
+
+    def _name_permissions(self, mode: int) -> dict[str, str]:
+        """As on a disk, a folder's default ACL takes the place of the umask."""
+        return {"permission": f"{mode & ~self._umask:o}", "unmaskedpermission": f"{mode:o}"}
+
+    def _refuse_gateway(self, beside: PurePosixPath) -> None:
+        """Before the first write, rename a file that is not there: only HttpFS calls that fine."""
+        if self._is_namenode:
+            return
+        absent = beside.parent / uuid.uuid4().hex
+        try:
+            self._call(
+                "PUT", absent, op="RENAME", destination=f"{absent}-2", renameoptions="OVERWRITE"
+            )
+        except FileNotFoundError:
+            self._is_namenode = True
+        else:
+            raise CabcastError(
+                f"{self._session.address} is an HttpFS gateway, which cannot replace a file in one "
+                "step, so cabcast writes nothing through it. Give the NameNode's own address, "
+                "whose port is usually 9870."
+            )
 
 
-class HdfsReader(AbstractBufferedFile):
-    """Reads on from one response until a seek, where fsspec's reader asks anew for each block."""
-
-    _response: requests.Response | None = None
-    _position = -1
-
-    def _fetch_range(self, start: int, end: int) -> bytes:
-        if start >= self.size:
-            return b""
-        if self._response is None or start != self._position:
-            self._hang_up()
-            self._response = self.fs.download(self.path, start)
-        self._position = -1  # Unknown, if the next line fails.
-        content = self.fs.receive(self._response, min(end, self.size) - start)
-        self._position = start + len(content)
-        return content
-
-    def close(self) -> None:
-        self._hang_up()
-        super().close()
-
-    def _hang_up(self) -> None:
-        if self._response is not None:
-            self._response.close()
-            self._response = None
-
-
-class HdfsWriter(AbstractBufferedFile):
-    """Sends a small file in one piece, where fsspec's writer creates it empty and appends."""
-
-    def _upload_chunk(self, final: bool = False) -> None:
-        if self.buffer.tell() or not self.offset:
-            self.fs.upload(self.path, self.buffer, append=self.offset > 0)
-
-
-def _report_down(url: str) -> HdfsError:
-    return HdfsError(
-        f"HDFS is down or out of reach: {urlsplit(url).netloc} does not answer. Start it "
-        "(`make hadoop-up` starts the one-node cluster), or check the host and port."
-    )
-
-
-def _explain(response: requests.Response) -> Exception:
-    address = urlsplit(response.url).netloc
-    if response.status_code == requests.codes.unauthorized:
-        return HdfsError(f"HDFS at {address} asks for a login. cabcast does not support Kerberos.")
-    try:
-        failure = response.json()["RemoteException"]
-        kind, message = failure["exception"], str(failure["message"]).partition("\n")[0]
-    except (ValueError, KeyError, TypeError):
-        return HdfsError(
-            f"{address} does not answer as WebHDFS does (status {response.status_code}). "
-            "Give the NameNode's HTTP port, usually 9870."
-        )
-    for pattern, number in _ERROR_NUMBERS.items():
-        if re.match(pattern, f"{kind}: {message}"):
-            return OSError(number, f"HDFS at {address}: {message}")
-    return HdfsError(f"HDFS at {address} refused the request ({kind}): {message}")
+def receive(response: requests.Response, length: int | None = None) -> bytes:
+    with expecting_answer(response.url):
+        return response.raw.read(length)

@@ -4,55 +4,62 @@ import functools
 import io
 import posixpath
 import re
+import tempfile
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
-from typing import Any, BinaryIO, Self
+from typing import BinaryIO, Self, cast
 
 from cabcast.core.errors import CabcastError
-from cabcast.filesystem.hdfs.client import Client, HdfsReader, HdfsWriter
+from cabcast.filesystem.hdfs.access import Access, granted
+from cabcast.filesystem.hdfs.client import Client, Status
 from cabcast.filesystem.hdfs.lock import check_claim, fence, hold_lock
-from cabcast.filesystem.hdfs.site import WEBHDFS_PORT, find_webhdfs, name_user
+from cabcast.filesystem.hdfs.reader import HdfsReader
+from cabcast.filesystem.hdfs.session import Session
+from cabcast.filesystem.hdfs.site import find_webhdfs
 from cabcast.filesystem.location import PARTIAL_PREFIX, Location
 
 _SMALL_FILE_BYTES = 4 << 20
-_UPLOAD_BYTES = 64 << 20
+_SPOOL_BYTES = 64 << 20
 
+_HOST = r"(?:[\w.-]+|\[[\da-f:]+\])(?::\d{1,5})?"
 # As in Hadoop's own paths, ? # and % are ordinary characters.
 _URL = re.compile(
-    r"(?P<scheme>(?:web)?hdfs):(?://(?:(?P<user>[^/@:]+)@)?"
-    r"(?P<address>(?:[\w.-]+|\[[\da-f:]+\])(?P<port>:\d{1,5})?)?|(?=/[^/]))(?P<path>/.*)?",
+    r"(?P<scheme>(?:s?web)?hdfs):(?://(?:(?P<user>[^/@:]+)@)?"
+    rf"(?P<hosts>{_HOST}(?:,{_HOST})*)?|(?=/[^/]))(?P<path>/.*)?",
     re.IGNORECASE | re.DOTALL,
 )
+
+
+def split_url(url: str) -> tuple[str, str | None, str, PurePosixPath]:
+    """The scheme, user, hosts and path of SCHEME://[USER@][HOST[:PORT][,HOST[:PORT]]]/PATH."""
+    parts = _URL.fullmatch(url.strip())
+    if not parts:
+        raise CabcastError(
+            f"{url} is neither a local path nor an HDFS URL. Write it as "
+            "webhdfs://HOST:9870/PATH, or as hdfs:///PATH for the default cluster."
+        )
+    path = posixpath.normpath("/" + (parts["path"] or "").lstrip("/"))
+    return parts["scheme"].lower(), parts["user"], parts["hosts"] or "", PurePosixPath(path)
 
 
 @dataclass(frozen=True)
 class HdfsLocation(Location):
     path: PurePosixPath
-    address: str  # The host and port of WebHDFS.
+    address: str  # The host and port of each NameNode's WebHDFS, with commas between.
     user: str | None = None
+    is_tls: bool = False
 
     @classmethod
     def parse(cls, url: str) -> Self:
-        """Read webhdfs://[USER@]HOST[:PORT]/PATH, hdfs://[USER@]HOST[:PORT]/PATH or hdfs:///PATH."""
-        parts = _URL.fullmatch(url.strip())
-        if not parts:
-            raise CabcastError(
-                f"{url} is neither a local path nor an HDFS URL. Write it as "
-                f"webhdfs://HOST:{WEBHDFS_PORT}/PATH, or as hdfs:///PATH for the default cluster."
-            )
-        address = parts["address"] or ""
-        if parts["scheme"].lower() == "hdfs" or not address:
-            address = find_webhdfs(address)
-        elif not parts["port"]:
-            address += f":{WEBHDFS_PORT}"
-        path = posixpath.normpath("/" + (parts["path"] or "").lstrip("/"))
-        return cls(PurePosixPath(path), address, parts["user"])
+        scheme, user, hosts, path = split_url(url)
+        address, is_tls = find_webhdfs(scheme, hosts)
+        return cls(path, address, user, is_tls)
 
     def __str__(self) -> str:
         user = f"{self.user}@" if self.user else ""
-        return f"webhdfs://{user}{self.address}{self.path}"
+        return f"{'swebhdfs' if self.is_tls else 'webhdfs'}://{user}{self.address}{self.path}"
 
     @property
     def is_local(self) -> bool:
@@ -63,41 +70,39 @@ class HdfsLocation(Location):
 
     def is_folder(self) -> bool:
         status = self._find()
-        return status is not None and status["type"] == "directory"
+        return status is not None and status["type"] == "DIRECTORY"
 
     def size(self) -> int:
-        return self._client.info(str(self.path))["size"]
+        return self._client.describe(self.path)["length"]
 
     def modified(self) -> float:
-        return self._client.info(str(self.path))["modificationTime"] / 1000
+        return self._client.describe(self.path)["modificationTime"] / 1000
 
     def children(self) -> list[Self]:
         try:
-            entries = self._client.ls(str(self.path), detail=True)
+            names = sorted(entry["pathSuffix"] for entry in self._client.list_folder(self.path))
         except (FileNotFoundError, NotADirectoryError):
             return []
-        # A file lists itself, with no name.
-        return [self / entry["pathSuffix"] for entry in entries if entry["pathSuffix"]]
+        return [self / name for name in names if name]  # A file lists itself, with no name.
 
     def read_bytes(self) -> bytes:
-        return self._client.receive(self._client.download(str(self.path)))
+        return self._client.read(self.path)
 
     def open(self) -> BinaryIO:
-        status = self._client.info(str(self.path))
-        if status["size"] <= _SMALL_FILE_BYTES:
+        status = self._client.describe(self.path)
+        if status["length"] <= _SMALL_FILE_BYTES:
             return io.BytesIO(self.read_bytes())
         # By its inode: by name, a file that is replaced meanwhile would give parts of each.
-        inode = f"/.reserved/.inodes/{status['fileId']}"
-        return HdfsReader(self._client, inode, cache_type="none", size=status["size"])
+        inode = PurePosixPath("/.reserved/.inodes", str(status["fileId"]))
+        return io.BufferedReader(HdfsReader(self._client, inode, status["length"]))
 
     @contextmanager
     def create(self) -> Iterator[BinaryIO]:
-        file = HdfsWriter(self._client, str(self.path), "wb", _UPLOAD_BYTES)
-        try:
+        # Kept until it is sent, so that it can be sent again if its DataNode dies.
+        with tempfile.SpooledTemporaryFile(_SPOOL_BYTES) as spool:
+            file = cast(BinaryIO, spool)
             yield file
-            file.close()
-        finally:
-            file.closed = True  # After a failure, nothing more is sent.
+            self._fill(file)
 
     def replace(self, target: Self) -> None:
         if self.name.startswith(PARTIAL_PREFIX):
@@ -110,31 +115,44 @@ class HdfsLocation(Location):
 
     def remove(self) -> None:
         with suppress(FileNotFoundError), fence(self._client, self.path) as path:
-            self._client.rm(str(path), recursive=True)
+            self._client.delete(path)
 
     def locked(self) -> AbstractContextManager[None]:
         # A name of its own, because a store that is copied from a disk brings its lock file.
         return hold_lock(self._client, self.path.with_name(f"{self.name}.claims"))
 
+    def asks_for_kerberos(self) -> bool:
+        return self._client.asks_for_kerberos()
+
+    def make_private_folder(self, name: str) -> Self:
+        """A folder in the user's home on this cluster, which no other user can look into."""
+        path = self._client.find_home() / name
+        self._client.make_folder(path)
+        self._client.set_permissions(path, 0o700)
+        return replace(self, path=path)
+
     @property
     def _client(self) -> Client:
-        return _connect(self.address, self.user or name_user())
+        return _connect(self.address, self.is_tls, self.user, granted.get(self.address))
+
+    def _fill(self, source: BinaryIO) -> None:
+        self._client.upload(self.path, source)
 
     def _move(self, source: PurePosixPath, target: PurePosixPath) -> None:
         try:
-            self._client.rename(str(source), str(target))
+            self._client.rename(source, target)
         except FileNotFoundError:
-            self._client.mkdir(str(target.parent))
-            self._client.rename(str(source), str(target))
+            self._client.make_folder(target.parent)
+            self._client.rename(source, target)
 
-    def _find(self) -> dict[str, Any] | None:
+    def _find(self) -> Status | None:
         try:
-            return self._client.info(str(self.path))
+            return self._client.describe(self.path)
         except (FileNotFoundError, NotADirectoryError):
             return None
 
 
 @functools.cache
-def _connect(address: str, user: str) -> Client:
-    host, _, port = address.rpartition(":")
-    return Client(host, port, user=user)
+def _connect(address: str, is_tls: bool, user: str | None, _granted: Access | None) -> Client:
+    """One client for each cluster and user, and a new one when other access is granted."""
+    return Client(Session(address, is_tls, user))

@@ -19,7 +19,8 @@ from collections.abc import Iterator
 from contextvars import ContextVar
 from pathlib import Path, PurePosixPath
 
-from cabcast.filesystem.hdfs.client import Client, HdfsError
+from cabcast.filesystem.hdfs.client import Client
+from cabcast.filesystem.hdfs.errors import HdfsError
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +45,7 @@ def hold_lock(client: Client, folder: PurePosixPath) -> Iterator[None]:
         released.set()
         _held.reset(before)
         with contextlib.suppress(HdfsError, OSError):  # A claim that is left goes stale.
-            client.rm(str(claim), recursive=True)
+            client.delete(claim)
 
 
 @contextlib.contextmanager
@@ -56,7 +57,7 @@ def fence(client: Client, path: PurePosixPath) -> Iterator[PurePosixPath]:
         return
     try:
         staged = claim / uuid.uuid4().hex
-        client.rename(str(path), str(staged))
+        client.rename(path, staged)
         yield staged
     except FileNotFoundError:
         check_claim(client, path)
@@ -87,14 +88,14 @@ def _acquire(client: Client, claim: PurePosixPath) -> None:
     while True:
         claims = _list_claims(client, claim.parent)
         if not claims:
-            client.mkdir(str(claim))
+            client.make_folder(claim)
             if list(_list_claims(client, claim.parent)) == [claim.name]:
                 return
-            client.rm(str(claim), recursive=True)
+            client.delete(claim)
         for name, touched in claims.items():
             still = time.monotonic() - first_seen.setdefault((name, touched), time.monotonic())
             if still > STALE_SECONDS or _has_ended(name):
-                client.rm(str(claim.parent / name), recursive=True)
+                client.delete(claim.parent / name)
             elif not announced:
                 log.info("Waiting for another cabcast command to finish writing")
                 announced = True
@@ -104,12 +105,12 @@ def _acquire(client: Client, claim: PurePosixPath) -> None:
 def _keep_fresh(client: Client, claim: PurePosixPath, released: threading.Event) -> None:
     while not released.wait(STALE_SECONDS / _TOUCHES_BEFORE_STALE):
         with contextlib.suppress(HdfsError, OSError):  # The holder's next step meets it too.
-            client.touch(str(claim))
+            client.touch(claim)
 
 
 def _list_claims(client: Client, folder: PurePosixPath) -> dict[str, int]:
     try:
-        entries = client.ls(str(folder), detail=True)
+        entries = client.list_folder(folder)
     except FileNotFoundError:
         return {}
     return {entry["pathSuffix"]: entry["modificationTime"] for entry in entries}

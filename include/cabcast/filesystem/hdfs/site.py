@@ -6,11 +6,12 @@ import re
 import shutil
 import sys
 from pathlib import Path
-from xml.etree import ElementTree
+from xml.etree import ElementInclude, ElementTree
 
 from cabcast.core.errors import CabcastError
 
-WEBHDFS_PORT = 9870
+_HTTP_PORT, _HTTPS_PORT = 9870, 9871
+_PORT = re.compile(r":\d+$")
 
 
 def name_user() -> str:
@@ -34,42 +35,77 @@ def find_site_folder() -> Path | None:
 
 
 def read_site(name: str) -> dict[str, str]:
-    """The settings in NAME-site.xml; none if there is no such file."""
+    """The settings in NAME-site.xml and the files that it includes; none if there is none."""
     folder = find_site_folder()
-    if folder is None:
+    file = folder / f"{name}-site.xml" if folder else None
+    if file is None or not file.exists():
         return {}
-    file = folder / f"{name}-site.xml"
     try:
-        entries = ElementTree.parse(file).iter("property")
-    except FileNotFoundError:
-        return {}
-    except ElementTree.ParseError as error:
-        raise CabcastError(f"{file} is not valid XML ({error}). Mend it.") from None
-    return {_read_field(entry, "name"): _read_field(entry, "value") for entry in entries}
+        root = ElementTree.parse(file).getroot()
+        ElementInclude.include(root, base_url=str(file))
+    except (SyntaxError, OSError) as error:
+        raise CabcastError(f"{file} cannot be read as XML ({error}). Mend it.") from None
+    site = {_read_field(e, "name"): _read_field(e, "value") for e in root.iter("property")}
+    return {
+        name: re.sub(r"\$\{([^}]+)\}", lambda used: site.get(used[1], used[0]), value)
+        for name, value in site.items()
+    }
 
 
-def find_webhdfs(namenode: str) -> str:
-    """The WebHDFS host:port of an hdfs:// URL's host[:port]. Empty means the default one."""
-    default = re.match(r"hdfs://([^/]+)", read_site("core").get("fs.defaultFS", ""))
-    if not namenode:
-        if not default:
-            raise CabcastError(
-                "No Hadoop configuration names a default HDFS. Run `make hadoop-up`, set "
-                f"HADOOP_CONF_DIR, or give the store as webhdfs://HOST:{WEBHDFS_PORT}/PATH."
-            )
-        namenode = default[1]
-    host = re.sub(r":\d+$", "", namenode)
-    site = read_site("hdfs")
-    if f"dfs.ha.namenodes.{host}" in site:
+def read_umask() -> int:
+    """The cluster's umask, which WebHDFS leaves to its clients. One in letters counts as 077."""
+    text = read_site("core").get("fs.permissions.umask-mode", "022")
+    return int(text, 8) if text.isdecimal() else 0o077
+
+
+def find_webhdfs(scheme: str, hosts: str) -> tuple[str, bool]:
+    """The address of WebHDFS for a URL's scheme and hosts, and whether it speaks TLS."""
+    if scheme != "hdfs" and _PORT.search(hosts) and "," not in hosts:
+        return hosts, scheme == "swebhdfs"
+    site, default = read_site("hdfs"), _read_default_namenode()
+    if not hosts and not default:
         raise CabcastError(
-            f"{host} is a high-availability name service, which WebHDFS cannot follow. Give the "
-            "store as webhdfs://HOST:PORT/PATH, naming the active NameNode."
+            "No Hadoop configuration names a default HDFS. Run `make hadoop-up`, set "
+            f"HADOOP_CONF_DIR, or give the store as webhdfs://HOST:{_HTTP_PORT}/PATH."
         )
-    address = site.get("dfs.namenode.http-address", f":{WEBHDFS_PORT}")
-    web_port = address.rpartition(":")[2]
-    if default and namenode in (default[1], default[1].rpartition(":")[0], f"{host}:{web_port}"):
-        return f"{host}:{web_port}"
-    return f"{host}:{WEBHDFS_PORT}"
+    offers_tls = "HTTPS" in site.get("dfs.http.policy", "").upper()
+    is_tls = scheme == "swebhdfs" or (scheme == "hdfs" and offers_tls)
+    setting = f"dfs.namenode.{'https' if is_tls else 'http'}-address"
+    usual = f":{_HTTPS_PORT if is_tls else _HTTP_PORT}"
+    named = hosts or default
+    host = _PORT.sub("", named)
+
+    if namenodes := site.get(f"dfs.ha.namenodes.{host}"):
+        addresses = [
+            _join(
+                site.get(f"dfs.namenode.rpc-address.{host}.{namenode}", ""),
+                site.get(f"{setting}.{host}.{namenode}", usual),
+            )
+            for namenode in namenodes.replace(",", " ").split()
+        ]
+    elif scheme != "hdfs" and hosts:
+        addresses = [each if _PORT.search(each) else each + usual for each in hosts.split(",")]
+    else:
+        web = f"{host}:{site.get(setting, usual).rpartition(':')[2]}"
+        addresses = [web if named in (default, _PORT.sub("", default), web) else host + usual]
+    return ",".join(addresses), is_tls
+
+
+def is_default_cluster(address: str) -> bool:
+    return bool(_read_default_namenode()) and address.replace("127.0.0.1", "localhost") in (
+        find_webhdfs(scheme, "")[0] for scheme in ("webhdfs", "swebhdfs")
+    )
+
+
+def _read_default_namenode() -> str:
+    found = re.match(r"hdfs://([^/]+)", read_site("core").get("fs.defaultFS", ""))
+    return found[1] if found else ""
+
+
+def _join(rpc_address: str, web_address: str) -> str:
+    """A NameNode that listens on every interface is reached by the host of its RPC address."""
+    host, _, port = web_address.rpartition(":")
+    return f"{_PORT.sub('', rpc_address) if host in ('', '0.0.0.0') else host}:{port}"
 
 
 def _read_field(entry: ElementTree.Element, name: str) -> str:
