@@ -6,10 +6,17 @@
   <property name="dfs.datanode.http.address" value="@NODE@:0"/>
   <property name="dfs.datanode.ipc.address" value="@NODE@:0"/>
   <property name="dfs.namenode.datanode.registration.ip-hostname-check" value="false"/>
-  <property name="dfs.replication" value="@REPLICATION@"/>
-  <property name="dfs.client.block.write.replace-datanode-on-failure.best-effort" value="true"/>
   <!-- A published file must outlast a power cut. -->
   <property name="dfs.datanode.synconclose" value="true"/>
+
+  <property name="dfs.namenode.kerberos.principal" value="@DAEMON@"/>
+  <property name="dfs.namenode.keytab.file" value="@REALM@/daemon.keytab"/>
+  <property name="dfs.datanode.kerberos.principal" value="@DAEMON@"/>
+  <property name="dfs.datanode.keytab.file" value="@REALM@/daemon.keytab"/>
+  <property name="dfs.block.access.token.enable" value="true"/>
+  <property name="dfs.data.transfer.protection" value="authentication"/>
+  <!-- Lets a DataNode speak plain HTTP on a port that needs no root. -->
+  <property name="ignore.secure.ports.for.testing" value="true"/>
 
   <!-- The defaults of these waits suit thousands of nodes. -->
   <property name="dfs.namenode.safemode.extension" value="0"/>

@@ -13,17 +13,18 @@
   <property name="mapreduce.map.speculative" value="false"/>
   <property name="mapreduce.reduce.speculative" value="false"/>
   <property name="mapreduce.job.reduce.slowstart.completedmaps" value="1"/>
-  <property name="mapreduce.client.submit.file.replication" value="@REPLICATION@"/>
 
-  <!-- A task's container holds its JVM and its Python process. -->
-  <property name="yarn.app.mapreduce.am.resource.mb" value="768"/>
-  <property name="mapreduce.map.memory.mb" value="2048"/>
-  <property name="mapreduce.reduce.memory.mb" value="3072"/>
-  <property name="mapreduce.task.io.sort.mb" value="32"/>
-  <property name="cabcast.java" value="@@HOME@/java.options -cp @HOME@/hadoop.jar:$CLASSPATH"/>
-  <property name="yarn.app.mapreduce.am.command-opts" value="${cabcast.java} -Xmx512m"/>
-  <property name="mapreduce.map.java.opts" value="${cabcast.java} -Xmx768m"/>
-  <property name="mapreduce.reduce.java.opts" value="${cabcast.java} -Xmx1024m"/>
+  <!-- The nodes see the driver's Python, so it is not sent to them. -->
+  <property name="cabcast.python.is-shared" value="true"/>
+
+  <property name="yarn.app.mapreduce.am.resource.mb" value="1024"/>
+  <property name="cabcast.java"
+            value="@@HOME@/java.options -cp @HOME@/hadoop.jar:$CLASSPATH
+                   -Djava.security.krb5.conf=$HADOOP_CONF_DIR/krb5.conf -Xmx384m
+                   -XX:CompressedClassSpaceSize=128m -XX:ReservedCodeCacheSize=64m"/>
+  <property name="yarn.app.mapreduce.am.command-opts" value="${cabcast.java}"/>
+  <property name="mapreduce.map.java.opts" value="${cabcast.java}"/>
+  <property name="mapreduce.reduce.java.opts" value="${cabcast.java}"/>
 
   <property name="yarn.app.mapreduce.am.scheduler.heartbeat.interval-ms" value="50"/>
 </configuration>

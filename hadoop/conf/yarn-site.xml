@@ -8,7 +8,12 @@
   <property name="yarn.nodemanager.hostname" value="@NODE@"/>
   <property name="yarn.nodemanager.localizer.address" value="@NODE@:0"/>
   <property name="yarn.nodemanager.webapp.address" value="@NODE@:0"/>
-  <!-- There is no login, so a web page that reaches this port must not be able to run a job. -->
+
+  <property name="yarn.resourcemanager.principal" value="@DAEMON@"/>
+  <property name="yarn.resourcemanager.keytab" value="@REALM@/daemon.keytab"/>
+  <property name="yarn.nodemanager.principal" value="@DAEMON@"/>
+  <property name="yarn.nodemanager.keytab" value="@REALM@/daemon.keytab"/>
+  <!-- A browser that holds the owner's ticket must not let a web page run a job. -->
   <property name="yarn.webapp.enable-rest-app-submissions" value="false"/>
 
   <property name="yarn.nodemanager.aux-services" value="mapreduce_shuffle"/>
@@ -16,7 +21,6 @@
             value="JAVA_HOME,HADOOP_CONF_DIR,PATH,LANG,TZ,LD_PRELOAD"/>
   <property name="yarn.nodemanager.log-dirs" value="@STATE@/logs/tasks"/>
   <property name="yarn.nodemanager.resource.memory-mb" value="@MEMORY_MB@"/>
-  <property name="yarn.nodemanager.vmem-check-enabled" value="false"/>
   <property name="yarn.scheduler.minimum-allocation-mb" value="256"/>
   <!-- A large disk that is 90% full still has room. -->
   <property name="yarn.nodemanager.disk-health-checker.max-disk-utilization-per-disk-percentage"

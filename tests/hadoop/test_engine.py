@@ -1,14 +1,9 @@
 """The engine on a small job whose tasks misbehave."""
 
-import contextlib
 import os
-import re
-import shutil
 import signal
-import subprocess
-import threading
 import uuid
-from pathlib import Path
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -16,8 +11,11 @@ import pytest
 from cabcast import CabcastError
 from cabcast.engine import LocalEngine
 from cabcast.engine.hadoop import driver
-from cabcast.filesystem.hdfs.site import find_hadoop, find_site_folder
+from cabcast.engine.hadoop.environment import publish_environment
+from cabcast.filesystem.hdfs.site import find_site_folder
+from tests.support import toy_jobs
 from tests.support.hdfs import list_applications, wait_until
+from tests.support.ports import check_refusals, list_listeners
 from tests.support.toy_jobs import make_job
 
 pytestmark = pytest.mark.hadoop
@@ -29,16 +27,10 @@ def toy_jobs_on_the_nodes(monkeypatch, request):
 
 
 @pytest.fixture
-def impatient_cluster(tmp_path, monkeypatch):
+def impatient_cluster(monkeypatch):
     """Allows a task five seconds of silence."""
-    site = shutil.copytree(find_site_folder(), tmp_path / "site") / "mapred-site.xml"
-    settings = {
-        "mapreduce.task.timeout": 5000,
-        "mapreduce.task.timeout.check-interval-ms": 200,
-    }
-    added = "".join(f'<property name="{name}" value="{n}"/>' for name, n in settings.items())
-    site.write_text(site.read_text().replace("</configuration>", f"{added}</configuration>"))
-    monkeypatch.setenv("HADOOP_CONF_DIR", str(site.parent))
+    settings = "mapreduce.task.timeout=5000 mapreduce.task.timeout.check-interval-ms=200"
+    monkeypatch.setenv("CABCAST_HADOOP_SETTINGS", settings)
 
 
 def test_a_killed_map_and_hostile_names_change_nothing(engine, folder, tmp_path, monkeypatch):
@@ -57,6 +49,20 @@ def test_a_killed_map_and_hostile_names_change_nothing(engine, folder, tmp_path,
     assert (place / "began-3").read_bytes() == b"again"
     assert counters[0]["rows_read"] == sum(range(10, 17))
     assert not (tmp_path / "ran").exists()
+
+
+def test_python_is_sent_once_to_nodes_that_lack_it(engine, folder, monkeypatch, caplog):
+    caplog.set_level("INFO", "cabcast")
+    monkeypatch.setenv("CABCAST_HADOOP_SETTINGS", "cabcast.python.is-shared=false")
+    archive = publish_environment(folder.make_private_folder(".cabcast"))
+    caplog.clear()
+
+    engine.run(make_job(folder, 1, fault="import all"))
+
+    assert "Sending Python" not in caplog.text
+    files = (folder / "loaded").read_bytes().decode().splitlines()
+    assert any("/scipy/" in file for file in files)
+    assert [file for file in files if f"/{archive.name}/" not in file] == [toy_jobs.__file__]
 
 
 class TestAFailedTask:
@@ -79,31 +85,23 @@ class TestAFailedTask:
         assert (folder / "began-0").exists()
 
 
-def test_a_running_job_listens_only_on_loopback_and_ctrl_c_kills_it(engine, folder):
-    name, listeners = uuid.uuid4().hex, []
+def test_a_running_job_lets_no_stranger_in_and_ctrl_c_kills_it(engine, folder):
+    name, state = uuid.uuid4().hex, find_site_folder().parents[1]
 
     def look_then_interrupt():
         try:
             wait_until((folder / "began-0").exists)
-            listeners.extend(list_listeners())
+            return check_refusals(lambda: list_listeners(state), folder / "began-0")
         finally:
             os.kill(os.getpid(), signal.SIGINT)
 
-    threading.Thread(target=look_then_interrupt).start()
-    with pytest.raises(KeyboardInterrupt):
-        engine.run(make_job(folder, 1, fault="hang", name=name))
+    with ThreadPoolExecutor() as pool:
+        look = pool.submit(look_then_interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            engine.run(make_job(folder, 1, fault="hang", name=name))
+    listeners = look.result()
 
     assert [application["state"] for application in list_applications(name)] == ["KILLED"]
     classes = {"NameNode", "DataNode", "ResourceManager", "NodeManager", "MRAppMaster", "YarnChild"}
     assert {main for main, _ in listeners} == classes
     assert {host for _, host in listeners} == {"127.0.0.1"}
-
-
-def list_listeners():
-    """The main class and the host of each socket on which a JVM of this installation listens."""
-    table = subprocess.run(["ss", "-Hltunp"], check=True, capture_output=True, text=True).stdout
-    for host, pid in re.findall(r'(\S+):\d+ +\S+ +users:\(\("java",pid=(\d+)', table):
-        with contextlib.suppress(FileNotFoundError):
-            command = Path("/proc", pid, "cmdline").read_text()
-            if str(find_hadoop().resolve().parents[1]) in command:
-                yield re.search(r"\0org\.apache\.hadoop\.[\w.]+\.(\w+)\0", command)[1], host

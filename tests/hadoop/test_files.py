@@ -1,6 +1,7 @@
 import os
 import signal
 import threading
+import time
 
 import numpy as np
 import pytest
@@ -28,8 +29,13 @@ def test_files_behave_as_on_a_disk(folder, tmp_path):
         for failing in (absent.read_bytes, absent.size, absent.open, lambda: absent.replace(file)):
             with pytest.raises(FileNotFoundError):
                 failing()
-        (root / "a").remove()
-        return [*seen, file.exists()]
+        assert abs(file.modified() - time.time()) < 60
+        file.parent.replace(root / "c" / "moved")
+        with pytest.raises(OSError, match="not empty"):
+            (root / "a").replace(root / "c")
+        seen += [file.exists(), (root / "c" / "moved" / "file").read_bytes()]
+        (root / "c").remove()
+        return [*seen, (root / "c").exists()]
 
     expected = observe(locate(tmp_path))
     assert observe(folder / "unlocked") == expected
@@ -48,7 +54,7 @@ def test_a_name_stays_text(folder, name):
 
 
 def test_a_large_file_is_written_and_read_in_pieces_and_never_mixed(folder, monkeypatch):
-    monkeypatch.setattr(hdfs, "_UPLOAD_BYTES", 300_000)
+    monkeypatch.setattr(hdfs, "_SPOOL_BYTES", 300_000)
     monkeypatch.setattr(hdfs, "_SMALL_FILE_BYTES", 100_000)
     content, file = np.random.default_rng(0).bytes(1_000_000), folder / "large"
     with file.publishing() as writer:
@@ -64,6 +70,15 @@ def test_a_large_file_is_written_and_read_in_pieces_and_never_mixed(folder, monk
         reader.seek(0)
         with pytest.raises(FileNotFoundError):
             reader.read()
+
+
+def test_a_file_over_64_mb_is_written_with_fewer_datanodes_than_copies(folder):
+    piece, file = np.random.default_rng(0).bytes(1 << 20), folder / "large"
+    with file.publishing() as writer:
+        for _ in range(70):
+            writer.write(piece)
+    assert file._client.describe(file.path)["replication"] == 3
+    assert file.read_bytes() == piece * 70
 
 
 def test_the_lock_admits_one_writer_at_a_time(folder):

@@ -5,11 +5,13 @@ import subprocess
 import time
 import uuid
 from contextlib import contextmanager
-from urllib.request import ProxyHandler, build_opener
+from urllib.request import ProxyHandler, Request, build_opener
 
 from cabcast import CabcastError
 from cabcast.filesystem import locate
 from cabcast.filesystem.hdfs import lock
+from cabcast.filesystem.hdfs.access import find_access
+from cabcast.filesystem.hdfs.kerberos import negotiate
 from cabcast.filesystem.hdfs.site import find_hadoop, read_site
 
 
@@ -29,7 +31,9 @@ def run_hadoop(*arguments):
 def list_applications(name):
     """The YARN applications whose name holds `name`, oldest first."""
     address = read_site("yarn")["yarn.resourcemanager.webapp.address"]
-    with build_opener(ProxyHandler({})).open(f"http://{address}/ws/v1/cluster/apps") as reply:
+    login = negotiate(address.partition(":")[0], find_access(locate("hdfs:///").address))
+    request = Request(f"http://{address}/ws/v1/cluster/apps", headers={"Authorization": login})
+    with build_opener(ProxyHandler({})).open(request) as reply:
         found = (json.load(reply)["apps"] or {}).get("app", [])
     return sorted((app for app in found if name in app["name"]), key=lambda app: app["id"])
 

@@ -1,7 +1,10 @@
 """A small job whose tasks can be told to misbehave."""
 
+import importlib
 import os
+import pkgutil
 import signal
+import sys
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -34,9 +37,19 @@ def map_number(plan: Plan, split: int) -> Record:
         next(iter([]))
     if plan.fault == "hang":
         time.sleep(600)
+    if plan.fault == "import all":
+        (folder / "loaded").write_bytes("\n".join(list_files_of_every_stage()).encode())
     key = plan.keys[split % len(plan.keys)]
     arrays = {"numbers": np.array([split]), "noise": np.random.default_rng(split).random(9)}
     return Record(key, arrays, {"rows read": 10 + split, key: 1})
+
+
+def list_files_of_every_stage():
+    for stage in ("cabcast.ingestion", "cabcast.forecasting", "cabcast.analytics"):
+        for module in pkgutil.walk_packages(importlib.import_module(stage).__path__, f"{stage}."):
+            importlib.import_module(module.name)
+    files = {getattr(module, "__file__", None) or "" for module in list(sys.modules.values())}
+    return [sys.executable, *(file for file in files if file.startswith("/"))]
 
 
 def reduce_numbers(plan: Plan, records: Sequence[Record]) -> Record:
