@@ -5,7 +5,13 @@ from typing import TYPE_CHECKING
 
 import click
 
-from cabcast.cli.options import engine_option, output_option, service_option, store_option
+from cabcast.cli.options import (
+    TABLE_SUFFIXES,
+    engine_option,
+    output_option,
+    service_option,
+    store_option,
+)
 from cabcast.cli.output import show_table
 from cabcast.cli.reading import reading_options
 from cabcast.tables import ReadOptions
@@ -71,7 +77,7 @@ def cluster(
 @click.option("--lon", metavar="COLUMN", help="The column of longitudes.")
 @_radius_option
 @reading_options("time", "date_order", "decimal")
-@output_option(".csv", ".parquet", ".html")
+@output_option(*TABLE_SUFFIXES, ".html")
 @store_option
 @engine_option
 def hotspots(

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from cabcast.cli.options import output_option, service_option, store_option
+from cabcast.cli.options import TABLE_SUFFIXES, output_option, service_option, store_option
 from cabcast.cli.output import show_table
 from cabcast.cli.reading import reading_options
 from cabcast.tables.options import ReadOptions
@@ -30,7 +30,7 @@ _every_option = click.option(
     "if stored so finely]",
 )
 _series_options = reading_options("time", "value", "zone", "date_order", "decimal")
-_output_option = output_option(".csv", ".parquet", ".html")
+_output_option = output_option(*TABLE_SUFFIXES, ".html")
 
 
 @click.command()

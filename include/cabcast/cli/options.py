@@ -12,6 +12,8 @@ from cabcast.core.errors import CabcastError
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
+TABLE_SUFFIXES = (".csv", ".parquet", ".xlsx", ".json")
+
 
 class _Date(click.ParamType):
     name = "date"
@@ -59,7 +61,7 @@ service_option = click.option(
 
 def output_option(*suffixes: str) -> Callable[[Command], Command]:
     """--output, for a file with one of these endings: by default, those of a table."""
-    suffixes = suffixes or (".csv", ".parquet")
+    suffixes = suffixes or TABLE_SUFFIXES
 
     def check(ctx: click.Context, param: click.Parameter, path: Path | None) -> Path | None:
         if path and path.suffix.lower() not in suffixes:

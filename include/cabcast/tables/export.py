@@ -1,10 +1,11 @@
-"""Tables as the CSV and Parquet files that users take away."""
+"""Tables as the CSV, Parquet, Excel and JSON files that users take away."""
 
 import itertools
 from collections.abc import Iterable
 from pathlib import Path
 from typing import BinaryIO
 
+import msgspec
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -17,11 +18,13 @@ _FORMULA_START = r"^([=+\-@\t\r])"
 _NUMBER = r"^[+-]?[0-9]*[.,]?[0-9]+([eE][+-]?[0-9]+)?$"
 _NEEDS_QUOTES = r'[",\r\n]'
 _DATE_COLUMN = "date"
+_JSON_ROWS = 10_000  # held as objects at a time
 
 
 def write_table(pieces: Iterable[pd.DataFrame], path: Path) -> None:
     """Write a table, given in one or more pieces, in the format that the name asks for."""
-    write = _write_parquet if path.suffix.lower() == ".parquet" else write_csv
+    writers = {".parquet": _write_parquet, ".xlsx": _write_workbook, ".json": _write_json}
+    write = writers.get(path.suffix.lower(), write_csv)
     with locate(path).publishing() as file:
         write(pieces, file)
 
@@ -29,7 +32,7 @@ def write_table(pieces: Iterable[pd.DataFrame], path: Path) -> None:
 def write_csv(pieces: Iterable[pd.DataFrame], file: BinaryIO) -> None:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     for number, piece in enumerate(pieces):
-        table = _to_arrow(piece)
+        table = convert_to_arrow(piece)
         if number == 0:
             names = [_disarm(pa.array([name])) for name in table.column_names]
             _write_rows(pa.table(names, table.column_names), file)
@@ -65,14 +68,33 @@ def _disarm(text: pa.Array) -> pa.Array:
 
 
 def _write_parquet(pieces: Iterable[pd.DataFrame], file: BinaryIO) -> None:
-    tables = map(_to_arrow, pieces)
+    tables = map(convert_to_arrow, pieces)
     first = next(tables)
     with pq.ParquetWriter(file, first.schema, compression="zstd") as writer:
         for table in itertools.chain([first], tables):
             writer.write_table(table)
 
 
-def _to_arrow(frame: pd.DataFrame) -> pa.Table:
+def _write_workbook(pieces: Iterable[pd.DataFrame], file: BinaryIO) -> None:
+    from cabcast.tables.sheets import add_table, create_workbook
+
+    with create_workbook(file) as workbook:
+        add_table(workbook, "Table", map(convert_to_arrow, pieces))
+
+
+def _write_json(pieces: Iterable[pd.DataFrame], file: BinaryIO) -> None:
+    """A list with an object for each row, on a line of its own. A blank is null."""
+    encode = msgspec.json.Encoder(enc_hook=lambda time: time.isoformat()).encode  # pandas' own
+    batches = (
+        batch for piece in pieces for batch in convert_to_arrow(piece).to_batches(_JSON_ROWS)
+    )
+    file.write(b"[")
+    for number, row in enumerate(row for batch in batches for row in batch.to_pylist()):
+        file.write((b",\n" if number else b"\n") + encode(row))
+    file.write(b"\n]\n")
+
+
+def convert_to_arrow(frame: pd.DataFrame) -> pa.Table:
     table = pa.Table.from_pandas(frame, preserve_index=False).replace_schema_metadata()
     # pandas has no type for whole days.
     days = frame.get(_DATE_COLUMN)
