@@ -39,6 +39,7 @@ os.environ.update(
 os.environ["no_proxy"] = ",".join(filter(None, [getproxies().get("no"), "127.0.0.1,localhost"]))
 
 RUNNING = STATE / "running.json"
+COMPONENT_ENDED = STATE / "component-ended"
 PROGRAMS = Path(sys.executable).parent
 COMPONENTS = {
     "api-server": [],
@@ -91,6 +92,7 @@ def restart(settings: dict[str, str]) -> None:
 
 def start(settings: dict[str, str]) -> None:
     click.echo("Starting Airflow", err=True)
+    COMPONENT_ENDED.unlink(missing_ok=True)
     with (STATE / "services.log").open("wb") as log:
         supervisor = subprocess.Popen(
             [sys.executable, __file__, "serve", "--as-given"],
@@ -104,7 +106,11 @@ def start(settings: dict[str, str]) -> None:
     started, deadline = dt.datetime.now(dt.UTC), time.monotonic() + START_SECONDS
     try:
         while not is_ready(settings, started):
-            if supervisor.poll() is not None or time.monotonic() > deadline:
+            if (
+                supervisor.poll() is not None
+                or COMPONENT_ENDED.exists()
+                or time.monotonic() > deadline
+            ):
                 raise CabcastError(f"Airflow did not start. See {STATE / 'services.log'}")
             time.sleep(0.5)
     except BaseException:
@@ -187,7 +193,10 @@ def serve(as_given: bool) -> None:
     running: dict[str, subprocess.Popen[bytes]] = {}
     while True:
         for name, options in COMPONENTS.items():
-            if name not in running or running[name].poll() is not None:
+            if name in running and running[name].poll() is not None:
+                COMPONENT_ENDED.touch()  # During a start, this ends the wait.
+                del running[name]
+            if name not in running:
                 running[name] = subprocess.Popen([airflow, name, *options], env=environment)
         time.sleep(10)
 

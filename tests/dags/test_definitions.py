@@ -35,9 +35,8 @@ dags = {
 }
 heavy = [name for name in ("pydoop", "sklearn", "plotly", "cabcast.store") if name in sys.modules]
 plugins = [plugin["name"] for plugin in get_plugin_info()]
-from cabcast.operations.airflow import connection
 from cabcast.operations.airflow.page.overview import render_overview
-page = render_overview(connection.open_store(), connection.open_inbox, lambda runs: [])
+page = render_overview(cabcast.Store(), lambda: cabcast.Store().root / "inbox", lambda runs: [])
 print(json.dumps(dict(dags=dags, heavy=heavy, plugins=plugins, page=page, home=cabcast.__file__)))
 """
 
@@ -52,7 +51,7 @@ def parsed(tmp_path_factory):
         "AIRFLOW_HOME": str(folder / "airflow"),
         "AIRFLOW__CORE__PLUGINS_FOLDER": str(folder / "share/cabcast/plugins"),
         "CABCAST_STORE": str(folder / "store"),
-        "CABCAST_INBOX": str(folder / "inbox"),
+        "CABCAST_INBOX": "hdfs:///inbox",  # Parsing asks no cluster.
         "CABCAST_TRAINING": '{"rounds": 5}',
     }
     command = [sys.executable, "-c", DESCRIBE, folder / "share/cabcast/dags"]
@@ -83,6 +82,11 @@ def test_the_installed_plugin_serves_its_page(parsed):
 def test_each_round_is_a_task(parsed):
     rounds = [task for task in parsed["dags"]["cabcast_retrain"]["tasks"] if "round" in task]
     assert rounds == [f"service.round_{number}" for number in range(1, 6)]
+
+
+def test_an_inbox_on_hdfs_is_watched_and_no_sensor_follows_a_download(parsed):
+    assert "watch_inbox" in parsed["dags"]["cabcast_forecast"]["tasks"]
+    assert not any("hdfs" in task for task in parsed["dags"]["cabcast_ingest"]["tasks"])
 
 
 def test_parsing_leaves_the_product_unloaded(parsed):

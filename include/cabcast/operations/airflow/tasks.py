@@ -61,7 +61,7 @@ def report_failure(context: Any) -> None:
 def report_success(context: Any) -> None:
     from cabcast.operations.problems import close_failures
 
-    # The failure of a task that was killed is reported from outside it, with no subject.
+    # The failure of a task that was lost is reported from outside it, with no subject.
     subjects = (_name_subject(context), context["ti"].dag_id)
     close_failures(_open_shared_store(), [_name_step(context, subject) for subject in subjects])
 
@@ -93,4 +93,4 @@ def _explain(error: object) -> str:
         return "Its file did not appear in all the time that the run waited."
     if isinstance(error, BaseException):
         return f"{type(error).__name__}: {str(error).rstrip('.')}. The task's log has the details."
-    return "The task was stopped from outside, perhaps by a restart or for lack of memory."
+    return "The task was stopped from outside, perhaps by a restart."

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from airflow.api.common.airflow_health import get_airflow_health
 from airflow.models import DagModel, DagRun
 from airflow.utils.session import create_session
+from airflow.utils.state import TaskInstanceState
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
@@ -32,10 +33,12 @@ def _check_dag(session: Session, dag_id: str, explained_runs: Collection[str]) -
     ended = runs.where(DagRun.state.in_(["success", "failed"]), DagRun.end_date.is_not(None))
     last = session.scalar(ended.order_by(DagRun.end_date.desc()))
     if last and last.state == "failed" and name_run(dag_id, last.run_id) not in explained_runs:
+        failed = last.get_task_instances(state=[TaskInstanceState.FAILED], session=session)
+        steps = ", ".join(sorted({f"`{task.task_id}`" for task in failed})) or "no task"
         yield Problem(
             dag_id,
-            f"Its last run, `{last.run_id}`, failed and left no cause in the store. Unless someone "
-            "stopped it, its worker could not reach the store: the store and the inbox must be "
-            "shared by all of Airflow's machines. The task's log says more.",
+            f"Its last run, `{last.run_id}`, failed at {steps} and left no cause in the store. It "
+            "was stopped, or killed for lack of memory, or its worker sees no store: the store and "
+            "the inbox must be shared by all of Airflow's machines. The task's log says which.",
             last.end_date,
         )
