@@ -1,4 +1,4 @@
-"""Counting rule 6: what a load does to the loads before it."""
+"""What a load does to the loads before it, case by case."""
 
 import tempfile
 from pathlib import Path
@@ -101,10 +101,19 @@ def test_editions_of_one_export_count_each_trip_once(store, tmp_path, windows):
 
 def test_a_corrected_edition_replaces_the_old_to_its_edges(store, tmp_path):
     cabcast.ingest(store, save(MARCH, tmp_path / "log.csv"))
-    corrected = MARCH[3:-3].replace({"zone": {"port": "harbour"}})
-    cabcast.ingest(store, save(corrected, tmp_path / "log.csv"))
+    corrected = MARCH.drop(MARCH.index[1:-1:40]).replace({"zone": {"port": "harbour"}})
+    [receipt] = cabcast.ingest(store, save(corrected, tmp_path / "log.csv"))
     assert stored(store) == count_trips(corrected)
     assert store.history().zones == ("harbour", "north", "south")
+    assert receipt.outcome.withdrawn - receipt.outcome.new == len(MARCH) - len(corrected)
+    cabcast.remove(store, "log.csv", load="last")
+    assert stored(store) == count_trips(MARCH)
+
+
+def test_an_export_may_go_back_to_its_first_edition(store, tmp_path):
+    for edition in (MARCH, MARCH.replace({"zone": {"port": "harbour"}}), MARCH):
+        cabcast.ingest(store, save(edition, tmp_path / "log.csv"))
+    assert stored(store) == count_trips(MARCH)
 
 
 def test_an_editions_tail_erases_nothing(store, tmp_path):
@@ -116,11 +125,9 @@ def test_an_editions_tail_erases_nothing(store, tmp_path):
 
 
 @pytest.mark.parametrize("every", [3, 50])
-def test_an_edition_under_half_the_size_needs_replace(store, tmp_path, every):
+def test_a_file_that_repeats_few_trips_withdraws_only_with_replace(store, tmp_path, every):
     cabcast.ingest(store, save(MARCH, tmp_path / "log.csv"))
-    thinned = save(MARCH[::every], tmp_path / "log.csv")
-    with pytest.raises(CabcastError, match=r"under half.*--replace"):
-        cabcast.ingest(store, thinned)
+    cabcast.ingest(store, thinned := save(MARCH[::every], tmp_path / "log.csv"))
     assert stored(store) == count_trips(MARCH)
     cabcast.ingest(store, thinned, replace=True)
     inner = lambda counts: {k: v for k, v in counts.items() if 1 < k[0].day < 14}  # noqa: E731
@@ -139,13 +146,15 @@ def test_a_tlc_month_is_one_source_in_any_format_and_folder(store, tmp_path):
 
 
 @pytest.mark.parametrize("per_day", [400, 8])
-def test_two_sources_over_the_same_days_need_add_or_replace(store, tmp_path, per_day):
+@pytest.mark.parametrize(("name", "add"), [("west", False), ("east", False), ("east", True)])
+def test_a_second_depot_adds_up_and_replace_leaves_it_alone(store, tmp_path, per_day, name, add):
     depot = simulate_log("2024-03-01", "2024-03-15", per_day, seed=1)
     cabcast.ingest(store, save(MARCH, tmp_path / "east.csv"))
-    with pytest.raises(CabcastError, match=r"west\.csv and .*east\.csv.*--add.*--replace"):
-        cabcast.ingest(store, save(depot, tmp_path / "west.csv"))
-    cabcast.ingest(store, tmp_path / "west.csv", add=True)
+    cabcast.ingest(store, save(depot, tmp_path / f"{name}.csv"), add=add)
     assert stored(store) == count_trips(MARCH, depot)
+    re_export = MARCH.drop(MARCH.index[100:200])
+    cabcast.ingest(store, save(re_export, tmp_path / "east.csv"), replace=True)
+    assert stored(store) == count_trips(re_export, depot)
 
 
 def test_a_depots_new_edition_leaves_the_other_depot_alone(store, tmp_path):
@@ -166,21 +175,78 @@ def test_replace_takes_a_re_export_in_place_of_the_days_it_covers(store, tmp_pat
     assert stored(store) == count_trips(MARCH)
 
 
-def test_a_count_table_has_no_tail(store, tmp_path):
-    def counts(start, end, pickups):
-        return pd.DataFrame({"date": pd.date_range(start, end), "zone": 1, "pickups": pickups})
+def test_a_source_of_many_loads_is_removed_only_as_far_as_asked(store, tmp_path):
+    windows = [between(MARCH, f"2024-03-0{day}", f"2024-03-0{day + 3}") for day in (1, 2, 3)]
+    for window in windows:
+        cabcast.ingest(store, save(window, tmp_path / "export.csv"))
+    with pytest.raises(CabcastError, match=r"has 3 loads, of 5 days.*--load last"):
+        cabcast.remove(store, "export.csv")
+    cabcast.remove(store, "export.csv", load=1)
+    cabcast.remove(store, "export.csv", load="last")
+    assert stored(store) == count_trips(windows[1])
+    assert cabcast.status(store).services[0].days_covered == 3
+    cabcast.remove(store, "export.csv", load="all")
+    assert not list(Path(str(store.root)).glob("*/service=*/*"))
 
-    cabcast.ingest(store, save(counts("2024-01-01", "2024-01-31", 10), tmp_path / "a.csv"))
-    with pytest.raises(CabcastError, match="both cover 2024-01-31"):
-        cabcast.ingest(store, save(counts("2024-01-31", "2024-02-29", 0), tmp_path / "b.csv"))
-    cabcast.ingest(store, save(counts("2024-01-31", "2024-02-02", 4), tmp_path / "a.csv"))
-    assert cabcast.demand(store)["pickups"].tolist() == [10] * 30 + [4] * 3
+
+def test_rows_in_the_future_can_be_refused(store):
+    start = pd.Timestamp.now() + pd.Timedelta(days=365)
+    with pytest.raises(CabcastError, match="rows in the future"):
+        cabcast.ingest(store, simulate_log(start, start + pd.Timedelta("1D")), refuse_future=True)
+    cabcast.ingest(store, MARCH, refuse_future=True)
 
 
-def test_two_frames_over_the_same_days_are_not_taken_for_editions(store):
-    cabcast.ingest(store, MARCH)
-    with pytest.raises(CabcastError, match="--add"):
-        cabcast.ingest(store, simulate_log("2024-03-01", "2024-03-15", seed=1))
+@pytest.mark.parametrize("rounding", ["D", "min"])
+def test_rows_that_cannot_tell_get_both_readings_and_the_answer_is_kept(store, tmp_path, rounding):
+    def rounded(log):
+        return log.assign(pickup_time=log["pickup_time"].dt.floor(rounding))
+
+    first, second = (between(MARCH, "2024-03-01", f"2024-03-03 {hour}:00") for hour in (12, 18))
+    second = between(second, "2024-03-03", "2024-03-04")
+    cabcast.ingest(store, save(first if rounding == "min" else rounded(first), tmp_path / "a.csv"))
+    shared = len(between(first, "2024-03-03", "2024-03-04"))
+    readings = rf"--add: .* {shared + len(second)}\. .*--replace: {len(second)}\."
+    with pytest.raises(CabcastError, match=readings):
+        cabcast.ingest(store, save(rounded(second), tmp_path / "a.csv"))
+    cabcast.ingest(store, tmp_path / "a.csv", replace=True)
+    cabcast.ingest(
+        store, save(rounded(between(MARCH, "2024-03-03", "2024-03-15")), tmp_path / "a.csv")
+    )
+    assert read_counts(cabcast.demand(store)) == count_trips(MARCH, step="D")
+
+
+def test_the_later_row_of_an_id_wins_and_no_id_is_kept_in_the_clear(store):
+    log = between(simulate_log("2024-02-28", "2024-03-03"), "2024-02-28", "2024-03-03")
+    log = log.assign(trip_id=[f"SECRET-{n + 5000}" for n in range(len(log))], plate="SECRET-CAB")
+    cabcast.ingest(store, log)
+    moved = between(log, "2024-03-01", "2024-03-02")[:1].copy()
+    moved["pickup_time"] -= pd.Timedelta(hours=2)
+    [receipt] = cabcast.ingest(store, moved)
+    assert (receipt.outcome.new, receipt.outcome.corrected) == (0, 1)
+    assert stored(store) == count_trips(log.drop(moved.index), moved)
+    for file in Path(str(store.root)).rglob("*.parquet"):
+        assert "secret" not in pd.read_parquet(file, partitioning=None).to_csv().lower()
+
+
+def test_a_trip_exported_before_it_ends_counts_once(store):
+    log = MARCH[:50].assign(dropoff_time=MARCH["pickup_time"] + pd.Timedelta(minutes=30))
+    running = log[:40].copy()
+    running.loc[running.index[-8:], "dropoff_time"] = pd.NaT
+    cabcast.ingest(store, running)
+    cabcast.ingest(store, log[30:])
+    assert cabcast.demand(store, measure="cab-hours")["cab_hours"].sum() == 25
+
+
+def test_trips_and_a_tlc_month_of_the_same_days_need_an_answer(store, tmp_path):
+    month = tlc_month(tmp_path / "green_tripdata_2024-03.csv", MARCH)
+    cabcast.ingest(store, month)
+    days = between(MARCH, "2024-03-03", "2024-03-05").assign(zone=7)
+    with pytest.raises(CabcastError, match=r"cannot be compared.*--add.*--replace"):
+        cabcast.ingest(store, days, service="green")
+    cabcast.ingest(store, days, service="green", replace=True)
+    assert cabcast.demand(store)["pickups"].sum() == len(MARCH)
+    cabcast.ingest(store, month, replace=True)
+    assert cabcast.demand(store)["pickups"].sum() == len(MARCH)
 
 
 def test_the_same_file_read_another_way_replaces_the_first_reading(store, tmp_path):

@@ -2,6 +2,7 @@ import errno
 import itertools
 import os
 
+import duckdb
 import pytest
 
 import cabcast
@@ -81,17 +82,21 @@ def test_a_disk_that_fills_leaves_the_old_store(store, tmp_path, monkeypatch, wr
 
 @pytest.mark.parametrize("damage", [lambda file: file.write_bytes(b"PAR1"), os.remove])
 def test_a_damaged_month_is_named_and_can_be_loaded_again(store, tmp_path, damage):
-    damage(store / "demand" / "service=fleet" / "2024-02.parquet")
+    for table in ("demand", "records"):
+        damage(store / table / "service=fleet" / "2024-02.parquet")
     with pytest.raises(CabcastError, match=r"2024-02\.parquet is damaged.*cabcast repair"):
         read_demand(store)
-    [advice] = cabcast.repair(store)
+    advice, _ = cabcast.repair(store)
     assert "export.csv" in advice
     assert read_demand(store) == expect_demand(EARLY.drop(between(LOG, "2024-02", "2024-03").index))
     faults.ingest(store, save(EARLY, tmp_path / "export.csv"))
     assert read_demand(store) == expect_demand(EARLY)
 
 
-@pytest.mark.parametrize("path", ["catalog.json", "daily/service=fleet/days.parquet"])
+@pytest.mark.parametrize(
+    "path",
+    ["catalog.json", "daily/service=fleet/days.parquet", "demand/service=fleet/2024-02.parquet"],
+)
 def test_what_is_derived_is_rebuilt(store, path):
     (store / path).write_bytes(b"\xff{")
     with pytest.raises(CabcastError, match=f"{path} is damaged"):
@@ -99,3 +104,30 @@ def test_what_is_derived_is_rebuilt(store, path):
     assert len(cabcast.repair(store)) == 1
     assert read_demand(store) == expect_demand(EARLY)
     assert cabcast.repair(store) == []
+
+
+@pytest.mark.parametrize("name", ["catalog.json", "catalog.copy.json"])
+def test_repair_notices_a_catalog_that_differs_from_its_copy(store, name):
+    whole = (store / name).read_text()
+    (store / name).write_text(whole.replace('"delay_days":null', '"delay_days":9'))
+    [advice] = cabcast.repair(store)
+    assert advice.startswith(f"{name} differed")
+    assert (store / name).read_text() == whole
+
+
+@pytest.mark.slow
+def test_a_remove_that_dies_before_each_of_its_renames_finishes_when_run_again(store, tmp_path):
+    faults.ingest(store, tmp_path / "export.csv")
+    copy = tmp_path / "copy"
+    for renames in itertools.count():
+        faults.copy_store(store, copy)
+        process = faults.PROCESSES.Process(target=faults.remove_and_die, args=(copy, renames))
+        process.start()
+        process.join()
+        if process.exitcode == 0:
+            break
+        cabcast.remove(copy, "export.csv", load="last")
+        facts = duckdb.execute(f"select sum(pickups) from '{copy}/demand/*/*.parquet'")
+        assert facts.fetchone() == (len(EARLY),)
+        assert cabcast.repair(copy) == []
+    assert renames > 5

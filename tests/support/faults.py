@@ -43,11 +43,20 @@ def ingest(url, *paths):
     cabcast.ingest(url, *paths, engine="local")
 
 
-def ingest_and_die(url, path, renames):
+def die_before_rename(renames):
     """Dies, with no clean-up, just before it would rename one more local file than `renames`."""
     done, rename = itertools.count(), os.replace
     os.replace = lambda *names: os._exit(9) if next(done) == renames else rename(*names)
+
+
+def ingest_and_die(url, path, renames):
+    die_before_rename(renames)
     ingest(url, path)
+
+
+def remove_and_die(url, renames):
+    die_before_rename(renames)
+    cabcast.remove(url, "export.csv", load="last")
 
 
 def train(url):

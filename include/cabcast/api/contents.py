@@ -10,9 +10,11 @@ from cabcast.core.clock import DAY_SECONDS
 from cabcast.core.conditions import WEATHER_FIELDS
 from cabcast.core.dates import DateLike, parse_date
 from cabcast.core.errors import CabcastError
+from cabcast.core.trips import CAB_HOURS, DROPOFFS, PICKUPS
 from cabcast.core.zone_ids import label_zones
 from cabcast.store import StoreLike, open_store, side_tables, spans
 from cabcast.store.catalog import Span
+from cabcast.store.closures import read_covered
 from cabcast.store.demand import Grid, parse_step, read_days, read_steps, require_step
 from cabcast.store.snapshot import Snapshot
 from cabcast.store.status import Status, read_status
@@ -40,11 +42,17 @@ def demand(
     every: str = "day",
     start: DateLike | None = None,
     end: DateLike | None = None,
+    measure: str = PICKUPS,
 ) -> "pd.DataFrame":
-    """Pickups for each zone and step, both end days included. Unknown time has no rows."""
+    """Pickups, dropoffs, revenue or cab-hours for each zone and step, both end days included.
+
+    What is unknown has no rows.
+    """
     import pandas as pd
 
-    pieces = stream_demand(store, service=service, every=every, start=start, end=end)
+    pieces = stream_demand(
+        store, service=service, every=every, start=start, end=end, measure=measure
+    )
     return pd.concat(pieces, ignore_index=True)
 
 
@@ -55,23 +63,24 @@ def stream_demand(
     every: str,
     start: DateLike | None,
     end: DateLike | None,
+    measure: str = PICKUPS,
 ) -> "Iterator[pd.DataFrame]":
     """`demand` in pieces, since years of five-minute rows do not fit in memory."""
     store = open_store(store)
     step, chosen, window = parse_step(every), store.choose_service(service), _span(start, end)
 
     def read(snapshot: Snapshot) -> Iterator[Grid]:
-        covered = snapshot.catalog.services[chosen].covered
+        covered = read_covered(snapshot, chosen)
         if not spans.clip(covered, window):
             held = spans.describe_days((covered[0][0], covered[-1][1]))
             raise CabcastError(f"{chosen} has no demand on those days. It has data from {held}.")
         require_step(snapshot, chosen, step)
-        if step == DAY_SECONDS:
+        if step == DAY_SECONDS and measure == PICKUPS:
             return iter([read_days(snapshot, chosen)])
-        return read_steps(snapshot, chosen, step, window)
+        return read_steps(snapshot, chosen, step, window, measure)
 
     column = "date" if step == DAY_SECONDS else "time"
-    return (_tabulate(grid, column, window) for grid in store.read(read))
+    return (_tabulate(grid, column, window, measure) for grid in store.read(read))
 
 
 def weather(
@@ -99,15 +108,18 @@ def _span(start: DateLike | None, end: DateLike | None) -> Span:
     return spans.to_seconds(first), spans.to_seconds(last) + DAY_SECONDS
 
 
-def _tabulate(grid: Grid, time_column: str, window: Span) -> "pd.DataFrame":
+def _tabulate(grid: Grid, time_column: str, window: Span, measure: str) -> "pd.DataFrame":
     import pandas as pd
 
-    rows = spans.contain([window], grid.times.view(np.int64)) & ~np.isnan(grid.pickups[:, 0])
-    zones = pd.Series(label_zones(grid.zones)).array
+    is_wanted = spans.contain([window], grid.times.view(np.int64))[:, None]
+    steps, zones = np.nonzero(is_wanted & ~np.isnan(grid.pickups))
+    values = grid.pickups[steps, zones]
+    if measure in (PICKUPS, DROPOFFS):
+        values = values.astype(np.int64)
     return pd.DataFrame(
         {
-            time_column: grid.times[rows].repeat(len(zones)),
-            "zone": zones.take(np.tile(np.arange(len(zones)), rows.sum())),
-            "pickups": grid.pickups[rows].ravel().astype(np.int64),
+            time_column: grid.times[steps],
+            "zone": pd.Series(label_zones(grid.zones)).array.take(zones),
+            measure.replace("-", "_"): values.round(6) if measure == CAB_HOURS else values,
         }
     )

@@ -45,6 +45,8 @@ def run(
     store: StoreLike,
     *paths: str | os.PathLike[str],
     service: str | None = None,
+    add: bool = False,
+    replace: bool = False,
     options: ReadOptions | None = None,
     engine: str | None = None,
     folder: str | os.PathLike[str] = ".",
@@ -54,7 +56,9 @@ def run(
     Each service in the files gets a forecast.csv and a report.html in `folder`.
     """
     store = open_store(store)
-    receipts = ingest(store, *paths, service=service, options=options, engine=engine)
+    receipts = ingest(
+        store, *paths, service=service, add=add, replace=replace, options=options, engine=engine
+    )
     services = sorted({receipt.service for receipt in receipts if receipt.service})
     services = services or [store.choose_service(service)]
     tags = [f"-{quote(each, safe='')}" for each in services] if services[1:] else [""]

@@ -1,20 +1,20 @@
 """`ingest`, `remove` and `repair`."""
 
+import datetime as dt
 import logging
 import os
 
 from cabcast.core.errors import CabcastError
 from cabcast.engine import choose_engine
 from cabcast.ingestion.discovery import Input
-from cabcast.ingestion.editions import OnOverlap
 from cabcast.ingestion.ingest import ingest_sources
 from cabcast.ingestion.receipt import Receipt
 from cabcast.ingestion.removal import (
     drop_unused_copies,
-    find_source,
-    list_fingerprints,
+    find_removal,
     remove_source,
 )
+from cabcast.ingestion.revision import OnOverlap
 from cabcast.store import StoreLike, open_store, paths
 from cabcast.store.repair import repair_files, restore_catalog
 from cabcast.tables import ReadOptions
@@ -30,11 +30,13 @@ def ingest(
     replace: bool = False,
     options: ReadOptions | None = None,
     engine: str | None = None,
+    refuse_future: bool = False,
 ) -> list[Receipt]:
     """Load files, folders and DataFrames of trips, counts, weather, events and zones.
 
-    If any is refused, none is stored. Where another source covers the same days, `add` says that
-    the two hold different trips, and `replace` that this one takes its place.
+    If any is refused, none is stored. Where the rows cannot tell, `add` says that they are other
+    trips than the stored ones, and `replace` that they restate them. `refuse_future` refuses
+    demand dated after tomorrow, which allows for a store that has no time zone.
     """
     store = open_store(store)
     if not inputs:
@@ -43,20 +45,36 @@ def ingest(
         raise CabcastError("--add and --replace exclude each other. Give one of them.")
     on_overlap: OnOverlap = "add" if add else "replace" if replace else "refuse"
     service = None if service is None else paths.name_service(service)
-    return ingest_sources(
-        store, inputs, choose_engine(engine, store.root), service, options, on_overlap
-    )
+    last_day = store.catalog().city.today() + dt.timedelta(1) if refuse_future else None
+    runner = choose_engine(engine, store.root)
+    return ingest_sources(store, inputs, runner, service, options, on_overlap, last_day)
 
 
-def remove(store: StoreLike, source: str | os.PathLike[str], *, service: str | None = None) -> None:
-    """Take out a source, given by its name, or by the path or name of its file."""
-    store = open_store(store)
-    before = store.catalog()
-    name, owner = find_source(before, os.fspath(source), service and store.choose_service(service))
+def remove(
+    store: StoreLike,
+    source: str | os.PathLike[str],
+    *,
+    service: str | None = None,
+    load: int | str | None = None,
+) -> None:
+    """Take out a source, given by its name, or by the path or name of its file.
+
+    Of a source with several loads, `load` says which: a number, "last" or "all".
+    """
+    store, given = open_store(store), os.fspath(source)
+    owner, request = service and paths.name_service(service), f"{given} {service} {load}"
+    if not (store.root / paths.PENDING).exists():
+        store.read(lambda snapshot: find_removal(snapshot, given, owner, load))  # before any lock
     with store.writing() as change:
-        remove_source(change, name, owner)
-    drop_unused_copies(store, list_fingerprints(before))
-    log.info("Removed %s", name)
+        if change.finished == request:
+            log.info("Finished removing %s", given)
+            return
+        removal = find_removal(change, given, owner, load)
+        remove_source(change, removal)
+        change.label = request
+    drop_unused_copies(store, [each.originals for each in removal.loads])
+    loads = f" (load {removal.loads[0].number})" if load not in (None, "all") else ""
+    log.info("Removed %s%s", removal.source, loads)
 
 
 def repair(store: StoreLike = None) -> list[str]:

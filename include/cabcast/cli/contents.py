@@ -4,7 +4,7 @@ import datetime as dt
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from cabcast.store.status import ServiceStatus, Status
 
 _LISTED = 10
+_SOURCES_LISTED = 200
 
 _from_option = click.option("--from", "start", type=DATE, help="The first day.")
 _to_option = click.option("--to", "end", type=DATE, help="The last day.")
@@ -38,8 +39,14 @@ def status(check: bool, service: str | None, store: str | None) -> None:
 @click.command()
 @click.option(
     "--every",
-    type=click.Choice(["day", "hour", "10min", "5min"], case_sensitive=False),
+    type=click.Choice(["day", "hour", "30min", "15min", "10min", "5min"], case_sensitive=False),
     default="day",
+    show_default=True,
+)
+@click.option(
+    "--measure",
+    type=click.Choice(["pickups", "dropoffs", "revenue", "cab-hours"], case_sensitive=False),
+    default="pickups",
     show_default=True,
 )
 @_from_option
@@ -47,18 +54,11 @@ def status(check: bool, service: str | None, store: str | None) -> None:
 @output_option()
 @service_option
 @store_option
-def demand(
-    every: str,
-    start: dt.date | None,
-    end: dt.date | None,
-    output: Path | None,
-    service: str | None,
-    store: str | None,
-) -> None:
-    """Give the stored pickups by zone."""
+def demand(output: Path | None, store: str | None, **options: Any) -> None:
+    """Give the stored pickups, or another measure, by zone."""
     from cabcast.api.contents import stream_demand
 
-    show_table(stream_demand(store, service=service, every=every, start=start, end=end), output)
+    show_table(stream_demand(store, **options), output)
 
 
 @click.command()
@@ -99,30 +99,44 @@ def _describe_service(service: "ServiceStatus") -> Iterator[str]:
     yield f"{service.name}: {extent}, {service.days_covered:,} days covered"
     set_aside = sum((Counter(load.set_aside) for load in service.loads), Counter[str]())
     yield f"  Rows     {describe_tally(sum(load.rows_read for load in service.loads), set_aside)}"
-    gaps = [str(first) if first == last else f"{first} to {last}" for first, last in service.gaps]
-    yield f"  Gaps     {_abridge(gaps)}"
+    yield f"  Gaps     {_list_days(service.gaps)}"
     if service.partial_days:
         yield f"  Partial  {_abridge(list(map(str, service.partial_days)))} (not trained on)"
     if model := service.model:
         yield f"  Model    {model.id}, trained until {model.trained_until}"
     else:
         yield "  Model    none"
+    if service.advice:
+        yield f"  Note     {service.advice}"
+    if service.feeds[1:]:
+        yield "  Feeds"
+        for feed in service.feeds:
+            absences = f", none for {_list_days(feed.absences)}" * bool(feed.absences)
+            yield f"    {feed.name}: {feed.first_day} to {feed.last_day}{absences}"
     yield "  Sources"
     by_source: dict[str, list[Load]] = {}
     for load in service.loads:
         by_source.setdefault(load.source, []).append(load)
-    for source, loads in by_source.items():
+    if earlier := list(by_source)[:-_SOURCES_LISTED]:
+        yield f"    {len(earlier):,} earlier sources, and:"
+    for source, loads in list(by_source.items())[-_SOURCES_LISTED:]:
         yield f"    {source}: {_describe_loads(loads)}"
 
 
 def _describe_loads(loads: list["Load"]) -> str:
     from cabcast.store.spans import describe_days
 
-    extent = describe_days((loads[0].start, max(load.end for load in loads)))
+    extent = describe_days((min(load.start for load in loads), max(load.end for load in loads)))
     counted = sum(load.rows_counted for load in loads)
     account = f"{extent}, {counted:,} of {sum(load.rows_read for load in loads):,} rows counted"
     account += f" in {len(loads):,} loads" * (len(loads) > 1)
     return account + ", some since replaced" * any(load.is_cut for load in loads)
+
+
+def _list_days(spans: list[tuple[dt.date, dt.date]]) -> str:
+    return _abridge(
+        [str(first) if first == last else f"{first} to {last}" for first, last in spans]
+    )
 
 
 def _abridge(entries: list[str]) -> str:

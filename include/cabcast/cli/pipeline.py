@@ -8,6 +8,7 @@ import click
 from cabcast.cli.forecasting import lay_out_scores
 from cabcast.cli.options import engine_option, service_option, store_option
 from cabcast.cli.reading import reading_options
+from cabcast.cli.sources import overlap_options
 
 if TYPE_CHECKING:
     from cabcast.api.pipeline import RunResult
@@ -36,6 +37,7 @@ def demo(folder: Path) -> None:
 @click.option(
     "--folder", type=_FOLDER, default=".", help="Gets forecast.csv and report.html.  [default: .]"
 )
+@overlap_options
 @reading_options()
 @service_option
 @store_option

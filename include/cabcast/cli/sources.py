@@ -5,7 +5,14 @@ from typing import Any
 import click
 
 from cabcast.cli.options import engine_option, service_option, store_option
-from cabcast.cli.reading import reading_options
+from cabcast.cli.reading import Callback, reading_options
+
+
+def overlap_options(command: Callback) -> Callback:
+    add = "The rows are other trips than the stored ones: a second depot."
+    replace = "The file restates its feed's trips for the time that it spans."
+    command = click.option("--replace", is_flag=True, help=replace)(command)
+    return click.option("--add", is_flag=True, help=add)(command)
 
 
 @click.command()
@@ -13,8 +20,7 @@ from cabcast.cli.reading import reading_options
 @click.option(
     "--service", metavar="NAME", help="Whose trips these are.  [default: TLC's name, or fleet]"
 )
-@click.option("--add", is_flag=True, help="Add to a source that covers the same days.")
-@click.option("--replace", is_flag=True, help="Replace what is stored for the same days.")
+@overlap_options
 @reading_options()
 @store_option
 @engine_option
@@ -30,16 +36,19 @@ def ingest(paths: tuple[str, ...], store: str | None, **options: Any) -> None:
 
 @click.command()
 @click.argument("source")
+@click.option(
+    "--load", metavar="NUMBER|last|all", help="Which of its loads, where the source has several."
+)
 @service_option
 @store_option
-def remove(source: str, service: str | None, store: str | None) -> None:
+def remove(source: str, load: str | None, service: str | None, store: str | None) -> None:
     """Take a source out again.
 
     SOURCE is its name in `cabcast status`, or the path or name of its file.
     """
     from cabcast.api import sources
 
-    sources.remove(store, source, service=service)
+    sources.remove(store, source, service=service, load=load and load.lower())
 
 
 @click.command()

@@ -5,6 +5,11 @@ import numpy as np
 SLOT_SECONDS = 300  # the finest step that is stored
 HOUR_SECONDS = 3600
 DAY_SECONDS = 86_400
+STEP_SECONDS = {
+    "day": DAY_SECONDS,
+    "hour": HOUR_SECONDS,
+    **{f"{minutes}min": 60 * minutes for minutes in (30, 15, 10, 5)},
+}
 
 
 def find_weekday(days: np.ndarray) -> np.ndarray:

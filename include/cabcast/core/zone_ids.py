@@ -22,6 +22,9 @@ class ZoneLookup:
         return self._ids.get(text) or self._ids.get(text.casefold(), text)
 
 
+CITYWIDE = "all"  # the one zone of a count table that names none
+
+
 def sort_zones(zones: Iterable[str]) -> tuple[str, ...]:
     """Each id once: numbers by value, then the others by their text."""
     return tuple(sorted(set(zones), key=lambda z: (0, len(z), z) if _is_number(z) else (1, 0, z)))

@@ -1,61 +1,114 @@
 """A newly counted source, as the load that the store will know it by."""
 
 import datetime as dt
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import xxhash
 
-from cabcast.core.clock import DAY_SECONDS, span_month
+from cabcast.core.clock import DAY_SECONDS, SLOT_SECONDS, span_month
+from cabcast.core.columns import Rows
 from cabcast.core.counts import Counts
-from cabcast.ingestion.merge.result import MergeResult
+from cabcast.core.trips import TripSums
+from cabcast.core.zone_ids import CITYWIDE, sort_zones
+from cabcast.ingestion.merge.plan import SourcePlan
+from cabcast.ingestion.merge.result import MergeResult, TripLog
+from cabcast.ingestion.staging import name_source
 from cabcast.ingestion.strays import find_stray_days
+from cabcast.sources.zones.spelling import unify_case
 from cabcast.store import spans
-from cabcast.store.catalog import Load, Original, Span
+from cabcast.store.catalog import FeedKind, Load, Original, Span
+from cabcast.tables import ReadOptions
 
 STRAY = "far from the other rows' dates"
 
 
 @dataclass(frozen=True)
 class Arrival:
-    service: str
+    """A trip log has `log`, a summed source `sums`, and a count table neither."""
+
     load: Load
+    options: ReadOptions
     facts: Counts
+    log: TripLog | None
+    sums: TripSums | None
+    blanks: Counts | None
+    is_step_evident: bool
+
+    @property
+    def kind(self) -> FeedKind:
+        if not self.load.is_count_table:
+            return "trips"
+        return "citywide counts" if self.facts.zones == (CITYWIDE,) else "counts"
 
 
 def prepare_arrival(
     counted: MergeResult,
-    *,
-    service: str,
-    source: str,
-    month: str | None,
+    plan: SourcePlan,
     originals: tuple[Original, ...],
-    reading: str,
+    number: int,
+    known_zones: Sequence[str],
 ) -> Arrival:
-    facts = counted.counts
     days = counted.days_with_rows.astype("datetime64[D]").view(np.int64)
-    set_aside = dict(counted.set_aside)
-    if month:
-        covered = spans.clip(spans.span_days(days), span_month(month))
+    set_aside, facts = dict(counted.set_aside), counted.counts
+    if plan.month:
+        covered = spans.clip(spans.span_days(days), span_month(plan.month))
     else:
-        facts, stray_days, stray_rows = _drop_strays(facts, counted.is_count_table)
-        covered = _find_spans(counted, facts, np.setdiff1d(days, stray_days))
-        if stray_rows:
-            set_aside[STRAY] = stray_rows
+        facts, stray_days, set_aside[STRAY] = _drop_strays(facts, counted.is_count_table)
+        last = counted.latest + (counted.step_seconds if counted.is_count_table else 1)
+        runs = find_spans(facts, np.setdiff1d(days, stray_days), counted.step_seconds)
+        covered = spans.clip(runs, (counted.earliest, last))
     load = Load(
         id=_digest(counted),
-        source=source,
+        source=name_source(plan),
         originals=originals,
-        reading=reading,
-        month=month,
+        reading=describe_reading(plan.options),
+        month=plan.month,
         is_count_table=counted.is_count_table,
         step_seconds=counted.step_seconds,
         spans=tuple(covered),
         rows_read=counted.rows_read,
         set_aside={reason: rows for reason, rows in set_aside.items() if rows},
         loaded_at=dt.datetime.now(dt.UTC).replace(microsecond=0),
+        number=number,
     )
-    return Arrival(service, load, facts)
+
+    known = [*known_zones, *unify_case(facts.zones, known_zones)]
+
+    def respell(rows: Rows) -> Rows:
+        return rows.rename_zones(unify_case(rows.zones, known))
+
+    log, sums = counted.log, counted.sums
+    if log:
+        kept = spans.contain(spans.round_to_days(covered), log.trips.times)
+        log = replace(
+            log, trips=respell(log.trips.select(kept)), depot_numbers=log.depot_numbers[kept]
+        )
+    if sums and not plan.is_tlc:
+        sums = TripSums(respell(sums.measures), respell(sums.routes))
+    if sums and set_aside.get(STRAY):
+        kept = spans.contain(spans.round_to_days(covered), sums.measures.times)
+        sums = replace(sums, measures=sums.measures.select(kept))
+    if sort_zones(unify_case(facts.zones, known)) != facts.zones:
+        facts = respell(facts).sum_by(SLOT_SECONDS)
+    blanks = respell(counted.blanks) if counted.blanks else None
+    return Arrival(load, plan.options, facts, log, sums, blanks, counted.is_step_evident)
+
+
+def describe_reading(options: ReadOptions) -> str:
+    return " ".join(f"{option}={value}" for option, value in vars(options).items() if value)
+
+
+def find_spans(facts: Counts, days: np.ndarray, step_seconds: int) -> list[Span]:
+    """From the first row to the last of each unbroken run of days."""
+    found = []
+    for run in spans.span_days(days):
+        first, after = np.searchsorted(facts.times, run)
+        if first < after:
+            last = int(facts.times[after - 1]) // step_seconds * step_seconds
+            found.append((int(facts.times[first]), last + step_seconds))
+    return found
 
 
 def _drop_strays(facts: Counts, is_count_table: bool) -> tuple[Counts, np.ndarray, int]:
@@ -68,21 +121,8 @@ def _drop_strays(facts: Counts, is_count_table: bool) -> tuple[Counts, np.ndarra
     return kept, day_of_row[starts][stray], int(rows[stray].sum())
 
 
-def _find_spans(counted: MergeResult, facts: Counts, days: np.ndarray) -> list[Span]:
-    """From the first row to the last of each unbroken run of days."""
-    last_moment = counted.latest + (counted.step_seconds if counted.is_count_table else 1)
-    found = []
-    for run in spans.span_days(days):
-        first, after = np.searchsorted(facts.times, run)
-        if first < after:
-            found.append(
-                (int(facts.times[first]), int(facts.times[after - 1]) + counted.step_seconds)
-            )
-    return spans.clip(found, (counted.earliest, last_moment))
-
-
 def _digest(counted: MergeResult) -> str:
-    """Equal for the same rows in any format, order or compression."""
+    """Equal for the same counts in any format, order or compression."""
     counts = counted.counts
     digest = xxhash.xxh3_64(repr((counts.zones, counted.earliest, counted.latest)).encode())
     digest.update(repr((counted.rows_read, counted.step_seconds)).encode())

@@ -1,163 +1,116 @@
-"""What a new load does to the loads before it: adds to them, replaces them, or is refused."""
+"""Loads that share no rows to compare: TLC's months, and trips beside counts."""
 
-from collections.abc import Collection
-from dataclasses import replace
-from typing import Literal
+from collections.abc import Collection, Sequence
 
-import msgspec
 import numpy as np
 
-from cabcast.core.counts import NO_COUNTS, Counts, concatenate_counts
+from cabcast.core.counts import Counts
 from cabcast.core.errors import CabcastError
 from cabcast.ingestion.arrival import Arrival
-from cabcast.ingestion.overlap import LoadTotals, find_bulk, may_overlap, measure_tail, overlap
-from cabcast.ingestion.repeats import are_same_files
+from cabcast.ingestion.receipt import Outcome
+from cabcast.ingestion.revision import OnOverlap, Revision
 from cabcast.store import spans
 from cabcast.store.catalog import Load, Span
 from cabcast.store.fact_writer import FactWriter
+from cabcast.store.feeds import find_pattern
 
-OnOverlap = Literal["refuse", "add", "replace"]
+__all__ = ["OnOverlap", "enter_summed", "make_way"]
 
-_ROLLED_CHANGE_SHARE = 0.05
+_LATE_SHARE = 0.05  # so few trips in another load's time are ones that it had not seen yet
 
 
-def admit(
-    writer: FactWriter, new: Arrival, on_overlap: OnOverlap, batch: Collection[str]
-) -> list[Load]:
-    """Enter a load in the writer, and give the loads that it replaced in whole or in part.
+def enter_summed(
+    writer: FactWriter, new: Arrival, on_overlap: OnOverlap, batch: Collection[int]
+) -> Outcome:
+    """A TLC month is a partition: a new edition replaces it.
 
-    `batch` holds the ids of the loads that came with the same command.
+    `batch` holds the numbers of the loads that came with the same command.
     """
-    replaced = []
-    for old in _find_rivals(writer, new):
-        pair = (min(old.source, new.load.source), max(old.source, new.load.source))
-        is_edition = _is_same_source(old, new.load)
-        if is_edition and old.id in batch:
+    load = new.load
+    assert new.sums
+    editions = [old for old in writer.entry.summed_loads if old.month and old.source == load.source]
+    for old in editions:
+        if old.number in batch:
             raise CabcastError(
-                f"{_name_files(old)} and {_name_files(new.load)} are two editions of "
-                f"{old.source}. Give only the one that you want."
+                f"{_name_files(old)} and {_name_files(load)} are two editions of {old.source}. "
+                "Give only the one that you want."
             )
-        if not is_edition and pair in writer.entry.side_by_side:
-            continue
-        if on_overlap == "add" and not is_edition:
-            writer.entry.side_by_side.append(pair)
-        elif is_edition or (on_overlap == "replace" and old.id not in batch):
-            replaced.append(old)
-        else:
-            raise _refuse_overlap(old, new.load, together=old.id in batch)
-
-    removed_rows = _make_way(writer, replaced, new)
-    if on_overlap != "replace" and 2 * _count_rows(new.facts, new.load) < removed_rows:
-        raise CabcastError(
-            f"{_name_files(new.load)} has {_count_rows(new.facts, new.load):,} rows that count, "
-            f"under half of the {removed_rows:,} that it would replace, so it may be cut short. "
-            "If it is right, use --replace."
-        )
-    writer.add(new.load, new.facts)
-    return replaced
+        if on_overlap != "replace" and 2 * load.rows_counted < old.rows_counted:
+            raise CabcastError(
+                f"{_name_files(load)} has {load.rows_counted:,} rows that count, under half of "
+                f"the {old.rows_counted:,} that it would replace, so it may be cut short. If it "
+                "is right, use --replace."
+            )
+    writer.remove(editions)
+    withdrawn = make_way(writer, new, on_overlap) + sum(old.rows_counted for old in editions)
+    writer.add_summed(load, new.sums)
+    return Outcome(new=load.rows_counted, withdrawn=withdrawn)
 
 
-def _find_rivals(writer: FactWriter, new: Arrival) -> list[Load]:
-    return [
-        old
-        for old in writer.entry.loads
-        if _covers_all_of(new.load, old)
-        or (
-            may_overlap(old, new.load)
-            and overlap(_trace(old, writer.read(old)), _trace(new.load, new.facts))
-        )
-    ]
+def make_way(writer: FactWriter, new: Arrival, on_overlap: OnOverlap) -> int:
+    """Settles the time that a load shares with those of other kinds. Gives the pickups removed."""
+    removed = 0
+    for old in writer.entry.summed_loads:
+        if shared := spans.intersect(old.spans, new.load.spans):
+            facts = writer.read_summed(old, shared)
+            lost = _contest(writer, new, on_overlap, old.source, facts, shared, old.step_seconds)
+            if lost:
+                writer.cut_summed(old, _widen(shared, new.load.step_seconds))
+                removed += lost
+    for feed in writer.entry.feeds:
+        is_other_depot = feed.is_named and new.options.feed not in (None, feed.name)
+        shared = spans.intersect(feed.seen, new.load.spans)
+        if shared and (new.sums or feed.kind != new.kind) and not is_other_depot:
+            revision = Revision(writer, new.load)
+            records = revision.records
+            is_own = records.is_live & (records.feeds == feed.number)
+            step = int(records.step_seconds[is_own].max(initial=new.load.step_seconds))
+            facts = records.counts.select(is_own)
+            if lost := _contest(writer, new, on_overlap, feed.last_source, facts, shared, step):
+                revision.write(
+                    np.flatnonzero(is_own & spans.contain(_widen(shared, step), records.times))
+                )
+                removed += lost
+    return removed
 
 
-def _make_way(writer: FactWriter, replaced: list[Load], new: Arrival) -> int:
-    """Cut the old loads back to what lies well outside the new bulk; give the rows removed."""
-    removed_rows = 0
-    unmatched = new.facts
-    for old in replaced:
-        held = writer.read(old)
-        kept_spans = [] if _covers_all_of(new.load, old) else _find_kept_spans(old, held, new)
-        kept = NO_COUNTS
-        if kept_spans:
-            # A step is kept with the span that holds its last second or its first.
-            inside = spans.contain(kept_spans, held.times)
-            inside |= spans.contain(kept_spans, held.times + old.step_seconds - 1)
-            # Trips in the new load's tail are most likely ones that the old edition had too.
-            kept = _subtract(held.select(inside), unmatched, old.step_seconds)
-            unmatched = _subtract(unmatched, held.select(inside), new.load.step_seconds)
-        removed_rows += _count_rows(held, old) - _count_rows(kept, old)
-        writer.remove(old)
-        if kept_spans:
-            writer.add(msgspec.structs.replace(old, spans=tuple(kept_spans), is_cut=True), kept)
-    return removed_rows
+def _contest(
+    writer: FactWriter,
+    new: Arrival,
+    on_overlap: OnOverlap,
+    source: str,
+    facts: Counts,
+    shared: list[Span],
+    step_seconds: int,
+) -> int:
+    """The pickups of another source that must go: none, unless the user says so."""
+    shared = _widen(shared, max(step_seconds, new.load.step_seconds))
+    ours, theirs = (
+        int(c.pickups[spans.contain(shared, c.times)].sum()) for c in (new.facts, facts)
+    )
+    is_seam = 2 * ours < new.facts.pickups.sum() and min(ours, theirs) <= _LATE_SHARE * max(
+        ours, theirs
+    )
+    names = {find_pattern(source), find_pattern(new.load.source)}
+    is_added = any(names == set(map(find_pattern, pair)) for pair in writer.entry.side_by_side)
+    if is_seam or not theirs or is_added:
+        return 0
+    if on_overlap == "add":
+        writer.entry.side_by_side.append((source, new.load.source))
+        return 0
+    if on_overlap == "replace":
+        return theirs
+    raise CabcastError(
+        f"{new.load.source} and {source} both cover "
+        f"{spans.describe_days((shared[0][0], shared[-1][1]))}, and their rows cannot be compared. "
+        f"If they hold different trips, use --add: that time then has {ours + theirs:,}. If this "
+        f"one takes the other's place, use --replace: {ours:,}."
+    )
 
 
-def _find_kept_spans(old: Load, held: Counts, new: Arrival) -> list[Span]:
-    bulk = find_bulk(_trace(new.load, new.facts), _trace(old, held))
-    # An old edge that is only a tail's width beyond the new one is the same edge, corrected.
-    margin = 0 if _has_rolled(old, held, new) else 2 * measure_tail(new.load)
-    outside = [(old.start - old.step_seconds, bulk[0])] if old.start < bulk[0] - margin else []
-    outside += [(bulk[1], old.end + old.step_seconds)] if old.end > bulk[1] + margin else []
-    # Only a whole new edition can withdraw a day. Any other load says nothing of days it skips.
-    if outside or old.source != new.load.source:
-        outside += spans.find_gaps(new.load.spans)
-    kept: list[Span] = []
-    for stretch in outside:
-        start, end = (round(edge / old.step_seconds) * old.step_seconds for edge in stretch)
-        kept += spans.clip(old.spans, (start, end))
-    return spans.unite(kept)
-
-
-def _has_rolled(old: Load, held: Counts, new: Arrival) -> bool:
-    """Whether the new load is the same trips, seen through a window that has moved on."""
-    if new.load.start <= old.start or new.load.end <= old.end:
-        return False
-    shared = held.select(held.times >= new.load.start)
-    changed = _subtract(shared, new.facts, old.step_seconds)
-    return bool(changed.pickups.sum() <= _ROLLED_CHANGE_SHARE * shared.pickups.sum())
-
-
-def _subtract(facts: Counts, other: Counts, step_seconds: int) -> Counts:
-    """The rows of `facts`, each less what `other` holds in the same step and zone."""
-    both = concatenate_counts([facts, other.sum_by(step_seconds)])
-    keys = both.times // step_seconds * len(both.zones) + both.zone_codes
-    ours, theirs = keys[: len(facts)], keys[len(facts) :]
-    _, mine, matching = np.intersect1d(ours, theirs, return_indices=True)
-    pickups = facts.pickups.copy()
-    pickups[mine] -= both.pickups[len(facts) :][matching]
-    matched = np.zeros(len(facts), bool)
-    matched[mine] = True
-    return replace(facts, pickups=pickups).select(~matched | (pickups > 0))
-
-
-def _is_same_source(old: Load, new: Load) -> bool:
-    return old.source == new.source or _is_read_again(old, new)
-
-
-def _covers_all_of(new: Load, old: Load) -> bool:
-    return _is_read_again(old, new) or (old.source == new.source and new.month is not None)
-
-
-def _is_read_again(old: Load, new: Load) -> bool:
-    """The same bytes, counted another way: with other options, shapes or time zone."""
-    return old.id == new.id or are_same_files(old.originals, new.originals)
-
-
-def _trace(load: Load, facts: Counts) -> LoadTotals:
-    return LoadTotals(load, facts.sum_zones(load.step_seconds))
-
-
-def _count_rows(facts: Counts, load: Load) -> int:
-    return len(facts) if load.is_count_table else int(facts.pickups.sum())
+def _widen(shared: Sequence[Span], step: int) -> list[Span]:
+    return spans.unite((start // step * step, -(-end // step) * step) for start, end in shared)
 
 
 def _name_files(load: Load) -> str:
     return load.originals[0].name if len(load.originals) == 1 else load.source
-
-
-def _refuse_overlap(old: Load, new: Load, together: bool) -> CabcastError:
-    shared = spans.describe_days((max(old.start, new.start), min(old.end, new.end)))
-    replacing = "give only one of them, with --replace" if together else "use --replace"
-    return CabcastError(
-        f"{new.source} and {old.source} both cover {shared}. If they hold different trips (a "
-        f"second depot), use --add. If one is a re-export of the other, {replacing}."
-    )

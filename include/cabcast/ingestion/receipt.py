@@ -3,9 +3,30 @@
 import logging
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
+from operator import add
 
 log = logging.getLogger(__name__)
+
+_COLUMNS_NAMED = 30
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a load did, in trips, or for a count table in cells."""
+
+    new: int = 0
+    known: int = 0
+    corrected: int = 0
+    withdrawn: int = 0
+
+    def __add__(self, other: "Outcome") -> "Outcome":
+        return Outcome(*map(add, astuple(self), astuple(other)))
+
+    def __str__(self) -> str:
+        corrected = f"{self.corrected:,} corrected, " * bool(self.corrected)
+        known = f"{self.known:,} already known"
+        return f"{self.new:,} new, {known}, {corrected}{self.withdrawn:,} withdrawn"
 
 
 @dataclass(frozen=True)
@@ -19,6 +40,11 @@ class Receipt:
     rows_read: int
     set_aside: dict[str, int] = field(default_factory=dict)
     remarks: tuple[str, ...] = ()
+    outcome: Outcome | None = None
+    columns: dict[str, str] = field(default_factory=dict)  # the one taken for each role
+    left_out: tuple[str, ...] = ()
+    feeds: tuple[str, ...] = ()
+    load: int | None = None  # its number, which `remove` takes
 
     def __str__(self) -> str:
         if self.service:
@@ -27,7 +53,18 @@ class Receipt:
             )
         else:
             account = f"{self.kind}, {self.rows_read:,} rows"
-        return f"{self.source}: " + "; ".join([*([account] if self.changed else []), *self.remarks])
+        parts = [*([account] if self.changed else []), *self.remarks]
+        if self.outcome:
+            parts.append(f"{'cells' if self.kind == 'counts' else 'trips'}: {self.outcome}")
+        if self.feeds:
+            parts.append(f"load {self.load} of feed {', '.join(self.feeds)}")
+        return f"{self.source}: {'; '.join(parts)}"
+
+    def describe_columns(self) -> str:
+        taken = ", ".join(f"{role} = {column}" for role, column in self.columns.items())
+        more = ", ..." * (len(self.left_out) > _COLUMNS_NAMED)
+        left_out = f"; left out: {', '.join(self.left_out[:_COLUMNS_NAMED])}{more}"
+        return f"  Columns: {taken}{left_out * bool(self.left_out)}" if taken else ""
 
 
 def describe_tally(rows_read: int, set_aside: Mapping[str, int]) -> str:
@@ -38,8 +75,12 @@ def describe_tally(rows_read: int, set_aside: Mapping[str, int]) -> str:
 
 
 def log_receipts(receipts: list[Receipt]) -> None:
+    described = ""
     for receipt in receipts:
         log.info("%s", receipt)
+        # A run of files with the same columns names them once.
+        if (columns := receipt.describe_columns()) not in ("", described):
+            log.info("%s", described := columns)
     counted = [receipt for receipt in receipts if receipt.service and receipt.changed]
     if len(counted) > 1:
         set_aside = sum((Counter(receipt.set_aside) for receipt in counted), Counter[str]())

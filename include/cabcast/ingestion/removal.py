@@ -1,26 +1,95 @@
-"""Taking a source out of the store."""
+"""Taking a source, or one of its loads, out of the store."""
 
 import os
 import posixpath
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from cabcast.core.errors import CabcastError
 from cabcast.filesystem import locate
-from cabcast.store import Store, paths
-from cabcast.store.catalog import Catalog, Load, SideTable
+from cabcast.store import Store, paths, spans
+from cabcast.store.catalog import Load, Original, SideTable
 from cabcast.store.fact_writer import FactWriter
+from cabcast.store.journal import Journal
 from cabcast.store.side_sources import remove_side_sources
-from cabcast.store.snapshot import Change
+from cabcast.store.snapshot import Change, Snapshot
+
+ALL, LAST = "all", "last"
+_LOADS_SHOWN = 5
 
 
-def find_source(catalog: Catalog, given: str, service: str | None) -> tuple[str, str | None]:
-    """The one source, and its service, that a name, a path or a file's name stands for."""
-    stored: list[tuple[Load | SideTable, str | None]] = [
-        (load, name)
-        for name, entry in catalog.services.items()
-        for load in entry.loads
+@dataclass(frozen=True)
+class Removal:
+    source: str
+    service: str | None
+    loads: list[Load]
+
+
+def find_removal(
+    snapshot: Snapshot, given: str, service: str | None, which: int | str | None
+) -> Removal:
+    """The one source that a name, a path or a file's name stands for, and `which` of its loads."""
+    loads = {
+        name: Journal(snapshot, name).list_loads()
+        for name in snapshot.catalog.services
         if service in (None, name)
+    }
+    stored: list[tuple[Load | SideTable, str | None]] = [
+        (load, name) for name, listed in loads.items() for load in listed
     ]
-    stored += [(table, None) for table in catalog.side_tables]
+    source, owner = _find_source(
+        [*stored, *((t, None) for t in snapshot.catalog.side_tables)], given
+    )
+    own = [load for load in loads[owner] if load.source == source] if owner else []
+    if which == ALL or (which is None and not own[1:]):
+        return Removal(source, owner, own)
+    chosen = own[-1:] if which == LAST else [load for load in own if str(load.number) == str(which)]
+    if chosen:
+        return Removal(source, owner, chosen)
+    if not own:
+        raise CabcastError(f"{source} has no loads of its own. Remove it without --load.")
+    newest = (
+        f"  {load.number}: {spans.describe_days((load.start, load.end))}, {load.rows_counted:,} "
+        f"rows, loaded {load.loaded_at:%Y-%m-%d %H:%M} UTC"
+        for load in own[-_LOADS_SHOWN:]
+    )
+    days = len(spans.list_days(span for load in own for span in load.spans))
+    fault = f"has {len(own):,} loads, of {days:,} days" if which is None else f"has no load {which}"
+    raise CabcastError(
+        f"{source} {fault}. Take one out with --load last or --load NUMBER, or all of them with "
+        "--load all. The newest are:\n" + "\n".join(newest)
+    )
+
+
+def remove_source(change: Change, removal: Removal) -> None:
+    source, is_gone = removal.source, True
+    if removal.service:
+        writer = FactWriter(change, removal.service)
+        writer.remove(removal.loads)
+        is_gone = all(load.source != source for load in writer.journal.list_loads())
+        if is_gone:
+            writer.entry.side_by_side = [p for p in writer.entry.side_by_side if source not in p]
+        writer.save()
+    if is_gone:
+        remove_side_sources(change, [t for t in change.catalog.side_tables if t.source == source])
+
+
+def drop_unused_copies(store: Store, sources: Sequence[tuple[Original, ...]]) -> None:
+    """Delete the raw copies of those sources' files that no stored load came from."""
+
+    def list_unused(snapshot: Snapshot) -> set[str]:
+        journals = [Journal(snapshot, service) for service in snapshot.catalog.services]
+        unused = (files for files in sources if not any(j.find(files) for j in journals))
+        return {file.fingerprint for files in unused for file in files}
+
+    if sources and (store.root / paths.raw_copy("")).exists():
+        for fingerprint in store.read(list_unused):
+            (store.root / paths.raw_copy(fingerprint)).remove()
+
+
+def _find_source(
+    stored: Sequence[tuple[Load | SideTable, str | None]], given: str
+) -> tuple[str, str | None]:
     names = [
         ((entry.source, owner), {entry.source, *(file.name for file in entry.originals)})
         for entry, owner in stored
@@ -42,25 +111,3 @@ def find_source(catalog: Catalog, given: str, service: str | None) -> tuple[str,
         raise CabcastError(f"The store has no source {given!r}. `cabcast status` lists them.")
     choices = ", ".join(sorted(f"{name} ({owner})" if owner else name for name, owner in found))
     raise CabcastError(f"{given!r} could be any of: {choices}. Give the whole path, or --service.")
-
-
-def remove_source(change: Change, source: str, service: str | None) -> None:
-    remove_side_sources(change, [t for t in change.catalog.side_tables if t.source == source])
-    if service is None:
-        return
-    writer = FactWriter(change, service)
-    for load in [load for load in writer.entry.loads if load.source == source]:
-        writer.remove(load)
-    writer.entry.side_by_side = [pair for pair in writer.entry.side_by_side if source not in pair]
-    writer.save()
-
-
-def list_fingerprints(catalog: Catalog) -> set[str]:
-    loads = (load for entry in catalog.services.values() for load in entry.loads)
-    return {file.fingerprint for load in loads for file in load.originals}
-
-
-def drop_unused_copies(store: Store, fingerprints: set[str]) -> None:
-    """Delete those of these files' raw copies that no stored load came from."""
-    for fingerprint in fingerprints - list_fingerprints(store.catalog()):
-        (store.root / paths.raw_copy(fingerprint)).remove()

@@ -1,32 +1,51 @@
-"""Content that the store already holds, under whatever name."""
+"""Bytes that the store has read before, under whatever name."""
 
 import posixpath
+from collections.abc import Mapping
 
 from cabcast.ingestion.discovery import Source
 from cabcast.ingestion.receipt import Receipt
 from cabcast.sources.trips.tlc import tell_month
-from cabcast.store.catalog import Catalog, Load, Original
+from cabcast.store.catalog import Catalog, Load, Original, Service
+from cabcast.store.journal import Journal
 
 
 def find_repeat(
-    catalog: Catalog, source: Source, service: str | None, reading: str
+    catalog: Catalog, journals: Mapping[str, Journal], source: Source, reading: str
 ) -> Receipt | None:
-    """The receipt for bytes that were read before, unless they are now to be read another way."""
-    month = tell_month(posixpath.basename(source.name))
-    for name, entry in catalog.services.items():
-        for load in entry.loads:
-            if (
-                are_same_files(load.originals, source.originals)
-                and service in (None, name)
-                and reading in ("", load.reading)
-                and (month in (None, load.month) or load.month is None)
-            ):
-                return receive_repeat(source.name, name, load)
+    """The receipt for a source that needs no reading. `journals` are those of the services."""
+    for service, journal in journals.items():
+        load = journal.find(source.originals)
+        if load and is_repeat(catalog.services[service], load, source.name, reading):
+            return receive_repeat(source.name, service, load)
     for table in catalog.side_tables:
         if are_same_files(table.originals, source.originals) and reading in ("", table.reading):
+            if any(journal.find(source.originals) for journal in journals.values()):
+                break  # It holds counts too, which are due to be read again.
             remark = _remark(source.name, table.source)
             return Receipt(source.name, table.kind, None, False, table.rows, remarks=(remark,))
     return None
+
+
+def is_repeat(entry: Service, load: Load, name: str, reading: str) -> bool:
+    """Whether the bytes that made `load` would, under this name, bring nothing new."""
+    month = tell_month(posixpath.basename(name))
+    # An export that goes back to an earlier edition corrects the one between.
+    is_reverted = name == load.source and any(
+        feed.number in load.feeds and feed.last_source == name and feed.last_load > load.number
+        for feed in entry.feeds
+    )
+    return (
+        reading in ("", load.reading)
+        and (month in (None, load.month) or load.month is None)
+        and not (is_reverted or is_incomplete(load))
+    )
+
+
+def is_incomplete(load: Load) -> bool:
+    """Whether its file has more to tell than the store kept, or still has."""
+    lacks_measures = load.is_from_version_1 and not load.is_count_table
+    return lacks_measures or load.is_harmed
 
 
 def receive_repeat(name: str, service: str, load: Load) -> Receipt:

@@ -16,6 +16,8 @@ from cabcast.ingestion.merge.plan import FilePlan, SourcePlan
 from cabcast.ingestion.merge.result import MergeResult
 from cabcast.sources.trips.tlc import tell_service
 from cabcast.store import paths
+from cabcast.store.demand import list_zones
+from cabcast.store.snapshot import Snapshot
 
 # An engine holds every map's output until the reduces, so years of files take several jobs.
 _SPLITS_PER_JOB = 64
@@ -26,6 +28,18 @@ def name_source(plan: SourcePlan) -> str:
     if plan.month is None:
         return plan.name
     return f"{tell_service(posixpath.basename(plan.name), ())}_tripdata_{plan.month}"
+
+
+def choose_places(snapshot: Snapshot, plan: SourcePlan, outlines: bytes | None) -> SourcePlan:
+    """A log with stands and coordinates keeps to the kind of zones that its service has."""
+    has_both = any(file.roles.zone and file.roles.longitude for file in plan.files)
+    if not (has_both and outlines and plan.service in snapshot.catalog.list_services()):
+        return plan.choose_places(outlines is not None)
+    from cabcast.sources.zones.shapes import ZoneShapes
+
+    stored = set(list_zones(snapshot, plan.service))
+    drawn = stored.intersection(ZoneShapes.from_bytes(outlines).zones)
+    return plan.choose_places(2 * len(drawn) > len(stored))
 
 
 def count_sources(

@@ -2,21 +2,30 @@
 
 import os
 import re
+from contextlib import suppress
 from enum import Enum
 
 from cabcast.core.errors import CabcastError
 from cabcast.filesystem import Location, locate
 from cabcast.sources.events import is_events
-from cabcast.sources.trips.columns import find_trip_columns
+from cabcast.sources.trips.columns import TripColumns, find_trip_columns
+from cabcast.sources.trips.wide import is_wide
 from cabcast.sources.weather.reading import is_weather, is_weather_file
 from cabcast.sources.zones.names import is_zone_names
-from cabcast.tables import ReadOptions, TableSource, read_table
+from cabcast.tables import ReadOptions, Table, TableSource, read_table
 from cabcast.tables.opening import detect_format
+from cabcast.tables.roles import PICKUP_TIME
+from cabcast.tables.text import fold, list_columns
 
 _SHAPEFILE = b"\x00\x00\x27\x0a"
 _GEOJSON = re.compile(rb'(?s)(\xef\xbb\xbf)?\s*\{.*"(Feature|FeatureCollection|features)"')
 _ZIPPED_SHAPEFILE = re.compile(rb"(?i)\.(shp|shx|dbf|prj)")
 _PEEK_BYTES = 1 << 14
+_TRIP_WORDS = re.compile(
+    "(?i)pick.?up|drop.?off|trip|ride|journey|booking|passenger|pax|customer|driver|distance|"
+    "miles|duration|fare|tip|payment|origin|destination|from.?zone"
+)
+_BOOKKEEPING = re.compile("(?:row|line)?(?:n[or]?|num|number)?|index|export.*|notes?|comments?")
 
 
 class Kind(Enum):
@@ -40,17 +49,48 @@ def identify(source: TableSource, options: ReadOptions) -> Kind:
     other = next((kind for kind, test in tests.items() if test(table.columns)), None)
     try:
         roles = find_trip_columns(table.columns, options, table.name)
-    except CabcastError:
+    except CabcastError as refusal:
         if other:
             return other
-        raise
-    if roles.count:
+        with suppress(CabcastError):
+            if is_wide(table):
+                return Kind.COUNTS
+        raise _add_other_kinds(refusal, table) from None
+    if roles.count and (roles.zone or other is not Kind.EVENTS):
         return Kind.COUNTS
     # An events table has a date and a zone too, and a weather file a date and coordinates.
     is_evident = re.search("pickup|trip|ride", f"{roles.time} {roles.clock}".lower()) or (
         other is Kind.WEATHER and roles.zone and roles.total
     )
-    return other if other and not is_evident else Kind.TRIPS
+    if other and not is_evident:
+        return other
+    if not (is_evident or options.time):
+        _require_signs_of_trips(table, roles)
+    return Kind.TRIPS
+
+
+def _require_signs_of_trips(table: Table, roles: TripColumns) -> None:
+    """A time and a place alone can only be trips. With more beside them, they could be anything."""
+    keys = (roles.time, roles.clock, roles.zone)
+    others = [name for name in table.columns if name not in keys and table.is_named(name)]
+    others = [name for name in others if not _BOOKKEEPING.fullmatch(fold(name))]
+    has_roles = set(roles.taken) - {"time", "clock", "zone"} or roles.names_pickups
+    if others and not has_roles and not _TRIP_WORDS.search(" ".join(table.columns)):
+        raise CabcastError(
+            f"{table.name} has times and zones, but nothing says that a row is a trip. If it is, "
+            f"use --kind trips. If a column ({list_columns(others)}) counts pickups, name it with "
+            "--value. Else use --kind covariates for your own daily numbers, or --kind events."
+        )
+
+
+def _add_other_kinds(refusal: CabcastError, table: Table) -> CabcastError:
+    """A dated table without zones is as likely something else as a log with an odd column name."""
+    if "column of zones" not in str(refusal) or PICKUP_TIME.match(table.columns):
+        return refusal
+    return CabcastError(
+        f"{refusal} If one of them counts the whole city's pickups, name that with --value "
+        "instead. For your own daily numbers, use --kind covariates."
+    )
 
 
 def _peek(file: Location) -> Kind | None:

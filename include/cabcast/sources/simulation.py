@@ -40,6 +40,15 @@ _ZONES = {
     ],
 }
 _EVENT_ZONE = "Stadium"
+_RADIUS_KM = 5
+# The kind of zone that draws trips in each span of hours.
+_DRAWS = {
+    (0, 5): "homes",
+    (5, 11): "offices",
+    (11, 17): "travel",
+    (17, 21): "nightlife",
+    (21, 24): "homes",
+}
 
 
 def write_simulated_town(folder: Path, last_day: dt.date, seed: int = 0) -> None:
@@ -56,11 +65,11 @@ def write_simulated_town(folder: Path, last_day: dt.date, seed: int = 0) -> None
 
     folder.mkdir(parents=True, exist_ok=True)
     trips = _simulate_trips(weather[:_DAYS], match_days, zones, random)
-    trips.to_parquet(folder / "simulated_trips.parquet", index=False)
     weather.to_csv(folder / "simulated_weather.csv", index=False)
     events.to_csv(folder / "simulated_events.csv", index=False)
     shapes = _draw_zones([name for name, _ in zones], random)
     (folder / "simulated_zones.geojson").write_text(json.dumps(shapes))
+    _finish_trips(trips, random).to_parquet(folder / "simulated_trips.parquet", index=False)
 
 
 def _simulate_weather(days: pd.DatetimeIndex, random: np.random.Generator) -> pd.DataFrame:
@@ -111,6 +120,34 @@ def _simulate_trips(
     return pd.concat(logs).sort_values("pickup_time")
 
 
+def _finish_trips(trips: pd.DataFrame, random: np.random.Generator) -> pd.DataFrame:
+    """Gives each an id, a destination, an end and a fare. Mornings go to work, evenings home."""
+    kinds = np.array([kind for kind, names in _ZONES.items() for _ in names])
+    centres = _place_centres(len(kinds))
+    km = _RADIUS_KM * np.abs(centres[:, None] - centres) + 1
+    origins, hours = trips["zone"].to_numpy() - 1, trips["pickup_time"].dt.hour.to_numpy()
+    destinations = np.zeros(len(trips), int)
+    for (start, end), wanted in _DRAWS.items():
+        pull = np.exp(-km / _RADIUS_KM) * np.where(kinds == wanted, 4, 1)
+        for origin, weights in enumerate(pull):
+            rows = np.flatnonzero((origins == origin) & (hours >= start) & (hours < end))
+            destinations[rows] = random.choice(len(kinds), len(rows), p=weights / weights.sum())
+    driven = km[origins, destinations]
+    seconds = (120 + 130 * driven) * random.lognormal(0, 0.25, len(trips))
+    return trips.assign(
+        trip_id=np.arange(1, len(trips) + 1),
+        dropoff_time=trips["pickup_time"] + seconds.astype("timedelta64[s]"),
+        dropoff_zone=destinations + 1,
+        fare=(3 + 1.5 * driven + seconds / 200).round(2),
+    )
+
+
+def _place_centres(count: int) -> np.ndarray:
+    """On a spiral in the unit circle, as complex numbers."""
+    turns = np.arange(count)
+    return np.sqrt((turns + 0.5) / count) * np.exp(2.4j * turns)
+
+
 def _draw_seconds(
     peaks: list[tuple[int, float, float]], count: int, random: np.random.Generator
 ) -> np.ndarray:
@@ -122,8 +159,7 @@ def _draw_seconds(
 
 def _draw_zones(names: list[str], random: np.random.Generator) -> dict[str, object]:
     """An island, cut into cells that spiral out from its centre."""
-    turns = np.arange(len(names))
-    centres = np.sqrt((turns + 0.5) / len(names)) * np.exp(2.4j * turns)
+    centres = _place_centres(len(names))
     centres += random.normal(0, 0.04, len(names)) + 1j * random.normal(0, 0.04, len(names))
     angles = np.linspace(0, 2 * np.pi, 90, endpoint=False)
     coast = (1.15 + 0.07 * np.sin(3 * angles) + 0.04 * np.cos(7 * angles)) * np.exp(1j * angles)

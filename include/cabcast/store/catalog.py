@@ -5,18 +5,23 @@ import zoneinfo
 from typing import Any, Literal
 
 import msgspec
+import xxhash
 from msgspec import Struct, field
 
 from cabcast.core.errors import CabcastError
 from cabcast.sources.trips.tlc import TLC_SERVICES, TLC_TIMEZONE
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 TLC_DELAY_DAYS = 60
 
 Span = tuple[int, int]
 """From and until (not included), in seconds since 1970 on the local clock."""
 
 TableKind = Literal["weather", "events", "covariates", "zone names", "zone shapes"]
+FeedKind = Literal["trips", "counts", "citywide counts"]
+Answer = Literal["add", "replace"]
+
+_SEAL = b',"seal":"%b"}'
 
 
 class City(Struct, frozen=True):
@@ -40,20 +45,24 @@ class Original(Struct, frozen=True):
 
 
 class Load(Struct, frozen=True):
-    """One edition of a source of trips or counts."""
+    """One reading of a source of trips or counts."""
 
-    id: str  # a digest of what was counted
+    id: str  # a digest of its counts
     source: str
     originals: tuple[Original, ...]
     reading: str  # the options that the files were read with
     month: str | None  # set for a TLC month
     is_count_table: bool
     step_seconds: int
-    spans: tuple[Span, ...]  # the time that it still covers
+    spans: tuple[Span, ...]  # the time that it covers
     rows_read: int
     set_aside: dict[str, int]
     loaded_at: dt.datetime
-    is_cut: bool = False  # whether later loads replaced part of it
+    is_cut: bool = False  # whether part of it was replaced
+    is_harmed: bool = False  # whether part of it was lost with a damaged file
+    number: int = 0  # counts the service's loads, from 1
+    feeds: dict[int, tuple[Span, ...]] = {}  # what it covers of each; a summed load is of none
+    is_from_version_1: bool = False  # and so without keys or measures
 
     @property
     def kind(self) -> str:
@@ -70,6 +79,21 @@ class Load(Struct, frozen=True):
     @property
     def end(self) -> int:
         return self.spans[-1][1]
+
+
+class Feed(Struct):
+    """One depot's run of exports."""
+
+    number: int
+    name: str
+    kind: FeedKind
+    patterns: list[str] = []  # of its newest files' paths, without their dates
+    is_named: bool = False  # by the user, or by a column
+    is_apart: bool = False  # whether the user has said that it adds to the others
+    answer: Answer | None = None  # to the last doubt about its rows
+    seen: list[Span] = []
+    last_load: int = 0
+    last_source: str = ""
 
 
 class SideTable(Struct, frozen=True):
@@ -95,15 +119,28 @@ class ModelEntry(Struct, frozen=True):
 
 
 class Service(Struct):
-    loads: list[Load] = []
-    side_by_side: list[tuple[str, str]] = []  # pairs of sources that the user said add up
+    loads: list[Load] = []  # the summed ones, and those of version 1. The journal has the rest.
+    loads_made: int = 0
+    feeds: list[Feed] = []
+    side_by_side: list[tuple[str, str]] = []  # sources and feeds that the user said add up
     covered: list[Span] = []  # whole days, closed ones included
     unseen: list[Span] = []  # the missing parts of partial days
+    steps: dict[int, list[Span]] = {}  # the days that have rows of each length, in seconds
+    unmeasured: dict[str, list[Span]] = {}  # the days that lack each measure
     delay_days: int | None = None
     models: list[ModelEntry] = []  # oldest first
     current_model: str | None = None
     previous_model: str | None = None
     models_made: int = 0
+
+    @property
+    def summed_loads(self) -> list[Load]:
+        return [load for load in self.loads if not load.feeds]
+
+    def list_seen(self) -> list[Span]:
+        """The spans of every feed and summed load, which may overlap."""
+        summed = (span for load in self.summed_loads for span in load.spans)
+        return [*summed, *(span for feed in self.feeds for span in feed.seen)]
 
 
 class Catalog(Struct):
@@ -116,7 +153,7 @@ class Catalog(Struct):
 
     def list_services(self) -> list[str]:
         """The services that have demand."""
-        return sorted(name for name, service in self.services.items() if service.loads)
+        return sorted(name for name, service in self.services.items() if service.covered)
 
     def delay_days(self, service: str) -> int:
         """How long after a day its demand arrives."""
@@ -131,7 +168,17 @@ class _Version(Struct):
 
 
 def encode_catalog(catalog: Catalog) -> bytes:
-    return msgspec.json.encode(catalog)
+    """Its last field is a checksum of the rest."""
+    return _seal(msgspec.json.encode(catalog)[:-1])
+
+
+def is_sealed(content: bytes) -> bool:
+    """Whether a catalog is just as cabcast wrote it. Those of version 1 have no seal."""
+    return content == _seal(content[: -len(_seal(b""))])
+
+
+def _seal(opening: bytes) -> bytes:
+    return opening + _SEAL % xxhash.xxh3_64_hexdigest(opening).encode()
 
 
 def decode_catalog(content: bytes, name: str) -> Catalog:

@@ -1,6 +1,6 @@
-"""Which days a service's loads cover, which days are closed, and which were seen only in part."""
+"""Which days a service's loads cover, and which of those were seen only in part."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
@@ -8,12 +8,12 @@ import numpy as np
 from cabcast.core.clock import DAY_SECONDS, SLOT_SECONDS
 from cabcast.core.counts import Counts
 from cabcast.store import spans
-from cabcast.store.catalog import Load, Span
+from cabcast.store.catalog import Service, Span
+from cabcast.store.closures import find_closed_seasons, find_closed_weekdays
 
 _SLOTS_PER_DAY = DAY_SECONDS // SLOT_SECONDS
-_CLOSED_WEEKS = 3
-_CLOSED_SHARE = 0.8
 _NEARBY_DAYS = 28
+_OPEN_DAYS = 7  # a load may change the verdict on days this near to it
 _ENOUGH_SAME_WEEKDAYS = 3
 # A stretch with no rows is missing data if it usually holds this share of a day, and so many
 # pickups that chance leaves it empty less than once in a thousand times.
@@ -26,44 +26,50 @@ _LARGE_SHARE, _FEW_PICKUPS = 0.4, 4
 _THIN_SHARE = 0.05
 
 
-def find_coverage(
-    loads: Sequence[Load], read_month: Callable[[str], Counts]
-) -> tuple[list[Span], list[Span]]:
-    """The covered days, and the stretches of them that the data did not see."""
-    if not loads:
-        return [], []
-    seen = spans.unite(span for load in loads for span in load.spans)
+def update_coverage(
+    entry: Service, touched: list[Span], read_month: Callable[[str], Counts]
+) -> None:
+    """Only the days near those `touched` are judged again, so a load's work has a bound."""
+    seen = spans.unite(entry.list_seen())
+    if not seen:
+        entry.covered, entry.unseen = [], []
+        return
     days = spans.list_days(seen)
-    covered = spans.span_days(np.union1d(days, find_closed_days(days)))
-    whole = [load for load in loads if load.month or load.step_seconds == DAY_SECONDS]
-    logged = np.setdiff1d(days, spans.list_days(span for load in whole for span in load.spans))
-    profiles = _Profiles(logged, read_month)
+    months = [span for load in entry.loads if load.month for span in load.spans]
+    # Whoever loads one month of each year from TLC has not found a city that closes.
+    seasons = days[:0] if months else find_closed_seasons(days)
+    entry.covered = spans.span_days(np.r_[days, find_closed_weekdays(days), seasons])
+    logged = np.setdiff1d(days, spans.list_days([*months, *entry.steps.get(DAY_SECONDS, [])]))
+    judged = spans.round_to_days(touched, _OPEN_DAYS)
+    unseen = _find_unseen(seen, entry.covered, _Profiles(logged, judged, read_month))
+    entry.unseen = spans.unite([*spans.subtract(entry.unseen, judged), *unseen])
+    for feed in entry.feeds:
+        feed.seen = _close_lulls(feed.seen, entry.unseen)
+
+
+def _close_lulls(seen: list[Span], unseen: list[Span]) -> list[Span]:
+    """Forgets the old gaps between exports in which nothing was missed."""
+    lulls = [
+        gap
+        for gap in spans.find_gaps(seen)
+        if gap[1] < seen[-1][1] - _OPEN_DAYS * DAY_SECONDS
+        and gap[1] - gap[0] < DAY_SECONDS
+        and not spans.clip(unseen, gap)
+    ]
+    return spans.unite([*seen, *lulls])
+
+
+def _find_unseen(seen: list[Span], covered: list[Span], profiles: "_Profiles") -> list[Span]:
     seen = _trim_thin_edges(seen, covered, profiles)
     breaks = [(covered[0][0], covered[0][0]), *seen, (covered[-1][1], covered[-1][1])]
-    unseen = [
+    return [
         stretch
         for gap in spans.find_gaps(breaks)
-        for day in np.intersect1d(spans.list_days([gap]), logged).tolist()
+        for day in range(gap[0] // DAY_SECONDS, -(-gap[1] // DAY_SECONDS))
+        if day in profiles.judged_days
         for stretch in spans.clip([gap], (day * DAY_SECONDS, (day + 1) * DAY_SECONDS))
         if profiles.is_usually_busy(stretch, at_seam=_is_seam(gap, covered))
     ]
-    return covered, spans.unite(unseen)
-
-
-def find_closed_days(days: np.ndarray) -> np.ndarray:
-    """The days missing from these ascending ones whose weekday is empty week after week."""
-    short = np.flatnonzero(np.diff(days) <= 7)
-    empty = spans.list_days(
-        ((days[place] + 1) * DAY_SECONDS, days[place + 1] * DAY_SECONDS) for place in short
-    )
-    closed = [np.empty(0, np.int64)]
-    for weekday in range(7):
-        shut, served = empty[empty % 7 == weekday], days[days % 7 == weekday]
-        nearly_always = len(shut) >= _CLOSED_SHARE * (len(shut) + len(served))
-        breaks = np.flatnonzero(np.diff(np.searchsorted(served, shut))) + 1
-        runs = [shut] if nearly_always else np.split(shut, breaks)
-        closed += [run for run in runs if len(run) >= _CLOSED_WEEKS]
-    return np.concatenate(closed)
 
 
 def _is_seam(gap: Span, covered: list[Span]) -> bool:
@@ -73,10 +79,14 @@ def _is_seam(gap: Span, covered: list[Span]) -> bool:
 class _Profiles:
     """The city's pickups in each five minutes of the days that logs cover."""
 
-    def __init__(self, days: np.ndarray, read_month: Callable[[str], Counts]) -> None:
+    def __init__(
+        self, days: np.ndarray, judged: list[Span], read_month: Callable[[str], Counts]
+    ) -> None:
+        self.judged_days = set(days[spans.contain(judged, days * DAY_SECONDS)].tolist())
         self._days = days
         self._total_month = cache(lambda month: read_month(month).sum_zones(SLOT_SECONDS))
         self._read_day = cache(self._read_slots)
+        self._find_usual = cache(self._average_nearby)
 
     def is_usually_busy(self, stretch: Span, at_seam: bool) -> bool:
         day = stretch[0] // DAY_SECONDS
@@ -89,11 +99,11 @@ class _Profiles:
         return bool(missed >= max(least, _MISSED_SHARE * usual.sum()))
 
     def is_thin(self, day: int) -> bool:
-        return day in self._days and (
+        return day in self.judged_days and (
             self._read_day(day).sum() < _THIN_SHARE * self._find_usual(day).sum()
         )
 
-    def _find_usual(self, day: int) -> np.ndarray:
+    def _average_nearby(self, day: int) -> np.ndarray:
         distance = np.abs(self._days - day)
         nearby = self._days[(distance > 0) & (distance <= _NEARBY_DAYS)]
         alike = nearby[nearby % 7 == day % 7]

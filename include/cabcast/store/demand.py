@@ -2,26 +2,28 @@
 
 import datetime as dt
 import zoneinfo
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
-from cabcast.core.clock import DAY_SECONDS, HOUR_SECONDS, span_month
-from cabcast.core.counts import NO_COUNTS, Counts
+from cabcast.core.clock import DAY_SECONDS, HOUR_SECONDS, STEP_SECONDS, span_month
+from cabcast.core.counts import NO_COUNTS, Blanks, Counts, concatenate_counts
 from cabcast.core.errors import CabcastError
-from cabcast.store import paths, spans
+from cabcast.core.trips import PICKUPS
+from cabcast.store import measures, paths, spans
 from cabcast.store.catalog import Service, Span
-from cabcast.store.facts import unpack_days, unpack_month
+from cabcast.store.closures import read_covered
+from cabcast.store.facts import unpack_days, unpack_rows
 from cabcast.store.snapshot import Snapshot
 
-STEP_SECONDS = {"day": DAY_SECONDS, "hour": HOUR_SECONDS, "10min": 600, "5min": 300}
 _PIECE_CELLS = 2_500_000  # a month of TLC's zones by five minutes
 
 
 @dataclass(frozen=True)
 class Grid:
-    """Pickups at regular times; a row of NaN is unknown."""
+    """Pickups, or another measure, at regular times. NaN is unknown."""
 
     times: np.ndarray  # datetime64[s]
     zones: tuple[str, ...]
@@ -38,65 +40,90 @@ def list_zones(snapshot: Snapshot, service: str) -> tuple[str, ...]:
     return unpack_days(snapshot.read(paths.daily(service))).zones
 
 
-def read_days(snapshot: Snapshot, service: str) -> Grid:
+def read_days(snapshot: Snapshot, service: str, measure: str = PICKUPS) -> Grid:
     """Every day from the first to the last that is covered. Partial days hold what was seen."""
-    covered = snapshot.catalog.services[service].covered
+    if measure != PICKUPS:
+        return join_grids(list(read_steps(snapshot, service, DAY_SECONDS, measure=measure)))
+    covered = read_covered(snapshot, service)
     facts = unpack_days(snapshot.read(paths.daily(service)))
     times = np.arange(covered[0][0], covered[-1][1], DAY_SECONDS)
     pickups = facts.to_grid(times[0], len(times), DAY_SECONDS)
     pickups[~spans.contain(covered, times)] = np.nan
-    return Grid(times.view("datetime64[s]"), facts.zones, pickups)
+    grid = Grid(times.view("datetime64[s]"), facts.zones, pickups)
+    for blanks in _read_blanks(snapshot, service, covered):
+        _leave_blank(grid, blanks, DAY_SECONDS)
+    return grid
 
 
 def read_steps(
-    snapshot: Snapshot, service: str, step_seconds: int, window: Span | None = None
+    snapshot: Snapshot,
+    service: str,
+    step_seconds: int,
+    window: Span | None = None,
+    measure: str = PICKUPS,
 ) -> Iterator[Grid]:
-    """A grid finer than days, in pieces that fit in memory. The files are read at once."""
-    entry = snapshot.catalog.services[service]
-    whole = (entry.covered[0][0], entry.covered[-1][1])
-    zones = list_zones(snapshot, service)
+    """A grid in pieces that fit in memory. The files are read at once."""
+    entry, covered = snapshot.catalog.services[service], read_covered(snapshot, service)
+    whole = (covered[0][0], covered[-1][1])
     extent = spans.clip([whole], window or whole)
+    measures.require_measure(entry, service, measure, extent)
+    zones = measures.add_zones(snapshot, service, measure, list_zones(snapshot, service))
+    table = paths.FACTS if measure == PICKUPS else paths.MEASURES
+    # A month's file has the drop-offs of its last trips, which may lie in the next.
     contents = {
-        month: snapshot.read(path) if snapshot.holds(path := paths.facts(service, month)) else None
-        for month in spans.list_months(extent)
+        month: snapshot.read(path)
+        for month in spans.list_months(spans.round_to_days(extent, measure != PICKUPS))
+        if snapshot.holds(path := paths.monthly(table, service, month))
     }
-    coarse = _find_coarse_days(entry, step_seconds)
-
+    blanks = _read_blanks(snapshot, service, extent)
+    coarse = [span for step, held in entry.steps.items() if step_seconds % step for span in held]
+    known = spans.subtract(covered, [*coarse, *entry.unmeasured.get(measure, [])])
     piece_seconds = max(1, _PIECE_CELLS // len(zones)) * step_seconds
+
+    @lru_cache(2)
+    def unpack(month: str) -> Counts:
+        return measures.unpack_measure(contents[month], measure) if month in contents else NO_COUNTS
 
     def cut(month: str) -> Iterator[Grid]:
         [(start, end)] = spans.clip(extent, span_month(month))
-        content = contents[month]
-        facts = (unpack_month(content) if content else NO_COUNTS).recode(zones)
+        months = spans.list_months([(start - (measure != PICKUPS), end)])
+        facts = concatenate_counts([unpack(each) for each in months]).recode(zones)
         for first in range(start, end, piece_seconds):
             yield build(facts, first, min(first + piece_seconds, end))
 
     def build(facts: Counts, start: int, end: int) -> Grid:
         times = np.arange(start, end, step_seconds)
-        pickups = facts.to_grid(start, len(times), step_seconds)
+        values = facts.to_grid(start, len(times), step_seconds)
+        values /= measures.UNITS[measure]
         # A step at the edge of the data is known if any of it was seen.
         unseen = spans.contain(entry.unseen, times)
-        unseen &= spans.contain(entry.unseen, times + step_seconds - 1) & ~pickups.any(axis=1)
-        unknown = unseen | spans.contain(coarse, times) | ~spans.contain(entry.covered, times)
-        pickups[unknown] = np.nan
-        return Grid(times.view("datetime64[s]"), zones, pickups)
+        unseen &= spans.contain(entry.unseen, times + step_seconds - 1) & ~values.any(axis=1)
+        values[unseen | ~spans.contain(known, times)] = np.nan
+        grid = Grid(times.view("datetime64[s]"), zones, values)
+        for cells in blanks:
+            _leave_blank(grid, cells, step_seconds)
+        return grid
 
-    return (grid for month in contents for grid in cut(month))
+    return (grid for month in spans.list_months(extent) for grid in cut(month))
+
+
+def join_grids(pieces: Sequence[Grid]) -> Grid:
+    times, values = zip(*((piece.times, piece.pickups) for piece in pieces), strict=True)
+    return Grid(np.concatenate(times), pieces[0].zones, np.concatenate(values))
 
 
 def is_stored_by(service: Service, step_seconds: int) -> bool:
     """Whether any of the service's demand can be shown in steps of this length."""
-    return any(step_seconds % load.step_seconds == 0 for load in service.loads)
+    return any(step_seconds % step == 0 for step in service.steps)
 
 
 def require_step(snapshot: Snapshot, service: str, step_seconds: int) -> None:
     entry = snapshot.catalog.services[service]
     if not is_stored_by(entry, step_seconds):
-        stored = min(load.step_seconds for load in entry.loads)
         raise CabcastError(
-            f"The demand of {service} came in steps of {describe_step(stored)}, so it cannot be "
-            f"shown in steps of {describe_step(step_seconds)}. Ask for a longer step, or ingest "
-            "trips or finer counts."
+            f"The demand of {service} came in steps of {describe_step(min(entry.steps))}, so it "
+            f"cannot be shown in steps of {describe_step(step_seconds)}. Ask for a longer step, "
+            "or ingest trips or finer counts."
         )
 
 
@@ -123,6 +150,13 @@ def find_clock_changes(timezone: str | None, span: Span) -> list[Span]:
     )
 
 
-def _find_coarse_days(service: Service, step_seconds: int) -> list[Span]:
-    coarse = [load for load in service.loads if step_seconds % load.step_seconds]
-    return spans.span_days(spans.list_days(span for load in coarse for span in load.spans))
+def _read_blanks(snapshot: Snapshot, service: str, window: list[Span]) -> list[Blanks]:
+    files = (paths.monthly(paths.BLANKS, service, month) for month in spans.list_months(window))
+    return [unpack_rows(snapshot.read(path), Blanks) for path in files if snapshot.holds(path)]
+
+
+def _leave_blank(grid: Grid, blanks: Blanks, step_seconds: int) -> None:
+    steps = (blanks.times - grid.times[:1].view(np.int64)) // step_seconds
+    codes = blanks.recode(grid.zones).zone_codes
+    inside = (steps >= 0) & (steps < len(grid.times)) & (codes >= 0)
+    grid.pickups[steps[inside], codes[inside]] = np.nan

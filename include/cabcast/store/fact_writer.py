@@ -1,99 +1,127 @@
 """One service's loads and their rows while a change edits them."""
 
+from collections.abc import Iterable, Sequence
+
 import msgspec
 import numpy as np
 
 from cabcast.core.clock import DAY_SECONDS, span_month
+from cabcast.core.columns import concatenate
 from cabcast.core.counts import NO_COUNTS, Counts, concatenate_counts
 from cabcast.core.errors import CabcastError
 from cabcast.core.limits import MAX_SPAN_YEARS, MAX_ZONES
+from cabcast.core.trips import TripSums
 from cabcast.store import paths, spans
-from cabcast.store.catalog import Load, Service
-from cabcast.store.coverage import find_coverage
-from cabcast.store.facts import pack_days, pack_month, unpack_days, unpack_month_by_load
+from cabcast.store.catalog import Load, Service, Span
+from cabcast.store.coverage import update_coverage
+from cabcast.store.facts import pack_days, unpack_days
+from cabcast.store.journal import Journal
+from cabcast.store.months import Month
+from cabcast.store.records import NO_RECORDS, Records, take_out
 from cabcast.store.snapshot import Change
 
 
 class FactWriter:
-    """Reads a month's file only when it is needed, and writes only the months that changed."""
+    """Reads a month's files only when they are needed, and writes only the months that changed."""
 
     def __init__(self, change: Change, service: str) -> None:
         self.entry = change.catalog.services.setdefault(service, Service())
         self.service = service
+        self.journal = Journal(change, service)
+        path = paths.daily(service)
+        self._days = unpack_days(change.read(path)) if change.holds(path) else NO_COUNTS
+        self.zones = self._days.zones
         self._change = change
-        self._months: dict[str, dict[str, Counts]] = {}
-        self._changed: set[str] = set()
+        self._months: dict[str, Month] = {}
+        self._touched: list[Span] = []
 
-    def read(self, load: Load) -> Counts:
-        months = map(self._read_month, spans.list_months(load.spans))
-        return concatenate_counts([month[load.id] for month in months if load.id in month])
+    def touch(self, changed: Iterable[Span]) -> None:
+        """Marks time whose sums and coverage must be worked out again."""
+        self._touched = spans.round_to_days([*self._touched, *changed])
 
-    def add(self, load: Load, facts: Counts) -> None:
-        """Add a load whose rows are in order of time."""
-        self.entry.loads.append(load)
-        self.entry.loads.sort(key=lambda each: (each.spans, each.id))
-        for month in spans.list_months(load.spans):
-            rows = facts.select(slice(*np.searchsorted(facts.times, span_month(month))))
-            if len(rows):
-                self._read_month(month)[load.id] = rows
-            self._changed.add(month)
+    def read_records(self, window: Sequence[Span]) -> Records:
+        """All records of the months that the window touches."""
+        found = [month.records for month in self._open(window)]
+        return concatenate([records for records in found if len(records)] or [NO_RECORDS])
 
-    def remove(self, load: Load) -> None:
-        self.entry.loads.remove(load)
-        for month in spans.list_months(load.spans):
-            self._read_month(month).pop(load.id, None)
-            self._changed.add(month)
+    def write_records(self, window: Sequence[Span], records: Records) -> None:
+        """In place of those that `read_records` gave. The caller marks what changed."""
+        for month in self._open(window):
+            is_own = (records.times >= month.span[0]) & (records.times < month.span[1])
+            month.records = records if is_own.all() else records.select(is_own)
 
-    def forget_month(self, month: str) -> list[str]:
-        """Give up a month whose file is damaged, and name the sources that it held."""
-        start, end = span_month(month)
-        self._months[month] = {}
-        self._changed.add(month)
-        harmed = [load for load in self.entry.loads if spans.clip(load.spans, (start, end))]
-        for load in harmed:
-            facts = self.read(load)
-            self.remove(load)
-            left = spans.clip(load.spans, (load.start, start)) + spans.clip(
-                load.spans, (end, load.end)
+    def read_summed(self, load: Load, window: Sequence[Span]) -> Counts:
+        months = self._open(window)
+        return concatenate_counts([m.facts[load.id] for m in months if load.id in m.facts])
+
+    def add_summed(self, load: Load, sums: TripSums) -> None:
+        self.journal.add(load)
+        self.touch(load.spans)
+        months = self._open(load.spans)
+        for month in months:
+            # The last month takes the drop-offs that follow its end.
+            edges = np.searchsorted(sums.measures.times, month.span)
+            rows = sums.measures.select(slice(edges[0], None if month is months[-1] else edges[1]))
+            month.facts[load.id], month.measures[load.id] = rows.counts, rows
+        months[-1].routes[load.id] = sums.routes
+
+    def cut_summed(self, load: Load, cut: Sequence[Span]) -> None:
+        """Takes some time out of a summed load."""
+        self.journal.remove(load)
+        self.touch(spans.intersect(load.spans, cut))
+        if left := spans.subtract(load.spans, cut):
+            self.journal.add(msgspec.structs.replace(load, spans=tuple(left), is_cut=True))
+        for month in self._open(spans.intersect(load.spans, cut)):
+            for blocks in (month.facts, month.measures):
+                if (rows := blocks.get(load.id)) is not None:
+                    blocks[load.id] = rows.select(~spans.contain(cut, rows.times))  # type: ignore[assignment]
+
+    def remove(self, loads: Sequence[Load], keep_feeds: bool = False) -> None:
+        """What only these loads held goes, and what they corrected or withdrew comes back."""
+        # A correction may have moved a trip from the month before or after.
+        reach = spans.round_to_days(((load.start, load.end) for load in loads), 1)
+        # Read first, since those of version 1 are made from the loads.
+        before = {month: month.records for month in self._open(reach)}
+        for load in loads:
+            self.journal.remove(load)
+            self.touch([(load.start, load.end)])
+            for month in [] if load.feeds else self._open(load.spans):
+                for blocks in (month.facts, month.measures, month.routes):
+                    blocks.pop(load.id, None)
+        if not reach:
+            return
+        left = self.journal.list_loads()
+        for month, records in before.items():
+            changed = np.isin(records.last_loads, [load.number for load in loads])
+            self.touch(spans.span_days(records.times[changed] // DAY_SECONDS))
+            month.records = take_out(records, loads, left)
+        for feed in list(self.entry.feeds):
+            own = [load for load in left if feed.number in load.feeds]
+            held = spans.unite(span for load in own for span in load.feeds[feed.number])
+            feed.seen = spans.unite(
+                [*spans.subtract(feed.seen, reach), *spans.intersect(held, reach)]
             )
-            if left:
-                # With a new identity, the same file is read again and not taken for a repeat.
-                renamed = f"{load.id}-{month}"
-                self.add(
-                    msgspec.structs.replace(load, id=renamed, originals=(), spans=tuple(left)),
-                    facts,
-                )
-        return [load.source for load in harmed]
-
-    def rebuild_days(self) -> None:
-        self._change.drop(paths.daily(self.service))
-        self._changed.update(spans.list_months(s for load in self.entry.loads for s in load.spans))
+            feed.last_load = own[-1].number if own else 0
+            if not (own or feed.seen or keep_feeds):
+                self.entry.feeds.remove(feed)
 
     def save(self) -> None:
-        if not self._changed:
+        self.journal.save(self._change)
+        if not self._touched:
             return
-        days = self._sum_days()
+        months = self._open(self._touched)
+        for month in months:
+            month.save()
+        kept = self._days.select(~spans.contain([m.span for m in months], self._days.times))
+        fresh = [month.join_facts().sum_by(DAY_SECONDS) for month in months]
+        days = concatenate_counts([kept, *fresh]).drop_unused_zones().sum_by(DAY_SECONDS)
         self._check_size(days)
-        sources = {load.id: load.source for load in self.entry.loads}
-        for month in sorted(self._changed):
-            path = paths.facts(self.service, month)
-            if by_load := self._read_month(month):
-                self._change.put(path, pack_month(by_load, sources))
-            else:
-                self._change.drop(path)
-        if self.entry.loads:
+        update_coverage(
+            self.entry, self._touched, lambda name: self._open([span_month(name)])[0].join_facts()
+        )
+        self._change.drop(paths.daily(self.service))
+        if self.entry.covered:
             self._change.put(paths.daily(self.service), pack_days(days))
-        else:
-            self._change.drop(paths.daily(self.service))
-        self.entry.covered, self.entry.unseen = find_coverage(self.entry.loads, self._join_month)
-
-    def _sum_days(self) -> Counts:
-        path = paths.daily(self.service)
-        stored = unpack_days(self._change.read(path)) if self._change.holds(path) else NO_COUNTS
-        changed = spans.unite(map(span_month, self._changed))
-        kept = stored.select(~spans.contain(changed, stored.times))
-        fresh = [self._join_month(month).sum_by(DAY_SECONDS) for month in self._changed]
-        return concatenate_counts([kept, *fresh]).drop_unused_zones().sum_by(DAY_SECONDS)
 
     def _check_size(self, days: Counts) -> None:
         if len(days.zones) > MAX_ZONES:
@@ -108,12 +136,8 @@ class FactWriter:
                 "Check the dates in the files."
             )
 
-    def _join_month(self, month: str) -> Counts:
-        return concatenate_counts(list(self._read_month(month).values()))
-
-    def _read_month(self, month: str) -> dict[str, Counts]:
-        if month not in self._months:
-            path = paths.facts(self.service, month)
-            stored = self._change.holds(path)
-            self._months[month] = unpack_month_by_load(self._change.read(path)) if stored else {}
-        return self._months[month]
+    def _open(self, window: Iterable[Span]) -> list[Month]:
+        names = spans.list_months(window)
+        for name in set(names) - self._months.keys():
+            self._months[name] = Month(self._change, self.service, name)
+        return [self._months[name] for name in names]

@@ -5,24 +5,28 @@ import numpy as np
 from cabcast.core.clock import DAY_SECONDS, HOUR_SECONDS
 from cabcast.core.errors import CabcastError
 from cabcast.core.history import Event, History
+from cabcast.core.trips import PICKUPS
 from cabcast.store import demand, side_tables, spans
+from cabcast.store.absences import blank_absences
+from cabcast.store.catalog import Span
 from cabcast.store.covariates import read_covariate_cells, read_covariates
 from cabcast.store.demand import Grid
 from cabcast.store.snapshot import Snapshot
 
 
-def read_history(snapshot: Snapshot, service: str, hourly: bool) -> History:
+def read_history(snapshot: Snapshot, service: str, hourly: bool, measure: str = PICKUPS) -> History:
     entry = snapshot.catalog.services[service]
-    grid = demand.read_days(snapshot, service)
+    grid = demand.read_days(snapshot, service, measure)
     events = side_tables.read_events(snapshot, grid.zones)
     days = grid.times.astype("datetime64[D]")
     grid.pickups[np.isin(days.view(np.int64), spans.list_days(entry.unseen))] = np.nan
+    blank_absences(snapshot, service, grid, DAY_SECONDS)
     _blank_excluded(grid, events)
     by_hour = None
     if hourly and demand.is_stored_by(entry, HOUR_SECONDS):
-        hours = _read_usable_steps(snapshot, service, HOUR_SECONDS, events)
+        hours = read_usable_steps(snapshot, service, HOUR_SECONDS, measure=measure)
         by_hour = hours.pickups.reshape(len(days), DAY_SECONDS // HOUR_SECONDS, -1)
-        by_hour[np.isnan(grid.pickups).all(axis=1)] = np.nan
+        by_hour.swapaxes(1, 2)[np.isnan(grid.pickups)] = np.nan
     return History(
         service=service,
         zones=grid.zones,
@@ -45,10 +49,9 @@ def read_series(
     if zone not in zones:
         some = ", ".join(zones[:8]) + (", ..." if len(zones) > 8 else "")
         raise CabcastError(f"{service} has no zone {zone!r}. Its zones are {some}.")
-    events = side_tables.read_events(snapshot, zones)
-    grid = _read_usable_steps(snapshot, service, step_seconds, events, zone)
-    loads = snapshot.catalog.services[service].loads
-    start, end = min(load.start for load in loads), max(load.end for load in loads)
+    grid = read_usable_steps(snapshot, service, step_seconds, zone=zone)
+    held = spans.unite(snapshot.catalog.services[service].list_seen())
+    start, end = held[0][0], held[-1][1]
     seconds = grid.times.view(np.int64)
     seen = (seconds + step_seconds > start) & (seconds < end)
     return grid.times[seen], grid.pickups[seen, 0]
@@ -64,26 +67,26 @@ def list_unknown_event_zones(snapshot: Snapshot) -> list[str]:
     return sorted(named.difference(zones)) if zones else []
 
 
-def _read_usable_steps(
+def read_usable_steps(
     snapshot: Snapshot,
     service: str,
     step_seconds: int,
-    events: tuple[Event, ...],
+    window: Span | None = None,
+    measure: str = PICKUPS,
     zone: str | None = None,
 ) -> Grid:
-    times, pickups = [], []
-    for piece in demand.read_steps(snapshot, service, step_seconds):
-        zones = piece.zones if zone is None else (zone,)
-        columns = slice(None) if zone is None else [piece.zones.index(zone)]
-        times.append(piece.times)
-        pickups.append(piece.pickups[:, columns])
-    grid = Grid(np.concatenate(times), zones, np.concatenate(pickups))
+    """NaN also where a feed is absent, in excluded spans, and at a clock change."""
+    pieces = demand.read_steps(snapshot, service, step_seconds, window, measure)
+    if zone is not None:
+        pieces = (Grid(p.times, (zone,), p.pickups[:, [p.zones.index(zone)]]) for p in pieces)
+    grid = demand.join_grids(list(pieces))
+    blank_absences(snapshot, service, grid, step_seconds)
     seconds = grid.times.view(np.int64)
     extent = (int(seconds[0]), int(seconds[-1]))
     changes = demand.find_clock_changes(snapshot.catalog.city.timezone, extent)
     if step_seconds <= HOUR_SECONDS:
         grid.pickups[spans.contain(changes, seconds)] = np.nan
-    _blank_excluded(grid, events)
+    _blank_excluded(grid, side_tables.read_events(snapshot, demand.list_zones(snapshot, service)))
     return grid
 
 

@@ -14,6 +14,14 @@ RAW = "raw"
 CHECKPOINTS = "checkpoints"
 WEATHER = "weather/weather.parquet"
 HOLIDAYS = "holidays/holidays.parquet"
+FACTS, MEASURES, ROUTES, BLANKS, RECORDS = MONTHLY = (
+    "demand",
+    "measures",
+    "routes",
+    "blanks",
+    "records",
+)
+JOURNAL = "loads"
 
 _MAX_FOLDER_NAME = 200
 
@@ -31,8 +39,8 @@ def of_service(kind: str, service: str, name: str = "") -> str:
     return f"{kind}/{_folder(service)}/{name}".rstrip("/")
 
 
-def facts(service: str, month: str) -> str:
-    return of_service("demand", service, f"{month}.parquet")
+def monthly(table: str, service: str, month: str) -> str:
+    return of_service(table, service, f"{month}.parquet")
 
 
 def daily(service: str) -> str:

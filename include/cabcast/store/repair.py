@@ -1,22 +1,43 @@
 """Bringing a store with damaged files back to a whole state."""
 
+from contextlib import suppress
+
+import msgspec
+
+from cabcast.core.clock import span_month
 from cabcast.filesystem import Location
 from cabcast.store import paths, spans
+from cabcast.store.catalog import Span, is_sealed
 from cabcast.store.city import set_city
 from cabcast.store.fact_writer import FactWriter
 from cabcast.store.side_sources import rebuild_weather, remove_side_sources
-from cabcast.store.snapshot import Change, DamagedFileError, read_catalog
+from cabcast.store.snapshot import Change, DamagedFileError, Snapshot
 
 
 def restore_catalog(root: Location) -> list[str]:
+    """Where the catalog and its copy differ, the sounder one replaces the other."""
+    names = [paths.CATALOG, paths.CATALOG_COPY]
+    with suppress(DamagedFileError):
+        Snapshot(root)  # Refuses a newer format before anything is made in the store.
+    with (root / paths.LOCK).locked():
+        contents = [(root / n).read_bytes() if (root / n).exists() else None for n in names]
+        if contents[0] == contents[1]:
+            return []
+        sound, other = sorted(names, key=lambda name: _count_faults(root, name))
+        Snapshot(root, sound)  # If both are damaged, this says so.
+        (root / sound).copy_to(root / other)
+    return [f"{other} differed from {sound}, and was restored from it."]
+
+
+def _count_faults(root: Location, name: str) -> tuple[bool, int, bool]:
+    """Whether a catalog is unreadable, how many files are not as it says, and if it was edited."""
     try:
-        read_catalog(root)
-    except DamagedFileError:
-        with (root / paths.LOCK).locked():
-            read_catalog(root, paths.CATALOG_COPY)
-            (root / paths.CATALOG_COPY).copy_to(root / paths.CATALOG)
-        return [f"{paths.CATALOG} was restored from its copy."]
-    return []
+        snapshot = Snapshot(root, name)
+        content = (root / name).read_bytes()
+    except (DamagedFileError, FileNotFoundError):
+        return True, 0, True
+    damaged = sum(not _is_whole(snapshot, path) for path in snapshot.catalog.checksums)
+    return False, damaged, not is_sealed(content)
 
 
 def repair_files(change: Change) -> list[str]:
@@ -38,28 +59,53 @@ def repair_files(change: Change) -> list[str]:
     if paths.WEATHER in damaged:
         rebuild_weather(change)
     set_city(change, change.catalog.city)
-    advice |= {path: "was rebuilt." for path in damaged if change.holds(path)}
+    derived = [paths.WEATHER, paths.HOLIDAYS, *map(paths.daily, change.catalog.services)]
+    advice |= {path: "was rebuilt." for path in derived if path in damaged and change.holds(path)}
     return [f"{path} {outcome}" for path, outcome in advice.items()]
 
 
-def _is_whole(change: Change, path: str) -> bool:
+def _is_whole(snapshot: Snapshot, path: str) -> bool:
     try:
-        change.read(path)
+        snapshot.read(path)
     except DamagedFileError:
         return False
     return True
 
 
 def _repair_demand(change: Change, service: str, damaged: list[str]) -> dict[str, str]:
-    writer, advice = FactWriter(change, service), {}
+    writer = FactWriter(change, service)
+    advice: dict[str, str] = {}
     for month in spans.list_months(writer.entry.covered):
-        if (path := paths.facts(service, month)) in damaged:
-            sources = ", ".join(dict.fromkeys(writer.forget_month(month)))
-            advice[path] = f"was given up, so {month} is unknown. Ingest or fetch again: {sources}"
+        own = {table: paths.monthly(table, service, month) for table in paths.MONTHLY}
+        if lost := [path for path in own.values() if path in damaged]:
+            has_records = change.holds(own[paths.RECORDS])
+            for table in set(paths.MONTHLY) - {paths.RECORDS}:
+                change.drop(own[table])
+            sources = ", ".join(_give_up_month(writer, span_month(month), has_records))
+            outcome = f"was given up, so {month} is unknown. Ingest or fetch again: {sources}"
+            advice |= dict.fromkeys(lost, outcome if sources else "was rebuilt.")
     if paths.daily(service) in damaged:
-        writer.rebuild_days()
+        writer.touch(writer.entry.covered)
     writer.save()
-    return advice
+    pages = f"{paths.of_service(paths.JOURNAL, service)}/"
+    outcome = "was given up. Its loads still count, but can no longer be listed or removed."
+    return advice | {path: outcome for path in damaged if path.startswith(pages)}
+
+
+def _give_up_month(writer: FactWriter, month: Span, has_records: bool) -> list[str]:
+    """Forgets what cannot be summed again from the records, and names its sources."""
+    writer.touch([month])
+    loads = writer.entry.summed_loads if has_records else writer.journal.list_loads()
+    harmed = [load for load in loads if spans.clip(load.spans, month)]
+    for load in harmed:
+        feeds = {n: tuple(spans.subtract(held, [month])) for n, held in load.feeds.items()}
+        writer.journal.remove(load)
+        writer.journal.add(left := msgspec.structs.replace(load, feeds=feeds, is_harmed=True))
+        if not feeds:
+            writer.cut_summed(left, [month])
+    for feed in [] if has_records else writer.entry.feeds:
+        feed.seen = spans.subtract(feed.seen, [month])
+    return list(dict.fromkeys(load.source for load in harmed))
 
 
 def _give_up_models(change: Change, service: str, damaged: list[str]) -> dict[str, str]:

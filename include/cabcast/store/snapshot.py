@@ -16,9 +16,12 @@ from cabcast.filesystem import Location
 from cabcast.filesystem.location import PARTIAL_PREFIX
 from cabcast.store import paths
 from cabcast.store.catalog import Catalog, decode_catalog, encode_catalog
+from cabcast.store.migration import migrate
 
-_DROPPED = "dropped.json"
-_PENDING_NAME = re.compile(rf"[0-9a-f]{{32}}-[0-9a-f]{{16}}|{_DROPPED}|{PARTIAL_PREFIX}.*")
+_DROPPED, _INTENT = "dropped.json", "intent.txt"
+_PENDING_NAME = re.compile(
+    rf"[0-9a-f]{{32}}-[0-9a-f]{{16}}|{_DROPPED}|{_INTENT}|{PARTIAL_PREFIX}.*"
+)
 
 
 class DamagedFileError(OutageError):
@@ -39,7 +42,7 @@ def read_catalog(root: Location, name: str = paths.CATALOG) -> Catalog:
     """The catalog; an empty one where nothing has been stored yet."""
     file = root / name
     try:
-        return decode_catalog(file.read_bytes(), str(root))
+        return migrate(decode_catalog(file.read_bytes(), str(root)))
     except NotADirectoryError:
         raise CabcastError(f"{root} is not a folder, so it cannot be a store.") from None
     except FileNotFoundError:
@@ -55,9 +58,9 @@ def read_catalog(root: Location, name: str = paths.CATALOG) -> Catalog:
 class Snapshot:
     """The store as one catalog describes it."""
 
-    def __init__(self, root: Location) -> None:
+    def __init__(self, root: Location, catalog_name: str = paths.CATALOG) -> None:
         self.root = root
-        self.catalog = read_catalog(root)
+        self.catalog = read_catalog(root, catalog_name)
 
     def holds(self, path: str) -> bool:
         return path in self.catalog.checksums
@@ -83,6 +86,8 @@ class Change(Snapshot):
     def __init__(self, root: Location) -> None:
         super().__init__(root)
         self._published = decode_catalog(encode_catalog(self.catalog), str(root))
+        self.label = ""  # for a command that must not do its work twice
+        self.finished = self._finish_copy()  # the label of a killed change that was published
         self._settle(self._published)
 
     def put(self, path: str, content: bytes) -> None:
@@ -96,9 +101,11 @@ class Change(Snapshot):
     def publish(self) -> None:
         if self.catalog != self._published:
             dropped = sorted(self._published.checksums.keys() - self.catalog.checksums.keys())
+            content = encode_catalog(self.catalog)
+            intent = f"{take_checksum(content)} {self.label}".encode(errors="surrogateescape")
+            (self.root / paths.PENDING / _INTENT).write_bytes(intent)
             if dropped:
                 (self.root / paths.PENDING / _DROPPED).write_bytes(msgspec.json.encode(dropped))
-            content = encode_catalog(self.catalog)
             (self.root / paths.CATALOG).write_bytes(content)
             (self.root / paths.CATALOG_COPY).write_bytes(content)
         self._settle(self.catalog)
@@ -106,6 +113,16 @@ class Change(Snapshot):
     def abandon(self) -> None:
         # The catalog is read again because the failure may have come after it was replaced.
         self._settle(read_catalog(self.root))
+
+    def _finish_copy(self) -> str | None:
+        intent, catalog = self.root / paths.PENDING / _INTENT, self.root / paths.CATALOG
+        if not (intent.exists() and catalog.exists()):
+            return None
+        checksum, _, label = intent.read_bytes().decode(errors="surrogateescape").partition(" ")
+        if checksum != take_checksum(catalog.read_bytes()):
+            return None
+        catalog.copy_to(self.root / paths.CATALOG_COPY)
+        return label
 
     def _settle(self, catalog: Catalog) -> None:
         """Make the files under their usual names agree with the published catalog."""

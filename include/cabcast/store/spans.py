@@ -1,6 +1,7 @@
 """Sets of time, as sorted spans of seconds on the local clock."""
 
 import datetime as dt
+from bisect import bisect
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -9,6 +10,7 @@ from cabcast.core.clock import DAY_SECONDS
 from cabcast.store.catalog import Span
 
 _EPOCH = dt.datetime(1970, 1, 1)
+_EVER = 1 << 62
 
 
 def unite(spans: Iterable[Span]) -> list[Span]:
@@ -26,6 +28,32 @@ def clip(spans: Iterable[Span], window: Span) -> list[Span]:
     return [(start, end) for start, end in clipped if start < end]
 
 
+def intersect(first: Sequence[Span], second: Sequence[Span]) -> list[Span]:
+    """Both are in order, and free of overlaps."""
+    ends = [end for _, end in first]
+    return [
+        piece
+        for start, end in second
+        for piece in clip(first[bisect(ends, start) : bisect(ends, end) + 1], (start, end))
+    ]
+
+
+def subtract(spans: Sequence[Span], others: Iterable[Span]) -> list[Span]:
+    return intersect(spans, find_gaps([(-_EVER, -_EVER), *unite(others), (_EVER, _EVER)]))
+
+
+def measure(spans: Iterable[Span]) -> int:
+    return sum(end - start for start, end in spans)
+
+
+def round_to_days(spans: Iterable[Span], margin_days: int = 0) -> list[Span]:
+    """The whole days that the spans touch, with so many more on each side."""
+    days = ((start // DAY_SECONDS, -(-end // DAY_SECONDS)) for start, end in spans)
+    return unite(
+        ((a - margin_days) * DAY_SECONDS, (b + margin_days) * DAY_SECONDS) for a, b in days
+    )
+
+
 def find_gaps(spans: Sequence[Span]) -> list[Span]:
     return [(spans[place - 1][1], spans[place][0]) for place in range(1, len(spans))]
 
@@ -37,13 +65,13 @@ def contain(spans: Sequence[Span], times: np.ndarray) -> np.ndarray:
 
 def list_days(spans: Iterable[Span]) -> np.ndarray:
     """The numbers, counted from 1970, of the days that the spans touch."""
-    ranges = [np.arange(start // DAY_SECONDS, -(-end // DAY_SECONDS)) for start, end in spans]
-    return np.unique(np.concatenate(ranges)) if ranges else np.empty(0, np.int64)
+    ranges = [np.arange(a // DAY_SECONDS, b // DAY_SECONDS) for a, b in round_to_days(spans)]
+    return np.concatenate(ranges) if ranges else np.empty(0, np.int64)
 
 
 def span_days(days: np.ndarray) -> list[Span]:
     """The reverse of `list_days`."""
-    return unite((day * DAY_SECONDS, (day + 1) * DAY_SECONDS) for day in days.tolist())
+    return unite((day * DAY_SECONDS, (day + 1) * DAY_SECONDS) for day in np.unique(days).tolist())
 
 
 def list_months(spans: Iterable[Span]) -> list[str]:

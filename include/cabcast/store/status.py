@@ -5,7 +5,11 @@ from dataclasses import dataclass
 
 from cabcast.core.clock import DAY_SECONDS
 from cabcast.store import side_tables, spans
-from cabcast.store.catalog import City, Load, ModelEntry, SideTable
+from cabcast.store.absences import find_absences
+from cabcast.store.catalog import City, Load, ModelEntry, Service, SideTable
+from cabcast.store.closures import read_covered
+from cabcast.store.journal import Journal
+from cabcast.store.measures import advise_on_version_1
 from cabcast.store.models import find_current_model
 from cabcast.store.snapshot import Snapshot
 
@@ -15,6 +19,16 @@ _DAILY_SLACK_DAYS = 7
 # Retraining is monthly, so a model that lags the data by two months has missed a turn.
 _STALE_MODEL_DAYS = 62
 _GAPS_NAMED = 5
+
+
+@dataclass(frozen=True)
+class FeedStatus:
+    """`absences` are the days on which other feeds have data and this one has none."""
+
+    name: str
+    first_day: dt.date
+    last_day: dt.date
+    absences: list[tuple[dt.date, dt.date]]
 
 
 @dataclass(frozen=True)
@@ -29,6 +43,8 @@ class ServiceStatus:
     delay_days: int
     model: ModelEntry | None
     problems: list[str]
+    feeds: list[FeedStatus]
+    advice: str  # on files to ingest again; empty if there are none
 
 
 @dataclass(frozen=True)
@@ -63,7 +79,8 @@ def _describe_service(snapshot: Snapshot, service: str, today: dt.date) -> Servi
     first_day, last_day = spans.to_dates((entry.covered[0][0], entry.covered[-1][1]))
     delay_days = snapshot.catalog.delay_days(service)
     model = find_current_model(snapshot.catalog, service)
-    gaps = spans.find_gaps(entry.covered)
+    covered = read_covered(snapshot, service)
+    gaps = spans.find_gaps(covered)
     # A gap that the user has declared (a logger that was down) needs no alarm.
     excluded = spans.unite(
         (spans.to_seconds(event.start), spans.to_seconds(event.end) + DAY_SECONDS)
@@ -78,6 +95,13 @@ def _describe_service(snapshot: Snapshot, service: str, today: dt.date) -> Servi
             f"{service} has no data for {_describe_gaps(unexplained)}. Ingest those days, or list "
             "them in an events table with exclude set."
         )
+    feeds = _describe_feeds(entry)
+    problems += [
+        f"{service}'s feed {feed.name} is behind: it ends on {feed.last_day}, and the others on "
+        f"{last_day}. Until its files are ingested, its zones are unknown on the days between."
+        for feed in feeds
+        if feed.absences and feed.absences[-1][0] > feed.last_day
+    ]
     age = (today - last_day).days
     if age > delay_days + (_MONTHLY_SLACK_DAYS if delay_days else _DAILY_SLACK_DAYS):
         problems.append(f"{service}'s data is stale: it ends on {last_day}, {age} days ago.")
@@ -92,14 +116,29 @@ def _describe_service(snapshot: Snapshot, service: str, today: dt.date) -> Servi
         name=service,
         first_day=first_day,
         last_day=last_day,
-        days_covered=len(spans.list_days(entry.covered)),
+        days_covered=len(spans.list_days(covered)),
         gaps=list(map(spans.to_dates, gaps)),
         partial_days=spans.list_days(entry.unseen).astype("datetime64[D]").tolist(),
-        loads=entry.loads,
+        loads=Journal(snapshot, service).list_loads(),
         delay_days=delay_days,
         model=model,
         problems=problems,
+        feeds=feeds,
+        advice=advise_on_version_1(entry),
     )
+
+
+def _describe_feeds(entry: Service) -> list[FeedStatus]:
+    absences = find_absences(entry)
+    return [
+        FeedStatus(
+            feed.name,
+            *spans.to_dates((feed.seen[0][0], feed.seen[-1][1])),
+            [spans.to_dates(days) for each in absences if each.feed is feed for days in each.days],
+        )
+        for feed in entry.feeds
+        if feed.seen
+    ]
 
 
 def _describe_gaps(gaps: list[tuple[int, int]]) -> str:

@@ -9,9 +9,12 @@ import numpy as np
 
 from cabcast.core.errors import CabcastError
 from cabcast.core.history import History
+from cabcast.core.trips import PICKUPS
 from cabcast.filesystem import Location, locate
 from cabcast.store import history, paths, side_tables
-from cabcast.store.catalog import Catalog
+from cabcast.store.catalog import Catalog, Span
+from cabcast.store.measures import Travel, read_travel
+from cabcast.store.recent import RecentSteps, read_recent
 from cabcast.store.snapshot import Change, DamagedFileError, Snapshot, read_catalog
 
 DEFAULT_FOLDER = "cabcast-store"
@@ -78,9 +81,24 @@ class Store:
             f"The store holds {problem}. Choose one with --service: {', '.join(services)}."
         )
 
-    def history(self, service: str | None = None, hourly: bool = False) -> History:
+    def history(
+        self, service: str | None = None, hourly: bool = False, measure: str = PICKUPS
+    ) -> History:
+        """`measure` is pickups, dropoffs, revenue or cab-hours."""
         chosen = self.choose_service(service)
-        return self.read(lambda snapshot: history.read_history(snapshot, chosen, hourly))
+        return self.read(lambda snapshot: history.read_history(snapshot, chosen, hourly, measure))
+
+    def recent(
+        self, service: str | None, step_seconds: int, window: Span | None = None
+    ) -> RecentSteps:
+        """Pickups in fine steps, by default of all days, as far as they are complete."""
+        chosen = self.choose_service(service)
+        return self.read(lambda snapshot: read_recent(snapshot, chosen, step_seconds, window))
+
+    def travel(self, service: str | None = None) -> Travel:
+        """The usual minutes, and the share of trips, from each zone to each other."""
+        chosen = self.choose_service(service)
+        return self.read(lambda snapshot: read_travel(snapshot, chosen))
 
     def series(
         self, service: str | None, zone: str, step_seconds: int

@@ -38,21 +38,33 @@ def divide(layout: Layout, columns: Sequence[str], part_bytes: int) -> list[rang
 
 
 def read_batches(
-    layout: Layout, columns: Sequence[str], part: range | None = None, *, optional: bool = False
+    layout: Layout,
+    columns: Sequence[str],
+    part: range | None = None,
+    *,
+    optional: bool = False,
+    extras: Sequence[str] = (),
 ) -> Iterator[RowBatch]:
-    """A row that stops before the last of `columns` is malformed, unless they are `optional`."""
+    """A row that stops before the last of `columns` is malformed, unless they are `optional`.
+
+    `extras` follow them in each batch, and a row may stop before those.
+    """
     for member in iterate_members(layout):
-        yield from _read_table(member, columns, part, optional)
+        yield from _read_table(member, columns, part, optional, extras)
 
 
 def _read_table(
-    layout: Layout, columns: Sequence[str], part: range | None, optional: bool
+    layout: Layout,
+    columns: Sequence[str],
+    part: range | None,
+    optional: bool,
+    extras: Sequence[str],
 ) -> Iterator[RowBatch]:
-    wanted = [layout.columns.index(column) for column in columns]
+    wanted = [layout.columns.index(column) for column in (*columns, *extras)]
     if layout.format == PARQUET:
         yield from map(RowBatch, read_row_groups(locate(layout.url), layout.name, wanted, part))
         return
-    least_fields = 1 if optional else max(wanted) + 1
+    least_fields = 1 if optional else max(wanted[: len(columns)]) + 1
     rows = short_rows = 0
     ending = b""
     for block in read_blocks(layout, part):

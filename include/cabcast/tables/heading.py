@@ -13,6 +13,7 @@ csv.field_size_limit(max(csv.field_size_limit(), 8 * MAX_LINE_BYTES))
 SEPARATORS = "\t;|,"  # the comma last, since it also turns up inside numbers and names
 MAX_TITLE_ROWS = 40
 _VALUE = re.compile(r"[-+−($€£]*[.,]?\d[-+\d\s.,:/eETZ%)]*([AP]M)?|.*\d:\d\d.*|\d+\W\w{3,9}\W+\d+")
+_DATE = re.compile(r"\d+[-/. ]\w+[-/. ]\d+|(19|20)\d{6}$")
 
 
 @dataclass(frozen=True)
@@ -101,8 +102,10 @@ def find_header(rows: list[Row]) -> int | None:
     # A footer has no values below it.
     wordy = [place for place in wordy if any(any(row.values) for row in rows[place + 1 :])]
     if not wordy:
-        first = rows[full[0]].values
-        return None if any(first == row.values for row in body[:10]) else full[0]
+        first = rows[full[0]]
+        is_like_the_rest = any(first.values == row.values for row in body[:10])
+        has_dates_across = _count_dates(first) > 1 + _count_dates(body[-1])
+        return None if is_like_the_rest and not has_dates_across else full[0]
     header = wordy[0]
     for place in wordy[1:]:
         row, above = rows[place], rows[header]
@@ -111,6 +114,10 @@ def find_header(rows: list[Row]) -> int | None:
         if row.filled > above.filled or (is_second_table and is_unlike):
             header = place
     return header
+
+
+def _count_dates(row: Row) -> int:
+    return sum(_DATE.match(cell) is not None for cell in row.cells)
 
 
 def is_units_row(rows: list[Row]) -> bool:

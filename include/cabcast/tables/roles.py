@@ -1,7 +1,8 @@
 """What a column is for, told by its name. Every reader finds its columns here.
 
 A role is a list of patterns for a name without its case and punctuation, the surest first. The
-first pattern that matches decides. If it matches two columns, the file is refused.
+first pattern that matches decides. If it matches two columns, the file is refused, unless one is
+the other in UTC.
 """
 
 import re
@@ -10,6 +11,10 @@ from dataclasses import dataclass
 
 from cabcast.core.errors import CabcastError
 from cabcast.tables.text import fold, list_columns, require_column
+
+
+def is_in_utc(column: str) -> bool:
+    return fold(column).endswith("utc")
 
 
 @dataclass(frozen=True)
@@ -25,7 +30,7 @@ class Role:
         folded = {column: fold(column) for column in columns}
         for pattern in self.patterns.split():
             if found := [column for column, name in folded.items() if re.fullmatch(pattern, name)]:
-                return found
+                return [column for column in found if not is_in_utc(column)] or found
         return []
 
     def find(self, columns: Sequence[str], table: str, given: str | None = None) -> str | None:
@@ -40,6 +45,10 @@ class Role:
                 f"{list_columns(found)}. {way_out}."
             )
         return found[0] if found else None
+
+    def pick(self, columns: Sequence[str]) -> str | None:
+        """For a role that no count depends on, where the plainest name may settle a tie."""
+        return min(self.match(columns), key=len, default=None)
 
     def require(self, columns: Sequence[str], table: str, given: str | None = None) -> str:
         if column := self.find(columns, table, given):
@@ -57,6 +66,10 @@ class Role:
 
 
 _PICKUP = r"(?:[tl]pep|trip|ride)?(?:pickup|pickedup|pu|start|started|origin|from|departure)"
+_DROPOFF = (
+    r"(?:[tl]pep|trip|ride)?"
+    r"(?:dropoff|droppedoff|drop|do|end|ended|destination|dest|to|arrival|return|finish|finished)"
+)
 _AREA = r"(?:location|zone|taxizone|communityarea|area|district|region|neighbou?rhood|cell)"
 _STAND = r"(?:station|stand|rank|postcode|postalcode|zip|zipcode|ward)"
 _ID = r"(?:id|code|no|number)"
@@ -65,6 +78,14 @@ _LON, _LAT, _MONEY = "(?:longitude|long?|lng)", "lat(?:itude)?", "(?:usd|eur|gbp
 
 def _moments(prefix: str) -> str:
     return f"{prefix}(?:datetime|timestamp)(?:local|utc)? {prefix}(?:time|at|ts|dt)(?:local|utc)?"
+
+
+def _areas(end: str) -> str:
+    return f"{end}{_AREA}{_ID} {end}(?!location){_AREA} {end}(?!location){_AREA}name"
+
+
+def _stands(end: str) -> str:
+    return f"{end}{_STAND}(?:id|code|no|number) {end}{_STAND} {end}{_STAND}name"
 
 
 # Times
@@ -83,6 +104,19 @@ TRIP_TIME = Role(
 )
 DATE = Role("dates", "--time", f"{_PICKUP}date {_PICKUP}day date (?:trip|ride|service)date day")
 CLOCK = Role("times of day", "--time", f"{_PICKUP}time time {_PICKUP}hour hour(?:ofday)?")
+HOUR = Role("hours", None, f"{_PICKUP}hour hour(?:ofday)?")
+DROPOFF_TIME = Role(
+    "drop-off times",
+    None,
+    f"{_moments(_DROPOFF)} {_moments('(?:completed|completion)')} dropoff|return",
+)
+DROPOFF_DATE = Role("drop-off dates", None, f"{_DROPOFF}(?:date|day)")
+DURATION_SECONDS = Role(
+    "durations", None, "(?:(?:trip|ride)?duration|trip|ride)(?:in)?s(?:ecs?|econds)"
+)
+DURATION_MINUTES = Role(
+    "durations", None, "(?:(?:trip|ride)?duration|trip|ride)(?:in)?min(?:s|utes)?"
+)
 PERIOD = Role("periods", None, "(?:year)?(?:month|week|quarter)(?:start|of|ending)?|year")
 SERIES_TIME = Role("times", "--time", "timestamp datetime time date ds")
 WEATHER_TIME = Role(
@@ -102,16 +136,17 @@ TAP_TIME = Role(
 ZONE = Role(
     "zones",
     "--zone",
-    f"{_PICKUP}{_AREA}{_ID} {_PICKUP}(?!location){_AREA} {_PICKUP}(?!location){_AREA}name "
-    f"(?:taxi)?zone{_ID} (?:taxi)?zone (?:taxi)?zonename {_AREA}(?:id|code)|uniqueid "
-    f"(?!location){_AREA} (?!location){_AREA}name",
+    f"{_areas(_PICKUP)} (?:taxi)?zone{_ID} (?:taxi)?zone (?:taxi)?zonename "
+    f"{_AREA}(?:id|code)|uniqueid (?!location){_AREA} (?!location){_AREA}name",
 )
+# These serve where there are no shapes to place coordinates in.
+STAND = Role("zones", "--zone", _stands(_PICKUP))
 # These serve only where there are no coordinates. A location may even be an address.
-VAGUE_ZONE = Role(
-    "zones",
-    "--zone",
-    f"{_PICKUP}{_STAND}(?:id|code) {_PICKUP}{_STAND} {_PICKUP}location|origin location",
-)
+VAGUE_ZONE = Role("zones", "--zone", f"{STAND.patterns} {_PICKUP}location|origin location")
+DROPOFF_ZONE = Role("drop-off zones", None, _areas(_DROPOFF))
+DROPOFF_STAND = Role("drop-off zones", None, f"{_stands(_DROPOFF)} {_DROPOFF}location|destination")
+DROPOFF_LONGITUDE = Role("drop-off longitudes", None, f"{_DROPOFF}(?:station|centroid)?{_LON}")
+DROPOFF_LATITUDE = Role("drop-off latitudes", None, f"{_DROPOFF}(?:station|centroid)?{_LAT}")
 PLAIN_ZONE = Role("zones", "--zone", "zone zoneid locationid pulocationid")
 LONGITUDE = Role("longitudes", "--lon", f".*{_PICKUP}.*{_LON} (?:gps)?{_LON}(?:deg)?")
 LATITUDE = Role("latitudes", "--lat", f".*{_PICKUP}.*{_LAT} (?:gps)?{_LAT}(?:deg)?")
@@ -128,8 +163,25 @@ COUNT = Role(
     "pickups",
     "--value",
     "(?:n|num|numberof|total)?pickups|pickups?count "
-    "(?:n|num|numberof|total)?(?:trips|rides)|(?:trip|ride)s?count counts? demand y",
+    "(?:n|num|numberof|total)?(?:trips|rides)|(?:trip|ride)s?count counts? demand "
+    "(?:n|num|numberof|total)?(?:orders|bookings|journeys)|(?:order|booking|journey)s?count y",
 )
+TRIP_ID = Role(
+    "ids",
+    "--id",
+    " ".join(
+        f"{trip}(?:id|uuid|key|no|nr|number|ref|reference)"
+        for trip in ("trip", "ride", "journey", "job", "order", "booking")
+    )
+    + " id|uuid|uniquekey",
+)
+CAB = Role(
+    "vehicles",
+    None,
+    "(?:vehicle|cab|taxi|car|bike)(?:id|no|nr|number)? (?:licen[cs]e|number)?plate(?:no|number)? "
+    "medallion|registration driver(?:id|no|number|name)?",
+)
+DEPOT = Role("depots", "--feed", "(?:depot|garage|feed)(?:id|code|name)?")
 POINT_COUNT = Role("pickups", None, "pickups trips rides count")
 SERIES_VALUE = Role("values", "--value", "value pickups actual y")
 LINE = Role("lines", "--line", f"(?:bus)?(?:line|route)(?:{_ID}|name)?")

@@ -23,6 +23,7 @@ _CLOCK = re.compile(
     r"([0-5]\d)(?::([0-5]\d|60)(?:[.,]\d+)?)?\s*(?:([ap])\.?m\.?)?\s*"
     r"(z|utc|gmt)?(?: ?([-+])(\d\d?):?([0-5]\d)?)?(?:\[[\w/]+\]| utc)?"
 )
+_SERVICE_DAY_HOURS = 36  # a timetable writes 25:30 for 01:30 on the night after its date
 _EPOCH = dt.date(1970, 1, 1).toordinal()
 
 
@@ -55,7 +56,7 @@ def read_date(text: str, order: str | None) -> int | None:
 def split_hour(text: str) -> tuple[str, int]:
     """The date and the hour in what stands before the first colon. With no hour, -1."""
     found = _DATE_AND_HOUR.fullmatch(clean(text).lstrip('"').lower())
-    return (found[1], int(found[2])) if found and int(found[2]) <= 24 else ("", -1)
+    return (found[1], int(found[2])) if found and int(found[2]) < _SERVICE_DAY_HOURS else ("", -1)
 
 
 @lru_cache(1 << 16)

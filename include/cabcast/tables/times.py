@@ -44,7 +44,7 @@ def choose_date_order(arrays: Iterable[pa.Array], given: str | None, where: str)
 
 
 def add_clock(dates: Times, clocks: pa.Array) -> Times:
-    """Dates joined to a column of times of day, or of hours from 0 to 23."""
+    """Dates joined to a column of times of day, or of whole hours. 25:30 is on the next day."""
     codes, texts = factorize(clocks)
     hours = (re.sub(r"^(\d\d?)\.0+$", r"\1", text.strip()) for text in texts)
     clock = _parse_spelled(pa.array([f"1970-01-01 {hour}" for hour in hours], pa.string()), None)
@@ -114,7 +114,7 @@ def _parse_spelled(array: pa.Array, order: str | None) -> Times:
     past_hour, half, is_zoned, offsets = np.array(list(map(spellings.read_clock, tails))).T
     half, past_hour = half[tail_codes], past_hour[tail_codes]
     hour = np.where((half > 0) & (hour <= 12), hour % 12 + 12 * (half - 1), hour)
-    readable = ~np.isnan(days) & (past_hour >= 0) & (hour * 3600 + past_hour <= DAY_SECONDS)
+    readable = ~np.isnan(days) & (past_hour >= 0)
     seconds = np.nan_to_num(days).astype(np.int64) * DAY_SECONDS + hour * 3600 + past_hour
     seconds = _drop_placeholders(np.where(readable, seconds, UNREADABLE))
     clues = gather_clues(dates, np.bincount(head_codes, minlength=len(dates)).tolist())

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cabcast.core.conditions import Holidays, Weather, join_by_date
-from cabcast.core.counts import Counts
 from cabcast.core.errors import CabcastError, OutageError
 from cabcast.core.serialization import deserialize, serialize
 from cabcast.engine import Engine, Job, Record
@@ -27,7 +26,7 @@ if TYPE_CHECKING:
 
 # The reduce holds every split's sums, so a larger file gets larger splits.
 _MOST_SPLITS_PER_SOURCE = 16
-_REFUSAL, _UNSPLITTABLE = "refusal", "unsplittable"
+_RESULT, _REFUSAL, _UNSPLITTABLE = "result", "refusal", "unsplittable"
 _shapes_lock = threading.Lock()
 
 
@@ -112,8 +111,7 @@ def reduce_source(plan: MergePlan, records: Sequence[Record]) -> Record:
         return Record(key, {_REFUSAL: np.array(str(refusal))})
     if plan.conditions_url:
         counted = _join_conditions(counted, plan.conditions_url)
-    fields = vars(counted.counts) | vars(counted)
-    arrays = {name: np.asarray(fields[name]) for name in fields.keys() - {"counts", "set_aside"}}
+    arrays = {_RESULT: np.frombuffer(serialize(counted), np.uint8)}
     return Record(key, arrays, {READ: counted.rows_read, **counted.set_aside})
 
 
@@ -138,11 +136,7 @@ def _split_source(plan: MergePlan, place: int, split_bytes: int | None) -> list[
 def _unpack_result(record: Record) -> MergeResult | CabcastError:
     if _REFUSAL in record.arrays:
         return CabcastError(str(record.arrays[_REFUSAL]))
-    fields = {name: array if array.ndim else array.item() for name, array in record.arrays.items()}
-    fields |= {name: tuple(record.arrays[name].tolist()) for name in ("zones", "holidays")}
-    counts = Counts(*map(fields.pop, ("times", "zone_codes", "pickups", "zones")))  # type: ignore[arg-type]
-    set_aside = {reason: rows for reason, rows in record.tally.items() if reason != READ}
-    return MergeResult(counts, **fields, set_aside=set_aside)  # type: ignore[arg-type]
+    return deserialize(record.arrays[_RESULT].tobytes(), MergeResult)
 
 
 def _join_conditions(counted: MergeResult, url: str) -> MergeResult:

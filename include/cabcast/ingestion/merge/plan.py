@@ -3,20 +3,24 @@
 import posixpath
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import pyarrow.compute as pc
 
 from cabcast.core.clock import DAY_SECONDS
 from cabcast.core.errors import CabcastError
+from cabcast.core.limits import MAX_KEYED_BYTES, PACKING_RATIO
 from cabcast.filesystem import Location
+from cabcast.ingestion.merge.samples import check_hours, guess_decimal, holds_clocks, read_sample
 from cabcast.sources.trips.columns import TripColumns, find_trip_columns
 from cabcast.sources.trips.tlc import TLC_SERVICES, TLC_TIMEZONE, tell_month, tell_service
 from cabcast.tables.arrow import to_numpy
 from cabcast.tables.batches import read_batches
 from cabcast.tables.date_order import DateClues, settle_order
 from cabcast.tables.layout import Layout, find_layout
-from cabcast.tables.options import DATE_ORDERS, ReadOptions
+from cabcast.tables.opening import PLAIN
+from cabcast.tables.options import DATE_ORDERS, POINT, ReadOptions
 from cabcast.tables.spellings import read_date
 from cabcast.tables.times import UNREADABLE, parse_times
 
@@ -25,6 +29,8 @@ from cabcast.tables.times import UNREADABLE, parse_times
 class FilePlan:
     layout: Layout
     roles: TripColumns
+    decimal: str = POINT  # in its totals and durations
+    is_dropoff_a_clock: bool = False  # a time of day, with no date
 
 
 @dataclass(frozen=True)
@@ -36,6 +42,7 @@ class SourcePlan:
     timezone: str | None
     options: ReadOptions
     date_order: str | None
+    is_summed: bool = False  # whether only its sums are kept, and not its trips
 
     @property
     def is_tlc(self) -> bool:
@@ -47,7 +54,11 @@ class SourcePlan:
 
     @property
     def needs_shapes(self) -> bool:
-        return any(file.roles.zone is None for file in self.files)
+        return any(file.roles.longitude and not file.roles.zone for file in self.files)
+
+    def choose_places(self, has_shapes: bool) -> Self:
+        files = (replace(file, roles=file.roles.choose_places(has_shapes)) for file in self.files)
+        return replace(self, files=tuple(files))
 
 
 def describe_source(
@@ -70,21 +81,37 @@ def describe_source(
     file_name = posixpath.basename(name.rstrip("/"))
     service = service or tell_service(file_name, plans[0].layout.columns)
     month = None if plans[0].roles.count else tell_month(file_name)
+    timezone = timezone or (TLC_TIMEZONE if service in TLC_SERVICES else None)
+    if not options.clock:
+        check_hours(plans[0].layout, plans[0].roles.time, timezone)
+    is_plain = plans[0].layout.format == PLAIN
+    size = sum(file.size() for file in files) * (1 if is_plain else PACKING_RATIO)
+    is_summed = not plans[0].roles.count and (month is not None or size > MAX_KEYED_BYTES)
+    if is_summed:
+        unkeyed = (replace(plan.roles, id=None, vehicle=None, depot=None) for plan in plans)
+        plans = tuple(replace(p, roles=r) for p, r in zip(plans, unkeyed, strict=True))
     return SourcePlan(
         name=name,
         files=plans,
         service=service,
         month=month,
-        timezone=timezone or (TLC_TIMEZONE if service in TLC_SERVICES else None),
+        timezone=timezone,
         options=options,
         date_order=_find_date_order(plans, options.date_order, month, name),
+        is_summed=is_summed,
     )
 
 
 def _plan_file(file: Location, name: str, options: ReadOptions) -> FilePlan:
     layout = find_layout(file, name, options)
     roles = find_trip_columns(layout.columns, options, name)
-    return FilePlan(layout, _check_clock(layout, roles) if roles.clock else roles)
+    roles = _check_clock(layout, roles) if roles.clock else roles
+    amounts = [column for column in (roles.total, roles.minutes) if column]
+    sample = read_sample(layout, [*amounts, *filter(None, [roles.dropoff_time])])
+    is_clock = roles.dropoff_time in sample and holds_clocks(sample[roles.dropoff_time])
+    numbers = [sample[column] for column in amounts if column in sample]
+    decimal = options.decimal or (guess_decimal(numbers, layout.separator) if numbers else POINT)
+    return FilePlan(layout, roles, decimal, is_clock)
 
 
 def _check_clock(layout: Layout, roles: TripColumns) -> TripColumns:

@@ -1,6 +1,7 @@
 """What trips and counts share: reading a split's times and zones, and setting rows aside."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +16,8 @@ from cabcast.ingestion.merge.tally import Tally, check_malformed
 from cabcast.sources.zones.codes import check_zone_count
 from cabcast.tables.arrow import factorize
 from cabcast.tables.batches import read_batches
+from cabcast.tables.options import LOCAL_CLOCK
+from cabcast.tables.roles import is_in_utc
 from cabcast.tables.times import UNREADABLE, Times, add_clock, parse_times
 
 _HOPELESS_ROWS = 200_000  # past so many malformed ones, a split need not be read to its end
@@ -25,8 +28,8 @@ def read_rows(
 ) -> Iterator[tuple[Times, dict[str, pa.Array]]]:
     """Each batch's times, and its columns by name."""
     roles = file.roles
-    for batch in read_batches(file.layout, roles.columns, part):
-        columns = dict(zip(roles.columns, batch.columns, strict=True))
+    for batch in read_batches(file.layout, roles.columns, part, extras=roles.extras):
+        columns = dict(zip(roles.columns + roles.extras, batch.columns, strict=True))
         rows = len(columns[roles.time])
         tally.rows[reasons.READ] += rows + len(batch.malformed) + batch.notes
         tally.rows[reasons.NOTE] += batch.notes
@@ -47,13 +50,18 @@ def read_rows(
         yield times, columns
 
 
-def to_local_clock(times: Times, source: SourcePlan) -> np.ndarray:
+def to_local_clock(times: Times, source: SourcePlan, column: str) -> np.ndarray:
+    if source.options.clock == LOCAL_CLOCK:
+        return times.seconds
+    if is_in_utc(column):
+        times = replace(times, is_zoned=times.seconds != UNREADABLE)
     if times.is_zoned is None or not times.is_zoned.any():
         return times.seconds
     if not source.timezone:
         raise CabcastError(
             f"{source.name} has times in UTC or with a UTC offset, and the store has no time zone "
-            "to move them to. Set the city's, as in `cabcast configure --timezone Europe/Lisbon`."
+            "to move them to. Set the city's, as in `cabcast configure --timezone Europe/Lisbon`. "
+            "If they show the local clock already, use --clock local."
         )
     return times.move_to(source.timezone)
 

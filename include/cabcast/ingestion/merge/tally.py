@@ -1,5 +1,6 @@
 """Accounts for every row: read = counted + set aside, each for one reason."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -22,10 +23,16 @@ NO_ZONE = "missing zone"
 UNKNOWN_ZONE = "unknown zone"
 REVERSAL = "negative total"
 NO_COUNT = "blank count"
-REASONS = (MALFORMED, NOTE, NO_TIME, OUTSIDE_MONTH, NO_ZONE, UNKNOWN_ZONE, REVERSAL, NO_COUNT)
+SUMMARY = "total of the other zones"
+REASONS = (
+    *(MALFORMED, NOTE, NO_TIME, OUTSIDE_MONTH, NO_ZONE, UNKNOWN_ZONE),
+    *(REVERSAL, NO_COUNT, SUMMARY),
+)
 
 _MOST_MALFORMED_SHARE = 0.05
 _FEW_MALFORMED = 2
+_CLOCK_ALONE = re.compile(r"(?i)\s*\d\d?(:\d\d){1,2}([.,]\d+)?\s*([ap]m)?")
+_PERIOD = re.compile(r"(?i)\d{4}([-/ ]?[wqm]?\d\d?)?|(\d\d?|q\d|[a-z]{3,9})[-/. ]+(\d\d){1,2}")
 
 
 @dataclass
@@ -108,10 +115,7 @@ def _explain_nothing_counts(tally: Tally, source: SourcePlan) -> CabcastError:
     commonest = max(tally.set_aside, key=tally.rows.__getitem__)
     roles = source.files[0].roles
     if commonest == NO_TIME:
-        advice = (
-            f"Column {roles.time!r} has {tally.examples[NO_TIME]!r}, where a day or a time is "
-            "needed: a month or a week is too coarse. Another column can be named with --time."
-        )
+        advice = _explain_times(roles.time, tally.examples[NO_TIME])
     elif commonest not in (NO_ZONE, UNKNOWN_ZONE):
         advice = "Check that it is the right file."
     elif source.needs_shapes:
@@ -125,3 +129,15 @@ def _explain_nothing_counts(tally: Tally, source: SourcePlan) -> CabcastError:
         f"{source.name}: none of its {tally.rows[READ]:,} rows counts ({reasons}), so nothing is "
         f"stored. {advice}"
     )
+
+
+def _explain_times(column: str, example: str) -> str:
+    found = f"Column {column!r} has {example!r}"
+    if _CLOCK_ALONE.fullmatch(example):
+        return (
+            f"{found}: the times have lost their dates, as they do when a spreadsheet saves what "
+            "it shows. Export them again in full, or name a column that has dates with --time."
+        )
+    if _PERIOD.fullmatch(example):
+        return f"{found}, and a month or a week is too coarse. Give days or finer."
+    return f"{found}, which is no date or time. Name another column with --time."

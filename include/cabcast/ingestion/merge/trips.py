@@ -1,7 +1,7 @@
 """The map and the reduce for trips: each row is one pickup."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,16 +9,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cabcast.core.clock import DAY_SECONDS, SLOT_SECONDS, find_resolution, span_month
-from cabcast.core.counts import Counts, concatenate_counts
+from cabcast.core.columns import NO_ZONE
+from cabcast.core.counts import Counts
 from cabcast.core.errors import CabcastError
-from cabcast.core.serialization import Arrays
+from cabcast.core.serialization import Arrays, deserialize, serialize
+from cabcast.core.trips import Trips, TripSums, add_sums
 from cabcast.ingestion.merge import tally as reasons
 from cabcast.ingestion.merge.combiner import Combiner
+from cabcast.ingestion.merge.details import join_logs, log_trips, read_dropoff_times
 from cabcast.ingestion.merge.plan import FilePlan, SourcePlan
-from cabcast.ingestion.merge.result import MergeResult
+from cabcast.ingestion.merge.result import MergeResult, TripLog
 from cabcast.ingestion.merge.rows import read_rows, set_aside, to_local_clock
 from cabcast.ingestion.merge.tally import Tally
-from cabcast.sources.trips.columns import TripColumns
 from cabcast.sources.zones.codes import MISSING, UNKNOWN, ZoneCodes, check_zone_count
 from cabcast.tables.arrow import is_text
 from cabcast.tables.numbers import find_negatives, parse_numbers
@@ -33,6 +35,15 @@ _BATCHES_PER_TALLY = 16
 _TELLING_ROWS = 10  # fewer may all lie on round times by chance
 
 
+@dataclass(frozen=True)
+class _Mapped:
+    """A split's sums if its source is summed, and else its trips."""
+
+    sums: list[TripSums]
+    logs: list[TripLog]
+    edges: list[int]  # exact times, the first and the last among them
+
+
 def count_trips(
     source: SourcePlan,
     file: FilePlan,
@@ -42,35 +53,59 @@ def count_trips(
 ) -> Arrays:
     roles = file.roles
     zones = ZoneCodes(source.is_tlc, f"{file.layout.name}, column {roles.zone!r}")
+    ends = ZoneCodes(source.is_tlc, f"{file.layout.name}, column {roles.dropoff_zone!r}")
     start, stop = _find_window(source)
-    combiner = Combiner(zones)
+    combiner, logs, edges = Combiner(), [], []
     faulty_rows: list[tuple[np.ndarray, ...]] = []
     for times, columns in read_rows(source, file, part, tally):
-        seconds = to_local_clock(times, source)
-        codes = _find_zones(columns, roles, zones, shapes)
+        seconds = to_local_clock(times, source, roles.clock or roles.time)
+        codes = _find_zones(columns, (roles.zone, roles.longitude, roles.latitude), zones, shapes)
         is_faulty = (seconds < start) | (seconds >= stop) | (codes < 0)
         if roles.total:
             is_faulty |= find_negatives(columns[roles.total])
-        faulty, counts = np.flatnonzero(is_faulty), ~is_faulty
-        combiner.add(seconds[counts], codes[counts])
+        faulty = np.flatnonzero(is_faulty)
         faulty_rows.append((seconds[faulty], codes[faulty]))
         if len(faulty_rows) == _BATCHES_PER_TALLY:
             _tally_faults(faulty_rows, start, stop, tally)
+        if len(faulty) == len(seconds):
+            continue
+        end_codes = _find_dropoff_zones(columns, file, ends, shapes)
+        names = {zone: code for code, zone in enumerate(dict.fromkeys(zones.zones + ends.zones))}
+        end_table = np.array([*map(names.get, ends.zones), NO_ZONE, NO_ZONE], np.int32)
+        trips = Trips(
+            tuple(names),
+            codes.astype(np.int32),
+            seconds,
+            read_dropoff_times(columns, np.where(is_faulty, 0, seconds), source, file),
+            end_table.take(end_codes),
+            parse_numbers(columns[roles.total], file.decimal)
+            if roles.total
+            else np.full(len(seconds), np.nan),
+        ).select(~is_faulty)
+        edges += [int(trips.times.min()), int(trips.times.max())]
+        if source.is_summed:
+            combiner.add(trips)
+        else:
+            kept = pa.array(~is_faulty)
+            logs.append(log_trips(trips, {n: c.filter(kept) for n, c in columns.items()}, roles))
     _tally_faults(faulty_rows, start, stop, tally)
-    fields = vars(combiner.finish()) | {"edges": combiner.edges}
-    return {name: np.asarray(value) for name, value in fields.items()} if combiner.edges else {}
+    return {"trips": np.frombuffer(serialize(_Mapped(combiner.finish(), logs, edges)), np.uint8)}
 
 
 def add_trips(source: SourcePlan, splits: Sequence[Arrays], tally: Tally) -> MergeResult:
-    splits = [split for split in splits if "edges" in split]
-    parts = [
-        Counts(s["times"], s["zone_codes"], s["pickups"], tuple(s["zones"].tolist()))
-        for s in splits
-    ]
-    counts = concatenate_counts(parts).drop_unused_zones()
+    mapped = [deserialize(split["trips"].tobytes(), _Mapped) for split in splits]
+    sums, log = None, None
+    if source.is_summed:
+        sums = add_sums([part for each in mapped for part in each.sums])
+        sums = TripSums(sums.measures.drop_unused_zones(), sums.routes.drop_unused_zones())
+        counts = sums.measures.counts.drop_unused_zones()
+    else:
+        log = join_logs([part for each in mapped for part in each.logs])
+        trips = log.trips
+        counts = Counts(trips.zones, trips.zone_codes, trips.times, np.ones(len(trips), np.int64))
+        counts = counts.drop_unused_zones().sum_by(SLOT_SECONDS)
     check_zone_count(len(counts.zones), source.name)
-    counts = counts.sum_by(SLOT_SECONDS)
-    edges = np.concatenate([split["edges"] for split in splits])
+    edges = np.array([edge for each in mapped for edge in each.edges])
     starts = counts.times[np.append(True, np.diff(counts.times) > 0)]
     step = SLOT_SECONDS
     grain = find_resolution(np.r_[starts, edges])
@@ -90,6 +125,8 @@ def add_trips(source: SourcePlan, splits: Sequence[Arrays], tally: Tally) -> Mer
         days_with_rows=np.array(sorted(days), "datetime64[D]"),
         rows_read=tally.rows[reasons.READ],
         set_aside=tally.set_aside,
+        log=log,
+        sums=sums,
     )
 
 
@@ -113,15 +150,28 @@ def _find_window(source: SourcePlan) -> tuple[int, int]:
     return span_month(source.month) if source.month else (UNREADABLE + 1, -UNREADABLE - 1)
 
 
-def _find_zones(
-    columns: dict[str, pa.Array], roles: TripColumns, zones: ZoneCodes, shapes: "ZoneShapes | None"
+def _find_dropoff_zones(
+    columns: dict[str, pa.Array], file: FilePlan, zones: ZoneCodes, shapes: "ZoneShapes | None"
 ) -> np.ndarray:
-    if roles.zone:
-        return zones.encode(columns[roles.zone])
+    roles = file.roles
+    place = (roles.dropoff_zone, roles.dropoff_longitude, roles.dropoff_latitude)
+    if not any(place):
+        return np.full(len(columns[roles.time]), MISSING)
+    return _find_zones(columns, place, zones, shapes)
+
+
+def _find_zones(
+    columns: dict[str, pa.Array],
+    place: tuple[str | None, ...],
+    zones: ZoneCodes,
+    shapes: "ZoneShapes | None",
+) -> np.ndarray:
+    """`place` names the columns of the zone, the longitude and the latitude."""
+    zone, *point = place
+    if zone:
+        return zones.encode(columns[zone])
     assert shapes
-    longitudes, latitudes = (
-        _read_degrees(columns[str(role)]) for role in (roles.longitude, roles.latitude)
-    )
+    longitudes, latitudes = (_read_degrees(columns[str(name)]) for name in point)
     # A point in no shape gets the place -1, and so the last code.
     codes = np.append(zones.encode_texts(list(shapes.zones)), np.int16(UNKNOWN))
     found = codes[shapes.locate(longitudes, latitudes)]
@@ -143,9 +193,9 @@ def _refuse_unnamed_counts(source: SourcePlan, counts: Counts, telling_rows: int
     others = [column for column in file.layout.columns if column not in keys]
     is_grid = len(counts) >= telling_rows and counts.pickups.max() == 1
     is_named_for_trips = file.roles.names_pickups and "time" in file.roles.time.lower()
-    if is_grid and others and not is_named_for_trips:
+    if is_grid and others and not (is_named_for_trips or file.roles.id or source.options.kind):
         raise CabcastError(
             f"{source.name} has one row for each time and zone, like a count table. Name its "
             f"column of pickups ({list_columns(others)}) with --value. If each row really is one "
-            "trip, call the column of times pickup_time."
+            "trip, use --kind trips."
         )

@@ -1,0 +1,75 @@
+"""What a file's first rows settle for all of its splits."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from cabcast.core.clock import HOUR_SECONDS
+from cabcast.core.errors import CabcastError
+from cabcast.filesystem import locate
+from cabcast.tables import roles
+from cabcast.tables.arrow import factorize, is_text
+from cabcast.tables.batches import read_batches
+from cabcast.tables.layout import Layout
+from cabcast.tables.numbers import choose_decimal, parse_numbers
+from cabcast.tables.opening import PARQUET
+from cabcast.tables.options import COMMA, POINT
+from cabcast.tables.parquet import open_parquet
+from cabcast.tables.times import parse_times
+
+_SAMPLE_ROWS = 2000
+_CLOCK = re.compile(r"(?i)\s*\d\d?:\d\d[\d:.,]*\s*([ap]m)?\s*")
+_AGREEING_SHARE = 0.9
+
+
+def read_sample(layout: Layout, columns: Sequence[str]) -> dict[str, pa.Array]:
+    """The first rows of those columns that need a look. Parquet's own types need none."""
+    if layout.format == PARQUET:
+        with open_parquet(locate(layout.url), layout.name) as parquet:
+            types = dict(zip(layout.columns, parquet.schema_arrow.types, strict=True))
+        typed = (pa.types.is_timestamp, pa.types.is_floating)
+        columns = [name for name in columns if not any(test(types[name]) for test in typed)]
+    return _read_first_rows(layout, columns) if columns else {}
+
+
+def holds_clocks(column: pa.Array) -> bool:
+    return any(map(_CLOCK.fullmatch, factorize(column)[1]))
+
+
+def guess_decimal(columns: Sequence[pa.Array], separator: str) -> str:
+    """Amounts like 12.500 count no trip more or less, so doubt about them refuses no file."""
+    texts = [column for column in columns if is_text(column)]
+    try:
+        return choose_decimal(texts[0], texts[1:], separator, "") if texts else POINT
+    except CabcastError:
+        return COMMA if separator == ";" else POINT
+
+
+def check_hours(layout: Layout, time: str, timezone: str | None) -> None:
+    """Refuses times in UTC that a column of hours shows to be on the local clock already."""
+    hour = roles.HOUR.pick([column for column in layout.columns if column != time])
+    if not (hour and (sample := _read_first_rows(layout, [time, hour]))):
+        return
+    times, hours = parse_times(sample[time], None), parse_numbers(sample[hour], POINT)
+    if times.is_zoned is None or np.any(times.offsets):
+        return
+
+    def agrees(seconds: np.ndarray) -> bool:
+        return bool(np.mean(seconds // HOUR_SECONDS % 24 == hours) >= _AGREEING_SHARE)
+
+    if agrees(times.seconds) and not (timezone and agrees(times.move_to(timezone))):
+        raise CabcastError(
+            f"{layout.name}: column {time!r} would be moved from UTC, but column {hour!r} has its "
+            "hours as they stand. If that is the local clock, use --clock local. If both are in "
+            "UTC, use --clock utc."
+        )
+
+
+def _read_first_rows(layout: Layout, columns: Sequence[str]) -> dict[str, pa.Array]:
+    for batch in read_batches(layout, columns, optional=True):
+        if len(batch.columns[0]):
+            rows = (column.slice(0, _SAMPLE_ROWS) for column in batch.columns)
+            return dict(zip(columns, rows, strict=True))
+    return {}

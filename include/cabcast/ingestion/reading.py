@@ -1,0 +1,131 @@
+"""What one source holds, as far as its columns tell."""
+
+import tempfile
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import xxhash
+
+from cabcast.core.errors import CabcastError, OutageError
+from cabcast.filesystem import Location, locate
+from cabcast.ingestion.discovery import Source
+from cabcast.ingestion.merge.plan import SourcePlan, describe_source
+from cabcast.ingestion.side_content import read_side_content
+from cabcast.sources.kinds import Kind, identify
+from cabcast.sources.trips.wide import is_wide, melt
+from cabcast.sources.weather.reading import is_weather
+from cabcast.store.catalog import Original
+from cabcast.store.side_sources import SideContent
+from cabcast.tables import ReadOptions, read_table
+from cabcast.tables.batches import read_batches
+from cabcast.tables.parquet import pack_table
+from cabcast.tables.text import find_column, fold
+
+# Files of these kinds that lie in a folder are as often notes and settings as data.
+_NOTE_SUFFIXES = (".txt", ".json")
+_WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_MOST_HEADER_BYTES = 1 << 15
+_COLUMN_OPTIONS = ("time", "zone", "value", "id")
+
+
+class PassedOverError(CabcastError):
+    """A file that was found in a folder holds no data."""
+
+
+@dataclass(frozen=True)
+class Content:
+    """A table of counts with weather beside them has both a `plan` and a `side`."""
+
+    source: Source
+    options: ReadOptions
+    plan: SourcePlan | None = None
+    side: SideContent | None = None
+
+
+def mark_sheet(source: Source, sheet: str | None) -> Source:
+    """Each sheet of a workbook is content of its own, and no new reading of another."""
+    if not (sheet and source.name.lower().endswith(_WORKBOOK_SUFFIXES)):
+        return source
+    mark = xxhash.xxh3_64_hexdigest(fold(sheet).encode())
+    marked = (Original(o.name, o.size, o.fingerprint + mark) for o in source.originals)
+    return replace(source, originals=tuple(marked))
+
+
+def share_options(sources: Sequence[Source], options: ReadOptions) -> list[ReadOptions]:
+    """An option that names a column applies to the files that have it, or to all if none has."""
+    named = {name: column for name in _COLUMN_OPTIONS if (column := getattr(options, name))}
+    shares = [options] * len(sources)
+    tables = [_list_columns(source, options) for source in sources] if named and sources[1:] else []
+    for name, column in named.items():
+        has_it = [columns is not None and find_column(columns, column) for columns in tables]
+        if any(has_it):
+            shares = [
+                s if has else replace(s, **{name: None})
+                for s, has in zip(shares, has_it, strict=True)
+            ]
+    return shares
+
+
+def read_content(
+    source: Source, options: ReadOptions, service: str | None, timezone: str | None, scratch: Path
+) -> Content:
+    largest = _find_largest(source)
+    try:
+        kind = identify(largest, options)
+    except OutageError:
+        raise
+    except CabcastError as refusal:
+        if source.is_from_folder and largest.name.lower().endswith(_NOTE_SUFFIXES):
+            raise PassedOverError(str(refusal)) from None
+        raise
+    if kind not in (Kind.TRIPS, Kind.COUNTS):
+        if len(source.files) > 1:
+            raise CabcastError(f"{source.name} holds {kind.value} in parts. Give each as a file.")
+        return Content(source, options, side=read_side_content(largest, kind, options, timezone))
+    side, reading = None, options
+    if kind is Kind.COUNTS and not source.files[1:]:
+        table = read_table(largest, options)
+        if is_weather(table.columns):
+            side = _read_weather_beside(largest, options, timezone)
+        elif is_wide(table):
+            melted = locate(tempfile.mkdtemp(dir=scratch)) / "melted.parquet"
+            melted.write_bytes(pack_table(melt(table)))
+            source = replace(source, files=(melted,))
+            reading = replace(options, time=None, zone=None, value="pickups")
+    plan = describe_source(source.files, source.name, reading, service, timezone)
+    if source.is_from_folder and _has_no_rows(source, plan):
+        raise PassedOverError(f"{source.name} has a header but no rows.")
+    return Content(source, options, replace(plan, options=options), side)
+
+
+def _read_weather_beside(
+    file: Location, options: ReadOptions, timezone: str | None
+) -> SideContent | None:
+    """Columns that do not read as one station's weather are left out, and the receipt says so."""
+    with suppress(CabcastError):
+        return read_side_content(
+            file, Kind.WEATHER, replace(options, zone=None, value=None), timezone
+        )
+    return None
+
+
+def _find_largest(source: Source) -> Location:
+    return max(zip(source.files, source.originals, strict=True), key=lambda f: f[1].size)[0]
+
+
+def _list_columns(source: Source, options: ReadOptions) -> Sequence[str] | None:
+    with suppress(CabcastError):
+        return read_table(_find_largest(source), options).columns
+    return None
+
+
+def _has_no_rows(source: Source, plan: SourcePlan) -> bool:
+    """Whether this is what a daily export writes for a day without trips."""
+    if sum(file.size for file in source.originals) > _MOST_HEADER_BYTES:
+        return False
+    batches = (
+        batch for file in plan.files for batch in read_batches(file.layout, [file.roles.time])
+    )
+    return not any(len(batch.columns[0]) or batch.malformed for batch in batches)

@@ -1,0 +1,49 @@
+"""A trip log as arrays, read by the rules of `ingest` but with no store."""
+
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from cabcast.core.columns import concatenate
+from cabcast.core.errors import CabcastError
+from cabcast.core.trips import Trips
+from cabcast.engine import LocalEngine
+from cabcast.filesystem import locate
+from cabcast.ingestion.discovery import Input, find_sources
+from cabcast.ingestion.merge.job import merge
+from cabcast.ingestion.merge.plan import describe_source
+from cabcast.tables import ReadOptions
+
+
+def read_trips(
+    given: Input,
+    options: ReadOptions | None = None,
+    *,
+    service: str | None = None,
+    timezone: str | None = None,
+    shapes: bytes | None = None,
+) -> Trips:
+    """The rows of a file, folder or frame that count, in order of pickup.
+
+    `shapes` is the GeoJSON of `Store.zones`, which a log with coordinates needs.
+    """
+    with tempfile.TemporaryDirectory(prefix="cabcast-") as scratch:
+        plans = [
+            describe_source(source.files, source.name, options or ReadOptions(), service, timezone)
+            for source in find_sources(given, Path(scratch))
+        ]
+        plans = [replace(plan.choose_places(bool(shapes)), is_summed=False) for plan in plans]
+        outlines = locate(scratch) / "shapes.geojson"
+        outlines.write_bytes(shapes or b"")
+        results = merge(plans, LocalEngine(), str(outlines) if shapes else None)
+    logs = []
+    for plan, result in zip(plans, results, strict=True):
+        if isinstance(result, CabcastError):
+            raise result
+        if result.log is None:
+            raise CabcastError(
+                f"{plan.name} is a count table. Give a log with a row for each trip."
+            )
+        logs.append(result.log.trips)
+    trips = concatenate(logs)
+    return trips.select(trips.times.argsort(kind="stable"))

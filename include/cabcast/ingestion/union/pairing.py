@@ -1,0 +1,121 @@
+"""Pairs equal rows of two logs, and measures how many pairs chance alone would give."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from cabcast.core.clock import HOUR_SECONDS, find_resolution
+from cabcast.core.columns import NO_ZONE
+from cabcast.core.trips import NO_TIME
+from cabcast.store.records import Records
+
+Pairs = tuple[np.ndarray, np.ndarray]
+"""Places among the new rows, and those of their partners among the stored."""
+
+ZONE, DROPOFF_TIME, DROPOFF_ZONE, VEHICLE = (
+    "zone_codes",
+    "dropoff_times",
+    "dropoff_codes",
+    "vehicles",
+)
+BLANKS = {DROPOFF_TIME: NO_TIME, DROPOFF_ZONE: NO_ZONE, VEHICLE: 0}
+NO_PAIRS: Pairs = (np.empty(0, np.intp), np.empty(0, np.intp))
+
+_ODD = np.uint64(0x9E3779B97F4A7C15)
+_MOST_PROBES = 4000
+_FEWEST_SHIFTS, _MOST_SHIFTS = 3, 50
+_RARELY = 1e-3
+
+
+def mix(*columns: np.ndarray) -> np.ndarray:
+    """A hash of each row."""
+    mixed = np.zeros(len(columns[0]), np.uint64)
+    for column in columns:
+        mixed = (mixed + column.astype(np.uint64)) * _ODD
+        mixed ^= mixed >> np.uint64(29)
+    return mixed
+
+
+def describe(rows: Records, fields: Sequence[str]) -> np.ndarray:
+    """A hash of the pickup time and `fields`. Moving a trip in time adds to it in proportion."""
+    columns = (
+        rows.dropoff_times - rows.times if name == DROPOFF_TIME else getattr(rows, name)
+        for name in fields
+    )
+    return mix(np.ones(len(rows), int), *columns) * _ODD + rows.times.astype(np.uint64)
+
+
+def list_shared_fields(new: Records, stored: Records) -> list[str]:
+    """Those that most rows of both logs have."""
+    return [
+        name
+        for name, blank in BLANKS.items()
+        if all(2 * np.sum(getattr(rows, name) != blank) > len(rows) for rows in (new, stored))
+    ]
+
+
+def pair(new_keys: np.ndarray, stored_keys: np.ndarray) -> Pairs:
+    """A key that one side has three times and the other twice makes two pairs."""
+    _, *places = np.intersect1d(_number(new_keys), _number(stored_keys), True, return_indices=True)
+    return places[0], places[1]
+
+
+def find_grain(rows: Records) -> int:
+    """The seconds that the log's times are rounded to."""
+    return find_resolution(rows.times)
+
+
+def find_within(rows: Records, log: Records) -> np.ndarray:
+    """Which rows lie in the time of `log`, by their pickups and by their drop-offs."""
+    if not len(log):
+        return np.zeros(len(rows), bool)
+    within = (rows.times >= log.times.min()) & (rows.times <= log.times.max())
+    if DROPOFF_TIME in list_shared_fields(rows, log):
+        ends, known = rows.dropoff_times, log.dropoff_times[log.dropoff_times != NO_TIME]
+        within &= (ends == NO_TIME) | ((ends >= known.min()) & (ends <= known.max()))
+    return within
+
+
+def expect_pairs(new: Records, stored: Records, fields: Sequence[str]) -> float:
+    """The pairs that unrelated trips would make: the new ones, moved a little in time."""
+    probes = np.flatnonzero(find_within(new, stored))
+    if not len(probes):
+        return 0.0
+    grain = max(find_grain(new), find_grain(stored))
+    shifts = grain * np.arange(1, np.clip(HOUR_SECONDS // grain, _FEWEST_SHIFTS, _MOST_SHIFTS) + 1)
+    stride = -(-len(probes) // _MOST_PROBES)
+    sample, shifts = probes[::stride], np.r_[shifts, -shifts]
+    times = np.add.outer(new.times[sample], shifts)
+    moved = np.add.outer(_number(describe(new, fields))[sample], shifts.astype(np.uint64))
+    moved = moved[(times >= stored.times.min()) & (times <= stored.times.max())]
+    known = np.sort(_number(describe(stored, fields)))
+    is_paired = known.take(known.searchsorted(moved), mode="clip") == moved
+    return len(probes) * (float(is_paired.mean()) if len(moved) else 1.0)
+
+
+def is_beyond_chance(pairs: int, expected: float, most: int) -> bool:
+    """`most` is the number of pairs if one log repeated all of the other where they meet."""
+    if pairs <= expected:
+        return False
+    # In a dense log nearly every row finds a partner, and it is the rows left over that tell.
+    if most - expected >= 8 and 4 * (most - pairs) <= most - expected:
+        return True
+    if not expected:
+        return True
+    log_chance = pairs * math.log(expected) - expected - math.lgamma(pairs + 1)  # Poisson's
+    return log_chance - math.log1p(-expected / (pairs + 1)) < math.log(_RARELY)
+
+
+def has_repeats(keys: np.ndarray) -> bool:
+    return bool(np.any(np.diff(np.sort(keys)) == 0))
+
+
+def _number(keys: np.ndarray) -> np.ndarray:
+    """Sets the second and later rows of each key apart from the first."""
+    order = keys.argsort(kind="stable")
+    ordered, places = keys[order], np.arange(len(keys))
+    is_first = np.r_[True, ordered[1:] != ordered[:-1]][: len(keys)]
+    ranks = np.empty(len(keys), np.uint64)
+    ranks[order] = places - np.maximum.accumulate(places * is_first)
+    return keys + ranks * _ODD

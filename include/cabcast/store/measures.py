@@ -1,0 +1,101 @@
+"""What a trip log holds besides pickups: drop-offs, revenue, cab-hours, and travel times."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cabcast.core.clock import HOUR_SECONDS
+from cabcast.core.columns import concatenate
+from cabcast.core.counts import Counts
+from cabcast.core.errors import CabcastError
+from cabcast.core.trips import CAB_HOURS, DROPOFFS, MILLS, PICKUPS, REVENUE, Measures, Routes
+from cabcast.core.zone_ids import sort_zones
+from cabcast.store import paths, spans
+from cabcast.store.catalog import Service, Span
+from cabcast.store.facts import unpack_rows
+from cabcast.store.snapshot import Snapshot
+
+COLUMNS = {DROPOFFS: "dropoffs", REVENUE: "revenue_mills", CAB_HOURS: "cab_seconds"}
+UNITS = {PICKUPS: 1, DROPOFFS: 1, REVENUE: MILLS, CAB_HOURS: HOUR_SECONDS}
+_NEEDS = {
+    DROPOFFS: "the drop-off zone, such as dropoff_zone",
+    REVENUE: "the total or the fare",
+    CAB_HOURS: "the drop-off time, such as dropoff_time",
+}
+_TRAVEL_MONTHS = 12
+_FILES_NAMED = 5
+
+
+@dataclass(frozen=True)
+class Travel:
+    """A row for each pair of zones that had a trip in the last twelve months with any."""
+
+    zones: tuple[str, ...]
+    origins: np.ndarray  # places in `zones`
+    destinations: np.ndarray
+    trips: np.ndarray
+    shares: np.ndarray  # of the origin's trips
+    minutes: np.ndarray  # the geometric mean; NaN where no trip was timed
+
+
+def require_measure(entry: Service, service: str, measure: str, window: list[Span]) -> None:
+    if measure not in UNITS:
+        raise CabcastError(f"`measure` must be one of {', '.join(UNITS)}, not {measure!r}.")
+    seen = spans.intersect(spans.round_to_days(entry.list_seen()), window)
+    if measure != PICKUPS and not spans.subtract(seen, entry.unmeasured.get(measure, [])):
+        raise _explain_lack(entry, service, measure)
+
+
+def advise_on_version_1(entry: Service) -> str:
+    """Which files to ingest again. Empty if none."""
+    old = [load for load in entry.loads if load.is_from_version_1 and not load.is_count_table]
+    files = list(
+        dict.fromkeys(f.name if load.month else load.source for load in old for f in load.originals)
+    )
+    more = f" and {len(files) - _FILES_NAMED} more" * (len(files) > _FILES_NAMED)
+    advice = "Trips stored by cabcast 0.1 have no drop-offs, revenue or cab-hours. Ingest again: "
+    return f"{advice}{', '.join(files[:_FILES_NAMED])}{more}." if files else ""
+
+
+def unpack_measure(content: bytes, measure: str) -> Counts:
+    """One measure of a month's file, in the whole units that it is stored in."""
+    if measure == PICKUPS:
+        return unpack_rows(content, Counts)
+    rows = unpack_rows(content, Measures)
+    values = getattr(rows, COLUMNS[measure])
+    return Counts(rows.zones, rows.zone_codes, rows.times, values).select(values > 0)
+
+
+def add_zones(
+    snapshot: Snapshot, service: str, measure: str, zones: tuple[str, ...]
+) -> tuple[str, ...]:
+    """A zone may have drop-offs and no pickups."""
+    if measure != DROPOFFS:
+        return zones
+    routes = _read_routes(snapshot, snapshot.list_files(paths.of_service(paths.ROUTES, service)))
+    return sort_zones([*zones, *(zone for month in routes for zone in month.zones)])
+
+
+def read_travel(snapshot: Snapshot, service: str) -> Travel:
+    files = snapshot.list_files(paths.of_service(paths.ROUTES, service))
+    if not files:
+        raise _explain_lack(snapshot.catalog.services[service], service, DROPOFFS)
+    routes = concatenate(_read_routes(snapshot, files[-_TRAVEL_MONTHS:])).sum_pairs()
+    timed = np.where(routes.timed_trips > 0, routes.timed_trips, np.nan)
+    return Travel(
+        routes.zones,
+        routes.zone_codes,
+        routes.dropoff_codes,
+        routes.trips,
+        routes.trips / np.bincount(routes.zone_codes, routes.trips)[routes.zone_codes],
+        np.exp(routes.log_seconds_mills / MILLS / timed) / 60,
+    )
+
+
+def _read_routes(snapshot: Snapshot, files: list[str]) -> list[Routes]:
+    return [unpack_rows(snapshot.read(path), Routes) for path in files]
+
+
+def _explain_lack(entry: Service, service: str, measure: str) -> CabcastError:
+    advice = advise_on_version_1(entry) or f"Ingest a trip log with a column of {_NEEDS[measure]}."
+    return CabcastError(f"The store has no {measure} of {service} on these days. {advice}")
