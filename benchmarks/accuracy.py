@@ -17,17 +17,24 @@ from cabcast.engine import LocalEngine
 from cabcast.forecasting.backtest.plan import ValidationPlan
 from cabcast.forecasting.backtest.rolling_origin import validate
 from cabcast.forecasting.gaussian_process import kernels, likelihood
-from cabcast.forecasting.network import encoding, residual
+from cabcast.forecasting.network import encoding
 from cabcast.forecasting.settings import TrainingSettings
-from tests.support.histories import read_green, read_manhattan, read_manhattan_hourly
+from tests.support.histories import (
+    read_green,
+    read_manhattan,
+    read_manhattan_hourly,
+    read_manhattan_through_lockdown,
+)
 
 DEFAULT = TrainingSettings()
 RULES = {
-    "The paper's rule (`--combine best`)": replace(DEFAULT, combine="best"),
+    "`--combine ensemble`": replace(DEFAULT, combine="ensemble"),
     "`--combine average`": replace(DEFAULT, combine="average"),
     "Plain back-propagation (`--workers 1`)": replace(DEFAULT, workers=1),
+    "The process alone (`--model gp`)": replace(DEFAULT, model="gp"),
+    "The paper's network alone (`--model network`)": replace(DEFAULT, model="network"),
 }
-# Kernels of the baseline and inputs of the network, by how their names start.
+# Kernels of the process and inputs of the network, by how their names start.
 PATTERNS = {
     "The trend": ("trend",),
     "Seasons": ("season",),
@@ -62,13 +69,10 @@ def tabulate_accuracy() -> pd.DataFrame:
     for name, (history, plan) in trials.items():
         trial, error = (history, plan), _choose_error(history)
         scores = score(trial)
-        with _use_baseline_alone():
-            baseline = score(trial, TrainingSettings(workers=1, rounds=1))
         rows = {
             "**cabcast, default**": scores[error],
             "The same with seasonal normals for weather": scores[f"normals_{error}"],
             **{label: score(trial, settings)[error] for label, settings in RULES.items()},
-            "The baseline alone, with no network": baseline[error],
             PEER: _score_peer(history, plan, error) if plan.every == "day" else np.nan,
             "Seasonal naive": scores[f"naive_{error}"],
             "Default: MAPE, %": scores["mape_pct"],
@@ -78,6 +82,26 @@ def tabulate_accuracy() -> pd.DataFrame:
         }
         parts.append(pd.DataFrame(rows).set_axis(_label_horizons(name, plan)).T)
     return pd.concat(parts, axis=1)
+
+
+def tabulate_breaks() -> pd.DataFrame:
+    history = read_manhattan_through_lockdown(DATA)
+    plans = {
+        "Lockdown": ValidationPlan(dt.date(2020, 3, 2), dt.date(2020, 12, 27), (7,)),
+        "Recovery": ValidationPlan(dt.date(2021, 1, 4), dt.date(2021, 12, 26), (7,)),
+        "A year after": ValidationPlan(dt.date(2021, 2, 1), dt.date(2021, 7, 31), (91,)),
+    }
+    labels = {
+        "mae": "**cabcast, default**",
+        "naive_mae": "Seasonal naive",
+        "bias_pct": "Bias, %",
+        "cover80_pct": "Inside the 80% band, %",
+        "cover95_pct": "Inside the 95% band, %",
+    }
+    parts = [
+        score((history, plan)).set_axis(_label_horizons(name, plan)) for name, plan in plans.items()
+    ]
+    return pd.concat(parts)[list(labels)].rename(columns=labels).T
 
 
 def tabulate_worth() -> pd.DataFrame:
@@ -96,16 +120,12 @@ def tabulate_worth() -> pd.DataFrame:
         changes = {
             **{label: _drop_patterns(starts) for label, starts in PATTERNS.items()},
             "Fitting the hyperparameters": mock.patch.object(likelihood, "_STEPS", 0),
-            "The network": _use_baseline_alone(),
             **{label: _drop_inputs(starts) for label, starts in INPUTS.items()},
-            "Halving the network's correction": mock.patch.object(residual, "_SHRINKAGE", 1),
         }
         for label, change in changes.items():
             with change:
                 rows[label] = score(trial)
-        rows["The ensemble (`--combine best` instead)"] = score(
-            trial, replace(DEFAULT, combine="best")
-        )
+        rows["The network"] = score(trial, replace(DEFAULT, model="gp"))
         default = score(trial)[error]
         growth = {label: 100 * (scores[error] / default - 1) for label, scores in rows.items()}
         parts.append(pd.DataFrame(growth).set_axis(_label_horizons(name, plan)).T)
@@ -125,10 +145,6 @@ def _score_peer(history: History, plan: ValidationPlan, error: str) -> pd.Series
     rows["miss"] = (rows["forecast"] - rows["actual"]).abs()
     means = rows.groupby("horizon")[["miss", "actual"]].mean().reset_index(drop=True)
     return means["miss"] if error == "mae" else 100 * means["miss"] / means["actual"]
-
-
-def _use_baseline_alone() -> AbstractContextManager[object]:
-    return mock.patch.object(residual, "_SHRINKAGE", 0)
 
 
 def _drop_patterns(starts: tuple[str, ...]) -> AbstractContextManager[object]:
@@ -162,4 +178,5 @@ def print_table(table: pd.DataFrame, style: str) -> None:
 
 if __name__ == "__main__":
     print_table(tabulate_accuracy(), "z.1f")
+    print_table(tabulate_breaks(), "z.1f")
     print_table(tabulate_worth(), "+z.1f")

@@ -85,6 +85,35 @@ def test_validation_scores_its_own_output_and_keeps_the_current_model(cli, store
     assert cli("models").stdout == models
 
 
+@pytest.mark.parametrize(("scores", "rows"), [("groups", 10), ("rounds", 2)])
+def test_validation_gives_the_papers_scores(cli, store, scores, rows):
+    options = "--horizon", 7, "--model", "network", "--workers", 1, "--rounds", 2
+    shown = table(cli("validate", "--from", days_ago(74), "--scores", scores, *options))
+    assert shown[scores[:-1]].tolist() == list(range(1, rows + 1))
+    assert shown["mae"].between(1, 20).all()
+    assert 1 < shown["mape_pct"].mean() < 20
+
+
+def test_zones_are_picked_by_id_or_name_and_get_quantiles(cli, store):
+    first, second, _ = table(cli("forecast", "--days", 1))["zone"]
+    cli("ingest", save(pd.DataFrame({"zone": [first], "name": ["Old Quay"]}), Path("names.csv")))
+    options = "--in-zone", "old quay", "--in-zone", second, "--quantile", 0.9
+    forecast = table(cli("forecast", "--days", 1, *options))
+    assert forecast["name"].tolist() == ["Old Quay", str(second)]
+    assert forecast["q90"].tolist() == forecast["hi80"].tolist()
+    assert "no zone 'moon'" in cli("forecast", "--in-zone", "moon", fails=True).stderr
+    assert "such as 0.9, not 90" in cli("forecast", "--quantile", 90, fails=True).stderr
+
+
+def test_a_scenario_changes_the_forecast_and_not_the_store(cli, store):
+    plain = table(cli("forecast", "--total"))["mean"]
+    fair = pd.DataFrame({"date": [TODAY], "name": "Fair", "uplift": 500, "host": "the town"})
+    result = cli("forecast", "--total", "--with", save(fair, Path("fair.csv")))
+    assert (table(result)["mean"] - plain).round().tolist() == [500] + [0] * 6
+    assert "host" in result.stderr
+    assert table(cli("forecast", "--total"))["mean"].equals(plain)
+
+
 def test_a_history_too_short_says_how_much_is_needed(cli):
     cli("ingest", save(simulate_log("2024-01-01", "2024-01-04"), Path("log.csv")))
     assert "at least" in cli("train", fails=True).stderr

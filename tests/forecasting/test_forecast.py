@@ -1,8 +1,10 @@
 import datetime as dt
+import itertools
 import logging
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -56,6 +58,49 @@ def test_hours_have_the_days_shape_and_add_up_to_it(model, total):
     hours = spread_zones(forecast(model, HISTORY, START, 3, "hour", total)).reshape(3, 24, -1)
     np.testing.assert_allclose(hours.sum(axis=1), days, atol=1e-6)
     np.testing.assert_allclose(hours[0, :, -1] / days[0, -1], HOUR_SHARES, atol=0.006)
+
+
+def test_means_add_up_over_zones_hours_and_days(model):
+    days = spread_zones(forecast(model, HISTORY, START, 7), "mean")
+    for every, total in itertools.product(("hour", "day", "week"), (False, True)):
+        means = spread_zones(forecast(model, HISTORY, START, 7, every, total), "mean")
+        expected = days.sum(axis=1, keepdims=True) if total else days
+        np.testing.assert_allclose(means.sum(axis=0), expected.sum(axis=0), atol=1e-6)
+
+
+@pytest.mark.parametrize("every", ["hour", "day", "week"])
+def test_some_zones_are_rows_of_the_whole_table_with_quantiles_in_order(model, every):
+    whole = forecast(model, HISTORY, START, 7, every)
+    shares = [0.01, 0.1, 0.5, 0.7, 0.975, 0.995]
+    some = forecast(model, HISTORY, START, 7, every, zones=["3", "1"], quantiles=shares)
+    assert some[list(whole)].equals(whole[whole["zone"] != 2].reset_index(drop=True))
+    np.testing.assert_allclose(some[["q10", "q50", "q97.5"]], some[["lo80", "forecast", "hi95"]])
+    assert (some.loc[:, "q1":"q99.5"].diff(axis=1).iloc[:, 1:] >= 0).all(axis=None)
+
+
+@pytest.mark.parametrize("total", [False, True])
+def test_an_hour_that_the_clock_skips_has_no_row(model, total):
+    spring = dt.date(2023, 3, 26)
+    hours = forecast(model, HISTORY, spring, 1, "hour", total, timezone="Europe/Berlin")
+    assert sorted(set(hours["time"].dt.hour)) == [0, 1, *range(3, 24)]
+    day = forecast(model, HISTORY, spring, 1, total=total)
+    assert hours[["forecast", "mean"]].sum().tolist() == pytest.approx(
+        day[["forecast", "mean"]].sum().tolist()
+    )
+
+
+def test_blocks_of_zones_change_nothing(model, monkeypatch):
+    whole = forecast(model, HISTORY, START, 2, "hour")
+    monkeypatch.setattr("cabcast.forecasting.features.running._BLOCK_CELLS", 1)
+    pd.testing.assert_frame_equal(forecast(model, HISTORY, START, 2, "hour"), whole, atol=0.011)
+
+
+def test_a_depot_that_is_behind_leaves_the_citys_forecast_as_it_was(model):
+    behind = replace(HISTORY, daily=HISTORY.daily.copy(), hourly=HISTORY.hourly.copy())
+    behind.daily[-5:, 2] = behind.hourly[-5:, :, 2] = np.nan
+    for every in "day", "hour":
+        whole, part = (forecast(model, each, START, 7, every, True) for each in (HISTORY, behind))
+        np.testing.assert_allclose(part["forecast"], whole["forecast"], rtol=0.1)
 
 
 def test_a_totals_band_is_narrower_than_its_parts_together(model):
@@ -143,7 +188,9 @@ def test_known_weather_is_used_and_explained_and_unknown_weather_is_named(caplog
     why = model.predict_ahead(history, START, 3).explain()
     assert why["forecast"].equals(table["forecast"])
     assert (
-        why[["usual", "holiday", "weather", "event", "other"]].sum(axis=1).equals(why["forecast"])
+        why[["usual", "holiday", "weather", "covariate", "event", "other"]]
+        .sum(axis=1)
+        .equals(why["forecast"])
     )
     assert np.sign(spread_zones(why, "weather")[:2, 2]).tolist() == [1, -1]
     assert (

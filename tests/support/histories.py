@@ -49,6 +49,13 @@ def read_manhattan(data):
 
 
 @cache
+def read_manhattan_through_lockdown(data):
+    files = sorted((data / "counts").glob("manhattan_daily_*.csv.gz"))
+    rows = pd.concat(pd.read_csv(file, parse_dates=["date"]) for file in files)
+    return _place_in_new_york(data, "yellow", _spread_zones(rows, "date").asfreq("D"))
+
+
+@cache
 def read_manhattan_hourly(data):
     rows = pd.read_csv(data / "counts" / "manhattan_hourly_2019.csv.gz", parse_dates=["time"])
     counts = _spread_zones(rows, "time").asfreq("h", fill_value=0).astype(float)

@@ -8,6 +8,7 @@ from cabcast.forecasting.model import Model
 from cabcast.forecasting.settings import TrainingSettings
 
 QUICK = TrainingSettings(workers=1, rounds=1)
+PROCESS_ALONE = TrainingSettings(model="gp")
 
 
 def train_model(history, settings=QUICK):
@@ -30,6 +31,11 @@ def forecast_next(history, days=7, model=None, **options):
     """From the day after the history, by a model trained on it unless one is given."""
     model = model or train_model(history)
     return forecast(model, history, find_next_day(history), days, **options)
+
+
+def forecast_quickly(history, days=7, **options):
+    """With no network to train."""
+    return forecast_next(history, days, train_model(history, PROCESS_ALONE), **options)
 
 
 def spread_zones(table, column="forecast"):

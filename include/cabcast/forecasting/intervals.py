@@ -10,6 +10,8 @@ from cabcast.forecasting.network.training_set import TrainingSet
 from cabcast.forecasting.quantiles import EDGES
 
 LEADS = (1, 4, 14, 60, 240)
+# A held-out week lies among training days, whose trend the model knows. The future does not.
+_WIDENING = np.array([1, 1, 1, 1.1, 1.15])
 _SIZE_LIMITS = to_log(np.array([2, 20, 200]))  # pickups a day
 _LAPLACE_EDGES = np.array([-1.61, 1.61, -3.0, 3.0])  # what the network's spread alone implies
 _PRIOR_ROWS = 50
@@ -42,6 +44,7 @@ def calibrate_intervals(training_set: TrainingSet, weights: np.ndarray) -> Inter
     forecasts = [forecast_held_out(training_set, weights, lead) for lead in leads]
     correlations = np.array([_correlate_errors(held_out) for held_out in forecasts])
     quantiles = np.array([_find_quantiles(held_out) for held_out in forecasts])
+    quantiles *= _WIDENING[: len(leads), None, None]
     return Intervals(np.array(leads), quantiles, *correlations.T)
 
 

@@ -86,6 +86,7 @@ class Predictor:
     def _steady_quiet_means(self, median: np.ndarray, mean: np.ndarray) -> np.ndarray:
         """Near zero the network's noise can only add pickups; a plain average has no such bias."""
         average = self._read_latest_weekday(self.timeline.levels.average)
+        average = np.where(np.isnan(average), to_pickups(median), average)  # a weekday not yet seen
         size = np.maximum(average, to_pickups(median))
         weight = size / (size + _QUIET_PICKUPS)
         return weight * mean + (1 - weight) * to_log(average)

@@ -12,6 +12,7 @@ from cabcast.engine import LocalEngine
 from cabcast.filesystem import locate
 from cabcast.forecasting.backtest.plan import ValidationPlan
 from cabcast.forecasting.backtest.rolling_origin import backtest, validate
+from cabcast.forecasting.model import Model
 from tests.support.histories import simulate_history
 from tests.support.models import QUICK, forecast, train_model
 
@@ -84,6 +85,27 @@ def test_the_first_block_knows_nothing_of_the_validation_period(tmp_path, histor
         days = (rows.iloc[:, 1] - pd.Timestamp(START)).dt.days
         blocks.append(rows.loc[(days < rows["horizon"]) & (rows["zone"] < 4), FIGURES].to_numpy())
     np.testing.assert_array_equal(*blocks)
+
+
+def test_each_round_is_scored_on_the_validation_days(tmp_path, history):
+    settings, plan = replace(QUICK, rounds=2), ValidationPlan(START, horizons=(1, 7))
+    result = validate(history, plan, settings, LocalEngine(), locate(tmp_path), by_round=True)
+    first, last = (result.by_round.query(f"round == {number}") for number in (1, 2))
+    assert last[["horizon", "mae", "mape_pct"]].to_numpy().tolist() == (
+        result.scores[["horizon", "mae", "mape_pct"]].to_numpy().tolist()
+    )
+    assert (first["mae"].to_numpy() != last["mae"].to_numpy()).all()
+
+
+@pytest.mark.parametrize(("kind", "has_process", "networks"), [("gp", 1, 0), ("network", 0, 1)])
+def test_either_part_alone_beats_seasonal_naive(history, kind, has_process, networks):
+    trained = train_model(history.until(START - dt.timedelta(days=1)), replace(QUICK, model=kind))
+    model = Model.from_bytes(trained.to_bytes())
+    assert (bool(model.hyperparameters), len(model.weights)) == (has_process, networks)
+    for every in "day", "hour":
+        scores = backtest(model, history, ValidationPlan(START, horizons=(7,), every=every)).scores
+        assert scores["mae"].item() < 0.85 * scores["naive_mae"].item()
+        assert 70 < scores["cover80_pct"].item() < 92
 
 
 def test_hours_at_a_clock_change_are_not_scored(model, history):

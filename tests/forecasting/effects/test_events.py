@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from cabcast.core.history import Event
+from cabcast.core.history import Event, Uplift
 from cabcast.forecasting.effects.events import learn_events
 from tests.support.histories import expect_pickups, simulate_history
-from tests.support.models import forecast_next, spread_zones
+from tests.support.models import forecast_next, forecast_quickly, spread_zones
 
 SIZES = (200, 400, 800)
 DAYS = 140
@@ -60,3 +60,70 @@ def test_a_long_event_is_measured_at_its_edges_and_not_mixed_with_the_trend():
     term = Event("School term", *history.days[[60, 269]].tolist())
     effect = learn_events(replace(history, events=(term,))).learnt["school term"].scale
     assert np.exp(effect) == pytest.approx(1.5, rel=0.08)
+
+
+def hold_concerts(**times):
+    """Ten that each added 2,000 pickups to zone 2 from 22:00, on any weekday, and one to come."""
+    history = simulate_history(DAYS, SIZES, hourly=True)
+    days = np.arange(20, DAYS, 12)
+    history.hourly[days, 22:, 1] += 1000
+    events = [
+        replace(name_day(history, "Concert", n, "2"), **times) for n in [*days.tolist(), DAYS]
+    ]
+    return replace(history, daily=history.hourly.sum(axis=1), events=tuple(events))
+
+
+def find_extra(history, days=1, every="hour", **options):
+    """What the coming events add, as times × zones."""
+    past = tuple(event for event in history.events if event.start <= history.days[-1].item())
+    tables = (
+        forecast_quickly(each, days, every=every, **options)
+        for each in (history, replace(history, events=past))
+    )
+    return np.subtract(*(spread_zones(table, "mean") for table in tables))
+
+
+@pytest.mark.parametrize("total", [False, True])
+@pytest.mark.parametrize("times", [{}, {"start_time": dt.time(22)}], ids=["dates", "hours"])
+def test_a_concerts_pickups_fall_in_its_hours(times, total):
+    extra = find_extra(hold_concerts(**times), total=total).sum(axis=1)
+    assert extra.sum() == pytest.approx(2000, rel=0.03 if times else 0.15)
+    assert extra[22:].sum() > 0.95 * extra.sum()
+
+
+def test_an_event_like_another_brings_its_crowd_to_its_own_zone_and_hours():
+    history = hold_concerts(start_time=dt.time(22))
+    match = replace(
+        name_day(history, "Match", DAYS, "1"),
+        start_time=dt.time(15),
+        end_time=dt.time(17),
+        like="concert",
+    )
+    extra = find_extra(replace(history, events=(*history.events[:-1], match)))
+    assert extra[15:17, 0] == pytest.approx(1000, rel=0.05)
+    assert extra.sum() == pytest.approx(2000, rel=0.05)
+
+
+def test_a_stated_uplift_is_shared_among_the_events_hours_and_zones():
+    history = simulate_history(DAYS, SIZES, hourly=True)
+    party = name_day(history, "Party", DAYS)
+    party = replace(party, end=party.start + dt.timedelta(1), uplift=Uplift(700))
+    party = replace(party, start_time=dt.time(21), end_time=dt.time(1))
+    extra = find_extra(replace(history, events=(party,)), days=2)
+    np.testing.assert_allclose(extra[21:25], [[25, 50, 100]] * 4, rtol=0.03)
+    assert extra.sum() == pytest.approx(700, abs=0.1)
+
+
+@pytest.mark.parametrize("hours", [(0, None), (3, dt.time(6))])
+def test_a_stated_share_is_that_of_the_events_own_hours(hours):
+    history = simulate_history(DAYS, SIZES, hourly=True)
+    strike = name_day(history, "Rail strike", DAYS, "3")
+    strike = replace(strike, start_time=dt.time(hours[0]), end_time=hours[1])
+    strike = replace(strike, uplift=Uplift(0.2, is_share=True))
+    usual = spread_zones(forecast_quickly(history, 1, every="hour"), "mean")
+    expected = np.zeros_like(usual)
+    during = slice(hours[0], hours[1] and hours[1].hour)
+    expected[during, 2] = 0.2 * usual[during, 2]
+    extra = find_extra(replace(history, events=(strike,)))
+    np.testing.assert_allclose(extra, expected, atol=1.3)
+    assert extra.sum() == pytest.approx(expected.sum(), rel=0.1)

@@ -107,7 +107,7 @@ def _classify(daily: np.ndarray, is_holiday: np.ndarray, city: Closures | None) 
     has_pickups = daily > 0
     has_opened = np.logical_or.accumulate(has_pickups)
     is_empty = (daily == 0) & has_opened
-    missed = np.where(is_empty, _find_usual(np.where(has_opened, daily, np.nan), has_pickups), 0)
+    missed = np.nan_to_num(_find_usual(daily, has_pickups)) * is_empty
     is_closed = is_empty & (sum_since(missed, has_pickups) >= _MISSED_PICKUPS)
     if city:
         is_closed |= is_empty & (city.status > OPEN)
@@ -133,10 +133,11 @@ def _classify(daily: np.ndarray, is_holiday: np.ndarray, city: Closures | None) 
 
 
 def _find_usual(daily: np.ndarray, has_pickups: np.ndarray) -> np.ndarray:
-    """The average pickups as of the last day that had some, or the weekday's own if it is lower."""
+    """The average pickups before the last day that had some, or the weekday's own if lower."""
 
     def follow(days: int, counts: np.ndarray, has_pickups: np.ndarray) -> np.ndarray:
-        return carry_forward(np.where(has_pickups, average_trailing(counts, days), np.nan))
+        before = np.pad(average_trailing(counts, days), ((1, 0), (0, 0)))[:-1]
+        return carry_forward(np.where(has_pickups, before, np.nan))
 
     of_weekday = along_weekdays(partial(follow, _USUAL_WEEKS), daily, has_pickups)
     return np.fmin(follow(7 * _USUAL_WEEKS, daily, has_pickups), of_weekday)

@@ -21,10 +21,10 @@ _BUILDING = 1.0, 14.0  # which has yet to come: it lasts, less a part that fades
 
 _MEMORY = 0.92  # of the run of errors, from one day to the next
 _LARGEST_SCORE = 6.0  # so that one wild day is no run
-_ALARM = 6.5  # in standard deviations of the run
-_CALMING = 0.8  # a shock is followed by others, each this share of the one before
-_LINGERING = 0.002, 0.997
-_GAIN = 1.0
+_ALARM = 6.5  # in standard deviations of the run; holidays and storms reach about 5
+# A shock is followed by others: large ones for days, and small ones as long as a recovery takes.
+_CALMING = 0.8, 0.997  # of each kind's variance, from one day to the next
+_LINGERING = 0.002  # the share of a large one that passes to the small ones
 _MEAN_TO_STD = 1.25
 
 
@@ -39,6 +39,12 @@ class Shocks:
     def advance(self, state: np.ndarray, days: int) -> np.ndarray:
         return state * self.fading[days] * self.fading[days][:, None]
 
+    def shift(self, state: np.ndarray, variance: float) -> np.ndarray:
+        """With a change of level that is known to last, and whose size is not known."""
+        shifted = state.copy()
+        shifted[0, 0] += variance
+        return shifted
+
     def evaluate(self, days: np.ndarray, states: np.ndarray) -> np.ndarray:
         """The covariance, days × days, from each day's state."""
         by_lag = self.responses @ states.sum(axis=2).T
@@ -49,11 +55,11 @@ class Shocks:
         self, states: np.ndarray, variances: np.ndarray, leads: np.ndarray
     ) -> np.ndarray:
         """So many days after each origin: from the shocks so far, and those that may follow."""
-        fading = self.fading
-        of_one = np.einsum("li,ij,lj->l", fading, self.unit, fading)
-        following = np.convolve(of_one, _CALMING ** np.arange(1, 60))[leads - 1]
-        so_far = np.einsum("ni,nij,nj->n", fading[leads], states, fading[leads])
-        return so_far + variances * following
+        of_one = np.einsum("li,ij,lj->l", self.fading, self.unit, self.fading)[: leads.max()]
+        steps = np.arange(1, len(of_one) + 1)
+        following = np.array([np.convolve(of_one, rate**steps)[leads - 1] for rate in _CALMING])
+        so_far = np.einsum("ni,nij,nj->n", self.fading[leads], states, self.fading[leads])
+        return so_far + (variances * following.T).sum(axis=1)
 
 
 def build_shocks(longest_lag: int) -> Shocks:
@@ -71,19 +77,16 @@ class Monitor:
     """Turns the city's errors, one day after another, into the variance of each day's shock."""
 
     def __init__(self) -> None:
-        self.variance = 0.0
-        self._acute = self._lingering = self._run = 0.0
+        self.large = self.small = self._run = 0.0
 
-    def observe(self, error: float, prior_variance: float, least: float, weight: float) -> float:
-        """All are in the kernels' units. `least` is the variance of a shock known beforehand."""
+    def observe(self, error: float, prior_variance: float, weight: float) -> float:
+        """In the kernels' units. `weight` is how far this day's error counts as a sign of one."""
         error /= _MEAN_TO_STD
-        self._acute = max(self._acute * _CALMING, least)
-        self._lingering *= _LINGERING[1]
-        score = error / math.sqrt(prior_variance + self._acute + self._lingering)
-        score = min(max(score, -_LARGEST_SCORE), _LARGEST_SCORE)
-        self._run = _MEMORY * self._run + math.sqrt(1 - _MEMORY**2) * score * weight
+        self.large, self.small = self.large * _CALMING[0], self.small * _CALMING[1]
+        score = error / math.sqrt(prior_variance + self.large + self.small)
+        score = weight * min(max(score, -_LARGEST_SCORE), _LARGEST_SCORE)
+        self._run = _MEMORY * self._run + math.sqrt(1 - _MEMORY**2) * score
         if abs(self._run) > _ALARM and self._run * score > 0:
-            self._acute = max(self._acute, _GAIN * error**2 * (1 - (_ALARM / self._run) ** 2))
-        self._lingering += _LINGERING[0] * self._acute
-        self.variance = self._acute + self._lingering
-        return self.variance
+            self.large = max(self.large, error**2 * (1 - (_ALARM / self._run) ** 2))
+        self.small += _LINGERING * self.large
+        return self.large + self.small

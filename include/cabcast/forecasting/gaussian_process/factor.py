@@ -38,8 +38,8 @@ class Factor:
     unexplained: np.ndarray  # days × origins: the kernels' variance, less all that is explained
     city_innovations: np.ndarray
     shocks: Shocks
-    shock_variances: np.ndarray
-    shock_states: np.ndarray
+    shock_variances: np.ndarray  # days × 2: of the large shock and the small one
+    shock_states: np.ndarray  # days × parts × parts
 
     def locate(self, days: np.ndarray) -> np.ndarray:
         """The row of each day, or of the last one before it."""
@@ -65,8 +65,8 @@ class Factor:
     def find_break(self, origin: int) -> int | None:
         """The day on which shocks set in, if they did in the weeks up to the origin."""
         is_recent = (self.days > origin - _RECENT_DAYS) & (self.days <= origin)
-        growth = np.diff(np.sqrt(self.shock_variances), prepend=0) * is_recent
-        is_news = growth > np.sqrt(self.shock_variances) / 2
+        variances = self.shock_variances.sum(axis=1)
+        is_news = is_recent & (np.diff(variances, prepend=0) > 0.75 * variances)
         return int(self.days[is_news.argmax()]) if is_news.any() else None
 
     def without(self, causes: tuple[str, ...]) -> Self:
@@ -97,52 +97,67 @@ def factorise(
     is_seen = np.isin(days, np.intersect1d(known, timeline.open_days))
     kernels, shocks = build_kernels(timeline, days), build_shocks(days[-1] - days[0] + 1)
     covariance = kernels.evaluate(hyperparameters)
+    upper, innovations, variances, states = _follow_city(
+        timeline, days, is_seen, covariance, shocks
+    )
+    unexplained = (covariance.diagonal() - np.square(upper).cumsum(axis=0)).T
+    upper[~is_seen, ~is_seen] = 1
+    return Factor(
+        days=days,
+        is_seen=is_seen,
+        kernels=kernels,
+        hyperparameters=hyperparameters,
+        cholesky=np.ascontiguousarray(upper.T),
+        unexplained=unexplained,
+        city_innovations=innovations,
+        shocks=shocks,
+        shock_variances=variances,
+        shock_states=states,
+    )
+
+
+def _follow_city(
+    timeline: Timeline,
+    days: np.ndarray,
+    is_seen: np.ndarray,
+    covariance: np.ndarray,
+    shocks: Shocks,
+) -> tuple[np.ndarray, ...]:
+    """Lᵀ, whose rows can each be written in one piece; the city's innovations; and the shocks."""
     city, unknown_levels = np.zeros((2, len(days)))
     seen = days[is_seen]
     city[is_seen] = timeline.levels.actual[seen, timeline.city]
     city[is_seen] -= city[is_seen][:1]
     unknown_levels[is_seen] = timeline.exclusions.of_city.find_level_variance(seen - 1, seen)[:, 0]
-
-    # Its rows are the columns of L, so that each is written in one piece.
-    upper = np.zeros_like(covariance)
-    innovations, variances = np.zeros((2, len(days)))
-    states = np.zeros((len(days), *shocks.unit.shape))
-    monitor, volatility, state = Monitor(), FIRST_VOLATILITY, states[0]
     rates = find_learning_rate(is_seen.cumsum() - 1).tolist()
     weights = np.where(timeline.calendar.offset[days] == FAR, 1, _NEAR_HOLIDAY).tolist()
     gaps = np.diff(days, prepend=days[0]).tolist()
+
+    upper, innovations = np.zeros_like(covariance), np.zeros(len(days))
+    variances, states = np.zeros((len(days), 2)), np.zeros((len(days), *shocks.unit.shape))
+    monitor, volatility, state = Monitor(), FIRST_VOLATILITY, np.zeros_like(shocks.unit)
     for start in range(0, len(days), BLOCK_DAYS):
         block = slice(start, start + BLOCK_DAYS)
         if is_seen[block].any():
             rest = covariance[block, start:] - upper[:start, block].T @ upper[:start, start:]
             errors = city[block] - innovations[:start] @ upper[:start, block]
         for day in range(len(days))[block]:
-            if is_shocked := bool(monitor.variance):
-                states[day] = state = shocks.advance(state, gaps[day])
+            if state[0, 0]:
+                state = shocks.advance(state, gaps[day])
+            if unknown_levels[day]:
+                state = shocks.shift(state, unknown_levels[day] / volatility**2)
             if is_seen[day]:
                 earlier = upper[start:day, day]
                 column = rest[day - start, day - start :] - earlier @ upper[start:day, day:]
                 error = float(errors[day - start] - earlier @ innovations[start:day])
-                variance = monitor.observe(
-                    error / volatility,
-                    float(column[0] + (state.sum() if is_shocked else 0)),
-                    unknown_levels[day] / volatility**2,
-                    weights[day],
-                )
-                if variance:
-                    states[day] = state = state + variance * shocks.unit
+                shock = monitor.observe(error / volatility, column[0] + state.sum(), weights[day])
+                if shock or state[0, 0]:
+                    state = state + shock * shocks.unit
                     column += shocks.responses.take(days[day:] - days[day], 0) @ state.sum(axis=1)
-                std = math.sqrt(column[0])
+                std, limit = math.sqrt(column[0]), OUTLIER * volatility
                 np.divide(column, std, out=upper[day, day:])
-                limit = OUTLIER * volatility
                 innovations[day] = innovation = min(max(error / std, -limit), limit)
-                rate = rates[day] * (1 - variance / column[0])  # a shock is no part of it
+                rate = rates[day] * max(1 - shock / column[0], 0)  # a shock is no part of it
                 volatility += (max(abs(innovation), _LEAST_VOLATILITY) - volatility) * rate
-            variances[day] = monitor.variance
-    unexplained = (covariance.diagonal() - np.square(upper).cumsum(axis=0)).T
-    upper[~is_seen, ~is_seen] = 1
-    cholesky = np.ascontiguousarray(upper.T)
-    return Factor(
-        *(days, is_seen, kernels, hyperparameters, cholesky, unexplained, innovations),
-        *(shocks, variances, states),
-    )
+            variances[day], states[day] = (monitor.large, monitor.small), state
+    return upper, innovations, variances, states

@@ -25,6 +25,7 @@ from cabcast.forecasting.gaussian_process.kernels import Hyperparameters
 
 _UNKNOWN_LEVEL = 1e4  # a variance beside which one day's evidence is everything
 _SETTLING = 0.9  # of a level's variance from day to day, as the kernels take over
+_LEAST_ERROR = 0.01
 _FEW_ZONES = 0.03  # of them all: fewer are quicker picked out before the product than after it
 
 
@@ -53,7 +54,8 @@ class Posterior:
         """The mean size of that forecast's error."""
         variance = self.factor.find_variance(rows.origins, rows.days)[:, None]
         variance = variance + self._read(self.level_variances, rows)
-        return np.sqrt(variance, dtype=np.float32) * (self._read(self.volatilities, rows) + 0.01)
+        std = np.sqrt(variance, dtype=np.float32)
+        return std * self._read(self.volatilities, rows) + _LEAST_ERROR * np.minimum(std, 1)
 
     def without(self, causes: tuple[str, ...]) -> Self:
         return replace(self, factor=self.factor.without(causes))
@@ -116,7 +118,7 @@ def condition(
         for row, (day, error) in enumerate(zip(days.tolist(), errors, strict=True), first):
             std, known = cholesky[day, day], is_known[row]
             error -= cholesky[day, start:day] @ innovations[start:day] + shift
-            # As far as a zone cannot speak for itself, it moves with the city.
+            # A zone that is unknown, closed or yet to open moves with the city.
             shared = factor.city_innovations[day] * std * follows_city
             error = np.where(known, error, shared)
             if is_eventful[row]:
@@ -132,7 +134,7 @@ def condition(
                 variance = np.where(restarts, _UNKNOWN_LEVEL, variance)
                 excess[opens[row]] = 1  # a first day may be a part of one
             gain = known * variance / (variance + std**2) if row else 1.0 * known
-            step = gain * (kept - shared)
+            step = gain * kept
             shift = shift + step
             variance = variance * (1 - gain) * _SETTLING
             innovations[day] = innovation = (kept - step) / std

@@ -21,6 +21,7 @@ class Batch:
     baseline: np.ndarray
     log_std: np.ndarray
     trust: np.ndarray
+    shrinkage: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -35,9 +36,10 @@ class InputScaler:
     zone_scaling: np.ndarray
     day_scaling: np.ndarray
     is_plain: bool = False  # whether they are the inputs of a network with no process beneath it
+    holidays: tuple[str, ...] = ()  # those that such a network tells apart
 
     def transform(self, timeline: Timeline, posterior: Posterior | None, rows: Rows) -> Batch:
-        inputs = _gather(timeline, posterior, rows, self.longest_lead)
+        inputs = _gather(timeline, posterior, rows, self.longest_lead, self.holidays)
         return Batch(
             _scale(inputs.of_zone, self.zone_scaling),
             _scale(inputs.of_day, self.day_scaling),
@@ -45,23 +47,29 @@ class InputScaler:
             inputs.baseline,
             inputs.log_std,
             inputs.trust,
+            inputs.shrinkage,
         )
 
 
 def fit_scaler(timeline: Timeline, posterior: Posterior | None, rows: Rows) -> InputScaler:
     longest_lead = int(rows.leads.max())
-    inputs = _gather(timeline, posterior, rows, longest_lead)
+    holidays = tuple(timeline.calendar.occurrences)
+    inputs = _gather(timeline, posterior, rows, longest_lead, holidays)
     scalings = _learn_scaling(inputs.of_zone), _learn_scaling(inputs.of_day)
     return InputScaler(
-        len(timeline.known_days), longest_lead, scalings[0], scalings[1], not posterior
+        len(timeline.known_days), longest_lead, scalings[0], scalings[1], not posterior, holidays
     )
 
 
 def _gather(
-    timeline: Timeline, posterior: Posterior | None, rows: Rows, longest_lead: int
+    timeline: Timeline,
+    posterior: Posterior | None,
+    rows: Rows,
+    longest_lead: int,
+    holidays: tuple[str, ...],
 ) -> Inputs:
     if posterior is None:
-        return gather_plain_inputs(timeline, rows, longest_lead)
+        return gather_plain_inputs(timeline, rows, longest_lead, holidays)
     return gather_inputs(timeline, posterior, rows, longest_lead)
 
 

@@ -13,7 +13,10 @@ from cabcast.forecasting.gaussian_process.posterior import Posterior
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _ALSO_OF_CITY = ("news_day", "news_week", "usual")
 _INNOVATION_DAYS = 14
-_UNSETTLED = 0.4  # a week this far from the usual, in log pickups, halves the trust
+# A few hundred days are all the evidence there is, however many rows are drawn from them, and about
+# half of what a network finds beyond the process holds on later days. Far ahead, more of it does.
+_SHRINKAGE_BY_LEAD = (91, 365), (0.5, 1.0)
+_UNSETTLED = 0.6  # a week this far from the usual, in log pickups, halves the trust
 
 Columns = dict[str, np.ndarray]
 
@@ -23,6 +26,7 @@ class Inputs:
     baseline: np.ndarray  # groups × zones, in log pickups; NaN until the zone opens
     log_std: np.ndarray  # groups × zones: the log of the baseline's likely error
     trust: np.ndarray  # groups × zones: how much of the network's output to apply
+    shrinkage: np.ndarray  # groups × 1: how much of its correction holds on later days
     of_zone: Columns  # each groups × zones; NaN where the history cannot say
     of_day: Columns  # each with one value for a group
 
@@ -38,7 +42,8 @@ def gather_inputs(
     return Inputs(
         baseline=expected[:, :-1],
         log_std=log_std[:, :-1],
-        trust=1 / (1 + (departure[:, :-1] / _UNSETTLED) ** 4),
+        trust=1 / (1 + (departure[:, :-1] / _UNSETTLED) ** 8),
+        shrinkage=np.interp(rows.leads, *_SHRINKAGE_BY_LEAD).astype(np.float32)[:, None],
         of_zone={name: values[:, :-1] for name, values in (demand | {"log_std": log_std}).items()},
         of_day={
             **{f"city_{name}": demand[name][:, -1] for name in _ALSO_OF_CITY},

@@ -1,6 +1,7 @@
 """The inputs of the paper's network, which has no Gaussian process beneath it.
 
-It starts from the usual demand of the day's weekday, and sees each earlier day against its own.
+It starts from the usual demand of the day's weekday, moved part of the way that demand went from
+its usual a year before. It sees each earlier day against what was usual then.
 """
 
 from functools import partial
@@ -11,18 +12,24 @@ from cabcast.forecasting.features.calendar import (
     FAR,
     Calendar,
     find_latest_weekday,
-    find_year_angle,
 )
 from cabcast.forecasting.features.levels import to_log
 from cabcast.forecasting.features.timeline import Rows, Timeline, read_cells
 from cabcast.forecasting.network.inputs import Columns, Inputs, describe_day, describe_demand
 
 _YEAR_OF_WEEKS = 364
+_LAST_YEAR_WEIGHT = 0.5
 _ERROR_WEEKS = 4
+_HOLIDAY_DAYS = 7
+# More of the city's inputs, or the day of the year, let the network learn single days by heart.
+_ALSO_OF_CITY = ("day_0", "week", "last_year")
 _DOUBLING_DAYS = 120  # of an error's variance, with the lead
 
 
-def gather_plain_inputs(timeline: Timeline, rows: Rows, longest_lead: int) -> Inputs:
+def gather_plain_inputs(
+    timeline: Timeline, rows: Rows, longest_lead: int, holidays: tuple[str, ...]
+) -> Inputs:
+    """`holidays` are the names of those that training saw."""
     rows = rows.with_zone(timeline.city)
     levels, origins = timeline.levels, rows.origins
     read = partial(read_cells, zones=rows.zones)
@@ -53,18 +60,29 @@ def gather_plain_inputs(timeline: Timeline, rows: Rows, longest_lead: int) -> In
             np.array([compare(origins - _YEAR_OF_WEEKS - back, 1) for back in range(7)])
         ),
     }
+    is_near = timeline.calendar.offset[rows.days, None] != FAR
+    growth = read(levels.level, origins) - read(levels.level, origins - _YEAR_OF_WEEKS)
+    demand |= {
+        "last_year_holiday": demand["last_year"] * is_near,
+        "last_year_weekday_holiday": demand["last_year_weekday"] * is_near,
+        "week_fresh": demand["week"] * freshness,
+        "last_year_origin_fresh": demand["last_year_origin"] * freshness,
+        "growth": np.log(rows.leads[:, None]) * growth,
+    }
     error = np.nan_to_num(_average(np.abs(recent)), nan=0.2) + 0.01
     log_std = np.log(error * np.sqrt(1 + rows.leads[:, None] / _DOUBLING_DAYS), dtype=np.float32)
     of_zone = demand | describe_demand(timeline, rows, usual) | {"log_std": log_std}
+    season = np.nan_to_num(demand["last_year"] + demand["last_year_week"]).clip(-1, 1) / 2
     return Inputs(
-        baseline=usual[:, :-1],
+        baseline=(usual + _LAST_YEAR_WEIGHT * season)[:, :-1],
         log_std=log_std[:, :-1],
         trust=np.ones_like(usual[:, :-1]),
+        shrinkage=np.ones((len(rows), 1), np.float32),
         of_zone={name: values[:, :-1] for name, values in of_zone.items()},
         of_day={
-            **{f"city_{name}": values[:, -1] for name, values in demand.items()},
+            **{f"city_{name}": demand[name][:, -1] for name in _ALSO_OF_CITY},
             **describe_day(timeline, rows, longest_lead),
-            **_describe_calendar(timeline, rows),
+            **_describe_calendar(timeline, rows, holidays),
         },
     )
 
@@ -85,17 +103,22 @@ def _match_last_year(calendar: Calendar, days: np.ndarray) -> np.ndarray:
     return matches
 
 
-def _describe_calendar(timeline: Timeline, rows: Rows) -> Columns:
-    """A holiday is told by its month, which needs no list of names to be stored."""
-    dates, offset = timeline.calendar.dates[rows.days], timeline.calendar.offset[rows.days]
-    months, angle = dates.astype("datetime64[M]").astype(int) % 12, find_year_angle(dates)
-    nearness = np.where(offset == FAR, 0, 1 / (1 + np.abs(offset)))
+def _describe_calendar(timeline: Timeline, rows: Rows, holidays: tuple[str, ...]) -> Columns:
+    calendar = timeline.calendar
+    offset = calendar.offset[rows.days]
     before, at_origin = timeline.weather[rows.days - 1].T, timeline.weather[rows.origins].T
-    return {
+    columns = {
         **{f"holiday_{distance:+}": offset == distance for distance in (-3, -2, 2, 3)},
-        **{f"holiday_in_{month}": nearness * (months == month) for month in range(12)},
-        "season_sine": np.sin(angle),
-        "season_cosine": np.cos(angle),
+        "has_last_year": rows.origins > _YEAR_OF_WEEKS,
         **{f"weather_before_{n}": values for n, values in enumerate(before)},
         **{f"weather_at_origin_{n}": values / rows.leads for n, values in enumerate(at_origin)},
     }
+    for name in holidays:
+        since = np.full(len(rows), FAR)
+        if name in calendar.occurrences:
+            since = calendar.count_days_since(name, rows.days)
+        nearness = np.maximum(1 - np.abs(since) / _HOLIDAY_DAYS, 0)
+        columns[f"holiday_on_{name}"] = since == 0
+        columns[f"holiday_before_{name}"] = nearness * (since < 0)
+        columns[f"holiday_after_{name}"] = nearness * (since > 0)
+    return columns

@@ -1,7 +1,7 @@
 """The residual network: one for every zone and lead, which learns what the baseline misses."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,10 +19,10 @@ _RATE_FALL = 0.75  # from one stage to the next
 _PASSES = 2
 _FEWEST_STEPS = 30
 _WARM_UP_STEPS = 4
-# A few hundred days are all the evidence there is, however many rows are drawn from them, and
-# about half of what a network finds beyond the process holds on later days. With fewer, less.
-_SHRINKAGE = 0.5
-_ENOUGH_DAYS = 365
+_ENOUGH_DAYS = 365  # with fewer, only that share of the network's output is applied
+# A network alone has more to learn. Noise on the day's inputs keeps it from learning days by heart.
+_DROPOUT_STD = 0.5
+_PLAIN_PASSES = 8
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class ResidualNetwork:
         }
         self._network = Network((width, *HIDDEN, 3), extra=extra, dtype=dtype)
         self._evidence = min(scaler.known_days / _ENOUGH_DAYS, 1)
-        self._shrinkage = 1.0 if scaler.is_plain else _SHRINKAGE
+        self._is_plain = scaler.is_plain
         self.parameters = self._network.parameters
         self._day, self._skip, self._embedding = (self.parameters.value_of[name] for name in extra)
 
@@ -68,7 +68,7 @@ class ResidualNetwork:
         median, mean, spread = outputs.T.reshape(3, *batch.zones.shape)
         evidence = self._evidence * batch.trust
         error = np.exp(batch.log_std + evidence * spread)
-        weight = evidence * self._shrinkage
+        weight = evidence * batch.shrinkage
         median, mean = weight * UNIT * median, weight * UNIT * mean + (1 - weight) * _skew(error)
         return np.array([batch.baseline + median, batch.baseline + mean, error])
 
@@ -84,7 +84,13 @@ class ResidualNetwork:
 
     def learn(self, examples: Examples, stage: int, rng: np.random.Generator) -> int:
         """Pass over the examples at a rate that falls to zero. Returns the number of steps."""
-        batches = shuffle_batches(len(examples.targets), rng)
+        batches = shuffle_batches(
+            len(examples.targets), rng, _PLAIN_PASSES if self._is_plain else _PASSES
+        )
+        if self._is_plain:
+            of_day = examples.batch.of_day
+            of_day = of_day * (1 + _DROPOUT_STD * rng.standard_normal(of_day.shape, np.float32))
+            examples = replace(examples, batch=replace(examples.batch, of_day=of_day))
         optimiser = AdamW(self.parameters, WEIGHT_DECAY)
         for groups, rate in zip(batches, schedule_rates(len(batches), stage), strict=True):
             self.back_propagate(examples, groups)
@@ -114,12 +120,12 @@ def _skew(error: np.ndarray) -> np.ndarray:
     return np.minimum(error, 0.5) ** 2
 
 
-def shuffle_batches(count: int, rng: np.random.Generator) -> np.ndarray:
+def shuffle_batches(count: int, rng: np.random.Generator, passes: int = _PASSES) -> np.ndarray:
     """Steps × groups: the numbers below `count`, shuffled anew for each pass."""
-    steps = max(math.ceil(_PASSES * count / BATCH_GROUPS), _FEWEST_STEPS)
-    size = min(BATCH_GROUPS, math.ceil(_PASSES * count / steps))
-    passes = [rng.permutation(count) for _ in range(math.ceil(steps * size / count))]
-    return np.concatenate(passes)[: steps * size].reshape(steps, size)
+    steps = max(math.ceil(passes * count / BATCH_GROUPS), _FEWEST_STEPS)
+    size = min(BATCH_GROUPS, math.ceil(passes * count / steps))
+    orders = [rng.permutation(count) for _ in range(math.ceil(steps * size / count))]
+    return np.concatenate(orders)[: steps * size].reshape(steps, size)
 
 
 def schedule_rates(steps: int, stage: int) -> list[float]:
