@@ -150,3 +150,43 @@ def test_fine_steps_of_many_zones_come_in_pieces_that_fit_in_memory(store):
     pieces = list(stream_demand(store, service=None, every="5min", start=None, end=None))
     assert max(map(len, pieces)) <= 2_500_000 < sum(map(len, pieces))
     assert read_counts(pd.concat(pieces)) == count_trips(log)
+
+
+@pytest.mark.parametrize("told_by", ["name", "option", "column"])
+def test_a_depot_that_is_behind_leaves_its_zones_unknown(store, tmp_path, told_by):
+    west = simulate_log("2024-03-01", "2024-04-10", 200, zones=("port", "west"), seed=1)
+    if told_by == "column":
+        cabcast.ingest(store, pd.concat([SPRING.assign(depot="east"), west.assign(depot="west")]))
+    for name, log in {} if told_by == "column" else {"east": SPRING, "west": west}.items():
+        file = save(log, tmp_path / f"{name if told_by == 'name' else 'export'}.csv")
+        cabcast.ingest(store, file, options=cabcast.ReadOptions(feed=name * (told_by == "option")))
+    history = store.history()
+    unknown = dict(zip(history.zones, np.isnan(history.daily).sum(axis=0), strict=True))
+    assert unknown == {"north": 0, "port": 5, "south": 0, "west": 5}
+    assert "feed west is behind: it ends on 2024-04-09" in cabcast.status(store).problems[0]
+
+
+def test_an_export_that_is_renamed_is_not_behind(store, tmp_path):
+    cabcast.ingest(store, save(between(SPRING, "2024-03", "2024-04-02"), tmp_path / "history.csv"))
+    cabcast.ingest(store, save(between(SPRING, "2024-04-02", "2024-05"), tmp_path / "live.csv"))
+    assert not np.isnan(store.history().daily).any()
+
+
+def test_a_season_or_holiday_that_is_always_empty_is_closed_and_an_outage_is_not(store):
+    days = pd.date_range("2021-04-01", "2023-10-31")
+    easter_mondays = pd.to_datetime(["2021-04-05", "2022-04-18", "2023-04-10"])
+    days = days[
+        days.month.isin(range(4, 11)) & ~days.isin([*easter_mondays, pd.Timestamp("2022-07-05")])
+    ]
+    cabcast.ingest(store, pd.DataFrame({"date": days, "zone": 1, "pickups": 9}))
+    assert untrained_days(store) == ["04-05", "04-18", "07-05", "04-10"]
+    cabcast.configure(store, holidays="NL")
+    assert untrained_days(store) == ["07-05"]
+
+
+def test_the_catalog_does_not_grow_with_the_exports(store):
+    log = simulate_log("2024-03-01", "2024-03-21", per_day=20)
+    cabcast.ingest(store, *(trips for _, trips in log.groupby(log["pickup_time"].dt.floor("8h"))))
+    [feed] = store.catalog().services["fleet"].feeds
+    assert feed.seen[0][1] - feed.seen[0][0] > 12 * 86_400
+    assert store.catalog().services["fleet"].loads == []

@@ -48,7 +48,14 @@ def require_measure(entry: Service, service: str, measure: str, window: list[Spa
 
 def advise_on_version_1(entry: Service) -> str:
     """Which files to ingest again. Empty if none."""
-    old = [load for load in entry.loads if load.is_from_version_1 and not load.is_count_table]
+    lacking = entry.unmeasured.values()
+    old = [
+        load
+        for load in entry.loads
+        if load.is_from_version_1
+        and not load.is_count_table
+        and all(spans.intersect(days, load.spans) for days in lacking)
+    ]
     files = list(
         dict.fromkeys(f.name if load.month else load.source for load in old for f in load.originals)
     )
