@@ -66,7 +66,7 @@ def test_the_day_of_a_late_trip(load, lines):
 def test_unix_times_on_the_wall_clock(store, load):
     cabcast.configure(store, timezone="America/Chicago")
     lines = ["zone,trip_start_hour,trip_start_timestamp", "a,0,1682899927", "a,1,1682903608"]
-    with pytest.raises(CabcastError, match="trip_start_hour.* --clock local"):
+    with pytest.raises(CabcastError, match=r"trip_start_hour.* --clock local"):
         load(*lines)
     assert load(*lines, clock="local") == {"05-01 a": 2}
 

@@ -1,4 +1,4 @@
-"""Drop-offs, revenue, cab-hours and travel, against SQL; and how far the newest steps are complete."""
+"""Drop-offs, revenue, cab-hours and travel, against SQL; and which new steps are complete."""
 
 import duckdb
 import numpy as np

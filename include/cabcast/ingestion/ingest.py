@@ -2,6 +2,7 @@
 
 import datetime as dt
 import logging
+import re
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -58,6 +59,11 @@ def ingest_sources(
     with tempfile.TemporaryDirectory(prefix="cabcast-") as scratch:
         try:
             receipts = ingestion.run(inputs, Path(scratch))
+        except OutageError:
+            raise
+        except CabcastError as refusal:
+            # A frame, or a member of a zip, is read from a copy whose folder means nothing.
+            raise CabcastError(re.sub(rf"{re.escape(scratch)}/\w+/", "", str(refusal))) from None
         finally:
             summed = [load.originals for each in before.services.values() for load in each.loads]
             given = [source.originals for source, _ in ingestion.planned]

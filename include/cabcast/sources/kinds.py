@@ -19,7 +19,7 @@ from cabcast.tables.text import fold, list_columns
 
 _SHAPEFILE = b"\x00\x00\x27\x0a"
 _GEOJSON = re.compile(rb'(?s)(\xef\xbb\xbf)?\s*\{.*"(Feature|FeatureCollection|features)"')
-_ZIPPED_SHAPEFILE = re.compile(rb"(?i)\.(shp|shx|dbf|prj)")
+_ZIPPED_SHAPEFILE = re.compile(rb"(?is)PK\x01\x02.{42}[^\0]+?\.(shp|shx|dbf|prj)")
 _PEEK_BYTES = 1 << 14
 _TRIP_WORDS = re.compile(
     "(?i)pick.?up|drop.?off|trip|ride|journey|booking|passenger|pax|customer|driver|distance|"
