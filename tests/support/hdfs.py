@@ -40,9 +40,10 @@ def list_applications(name):
 
 def wait_until(condition, seconds=120):
     deadline = time.monotonic() + seconds
-    while not condition():
+    while not (found := condition()):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.1)
+    return found
 
 
 def hold_then_publish(url, pipe):
