@@ -1,9 +1,10 @@
-# Airflow on Postgres, and a Hadoop cluster. docs/hadoop.md says how to start it.
+# Airflow on Postgres, and a Hadoop cluster under Kerberos. docs/hadoop.md says how to start it.
 name: cabcast
 
 x-cluster: &cluster
   CABCAST_HADOOP_MASTER: master
   CABCAST_HADOOP_WORKERS: ${WORKERS:-1}
+  CABCAST_HADOOP_MEMORY_MB: ${WORKER_MEMORY_MB:-5120}
 
 x-node: &node
   build: .
@@ -16,10 +17,9 @@ services:
   master:
     <<: *node
     hostname: master
-    command: hadoop/cluster run namenode resourcemanager
-    ports:
-      - 127.0.0.1:8088:8088
+    command: hadoop/cluster run kdc namenode resourcemanager
     volumes:
+      - &realm realm:/opt/cabcast/.services/hadoop/realm
       - namenode:/opt/cabcast/.services/hadoop/data
     healthcheck:
       test: hadoop/cluster check
@@ -34,6 +34,7 @@ services:
     depends_on:
       - master
     volumes:
+      - *realm
       - datanodes:/opt/cabcast/.services/hadoop/data
 
   postgres:
@@ -64,11 +65,20 @@ services:
       CABCAST_ENGINE: hadoop
       CABCAST_INBOX: /inbox
       # These are passed on if they are set.
+      AIRFLOW__API__BASE_URL:
       CABCAST_AIRFLOW_PASSWORD:
       CABCAST_FORECAST_DAYS:
       CABCAST_FORECAST_SCHEDULE:
+      CABCAST_HADOOP_SETTINGS:
+      CABCAST_NOAA_URL:
       CABCAST_NOTIFY_URL:
+      CABCAST_OPEN_METEO_ARCHIVE_URL:
       CABCAST_OPEN_METEO_KEY:
+      CABCAST_OPEN_METEO_URL:
+      CABCAST_POLL_SECONDS:
+      CABCAST_START:
+      CABCAST_TLC_CSV_URL:
+      CABCAST_TLC_URL:
       CABCAST_TRAINING:
     depends_on:
       master:
@@ -83,10 +93,14 @@ services:
     ports:
       - 127.0.0.1:8080:8080
     volumes:
+      - *realm
       - airflow:/opt/cabcast/.services/airflow
       - ./cabcast-inbox:/inbox
     healthcheck:
-      test: curl --fail --silent http://localhost:8080/api/v2/monitor/health
+      # The API server answers 200 whatever the state of the scheduler.
+      test: >-
+        curl --fail --silent http://localhost:8080/api/v2/monitor/health |
+        python -c "import json, sys; sys.exit(json.load(sys.stdin)['scheduler']['status'] != 'healthy')"
       start_period: 5m
 
 networks:
@@ -98,3 +112,4 @@ volumes:
   datanodes:
   namenode:
   postgres:
+  realm:

@@ -1,5 +1,6 @@
 """cabcast installed outside the checkout."""
 
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -26,3 +27,12 @@ def test_the_demo_runs_from_a_wheel(tmp_path):
     run(UV, "pip", "install", "--python", tmp_path / "venv", *pins, wheel, folder=tmp_path)
     assert "simulated" in run(tmp_path / "venv" / "bin" / "cabcast", "demo", folder=tmp_path)
     assert "Central Station" in (tmp_path / "cabcast-demo" / "report.html").read_text()
+
+
+def test_every_setting_of_a_host_reaches_the_airflow_container():
+    code = "".join(
+        file.read_text() for file in (CHECKOUT / "include/cabcast/sources").rglob("*.py")
+    )
+    settings = set(re.findall(r"CABCAST_\w+_URL", code))
+    assert settings
+    assert settings <= set(re.findall(r"(\w+):", (CHECKOUT / "docker-compose.yaml").read_text()))
