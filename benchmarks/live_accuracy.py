@@ -1,35 +1,18 @@
 """The tables of docs/live.md: python -m benchmarks.live_accuracy"""
 
-import json
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 
 import cabcast
-from benchmarks.nab import Tally, tally_alerts
+from benchmarks.nab import Tally
+from benchmarks.nab_families import DEFAULT, GRID, TAXI, compare_families, tally_files
 from benchmarks.real_data import DATA
 from cabcast.analytics.alerts.bands import METHODS, Bands
 from cabcast.analytics.svr.grey import forecast_grey
 
-TAXI = "nyc_taxi.csv"
 RUNS = 20
 DAY_ROWS = 144
 WEEK_ROWS = 7 * DAY_ROWS
-
-
-def score_nab(folder: Path, method: str) -> tuple[Tally, Tally]:
-    """The tallies of the taxi file, and of the traffic files together."""
-    tallies = {}
-    for name, spans in json.loads((folder / "windows.json").read_text()).items():
-        table = cabcast.alerts(folder / name, method=method).table
-        times = table["time"]
-        windows = [
-            (times.searchsorted(pd.Timestamp(a)), times.searchsorted(pd.Timestamp(b), "right") - 1)
-            for a, b in spans
-        ]
-        tallies[name] = tally_alerts(table["alert"].to_numpy(), windows)
-    return tallies.pop(TAXI), sum(tallies.values(), Tally())
 
 
 def simulate_alerts(weeks: int = 8, runs: int = RUNS) -> pd.DataFrame:
@@ -77,19 +60,15 @@ def print_table(table: pd.DataFrame) -> None:
 def main() -> None:
     folder = DATA / "series"
     nowcast = cabcast.nowcast(folder / "pems_train.csv", test=folder / "pems_test.csv")
-    print(nowcast.description, end="\n\n")
+    print(nowcast.nowcaster and nowcast.nowcaster.regression.setting, end="\n\n")
     print_table(nowcast.scores.round({"mae": 2, "mse": 1, "correlation": 3}))
     seven = np.array([[11, 10, 11, 13, 15, 16, 16]])
     print(f"GM(1,1) after the source's seven values: {forecast_grey(seven)[0]:.4f}\n")
 
-    scores = {
-        method: [
-            f"{tally.score:.1f} ({tally.caught} of {tally.windows}, {tally.false_alerts} false)"
-            for tally in score_nab(folder, method)
-        ]
-        for method in METHODS
-    }
-    print_table(pd.DataFrame(scores, ["NAB taxi", "NAB traffic"]).T.reset_index(names="--method"))
+    print_table(compare_families(tally_files([folder, folder / "nab"], GRID, "combined")))
+    parts = {method: tally_files([folder], [DEFAULT], method)[0] for method in METHODS}
+    rows = [(method, own[TAXI], sum(own.drop(TAXI), Tally())) for method, own in parts.items()]
+    print_table(pd.DataFrame(rows, columns=["--method", "Taxi", "Traffic"]))
     simulated = simulate_alerts().round(2)
     simulated = simulated.iloc[:, :1].join(simulated.iloc[:, 1:].map("{:.0%}".format))
     print_table(simulated.reset_index())

@@ -26,6 +26,9 @@ class Tally:
             self.false_alerts + other.false_alerts,
         )
 
+    def __str__(self) -> str:
+        return f"{self.score:.1f} ({self.caught} of {self.windows}, {self.false_alerts})"
+
     @property
     def score(self) -> float:
         """0 with no alerts, and 100 with one at the start of each window and no other."""

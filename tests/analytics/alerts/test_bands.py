@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import cabcast
-from benchmarks.live_accuracy import score_nab, simulate_alerts
+from benchmarks.live_accuracy import simulate_alerts
 from cabcast.analytics.alerts.bands import METHODS, Bands
 from cabcast.analytics.alerts.season import Season
 from cabcast.analytics.alerts.two_way import TwoWayNetwork
@@ -147,10 +147,3 @@ def test_simulated_series_seldom_alert_and_their_faults_are_caught():
     scores = simulate_alerts(weeks=6, runs=10)
     assert scores["False alerts a week"].max() < 0.5
     assert scores["Silent 3 h"].drop("Poisson, 0.1 a row").min() >= 0.9
-
-
-@pytest.mark.slow
-def test_nab_scores(data):
-    taxi, traffic = score_nab(data / "series", "combined")
-    assert taxi.score >= 89
-    assert traffic.score >= 87

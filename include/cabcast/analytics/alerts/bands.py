@@ -8,21 +8,22 @@ from cabcast.analytics.alerts.drift import Drift
 from cabcast.analytics.alerts.episodes import Episodes, Pace
 from cabcast.analytics.alerts.season import Season
 from cabcast.analytics.alerts.spread import SETTLING_ROWS, HourlyShare, Spread
+from cabcast.analytics.alerts.tails import Tails
 from cabcast.analytics.alerts.two_way import TwoWayNetwork
 from cabcast.analytics.series.scaling import from_roots, round_off, to_roots
 from cabcast.core.errors import CabcastError
 from cabcast.core.progress import track
 
-# The band reaches five spreads each way. The backward check or a record can halve that, and a
-# drift can bring one side down to half a spread.
-WIDEST = 5.0
-NARROWEST = WIDEST / 2
+# In spreads. A row within ORDINARY is calm, and no record; a drift can bring the band to DRIFTING.
+ORDINARY = 2.5
 DRIFTING = 0.5
+# A backward check that fails by this many spreads would use up the whole band; half always stays.
+FULL_DOUBT = 7.0
 RECORD_MARGIN = 0.05
 RECORD_ROWS = 500
 # In whole numbers, so few above the baseline are no episode, however empty the zone.
 FEW_MORE = 3
-HOLIDAY_WIDENING = 2.0
+HOLIDAY_WIDENING = 2.5
 LEVEL_RATE = 0.01
 LEAST_MISMATCH = 0.1
 
@@ -58,6 +59,7 @@ class Bands:
         self.departures = Spread(lanes)  # from what is usual
         self.errors = Spread(lanes)  # of the baseline
         self.mismatches = Spread(lanes)  # of the backward recall
+        self.tails = Tails(lanes)
         self.drift = Drift(lanes)
         self.hours = HourlyShare(lanes)
         self.pace = Pace(lanes)
@@ -90,17 +92,19 @@ class Bands:
         # After a break the network has nothing to go on.
         spread = np.where(resumes, departure_spread, self.errors.estimate(least))
         spread = np.maximum(spread * self.hours.estimate(hour), least)
-        caution = 1 + self.episodes.caution
-        limits = usual + widening * self.drift.limit(WIDEST * caution, departure_spread)
-        baseline, lo, hi = self._draw(centre, spread * widening * caution, doubt, limits)
+        unit = np.where(self.errors.rows < SETTLING_ROWS, np.nan, spread * widening)
+        room = widening * self.drift.find_room(departure_spread) + [centre - usual, usual - centre]
+        baseline, lo, hi = self._draw(centre, unit, doubt, room)
 
         roots = np.where(known, to_roots(values), usual)
         departure = (roots - usual) / widening
         breach = (values < lo) | (values > hi)
-        calm = known & ~breach & (abs(departure) <= NARROWEST * departure_spread)
-        alert = self.episodes.follow(seconds, breach, calm, known, resumes)
+        calm = known & ~breach & (abs(departure) <= ORDINARY * departure_spread)
+        settled = self.episodes.find_settled(seconds, resumes)
+        alert = self.episodes.follow(seconds, breach, calm, known, settled)
 
         scored = known & ~np.isnan(self.lowest)  # Nothing came before the first value.
+        self.tails.learn((roots - centre) / unit, known, settled & calm)
         squares = self.errors.learn((roots - centre) / widening, spread, scored)
         self.hours.learn(hour, squares / self.errors.estimate(least) ** 2, scored)
         self.mismatches.learn(mismatch, mismatch_spread, scored)
@@ -109,7 +113,7 @@ class Bands:
         standardised = scored * widening * departure / self.departures.estimate(least)
         self.network.learn(standardised, scored)
         self.season.learn(seconds, roots, known)
-        nudge = np.minimum(np.maximum(standardised, -NARROWEST), NARROWEST) * departure_spread
+        nudge = np.minimum(np.maximum(standardised, -ORDINARY), ORDINARY) * departure_spread
         self.level += has_season * LEVEL_RATE * nudge
         self._keep_records(values, roots, known)
         return Band(baseline, lo, hi, alert)
@@ -129,20 +133,18 @@ class Bands:
         return self.is_whole * (np.hypot(size, 1) - size) / 2 + 1e-6 * size + 1e-12
 
     def _draw(
-        self, centre: np.ndarray, spread: np.ndarray, doubt: np.ndarray, limits: np.ndarray
+        self, centre: np.ndarray, spread: np.ndarray, doubt: np.ndarray, room: np.ndarray
     ) -> np.ndarray:
-        """The baseline, and the band that the spread, the drift's limits and the records leave."""
-        rows = self.errors.rows
-        spread = np.where(rows < SETTLING_ROWS, np.nan, spread)
+        """The baseline, and the band that the tails, the drift's room and the records leave."""
         # The two halves share one allowance: what the backward check spends, this row may not.
-        far = np.sqrt(np.maximum(WIDEST**2 - doubt**2, NARROWEST**2))
-        reaches = spread * np.array([far, np.full_like(far, NARROWEST)])
-        below = np.minimum(reaches, np.maximum(centre - limits[0], DRIFTING * spread))
-        above = np.minimum(reaches, np.maximum(limits[1] - centre, DRIFTING * spread))
+        left = np.sqrt(np.maximum(1 - (doubt / FULL_DOUBT) ** 2, 1 / 4))
+        far = np.minimum(left * self.tails.estimate() * spread, np.maximum(room, DRIFTING * spread))
+        below, above = np.stack([far, np.minimum(far, ORDINARY * spread)], axis=1)
         far_lo, near_lo = from_roots(centre - below)
         far_hi, near_hi = from_roots(centre + above)
         # A value well beyond all that were ever seen needs less evidence.
-        margin = np.where(rows < RECORD_ROWS, np.inf, RECORD_MARGIN * (self.highest - self.lowest))
+        span = self.highest - self.lowest
+        margin = np.where(self.errors.rows < RECORD_ROWS, np.inf, RECORD_MARGIN * span)
         lo = np.minimum(np.maximum(far_lo, self.lowest - margin), near_lo)
         hi = np.maximum(np.minimum(far_hi, self.highest + margin), near_hi)
         # Zero for a series that was never negative, and NaN before the first value.

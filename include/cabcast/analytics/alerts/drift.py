@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from cabcast.analytics.alerts.spread import LARGEST_COUNTED, Spread
+from cabcast.analytics.alerts.spread import LARGEST_COUNTED, LEAST_REACH, Spread
 
-RATE = 1 / 8
+RATE = 1 / 16
 # A running mean's spread, as a share of its rows', where they are independent.
 _INDEPENDENT = np.sqrt(RATE / (2 - RATE))
 
@@ -16,10 +16,14 @@ class Drift:
         self.carried = np.zeros(lanes)  # The earlier rows' part of the next mean.
         self.spread = Spread(lanes)
 
-    def limit(self, spreads: np.ndarray, departure_spread: np.ndarray) -> np.ndarray:
-        """The least and greatest next departure that keep the mean within so many spreads."""
-        reach = spreads * self.spread.estimate(_INDEPENDENT * departure_spread)
-        return (np.array([-reach, reach]) - self.carried) / RATE
+    def find_room(self, departure_spread: np.ndarray) -> np.ndarray:
+        """How far below and above the usual the next row may lie before the mean is unusual.
+
+        There is no limit where it would take more than one row can count for.
+        """
+        reach = LEAST_REACH * self.spread.estimate(_INDEPENDENT * departure_spread)
+        room = np.array([reach + self.carried, reach - self.carried]) / RATE
+        return np.where(room > LARGEST_COUNTED * departure_spread, np.inf, room)
 
     def learn(self, departure: np.ndarray, departure_spread: np.ndarray, known: np.ndarray) -> None:
         largest = known * LARGEST_COUNTED * departure_spread

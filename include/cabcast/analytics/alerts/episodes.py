@@ -5,9 +5,6 @@ import numpy as np
 from cabcast.core.clock import DAY_SECONDS
 
 CALM_ROWS = 12
-# Each episode widens the band by a tenth, which wears off: a wild series quietens itself.
-CAUTION_PER_EPISODE = 0.1
-CAUTION_ROWS = 500
 BREAK_STEPS = 6
 
 
@@ -34,7 +31,11 @@ class Episodes:
         self.is_open = np.zeros(lanes, bool)
         self.calm_rows = np.zeros(lanes)
         self.last_stir = np.zeros(lanes)
-        self.caution = np.zeros(lanes)
+
+    def find_settled(self, seconds: int, resumes: np.ndarray | bool) -> np.ndarray:
+        """The lanes that have been calm for long enough to end an episode."""
+        lapsed = (seconds - self.last_stir > DAY_SECONDS) & (resumes | (self.calm_rows > 0))
+        return lapsed | (self.calm_rows >= CALM_ROWS)
 
     def follow(
         self,
@@ -42,15 +43,13 @@ class Episodes:
         breach: np.ndarray,
         calm: np.ndarray,
         known: np.ndarray,
-        resumes: np.ndarray,
+        settled: np.ndarray,
     ) -> np.ndarray:
         """The lanes in which an episode opens now."""
-        lapsed = (seconds - self.last_stir > DAY_SECONDS) & (resumes | (self.calm_rows > 0))
-        closes = self.is_open & (lapsed | (self.calm_rows >= CALM_ROWS))
-        self.caution = self.caution * (1 - known / CAUTION_ROWS) + CAUTION_PER_EPISODE * closes
-        still_open = self.is_open & ~closes
-        self.is_open = still_open | breach
+        still_open = self.is_open & ~settled
         stirs = known & ~calm
         self.calm_rows = np.where(stirs, 0, self.calm_rows + calm)
         self.last_stir = np.where(stirs, seconds, self.last_stir)
+        # Closed as soon as no later row could belong to it.
+        self.is_open = (still_open | breach) & ~self.find_settled(seconds + 1, resumes=False)
         return breach & ~still_open

@@ -8,6 +8,9 @@ HOUR_PRIOR_ROWS = 50
 # An error counts as at most this many spreads, so that one episode does not hide the next.
 LARGEST_COUNTED = 5.0
 SETTLING_ROWS = 24
+UNJUDGED_ROWS = SETTLING_ROWS + 1  # The first value has no error.
+# Normal errors pass this many spreads once in 16,000 rows.
+LEAST_REACH = 4.0
 
 
 class Spread:

@@ -5,8 +5,11 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from cabcast.analytics.alerts.bands import Band, Bands
+from cabcast.analytics.alerts.spread import SETTLING_ROWS
+from cabcast.analytics.alerts.tails import Tails
 from cabcast.analytics.series.series import Moment, Series, read_observation
 from cabcast.analytics.series.state import FilePath, reading_state, restore, save_state
+from cabcast.core.serialization import Arrays
 from cabcast.sources.holidays import list_holidays
 
 
@@ -30,6 +33,11 @@ class Watcher:
         self.holidays = np.array([] if dates is None else dates, "datetime64[D]")
         self.bands = Bands(1, method)
 
+    @property
+    def has_judged(self) -> bool:
+        """Whether any row has had a band. Until then, no alert is no all-clear."""
+        return bool(self.bands.errors.rows[0] > SETTLING_ROWS)
+
     def observe(self, time: Moment, value: float | None) -> AlertRow:
         """The band that earlier rows give this one, and whether it opens an episode."""
         moment, number = read_observation(time, value)
@@ -52,5 +60,14 @@ class Watcher:
     def load(cls, path: FilePath) -> Self:
         watcher = cls()
         with reading_state(path, "Watcher") as arrays:
-            restore(watcher, arrays)
+            restore(watcher, _migrate(arrays))
         return watcher
+
+
+def _migrate(arrays: Arrays) -> Arrays:
+    """Release 0.1.0 kept no tails. They start at its band: five spreads, widened by caution."""
+    if "bands.episodes.caution" not in arrays:
+        return arrays
+    tails = Tails(1)
+    tails.start_at(5 * (1 + arrays["bands.episodes.caution"]))
+    return arrays | {f"bands.tails.{name}": array for name, array in vars(tails).items()}
