@@ -30,6 +30,7 @@ def store(tmp_path_factory):
     counts.loc["2024-02-19 15:00"] = 190  # 340 is usual, but this is Washington's Birthday.
     store = cabcast.Store(tmp_path_factory.mktemp("store"))
     cabcast.ingest(store, pd.concat(counts.assign(zone=zone) for zone in (4, 9)), service="yellow")
+    cabcast.ingest(store, pd.DataFrame({"LocationID": [9], "Borough": "Bay", "Zone": "Docks/Quay"}))
     return str(store.root)
 
 
@@ -71,6 +72,25 @@ def test_a_zone_of_the_store(cli, store):
 def test_a_nowcast_of_the_store(cli, store):
     result = cli("nowcast", "--in-zone", 9, "--every", "day", "--store", store)
     assert read_output(result)["time"].tolist() == [pd.Timestamp("2024-03-14")]
+    assert "Docks/Quay, yellow. " in result.stderr
+
+
+def test_a_files_zone_has_the_stores_name_or_else_its_id(store, series, tmp_path):
+    series.assign(zone=9).to_csv(tmp_path / "zones.csv", index=False)
+    for root, name in (store, "Docks/Quay"), (tmp_path / "absent", "Zone 9"):
+        alerts = cabcast.alerts(tmp_path / "zones.csv", in_zone=9, store=root)
+        assert alerts.title == f"{name}, zones.csv"
+    assert not (tmp_path / "absent").exists()
+
+
+@pytest.mark.parametrize(("rows", "is_judged"), [(12, False), (25, False), (26, True)])
+def test_too_few_rows_are_no_all_clear(cli, series, rows, is_judged):
+    series[:rows].to_csv("few.csv", index=False)
+    from_file = cli("alerts", "few.csv").stderr
+    from_feed = cli("alerts", "-", stdin=series[:rows].to_csv(index=False)).stderr
+    assert ("No alerts in the 1 row that could be judged" in from_file) == is_judged
+    for said in from_file, from_feed:
+        assert ("Too few rows to judge" in said) != is_judged
 
 
 def test_a_nowcast_follows_a_feed(cli, series):
@@ -78,6 +98,7 @@ def test_a_nowcast_follows_a_feed(cli, series):
     series[100:130].to_csv("test.csv", index=False)
     from_file = cli("nowcast", "past.csv", "--test", "test.csv")
     assert all(word in from_file.stderr for word in ("SVR", "GM(1,1)", "persistence", "mae"))
+    assert "kernel" not in from_file.stderr
     fed = read_output(cli("nowcast", "past.csv", "--test", "-", stdin=series[100:130].to_csv()))
     assert fed["forecast"].count() == 30  # The feed goes on from the past's last row.
     pd.testing.assert_frame_equal(fed[12:].reset_index(drop=True), read_output(from_file))

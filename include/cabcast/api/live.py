@@ -1,6 +1,7 @@
 """`nowcast` and `alerts`: the next minutes of a zone of the store, or of any series."""
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -25,9 +26,15 @@ class Alerts:
     """`table` has a row for each row given. `watcher` can go on from the last of them."""
 
     name: str
+    title: str
     table: pd.DataFrame
     episodes: pd.DataFrame
     watcher: Watcher
+
+    @property
+    def judged_rows(self) -> int:
+        """The rows with a value and a band. With none, no alerts is no all-clear."""
+        return len(self.table.dropna(subset=["value", "hi"]))
 
 
 def nowcast(
@@ -50,7 +57,7 @@ def nowcast(
         raise CabcastError("--test forecasts one step ahead. Leave out --steps.")
     zone = _spell_zone(in_zone)
     series = _find_series(source, zone, store, service, every, "5min", options)
-    test_series = None if test is None else read_series(test, options, zone)
+    test_series = None if test is None else _read_file(test, zone, store, options)
     return make_nowcast(series, test_series, steps)
 
 
@@ -81,8 +88,9 @@ def alerts(
     answers = pd.DataFrame({name: lane[:, 0] for name, lane in band._asdict().items()}, index=rows)
     table = pd.DataFrame({"time": series.times, "value": series.values}).join(answers)
     table["alert"] = table["alert"].eq(True).astype(np.int64)
-    episodes = list_episodes(ordered.times, ordered.values[:, None], band).drop(columns="lane")
-    return Alerts(series.name, table, episodes, watcher)
+    is_open = watcher.bands.episodes.is_open
+    episodes = list_episodes(ordered.times, ordered.values[:, None], band, is_open)
+    return Alerts(series.name, series.title, table, episodes.drop(columns="lane"), watcher)
 
 
 def _spell_zone(zone: str | int | None) -> str | None:
@@ -101,7 +109,7 @@ def _find_series(
     if source is not None:
         if every or service:
             raise CabcastError("--every and --service are for a zone of the store, not for a file.")
-        return read_series(source, options, zone)
+        return _read_file(source, zone, store, options)
     if zone is None:
         raise CabcastError(
             "Give a file of times and values, or a zone of the store with --in-zone."
@@ -113,4 +121,21 @@ def _find_series(
         stored = (name for name in (preferred, "hour") if is_stored_by(entry, STEP_SECONDS[name]))
         every = next(stored, "day")
     times, pickups = store.series(service, zone, parse_step(every))
-    return Series(f"{service} zone {zone}", times, pickups.astype(float)).tidy()
+    title = f"{_title_zone(zone, store)}, {service}"
+    return Series(title, title, times, pickups.astype(float)).tidy()
+
+
+def _read_file(
+    source: "TableSource", zone: str | None, store: StoreLike, options: ReadOptions | None
+) -> Series:
+    series = read_series(source, options, zone)
+    if zone is None:
+        return series
+    return replace(series, title=f"{_title_zone(zone, store)}, {series.title}")
+
+
+def _title_zone(zone: str, store: StoreLike) -> str:
+    """By the store's name for it, if there is a store and it has one."""
+    with suppress(CabcastError, KeyError):
+        return open_store(store).zones().names[zone].name
+    return f"Zone {zone}" if zone.isdigit() else zone

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -53,6 +54,7 @@ def nowcast(file: str | None, test: str | None, output: Path | None, **given: An
     FILE has a column of times and one of values. The errors of support vector regression are
     printed beside those of GM(1,1) and persistence.
     """
+    from cabcast.analytics.series.scaling import count_decimals
     from cabcast.analytics.svr.nowcaster import NowcastRow
     from cabcast.api import live
 
@@ -62,7 +64,7 @@ def nowcast(file: str | None, test: str | None, output: Path | None, **given: An
         _refuse_for_feed(output=output, steps=given["steps"])
     result = live.nowcast(file, test=None if test == _FEED else test, **given)
     scores = result.scores.to_string(index=False, na_rep="", float_format=_format_score)
-    log.info("%s:\n%s", result.description, scores)
+    log.info("%s. %s:\n%s", result.title, result.description, scores)
     if test == _FEED:
         if result.nowcaster is None:
             raise click.ClickException(f"{result.series.name} is too short to follow a feed from.")
@@ -73,7 +75,9 @@ def nowcast(file: str | None, test: str | None, output: Path | None, **given: An
 
         _write_page(render_nowcast(result), output)
     else:
-        show_table(result.table, output)
+        is_for_a_person = output is None and sys.stdout.isatty()
+        decimals = {"forecast": count_decimals(result.series.values)} if is_for_a_person else {}
+        show_table(result.table.round(decimals), output)
 
 
 @click.command()
@@ -104,23 +108,22 @@ def alerts(file: str | None, output: Path | None, **given: Any) -> None:
     """
     from cabcast.analytics.alerts.watcher import AlertRow, Watcher
     from cabcast.api import live
-    from cabcast.reporting.wording import say_count
+    from cabcast.reporting.series import render_alerts, say_verdict
 
     if file == _FEED:
         _refuse_for_feed(output=output, every=given["every"], service=given["service"])
         watcher = Watcher(given["method"], given["holidays"])
         rows = _read_feed(given["options"], given["in_zone"])
         _answer_at_once(AlertRow._fields, (watcher.observe(*row) for row in rows))
+        if not watcher.has_judged:
+            log.warning("%s.", say_verdict(alerts=0, judged_rows=0))
         return
     result = live.alerts(file, **given)
-    counts = say_count(len(result.episodes), "alert"), say_count(len(result.table), "row")
-    log.info("%s: %s in %s", result.name, *counts)
-    if result.table["hi"].isna().all():
-        log.warning("There are too few values for a band, which starts after the first 25.")
+    verdict = say_verdict(len(result.episodes), result.judged_rows)
+    level = logging.INFO if result.judged_rows else logging.WARNING
+    log.log(level, "%s: %s.", result.title, verdict)
     if output and _is_page(output):
-        from cabcast.reporting.series import render_alerts
-
-        _write_page(render_alerts(result.name, result.table, result.episodes), output)
+        _write_page(render_alerts(result.title, verdict, result.table, result.episodes), output)
     else:
         show_table(result.table, output)
 

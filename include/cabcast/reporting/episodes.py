@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from cabcast.analytics.alerts.unusual import is_long_enough
 from cabcast.core.conditions import join_by_date
 from cabcast.reporting.briefing import Briefing
 from cabcast.reporting.week import compare_with_usual, list_occasions, say_precipitation
@@ -19,8 +20,12 @@ _FEWEST_PICKUPS = 5
 
 @dataclass(frozen=True)
 class Episode:
+    """`since` is blank once it has ended. A silent zone's `baseline` is that of a whole day."""
+
     place: int
     when: str
+    since: str
+    is_silent: bool
     value: float
     baseline: float
     change_pct: float
@@ -28,28 +33,42 @@ class Episode:
     precipitation: str
 
 
-def select_episodes(briefing: Briefing) -> tuple[list[Episode], int]:
-    """The strongest of each day, newest first, and how many there are in all."""
+def select_episodes(briefing: Briefing) -> tuple[list[Episode], int | None]:
+    """The busiest silent zones, then the strongest episodes of each day, newest first.
+
+    Also how many there are in all, or None if the history is too short to judge.
+    """
+    if not is_long_enough(briefing.history):
+        return [], None
     rows = briefing.episodes.assign(place=briefing.find_places(briefing.episodes))
-    rows = rows[(rows["value"] - rows["baseline"]).abs() >= _FEWEST_PICKUPS]
+    rows = rows[rows["is_silent"] | ((rows["value"] - rows["baseline"]).abs() >= _FEWEST_PICKUPS)]
     rows["day"] = rows["peak"].dt.normalize()
     rows["surprise"] = (rows["value"] - rows["baseline"]).abs() / np.sqrt(rows["baseline"] + 1)
     rows = rows.sort_values(["day", "surprise"], ascending=False)
-    listed = rows.groupby("day").head(_LISTED_A_DAY).head(_LISTED)
+    strongest = rows[~rows["is_silent"]].groupby("day").head(_LISTED_A_DAY)
+    listed = pd.concat([rows[rows["is_silent"]].head(_LISTED), strongest.head(_LISTED)])
     return [_describe_episode(briefing, row) for _, row in listed.iterrows()], len(rows)
 
 
 def _describe_episode(briefing: Briefing, row: pd.Series) -> Episode:
-    history, day = briefing.history, row["day"].date()
+    history, is_hourly = briefing.history, briefing.history.hourly is not None
+    day = row["start" if row["is_silent"] else "peak"].date()
     conditions = join_by_date(np.array([day], "datetime64[D]"), history.weather, history.holidays)
     zone = history.zones[row["place"]]
     events = [event for event in history.events if event.zone in (None, zone)]
+    baseline = row["baseline"] * (24 if row["is_silent"] and is_hourly else 1)
     return Episode(
         place=row["place"],
-        when=say_day(day) + ("" if history.hourly is None else f", {row['peak']:%H:%M}"),
+        when=_say_moment(row["peak"], is_hourly),
+        since=_say_moment(row["start"], is_hourly) if row["is_open"] else "",
+        is_silent=row["is_silent"],
         value=row["value"],
-        baseline=row["baseline"],
-        change_pct=float(compare_with_usual(row["value"], row["baseline"])),
+        baseline=baseline,
+        change_pct=float(compare_with_usual(row["value"], baseline)),
         occasions=list_occasions(day, conditions.holiday[0], events),
         precipitation=say_precipitation(conditions.weather[0]),
     )
+
+
+def _say_moment(time: pd.Timestamp, is_hourly: bool) -> str:
+    return say_day(time.date()) + (f", {time:%H:%M}" if is_hourly else "")

@@ -1,13 +1,15 @@
 """The pages of `alerts` and `nowcast`: one series, with what was expected of it."""
 
-from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from cabcast.analytics.alerts.spread import UNJUDGED_ROWS
+from cabcast.analytics.series.scaling import count_decimals
 from cabcast.core.clock import infer_step
 from cabcast.reporting.page import AMBER, BLUE, INK, RED, render_page
+from cabcast.reporting.wording import say_count
 
 if TYPE_CHECKING:
     from cabcast.analytics.svr.nowcast import Nowcast
@@ -23,7 +25,14 @@ _BAND = "rgba(31, 95, 191, 0.16)"
 Trace = dict[str, Any]
 
 
-def render_alerts(name: str, table: pd.DataFrame, episodes: pd.DataFrame) -> str:
+def say_verdict(alerts: int, judged_rows: int) -> str:
+    if not judged_rows:
+        return f"Too few rows to judge. A band starts after the first {UNJUDGED_ROWS} values"
+    found = say_count(alerts, "alert") if alerts else "No alerts"
+    return f"{found} in the {say_count(judged_rows, 'row')} that could be judged"
+
+
+def render_alerts(title: str, verdict: str, table: pd.DataFrame, episodes: pd.DataFrame) -> str:
     rows = table.dropna(subset="time").sort_values("time", kind="stable")
     drawn = _mark_gaps(rows.tail(MOST_ROWS))
     alerted = drawn[drawn["alert"] == 1]
@@ -34,14 +43,20 @@ def render_alerts(name: str, table: pd.DataFrame, episodes: pd.DataFrame) -> str
         _draw_line(drawn, "value", "Value", INK),
         _draw_line(alerted, "value", "Alert", RED) | {"mode": "markers", "marker": marker},
     ]
-    return render_page(
+    latest = (
+        frame.iloc[::-1].head(MOST_EPISODES).to_dict("records")
+        for frame in (rows[rows["alert"] == 1], episodes)
+    )
+    return _render(
         "series_alerts.html",
-        name=PurePath(name).name,
-        figure=_lay_out(traces, drawn["time"]),
+        traces,
+        drawn["time"],
+        rows["value"].to_numpy(),
+        title=title,
         rows=len(rows),
-        most_rows=MOST_ROWS,
+        verdict=verdict,
         count=len(episodes),
-        episodes=episodes.iloc[::-1].head(MOST_EPISODES).to_dict("records"),
+        episodes=list(zip(*latest, strict=True)),
     )
 
 
@@ -56,16 +71,42 @@ def render_nowcast(nowcast: "Nowcast") -> str:
         _draw_line(drawn, "actual", "Actual", INK),
         forecast | {"mode": "lines" if is_test else "lines+markers"},
     ]
-    return render_page(
+    return _render(
         "series_nowcast.html",
-        name=PurePath(past.name).name,
-        figure=_lay_out(traces, drawn["time"]),
+        traces,
+        drawn["time"],
+        nowcast.series.values,
+        title=nowcast.title,
         rows=len(table),
-        most_rows=MOST_ROWS,
+        setting=nowcast.nowcaster and nowcast.nowcaster.regression.setting,
+        score=_say_score,
         description=nowcast.description,
         scores=nowcast.scores.to_dict("records"),
         steps=[] if is_test else nowcast.table.to_dict("records"),
     )
+
+
+def _render(
+    template: str, traces: list[Trace], times: pd.Series, values: np.ndarray, **context: object
+) -> str:
+    """Amounts and times are as fine as the series' own, in the tables and on hover alike."""
+    decimals = count_decimals(values)
+    has_seconds, has_clock = times.dt.second.any(), (times != times.dt.normalize()).any()
+    form = "%a %d %b %Y" + (", %H:%M:%S" if has_seconds else ", %H:%M" if has_clock else "")
+    return render_page(
+        template,
+        figure=_lay_out(traces, times, decimals),
+        most_rows=MOST_ROWS,
+        amount=lambda value: f"{value:z,.{decimals}f}".removesuffix(".0"),
+        moment=lambda time: time.strftime(form),
+        **context,
+    )
+
+
+def _say_score(score: float) -> str:
+    if np.isnan(score):
+        return ""
+    return f"{score:,.0f}" if 1000 <= abs(score) < 1e12 else f"{score:.4g}"
 
 
 def _mark_gaps(rows: pd.DataFrame) -> pd.DataFrame:
@@ -105,10 +146,11 @@ def _draw_band(rows: pd.DataFrame) -> Trace:
     }
 
 
-def _lay_out(traces: list[Trace], times: pd.Series) -> dict[str, Any]:
+def _lay_out(traces: list[Trace], times: pd.Series, decimals: int) -> dict[str, Any]:
     """A long series opens on its latest rows, with a slider over the whole."""
     axis: dict[str, Any] = {"type": "date"}
     if len(times) > OPENING_ROWS:
         axis["range"] = times.iloc[[-OPENING_ROWS, -1]].to_numpy("datetime64[s]")
         axis["rangeslider"] = {"thickness": 0.12}
-    return {"data": traces, "layout": {"hovermode": "x unified", "xaxis": axis}}
+    amounts = {"hoverformat": f",.{decimals}~f"}
+    return {"data": traces, "layout": {"hovermode": "x unified", "xaxis": axis, "yaxis": amounts}}

@@ -31,7 +31,7 @@ def tested(split):
 
 
 def as_series(frame):
-    return Series("simulated", frame["time"].to_numpy(), frame["value"].to_numpy(float))
+    return Series("simulated", "", frame["time"].to_numpy(), frame["value"].to_numpy(float))
 
 
 def test_the_grey_model_gives_the_published_values():

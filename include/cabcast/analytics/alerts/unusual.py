@@ -4,22 +4,28 @@ import numpy as np
 import pandas as pd
 
 from cabcast.analytics.alerts.bands import Band, Bands
+from cabcast.analytics.alerts.silence import list_silences
+from cabcast.analytics.alerts.spread import UNJUDGED_ROWS
 from cabcast.core.history import History
 
 LEARNING_DAYS = 56
 
 
-def list_episodes(times: np.ndarray, values: np.ndarray, band: Band) -> pd.DataFrame:
+def list_episodes(
+    times: np.ndarray, values: np.ndarray, band: Band, is_open: np.ndarray, first_row: int = 0
+) -> pd.DataFrame:
     """Each episode's lane, first and last breach, and its row that lies furthest out of the band.
 
-    `values` and `band` are rows × lanes, earliest first.
+    `values` and `band` are rows × lanes, earliest first, and `is_open` tells the lanes whose last
+    episode has not ended. Only a breach from `first_row` on can be a peak, or list its episode.
     """
     beyond = np.maximum(band.lo - values, values - band.hi)
     lanes, rows = np.nonzero(beyond.T > 0)
-    breaches = pd.DataFrame({"row": rows, "beyond": beyond[rows, lanes]})
+    breaches = pd.DataFrame({"row": rows, "beyond": beyond[rows, lanes] * (rows >= first_row)})
     episodes = breaches.groupby(band.alert[rows, lanes].cumsum())
     worst = episodes["beyond"].idxmax().to_numpy(int)
     peak = rows[worst], lanes[worst]
+    is_last = np.diff(lanes[worst], append=-1) != 0
     return pd.DataFrame(
         {
             "lane": lanes[worst],
@@ -30,25 +36,51 @@ def list_episodes(times: np.ndarray, values: np.ndarray, band: Band) -> pd.DataF
             "baseline": band.baseline[peak],
             "lo": band.lo[peak],
             "hi": band.hi[peak],
+            "is_open": is_last & is_open[lanes[worst]],
         }
-    )
+    )[rows[worst] >= first_row]
+
+
+def is_long_enough(history: History) -> bool:
+    """Whether any of the history's rows can have a band."""
+    return len(history.known_days) * _split_days(history).shape[1] > UNJUDGED_ROWS
 
 
 def find_latest_episodes(history: History, days: int = 14) -> pd.DataFrame:
-    """The episodes that reach into the last `days` of the history, newest first.
+    """The episodes that reach into the `days` up to the history's last known one, newest first.
 
     They are found by the hour, or by the day where the history has no hours. The columns are
-    `zone`, `start`, `end`, `peak`, and the `value`, `baseline`, `lo` and `hi` at the peak.
+    `zone`, `start`, `end`, `peak` (within those days), the `value`, `baseline`, `lo` and `hi` at
+    the peak, `is_open` and `is_silent`. A zone that is still at zero has one silent episode, from
+    its first zero to the last row, with its earlier mean as the baseline and no band.
     """
-    counts = history.daily[:, None] if history.hourly is None else history.hourly
+    counts = _split_days(history)
     seen = np.flatnonzero(history.is_known)[-(LEARNING_DAYS + days) :]
     steps = counts.shape[1]
     times = (history.days[seen, None] + np.arange(steps).astype("m8[h]")).ravel().astype("M8[s]")
     values = counts[seen].reshape(len(times), len(history.zones)).astype(float)
     holiday = np.isin(history.days[seen], history.holidays.dates).repeat(steps)
-    band = Bands(len(history.zones)).observe_all(times.view(np.int64), values, holiday)
+    bands = Bands(len(history.zones))
+    band = bands.observe_all(times.view(np.int64), values, holiday)
 
-    episodes = list_episodes(times, values, band)
+    first_row = steps * np.count_nonzero(seen <= seen.max(initial=0) - days)
+    episodes = list_episodes(times, values, band, bands.episodes.is_open, int(first_row))
+    episodes = _add_silences(episodes, times, values)
     episodes.insert(0, "zone", np.array(history.zones, object)[episodes.pop("lane")])
-    latest = episodes[episodes["end"] >= history.days[-1] - (days - 1)]
-    return latest.sort_values("start", ascending=False, kind="stable", ignore_index=True)
+    return episodes.sort_values("start", ascending=False, kind="stable", ignore_index=True)
+
+
+def _split_days(history: History) -> np.ndarray:
+    return history.daily[:, None] if history.hourly is None else history.hourly
+
+
+def _add_silences(episodes: pd.DataFrame, times: np.ndarray, values: np.ndarray) -> pd.DataFrame:
+    """A silence takes the place of the episodes that peak within it."""
+    silences, episodes = list_silences(times, values), episodes.assign(is_silent=False)
+    if silences.empty:
+        return episodes
+    silent_since = silences.set_index("lane")["start"].reindex(episodes["lane"]).to_numpy()
+    silences = silences.assign(
+        end=times[-1], peak=times[-1], value=0.0, is_open=True, is_silent=True
+    )
+    return pd.concat([episodes[~(episodes["peak"] >= silent_since)], silences])

@@ -2,6 +2,7 @@
 
 import logging
 import re
+from pathlib import PurePath
 
 import numpy as np
 import pandas as pd
@@ -25,9 +26,8 @@ def read_series(source: TableSource, options: ReadOptions | None, zone: str | No
         source = source.to_frame("value")
     table = read_table(source, options)
     time = find_time_columns(table)
-    series = Series(
-        table.name, read_moments(table, time), table.numbers(find_value_column(table, time))
-    )
+    times, values = read_moments(table, time), table.numbers(find_value_column(table, time))
+    series = Series(table.name, PurePath(table.name).name, times, values)
     series = series[_find_zone_rows(table, zone)]
     if not len(series.tidy()):
         raise CabcastError(

@@ -2,7 +2,7 @@
 
 import datetime as dt
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -22,7 +22,8 @@ MAX_STEPS = 2000
 class Series:
     """Rows as they came: in any order, with NaT or NaN for a blank."""
 
-    name: str
+    name: str  # in messages: a file's whole path
+    title: str  # on pages
     times: np.ndarray  # datetime64[s]
     values: np.ndarray
 
@@ -30,7 +31,7 @@ class Series:
         return len(self.values)
 
     def __getitem__(self, rows: np.ndarray | slice) -> Self:
-        return type(self)(self.name, self.times[rows], self.values[rows])
+        return replace(self, times=self.times[rows], values=self.values[rows])
 
     @property
     def seconds(self) -> np.ndarray:

@@ -2,7 +2,6 @@
 
 import logging
 from dataclasses import dataclass
-from pathlib import PurePath
 
 import numpy as np
 import pandas as pd
@@ -35,9 +34,11 @@ class Nowcast:
     """`table` has `time`, `actual` and `forecast`. `scores` has a row for each method.
 
     They are one step ahead, on the test rows or else on the folds. A series too short for lags has
-    no `nowcaster`, and its `scores` hold only each method's `next` value.
+    no `nowcaster`, and its `scores` hold only each method's `next` value. `title` names the series
+    that `table` is about.
     """
 
+    title: str
     table: pd.DataFrame
     scores: pd.DataFrame
     description: str
@@ -72,9 +73,11 @@ def make_nowcast(series: Series, test: Series | None, steps: int | None) -> Nowc
         table = pd.DataFrame(
             {"time": test.times[rows], "actual": test.values[rows], "forecast": forecasts}
         )
-    where = "the folds that chose it" if test is None else PurePath(test.name).name
-    description = f"SVR with {choice.setting}. One step ahead, on {len(rows):,} rows of {where}"
-    return Nowcast(table, score_methods(scored, rows, forecasts), description, series, nowcaster)
+    scores = score_methods(scored, rows, forecasts)
+    where = "of its own past" if test is None else f"after learning from {series.title}"
+    error = np.format_float_positional(scores["mae"][0], 3, fractional=False, trim="-")
+    description = f"One step ahead, it was off by {error} on average, in {len(rows):,} rows {where}"
+    return Nowcast(scored.title, table, scores, description, series, nowcaster)
 
 
 def score_methods(series: Series, rows: np.ndarray, forecasts: np.ndarray) -> pd.DataFrame:
@@ -128,8 +131,8 @@ def _extend_short_series(series: Series, step: int, steps: int | None) -> Nowcas
     table = pd.DataFrame({"time": times, "actual": np.nan, "forecast": forecasts})
     nexts = {"SVR": forecasts[0], "GM(1,1)": forecast_grey(run[None])[0], "persistence": run[-1]}
     scores = pd.DataFrame(list(nexts.items()), columns=["method", "next"])
-    description = f"Too few rows to learn from lags, so SVR on the numbers of the last {len(run)}"
-    return Nowcast(table, scores, description, series, None)
+    description = f"With too few rows to learn a pattern, it extends the last {len(run)}"
+    return Nowcast(series.title, table, scores, description, series, None)
 
 
 def _explain_shortage(series: Series, needed: str) -> CabcastError:
