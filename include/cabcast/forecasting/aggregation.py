@@ -10,6 +10,7 @@ from cabcast.forecasting.intervals import Intervals
 NORMAL_HALF_WIDTHS = np.array(
     [1.2816, 1.96]
 )  # of the 80% and 95% intervals, in standard deviations
+_TO_REACH_ZERO = 4  # half-widths, in means
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,9 @@ class Estimate:
 
 def estimate_days(distribution: PredictiveDistribution, centre: np.ndarray) -> Estimate:
     half_width = (distribution.edges[..., 1::2] - distribution.edges[..., ::2]) / 2
+    # Where a zone is most likely closed, the band of any sum that it makes must still reach 0.
+    is_likely_closed = (distribution.edges[..., 1] == 0) & (centre >= 1)
+    half_width[is_likely_closed] += _TO_REACH_ZERO * centre[is_likely_closed, None]
     counting_noise = np.sqrt(centre)[..., None] * NORMAL_HALF_WIDTHS
     return Estimate(centre, np.maximum(half_width, counting_noise))
 

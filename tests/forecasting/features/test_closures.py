@@ -25,6 +25,7 @@ def simulate_summers(last_day, zones):
 @pytest.mark.parametrize("last_day", [dt.date(2023, 3, 25), dt.date(2023, 10, 31)], ids=str)
 def test_a_season_opens_and_closes_again(last_day, zones):
     table = forecast_quickly(simulate_summers(last_day, zones), 365).query("zone == 1")
+    assert (table["forecast"] > 0).equals(table["date"].dt.month.between(4, 10))
     months = table.groupby(table["date"].dt.month)[["mean", "hi95"]].sum()
     assert months.loc[[4, 7], "mean"].tolist() == pytest.approx([6000, 6200], rel=0.05)
     assert months.loc[[12, 1], "hi95"].tolist() == [0, 0]
@@ -48,6 +49,7 @@ def test_holidays_that_were_closed_are_closed_again(days, sizes):
     ratios = table["mean"] / expect_pickups(table["date"], sizes).sum(axis=1)
     assert is_holiday.sum() == 3
     assert (ratios[is_holiday] < 0.04).all()
+    assert table["lo80"][is_holiday].max() <= 1
     np.testing.assert_allclose(ratios[~is_holiday], 1, rtol=0.2)
 
 

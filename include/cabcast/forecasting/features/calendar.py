@@ -28,6 +28,12 @@ class Calendar:
         """Monday is 0."""
         return find_weekday(self.dates)
 
+    def go_back(self, days: np.ndarray, years: np.ndarray) -> np.ndarray:
+        """The same date so many years before each day, which may lie before the first."""
+        months = self.dates[days].astype("datetime64[M]")
+        dates = (months - 12 * years).astype("datetime64[D]") + (self.dates[days] - months)
+        return (dates - self.dates[0]).astype(int)
+
     def count_days_since(self, holiday: str, days: np.ndarray) -> np.ndarray:
         """From the holiday's nearest date; negative before it."""
         offsets = days[:, None] - self.occurrences[holiday]

@@ -59,7 +59,7 @@ class Closures:
 
     def _judge(self, calendar: Calendar, origins: np.ndarray, days: np.ndarray) -> np.ndarray:
         years = np.ceil((days - origins) / YEAR_DAYS) + np.arange(_YEARS_BACK)[:, None]
-        same_dates = self._read(days - np.rint(years * YEAR_DAYS).astype(int), origins)
+        same_dates = self._read(calendar.go_back(days, years.astype(int)), origins)
         last_year, year_before = _take_latest(
             same_dates, (UNOPENED, OPEN, CLOSED_DAY, CLOSED_SPELL)
         )
@@ -82,13 +82,13 @@ class Closures:
         return np.where(is_closed, 0, chance)
 
     def _judge_holiday(self, calendar: Calendar, origin: int, day: int) -> np.ndarray:
-        """By this holiday's last two dates or, where it has had none, by the latest holidays."""
+        """Each of its last two dates is a sign, and so is a closure on all the latest holidays."""
         holidays = np.flatnonzero(calendar.offset[: origin + 1] == 0)[::-1]
         own = holidays[calendar.holiday[holidays] == calendar.holiday[day]]
         last, before = _take_latest(self.status[own], (OPEN, CLOSED_DAY))
         others = _take_latest(self.status[holidays], (OPEN, CLOSED_DAY), _HOLIDAYS_FOR_A_RULE)
-        is_closed = np.where(last == UNKNOWN, (others == CLOSED_DAY).all(0), last == CLOSED_DAY)
-        return np.where(is_closed, _OPEN_IN_A_LIKELY_CLOSURE * (before != CLOSED_DAY), 1)
+        signs = np.sum([last == CLOSED_DAY, before == CLOSED_DAY, (others == CLOSED_DAY).all(0)], 0)
+        return np.where(last == OPEN, 1, np.array([1, _OPEN_IN_A_LIKELY_CLOSURE, 0, 0])[signs])
 
     def _read(self, days: np.ndarray, origins: np.ndarray) -> np.ndarray:
         is_past = (days >= 0) & (days <= origins)
