@@ -57,7 +57,7 @@ def add_table(workbook: Workbook, name: str, tables: Iterable[pa.Table]) -> None
 
 
 def _write_cell(
-    sheet: Worksheet, row: int, column: int, cell: Any, styles: dict[type, Format]
+    sheet: Worksheet, row: int, column: int, cell: Any, styles: dict[type[dt.date], Format]
 ) -> None:
     if isinstance(cell, dt.date):
         style = styles[dt.datetime if isinstance(cell, dt.datetime) else dt.date]

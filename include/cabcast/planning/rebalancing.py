@@ -1,0 +1,165 @@
+"""Where idle cabs should go: a linear program over the next steps, of which the first is kept.
+
+Cabs flow through zones and steps, as in Iglesias and others (arXiv 1709.07032). A zone's k-th cab
+is worth the chance of a k-th request. If it is hired it goes where that zone's trips go, and if
+not it may stay or move. After the last step a cab is worth the chance that its zone needs it in
+the following hours, which is what draws cabs back from the edges. Values are in trips.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import betainc
+
+from cabcast.planning.flows import FlowProgram, apportion
+from cabcast.planning.roads import Roads
+
+OUTLOOK_STEPS = 16  # of expected requests, of which the first _STEPS are planned one by one
+
+_STEPS = 4
+_EMPTY_MINUTE_COST = 0.02
+_WAITING_DISCOUNT = 0.97  # a move that can wait should, since it may prove needless
+_LATER_WORTH = 1.5  # of a cab that is needed after the last step
+_LATE_STEP_COST = 0.05  # of each step by which it comes after the last
+_FORECAST_ERROR = 0.12  # as a share of the requests
+_ARRIVAL_NOISE = 1.0  # variance per request that chance arrivals add after the first step
+_BREAKS = np.array([-1.5, -0.75, 0, 0.6, 1.2, 1.8, 2.6])  # of the worth curve, in deviations
+# These keep the program sparse: the moves, and the ends of trips, that each zone is given.
+_NEAREST, _BUSIEST, _COMMONEST = 10, 6, 16
+
+
+@dataclass(frozen=True)
+class Fleet:
+    idle: np.ndarray  # whole cabs in each zone
+    arriving: np.ndarray  # steps × zones: those that come free, from the next step on
+
+
+def rebalance(roads: Roads, fleet: Fleet, requests: np.ndarray) -> np.ndarray:
+    """Whole cabs to send now, as origins × destinations.
+
+    `requests` are those expected, as steps × zones from the next step on.
+    """
+    zones = len(roads.zones)
+    moves = np.zeros((zones, zones), np.int64)
+    if not fleet.idle.any():
+        return moves
+    program = FlowProgram()
+    # Cabs that were not hired in each step, the present one first. The last holds all that end up
+    # in a zone, however late.
+    left = program.add_nodes(_STEPS + 1, zones)
+    waiting, hired = program.add_nodes(2, _STEPS, zones)
+    landing = np.vstack([left[0], waiting, left[-1]])  # by steps from now
+    program.supply(left[0], fleet.idle)
+    program.supply(
+        landing[np.arange(1, len(fleet.arriving) + 1).clip(max=_STEPS + 1)], fleet.arriving
+    )
+
+    _add_requests(program, waiting, hired, left[1:], requests[:_STEPS])
+    _add_trips(program, roads, hired, landing, requests[:_STEPS].sum(axis=0))
+    _add_later_needs(program, roads, left[-1], requests[_STEPS:])
+    origins, destinations = _choose_pairs(roads, requests.sum(axis=0))
+    first, *_ = [
+        _add_moves(program, roads, origins, destinations, step, left, landing)
+        for step in range(_STEPS + 1)
+    ]
+
+    flows = np.zeros(moves.shape)
+    flows[origins, destinations] = program.solve()[first]
+    for zone in np.flatnonzero(fleet.idle):
+        moves[zone] = apportion(fleet.idle[zone], flows[zone])
+    np.fill_diagonal(moves, 0)
+    return moves
+
+
+def find_chances(mean: np.ndarray, variance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A place's cabs in groups, along a new last axis: their number, and each one's chance of a
+    request. Requests are negative binomial. The last group is endless, and has no chance."""
+    mean = np.maximum(mean, 1e-9)[..., None]
+    variance = np.maximum(variance[..., None], 1.001 * mean)
+    cabs = np.ceil(mean + _BREAKS * np.sqrt(variance)).clip(1)
+    size, odds = mean**2 / (variance - mean), mean / variance
+    below = np.where(cabs > 1, betainc(size + 1, np.maximum(cabs - 1, 1), odds), 0)
+    served = mean * below + cabs * (1 - betainc(size, cabs, odds))
+    widths = np.diff(cabs, prepend=0, append=np.inf)
+    return widths, np.diff(served, prepend=0, append=served[..., -1:]) / np.maximum(widths, 1)
+
+
+def _add_requests(
+    program: FlowProgram,
+    waiting: np.ndarray,
+    hired: np.ndarray,
+    left: np.ndarray,
+    requests: np.ndarray,
+) -> None:
+    noise = 1 + _ARRIVAL_NOISE * (np.arange(len(requests)) > 0)[:, None]
+    widths, chances = find_chances(requests, noise * requests + (_FORECAST_ERROR * requests) ** 2)
+    step, zone, group = np.nonzero(widths)
+    chance = chances[step, zone, group]
+    arcs = program.add_arcs(waiting[step, zone], -chance, widths[step, zone, group])
+    program.lead(arcs, hired[step, zone], chance)
+    program.lead(arcs, left[step, zone], 1 - chance)
+
+
+def _add_trips(
+    program: FlowProgram, roads: Roads, hired: np.ndarray, landing: np.ndarray, requests: np.ndarray
+) -> None:
+    """Trips to a zone's rarer destinations share one node, and end after the last step."""
+    is_common = _mark_least(-roads.shares, _COMMONEST) & (roads.shares > 0)
+    origins, destinations = np.nonzero(is_common)
+    rare, pool = np.where(is_common, 0, roads.shares), program.add_nodes(1)
+    for step, nodes in enumerate(hired, 1):
+        ends = step + roads.steps
+        lateness = (roads.shares * np.maximum(ends - _STEPS, 0)).sum(axis=1)
+        arcs = program.add_arcs(nodes, _LATE_STEP_COST * lateness)
+        places = landing[ends[is_common].clip(max=_STEPS + 1), destinations]
+        program.lead(arcs[origins], places, roads.shares[is_common])
+        program.lead(arcs, pool, rare.sum(axis=1))
+    pooled = requests @ rare
+    program.lead(program.add_arcs(pool, 0), landing[-1], pooled / max(pooled.sum(), 1e-9))
+
+
+def _add_later_needs(
+    program: FlowProgram, roads: Roads, nodes: np.ndarray, requests: np.ndarray
+) -> None:
+    """A zone needs the most by which its requests get ahead of the cabs that trips bring it."""
+    needs = (requests - roads.deliver(requests)).cumsum(axis=0).max(axis=0)
+    widths, chances = find_chances(needs, needs * (1 + _ARRIVAL_NOISE) + (0.25 * needs) ** 2)
+    zone, group = np.nonzero(widths)
+    program.add_arcs(nodes[zone], -_LATER_WORTH * chances[zone, group], widths[zone, group])
+
+
+def _choose_pairs(roads: Roads, requests: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Staying, the nearest zones, and those with the most requests for their distance."""
+    minutes = np.maximum(roads.minutes, 1)
+    pull = requests / minutes**2
+    is_near = _mark_least(minutes, _NEAREST)
+    is_chosen = is_near | _mark_least(-pull * ~is_near, _BUSIEST)
+    is_chosen &= np.isfinite(minutes)
+    np.fill_diagonal(is_chosen, True)
+    origins, destinations = np.nonzero(is_chosen)
+    return origins, destinations
+
+
+def _add_moves(
+    program: FlowProgram,
+    roads: Roads,
+    origins: np.ndarray,
+    destinations: np.ndarray,
+    step: int,
+    left: np.ndarray,
+    landing: np.ndarray,
+) -> np.ndarray:
+    stays = origins == destinations
+    ends = step + np.where(stays, 1, roads.steps[origins, destinations])
+    minutes = np.where(stays, 0, roads.minutes[origins, destinations])
+    cost = _EMPTY_MINUTE_COST * _WAITING_DISCOUNT**step * minutes
+    arcs = program.add_arcs(left[step, origins], cost + _LATE_STEP_COST * (ends - _STEPS).clip(0))
+    program.lead(arcs, landing[ends.clip(max=_STEPS + 1), destinations])
+    return arcs
+
+
+def _mark_least(values: np.ndarray, count: int) -> np.ndarray:
+    """The `count` least of each row."""
+    is_least = np.zeros(values.shape, bool)
+    np.put_along_axis(is_least, np.argsort(values, kind="stable")[:, :count], True, axis=1)
+    return is_least

@@ -1,0 +1,122 @@
+"""A fleet played through recorded requests, ten minutes at a time, under a policy of moves."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from cabcast.core.clock import DAY_SECONDS
+from cabcast.planning.flows import FlowProgram, apportion
+from cabcast.planning.rebalancing import Fleet
+from cabcast.planning.roads import STEP_SECONDS, Roads
+
+_REACTIVE_STEPS = 3
+K = int(__import__("os").environ.get("K", 0))
+
+# From the step that just ended, the fleet, and the requests so far (steps × zones), to the moves.
+Policy = Callable[[int, Fleet, np.ndarray], np.ndarray]
+
+
+@dataclass(frozen=True)
+class Requests:
+    """In order of time. Steps count from a midnight, and zones are places in the roads'."""
+
+    steps: np.ndarray
+    origins: np.ndarray
+    destinations: np.ndarray
+    durations: np.ndarray  # in whole steps
+
+
+@dataclass(frozen=True)
+class StepOutcome:
+    requests: int
+    served: int
+    moves: np.ndarray  # origins × destinations
+    idle: int  # after the moves, as is `under_way`
+    under_way: int
+
+
+def play(
+    requests: Requests, roads: Roads, spread: np.ndarray, policy: Policy, carry_over: bool = False
+) -> Iterator[StepOutcome]:
+    """Each day starts with the cabs idle as in `spread`, or with `carry_over` only the first."""
+    zones, steps = len(roads.zones), requests.steps[-1] + 1
+    bounds = np.searchsorted(requests.steps, np.arange(steps + 1))
+    seen, random = np.zeros((steps, zones)), np.random.default_rng(0)
+    for step in range(steps):
+        if step == 0 or not (carry_over or step * STEP_SECONDS % DAY_SECONDS):
+            # A row for each cab under way: its zone, when it is free there, and when it is due.
+            idle, under_way = spread.copy(), np.empty((0, 3), np.int64)
+        has_arrived = under_way[:, 1] <= step
+        idle += np.bincount(under_way[has_arrived, 0], minlength=zones)
+
+        asked = bounds[step] + random.permutation(bounds[step + 1] - bounds[step])
+        seen[step] = np.bincount(requests.origins[asked], minlength=zones)
+        served = asked[_rank_within(requests.origins[asked]) < idle[requests.origins[asked]]]
+        origins, ends = requests.origins[served], requests.destinations[served]
+        idle -= np.bincount(origins, minlength=zones)
+        hired = [ends, step + requests.durations[served], step + roads.steps[origins, ends]]
+        under_way = np.vstack([under_way[~has_arrived], np.column_stack(hired)])
+
+        fleet = Fleet(idle.copy(), _expect_arrivals(under_way, step, zones))
+        moves = policy(step, fleet, seen[: step + 1])
+        idle -= moves.sum(axis=1)
+        origins, ends = np.repeat(np.nonzero(moves), moves[moves > 0], axis=1)
+        due = step + roads.steps[origins, ends]
+        under_way = np.vstack([under_way, np.column_stack([ends, due, due])])
+        yield StepOutcome(len(asked), len(served), moves, int(idle.sum()), len(under_way))
+
+
+def summarise(outcomes: Iterable[StepOutcome], roads: Roads) -> dict[str, float]:
+    requests = served = empty_minutes = 0
+    for outcome in outcomes:
+        requests, served = requests + outcome.requests, served + outcome.served
+        is_used = outcome.moves > 0
+        empty_minutes += outcome.moves[is_used] @ roads.minutes[is_used]
+    return {
+        "requests": requests,
+        "lost_pct": 100 * (1 - served / requests),
+        "empty_minutes_per_trip": empty_minutes / max(served, 1),
+    }
+
+
+def stay(step: int, fleet: Fleet, seen: np.ndarray) -> np.ndarray:
+    return np.zeros((len(fleet.idle),) * 2, np.int64)
+
+
+def react(roads: Roads, step: int, fleet: Fleet, seen: np.ndarray) -> np.ndarray:
+    """Spread the idle cabs like the last half hour's requests, in the fewest minutes."""
+    moves, recent = stay(step, fleet, seen), seen[-_REACTIVE_STEPS:].sum(axis=0)
+    if not recent.any():
+        return moves
+    surplus = fleet.idle - apportion(fleet.idle.sum(), recent)
+    is_pair = (surplus > 0)[:, None] & (surplus < 0) & np.isfinite(roads.minutes)
+    if not is_pair.any():
+        return moves
+    origins, destinations = np.nonzero(is_pair)
+    program = FlowProgram()
+    nodes = program.add_nodes(len(surplus))
+    program.supply(nodes, surplus.clip(0))
+    arcs = program.add_arcs(origins, roads.minutes[is_pair])
+    program.lead(arcs, destinations)
+    # Filling a gap outweighs any distance. A cab that can reach none stays.
+    program.add_arcs(nodes, -roads.minutes[is_pair].sum() - 1, (-surplus).clip(0))
+    program.add_arcs(nodes, 0)
+    moves[is_pair] = program.solve()[arcs].round()
+    return moves
+
+
+def _rank_within(groups: np.ndarray) -> np.ndarray:
+    """How many earlier values equal each."""
+    order = np.argsort(groups, kind="stable")
+    ranks = np.empty(len(groups), np.int64)
+    ranks[order] = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
+    return ranks
+
+
+def _expect_arrivals(under_way: np.ndarray, step: int, zones: int) -> np.ndarray:
+    """By the usual travel time: a dispatcher does not know how long a trip will really take."""
+    ahead = np.maximum(under_way[:, 2] - step - 1, 0)
+    arriving = np.zeros((ahead.max(initial=0) + 1, zones))
+    np.add.at(arriving, (ahead, under_way[:, 0]), 1)
+    return arriving

@@ -1,0 +1,96 @@
+"""Travel times for every pair of zones, from the pairs that trips have shown and from the map."""
+
+import numpy as np
+from scipy.sparse.csgraph import shortest_path
+
+from cabcast.core.errors import CabcastError
+from cabcast.planning.roads import Roads
+from cabcast.store import paths
+from cabcast.store.measures import Travel, read_travel
+from cabcast.store.side_tables import ZoneBook
+from cabcast.store.snapshot import Snapshot
+
+MAX_MOVE_ZONES = 2_000
+
+_WELL_TRAVELLED = 3  # trips
+_BEST_SHORT_CUT = 0.5  # of the time along well-travelled pairs; any less is a faulty record
+_MINUTES_PER_KM = 1.3 * 5  # as the crow flies: 12 km/h, on roads that are 1.3 times as long
+_KM_PER_DEGREE = 111.2
+_PRIOR_TRIPS = 5  # of each zone, which end like the city's
+
+
+def find_travel(snapshot: Snapshot, service: str) -> Travel | None:
+    """None if no stored trip says where it ended."""
+    has_routes = snapshot.list_files(paths.of_service(paths.ROUTES, service))
+    return read_travel(snapshot, service) if has_routes else None
+
+
+def build_roads(
+    zones: tuple[str, ...], travel: Travel | None, book: ZoneBook, pickups: np.ndarray
+) -> Roads:
+    """`zones` include those of `travel`. Without it, trips end where `pickups` begin."""
+    if len(zones) > MAX_MOVE_ZONES:
+        raise CabcastError(
+            f"Moves are planned for at most {MAX_MOVE_ZONES:,} zones, and there are "
+            f"{len(zones):,}. Use larger zones."
+        )
+    trips, timed = np.zeros((len(zones),) * 2), np.full((len(zones),) * 2, np.inf)
+    if travel:
+        places = np.array([zones.index(zone) for zone in travel.zones], int)
+        pairs = places[travel.origins], places[travel.destinations]
+        trips[pairs], timed[pairs] = travel.trips, np.fmin(travel.minutes, np.inf)
+    minutes = _fill_from_trips(timed, trips)
+    if np.isinf(minutes).any() and book.geojson:
+        minutes = np.where(np.isinf(minutes), _measure_map(zones, book, timed, trips), minutes)
+    others = np.where(np.eye(len(zones)), np.inf, minutes)
+    if len(zones) > 1 and np.isinf(others).all():
+        raise CabcastError(
+            "The store does not know how long it takes from zone to zone. Ingest a trip log with "
+            "drop-off zones and times, or the zones' shapes."
+        )
+    # A trip within a zone, if none was timed, goes about half way to the next.
+    within = timed.diagonal()
+    np.fill_diagonal(minutes, np.where(np.isinf(within), others.min(axis=1) / 2, within))
+    ends = trips.sum(axis=0) if trips.any() else pickups
+    trips += _PRIOR_TRIPS * (ends + 1e-9) / (ends + 1e-9).sum()
+    trips *= np.isfinite(minutes) | np.eye(len(zones), dtype=bool)
+    return Roads(zones, minutes, trips / trips.sum(axis=1, keepdims=True))
+
+
+def _fill_from_trips(timed: np.ndarray, trips: np.ndarray) -> np.ndarray:
+    """A pair takes its own time, else that of the way back, else that of a chain of pairs."""
+    is_timed = np.isfinite(timed)
+    direct = np.where(is_timed, timed, timed.T)
+    is_sure = np.where(is_timed, trips, trips.T) >= _WELL_TRAVELLED
+    chained = _chain(np.where(is_sure, direct, np.inf))
+    least = np.where(is_sure | np.isinf(chained), 0, _BEST_SHORT_CUT * chained)
+    minutes = np.where(np.isfinite(direct), np.maximum(direct, least), chained)
+    return np.where(np.isinf(minutes), _chain(minutes), minutes)
+
+
+def _chain(minutes: np.ndarray) -> np.ndarray:
+    return shortest_path(np.where(np.isinf(minutes), 0, minutes))
+
+
+def _measure_map(
+    zones: tuple[str, ...], book: ZoneBook, timed: np.ndarray, trips: np.ndarray
+) -> np.ndarray:
+    """From centre to centre, at the median pace of the timed trips."""
+    centres = _locate_centres(zones, book)
+    east, north = (centres[:, None] - centres).transpose(2, 0, 1)
+    km = _KM_PER_DEGREE * np.hypot(east * np.cos(np.radians(centres[:, 1])), north)
+    is_known = np.isfinite(timed) & (km > 0)
+    pace = _MINUTES_PER_KM
+    if is_known.any():
+        paces, weights = timed[is_known] / km[is_known], trips[is_known]
+        pace = np.quantile(paces, 0.5, weights=weights, method="inverted_cdf")
+    return np.fmin(pace * km, np.inf)
+
+
+def _locate_centres(zones: tuple[str, ...], book: ZoneBook) -> np.ndarray:
+    """Longitudes and latitudes as zones × 2, NaN for a zone with no shape."""
+    shapes = book.load_shapes()
+    polygons = dict(zip(shapes.zones, shapes.polygons, strict=True)) if shapes else {}
+    return np.array(
+        [polygons[zone].centroid.coords[0] if zone in polygons else (np.nan,) * 2 for zone in zones]
+    )
