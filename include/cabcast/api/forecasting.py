@@ -4,6 +4,7 @@ import dataclasses
 import datetime as dt
 import logging
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ import pandas as pd
 from cabcast.core.dates import DateLike, parse_date
 from cabcast.core.errors import CabcastError
 from cabcast.core.history import History
+from cabcast.core.trips import PICKUPS
 from cabcast.core.zone_ids import ZoneLookup
 from cabcast.engine import choose_engine
 from cabcast.forecasting.backtest import rolling_origin
@@ -31,9 +33,13 @@ from cabcast.forecasting.registry import (
 from cabcast.forecasting.settings import TrainingSettings
 from cabcast.forecasting.start import choose_start, find_last_known_day
 from cabcast.ingestion.scenario import apply_scenario
+from cabcast.planning.areas import choose_areas
+from cabcast.planning.backtest import validate_areas
+from cabcast.planning.measures import read_in_trips, restore_unit
+from cabcast.planning.shifts import choose_shifts
+from cabcast.planning.sums import AreaForecaster
 from cabcast.store import Store, StoreLike, open_store
 from cabcast.store.catalog import ModelEntry
-from cabcast.store.history import read_history
 from cabcast.store.models import use_model
 from cabcast.tables import ReadOptions, TableSource
 from cabcast.tables.text import list_columns
@@ -100,6 +106,8 @@ def validate(
     gap: int = 0,
     every: str = "day",
     by_round: bool = False,
+    by: "TableSource | None" = None,
+    shifts: str | Sequence[str] | None = None,
     service: str | None = None,
     engine: str | None = None,
     **settings: Any,
@@ -108,13 +116,21 @@ def validate(
 
     The current model stays as it is. A daily validation is kept for the report.
     `by_round` also scores the network as it stood after each round of training.
+    `by` and `shifts` are as in `forecast`.
     """
     store, chosen = open_store(store), TrainingSettings(**settings)
     service = store.choose_service(service)
     plan = ValidationPlan(parse_date(start), parse_date(end), tuple(horizons), gap, every)
-    history = store.history(service, hourly=every == "hour")
-    if every != "hour" and needs_hours(history.events):
+    spans = choose_shifts(shifts, every)
+    history = store.history(service, hourly=spans.is_hourly)
+    if not spans.is_hourly and needs_hours(history.events):
         history = store.history(service, hourly=True)
+    if by is not None or shifts is not None:
+        if by_round:
+            raise CabcastError("--scores rounds is for zones' days. Leave out --by and --shifts.")
+        areas = choose_areas(by, history.zones, store.zones().names)
+        fit = partial(fit_model, store, settings=chosen, engine=engine)
+        return validate_areas(history, plan, areas, spans, store.catalog().city.timezone, fit)
     runner = choose_engine(engine, store.root)
     with open_checkpoints(store, service, runner) as checkpoints:
         validation = rolling_origin.validate(history, plan, chosen, runner, checkpoints, by_round)
@@ -136,41 +152,54 @@ def forecast(
     quantiles: float | Sequence[float] = (),
     scenario: "TableSource | Sequence[TableSource]" = (),
     options: ReadOptions | None = None,
+    by: "TableSource | None" = None,
+    shifts: str | Sequence[str] | None = None,
+    measure: str = PICKUPS,
 ) -> pd.DataFrame:
     """Pickups with 80% and 95% bands, from the current model and the newest demand.
 
     `in_zone` picks zones by id or name. `scenario` is weather, events or covariates, read with
-    `options` and laid over the store's for this forecast alone.
+    `options` and laid over the store's for this forecast alone. `by` ("borough", or a table of
+    zone and area) and `shifts` ("06-14,14-22,22-06") add up. `measure` may also be dropoffs,
+    revenue or cab-hours.
     """
     store = open_store(store)
     service, names = store.choose_service(service), _list_names(store)
-    model, history, city = store.read(
+    spans = choose_shifts(shifts, every)
+    model, (history, unit), city = store.read(
         lambda snapshot: (
             read_current_model(snapshot, service),
-            read_history(snapshot, service, hourly=every == "hour"),
+            read_in_trips(snapshot, service, spans.is_hourly, measure),
             snapshot.catalog.city,
         )
     )
-    history = apply_scenario(history, _as_list(scenario), options, names, city.timezone)
-    if every != "hour" and needs_hours(history.events):
-        stored = store.history(service, hourly=True)
+    history = apply_scenario(history, as_list(scenario), options, names, city.timezone)
+    if not spans.is_hourly and needs_hours(history.events):
+        stored, _ = store.read(lambda snapshot: read_in_trips(snapshot, service, True, measure))
         history = dataclasses.replace(
             stored, weather=history.weather, events=history.events, covariates=history.covariates
         )
-    zones = [_find_zone(history, names, zone) for zone in _as_list(in_zone)] or None
     first_day = parse_date(start) or choose_start(history, city.today())
-    prediction = model.predict_ahead(history, first_day, complete_periods(first_day, days, every))
-    table = prediction.table(
-        every, total, zones=zones, quantiles=_as_list(quantiles), timezone=city.timezone
-    )
+    if by is None and shifts is None:
+        zones = [_find_zone(history, names, zone) for zone in as_list(in_zone)] or None
+        length = complete_periods(first_day, days, every)
+        table = model.predict_ahead(history, first_day, length).table(
+            every, total, zones=zones, quantiles=as_list(quantiles), timezone=city.timezone
+        )
+        table = name_zones(table, names)
+    else:
+        book = store.zones().names
+        areas = choose_areas(by, history.zones, book, options, as_list(in_zone), total)
+        forecaster = AreaForecaster(model, history, areas, spans, first_day, city.timezone)
+        table = forecaster.forecast(days, every, as_list(quantiles))
     last_known = find_last_known_day(history.until(first_day - dt.timedelta(1)))
     lead = (first_day - last_known).days
     ahead = f"{lead} to {lead + days - 1} days" if days > 1 else f"{lead} day" + "s" * (lead > 1)
     log.info("From %s: %s ahead of the demand, which is known to %s", first_day, ahead, last_known)
-    return name_zones(table, names)
+    return restore_unit(table, unit)
 
 
-def _as_list(given: Any) -> list[Any]:
+def as_list(given: Any) -> list[Any]:
     if isinstance(given, list | tuple | set | np.ndarray | pd.Series | pd.Index):
         return list(given)
     return [] if given is None else [given]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from cabcast.cli.options import DATE, output_option, service_option, store_option
+from cabcast.cli.options import DATE, measure_option, output_option, service_option, store_option
 from cabcast.cli.output import show_table
 
 if TYPE_CHECKING:
@@ -43,12 +43,7 @@ def status(check: bool, service: str | None, store: str | None) -> None:
     default="day",
     show_default=True,
 )
-@click.option(
-    "--measure",
-    type=click.Choice(["pickups", "dropoffs", "revenue", "cab-hours"], case_sensitive=False),
-    default="pickups",
-    show_default=True,
-)
+@measure_option
 @_from_option
 @_to_option
 @output_option()

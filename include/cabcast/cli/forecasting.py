@@ -10,9 +10,13 @@ import click
 from cabcast.cli.options import (
     DATE,
     Command,
+    by_option,
     engine_option,
+    measure_option,
     output_option,
+    scenario_option,
     service_option,
+    shifts_option,
     store_option,
 )
 from cabcast.cli.output import show_table
@@ -100,6 +104,8 @@ def models(use: str | None, output: Path | None, service: str | None, store: str
     show_default=True,
     help="Scores for each horizon, in ten random groups, or after each round of training.",
 )
+@by_option
+@shifts_option()
 @_training_options
 @output_option()
 @service_option
@@ -146,13 +152,10 @@ def validate(store: str | None, output: Path | None, scores: str, **options: Any
     multiple=True,
     help="Add a column: 0.9 gives q90. May be repeated.",
 )
-@click.option(
-    "--with",
-    "scenario",
-    metavar="FILE",
-    multiple=True,
-    help="What if: weather, events or covariates to lay over the store's. May be repeated.",
-)
+@by_option
+@shifts_option()
+@measure_option
+@scenario_option
 @reading_options("date_order", "decimal", "units")
 @output_option()
 @service_option

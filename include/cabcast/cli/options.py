@@ -75,3 +75,28 @@ def output_option(*suffixes: str) -> Callable[[Command], Command]:
         callback=check,
         help=f"Write to this file ({', '.join(suffixes)}).",
     )
+
+
+measure_option = click.option(
+    "--measure",
+    type=click.Choice(["pickups", "dropoffs", "revenue", "cab-hours"], case_sensitive=False),
+    default="pickups",
+    show_default=True,
+)
+scenario_option = click.option(
+    "--with",
+    "scenario",
+    metavar="FILE",
+    multiple=True,
+    help="What if: weather, events or covariates to lay over the store's. May be repeated.",
+)
+by_option = click.option(
+    "--by", metavar="borough|FILE", help="Add zones up by borough, or by a file of zone and area."
+)
+
+
+def shifts_option(default: str | None = None) -> Callable[[Command], Command]:
+    meaning = "When each shift starts and ends" + ("." if default else ", as in 06-14,14-22,22-06.")
+    return click.option(
+        "--shifts", metavar="HOURS", default=default, show_default=True, help=meaning
+    )

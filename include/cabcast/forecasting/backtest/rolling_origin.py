@@ -39,7 +39,7 @@ def validate(
     by_round: bool = False,
 ) -> Validation:
     """Train on the days before the plan's start, then score the frozen model."""
-    _list_scored_days(history, plan)  # a mistake in the plan should not wait for the training
+    list_scored_days(history, plan)  # a mistake in the plan should not wait for the training
     model = Model.fit(history.until(_day_before(plan.start)), settings, engine, checkpoints)
     round_weights = [
         read_round_weights(checkpoints, model.fingerprint, settings, done.round)
@@ -55,14 +55,14 @@ def backtest(
 
     `round_weights` are its networks as they stood after each round, to be scored too.
     """
-    days = _list_scored_days(history, plan)
+    days = list_scored_days(history, plan)
     before = history.until(_day_before(plan.start))
     is_busy, learn_until = find_busy_zones(before.daily), len(before.days) - 1
     counts = _get_counts(history, plan)
     forecasts, scores, groups, by_round = [], [], [], []
     horizons = sorted(set(plan.horizons))
     for horizon in track(horizons, "Validating", len(horizons)):
-        origins = _find_origins(history, plan, horizon, days)
+        origins = find_origins(history, plan, horizon, days)
         stretches = (origins - origins[0]) // _STRETCH_DAYS
         rows = pd.concat(
             _tabulate(
@@ -116,7 +116,7 @@ def _get_counts(history: History, plan: ValidationPlan) -> np.ndarray:
     return history.require_hourly() if plan.every == "hour" else history.daily
 
 
-def _list_scored_days(history: History, plan: ValidationPlan) -> np.ndarray:
+def list_scored_days(history: History, plan: ValidationPlan) -> np.ndarray:
     known = _list_known_days(_get_counts(history, plan))
     if not len(known):
         raise CabcastError(f"There is no whole day of {history.service} demand. Ingest some.")
@@ -137,7 +137,7 @@ def _list_scored_days(history: History, plan: ValidationPlan) -> np.ndarray:
     return scored
 
 
-def _find_origins(
+def find_origins(
     history: History, plan: ValidationPlan, horizon: int, days: np.ndarray
 ) -> np.ndarray:
     """The last known day before each day's block and the gap."""

@@ -1,0 +1,95 @@
+"""Rolling-origin backtests by area and shift."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import pandas as pd
+
+from cabcast.core.history import History
+from cabcast.forecasting.backtest.naive import forecast_naively
+from cabcast.forecasting.backtest.plan import ValidationPlan
+from cabcast.forecasting.backtest.rolling_origin import (
+    find_origins,
+    list_scored_days,
+    tabulate_rounds,
+)
+from cabcast.forecasting.backtest.scoring import Validation, score_groups, score_horizon
+from cabcast.forecasting.metrics import find_busy_zones
+from cabcast.forecasting.model import Model
+from cabcast.planning.areas import Areas
+from cabcast.planning.shifts import Shifts, read_steps
+from cabcast.planning.sums import AreaForecaster, AreaSteps
+
+_STRETCH_DAYS = 366  # forecast at a time
+
+
+def validate_areas(
+    history: History,
+    plan: ValidationPlan,
+    areas: Areas,
+    shifts: Shifts,
+    timezone: str | None,
+    fit: Callable[[History], Model],
+) -> Validation:
+    """Train on the days before the plan's start, then score the frozen model."""
+    list_scored_days(history, plan)  # a mistake should not wait for the training
+    read_steps(history, shifts)
+    model = fit(history.until(np.datetime64(plan.start) - 1))
+    return backtest_areas(AreaForecaster(model, history, areas, shifts, plan.start, timezone), plan)
+
+
+def backtest_areas(forecaster: AreaForecaster, plan: ValidationPlan) -> Validation:
+    """As `rolling_origin.backtest` does for zones. The forecaster learns up to the plan's start."""
+    history, shifts, areas = forecaster.history, forecaster.shifts, forecaster.areas
+    actual = shifts.reduce(shifts.extend(areas.add_up(read_steps(history, shifts))))
+    is_busy = find_busy_zones(areas.add_up(history.daily[: forecaster.learn_until + 1]))
+    forecasts, scores, groups = [], [], []
+    for horizon in sorted(set(plan.horizons)):
+        parts = []
+        for origins, steps, in_normal_weather in roll_forward(forecaster, plan, horizon):
+            part = forecaster.tabulate(steps)
+            part.insert(0, "horizon", horizon)
+            part.insert(list(part).index("forecast"), "actual", actual[steps.days].ravel())
+            # Yesterday's night shift is still running when a forecast is made.
+            ended = origins - shifts.crosses_midnight
+            part["naive"] = forecast_naively(actual, ended, steps.days, horizon).ravel()
+            part["normals"] = shifts.reduce(in_normal_weather.mean).round(1).ravel()
+            parts.append(part.assign(is_busy=np.resize(is_busy, len(part))))
+        rows = forecaster.drop_skipped_hours(pd.concat(parts).dropna(subset="actual"))
+        label = {"horizon": horizon}
+        scores.append(label | score_horizon(rows, int(is_busy.sum())))
+        groups += [label | group for group in score_groups(rows, forecaster.model.settings.seed)]
+        forecasts.append(rows.drop(columns=["naive", "normals", "is_busy"]))
+    return Validation(
+        pd.concat(forecasts, ignore_index=True),
+        pd.DataFrame(scores),
+        pd.DataFrame(groups),
+        tabulate_rounds(forecaster.model),
+    )
+
+
+def roll_forward(
+    forecaster: AreaForecaster, plan: ValidationPlan, horizon: int
+) -> Iterator[tuple[np.ndarray, AreaSteps, AreaSteps]]:
+    """Stretches of the plan's days: their origins, their forecast, and that in normal weather."""
+    scored = list_scored_days(forecaster.history, plan)
+    for first in range(scored[0], scored[-1] + 1, _STRETCH_DAYS):
+        days = np.arange(first, min(first + _STRETCH_DAYS, scored[-1] + 1))
+        origins = find_origins(forecaster.history, plan, horizon, days)
+        both = _predict(forecaster, origins, days)
+        if forecaster.shifts.crosses_midnight:
+            # The last night of a block ends on a day of the next, which knows more.
+            lasts = np.flatnonzero(np.diff(origins, append=-1))
+            mornings = _predict(forecaster, origins[lasts], days[lasts] + 1)
+            for steps, morning in zip(both, mornings, strict=True):
+                steps.mean[lasts, 24:] = morning.mean[:, :24]
+        yield origins, *both
+
+
+def _predict(
+    forecaster: AreaForecaster, origins: np.ndarray, days: np.ndarray
+) -> tuple[AreaSteps, AreaSteps]:
+    forecast = forecaster.predict(origins, days)
+    usual = forecast.predictor.predict(without=("weather",)).mean
+    change = usual / forecast.distribution.mean.clip(1e-3)
+    return forecaster.add_up(forecast), forecaster.add_up(forecast, change)

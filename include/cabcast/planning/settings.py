@@ -1,0 +1,31 @@
+"""What a user may choose about a roster."""
+
+from dataclasses import dataclass
+
+from cabcast.core.errors import CabcastError
+
+THREE_SHIFTS = "06-14,14-22,22-06"
+
+
+@dataclass(frozen=True)
+class RosterSettings:
+    """`utilisation` is the share of a cab's time that it can spend with a passenger."""
+
+    service_level: float = 0.9
+    utilisation: float = 0.6
+    trip_minutes: float | None = None
+
+    def __post_init__(self) -> None:
+        if not 0.001 <= self.service_level <= 0.999:
+            raise CabcastError(
+                "--service-level is a probability from 0.001 to 0.999, such as 0.9, not "
+                f"{self.service_level:g}."
+            )
+        if not 0.01 <= self.utilisation <= 1:
+            raise CabcastError(
+                f"--utilisation is a share from 0.01 to 1, such as 0.6, not {self.utilisation:g}."
+            )
+        if self.trip_minutes is not None and not 0 < self.trip_minutes <= 1440:
+            raise CabcastError(
+                f"--trip-minutes is above 0 and at most a day's, not {self.trip_minutes:g}."
+            )

@@ -1,0 +1,75 @@
+"""The roster as a sheet to print and pin up: days across, areas and shifts down."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from cabcast.filesystem import locate
+from cabcast.forecasting.forecast import CITY
+from cabcast.planning.settings import RosterSettings
+from cabcast.tables.export import convert_to_arrow
+from cabcast.tables.sheets import add_table, create_workbook, write_text
+
+_DAYS_ACROSS = 7
+_A4 = 9
+_ROW_POINTS, _PAGE_ROWS = 21, 22
+
+
+def lay_out_roster(table: pd.DataFrame) -> pd.DataFrame:
+    """Cabs, with a row for each area's name and shift, and a column for each date."""
+    days = table["date"].unique()
+    first = table[table["date"] == days[0]]
+    names = first["name"].mask(first["zone"] == CITY, "All zones")
+    rows = pd.MultiIndex.from_arrays([names, first["shift"]])
+    grid = pd.DataFrame(table["cabs"].to_numpy().reshape(len(days), -1).T, rows, days)
+    return grid.iloc[pd.factorize(first["zone"])[0].argsort(kind="stable")]
+
+
+def describe_roster(settings: RosterSettings) -> str:
+    return (
+        f"Enough cabs for the busiest hour of {100 * settings.service_level:g}% of shifts, if each "
+        f"carries passengers {100 * settings.utilisation:g}% of the time. A shift is dated by its "
+        "start."
+    )
+
+
+def write_roster(table: pd.DataFrame, title: str, settings: RosterSettings, path: Path) -> None:
+    """Each week starts a page. The second sheet has the plain table."""
+    grid, shifts = lay_out_roster(table), table["shift"].nunique()
+    with locate(path).publishing() as file, create_workbook(file) as workbook:
+
+        def style(**more: object) -> object:
+            return workbook.add_format({"font_size": 13, "valign": "vcenter", **more})
+
+        heading = style(bold=True, bg_color="#E4E4E4", border=1, align="center")
+        cells = [style(border=1, top=top, align="center") for top in (2, 1)]
+        names = [style(bold=True, left=1, top=2, shrink=True), style(left=1)]
+        sheet = workbook.add_worksheet("Roster")
+        sheet.set_landscape()
+        sheet.set_paper(_A4)
+        sheet.fit_to_pages(1, 0)
+        sheet.hide_gridlines(2)
+        sheet.set_default_row(_ROW_POINTS)
+        sheet.set_column(0, 0, 32)
+        sheet.set_column(1, 1 + _DAYS_ACROSS, 14)
+        sheet.repeat_rows(0, 1)
+        write_text(sheet, 0, 0, title, style(bold=True, font_size=16))
+        write_text(sheet, 1, 0, describe_roster(settings), style(font_size=10))
+
+        row, breaks, per_page = 2, [], max(_PAGE_ROWS // shifts, 1) * shifts
+        for day in range(0, grid.shape[1], _DAYS_ACROSS):
+            for first in range(0, len(grid), per_page):
+                page = grid.iloc[first : first + per_page, day : day + _DAYS_ACROSS]
+                days = [f"{date:%a} {date.day} {date:%b}" for date in pd.to_datetime(page.columns)]
+                for column, text in enumerate(["Area", "Shift", *days]):
+                    write_text(sheet, row, column, text, heading)
+                for place, ((name, shift), *cabs) in enumerate(page.itertuples()):
+                    row, is_later = row + 1, place % shifts > 0
+                    write_text(sheet, row, 0, "" if is_later else name, names[is_later])
+                    write_text(sheet, row, 1, shift, cells[is_later])
+                    sheet.write_row(row, 2, cabs, cells[is_later])
+                sheet.write_blank(row + 1, 0, None, style(top=1))
+                row += 2
+                breaks.append(row)
+        sheet.set_h_pagebreaks(breaks[:-1])
+        add_table(workbook, "Table", [convert_to_arrow(table)])

@@ -1,0 +1,166 @@
+"""Forecasts by area and shift. Means are the sums of the zones' hours; bands are calibrated."""
+
+import datetime as dt
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from cabcast.core.errors import CabcastError
+from cabcast.core.history import History
+from cabcast.core.zone_ids import label_zones
+from cabcast.forecasting.aggregation import (
+    NORMAL_HALF_WIDTHS,
+    Estimate,
+    add_up_days,
+    add_up_zones,
+    estimate_days,
+)
+from cabcast.forecasting.forecast import PERIODS, Forecast, complete_periods
+from cabcast.forecasting.hourly import find_skipped_hours
+from cabcast.forecasting.model import Model
+from cabcast.forecasting.rounding import label_rows, list_hours, round_totals
+from cabcast.planning.areas import Areas
+from cabcast.planning.calibration import Calibration, Expected, calibrate
+from cabcast.planning.shifts import HOURS, Shifts, read_steps
+
+LOOK_BACK_DAYS = 112
+
+_FEWEST_DAYS = 14  # before the first origin of the look back
+_BANDS = (0.8, 0.95)
+
+
+@dataclass(frozen=True)
+class AreaSteps:
+    """The days' mean pickups as days × steps × areas, as `Shifts.extend` gives them."""
+
+    days: np.ndarray  # numbered from the history's first
+    mean: np.ndarray
+    day_error: np.ndarray  # days × areas: the model's own deviation, as a share of the day
+
+    def __getitem__(self, rows: np.ndarray | slice) -> "AreaSteps":
+        return AreaSteps(self.days[rows], self.mean[rows], self.day_error[rows])
+
+    def expect(self, mean: np.ndarray) -> Expected:
+        """For a part of each day: its counting noise, and its share of the day's error."""
+        return Expected(mean, np.sqrt(mean + (self.day_error[:, None] * mean) ** 2))
+
+
+@dataclass(frozen=True)
+class AreaForecaster:
+    """All that it learns comes from the days before `start`."""
+
+    model: Model
+    history: History
+    areas: Areas
+    shifts: Shifts
+    start: dt.date
+    timezone: str | None
+
+    @cached_property
+    def learn_until(self) -> int:
+        is_before = self.history.days < np.datetime64(self.start)
+        return int(np.flatnonzero(self.history.is_known & is_before).max(initial=0))
+
+    def predict_ahead(self, days: int) -> AreaSteps:
+        more = self.shifts.crosses_midnight and days > 0
+        return self.add_up(self.model.predict_ahead(self.history, self.start, days + more))[:days]
+
+    def predict(self, origins: np.ndarray, days: np.ndarray) -> Forecast:
+        return self.model.predict(self.history, origins, days, self.learn_until)
+
+    def add_up(self, forecast: Forecast, weights: np.ndarray | float = 1) -> AreaSteps:
+        """`forecast` is of consecutive days. `weights` scale its days × zones."""
+        distribution, errors = forecast.distribution, []
+        for zones in self.areas.members:
+            own = distribution.select(zones)
+            day = add_up_zones(estimate_days(own, own.mean), self.model.intervals, own.leads)
+            errors.append(day.half_width[..., 0] / NORMAL_HALF_WIDTHS[0] / day.centre.clip(1e-9))
+        means = self.areas.add_up(
+            (self._read_means(forecast).swapaxes(0, 1) * weights).swapaxes(0, 1)
+        )
+        days = forecast.predictor.days
+        return AreaSteps(days, self.shifts.extend(means), np.hstack(errors).clip(max=1))
+
+    def read_past(self, history: History) -> np.ndarray:
+        """What happened on the days of `past`, in its layout. Unknown zones are left out."""
+        steps = read_steps(history, self.shifts)[self.past.days]
+        known = np.where(self._is_known[self.past.days, None], steps, 0)
+        return self.shifts.extend(self.areas.add_up(known))
+
+    @cached_property
+    def past(self) -> AreaSteps:
+        """The last weeks, each as it would have been forecast before it began."""
+        known = np.flatnonzero(self.history.is_known[: self.learn_until + 1])
+        first = known[min(_FEWEST_DAYS, len(known) - 1)]
+        days = np.arange(max(first, self.learn_until + 1 - LOOK_BACK_DAYS), self.learn_until + 1)
+        weeks = days - (days - days[0]) % 7
+        origins = known[np.maximum(np.searchsorted(known, weeks) - 1, 0)]
+        return self.add_up(self.predict(origins, days), self._is_known[days])
+
+    def estimate(self, steps: AreaSteps) -> Estimate:
+        """As (days and shifts) × areas."""
+        expected = steps.expect(self.shifts.reduce(steps.mean))
+        widths = np.stack([self._calibration.find_half_width(expected, s) for s in _BANDS], -1)
+        # A band of whole numbers holds its edges, which adds a half at each end.
+        widths = np.maximum(widths - 0.5, 0).reshape(-1, len(self.areas.ids), len(_BANDS))
+        return Estimate(expected.mean.reshape(widths.shape[:2]), widths)
+
+    def forecast(self, days: int, every: str, quantiles: Sequence[float] = ()) -> pd.DataFrame:
+        if every not in PERIODS:
+            raise CabcastError(f"--every must be one of {', '.join(PERIODS)}, not {every!r}.")
+        steps = self.predict_ahead(complete_periods(self.start, days, every))
+        return self.drop_skipped_hours(self.tabulate(steps, every, quantiles))
+
+    def tabulate(
+        self, steps: AreaSteps, every: str = "day", quantiles: Sequence[float] = ()
+    ) -> pd.DataFrame:
+        estimate, dates = self.estimate(steps), self.history.days[0] + steps.days
+        if every in ("week", "month"):
+            periods = np.arange(len(dates)) // 7 if every == "week" else dates.astype("M8[M]")
+            firsts, intervals = np.unique(periods, return_index=True)[1], self.model.intervals
+            leads = steps.days - self.learn_until
+            together = intervals.interpolate(intervals.across_city_days, leads)
+            estimate, dates = add_up_days(estimate, firsts, together), dates[firsts]
+        table = self.label(dates).assign(**round_totals(estimate).name_columns(quantiles))
+        names = np.resize(np.array(self.areas.names, object), len(table))
+        table.insert(list(table).index("mean") + 1, "name", names)
+        return table
+
+    def label(self, dates: np.ndarray) -> pd.DataFrame:
+        """The columns `date` (or `time`), `shift` if there are any, and `zone`."""
+        times = list_hours(dates) if self.shifts is HOURS else dates.repeat(len(self.shifts.spans))
+        table = pd.DataFrame(label_rows(times, label_zones(self.areas.ids)))
+        if self.shifts.is_hourly and self.shifts is not HOURS:
+            labels = self.shifts.labels.repeat(len(self.areas.ids))
+            table.insert(1, "shift", np.tile(labels, len(dates)))
+        return table
+
+    def drop_skipped_hours(self, table: pd.DataFrame) -> pd.DataFrame:
+        if self.shifts is not HOURS:
+            return table
+        dates = np.unique(table["time"].to_numpy().astype("datetime64[D]"))
+        skipped = list_hours(dates)[find_skipped_hours(dates, self.timezone).ravel()]
+        return table[~table["time"].isin(skipped.astype("datetime64[s]"))].reset_index(drop=True)
+
+    @cached_property
+    def _is_known(self) -> np.ndarray:
+        return np.isfinite(self.history.daily)
+
+    @cached_property
+    def _calibration(self) -> Calibration:
+        expected = self.past.expect(self.shifts.reduce(self.past.mean))
+        return calibrate(expected, self.shifts.reduce(self.read_past(self.history)))
+
+    def _read_means(self, forecast: Forecast) -> np.ndarray:
+        """As days × steps × zones."""
+        if not self.shifts.is_hourly:
+            return forecast.distribution.mean[:, None]
+        zones = len(self.history.zones)
+        is_skipped = find_skipped_hours(forecast.predictor.dates, self.timezone)
+        means = np.zeros((*is_skipped.shape, zones))
+        table = forecast.table("hour", timezone=self.timezone)
+        means[~is_skipped] = table["mean"].to_numpy().reshape(-1, zones)
+        return means
