@@ -39,7 +39,8 @@ class FolderOptions:
     def load(self, store: Store, path: Location, service: str | None) -> None:
         if self.city:
             configure(store, **self.city)
-        loading: dict[str, Any] = {"service": service} | self.loading
+        # Nobody reads the receipt, and forecasts start after the newest day.
+        loading: dict[str, Any] = {"service": service, "refuse_future": True} | self.loading
         ingest(store, path, options=self.reading, **loading)
 
 
