@@ -14,6 +14,7 @@ from cabcast.operations.health import read_service_status
 from cabcast.operations.pruning import FORECASTS
 from cabcast.store import spans
 from cabcast.store.artifacts import read_newest
+from cabcast.store.closures import read_covered
 from cabcast.store.snapshot import Snapshot
 from cabcast.store.status import ServiceStatus
 from cabcast.store.zone_books import read_service_zones
@@ -54,9 +55,7 @@ def describe_service(snapshot: Snapshot, service: str) -> ServiceView:
 
 
 def _measure_coverage(snapshot: Snapshot, service: str) -> dict[int, list[float]]:
-    days: list[dt.date] = (
-        spans.list_days(snapshot.catalog.services[service].covered).astype("M8[D]").tolist()
-    )
+    days: list[dt.date] = spans.list_days(read_covered(snapshot, service)).astype("M8[D]").tolist()
     shares = {year: [0.0] * 12 for year in range(days[0].year, days[-1].year + 1)}
     for day in days:
         shares[day.year][day.month - 1] += 1 / calendar.monthrange(day.year, day.month)[1]
