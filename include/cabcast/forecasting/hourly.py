@@ -136,8 +136,8 @@ def _normalise(pickups: np.ndarray) -> np.ndarray:
 def _read_ordinary(predictor: Predictor, zones: np.ndarray) -> np.ndarray:
     """These zones' pickups by hour, with NaN on the days of an event that has its own shape."""
     hourly = predictor.history.require_hourly()[..., zones].astype(float, copy=False)
-    for occurrence, _ in predictor.adjustment.occurrences:
-        if has_own_shape(occurrence):
+    for occurrence, effect in predictor.adjustment.occurrences:
+        if effect and has_own_shape(occurrence):
             days = occurrence.days[occurrence.days < len(hourly)]
             hourly[days[:, None], :, _intersect(zones, occurrence.zones)[0]] = np.nan
     return hourly

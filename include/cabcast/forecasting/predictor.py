@@ -9,6 +9,7 @@ import numpy as np
 from cabcast.core.history import History
 from cabcast.forecasting.distribution import PredictiveDistribution
 from cabcast.forecasting.effects.adjustment import Adjustment, learn_adjustment
+from cabcast.forecasting.effects.events import Effect
 from cabcast.forecasting.features.calendar import FAR, find_latest_weekday
 from cabcast.forecasting.features.levels import to_log, to_pickups
 from cabcast.forecasting.features.timeline import Rows, Timeline, build_timeline
@@ -49,7 +50,11 @@ class Predictor:
         if_open = self._predict_if_open(in_model) if in_model else self._if_open
         calendar = self._leave_out(in_model).calendar
         chance = self.timeline.closures.find_open_chance(calendar, self.origins, self.days)
-        return if_open.adjust(self.adjustment.read(self.days, without)).allow_for_closing(chance)
+        effect = self.adjustment.read(self.days, without)
+        # A crowd comes even to a zone that would otherwise be closed.
+        crowds = effect.added.clip(min=0) * (self.adjustment.of_events.scale[self.days] == 0)
+        usual = if_open.adjust(Effect(effect.scale, effect.added - crowds))
+        return usual.allow_for_closing(chance).adjust(Effect(np.zeros_like(crowds), crowds))
 
     def find_usual(self) -> np.ndarray:
         """The pickups of each day's weekday in the six weeks up to its origin."""

@@ -127,3 +127,19 @@ def test_a_stated_share_is_that_of_the_events_own_hours(hours):
     extra = find_extra(replace(history, events=(strike,)))
     np.testing.assert_allclose(extra, expected, atol=1.3)
     assert extra.sum() == pytest.approx(expected.sum(), rel=0.1)
+
+
+def test_an_event_of_every_week_is_part_of_that_weekdays_shape():
+    history = simulate_history(DAYS, SIZES, hourly=True)
+    history.hourly[::7, 9, 1] += 300
+    markets = tuple(name_day(history, "Market", day, "2") for day in range(0, DAYS + 1, 7))
+    history = replace(history, daily=history.hourly.sum(axis=1), events=markets)
+    assert spread_zones(forecast_quickly(history, 1, every="hour"))[9, 1] > 280
+
+
+def test_a_stated_crowd_comes_to_a_zone_that_is_closed_that_day():
+    history = simulate_history(DAYS, SIZES)
+    history.daily[::7, 0] = 0
+    fair = replace(name_day(history, "Fair", DAYS, "1"), uplift=Uplift(500))
+    table = forecast_quickly(replace(history, events=(fair,)), 8)
+    assert spread_zones(table)[[0, 7], 0].tolist() == [500, 0]

@@ -59,8 +59,9 @@ def _add_up(occurrences: list[tuple[Occurrence, Effect | None]], shape: tuple[in
     total = Effect(np.zeros(shape, np.float32), np.zeros(shape, np.float32))
     covered: dict[tuple[str, int], np.ndarray] = {}
     for occurrence, effect in occurrences:
-        for row, day in enumerate(occurrence.days.tolist() if effect else []):
-            assert effect
+        if effect is None:
+            continue
+        for row, day in enumerate(occurrence.days.tolist()):
             earlier = covered.get((occurrence.key, day), np.empty(0, int))
             is_new = ~np.isin(occurrence.zones, earlier)
             total.scale[day, occurrence.zones] += effect.scale[row] * is_new

@@ -49,10 +49,9 @@ def locate_events(history: History, length: int) -> list[Occurrence]:
     return [found[key] for key in sorted(found)]
 
 
-def blank_events(counts: np.ndarray, occurrences: list[Occurrence]) -> np.ndarray:
-    """A copy with NaN on their days. Days are along the first axis, and zones along the last."""
-    ordinary = counts.astype(float)
+def blank_events(daily: np.ndarray, occurrences: list[Occurrence]) -> np.ndarray:
+    """A copy with NaN in their cells."""
+    ordinary = daily.astype(float)
     for occurrence in occurrences:
-        days = occurrence.days[occurrence.days < len(counts)]
-        ordinary[days[:, None], ..., occurrence.zones] = np.nan
+        ordinary[occurrence.cells] = np.nan
     return ordinary

@@ -12,7 +12,7 @@ from scipy.linalg import solve_triangular
 
 from cabcast.core.history import History
 from cabcast.forecasting.effects.covariates import Regressor, lay_out
-from cabcast.forecasting.effects.occurrences import locate_events
+from cabcast.forecasting.effects.occurrences import blank_events, locate_events
 from cabcast.forecasting.effects.shrinkage import pool_zones
 from cabcast.forecasting.features.running import carry_forward, split_columns
 from cabcast.forecasting.features.timeline import build_timeline
@@ -21,6 +21,7 @@ from cabcast.forecasting.gaussian_process.factor import MEMORY_DAYS, factorise
 from cabcast.forecasting.gaussian_process.kernels import INITIAL_HYPERPARAMETERS
 
 _FEWEST_DAYS = 14
+_BRIEF_DAYS = 7  # the days of such an event are left out; the kernels follow a longer one
 _PRIOR_STD = 0.5  # of the effect of one standard deviation; it keeps twin covariates apart
 _HUBER = 2.0  # standard deviations, past which a day counts for less
 _LARGEST_EFFECT = 3.0
@@ -53,10 +54,8 @@ def learn_slopes(history: History) -> dict[str, Slope]:
         return {}
     factor = factorise(timeline, INITIAL_HYPERPARAMETERS, days, days, memory=1)
     cholesky = factor.cholesky[np.ix_(factor.is_seen, factor.is_seen)]
-    actual = timeline.levels.actual[:, :-1].copy()
-    for occurrence in locate_events(history, length):
-        if len(occurrence.days) <= 7:
-            actual[occurrence.cells] = np.nan
+    brief = [each for each in locate_events(history, length) if len(each.days) <= _BRIEF_DAYS]
+    actual = blank_events(timeline.levels.actual[:, :-1], brief)
 
     width = len(history.zones)
     usuals = [np.median(each.values[days], axis=0) for each in regressors]
