@@ -24,9 +24,8 @@ class RoundedForecast:
         columns = {"forecast": self.forecast}
         columns |= {name: self.edges[..., place] for place, name in enumerate(EDGES)}
         columns["mean"] = self.mean
-        for probability in quantiles:
-            quantile = interpolate_quantile(self.forecast, self.edges, probability)
-            columns[name_quantile(probability)] = quantile.round(2)
+        for name, probability in {name_quantile(each): each for each in quantiles}.items():
+            columns[name] = interpolate_quantile(self.forecast, self.edges, probability).round(2)
         return {name: values.ravel() for name, values in columns.items()}
 
 
