@@ -93,7 +93,9 @@ def _describe_service(service: "ServiceStatus") -> Iterator[str]:
     extent = f"{service.first_day} to {service.last_day}"
     yield f"{service.name}: {extent}, {service.days_covered:,} days covered"
     set_aside = sum((Counter(load.set_aside) for load in service.loads), Counter[str]())
-    yield f"  Rows     {describe_tally(sum(load.rows_read for load in service.loads), set_aside)}"
+    rows = describe_tally(sum(load.rows_read for load in service.loads), set_aside)
+    may_overlap = sum(bool(load.feeds) for load in service.loads) > 1
+    yield f"  Rows     {rows}" + "; what several loads hold is stored once" * may_overlap
     yield f"  Gaps     {_list_days(service.gaps)}"
     if service.partial_days:
         yield f"  Partial  {_abridge(list(map(str, service.partial_days)))} (not trained on)"

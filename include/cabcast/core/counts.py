@@ -8,6 +8,8 @@ import numpy as np
 
 from cabcast.core.columns import Columns, concatenate, sum_by_key
 
+BLANK = -1  # in place of a count that is not known
+
 
 @dataclass(frozen=True)
 class Cells(Columns):

@@ -2,8 +2,11 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 
 import numpy as np
+
+from cabcast.core.limits import MAX_ZONES
 
 # No leading zero, which a number would lose; few enough digits for a spreadsheet to keep.
 _PLAIN_NUMBER = re.compile(r"0|[1-9][0-9]{0,14}")
@@ -27,7 +30,7 @@ CITYWIDE = "all"  # the one zone of a count table that names none
 
 def sort_zones(zones: Iterable[str]) -> tuple[str, ...]:
     """Each id once: numbers by value, then the others by their text."""
-    return tuple(sorted(set(zones), key=lambda z: (0, len(z), z) if _is_number(z) else (1, 0, z)))
+    return tuple(sorted(set(zones), key=_rank))
 
 
 def label_zones(zones: Sequence[str]) -> np.ndarray:
@@ -35,6 +38,11 @@ def label_zones(zones: Sequence[str]) -> np.ndarray:
     if all(map(_is_number, zones)):
         return np.array([int(zone) for zone in zones], np.int64)
     return np.array(zones, object)
+
+
+@lru_cache(MAX_ZONES)
+def _rank(zone: str) -> tuple[int, int, str]:
+    return (0, len(zone), zone) if _is_number(zone) else (1, 0, zone)
 
 
 def _is_number(zone: str) -> bool:

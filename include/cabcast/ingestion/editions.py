@@ -1,10 +1,12 @@
 """Loads that share no rows to compare: TLC's months, and trips beside counts."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from cabcast.core.counts import Counts
+from cabcast.core.clock import SLOT_SECONDS
+from cabcast.core.counts import Counts, concatenate_counts
 from cabcast.core.errors import CabcastError
 from cabcast.ingestion.arrival import Arrival
 from cabcast.ingestion.receipt import Outcome
@@ -41,10 +43,11 @@ def enter_summed(
                 f"the {old.rows_counted:,} that it would replace, so it may be cut short. If it "
                 "is right, use --replace."
             )
+    known = sum(_count_shared(writer.read_summed(old, old.spans), new.facts) for old in editions)
     writer.remove(editions)
     withdrawn = make_way(writer, new, on_overlap) + sum(old.rows_counted for old in editions)
     writer.add_summed(load, new.sums)
-    return Outcome(new=load.rows_counted, withdrawn=withdrawn)
+    return Outcome(load.rows_counted - known, known, withdrawn=withdrawn - known)
 
 
 def make_way(writer: FactWriter, new: Arrival, on_overlap: OnOverlap) -> int:
@@ -106,6 +109,12 @@ def _contest(
         f"If they hold different trips, use --add: that time then has {ours + theirs:,}. If this "
         f"one takes the other's place, use --replace: {ours:,}."
     )
+
+
+def _count_shared(first: Counts, second: Counts) -> int:
+    """The pickups that both have, cell by cell."""
+    both = concatenate_counts([first, replace(second, pickups=-second.pickups)])
+    return int(first.pickups.sum() - both.sum_by(SLOT_SECONDS).pickups.clip(0).sum())
 
 
 def _widen(shared: Sequence[Span], step: int) -> list[Span]:

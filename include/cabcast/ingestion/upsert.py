@@ -8,6 +8,7 @@ import numpy as np
 
 from cabcast.core.clock import DAY_SECONDS
 from cabcast.core.columns import concatenate
+from cabcast.core.counts import BLANK
 from cabcast.core.errors import CabcastError
 from cabcast.core.zone_ids import sort_zones
 from cabcast.ingestion.arrival import Arrival, find_spans
@@ -24,7 +25,7 @@ from cabcast.store import spans
 from cabcast.store.catalog import Feed, Load
 from cabcast.store.fact_writer import FactWriter
 from cabcast.store.feeds import add_feed
-from cabcast.store.records import BLANK, Records, hash_source, make_records, stamp
+from cabcast.store.records import Records, hash_source, make_records, stamp
 from cabcast.tables.text import fold
 
 _SAME_SHARE, _TELLING_CELLS = 0.8, 10

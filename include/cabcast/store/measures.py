@@ -11,7 +11,7 @@ from cabcast.core.errors import CabcastError
 from cabcast.core.trips import CAB_HOURS, DROPOFFS, MILLS, PICKUPS, REVENUE, Measures, Routes
 from cabcast.core.zone_ids import sort_zones
 from cabcast.store import paths, spans
-from cabcast.store.catalog import Service, Span
+from cabcast.store.catalog import Load, Service, Span
 from cabcast.store.facts import unpack_rows
 from cabcast.store.snapshot import Snapshot
 
@@ -56,9 +56,7 @@ def advise_on_version_1(entry: Service) -> str:
         and not load.is_count_table
         and all(spans.intersect(days, load.spans) for days in lacking)
     ]
-    files = list(
-        dict.fromkeys(f.name if load.month else load.source for load in old for f in load.originals)
-    )
+    files = list(dict.fromkeys(map(_name_file, old)))
     more = f" and {len(files) - _FILES_NAMED} more" * (len(files) > _FILES_NAMED)
     advice = "Trips stored by cabcast 0.1 have no drop-offs, revenue or cab-hours. Ingest again: "
     return f"{advice}{', '.join(files[:_FILES_NAMED])}{more}." if files else ""
@@ -97,6 +95,13 @@ def read_travel(snapshot: Snapshot, service: str) -> Travel:
         routes.trips / np.bincount(routes.zone_codes, routes.trips)[routes.zone_codes],
         np.exp(routes.log_seconds_mills / MILLS / timed) / 60,
     )
+
+
+def _name_file(load: Load) -> str:
+    """A downloaded month has moved since it was read."""
+    if not (load.month and len(load.originals) == 1):
+        return load.source
+    return load.originals[0].name.replace(f"/{paths.INCOMING}/", f"/{paths.ACCEPTED}/")
 
 
 def _read_routes(snapshot: Snapshot, files: list[str]) -> list[Routes]:

@@ -7,13 +7,13 @@ import numpy as np
 
 from cabcast.core.clock import DAY_SECONDS, SLOT_SECONDS, span_month
 from cabcast.core.columns import Columns, Rows, concatenate
-from cabcast.core.counts import Blanks, Counts, concatenate_counts
+from cabcast.core.counts import BLANK, Blanks, Counts, concatenate_counts
 from cabcast.core.trips import Measures, Routes, sum_trips
 from cabcast.store import paths, spans
 from cabcast.store.catalog import Span
 from cabcast.store.facts import name_block, pack_blocks, pack_rows, unpack_blocks, unpack_rows
 from cabcast.store.measures import COLUMNS
-from cabcast.store.records import BLANK, NO_RECORDS, Records, expand_facts
+from cabcast.store.records import NO_RECORDS, Records, expand_facts
 from cabcast.store.snapshot import Change
 
 _MEASURED_SHARE = 0.95  # of a day's pickups

@@ -11,6 +11,10 @@ CATALOG_COPY = "catalog.copy.json"
 LOCK = "write.lock"
 PENDING = "pending"
 RAW = "raw"
+INCOMING, ACCEPTED = (
+    f"{RAW}/incoming",
+    f"{RAW}/trips",
+)  # downloaded months, before and after their ingest
 CHECKPOINTS = "checkpoints"
 WEATHER = "weather/weather.parquet"
 HOLIDAYS = "holidays/holidays.parquet"

@@ -18,8 +18,6 @@ from cabcast.core.counts import NO_COUNTS, Counts
 from cabcast.core.trips import NO_TIME, LoggedTrips
 from cabcast.store.catalog import Load
 
-BLANK = -1
-
 
 @dataclass(frozen=True)
 class Records(LoggedTrips):

@@ -8,6 +8,7 @@ the other in UTC.
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from cabcast.core.errors import CabcastError
 from cabcast.tables.text import fold, list_columns, require_column
@@ -15,6 +16,15 @@ from cabcast.tables.text import fold, list_columns, require_column
 
 def is_in_utc(column: str) -> bool:
     return fold(column).endswith("utc")
+
+
+@lru_cache(1 << 10)  # A folder's files have the same columns.
+def _match(patterns: str, columns: tuple[str, ...]) -> list[str]:
+    folded = {column: fold(column) for column in columns}
+    for pattern in map(re.compile, patterns.split()):
+        if found := [column for column, name in folded.items() if pattern.fullmatch(name)]:
+            return [column for column in found if not is_in_utc(column)] or found
+    return []
 
 
 @dataclass(frozen=True)
@@ -27,11 +37,7 @@ class Role:
 
     def match(self, columns: Sequence[str]) -> list[str]:
         """The columns that the surest pattern fits."""
-        folded = {column: fold(column) for column in columns}
-        for pattern in self.patterns.split():
-            if found := [column for column, name in folded.items() if re.fullmatch(pattern, name)]:
-                return [column for column in found if not is_in_utc(column)] or found
-        return []
+        return list(_match(self.patterns, tuple(columns)))
 
     def find(self, columns: Sequence[str], table: str, given: str | None = None) -> str | None:
         """The column that the user has `given`, or else the evident one."""

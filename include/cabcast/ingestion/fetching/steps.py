@@ -28,9 +28,8 @@ from cabcast.tables import ReadOptions
 
 log = logging.getLogger(__name__)
 
-INCOMING, ACCEPTED, REFUSED, ZONES = (
-    f"{paths.RAW}/{name}" for name in ("incoming", "trips", "refused", "zones")
-)
+INCOMING, ACCEPTED = paths.INCOMING, paths.ACCEPTED
+REFUSED, ZONES = f"{paths.RAW}/refused", f"{paths.RAW}/zones"
 
 
 @dataclass(frozen=True)

@@ -1,22 +1,20 @@
 """The map and the reduce for count tables: each row is the pickups of one zone in one step."""
 
-import datetime as dt
 import math
-import re
 from collections import defaultdict
 from collections.abc import Sequence
-from zoneinfo import ZoneInfo
 
 import numpy as np
 import pyarrow as pa
 
 from cabcast.core.clock import DAY_SECONDS, SLOT_SECONDS, find_resolution
-from cabcast.core.counts import Counts
+from cabcast.core.counts import BLANK, Counts
 from cabcast.core.errors import CabcastError
 from cabcast.core.limits import MAX_COUNT, MAX_COUNT_ROWS, MAX_ZONES
 from cabcast.core.serialization import Arrays
 from cabcast.core.zone_ids import CITYWIDE
 from cabcast.ingestion.merge import tally as reasons
+from cabcast.ingestion.merge.doubles import find_summary, refuse_repeats
 from cabcast.ingestion.merge.plan import FilePlan, SourcePlan
 from cabcast.ingestion.merge.result import MergeResult
 from cabcast.ingestion.merge.rows import read_rows, set_aside, to_local_clock, unite_zones
@@ -26,13 +24,9 @@ from cabcast.sources.zones.codes import MISSING, UNKNOWN, ZoneCodes
 from cabcast.tables.arrow import factorize
 from cabcast.tables.numbers import choose_decimal, parse_numbers
 from cabcast.tables.roles import DATE
-from cabcast.tables.text import TOTALS, is_blank, list_columns
+from cabcast.tables.text import TOTALS, is_blank
 from cabcast.tables.times import UNREADABLE, Times
 
-_BLANK = -1
-_TELLING_SUMS = 3
-_SUMMARY_NAME = re.compile(r"(?i)\b(all|totals?|sum|overall|citywide)\b")
-_LATEST_CLOCK_CHANGE_HOUR = 3
 _SHORTEST_DAY = 23 * 3600
 _NOT_ZONED = np.iinfo(np.int32).min
 
@@ -84,18 +78,18 @@ def add_counts(source: SourcePlan, splits: Sequence[Arrays], tally: Tally) -> Me
     seconds, codes = _read_seconds(source, splits), np.concatenate(code_lists)
     rows = Counts(zones, codes.astype(np.int32), seconds, _read_pickups(source, splits))
     rows = rows.select(np.argsort(seconds * MAX_ZONES + codes, kind="stable"))
-    _refuse_repeats(rows, source)
+    refuse_repeats(rows, source)
     moments = rows.times[np.append(True, rows.times[1:] != rows.times[:-1])]
     step = _find_step(moments, source)
     roles = source.files[0].roles
     is_named_daily = DATE.match([roles.time]) and not roles.clock
     is_dated = (len(moments) > 1 or is_named_daily) and not np.any(moments % DAY_SECONDS)
     is_evident = bool(is_dated or np.count_nonzero(np.diff(moments // step) == 1) >= 2)
-    is_summary = rows.zone_codes == _find_summary(rows)
-    tally.rows[reasons.SUMMARY] = int((is_summary & (rows.pickups != _BLANK)).sum())
+    is_summary = rows.zone_codes == find_summary(rows)
+    tally.rows[reasons.SUMMARY] = int((is_summary & (rows.pickups != BLANK)).sum())
     counts, blanks = (
         rows.select(chosen & ~is_summary).sum_by(step if is_evident else SLOT_SECONDS)
-        for chosen in (rows.pickups != _BLANK, rows.pickups == _BLANK)
+        for chosen in (rows.pickups != BLANK, rows.pickups == BLANK)
     )
     return MergeResult(
         counts=counts.drop_unused_zones(),
@@ -110,20 +104,6 @@ def add_counts(source: SourcePlan, splits: Sequence[Arrays], tally: Tally) -> Me
         blanks=blanks.drop_unused_zones(),
         is_step_evident=is_evident,
     )
-
-
-def _find_summary(rows: Counts) -> int:
-    """The code of a "zone" that is the sum of the others wherever none is blank, or else -1."""
-    rows = rows.select(~np.isin(rows.times, rows.times[rows.pickups == _BLANK]))
-    if not rows.pickups.any():
-        return -1
-    code = int(np.bincount(rows.zone_codes, rows.pickups).argmax())
-    own, everyone = rows.select(rows.zone_codes == code).sum_zones(1), rows.sum_zones(1)
-    if not np.array_equal(2 * own.pickups, everyone.pickups[np.isin(everyone.times, own.times)]):
-        return -1
-    # Among a few small numbers, or beside one other zone, it may be chance.
-    is_telling = len(rows.zones) > 2 and len(np.unique(own.pickups)) >= _TELLING_SUMS
-    return code if is_telling or _SUMMARY_NAME.search(rows.zones[code]) else -1
 
 
 def _read_seconds(source: SourcePlan, splits: Sequence[Arrays]) -> np.ndarray:
@@ -163,41 +143,7 @@ def _read_pickups(source: SourcePlan, splits: Sequence[Arrays]) -> np.ndarray:
     for verdict, has_fault in faults.items():
         if len(faulty := codes[has_fault[codes]]):
             raise CabcastError(f"{where}: {texts[faulty[0]]!r} {verdict}.")
-    return np.nan_to_num(whole, nan=_BLANK).clip(_BLANK, MAX_COUNT).astype(np.int64)[codes]
-
-
-def _refuse_repeats(rows: Counts, source: SourcePlan) -> None:
-    """A repeat could be a second depot or a copy. Only the hour that a clock repeats adds up."""
-    is_repeat = (np.diff(rows.times) == 0) & (np.diff(rows.zone_codes) == 0)
-    seconds, codes = rows.times[1:][is_repeat], rows.zone_codes[1:][is_repeat]
-    for second, first in zip(*np.unique(seconds, return_index=True), strict=True):
-        moment = dt.datetime(1970, 1, 1) + dt.timedelta(seconds=int(second))
-        if source.timezone:
-            local = moment.replace(tzinfo=ZoneInfo(source.timezone))
-            if local.utcoffset() != local.replace(fold=1).utcoffset():
-                continue
-        raise CabcastError(
-            f"{source.name} has more than one row for zone {rows.zones[codes[first]]} at "
-            f"{str(moment).removesuffix(' 00:00:00')}, and {len(seconds):,} such repeats in all. "
-            + _advise_on_repeats(seconds, source)
-        )
-
-
-def _advise_on_repeats(seconds: np.ndarray, source: SourcePlan) -> str:
-    hours = np.unique(seconds // 3600)
-    is_yearly = np.all(np.diff(hours) > 300 * 24) and np.all(
-        hours % 24 <= _LATEST_CLOCK_CHANGE_HOUR
-    )
-    if is_yearly and np.any(seconds % DAY_SECONDS) and not source.timezone:
-        return (
-            "If the clocks went back in that hour, set the city's time zone, as in "
-            "`cabcast configure --timezone Europe/Lisbon`, and the two rows add up."
-        )
-    file = source.files[0]
-    others = [column for column in file.layout.columns if column not in file.roles.columns]
-    if others and not file.roles.zone:
-        return f"Name its column of zones ({list_columns(others)}) with --zone."
-    return "Add the rows up, or delete the copies. If each row is one trip, use --kind trips."
+    return np.nan_to_num(whole, nan=BLANK).clip(BLANK, MAX_COUNT).astype(np.int64)[codes]
 
 
 def _find_step(seconds: np.ndarray, source: SourcePlan) -> int:
