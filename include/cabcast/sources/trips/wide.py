@@ -95,6 +95,8 @@ def _list_zones(table: Table) -> list[str]:
     for column in others:
         numbers = table.numbers(column, strict=False)
         unread = table.text(column)[np.isnan(numbers)]
-        if np.any(numbers % 1 > 0) or np.any(numbers < 0) or not all(map(is_blank, unread)):
+        # A stray word among counts is refused later, by its row.
+        is_text = not (all(map(is_blank, unread)) or table.is_numeric(column))
+        if is_text or np.any(numbers % 1 > 0) or np.any(numbers < 0):
             return []
     return others
