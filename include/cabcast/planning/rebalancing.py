@@ -18,14 +18,16 @@ OUTLOOK_STEPS = 16  # of expected requests, of which the first _STEPS are planne
 
 _STEPS = 4
 _EMPTY_MINUTE_COST = 0.02
-_WAITING_DISCOUNT = 0.97  # a move that can wait should, since it may prove needless
-_LATER_WORTH = 1.5  # of a cab that is needed after the last step
+_LATER_WORTH = 3  # of a cab that is needed after the last step, which then serves several trips
 _LATE_STEP_COST = 0.05  # of each step by which it comes after the last
-_FORECAST_ERROR = 0.12  # as a share of the requests
+# A move that can wait should, since it may prove needless. The gain stays below the cost of coming
+# late, or a far cab would wait for ever.
+_WAITING_SHARE, _MOST_WAITING_GAIN = 0.1, 0.6 * _LATE_STEP_COST
+_FORECAST_ERROR, _LATER_ERROR = 0.12, 0.25  # as shares of the requests, and of the later needs
 _ARRIVAL_NOISE = 1.0  # variance per request that chance arrivals add after the first step
 _BREAKS = np.array([-1.5, -0.75, 0, 0.6, 1.2, 1.8, 2.6])  # of the worth curve, in deviations
 # These keep the program sparse: the moves, and the ends of trips, that each zone is given.
-_NEAREST, _BUSIEST, _COMMONEST = 10, 6, 16
+_NEAREST, _BUSIEST, _COMMONEST = 10, 6, 10
 
 
 @dataclass(frozen=True)
@@ -123,7 +125,9 @@ def _add_later_needs(
 ) -> None:
     """A zone needs the most by which its requests get ahead of the cabs that trips bring it."""
     needs = (requests - roads.deliver(requests)).cumsum(axis=0).max(axis=0)
-    widths, chances = find_chances(needs, needs * (1 + _ARRIVAL_NOISE) + (0.25 * needs) ** 2)
+    widths, chances = find_chances(
+        needs, needs * (1 + _ARRIVAL_NOISE) + (_LATER_ERROR * needs) ** 2
+    )
     zone, group = np.nonzero(widths)
     program.add_arcs(nodes[zone], -_LATER_WORTH * chances[zone, group], widths[zone, group])
 
@@ -152,7 +156,8 @@ def _add_moves(
     stays = origins == destinations
     ends = step + np.where(stays, 1, roads.steps[origins, destinations])
     minutes = np.where(stays, 0, roads.minutes[origins, destinations])
-    cost = _EMPTY_MINUTE_COST * _WAITING_DISCOUNT**step * minutes
+    cost = _EMPTY_MINUTE_COST * minutes
+    cost -= step * np.minimum(_WAITING_SHARE * cost, _MOST_WAITING_GAIN)
     arcs = program.add_arcs(left[step, origins], cost + _LATE_STEP_COST * (ends - _STEPS).clip(0))
     program.lead(arcs, landing[ends.clip(max=_STEPS + 1), destinations])
     return arcs
