@@ -22,6 +22,7 @@ _HOMES = {
     "models": "api.forecasting",
     "validate": "api.forecasting",
     "forecast": "api.forecasting",
+    "roster": "api.planning",
     "report": "api.reports",
     "drivers": "api.screening",
     "classify": "api.screening",

@@ -25,6 +25,7 @@ _MODULES = {
     "models": "forecasting",
     "validate": "forecasting",
     "forecast": "forecasting",
+    "roster": "planning",
     "report": "reports",
     "drivers": "screening",
     "classify": "screening",

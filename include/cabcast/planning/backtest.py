@@ -53,7 +53,7 @@ def backtest_areas(forecaster: AreaForecaster, plan: ValidationPlan) -> Validati
             # Yesterday's night shift is still running when a forecast is made.
             ended = origins - shifts.crosses_midnight
             part["naive"] = forecast_naively(actual, ended, steps.days, horizon).ravel()
-            part["normals"] = shifts.reduce(in_normal_weather.mean).round(1).ravel()
+            part["normals"] = shifts.reduce(in_normal_weather.mean).round().ravel()
             parts.append(part.assign(is_busy=np.resize(is_busy, len(part))))
         rows = forecaster.drop_skipped_hours(pd.concat(parts).dropna(subset="actual"))
         label = {"horizon": horizon}

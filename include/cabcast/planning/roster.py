@@ -10,6 +10,7 @@ from cabcast.core.clock import find_weekday
 from cabcast.core.errors import CabcastError
 from cabcast.core.history import History
 from cabcast.core.trips import CAB_HOURS
+from cabcast.forecasting.forecast import CITY
 from cabcast.planning.calibration import Calibration, Expected, calibrate
 from cabcast.planning.settings import RosterSettings
 from cabcast.planning.sums import AreaForecaster, AreaSteps
@@ -97,8 +98,7 @@ class RosterPlanner:
 
     @cached_property
     def _calibration(self) -> Calibration:
-        with np.errstate(invalid="ignore"):  # an unknown hour leaves its shift unknown
-            peaks = self.forecaster.shifts.reduce(self._past[1] / self._trip_hours, np.maximum)
+        peaks = self.forecaster.shifts.reduce(self._past[1] / self._trip_hours, np.maximum)
         return calibrate(self._expect_peak(self.forecaster.past), peaks)
 
 
@@ -107,6 +107,16 @@ def plan_roster(
 ) -> pd.DataFrame:
     steps = forecaster.predict_ahead(days)
     return RosterPlanner(forecaster, cab_hours, settings).tabulate(steps)
+
+
+def lay_out_roster(table: pd.DataFrame) -> pd.DataFrame:
+    """Cabs, with a row for each area's name and shift, and a column for each date."""
+    days = table["date"].unique()
+    first = table[table["date"] == days[0]]
+    names = first["name"].mask(first["zone"] == CITY, "All zones")
+    rows = pd.MultiIndex.from_arrays([names, first["shift"]])
+    grid = pd.DataFrame(table["cabs"].to_numpy().reshape(len(days), -1).T, rows, days)
+    return grid.iloc[pd.factorize(first["zone"])[0].argsort(kind="stable")]
 
 
 def read_cab_hours(snapshot: Snapshot, service: str) -> History:

@@ -29,3 +29,10 @@ class RosterSettings:
             raise CabcastError(
                 f"--trip-minutes is above 0 and at most a day's, not {self.trip_minutes:g}."
             )
+
+    def describe(self) -> str:
+        return (
+            f"Enough cabs for the busiest hour of {100 * self.service_level:g}% of shifts, if each "
+            f"carries passengers {100 * self.utilisation:g}% of the time. A shift is dated by its "
+            "start."
+        )

@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from cabcast.filesystem import locate
-from cabcast.forecasting.forecast import CITY
+from cabcast.planning.roster import lay_out_roster
 from cabcast.planning.settings import RosterSettings
 from cabcast.tables.export import convert_to_arrow
 from cabcast.tables.sheets import add_table, create_workbook, write_text
@@ -13,24 +13,6 @@ from cabcast.tables.sheets import add_table, create_workbook, write_text
 _DAYS_ACROSS = 7
 _A4 = 9
 _ROW_POINTS, _PAGE_ROWS = 21, 22
-
-
-def lay_out_roster(table: pd.DataFrame) -> pd.DataFrame:
-    """Cabs, with a row for each area's name and shift, and a column for each date."""
-    days = table["date"].unique()
-    first = table[table["date"] == days[0]]
-    names = first["name"].mask(first["zone"] == CITY, "All zones")
-    rows = pd.MultiIndex.from_arrays([names, first["shift"]])
-    grid = pd.DataFrame(table["cabs"].to_numpy().reshape(len(days), -1).T, rows, days)
-    return grid.iloc[pd.factorize(first["zone"])[0].argsort(kind="stable")]
-
-
-def describe_roster(settings: RosterSettings) -> str:
-    return (
-        f"Enough cabs for the busiest hour of {100 * settings.service_level:g}% of shifts, if each "
-        f"carries passengers {100 * settings.utilisation:g}% of the time. A shift is dated by its "
-        "start."
-    )
 
 
 def write_roster(table: pd.DataFrame, title: str, settings: RosterSettings, path: Path) -> None:
@@ -54,7 +36,7 @@ def write_roster(table: pd.DataFrame, title: str, settings: RosterSettings, path
         sheet.set_column(1, 1 + _DAYS_ACROSS, 14)
         sheet.repeat_rows(0, 1)
         write_text(sheet, 0, 0, title, style(bold=True, font_size=16))
-        write_text(sheet, 1, 0, describe_roster(settings), style(font_size=10))
+        write_text(sheet, 1, 0, settings.describe(), style(font_size=10))
 
         row, breaks, per_page = 2, [], max(_PAGE_ROWS // shifts, 1) * shifts
         for day in range(0, grid.shape[1], _DAYS_ACROSS):

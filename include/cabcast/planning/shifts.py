@@ -34,7 +34,8 @@ class Shifts:
 
     def reduce(self, values: np.ndarray, how: np.ufunc = np.add) -> np.ndarray:
         """From days × steps × areas, as `extend` gives them, to days × shifts × areas."""
-        return np.stack([how.reduce(values[:, a:b], axis=1) for a, b in self.spans], axis=1)
+        with np.errstate(invalid="ignore"):  # an unknown step leaves its shift unknown
+            return np.stack([how.reduce(values[:, a:b], axis=1) for a, b in self.spans], axis=1)
 
     def extend(self, values: np.ndarray) -> np.ndarray:
         """Each day's steps and then, if a shift needs them, the next day's: NaN for the last."""

@@ -18,10 +18,11 @@ from cabcast.forecasting.aggregation import (
     add_up_zones,
     estimate_days,
 )
+from cabcast.forecasting.distribution import PredictiveDistribution
 from cabcast.forecasting.forecast import PERIODS, Forecast, complete_periods
 from cabcast.forecasting.hourly import find_skipped_hours
 from cabcast.forecasting.model import Model
-from cabcast.forecasting.rounding import label_rows, list_hours, round_totals
+from cabcast.forecasting.rounding import label_rows, list_hours, round_days
 from cabcast.planning.areas import Areas
 from cabcast.planning.calibration import Calibration, Expected, calibrate
 from cabcast.planning.shifts import HOURS, Shifts, read_steps
@@ -29,6 +30,7 @@ from cabcast.planning.shifts import HOURS, Shifts, read_steps
 LOOK_BACK_DAYS = 112
 
 _FEWEST_DAYS = 14  # before the first origin of the look back
+_MEAN_ABOVE_MEDIAN = 1 / 6  # of a Poisson count
 _BANDS = (0.8, 0.95)
 
 
@@ -118,13 +120,15 @@ class AreaForecaster:
         self, steps: AreaSteps, every: str = "day", quantiles: Sequence[float] = ()
     ) -> pd.DataFrame:
         estimate, dates = self.estimate(steps), self.history.days[0] + steps.days
+        leads = steps.days - self.learn_until
         if every in ("week", "month"):
             periods = np.arange(len(dates)) // 7 if every == "week" else dates.astype("M8[M]")
             firsts, intervals = np.unique(periods, return_index=True)[1], self.model.intervals
-            leads = steps.days - self.learn_until
             together = intervals.interpolate(intervals.across_city_days, leads)
             estimate, dates = add_up_days(estimate, firsts, together), dates[firsts]
-        table = self.label(dates).assign(**round_totals(estimate).name_columns(quantiles))
+        median = np.maximum(estimate.centre - _MEAN_ABOVE_MEDIAN, 0)
+        rounded = round_days(PredictiveDistribution(leads, median, estimate.centre, estimate.edges))
+        table = self.label(dates).assign(**rounded.name_columns(quantiles))
         names = np.resize(np.array(self.areas.names, object), len(table))
         table.insert(list(table).index("mean") + 1, "name", names)
         return table

@@ -37,6 +37,7 @@ class Briefing:
     citywide: pd.DataFrame
     causes: pd.DataFrame
     by_hour: pd.DataFrame | None
+    roster: pd.DataFrame | None  # as `lay_out_roster` gives it
     zone_types: ZoneTypes | None
     episodes: pd.DataFrame
     validation: tuple[Validation, ValidationPlan] | None

@@ -11,7 +11,7 @@ from cabcast.reporting.briefing import Briefing
 # The busy zones' longer side in SVG units. Whole units are then finer than a screen's pixels.
 _SIDE = 1500
 _MARGIN_SHARE = 0.03
-_TOLERANCE = 1.2
+TOLERANCE = 1.2
 _BUSY_SHARE = 0.98
 _FEWEST_FRAMED = 20
 _MOST_LABELLED = 40
@@ -46,16 +46,16 @@ def draw_outlines(briefing: Briefing) -> Outlines | None:
     places = np.array([by_zone.get(zone, -1) for zone in shapes.zones])
     served = np.flatnonzero(places >= 0)
     busy = served[_find_busy(briefing.weekly_pickups[places[served]])]
-    flat = _project(shapes.polygons, shapely.total_bounds(shapes.polygons[busy]))
-    paths = list(map(_write_path, shapely.simplify(flat, _TOLERANCE)))
-    whole, close = _frame(flat[served]), _frame(flat[busy])
+    flat = project(shapes.polygons, shapely.total_bounds(shapes.polygons[busy]))
+    paths = list(map(write_path, shapely.simplify(flat, TOLERANCE)))
+    whole, close = frame(flat[served]), frame(flat[busy])
     is_closer = close[2:].max() < 0.8 * whole[2:].max()
     # A zone that lies within another must be drawn after it.
     largest_first = served[np.argsort(-shapely.area(flat[served]))]
     labels = {
         int(places[shape]): label
         for shape in (served if len(served) <= _MOST_LABELLED else ())
-        if (label := _fit_label(flat[shape], briefing.zone_names[places[shape]]))
+        if (label := fit_label(flat[shape], briefing.zone_names[places[shape]]))
     }
     return Outlines(
         whole_view=" ".join(map(str, whole)),
@@ -73,7 +73,7 @@ def _find_busy(pickups: np.ndarray) -> np.ndarray:
     return order[: max(count, _FEWEST_FRAMED)]
 
 
-def _project(polygons: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+def project(polygons: np.ndarray, bounds: np.ndarray) -> np.ndarray:
     """Within a city, shrinking longitude by the cosine of latitude is projection enough."""
     west, south, east, north = bounds
     stretch = np.array([np.cos(np.radians((south + north) / 2)), -1])
@@ -81,13 +81,13 @@ def _project(polygons: np.ndarray, bounds: np.ndarray) -> np.ndarray:
     return shapely.transform(polygons, lambda xy: (xy - (west, north)) * stretch * scale)
 
 
-def _frame(polygons: np.ndarray) -> np.ndarray:
+def frame(polygons: np.ndarray) -> np.ndarray:
     corner, opposite = shapely.total_bounds(polygons).reshape(2, 2)
     margin = _MARGIN_SHARE * (opposite - corner).max()
     return np.r_[corner - margin, opposite - corner + 2 * margin].round().astype(int)
 
 
-def _fit_label(polygon: shapely.Geometry, name: str) -> Label | None:
+def fit_label(polygon: shapely.Geometry, name: str) -> Label | None:
     """The name, wrapped at the zone's widest spot, if it about fits there."""
     radius = shapely.maximum_inscribed_circle(polygon, tolerance=_LETTER / 4)
     width = 2.2 * radius.length
@@ -98,7 +98,7 @@ def _fit_label(polygon: shapely.Geometry, name: str) -> Label | None:
     return Label(round(x), round(y), lines)
 
 
-def _write_path(polygon: shapely.Geometry) -> str:
+def write_path(polygon: shapely.Geometry) -> str:
     pieces = []
     for ring in shapely.get_rings(shapely.get_parts(polygon)):
         points = shapely.get_coordinates(ring)[:-1].round().astype(int)

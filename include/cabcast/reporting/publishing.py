@@ -1,6 +1,9 @@
 """From a store to its report, which the store then keeps."""
 
+import datetime as dt
 import logging
+
+import pandas as pd
 
 from cabcast.analytics.alerts.unusual import find_latest_episodes
 from cabcast.analytics.clustering.zone_types import ZoneTypes, find_zone_types
@@ -8,15 +11,21 @@ from cabcast.core.errors import CabcastError
 from cabcast.core.history import History
 from cabcast.engine import LocalEngine
 from cabcast.forecasting.backtest.storage import VALIDATIONS, unpack_validation
+from cabcast.forecasting.model import Model
 from cabcast.forecasting.registry import read_current_model
 from cabcast.forecasting.start import choose_start
+from cabcast.planning.areas import choose_areas
+from cabcast.planning.roster import NoDurationsError, lay_out_roster, plan_roster, read_cab_hours
+from cabcast.planning.settings import THREE_SHIFTS, RosterSettings
+from cabcast.planning.shifts import parse_shifts
+from cabcast.planning.sums import AreaForecaster
 from cabcast.reporting.briefing import Briefing
 from cabcast.reporting.episodes import EPISODE_DAYS
 from cabcast.reporting.report import render_report
 from cabcast.store import StoreLike, open_store
 from cabcast.store.artifacts import read_newest, save_artifact
 from cabcast.store.history import read_history
-from cabcast.store.side_tables import read_zones
+from cabcast.store.side_tables import ZoneBook, read_zones
 from cabcast.store.snapshot import Snapshot
 
 log = logging.getLogger(__name__)
@@ -44,7 +53,8 @@ def _gather_briefing(snapshot: Snapshot, service: str) -> Briefing:
     zones = read_zones(snapshot)
     validation = read_newest(snapshot, VALIDATIONS, service)
     today = catalog.city.today()
-    week = model.predict_ahead(history, choose_start(history, today), _WEEK_DAYS)
+    start = choose_start(history, today)
+    week = model.predict_ahead(history, start, _WEEK_DAYS)
     return Briefing(
         history=history,
         model_id=str(catalog.services[service].current_model),
@@ -59,10 +69,29 @@ def _gather_briefing(snapshot: Snapshot, service: str) -> Briefing:
         by_hour=None
         if history.hourly is None
         else week.table(every="hour", timezone=catalog.city.timezone),
+        roster=None
+        if history.hourly is None
+        else _plan_roster(snapshot, model, history, zones, start),
         zone_types=_find_types(history),
         episodes=find_latest_episodes(history, EPISODE_DAYS),
         validation=unpack_validation(validation) if validation else None,
     )
+
+
+def _plan_roster(
+    snapshot: Snapshot, model: Model, history: History, zones: ZoneBook, start: dt.date
+) -> pd.DataFrame | None:
+    """With the default shifts and settings, by borough where the store knows them."""
+    has_boroughs = any(zones.names[z].borough for z in history.zones if z in zones.names)
+    by = "borough" if has_boroughs else None
+    areas = choose_areas(by, history.zones, zones.names, total=by is None)
+    shifts, timezone = parse_shifts(THREE_SHIFTS), snapshot.catalog.city.timezone
+    forecaster = AreaForecaster(model, history, areas, shifts, start, timezone)
+    try:
+        cab_hours = read_cab_hours(snapshot, history.service)
+        return lay_out_roster(plan_roster(forecaster, _WEEK_DAYS, cab_hours, RosterSettings()))
+    except NoDurationsError:
+        return None
 
 
 def _find_types(history: History) -> ZoneTypes | None:

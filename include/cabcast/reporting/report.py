@@ -2,6 +2,7 @@
 
 import re
 
+from cabcast.planning.settings import RosterSettings
 from cabcast.reporting import wording
 from cabcast.reporting.accuracy import describe_accuracy
 from cabcast.reporting.briefing import Briefing
@@ -29,6 +30,7 @@ def render_report(briefing: Briefing) -> str:
         outlines=draw_outlines(briefing),
         departures=find_departures(briefing),
         hours=describe_hours(briefing),
+        roster_note=RosterSettings().describe(),
         types=describe_types(briefing),
         episodes=episodes,
         episode_count=episode_count,

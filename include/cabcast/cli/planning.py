@@ -1,0 +1,56 @@
+"""`cabcast roster`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from cabcast.cli.options import (
+    DATE,
+    by_option,
+    output_option,
+    scenario_option,
+    service_option,
+    shifts_option,
+    store_option,
+)
+from cabcast.cli.output import show_table
+from cabcast.cli.reading import reading_options
+from cabcast.planning.settings import THREE_SHIFTS, RosterSettings
+
+
+@click.command()
+@click.option("--start", type=DATE, help="The first day.  [default: today, or after the data]")
+@click.option("--days", default=7, show_default=True, help="How many days to plan.")
+@by_option
+@shifts_option(THREE_SHIFTS)
+@click.option(
+    "--service-level",
+    default=RosterSettings.service_level,
+    show_default=True,
+    help="The chance that the cabs cover a shift's busiest hour.",
+)
+@click.option(
+    "--utilisation",
+    default=RosterSettings.utilisation,
+    show_default=True,
+    help="The share of its time that a cab can spend with a passenger.",
+)
+@click.option(
+    "--trip-minutes", type=float, help="A trip's usual length.  [default: as the log shows]"
+)
+@scenario_option
+@reading_options("date_order", "decimal", "units")
+@output_option()
+@service_option
+@store_option
+def roster(store: str | None, output: Path | None, **options: Any) -> None:
+    """Say how many cabs each day, shift and area needs.
+
+    Without --by, all zones are one area. As .xlsx it is a sheet to print.
+    """
+    from cabcast.api import planning
+
+    table = planning.roster(store, output=output, **options)
+    if not output:
+        show_table(table)
