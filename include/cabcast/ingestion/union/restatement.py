@@ -33,13 +33,14 @@ def find_withdrawn(
     )
     if starts_later or ends_earlier or 2 * is_held.sum() <= np.sum(spanned & is_restated):
         lacking &= on_its_days  # Only a whole new edition can withdraw a day.
-    tail = _measure_tail(ours, theirs, is_held, is_restated)
+    tail = _measure_tail(ours, theirs, is_held, spanned)
     start = ours.min() + 2 * tail + slack
     if np.any(is_restated & (theirs < ours.min())) or ours.max() > theirs.max():
         # The window has moved, and its first few trips may all be late ones.
         start = max(start, np.sort(ours)[: _FEW_TRIPS + 1][-1])
     is_past_start = theirs > start
-    is_before_end = theirs < ours.max() - slack
+    # Trips as late as those of its tail may be missing at its end.
+    is_before_end = theirs < ours.max() - 2 * tail - slack
 
     # An older export lacks the trips that arrived late, after it was cut.
     end = new.times.max()
@@ -50,7 +51,7 @@ def find_withdrawn(
     may_be_late &= stored.times > end - _LATEST_ARRIVAL_SECONDS
     held = is_held.sum()
     is_cut_cleanly = starts_later and held >= _TELLING_TRIPS and len(new) - held <= lacking.sum()
-    if is_cut_cleanly and not _measure_tail(ours, theirs, is_held, np.ones(len(stored), bool)):
+    if is_cut_cleanly and tail <= slack:
         may_be_late[:] = False
 
     if not (is_edited or np.any(lacking & is_past_start & is_before_end & ~may_be_late)):
@@ -58,7 +59,7 @@ def find_withdrawn(
     if starts_later or tail:
         lacking &= is_past_start
     if ends_earlier:
-        lacking &= is_before_end & ~(may_be_late & (tail > 0))
+        lacking &= is_before_end
     return lacking
 
 
