@@ -14,7 +14,7 @@ from cabcast.ingestion.revision import OnOverlap, Revision
 from cabcast.ingestion.union.assignment import choose_feed
 from cabcast.ingestion.union.ids import keep_last_rows
 from cabcast.ingestion.union.matching import Certainty, Match, match_trips
-from cabcast.ingestion.union.pairing import NO_PAIRS, find_within
+from cabcast.ingestion.union.pairing import NO_PAIRS, ZONE, describe, find_within
 from cabcast.ingestion.union.restatement import find_replaced, find_withdrawn
 from cabcast.store import spans
 from cabcast.store.catalog import Feed, Load
@@ -124,10 +124,8 @@ class _Entry:
                     if len(free)
                     else Match()
                 )
-            if number != feed.number and not (match.is_repeat or self._are_ids_sure):
-                # Another depot's counter reaches the same numbers at other times.
-                is_then = new.times[free[match.by_id[0]]] == rows.times[match.by_id[1]]
-                match = replace(match, by_id=(match.by_id[0][is_then], match.by_id[1][is_then]))
+            if number != feed.number and not self._are_ids_sure:
+                match = _drop_corrections(match, new.select(free), rows)
             match = self._settle(match, feed, self._feeds[number])
             ours, theirs = map(np.concatenate, zip(match.by_id, match.by_description, strict=True))
             lost = self._find_lost(new.select(free[ours]), rows, theirs, number == feed.number)
@@ -165,6 +163,14 @@ class _Entry:
             return np.zeros(len(rows), bool)
         is_edited = bool(np.any(repeats.zone_codes != rows.zone_codes[taken]))
         return find_withdrawn(self._new, rows, is_held, is_edited)
+
+
+def _drop_corrections(match: Match, new: Records, stored: Records) -> Match:
+    """In another depot's feed, other trips under the same ids are those of its own counter."""
+    ours, theirs = (describe(rows, [ZONE]) for rows in (new, stored))
+    is_same = ours[match.by_id[0]] == theirs[match.by_id[1]]
+    is_same &= 2 * is_same.sum() > len(is_same)
+    return replace(match, by_id=(match.by_id[0][is_same], match.by_id[1][is_same]))
 
 
 def _explain_doubt(
