@@ -6,7 +6,6 @@ import pytest
 import requests
 
 import cabcast
-from cabcast.operations.airflow.backfill_form import TICK_THE_BOX
 from cabcast.operations.problems import Problem, record_failure
 from cabcast.operations.settings import INGEST_DAG, RETRAIN_DAG
 from tests.support.airflow import wait_for
@@ -67,7 +66,7 @@ def test_an_operator_backfills_from_the_form_and_reads_the_page(airflow):
         form.get_by_role("combobox", name="Service").fill("green")
         page.keyboard.press("Enter")
         form.get_by_role("button", name="Run Backfill").click()
-        expect(form.get_by_text(TICK_THE_BOX)).to_be_visible()
+        expect(form.get_by_text('Tick "Override parameters')).to_be_visible()
         form.get_by_text("Override parameters on existing runs", exact=True).click()
         form.get_by_role("button", name="Run Backfill").click()
         expect(form).to_be_hidden()

@@ -9,7 +9,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from cabcast.operations.settings import INGEST_DAG
 
-TICK_THE_BOX = (
+_TICK_THE_BOX = (
     'Tick "Override parameters on existing runs". Without it, Airflow leaves out the Service and '
     "the Format that you chose."
 )
@@ -32,7 +32,7 @@ class BackfillFormGuard:
         with suppress(ValueError, AttributeError):
             asked = json.loads(body)
             if asked.get("dag_id") == INGEST_DAG and asked.get("dag_run_conf") is None:
-                return await JSONResponse({"detail": TICK_THE_BOX}, 400)(scope, receive, send)
+                return await JSONResponse({"detail": _TICK_THE_BOX}, 400)(scope, receive, send)
         unread: list[Message] = [{"type": "http.request", "body": body}]
 
         async def replay() -> Message:
