@@ -229,3 +229,11 @@ def test_any_ragged_history_gives_sound_figures(seed, every, total):
 def test_an_impossible_forecast_names_the_cause(model, start, days, every, message):
     with pytest.raises(CabcastError, match=message):
         forecast(model, replace(HISTORY, hourly=None), start, days, every)
+
+
+def test_a_quiet_zone_s_weekday_that_was_empty_by_chance_keeps_a_mean():
+    history = simulate_history(140)
+    history.daily[:, 0] = np.arange(140) % 2 * (np.arange(140) % 7 > 0)
+    means = spread_zones(forecast_next(history), "mean")[:, 0]
+    assert means.min() > 0.15
+    assert means.sum() == pytest.approx(3, rel=0.2)

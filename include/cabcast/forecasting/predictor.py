@@ -11,7 +11,8 @@ from cabcast.forecasting.distribution import PredictiveDistribution
 from cabcast.forecasting.effects.adjustment import Adjustment, learn_adjustment
 from cabcast.forecasting.effects.events import Effect
 from cabcast.forecasting.features.calendar import FAR, find_latest_weekday
-from cabcast.forecasting.features.levels import to_log, to_pickups
+from cabcast.forecasting.features.levels import QUARTER_WEEKS, to_log, to_pickups
+from cabcast.forecasting.features.running import average_trailing
 from cabcast.forecasting.features.timeline import Rows, Timeline, build_timeline
 from cabcast.forecasting.gaussian_process.posterior import Posterior, compute_posterior
 from cabcast.forecasting.network.residual import build_ensemble, predict_ensemble
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 _CHUNK_ROWS = 16_384
 _QUIET_PICKUPS = 1.0
+_WEEKDAY_PRIOR_PICKUPS = 10
 _STD_TO_MEAN_ERROR = 0.8
 # A trend or a band far from the data must stay within belief. Both are in log pickups.
 _MOST_ABOVE_RECORD = 1.0
@@ -90,7 +92,11 @@ class Predictor:
 
     def _steady_quiet_means(self, median: np.ndarray, mean: np.ndarray) -> np.ndarray:
         """Near zero the network's noise can only add pickups; a plain average has no such bias."""
-        average = self._read_latest_weekday(self.timeline.levels.average)
+        averages = self.timeline.levels.average
+        of_week = average_trailing(averages, 7)[self.origins, :-1]
+        # Thirteen Tuesdays of a quiet zone can be empty by chance, so a weekday leans on the week.
+        prior = _WEEKDAY_PRIOR_PICKUPS / QUARTER_WEEKS
+        average = of_week * (self._read_latest_weekday(averages) + prior) / (of_week + prior)
         average = np.where(np.isnan(average), to_pickups(median), average)  # a weekday not yet seen
         size = np.maximum(average, to_pickups(median))
         weight = size / (size + _QUIET_PICKUPS)
