@@ -2,7 +2,7 @@ HADOOP := $(CURDIR)/.services/hadoop
 # Runs a command beside a throw-away cluster, which shares no port or data with `make hadoop-up`.
 WITH_HADOOP := hadoop/with-cluster
 
-.PHONY: kerberos-headers hadoop hadoop-up hadoop-down test-hadoop
+.PHONY: kerberos-headers hadoop hadoop-up hadoop-down test-hadoop test-cluster
 
 # With a HADOOP_HOME of the user's own, only Pydoop is built.
 ifeq ($(filter-out $(HADOOP),$(HADOOP_HOME)),)
@@ -19,7 +19,11 @@ hadoop-down: ## Stop it; HDFS keeps its data
 	@hadoop/cluster down
 
 test-hadoop: hadoop .venv/.group-test ## Run the jobs and the store on real HDFS and YARN
-	$(WITH_HADOOP) $(PYTEST) -m 'hadoop and not airflow'
+	$(WITH_HADOOP) $(PYTEST) -m hadoop tests/hadoop
+
+test-cluster: hadoop .venv/.extra-airflow .venv/.group-test .venv/.group-browser ## Run them on four nodes with Kerberos, TLS and failover (as root)
+	@make/install-packages hostname mount openssl
+	tests/cluster/network run $(PYTEST) -m cluster tests/cluster
 
 hadoop: $(HADOOP)/loopback.so .venv/.pydoop .venv/.extra-kerberos
 	@ln -sf $(HADOOP)/bin/hadoop $(BIN)/hadoop
