@@ -33,6 +33,10 @@ def test_each_form_gives_the_same_cabs(read, text):
     assert rows.free_in_minutes is None
 
 
+def test_a_list_with_no_rows_means_that_all_are_busy(read):
+    assert not read("cab_id,zone\n").cabs.size
+
+
 def test_a_busy_cab_may_say_when_it_comes_free(read):
     rows = read("cab_id,zone,status,free_in_minutes\n1,1,idle,\n2,2,hired,12\n3,2,off duty,\n")
     assert (rows.zones.tolist(), rows.free_in_minutes.tolist()) == (["1", "2"], [0, 12])

@@ -15,7 +15,7 @@ from cabcast.ingestion.scenario import apply_scenario
 from cabcast.planning.areas import choose_areas
 from cabcast.planning.roster import plan_roster, read_cab_hours
 from cabcast.planning.settings import THREE_SHIFTS, RosterSettings
-from cabcast.planning.shifts import parse_shifts
+from cabcast.planning.shifts import parse_shifts, require_hours
 from cabcast.planning.sums import AreaForecaster
 from cabcast.store import StoreLike, open_store
 from cabcast.store.history import read_history
@@ -52,13 +52,14 @@ def roster(
     store = open_store(store)
     service, city = store.choose_service(service), store.catalog().city
     book = store.read(lambda snapshot: read_service_zones(snapshot, service))
-    model, history, cab_hours = store.read(
+    model, history = store.read(
         lambda snapshot: (
             read_current_model(snapshot, service),
             read_history(snapshot, service, hourly=True),
-            None if trip_minutes else read_cab_hours(snapshot, service),
         )
     )
+    require_hours(history)
+    cab_hours = None if trip_minutes else store.read(lambda s: read_cab_hours(s, service))
     names = {zone: named.name for zone, named in book.names.items()}
     history = apply_scenario(history, as_list(scenario), options, names, city.timezone)
     areas = choose_areas(by, history.zones, book.names, options, total=by is None)

@@ -23,7 +23,7 @@ OTHER = "other"  # the area of the zones that were given none
 _AREA = Role(
     "areas",
     None,
-    "area(?:name)? (?:area|depot|garage|base)(?:name|id|code)? borough|district|region",
+    "area areaname (?:area|depot|garage|base)(?:name|id|code)? borough|district|region",
 )
 _MEMBER = Role("zones", None, f"{ZONE_ID.patterns} zonename|name")
 

@@ -1,6 +1,7 @@
 """A file of cabs: how many are idle in each zone, or a row for each cab."""
 
 import logging
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,9 +10,12 @@ import pandas as pd
 
 from cabcast.core.errors import CabcastError
 from cabcast.core.zone_ids import ZoneLookup, sort_zones
+from cabcast.filesystem import Location, locate
 from cabcast.sources.zones.codes import name_zone
 from cabcast.store.side_tables import ZoneBook
 from cabcast.tables import ReadOptions, Table, TableSource, read_table, roles
+from cabcast.tables.batches import read_batches
+from cabcast.tables.layout import find_layout
 from cabcast.tables.roles import Role
 from cabcast.tables.text import fold, list_columns
 
@@ -47,6 +51,8 @@ def read_cabs(
 ) -> CabRows:
     """`zones` are those that the store knows. A busy cab's zone is where it will come free."""
     table = read_table(source, options)
+    if _has_no_rows(source, table):
+        return CabRows(np.empty(0, object), np.empty(0, np.int64), None)
     places, cabs = _read_places(table, zones, book), _count_cabs(table)
     column = table.find(_FREE_IN)
     minutes = np.nan_to_num(table.numbers(column)).clip(0) if column else np.zeros(len(cabs))
@@ -62,6 +68,16 @@ def read_cabs(
         )
     kept = (places != "") & (cabs > 0)
     return CabRows(places[kept], cabs[kept], minutes[kept] if column else None)
+
+
+def _has_no_rows(source: TableSource, table: Table) -> bool:
+    """A list of idle cabs is empty when all are busy, which is no mistake."""
+    if not isinstance(source, str | os.PathLike | Location):
+        return not len(table)
+    batches = read_batches(
+        find_layout(locate(source), table.name, table.options), table.columns[:1]
+    )
+    return not any(len(batch.columns[0]) or batch.malformed for batch in batches)
 
 
 def _read_places(table: Table, zones: Sequence[str], book: ZoneBook) -> np.ndarray:

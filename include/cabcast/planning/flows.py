@@ -7,6 +7,8 @@ from scipy.sparse import coo_array
 
 from cabcast.core.errors import CabcastError
 
+_SIMPLEX_NODES = 1_500  # with more, the interior-point method is the quicker
+
 
 class FlowProgram:
     """All that enters a node leaves it along arcs. An arc may lead to several nodes, or to none."""
@@ -44,7 +46,7 @@ class FlowProgram:
             A_eq=coo_array((weights, (nodes, arcs)), (len(self._supplies), len(self._costs))),
             b_eq=self._supplies,
             bounds=np.column_stack([np.zeros(len(self._costs)), self._capacities]),
-            method="highs-ds",
+            method="highs-ds" if len(self._supplies) < _SIMPLEX_NODES else "highs-ipm",
             options={"presolve": False},
         )
         if not solution.success:

@@ -14,9 +14,9 @@ from scipy.special import betainc
 from cabcast.planning.flows import FlowProgram, apportion
 from cabcast.planning.roads import Roads
 
-OUTLOOK_STEPS = 16  # of expected requests, of which the first _STEPS are planned one by one
+OUTLOOK_STEPS = 15  # of expected requests, of which the first _STEPS are planned one by one
 
-_STEPS = 4
+_STEPS = 3
 _EMPTY_MINUTE_COST = 0.02
 _LATER_WORTH = 3  # of a cab that is needed after the last step, which then serves several trips
 _LATE_STEP_COST = 0.05  # of each step by which it comes after the last

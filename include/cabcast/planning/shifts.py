@@ -73,11 +73,20 @@ def choose_shifts(written: str | Sequence[str] | None, every: str) -> Shifts:
     return parse_shifts(written)
 
 
+def require_hours(history: History) -> np.ndarray:
+    if history.hourly is None:
+        raise CabcastError(
+            f"The {history.service} demand is stored by the day, so it says nothing about hours "
+            "or shifts. Ingest trips or hourly counts."
+        )
+    return history.require_hourly()
+
+
 def read_steps(history: History, shifts: Shifts) -> np.ndarray:
     """What happened, as days × steps × zones."""
     if not shifts.is_hourly:
         return history.daily[:, None]
-    hourly = history.require_hourly()
+    hourly = require_hours(history)
     # The hour of a clock change is blank, and holds what the day's other hours leave.
     is_lone = np.isnan(hourly) & (np.isnan(hourly).sum(axis=1, keepdims=True) == 1)
     rest = np.maximum(history.daily - np.nansum(hourly, axis=1), 0)

@@ -25,7 +25,7 @@ from cabcast.forecasting.model import Model
 from cabcast.forecasting.rounding import label_rows, list_hours, round_days
 from cabcast.planning.areas import Areas
 from cabcast.planning.calibration import Calibration, Expected, calibrate
-from cabcast.planning.shifts import HOURS, Shifts, read_steps
+from cabcast.planning.shifts import HOURS, Shifts, read_steps, require_hours
 
 LOOK_BACK_DAYS = 112
 
@@ -162,7 +162,7 @@ class AreaForecaster:
         """As days × steps × zones."""
         if not self.shifts.is_hourly:
             return forecast.distribution.mean[:, None]
-        zones = len(self.history.zones)
+        zones = require_hours(self.history).shape[2]
         is_skipped = find_skipped_hours(forecast.predictor.dates, self.timezone)
         means = np.zeros((*is_skipped.shape, zones))
         table = forecast.table("hour", timezone=self.timezone)

@@ -12,6 +12,7 @@ from cabcast.store.snapshot import Snapshot
 
 MAX_MOVE_ZONES = 2_000
 
+_SHORTEST_MINUTES = 1  # a meter that ran for less was started by mistake
 _WELL_TRAVELLED = 3  # trips
 _BEST_SHORT_CUT = 0.5  # of the time along well-travelled pairs; any less is a faulty record
 _MINUTES_PER_KM = 1.3 * 5  # as the crow flies: 12 km/h, on roads that are 1.3 times as long
@@ -38,7 +39,8 @@ def build_roads(
     if travel:
         places = np.array([zones.index(zone) for zone in travel.zones], int)
         pairs = places[travel.origins], places[travel.destinations]
-        trips[pairs], timed[pairs] = travel.trips, np.fmin(travel.minutes, np.inf)
+        trips[pairs] = travel.trips
+        timed[pairs] = np.where(travel.minutes >= _SHORTEST_MINUTES, travel.minutes, np.inf)
     minutes = _fill_from_trips(timed, trips)
     if np.isinf(minutes).any() and book.geojson:
         minutes = np.where(np.isinf(minutes), _measure_map(zones, book, timed, trips), minutes)
