@@ -131,7 +131,7 @@ def _learn_with_torch(
             t.index_select(0, groups) for t in tables
         )
         inputs = torch.cat([of_zone, torch.embedding(part["embedding"], zones)], dim=2)
-        shared = torch.addmm(part["biases0"], of_day, part["day"])
+        shared = torch.addmm(part["biases0"], of_day, part["shared"])
         hidden = torch.relu_(inputs @ part["weights0"] + shared[:, None]).flatten(0, 1)
         hidden = torch.relu_(torch.addmm(part["biases1"], hidden, part["weights1"]))
         outputs = torch.addmm(part["biases2"], hidden, part["weights2"])

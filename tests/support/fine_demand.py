@@ -3,6 +3,7 @@
 import datetime as dt
 
 import numpy as np
+import pandas as pd
 
 from cabcast.core.history import History
 from cabcast.forecasting.intraday.demand import FineDemand
@@ -22,3 +23,11 @@ def simulate_fine_demand(days=49, sizes=(10, 1500, 3000, 6000), minutes=30, firs
     zones = tuple(str(number + 1) for number in range(len(sizes)))
     daily = pickups.reshape(days, -1, len(sizes)).sum(axis=1)
     return History("fleet", zones, dates, daily), FineDemand(first, 60 * minutes, pickups)
+
+
+def tabulate_counts(demand, first=0, last=None):
+    """A count table of some of the steps, with zones numbered from 1."""
+    steps = np.arange(len(demand.pickups))[first:last]
+    table = pd.DataFrame(demand.pickups[steps].astype(int), demand.find_times(steps))
+    rows = table.rename(columns=lambda column: column + 1).stack()
+    return rows.rename_axis(["time", "zone"]).reset_index(name="pickups")

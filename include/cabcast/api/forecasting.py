@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cabcast.api.intraday import revise_hours, validate_by_lead
 from cabcast.core.dates import DateLike, parse_date
 from cabcast.core.errors import CabcastError
 from cabcast.core.history import History
@@ -22,6 +23,7 @@ from cabcast.forecasting.backtest.scoring import Validation
 from cabcast.forecasting.backtest.storage import save_validation
 from cabcast.forecasting.effects.events import needs_hours
 from cabcast.forecasting.forecast import complete_periods, name_zones
+from cabcast.forecasting.intraday.registry import train_if_fresh
 from cabcast.forecasting.registry import (
     explain_no_model,
     fit_model,
@@ -38,7 +40,7 @@ from cabcast.planning.backtest import validate_areas
 from cabcast.planning.measures import read_in_trips, restore_unit
 from cabcast.planning.shifts import choose_shifts
 from cabcast.planning.sums import AreaForecaster
-from cabcast.store import Store, StoreLike, open_store
+from cabcast.store import StoreLike, open_store
 from cabcast.store.catalog import ModelEntry
 from cabcast.store.models import use_model
 from cabcast.tables import ReadOptions, TableSource
@@ -60,6 +62,7 @@ def train(
     """Train on the days up to and including `until`; store the model and make it current.
 
     `settings` are those of `TrainingSettings`: model, workers, rounds, sample, combine and seed.
+    If the demand is fresh, the network for the next hours is trained too.
     """
     store, chosen = open_store(store), TrainingSettings(**settings)
     service = store.choose_service(service)
@@ -67,7 +70,9 @@ def train(
     if until is not None:
         history = history.until(parse_date(until))
     model = fit_model(store, history, chosen, engine)
-    return publish_model(store, service, model, fingerprint, dataclasses.asdict(model.held_out))
+    entry = publish_model(store, service, model, fingerprint, dataclasses.asdict(model.held_out))
+    train_if_fresh(store, service, engine)
+    return entry
 
 
 def models(
@@ -104,7 +109,8 @@ def validate(
     end: DateLike | None = None,
     horizons: Sequence[int] = ValidationPlan.horizons,
     gap: int = 0,
-    every: str = "day",
+    every: str | None = None,
+    leads: int | Sequence[int] = (),
     by_round: bool = False,
     by: "TableSource | None" = None,
     shifts: str | Sequence[str] | None = None,
@@ -116,11 +122,22 @@ def validate(
 
     The current model stays as it is. A daily validation is kept for the report.
     `by_round` also scores the network as it stood after each round of training.
-    `by` and `shifts` are as in `forecast`.
+    `by` and `shifts` are as in `forecast`. With `leads`, or `every` 15min or 30min, the next hours
+    are scored instead: from every step, the forecast so many steps on.
     """
     store, chosen = open_store(store), TrainingSettings(**settings)
     service = store.choose_service(service)
-    plan = ValidationPlan(parse_date(start), parse_date(end), tuple(horizons), gap, every)
+    plan = ValidationPlan(parse_date(start), parse_date(end), tuple(horizons), gap)
+    if as_list(leads) or every in ("15min", "30min"):
+        if plan != ValidationPlan(plan.start, plan.end) or by_round or by is not None or shifts:
+            raise CabcastError(
+                "The next hours are scored by --lead, in each zone. Leave out --horizon, --gap, "
+                "--scores, --by and --shifts."
+            )
+        span = plan.start, plan.end
+        return validate_by_lead(store, service, span, every, as_list(leads), chosen, engine)
+    every = every or "day"
+    plan = dataclasses.replace(plan, every=every)
     spans = choose_shifts(shifts, every)
     history = store.history(service, hourly=spans.is_hourly)
     if not spans.is_hourly and needs_hours(history.events):
@@ -136,7 +153,7 @@ def validate(
         validation = rolling_origin.validate(history, plan, chosen, runner, checkpoints, by_round)
     if every == "day":
         save_validation(store, service, validation, plan)
-    forecasts = name_zones(validation.forecasts, _list_names(store))
+    forecasts = name_zones(validation.forecasts, store.zone_names(service))
     return dataclasses.replace(validation, forecasts=forecasts)
 
 
@@ -161,11 +178,11 @@ def forecast(
     `in_zone` picks zones by id or name. `scenario` is weather, events or covariates, read with
     `options` and laid over the store's for this forecast alone. `by` ("borough", or a table of
     zone and area) and `shifts` ("06-14,14-22,22-06") add up. `measure` may also be dropoffs,
-    revenue or cab-hours.
+    revenue or cab-hours. Zones' pickups by the hour follow an unfinished day's demand too.
     """
     store = open_store(store)
-    service, names = store.choose_service(service), _list_names(store)
-    spans = choose_shifts(shifts, every)
+    service, spans = store.choose_service(service), choose_shifts(shifts, every)
+    names = store.zone_names(service)
     model, (history, unit), city = store.read(
         lambda snapshot: (
             read_current_model(snapshot, service),
@@ -183,8 +200,16 @@ def forecast(
     if by is None and shifts is None:
         zones = [_find_zone(history, names, zone) for zone in as_list(in_zone)] or None
         length = complete_periods(first_day, days, every)
-        table = model.predict_ahead(history, first_day, length).table(
-            every, total, zones=zones, quantiles=as_list(quantiles), timezone=city.timezone
+        prediction = model.predict_ahead(history, first_day, length)
+        uses_today = every == "hour" and measure == PICKUPS
+        revision = revise_hours(store, history, first_day) if uses_today else None
+        table = prediction.table(
+            every,
+            total,
+            zones=zones,
+            quantiles=as_list(quantiles),
+            timezone=city.timezone,
+            revision=revision,
         )
         table = name_zones(table, names)
     else:
@@ -203,10 +228,6 @@ def as_list(given: Any) -> list[Any]:
     if isinstance(given, list | tuple | set | np.ndarray | pd.Series | pd.Index):
         return list(given)
     return [] if given is None else [given]
-
-
-def _list_names(store: Store) -> dict[str, str]:
-    return {zone: named.name for zone, named in store.zones().names.items()}
 
 
 def _find_zone(history: History, names: dict[str, str], written: ZoneLike) -> str:

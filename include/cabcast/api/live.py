@@ -1,4 +1,4 @@
-"""`nowcast` and `alerts`: the next minutes of a zone of the store, or of any series."""
+"""`nowcast` and `alerts`: the next steps of the store's zones, or of any series."""
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -47,8 +47,15 @@ def nowcast(
     service: str | None = None,
     every: str | None = None,
     options: ReadOptions | None = None,
-) -> "Nowcast":
-    """The next steps of a series or, given `test`, one step ahead for each of its rows."""
+) -> "Nowcast | pd.DataFrame":
+    """With no series and no zone, a table of the next four hours in all zones of the store.
+
+    Otherwise the next steps of that series or, given `test`, one step ahead for each of its rows.
+    """
+    if source is None and in_zone is None and test is None:
+        from cabcast.api.intraday import nowcast_zones
+
+        return nowcast_zones(store, service=service, every=every, steps=steps)
     from cabcast.analytics.svr.nowcast import (
         make_nowcast,  # `alerts` need not wait for scikit-learn.
     )

@@ -22,11 +22,23 @@ from cabcast.cli.options import (
 from cabcast.cli.output import show_table
 from cabcast.cli.reading import reading_options
 from cabcast.forecasting.backtest.plan import ValidationPlan
-from cabcast.forecasting.settings import COMBINE_RULES, MODEL_KINDS, TrainingSettings
+from cabcast.forecasting.settings import (
+    COMBINE_RULES,
+    INTRADAY_STEPS,
+    MODEL_KINDS,
+    TrainingSettings,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
 
+_FORECASTERS = {
+    "cabcast": "",
+    "  with normal weather": "normals_",
+    "seasonal naive": "naive_",
+    "the day-ahead forecast": "day_ahead_",
+    "the last value": "last_value_",
+}
 _SETTINGS = {
     "model": (
         click.Choice(MODEL_KINDS, case_sensitive=False),
@@ -93,9 +105,15 @@ def models(use: str | None, output: Path | None, service: str | None, store: str
 @click.option("--gap", default=0, show_default=True, help="Days by which the demand arrives late.")
 @click.option(
     "--every",
-    type=click.Choice(["day", "hour"], case_sensitive=False),
-    default="day",
-    show_default=True,
+    type=click.Choice(["day", *reversed(INTRADAY_STEPS)], case_sensitive=False),
+    help="[default: day; with --lead, the shortest that is stored]",
+)
+@click.option(
+    "--lead",
+    "leads",
+    type=int,
+    multiple=True,
+    help="Score the next hours: from every step, the one N steps on. May be given several times.",
 )
 @click.option(
     "--scores",
@@ -120,6 +138,8 @@ def validate(store: str | None, output: Path | None, scores: str, **options: Any
     from cabcast.api import forecasting
 
     validation = forecasting.validate(store, by_round=scores == "rounds", **options)
+    if scores == "groups" and validation.groups.empty:
+        raise click.UsageError("The next hours are scored by --lead. Leave out --scores.")
     if scores == "horizons":
         show_scores(validation.scores)
     else:
@@ -175,11 +195,14 @@ def show_scores(scores: "pd.DataFrame") -> None:
 
 
 def lay_out_scores(scores: "pd.DataFrame") -> str:
-    """A row for each horizon and forecaster, narrow enough for a terminal."""
-    forecasters = {"cabcast": "", "  with normal weather": "normals_", "seasonal naive": "naive_"}
+    """A row for each horizon or lead and each forecaster, narrow enough for a terminal."""
+    key = scores.columns[0]
+    forecasters = {
+        name: prefix for name, prefix in _FORECASTERS.items() if f"{prefix}mae" in scores
+    }
     measures = ["wape", "mape", "accuracy", "bias", "cover80", "cover95"]
     headings = ["MAE", "WAPE", "MAPE", "accuracy", "bias", "in 80%", "in 95%"]
-    lines = [f"{'horizon':<8}{'':<22}" + "".join(f"{heading:>9}" for heading in headings)]
+    lines = [f"{key:<8}{'':<22}" + "".join(f"{heading:>9}" for heading in headings)]
     for row in scores.to_dict("records"):
         for name, prefix in forecasters.items():
             shares = [row.get(f"{prefix}{measure}_pct") for measure in measures]
@@ -187,7 +210,7 @@ def lay_out_scores(scores: "pd.DataFrame") -> str:
                 f"{row[f'{prefix}mae']:,.2f}",
                 *("" if s is None else f"{s:.1f}%" for s in shares),
             ]
-            label = "" if prefix else row["horizon"]
+            label = "" if prefix else row[key]
             lines.append((f"{label:<8}{name:<22}" + "".join(f"{c:>9}" for c in cells)).rstrip())
     lines.append(
         f"MAPE, accuracy and the bands are over the {scores['mape_zones'].max()} busy zones."

@@ -5,7 +5,7 @@ import math
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import click
 
@@ -26,9 +26,9 @@ _zone_option = click.option(
 )
 _every_option = click.option(
     "--every",
-    type=click.Choice(["5min", "10min", "hour", "day"], case_sensitive=False),
-    help="The step of a store's series.  [default: 5min for nowcast and 10min for alerts, "
-    "if stored so finely]",
+    type=click.Choice(["5min", "10min", "15min", "30min", "hour", "day"], case_sensitive=False),
+    help="The step of a store's series.  [default: 15min for all zones, 5min for one, and 10min "
+    "for alerts, if stored so finely]",
 )
 _series_options = reading_options("time", "value", "zone", "date_order", "decimal")
 _output_option = output_option(*TABLE_SUFFIXES, ".html")
@@ -42,19 +42,42 @@ _output_option = output_option(*TABLE_SUFFIXES, ".html")
     metavar="FILE",
     help="Forecast each row of this file one step ahead; - follows standard input.",
 )
-@click.option("--steps", type=int, help="How many steps to forecast.  [default: half an hour's]")
+@click.option(
+    "--steps",
+    type=int,
+    help="How many steps to forecast.  [default: four hours' for all zones, else half an hour's]",
+)
 @_every_option
 @_series_options
 @service_option
 @store_option
 @_output_option
 def nowcast(file: str | None, test: str | None, output: Path | None, **given: Any) -> None:
-    """Forecast the next steps of a fine-grained series.
+    """Forecast the next hours of all zones, or the next steps of one series.
 
-    FILE has a column of times and one of values. The errors of support vector regression are
-    printed beside those of GM(1,1) and persistence.
+    With no FILE and no zone: every zone of the store, with 80% and 95% bands, from the newest
+    complete step on. FILE has a column of times and one of values.
     """
+    if file is None and test is None and given["in_zone"] is None:
+        _nowcast_all_zones(output, given)
+    else:
+        _nowcast_series(file, test, output, given)
+
+
+def _nowcast_all_zones(output: Path | None, given: dict[str, Any]) -> None:
+    from cabcast.api.intraday import nowcast_zones
+
+    if output and _is_page(output):
+        raise click.UsageError("A page shows one series. Give --in-zone, or another --output.")
+    options = {name: given[name] for name in ("store", "service", "every", "steps")}
+    show_table(nowcast_zones(**options), output)
+
+
+def _nowcast_series(
+    file: str | None, test: str | None, output: Path | None, given: dict[str, Any]
+) -> None:
     from cabcast.analytics.series.scaling import count_decimals
+    from cabcast.analytics.svr.nowcast import Nowcast
     from cabcast.analytics.svr.nowcaster import NowcastRow
     from cabcast.api import live
 
@@ -62,7 +85,7 @@ def nowcast(file: str | None, test: str | None, output: Path | None, **given: An
         raise click.UsageError("To follow a feed, give its past too: nowcast FILE --test -")
     if test == _FEED:
         _refuse_for_feed(output=output, steps=given["steps"])
-    result = live.nowcast(file, test=None if test == _FEED else test, **given)
+    result = cast(Nowcast, live.nowcast(file, test=None if test == _FEED else test, **given))
     scores = result.scores.to_string(index=False, na_rep="", float_format=_format_score)
     log.info("%s. %s:\n%s", result.title, result.description, scores)
     if test == _FEED:

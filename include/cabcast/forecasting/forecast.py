@@ -17,6 +17,7 @@ from cabcast.forecasting.attribution import attribute
 from cabcast.forecasting.distribution import PredictiveDistribution
 from cabcast.forecasting.hourly import HourlyModel, Shapes, find_skipped_hours, fit_hourly_model
 from cabcast.forecasting.predictor import Predictor
+from cabcast.forecasting.revision import HourlyRevision
 from cabcast.forecasting.rounding import (
     MEAN_DECIMALS,
     RoundedForecast,
@@ -51,10 +52,11 @@ class Forecast:
         zones: Sequence[str] | None = None,
         quantiles: Sequence[float] = (),
         timezone: str | None = None,
+        revision: HourlyRevision | None = None,
     ) -> pd.DataFrame:
         """A week or month is dated by its first day. A total is that of `zones`, by default all.
 
-        An hour that the clock of `timezone` skips has no row.
+        An hour that the clock of `timezone` skips has no row. `revision` moves hours only.
         """
         if every not in PERIODS:
             raise CabcastError(f"--every must be one of {', '.join(PERIODS)}, not {every!r}.")
@@ -63,7 +65,7 @@ class Forecast:
         distribution = self.distribution.select(columns)
         if every == "hour":
             skipped = find_skipped_hours(dates, timezone)
-            times, rounded = list_hours(dates), self._by_hour(columns, total, skipped)
+            times, rounded = list_hours(dates), self._by_hour(columns, total, skipped, revision)
         elif every == "day" and not total:
             times, rounded = dates, round_days(distribution)
         else:
@@ -101,20 +103,26 @@ class Forecast:
     def _shapes(self) -> Shapes:
         return self._hourly_model.forecast(np.arange(len(self.predictor.history.zones)))
 
-    def _by_hour(self, columns: np.ndarray, total: bool, skipped: np.ndarray) -> RoundedForecast:
+    def _by_hour(
+        self, columns: np.ndarray, total: bool, skipped: np.ndarray, revision: HourlyRevision | None
+    ) -> RoundedForecast:
         is_all = len(columns) == len(self.predictor.history.zones)
         shapes = (self._shapes if is_all else self._hourly_model.forecast(columns)).skip(skipped)
         distribution = self.distribution.select(columns)
         means = shapes.shares * distribution.mean[:, None]
-        rounded_means = round_within_days(means.reshape(-1, len(columns)), MEAN_DECIMALS)
-        if not total:
+        if total:
+            city = self._estimate_means(distribution, total)
+            shares = means.sum(axis=2, keepdims=True) / np.maximum(city.centre[:, None], 1e-9)
+            shapes = replace(self._hourly_model.forecast_total(columns), shares=shares)
+            by_day = Estimate(round_totals(city).forecast, city.half_width)
+        else:
             by_day = estimate_days(distribution, round_days(distribution).forecast)
-            return round_hours(shapes.split(by_day), rounded_means)
-        city = self._estimate_means(distribution, total)
-        shares = means.sum(axis=2, keepdims=True) / np.maximum(city.centre[:, None], 1e-9)
-        shapes = replace(self._hourly_model.forecast_total(columns), shares=shares)
-        by_day = Estimate(round_totals(city).forecast, city.half_width)
-        return round_hours(shapes.split(by_day), rounded_means.sum(axis=1, keepdims=True))
+        estimate, means = shapes.split(by_day), means.reshape(-1, len(columns))
+        if revision:
+            hours = list_hours(self.predictor.dates)
+            estimate, means = revision.apply(hours, columns, estimate, means)
+        means = round_within_days(means, MEAN_DECIMALS)
+        return round_hours(estimate, means.sum(axis=1, keepdims=True) if total else means)
 
     def _estimate_means(self, distribution: PredictiveDistribution, total: bool) -> Estimate:
         estimate = estimate_days(distribution, distribution.mean)

@@ -18,6 +18,7 @@ from cabcast.forecasting.features.levels import LOG_OFFSET, to_log, to_pickups
 from cabcast.forecasting.features.running import split_columns
 from cabcast.forecasting.features.timeline import Rows
 from cabcast.forecasting.gaussian_process.factor import MEMORY_DAYS, Factor, factorise
+from cabcast.forecasting.gaussian_process.kernels import Hyperparameters
 from cabcast.forecasting.gaussian_process.likelihood import fit_hyperparameters
 from cabcast.forecasting.gaussian_process.posterior import condition
 from cabcast.forecasting.predictor import Predictor
@@ -72,7 +73,7 @@ class HourlyModel:
 
     def _follow(self, hourly: np.ndarray) -> Shapes:
         origins, days = self.predictor.origins, self.predictor.days
-        average = _average_weekdays(hourly, origins, days, _CITY_PICKUPS * self.city_shares)
+        average = average_weekdays(hourly, origins, days, _CITY_PICKUPS * self.city_shares)
         logs, sizes = _describe_shapes(hourly, self.last_learnt)
         posterior = condition(self.factor, logs, follows_city=False)
         rows = Rows(
@@ -106,23 +107,34 @@ class HourlyModel:
         return _normalise(np.maximum(pickups, 1e-12 * shares))
 
 
-def fit_hourly_model(predictor: Predictor, last_learnt: int) -> HourlyModel:
-    """The hyperparameters come from the busiest zones' days up to `last_learnt`."""
-    history, origins, days = predictor.history, predictor.origins, predictor.days
-    sizes = np.nansum(history.daily[: last_learnt + 1], axis=0)
-    busiest = np.argsort(-sizes, kind="stable")[: min(np.count_nonzero(sizes), _FITTED_ZONES) or 1]
-    logs, _ = _describe_shapes(_read_ordinary(predictor, busiest)[: last_learnt + 1], last_learnt)
-    hyperparameters = fit_hyperparameters(predictor.timeline, logs, follows_city=False)
-    city = _average_weekdays(_add_up(predictor, np.arange(len(sizes))), origins, days, 1e-9)
+def fit_hourly_model(
+    predictor: Predictor, last_learnt: int, hyperparameters: Hyperparameters | None = None
+) -> HourlyModel:
+    """Unless given, the hyperparameters come from the busiest zones' days up to `last_learnt`."""
+    origins, days = predictor.origins, predictor.days
+    hyperparameters = hyperparameters or _fit_busiest(predictor, last_learnt)
+    everywhere = np.arange(len(predictor.history.zones))
+    city = average_weekdays(_add_up(predictor, everywhere), origins, days, 1e-9)
     factor = factorise(predictor.timeline, hyperparameters, origins, days)
     return HourlyModel(predictor, last_learnt, factor, _normalise(city))
 
 
+def _fit_busiest(predictor: Predictor, last_learnt: int) -> Hyperparameters:
+    sizes = np.nansum(predictor.history.daily[: last_learnt + 1], axis=0)
+    busiest = np.argsort(-sizes, kind="stable")[: min(np.count_nonzero(sizes), _FITTED_ZONES) or 1]
+    logs, _ = _describe_shapes(_read_ordinary(predictor, busiest)[: last_learnt + 1], last_learnt)
+    return fit_hyperparameters(predictor.timeline, logs, follows_city=False)
+
+
 def find_skipped_hours(dates: np.ndarray, timezone: str | None) -> np.ndarray:
     """Days × 24."""
-    times = pd.DatetimeIndex(list_hours(dates))
-    local = times.tz_localize(timezone, ambiguous=np.zeros(len(times), bool), nonexistent="NaT")
-    return np.asarray(local.isna()).reshape(-1, 24)
+    return is_skipped_time(list_hours(dates), timezone).reshape(-1, 24)
+
+
+def is_skipped_time(times: np.ndarray, timezone: str | None) -> np.ndarray:
+    index = pd.DatetimeIndex(times)
+    local = index.tz_localize(timezone, ambiguous=np.zeros(len(times), bool), nonexistent="NaT")
+    return np.asarray(local.isna())
 
 
 def _intersect(asked: np.ndarray, own: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -163,10 +175,10 @@ def _describe_shapes(hourly: np.ndarray, last_learnt: int) -> tuple[np.ndarray, 
     return logs.reshape(len(logs), -1), sizes
 
 
-def _average_weekdays(
+def average_weekdays(
     hourly: np.ndarray, origins: np.ndarray, days: np.ndarray, prior: np.ndarray | float
 ) -> np.ndarray:
-    """Pickups by hour on the latest days of each day's weekday, with `prior` ones added."""
+    """Pickups by hour or step on the latest days of each day's weekday, with `prior` ones added."""
     known = np.arange(max(origins.min() - MEMORY_DAYS, 0), origins.max() + 1)
     ages = origins[:, None] - known
     weights = np.where(ages >= 0, 0.5 ** (np.abs(ages) / _HALF_LIFE_DAYS), 0)

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cabcast.forecasting.features.levels import to_log, to_pickups
-from cabcast.forecasting.network.held_out import HeldOutForecast, forecast_held_out
-from cabcast.forecasting.network.training_set import TrainingSet
+from cabcast.forecasting.network.training_set import HeldOutForecast, TrainingSet
 from cabcast.forecasting.quantiles import EDGES
 
 LEADS = (1, 4, 14, 60, 240)
@@ -41,7 +40,7 @@ class Intervals:
 
 def calibrate_intervals(training_set: TrainingSet, weights: np.ndarray) -> Intervals:
     leads = [lead for lead in LEADS if lead <= training_set.scaler.longest_lead]
-    forecasts = [forecast_held_out(training_set, weights, lead) for lead in leads]
+    forecasts = [training_set.forecast_held_out(weights, lead) for lead in leads]
     correlations = np.array([_correlate_errors(held_out) for held_out in forecasts])
     quantiles = np.array([_find_quantiles(held_out) for held_out in forecasts])
     quantiles *= _WIDENING[: len(leads), None, None]

@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 from cabcast.core.errors import CabcastError
 from cabcast.core.history import History
 from cabcast.core.limits import MAX_FORECAST_DAYS
-from cabcast.core.serialization import deserialize, serialize
+from cabcast.core.serialization import Value, deserialize, serialize
 from cabcast.engine import Engine
 from cabcast.filesystem import Location
 from cabcast.forecasting.assumptions import log_assumptions
@@ -21,7 +21,7 @@ from cabcast.forecasting.metrics import Scores
 from cabcast.forecasting.network.encoding import InputScaler
 from cabcast.forecasting.predictor import build_predictor
 from cabcast.forecasting.settings import TrainingSettings
-from cabcast.forecasting.training import RoundResult, train_all_rounds
+from cabcast.forecasting.training import RoundResult, describe_daily_input, train_all_rounds
 
 _SIGNATURE = b"cabcast model 1\n"
 _STORED_NAMES = {"hyperparameters": "pattern_weights", "scaler": "encoding", "intervals": "bands"}
@@ -44,7 +44,9 @@ class Model(msgspec.Struct, frozen=True, eq=False, rename=_STORED_NAMES):
         cls, history: History, settings: TrainingSettings, engine: Engine, checkpoints: Location
     ) -> Self:
         """Train up to the end of `history`."""
-        run = train_all_rounds(history, settings, engine, checkpoints)
+        run = train_all_rounds(
+            describe_daily_input(history, settings), settings, engine, checkpoints
+        )
         learnt = run.training_set
         with threadpool_limits(1):
             intervals = calibrate_intervals(learnt, run.weights)
@@ -103,10 +105,14 @@ class Model(msgspec.Struct, frozen=True, eq=False, rename=_STORED_NAMES):
 
     @classmethod
     def from_bytes(cls, content: bytes) -> Self:
-        way_out = "Make a new one with `cabcast train`."
-        if not content.startswith(_SIGNATURE):
-            raise CabcastError(f"This version of cabcast cannot read the stored model. {way_out}")
-        try:
-            return deserialize(content.removeprefix(_SIGNATURE), cls)
-        except msgspec.DecodeError as error:
-            raise CabcastError(f"The stored model is damaged. {way_out}") from error
+        return read_model(content, _SIGNATURE, cls)
+
+
+def read_model(content: bytes, signature: bytes, kind: type[Value]) -> Value:
+    way_out = "Make a new one with `cabcast train`."
+    if not content.startswith(signature):
+        raise CabcastError(f"This version of cabcast cannot read the stored model. {way_out}")
+    try:
+        return deserialize(content.removeprefix(signature), kind)
+    except msgspec.DecodeError as error:
+        raise CabcastError(f"The stored model is damaged. {way_out}") from error

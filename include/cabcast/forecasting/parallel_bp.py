@@ -7,28 +7,49 @@ store the candidates' average, or all of them.
 
 Errors are measured on held-out weeks. In the last round each worker also makes a final copy that
 goes on to learn from those weeks.
+
+The daily network and the intraday one differ only in their `TrainingData`.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
+from pkgutil import resolve_name
+from typing import Any, Protocol
 
 import numpy as np
 
 from cabcast.core.serialization import Arrays, deserialize, serialize
 from cabcast.engine.job import Job, Record
 from cabcast.filesystem import Location, locate
-from cabcast.forecasting.network.held_out import score_held_out
-from cabcast.forecasting.network.residual import ResidualNetwork
-from cabcast.forecasting.network.sampling import draw_rows
-from cabcast.forecasting.network.training_set import TrainingSet, read_training_set
+from cabcast.forecasting.metrics import Scores
+from cabcast.forecasting.network.grouped import GroupedNetwork
 from cabcast.forecasting.settings import TrainingSettings
 
 KEY = "candidates"
 
 
+class TrainingData(Protocol):
+    def build_network(self) -> GroupedNetwork: ...
+
+    def teach(
+        self,
+        network: Any,
+        settings: TrainingSettings,
+        stage: int,
+        rng: np.random.Generator,
+        with_held_out: bool,
+    ) -> int:
+        """Train a network that it built on a random share of the rows. Returns the steps."""
+
+    def score(self, weights: np.ndarray) -> Scores:
+        """On the held-out weeks. `weights` is networks × parameters."""
+
+
 @dataclass(frozen=True)
 class TrainingRound:
     folder: str
+    kind: str  # the class of its TrainingData, as module:name
     settings: TrainingSettings
     number: int  # from 1
 
@@ -39,6 +60,11 @@ class TrainingRound:
     @property
     def winner_file(self) -> Location:
         return locate(self.folder) / f"round-{self.number}-winner.msgpack"
+
+
+@lru_cache(maxsize=1)  # the URL holds a fingerprint of the content
+def read_training_data(url: str, kind: str) -> TrainingData:
+    return deserialize(locate(url).read_bytes(), resolve_name(kind))
 
 
 def plan_job(this: TrainingRound) -> Job[TrainingRound, int]:
@@ -54,7 +80,7 @@ def train_worker(this: TrainingRound, worker: int) -> Record:
         if candidate["round"] == this.number:
             return Record(KEY, candidate)
 
-    training_set = read_training_set(str(this.training_set_file))
+    training_set = read_training_data(str(this.training_set_file), this.kind)
     network = _load_last_winner(this, worker, training_set)
     steps = _learn(network, training_set, this, worker)
     weights = network.parameters.values.copy()
@@ -62,7 +88,7 @@ def train_worker(this: TrainingRound, worker: int) -> Record:
         "round": np.array(this.number),
         "steps": np.array(steps),
         "weights": weights,
-        "error": np.array(score_held_out(training_set, weights[None]).mae),
+        "error": np.array(training_set.score(weights[None]).mae),
     }
     if this.number == this.settings.rounds:
         candidate["steps"] += _learn(network, training_set, this, worker, with_held_out=True)
@@ -85,11 +111,11 @@ def choose_winner(this: TrainingRound, records: Sequence[Record]) -> Record:
 
 
 def _load_last_winner(
-    this: TrainingRound, worker: int, training_set: TrainingSet
-) -> ResidualNetwork:
+    this: TrainingRound, worker: int, training_set: TrainingData
+) -> GroupedNetwork:
     """In an ensemble each worker carries on with a network of its own."""
     member = worker if this.settings.combine == "ensemble" else 0
-    network = ResidualNetwork(training_set.scaler, len(training_set.history.zones))
+    network = training_set.build_network()
     if this.number == 1:
         network.randomise(np.random.default_rng([this.settings.seed, member]))
     else:
@@ -99,13 +125,12 @@ def _load_last_winner(
 
 
 def _learn(
-    network: ResidualNetwork,
-    training_set: TrainingSet,
+    network: GroupedNetwork,
+    training_set: TrainingData,
     this: TrainingRound,
     worker: int,
     with_held_out: bool = False,
 ) -> int:
     stage = this.number + with_held_out
     rng = np.random.default_rng([this.settings.seed, worker, stage])
-    rows = draw_rows(training_set.timeline, this.settings.sample, rng, with_held_out)
-    return network.learn(training_set.make_examples(rows), stage, rng)
+    return training_set.teach(network, this.settings, stage, rng, with_held_out)

@@ -15,6 +15,7 @@ from cabcast.forecasting.features.levels import QUARTER_WEEKS, to_log, to_pickup
 from cabcast.forecasting.features.running import average_trailing
 from cabcast.forecasting.features.timeline import Rows, Timeline, build_timeline
 from cabcast.forecasting.gaussian_process.posterior import Posterior, compute_posterior
+from cabcast.forecasting.network.grouped import find_embedding_rows
 from cabcast.forecasting.network.residual import build_ensemble, predict_ensemble
 
 if TYPE_CHECKING:
@@ -107,11 +108,10 @@ class Predictor:
         if posterior and without:
             posterior = posterior.without(without)
         members = build_ensemble(model.scaler, len(model.zones), model.weights)
-        trained = {zone: row for row, zone in enumerate(model.zones)}
-        embedding_rows = np.array([trained.get(zone, len(trained)) for zone in self.history.zones])
+        embedding_rows = find_embedding_rows(model.zones, self.history.zones)
         outputs = np.empty((3, len(self.days), len(embedding_rows)))
         # New zones go apart, or they would change how the others' sums are rounded.
-        is_new = embedding_rows == len(trained)
+        is_new = embedding_rows == len(model.zones)
         for zones in filter(len, (np.flatnonzero(~is_new), np.flatnonzero(is_new))):
             rows = Rows(
                 self.origins, self.days, np.broadcast_to(zones, (len(self.days), len(zones)))

@@ -31,16 +31,16 @@ class RoundedForecast:
 
 def round_days(distribution: PredictiveDistribution) -> RoundedForecast:
     """The median of a count is a whole number."""
-    return _enclose(np.rint(distribution.median), distribution.edges, distribution.mean)
+    return enclose(np.rint(distribution.median), distribution.edges, distribution.mean)
 
 
 def round_totals(estimate: Estimate) -> RoundedForecast:
-    return _enclose(estimate.centre.round(1), estimate.edges, estimate.centre)
+    return enclose(estimate.centre.round(1), estimate.edges, estimate.centre)
 
 
 def round_hours(estimate: Estimate, mean: np.ndarray) -> RoundedForecast:
     forecast = round_within_days(estimate.centre, 2)
-    return _enclose(forecast, estimate.edges, mean)
+    return enclose(forecast, estimate.edges, mean)
 
 
 def round_within_days(by_hour: np.ndarray, decimals: int) -> np.ndarray:
@@ -49,7 +49,7 @@ def round_within_days(by_hour: np.ndarray, decimals: int) -> np.ndarray:
     return np.diff(running, axis=1, prepend=0).round(decimals).reshape(by_hour.shape)
 
 
-def _enclose(forecast: np.ndarray, edges: np.ndarray, mean: np.ndarray) -> RoundedForecast:
+def enclose(forecast: np.ndarray, edges: np.ndarray, mean: np.ndarray) -> RoundedForecast:
     edges = np.rint(edges)
     edges[..., ::2] = np.minimum(edges[..., ::2], np.floor(forecast)[..., None])
     edges[..., 1::2] = np.maximum(edges[..., 1::2], np.ceil(forecast)[..., None])

@@ -6,6 +6,7 @@ from cabcast.core.errors import CabcastError
 
 MODEL_KINDS = ("hybrid", "gp", "network")
 COMBINE_RULES = ("best", "average", "ensemble")
+INTRADAY_STEPS = ("15min", "30min", "hour")
 MAX_WORKERS = 256
 MAX_ROUNDS = 1000
 MIN_TRAINING_DAYS = 28

@@ -1,9 +1,10 @@
 """Runs the rounds of training, and resumes them."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from typing import Generic, TypeVar, cast
 
 import numpy as np
 import xxhash
@@ -16,19 +17,25 @@ from cabcast.core.serialization import Arrays, deserialize, serialize
 from cabcast.engine import Engine
 from cabcast.filesystem import Location, locate
 from cabcast.forecasting.metrics import Scores
-from cabcast.forecasting.network.held_out import score_held_out
 from cabcast.forecasting.network.training_set import (
     TrainingSet,
     prepare_training_set,
-    read_training_set,
     select_training_history,
 )
-from cabcast.forecasting.parallel_bp import KEY, TrainingRound, plan_job
+from cabcast.forecasting.parallel_bp import (
+    KEY,
+    TrainingData,
+    TrainingRound,
+    plan_job,
+    read_training_data,
+)
 from cabcast.forecasting.settings import TrainingSettings
 
 # Part of each run's fingerprint, so that no run resumes from files of another layout.
 _CHECKPOINT_FORMAT = 3
 _NO_NETWORK = np.empty((0, 0), np.float32)
+
+Data = TypeVar("Data", bound=TrainingData)
 
 
 @dataclass(frozen=True)
@@ -43,19 +50,37 @@ class RoundResult:
 
 
 @dataclass(frozen=True)
-class TrainingRun:
-    training_set: TrainingSet
+class TrainingInput(Generic[Data]):
+    """`prepare` is called only if no run has stored its result for the same `sources`."""
+
+    kind: type[Data]
+    sources: object
+    prepare: Callable[[], Data]
+
+
+@dataclass(frozen=True)
+class TrainingRun(Generic[Data]):
+    training_set: Data
     rounds: tuple[RoundResult, ...]
     weights: np.ndarray  # the last winner's, as networks × parameters
     final_weights: np.ndarray  # the same, after learning from the held-out weeks too
     fingerprint: str
 
 
+def describe_daily_input(
+    history: History, settings: TrainingSettings
+) -> TrainingInput[TrainingSet]:
+    with threadpool_limits(1):
+        days = select_training_history(history)
+    has_process = settings.model != "network"
+    return TrainingInput(TrainingSet, days, lambda: prepare_training_set(days, has_process))
+
+
 def train_all_rounds(
-    history: History, settings: TrainingSettings, engine: Engine, checkpoints: Location
-) -> TrainingRun:
+    given: TrainingInput[Data], settings: TrainingSettings, engine: Engine, checkpoints: Location
+) -> TrainingRun[Data]:
     """Rounds that were done for the same data and settings are not run again."""
-    with _prepare(history, settings, checkpoints, settings.rounds) as (training_set, last):
+    with _prepare(given, settings, checkpoints, settings.rounds) as (training_set, last):
         rounds = tuple(_run_up_to(last, training_set, engine))
         winner = _read_winner(last)
         fingerprint = locate(last.folder).name
@@ -67,10 +92,11 @@ def train_all_rounds(
 def train_round(
     history: History, settings: TrainingSettings, engine: Engine, checkpoints: Location, number: int
 ) -> RoundResult:
-    """Run one round, counted from 1, after any earlier one that this data has yet to go through."""
+    """Run a daily round, counted from 1, after any earlier one that is yet to be done."""
     if not 1 <= number <= settings.rounds:
         raise CabcastError(f"There is no round {number}: they run from 1 to {settings.rounds}.")
-    with _prepare(history, settings, checkpoints, number) as (training_set, this):
+    given = describe_daily_input(history, settings)
+    with _prepare(given, settings, checkpoints, number) as (training_set, this):
         return _run_up_to(this, training_set, engine)[-1]
 
 
@@ -78,8 +104,13 @@ def read_round_weights(
     checkpoints: Location, fingerprint: str, settings: TrainingSettings, number: int
 ) -> np.ndarray:
     """What a round of a finished run handed on, as networks × parameters."""
-    winner = _read_winner(TrainingRound(str(checkpoints / fingerprint), settings, number))
+    this = TrainingRound(str(checkpoints / fingerprint), _name(TrainingSet), settings, number)
+    winner = _read_winner(this)
     return winner.get("final_weights", winner["weights"])
+
+
+def _name(kind: type) -> str:
+    return f"{kind.__module__}:{kind.__name__}"
 
 
 def _read_winner(this: TrainingRound) -> Arrays:
@@ -90,25 +121,26 @@ def _read_winner(this: TrainingRound) -> Arrays:
 
 @contextmanager
 def _prepare(
-    history: History, settings: TrainingSettings, checkpoints: Location, number: int
-) -> Iterator[tuple[TrainingSet, TrainingRound]]:
+    given: TrainingInput[Data], settings: TrainingSettings, checkpoints: Location, number: int
+) -> Iterator[tuple[Data, TrainingRound]]:
     # One BLAS thread keeps the sums in one order, so the model never depends on the cores.
     with threadpool_limits(1):
-        history = select_training_history(history)
-        fingerprint = xxhash.xxh3_128_hexdigest(serialize((_CHECKPOINT_FORMAT, settings, history)))
-        this = TrainingRound(str(checkpoints / fingerprint), settings, number)
+        content = serialize((_CHECKPOINT_FORMAT, settings, given.sources))
+        folder = checkpoints / xxhash.xxh3_128_hexdigest(content)
+        this = TrainingRound(str(folder), _name(given.kind), settings, number)
         if not this.training_set_file.exists():
-            prepared = prepare_training_set(history, has_process=settings.model != "network")
-            this.training_set_file.write_bytes(serialize(prepared))
+            this.training_set_file.write_bytes(serialize(given.prepare()))
         try:
-            yield read_training_set(str(this.training_set_file)), this
+            yield cast(Data, read_training_data(str(this.training_set_file), this.kind)), this
         finally:
-            read_training_set.cache_clear()
+            read_training_data.cache_clear()
 
 
-def _run_up_to(last: TrainingRound, training_set: TrainingSet, engine: Engine) -> list[RoundResult]:
+def _run_up_to(
+    last: TrainingRound, training_set: TrainingData, engine: Engine
+) -> list[RoundResult]:
     if last.settings.model == "gp":  # it has no network, and so no job to run
-        return [RoundResult(1, 0, 0, score_held_out(training_set, _NO_NETWORK))]
+        return [RoundResult(1, 0, 0, training_set.score(_NO_NETWORK))]
     results: list[RoundResult] = []
     for number in track(range(1, last.number + 1), "Training", last.number):
         file = locate(last.folder) / f"round-{number}-result.msgpack"
@@ -120,7 +152,7 @@ def _run_up_to(last: TrainingRound, training_set: TrainingSet, engine: Engine) -
         steps, seconds = int(winner["steps"]), time.perf_counter() - started
         if results:
             steps, seconds = steps + results[-1].steps, seconds + results[-1].seconds
-        scores = score_held_out(training_set, winner["weights"])
+        scores = training_set.score(winner["weights"])
         results.append(RoundResult(number, steps, seconds, scores))
         file.write_bytes(serialize(results[-1]))
     return results

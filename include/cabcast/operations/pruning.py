@@ -5,13 +5,23 @@ from cabcast.reporting.publishing import REPORTS
 from cabcast.store import Store
 from cabcast.store.artifacts import list_versions
 from cabcast.store.checkpoints import find_checkpoints, prune_checkpoints
+from cabcast.store.models import drop_model
 from cabcast.store.snapshot import Change
 
 FORECASTS = "forecasts"
 ZONE_TYPES = "zone-types"
+NOWCASTS = "nowcasts"
+ALERTS = "alerts"
 
 KEPT_MODELS = 6
-KEPT_VERSIONS = {FORECASTS: 90, REPORTS: 3, VALIDATIONS: 12, ZONE_TYPES: 12}
+KEPT_VERSIONS = {
+    FORECASTS: 90,
+    REPORTS: 3,
+    VALIDATIONS: 12,
+    ZONE_TYPES: 12,
+    NOWCASTS: 96,
+    ALERTS: 4,
+}
 
 
 def prune(store: Store, service: str) -> None:
@@ -27,5 +37,4 @@ def _drop_old_models(change: Change, service: str) -> None:
     entry = change.catalog.services[service]
     for model in entry.models[:-KEPT_MODELS]:
         if model.id not in (entry.current_model, entry.previous_model):
-            entry.models.remove(model)
-            change.drop(model.path)
+            drop_model(change, service, model)

@@ -12,6 +12,7 @@ from cabcast.forecasting import training
 from cabcast.forecasting.backtest.plan import ValidationPlan
 from cabcast.forecasting.backtest.rolling_origin import backtest
 from cabcast.forecasting.backtest.storage import save_validation
+from cabcast.forecasting.intraday.registry import train_if_fresh
 from cabcast.forecasting.model import Model
 from cabcast.forecasting.registry import (
     fit_model,
@@ -107,6 +108,7 @@ def promote(store: Store, candidate: Candidate, verdict: Verdict) -> str:
             f"The candidate for {service} was promoted as model {current.id}: {verdict.reason}."
         )
         log.info("%s", outcome)
+        train_if_fresh(store, service)
     else:
         outcome = f"The candidate for {service} was not promoted: {verdict.reason}."
         notify(f"{outcome} The current model stays.")

@@ -64,7 +64,7 @@ def backtest_areas(forecaster: AreaForecaster, plan: ValidationPlan) -> Validati
         pd.concat(forecasts, ignore_index=True),
         pd.DataFrame(scores),
         pd.DataFrame(groups),
-        tabulate_rounds(forecaster.model),
+        tabulate_rounds(forecaster.model.rounds),
     )
 
 

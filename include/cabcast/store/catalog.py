@@ -29,8 +29,13 @@ class City(Struct, frozen=True):
     holidays: str | None = None
     location: tuple[float, float] | None = None
 
+    def now(self) -> dt.datetime:
+        """On the local clock."""
+        zone = zoneinfo.ZoneInfo(self.timezone) if self.timezone else None
+        return dt.datetime.now(zone).replace(tzinfo=None)
+
     def today(self) -> dt.date:
-        return dt.datetime.now(zoneinfo.ZoneInfo(self.timezone) if self.timezone else None).date()
+        return self.now().date()
 
 
 NEW_YORK = City(TLC_TIMEZONE, "US-NY", (40.779, -73.969))

@@ -47,6 +47,19 @@ def add_model(
     return model
 
 
+def locate_intraday(model: ModelEntry, step_seconds: int) -> str:
+    """The file of the model's network for the next hours, which it may not have yet."""
+    return f"{model.path}.{step_seconds // 60}min"
+
+
+def drop_model(change: Change, service: str, model: ModelEntry) -> None:
+    """With its networks for the next hours."""
+    change.catalog.services[service].models.remove(model)
+    for path in change.list_files(paths.of_service("models", service)):
+        if path.startswith(model.path):
+            change.drop(path)
+
+
 def use_model(change: Change, service: str, model_id: str) -> None:
     entry = change.catalog.services[service]
     known = [model.id for model in entry.models]

@@ -10,6 +10,7 @@ from cabcast.store import paths, spans
 from cabcast.store.catalog import Span, is_sealed
 from cabcast.store.city import set_city
 from cabcast.store.fact_writer import FactWriter
+from cabcast.store.models import drop_model
 from cabcast.store.side_sources import rebuild_weather, remove_side_sources
 from cabcast.store.snapshot import Change, DamagedFileError, Snapshot
 
@@ -111,7 +112,8 @@ def _give_up_month(writer: FactWriter, month: Span, has_records: bool) -> list[s
 def _give_up_models(change: Change, service: str, damaged: list[str]) -> dict[str, str]:
     entry = change.catalog.services[service]
     lost = [model for model in entry.models if model.path in damaged]
-    entry.models = [model for model in entry.models if model not in lost]
+    for model in lost:
+        drop_model(change, service, model)
     whole = {model.id for model in entry.models}
     entry.current_model, entry.previous_model, *_ = (
         *(model for model in (entry.current_model, entry.previous_model) if model in whole),

@@ -16,6 +16,7 @@ from cabcast.store.catalog import Catalog, Span
 from cabcast.store.measures import Travel, read_travel
 from cabcast.store.recent import RecentSteps, read_recent
 from cabcast.store.snapshot import Change, DamagedFileError, Snapshot, read_catalog
+from cabcast.store.zone_books import read_service_names
 
 DEFAULT_FOLDER = "cabcast-store"
 
@@ -109,6 +110,9 @@ class Store:
 
     def zones(self) -> side_tables.ZoneBook:
         return self.read(side_tables.read_zones)
+
+    def zone_names(self, service: str) -> dict[str, str]:
+        return self.read(lambda snapshot: read_service_names(snapshot, service))
 
 
 StoreLike = Store | str | os.PathLike[str] | None

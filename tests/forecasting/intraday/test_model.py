@@ -17,7 +17,7 @@ def predict(fitted, origins, pickups=None, leads=None, history=None):
 def test_it_beats_the_day_ahead_forecast_and_its_band_holds(fitted):
     origins = np.arange(6 * 48)
     forecast = predict(fitted, origins)
-    actual, rounded = fitted.demand.pickups[fitted.start + origins], forecast.round(0)
+    actual, rounded = fitted.demand.pickups[fitted.start + origins], forecast.round(origins, 0)
     assert forecast.mean.shape == (len(origins), 8, 4)
     error = np.abs(rounded.forecast - actual).mean()
     assert error < 0.8 * np.abs(forecast.profile[:, 0] - actual).mean()

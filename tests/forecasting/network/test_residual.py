@@ -33,7 +33,7 @@ def test_gradients_of_every_part_match_numeric_ones():
 
     def find_outputs():
         inputs = batch.of_zone[groups], batch.of_day[groups], batch.zones[groups]
-        return network.forward(*inputs)[1].T
+        return network.forward(*inputs).T
 
     fixed_misses = np.abs(UNIT * find_outputs()[0] - targets)
 

@@ -25,7 +25,7 @@ from cabcast.forecasting.forecast import Forecast
 from cabcast.forecasting.metrics import find_busy_zones
 from cabcast.forecasting.model import Model
 from cabcast.forecasting.settings import TrainingSettings
-from cabcast.forecasting.training import read_round_weights
+from cabcast.forecasting.training import RoundResult, read_round_weights
 
 _STRETCH_DAYS = 550  # of origins on one baseline, whose cost is cubic in its days
 
@@ -89,16 +89,16 @@ def backtest(
         pd.concat(forecasts, ignore_index=True),
         pd.DataFrame(scores),
         pd.DataFrame(groups),
-        tabulate_rounds(model),
+        tabulate_rounds(model.rounds),
         pd.DataFrame(by_round),
     )
 
 
-def tabulate_rounds(model: Model) -> pd.DataFrame:
+def tabulate_rounds(rounds: Sequence[RoundResult]) -> pd.DataFrame:
     return pd.DataFrame(
         [
             (done.round, done.steps, done.seconds, done.held_out.mae, done.held_out.accuracy_pct)
-            for done in model.rounds
+            for done in rounds
         ],
         columns=["round", "steps", "seconds", "mae", "accuracy_pct"],
     )

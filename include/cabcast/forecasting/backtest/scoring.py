@@ -21,6 +21,9 @@ class Validation:
     groups: horizon, group (1 to 10), mae, mape_pct, naive_mae, naive_mape_pct.
     rounds: round, steps and seconds (both so far), and the held-out mae and accuracy_pct.
     by_round: if asked for, horizon, round, steps, and the validation days' mae and mape_pct.
+
+    By lead, `lead` takes the place of `horizon`, the rivals are day_ahead and last_value, and there
+    are no groups.
     """
 
     forecasts: pd.DataFrame
@@ -33,18 +36,24 @@ class Validation:
 def score_horizon(rows: pd.DataFrame, busy_zones: int) -> dict[str, float]:
     """`rows` has the forecast table's columns, with `naive`, `normals` and `is_busy`."""
     ours, naive, normals = (_score(rows, name) for name in ("forecast", "naive", "normals"))
-    busy = rows[rows["is_busy"]]
     return {
         **asdict(ours),
         "accuracy_pct": ours.accuracy_pct,
-        "mape_zones": busy_zones,
-        "cover80_pct": 100 * busy["actual"].between(busy["lo80"], busy["hi80"]).mean(),
-        "cover95_pct": 100 * busy["actual"].between(busy["lo95"], busy["hi95"]).mean(),
+        **score_bands(rows, busy_zones),
         **{f"naive_{name}": value for name, value in asdict(naive).items()},
         "naive_accuracy_pct": naive.accuracy_pct,
         "normals_mae": normals.mae,
         "normals_wape_pct": normals.wape_pct,
         "normals_mape_pct": normals.mape_pct,
+    }
+
+
+def score_bands(rows: pd.DataFrame, busy_zones: int) -> dict[str, float]:
+    busy = rows[rows["is_busy"]]
+    return {
+        "mape_zones": busy_zones,
+        "cover80_pct": 100 * busy["actual"].between(busy["lo80"], busy["hi80"]).mean(),
+        "cover95_pct": 100 * busy["actual"].between(busy["lo95"], busy["hi95"]).mean(),
     }
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from cabcast.core.clock import HOUR_SECONDS, find_weekday
 from cabcast.forecasting.features.levels import to_log
+from cabcast.forecasting.intraday.likeness import Likeness
 from cabcast.forecasting.intraday.timeline import LOOK_BACK_DAYS, StepTimeline
 
 LEAST_PICKUPS = 0.01  # added to a step's profile, so that it has a log
@@ -20,6 +21,7 @@ _WINDOW_HOURS = np.array([4, 2, 8, 24, 7 * 24])
 # network with little to learn from still follows the day.
 _CARRIED = 0.3
 _HARMONICS = np.array([1, 2, 3, 4, 24])  # of the time of day
+CLOCK_INPUTS = slice(_LATEST_STEPS + len(_WINDOW_HOURS), None)  # of the shared ones
 _SCALE = 4  # brings a departure near to a spread of one
 _LARGEST_INPUT = 8.0
 
@@ -38,7 +40,7 @@ class InputTables:
     def __init__(self, timeline: StepTimeline, similar: np.ndarray) -> None:
         self._timeline, self._per_day = timeline, timeline.demand.steps_per_day
         pairs = _pair_with_profile(timeline)
-        self._length = pairs.shape[1]
+        self._length, self._likeness = pairs.shape[1], Likeness(timeline)
         self._own_sums = _accumulate(pairs)
         self._similar_sums = _accumulate(np.add.reduce([pairs[zones] for zones in similar.T]))
         self._city_sums = _accumulate(pairs.sum(axis=0, keepdims=True))
@@ -68,6 +70,7 @@ class InputTables:
             self._read_windows(self._similar_sums, origins, zones),
             same_step.reshape(*zones.shape, -1),
             _SCALE * np.diff(logs),
+            2 * _SCALE * self._likeness.predict(origins, steps, zones, logs),
             _SCALE * (to_log(profiles[..., 1]) - logs),
             np.log(profile.mean(axis=2, keepdims=True) + LEAST_PICKUPS) / 3,
             logs[..., _LATEST_STEPS, None] - 3,

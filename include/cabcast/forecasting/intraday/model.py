@@ -1,5 +1,7 @@
 """The intraday forecaster as its callers see it: `IntradayModel.fit` and `.predict`."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -10,20 +12,30 @@ from threadpoolctl import threadpool_limits
 from cabcast.core.clock import HOUR_SECONDS
 from cabcast.core.errors import CabcastError
 from cabcast.core.history import History
+from cabcast.core.serialization import serialize
 from cabcast.engine import Engine
 from cabcast.filesystem import Location
+from cabcast.forecasting.gaussian_process.kernels import Hyperparameters
 from cabcast.forecasting.intraday.bands import calibrate_scores, find_quantiles
 from cabcast.forecasting.intraday.demand import FineDemand
 from cabcast.forecasting.intraday.inputs import LEAST_PICKUPS, InputTables
 from cabcast.forecasting.intraday.network import Moments, build_network, predict_moments
 from cabcast.forecasting.intraday.timeline import StepTimeline, build_step_timeline
-from cabcast.forecasting.intraday.training_set import prepare_intraday_set
-from cabcast.forecasting.model import Model
+from cabcast.forecasting.intraday.training_set import (
+    IntradayTrainingSet,
+    count_rows,
+    prepare_intraday_set,
+)
+from cabcast.forecasting.model import Model, read_model
 from cabcast.forecasting.network.grouped import find_embedding_rows
-from cabcast.forecasting.rounding import RoundedForecast
-from cabcast.forecasting.rounding import _enclose as enclose
+from cabcast.forecasting.rounding import RoundedForecast, enclose
+from cabcast.forecasting.settings import TrainingSettings
+from cabcast.forecasting.training import RoundResult, TrainingInput, train_all_rounds
 
 FADE_SECONDS = 12 * HOUR_SECONDS  # past the network's reach, until only the profile is left
+_SIGNATURE = b"cabcast intraday model 1\n"
+_COMBINE = "ensemble"  # the rule that measures best here; see docs/intraday.md
+_ROWS_FOR_A_ROUND = 250_000
 _CHUNK_ROWS = 16_384
 
 
@@ -36,12 +48,19 @@ class StepForecast:
     profile: np.ndarray  # the day-ahead forecast's mean
     scores: np.ndarray  # leads × the normal scores of the median and the bands' edges
 
-    def round(self, leads: int | slice) -> RoundedForecast:
-        """The median, the bands and the mean at the leads with this index."""
-        moments = Moments(self.mean[:, leads].astype(float), self.spread[:, leads])
-        quantiles = find_quantiles(moments, self.scores[leads, None])
-        edges = quantiles[..., 1:]
-        return enclose(quantiles[..., 0], edges, moments.mean)
+    def round(self, origins: np.ndarray | int, leads: np.ndarray | int) -> RoundedForecast:
+        """The median, the bands and the mean at these indexes, of which one is a number."""
+        mean = self.mean[origins, leads].astype(float)
+        quantiles = self._find_quantiles(mean, origins, leads)
+        return enclose(quantiles[..., 0], quantiles[..., 1:], mean)
+
+    def find_day_ahead_median(self, origins: np.ndarray, lead: int) -> np.ndarray:
+        return self._find_quantiles(self.profile[origins, lead], origins, lead)[..., 0]
+
+    def _find_quantiles(
+        self, mean: np.ndarray, origins: np.ndarray | int, leads: np.ndarray | int
+    ) -> np.ndarray:
+        return find_quantiles(Moments(mean, self.spread[origins, leads]), self.scores[leads, None])
 
 
 class IntradayModel(msgspec.Struct, frozen=True, eq=False):
@@ -51,6 +70,8 @@ class IntradayModel(msgspec.Struct, frozen=True, eq=False):
     similar: np.ndarray  # zones × the zones that go with each
     weights: np.ndarray  # networks × parameters
     scores: np.ndarray
+    of_hours: Hyperparameters  # of the profile's shapes
+    rounds: tuple[RoundResult, ...]
 
     @classmethod
     def fit(
@@ -60,18 +81,22 @@ class IntradayModel(msgspec.Struct, frozen=True, eq=False):
         demand: FineDemand,
         engine: Engine,
         checkpoints: Location,
+        settings: TrainingSettings | None = None,
     ) -> Self:
-        """Train up to the end of `demand`."""
+        """Train up to the end of `demand`, by default with `choose_settings`."""
+        rows = count_rows(history, demand)  # This refuses too short a demand at once.
+        given = TrainingInput(
+            IntradayTrainingSet,
+            (model.fingerprint, history, demand),
+            lambda: prepare_intraday_set(model, history, demand),
+        )
+        settings = settings or choose_settings(model.settings, rows)
+        run = train_all_rounds(given, settings, engine, checkpoints)
+        learnt = run.training_set
         with threadpool_limits(1):
-            learnt = prepare_intraday_set(model, history, demand)
-            network, rng = learnt.build_network(), np.random.default_rng(model.settings.seed)
-            network.randomise(rng)
-            for stage in range(1, model.settings.rounds + 1):
-                learnt.teach(network, model.settings, stage, rng, with_held_out=False)
-            weights = network.parameters.values[None]
-            scores = calibrate_scores(*learnt.forecast_held_out(weights))
-            learnt.teach(network, model.settings, stage + 1, rng, with_held_out=True)
-        return cls(history.zones, learnt.similar, weights, scores)
+            scores = calibrate_scores(*learnt.forecast_held_out(run.weights))
+        of_hours = learnt.timeline.of_hours
+        return cls(history.zones, learnt.similar, run.final_weights, scores, of_hours, run.rounds)
 
     def predict(
         self,
@@ -80,28 +105,34 @@ class IntradayModel(msgspec.Struct, frozen=True, eq=False):
         demand: FineDemand,
         origins: np.ndarray,
         leads: int | None = None,
+        learn_until: np.datetime64 | None = None,
     ) -> StepForecast:
         """So many steps from each origin (by default four hours), from the steps before it.
 
         `demand` may run on past the history. One call for many origins costs little more than one.
+        What events do is learnt up to `learn_until`, by default the day before the first origin's.
         """
-        if leads is not None and not 1 <= leads <= demand.steps_per_day:
-            raise CabcastError(
-                f"A nowcast reaches 1 to {demand.steps_per_day} steps ahead, not {leads}. "
-                "For more than a day, use `cabcast forecast --every hour`."
-            )
+        check_leads([] if leads is None else [leads], demand)
         dates = demand.find_times(origins).astype("datetime64[D]")
-        timeline = build_step_timeline(model, history, demand, dates, dates.min() - 1)
+        learn_until = dates.min() - 1 if learn_until is None else learn_until
+        timeline = build_step_timeline(model, history, demand, dates, learn_until, self.of_hours)
         origins = origins + timeline.demand.find_step(demand.first_day)
         moments = self._run_networks(timeline, history.zones, origins)
         steps = np.arange(leads or timeline.leads)
         within = np.minimum(steps, timeline.leads - 1)
         profile = timeline.read_profile(origins, max(len(steps), timeline.leads))
         departure = moments.mean[:, within] / (profile[:, within] + LEAST_PICKUPS)
-        kept = find_kept_share(steps - within, demand.step_seconds)[:, None]
+        kept = np.maximum(1 - (steps - within) * demand.step_seconds / FADE_SECONDS, 0)[:, None]
         profile = profile[:, steps]
-        mean = profile + kept * ((profile + LEAST_PICKUPS) * departure - profile)
+        mean = profile + kept.astype(np.float32) * ((profile + LEAST_PICKUPS) * departure - profile)
         return StepForecast(mean, moments.spread[:, within], profile, self.scores[within])
+
+    def to_bytes(self) -> bytes:
+        return _SIGNATURE + serialize(self)
+
+    @classmethod
+    def from_bytes(cls, content: bytes) -> Self:
+        return read_model(content, _SIGNATURE, cls)
 
     def _run_networks(
         self, timeline: StepTimeline, zones: tuple[str, ...], origins: np.ndarray
@@ -121,6 +152,17 @@ class IntradayModel(msgspec.Struct, frozen=True, eq=False):
         return Moments(*outputs)
 
 
-def find_kept_share(steps_past_reach: np.ndarray, step_seconds: int) -> np.ndarray:
-    """How much of the network's last correction still holds."""
-    return np.maximum(1 - steps_past_reach * step_seconds / FADE_SECONDS, 0).astype(np.float32)
+def choose_settings(daily: TrainingSettings, rows: int) -> TrainingSettings:
+    """The day-ahead model's workers, sample and seed, with more rounds for more rows."""
+    rounds = max(daily.rounds, math.ceil(rows / _ROWS_FOR_A_ROUND))
+    return replace(daily, rounds=rounds, combine=_COMBINE, model="hybrid")
+
+
+def check_leads(leads: Sequence[int], demand: FineDemand) -> None:
+    for lead in leads:
+        if not 1 <= lead <= demand.steps_per_day:
+            raise CabcastError(
+                f"The next hours reach 1 to {demand.steps_per_day} steps of "
+                f"{demand.step_seconds // 60} minutes ahead, not {lead}. For more than a day, use "
+                "`cabcast forecast --every hour`."
+            )

@@ -10,8 +10,8 @@ from cabcast.forecasting.network.grouped import GroupedNetwork
 HIDDEN = (128, 64)
 UNIT = 0.25  # of the correction, in log pickups
 USUAL_SPREAD = 0.12  # of a step's true mean, as a share of the forecast
-SIDE_WEIGHT = 0.3  # of the spread's loss, beside the mean's
-OUTLIER = 4.0  # in standard deviations; one wild step must not swamp a batch
+SIDE_WEIGHT = 0.05  # of the spread's loss, beside the mean's
+OUTLIER = 3.0  # in standard deviations; one wild step must not swamp a batch
 _UNITS = np.array([[UNIT], [1]], np.float32)
 _LARGEST_LOG_FACTOR = 4.0
 

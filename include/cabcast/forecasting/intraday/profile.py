@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from cabcast.core.history import History
-from cabcast.forecasting.hourly import _average_weekdays as average_weekdays
-from cabcast.forecasting.hourly import fit_hourly_model
+from cabcast.forecasting.gaussian_process.kernels import Hyperparameters
+from cabcast.forecasting.hourly import average_weekdays, fit_hourly_model
 from cabcast.forecasting.intraday.demand import FineDemand
 from cabcast.forecasting.model import Model
+from cabcast.forecasting.predictor import Predictor
 
 _SMOOTH_PICKUPS = 20  # in an hour; here its usual steps and a smooth curve count equally
 
@@ -18,19 +19,34 @@ def forecast_profile(
     history: History,
     demand: FineDemand,
     origins: np.ndarray,
-    days: np.ndarray,
-    learn_until: int,
-) -> np.ndarray:
-    """Mean pickups, and the plain average of their weekday, as 2 × days × steps × zones."""
-    history = history.until(history.days[max(origins.max(), learn_until)])
-    steps = demand.read_days(history.days[0], len(history.days))
-    by_hour = (len(steps), 24, -1, len(history.zones))
-    history = replace(history, hourly=steps.reshape(by_hour).sum(axis=2))
-    predictor = model.predict(history, origins, days, learn_until).predictor
-    shapes = fit_hourly_model(predictor, learn_until).forecast(np.arange(len(history.zones)))
-    hours = shapes.shares * predictor.predict().mean[:, None]
-    average = average_weekdays(steps, origins, days, 0)
-    return np.array([_split_hours(hours, average), average], np.float32)
+    dates: np.ndarray,
+    learn_until: np.datetime64,
+    of_hours: Hyperparameters | None,
+) -> tuple[np.ndarray, Hyperparameters]:
+    """Mean pickups, and the plain average of their weekday, as 2 × dates × steps × zones.
+
+    A day's total comes from all of the history, and its shape from as much as `demand` holds. The
+    shapes' hyperparameters are fitted unless given, and are returned too.
+    """
+
+    def predict(known: History) -> Predictor:
+        first = known.days[0]
+        last_seen, asked = ((each - first).astype(int) for each in (origins, dates))
+        last_learnt = int((learn_until - first).astype(int))
+        return model.predict(known, last_seen, asked, last_learnt).predictor
+
+    history = history.until(max(origins.max(), learn_until))
+    is_fine = history.days >= np.datetime64(demand.first_day)
+    days, zones = history.days[is_fine], np.arange(len(history.zones))
+    steps = demand.read_days(days[0], len(days))
+    hourly = steps.reshape(len(days), 24, -1, len(zones)).sum(axis=2)
+    recent = predict(replace(history, days=days, daily=history.daily[is_fine], hourly=hourly))
+    shapes = fit_hourly_model(recent, int((learn_until - days[0]).astype(int)), of_hours)
+    totals = (recent if is_fine.all() else predict(history)).predict().mean
+    hours = shapes.forecast(zones).shares * totals[:, None]
+    average = average_weekdays(steps, recent.origins, recent.days, 0)
+    profile = np.array([_split_hours(hours, average), average], np.float32)
+    return profile, shapes.factor.hyperparameters
 
 
 def _split_hours(hours: np.ndarray, average: np.ndarray) -> np.ndarray:

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from cabcast.core.clock import HOUR_SECONDS
+from cabcast.core.errors import CabcastError
 from cabcast.core.history import History
 from cabcast.forecasting.features.calendar import build_calendar
+from cabcast.forecasting.gaussian_process.kernels import Hyperparameters
 from cabcast.forecasting.intraday.demand import FineDemand, extend_history
 from cabcast.forecasting.intraday.profile import forecast_profile
 from cabcast.forecasting.model import Model
@@ -26,6 +28,7 @@ class StepTimeline:
     same_day: np.ndarray  # the profile from the days before the step's own
     next_day: np.ndarray  # from a day earlier, for the steps past an origin's midnight
     is_holiday: np.ndarray  # for each day
+    of_hours: Hyperparameters  # of the profile's shapes
 
     @property
     def leads(self) -> int:
@@ -44,25 +47,35 @@ def build_step_timeline(
     demand: FineDemand,
     origin_days: np.ndarray,
     learn_until: np.datetime64,
+    of_hours: Hyperparameters | None = None,
 ) -> StepTimeline:
     """For origins on these dates."""
     dates = np.arange(origin_days.min() - LOOK_BACK_DAYS, origin_days.max() + 2)
     history = extend_history(history, demand, dates[-3])
-    days, known = (dates - history.days[0]).astype(int), np.flatnonzero(history.is_known)
+    known = history.known_days[history.known_days >= np.datetime64(demand.first_day)]
     steps = demand.read_days(dates[0], len(dates))
     profiles = np.full((2, 2, *steps.shape), np.nan, np.float32)
-    # One forecast holds each day once. A single day of origins needs only the first.
+    # A forecast holds each day once. The first has the last as a next day and the others as same
+    # days, which is all that a single day of origins needs.
     rows = np.arange(len(dates))
-    first = rows, (rows == rows[-1]).astype(int)
-    rest = rows[LOOK_BACK_DAYS + 1 : -1]
-    for rows, earlier in (first, (rest, np.ones_like(rest))):
-        places = np.searchsorted(known, days[rows] - earlier) - 1
-        rows, earlier, origins = rows[places >= 0], earlier[places >= 0], known[places[places >= 0]]
-        if len(rows):
-            last = int((learn_until - history.days[0]).astype(int))
-            found = forecast_profile(model, history, demand, origins, days[rows], last)
-            profiles[earlier, :, rows] = found.swapaxes(0, 1)
+    is_last, rest = (rows == rows[-1]).astype(int), rows[LOOK_BACK_DAYS + 1 : -1]
+    for asked, is_next_day in (rows, is_last), (rest, np.ones_like(rest)):
+        places = np.searchsorted(known, dates[asked] - is_next_day) - 1
+        seen = places >= 0
+        if seen.any():
+            found, of_hours = forecast_profile(
+                model,
+                history,
+                demand,
+                known[places[seen]],
+                dates[asked[seen]],
+                learn_until,
+                of_hours,
+            )
+            profiles[is_next_day[seen], :, asked[seen]] = found.swapaxes(0, 1)
+    if of_hours is None or not len(known):
+        raise CabcastError(f"{history.service} has no whole day in fine steps to forecast from.")
     is_holiday = build_calendar(dates[0], len(dates), history.holidays).offset == 0
     cut = FineDemand(dates[0].item(), demand.step_seconds, steps.reshape(-1, steps.shape[2]))
     same_day, next_day = profiles.reshape(2, 2, *cut.pickups.shape)
-    return StepTimeline(cut, same_day, next_day, is_holiday)
+    return StepTimeline(cut, same_day, next_day, is_holiday, of_hours)

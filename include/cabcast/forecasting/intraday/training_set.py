@@ -12,7 +12,12 @@ import numpy as np
 from cabcast.core.errors import CabcastError
 from cabcast.core.history import History
 from cabcast.forecasting.intraday.demand import FineDemand
-from cabcast.forecasting.intraday.inputs import InputTables, StepBatch, find_similar_zones
+from cabcast.forecasting.intraday.inputs import (
+    CLOCK_INPUTS,
+    InputTables,
+    StepBatch,
+    find_similar_zones,
+)
 from cabcast.forecasting.intraday.network import (
     Moments,
     back_propagate,
@@ -24,21 +29,26 @@ from cabcast.forecasting.metrics import Scores, find_busy_zones, score
 from cabcast.forecasting.model import Model
 from cabcast.forecasting.network.backprop import AdamW
 from cabcast.forecasting.network.grouped import GroupedNetwork
+from cabcast.forecasting.network.sampling import choose_held_out
 from cabcast.forecasting.settings import TrainingSettings
 
 MIN_DAYS = 21
-MOST_ROWS = 1_000_000  # that a round draws its shares from
 GROUP_ZONES = 4
 BATCH_GROUPS = 128
 WEIGHT_DECAY = 0.3
+_CLOCK_NOISE = 0.7  # on the time, the weekday and holidays, or days would be learnt by heart
 _RATE = 4e-3
 _WARM_UP_STEPS = 10
 _FEWEST_STEPS = 20
 _WARM_UP_DAYS = 7
-_HELD_OUT_EVERY_WEEKS = 7
 _HELD_OUT_GROUPS = 10_000
 _MOST_CELLS = 4_000_000  # steps × zones, which sets the tasks' memory
 _MOST_DAYS = 365
+_MOST_ROWS = 1_000_000
+
+
+class TooFewDaysError(CabcastError):
+    """The demand in fine steps is too short to train on."""
 
 
 @dataclass(frozen=True)
@@ -46,12 +56,7 @@ class IntradayTrainingSet:
     timeline: StepTimeline
     days: np.ndarray  # of the timeline: those whose steps are origins
     similar: np.ndarray  # zones × the zones that go with each
-
-    @property
-    def rows(self) -> int:
-        return min(
-            len(self.days) * self.timeline.demand.steps_per_day * len(self.similar), MOST_ROWS
-        )
+    rows: int
 
     @cached_property
     def tables(self) -> InputTables:
@@ -71,15 +76,16 @@ class IntradayTrainingSet:
         """One pass over a random share of the rows. The rate falls to zero over all stages."""
         groups = math.ceil(settings.sample * self.rows / GROUP_ZONES)
         steps = max(math.ceil(groups / BATCH_GROUPS), _FEWEST_STEPS)
-        days = self.days if with_held_out else self.days[~self._is_held_out]
+        days = self.days if with_held_out else np.setdiff1d(self.days, choose_held_out(self.days))
         origins, zones = self.draw(days, (steps, math.ceil(groups / steps)), rng)
         # A zone is drawn as often as its errors are large, so its weight is their inverse.
         weights = (1 / self._noise).astype(np.float32)
         optimiser = AdamW(network.parameters, WEIGHT_DECAY)
         for step, rows in enumerate(zip(origins, zones, strict=True)):
-            back_propagate(
-                network, self.tables.gather(*rows), self.read_actual(*rows), weights[rows[1]]
-            )
+            batch = self.tables.gather(*rows)
+            clock = batch.shared[:, CLOCK_INPUTS]
+            clock += _CLOCK_NOISE * rng.standard_normal(clock.shape, np.float32)
+            back_propagate(network, batch, self.read_actual(*rows), weights[batch.zones])
             done = (stage - 1 + step / steps) / (settings.rounds + 1)
             optimiser.step(_RATE * (1 - done) * min((step + 1) / _WARM_UP_STEPS, 1))
         return steps
@@ -120,27 +126,33 @@ class IntradayTrainingSet:
         return np.sqrt(self._means.astype(float) + 1e-3)
 
     @cached_property
-    def _is_held_out(self) -> np.ndarray:
-        return np.arange(len(self.days))[::-1] // 7 % _HELD_OUT_EVERY_WEEKS == 0
-
-    @cached_property
     def _held_out(self) -> tuple[StepBatch, np.ndarray]:
         groups = min(_HELD_OUT_GROUPS, self.rows // GROUP_ZONES)
-        rows = self.draw(self.days[self._is_held_out], (groups,), np.random.default_rng(0))
+        rows = self.draw(choose_held_out(self.days), (groups,), np.random.default_rng(0))
         return self.tables.gather(*rows), self.read_actual(*rows)
 
 
 def prepare_intraday_set(model: Model, history: History, demand: FineDemand) -> IntradayTrainingSet:
+    dates, rows = _list_training_days(history, demand), count_rows(history, demand)
+    timeline = build_step_timeline(model, history, demand, dates, dates[-1] - 1)
+    days = (dates - np.datetime64(timeline.demand.first_day)).astype(int)
+    return IntradayTrainingSet(timeline, days, find_similar_zones(timeline), rows)
+
+
+def count_rows(history: History, demand: FineDemand) -> int:
+    """Those that a round draws its shares from."""
+    days = len(_list_training_days(history, demand))
+    return min(days * demand.steps_per_day * len(history.zones), _MOST_ROWS)
+
+
+def _list_training_days(history: History, demand: FineDemand) -> np.ndarray:
     known = np.flatnonzero((demand.pickups > 0).any(axis=1))
     dates = np.unique(demand.find_times(known).astype("datetime64[D]"))
     if len(dates) < MIN_DAYS:
-        raise CabcastError(
+        raise TooFewDaysError(
             f"The next hours need at least {MIN_DAYS} days of {history.service} demand in steps of "
             f"{demand.step_seconds // 60} minutes or less, and there are {len(dates)}. Ingest "
             "more trips, or choose a later date."
         )
     affordable = _MOST_CELLS // (demand.steps_per_day * len(history.zones))
-    dates = dates[_WARM_UP_DAYS:][-np.clip(affordable, MIN_DAYS, _MOST_DAYS) :]
-    timeline = build_step_timeline(model, history, demand, dates, dates[-1] - 1)
-    days = (dates - np.datetime64(timeline.demand.first_day)).astype(int)
-    return IntradayTrainingSet(timeline, days, find_similar_zones(timeline))
+    return dates[_WARM_UP_DAYS:][-np.clip(affordable, MIN_DAYS, _MOST_DAYS) :]

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cabcast.forecasting.network.backprop import AdamW, Network
+from cabcast.forecasting.network.backprop import AdamW
 from cabcast.forecasting.network.encoding import Batch, InputScaler
+from cabcast.forecasting.network.grouped import GroupedNetwork
 
 HIDDEN = (64, 32)
-EMBEDDING = 8
 BATCH_GROUPS = 128
 UNIT = 0.2  # of the median and the mean, in log pickups: about the size of a large error
 SIDE_WEIGHT = 0.1  # of the mean's and the spread's losses, beside the median's
@@ -34,53 +34,24 @@ class Examples:
     weights: np.ndarray
 
 
-class ResidualNetwork:
-    """Corrects the baseline, to give each zone-day's median, its mean and its likely error.
-
-    The day's inputs enter the first layer once for each group of zones. A zone's own inputs also
-    skip straight to the outputs. The embedding's last row stays zero, for zones that are new.
-    """
+class ResidualNetwork(GroupedNetwork):
+    """Corrects the baseline, to give each zone-day's median, its mean and its likely error."""
 
     def __init__(self, scaler: InputScaler, zone_count: int, dtype: type = np.float32) -> None:
-        width = scaler.zone_scaling.shape[1] + EMBEDDING
-        extra = {
-            "day": (scaler.day_scaling.shape[1], HIDDEN[0]),
-            "skip": (width, 3),
-            "embedding": (zone_count + 1, EMBEDDING),
-        }
-        self._network = Network((width, *HIDDEN, 3), extra=extra, dtype=dtype)
+        of_zone, of_day = scaler.zone_scaling.shape[1], scaler.day_scaling.shape[1]
+        super().__init__(of_zone, of_day, (*HIDDEN, 3), zone_count, dtype)
         self._evidence = min(scaler.known_days / _ENOUGH_DAYS, 1)
         self._is_plain = scaler.is_plain
-        self.parameters = self._network.parameters
-        self._day, self._skip, self._embedding = (self.parameters.value_of[name] for name in extra)
-
-    def randomise(self, rng: np.random.Generator) -> None:
-        """Small enough that the untrained network gives the baseline."""
-        self._network.randomise(rng)
-        self._network.weights[0] *= 0.5
-        self._network.weights[-1] *= 0.1
-        self._day[:] = rng.normal(0, 0.5 * len(self._day) ** -0.5, self._day.shape)
-        self._embedding[:-1] = rng.normal(0, 0.3, self._embedding[:-1].shape)
 
     def predict(self, batch: Batch) -> np.ndarray:
         """The median, the mean and the likely error, each as groups × zones in log pickups."""
-        _, outputs = self.forward(batch.of_zone, batch.of_day, batch.zones)
+        outputs = self.forward(batch.of_zone, batch.of_day, batch.zones)
         median, mean, spread = outputs.T.reshape(3, *batch.zones.shape)
         evidence = self._evidence * batch.trust
         error = np.exp(batch.log_std + evidence * spread)
         weight = evidence * batch.shrinkage
         median, mean = weight * UNIT * median, weight * UNIT * mean + (1 - weight) * _skew(error)
         return np.array([batch.baseline + median, batch.baseline + mean, error])
-
-    def forward(
-        self, of_zone: np.ndarray, of_day: np.ndarray, zones: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The first layer's inputs and the outputs, with a row for each zone of each group."""
-        embedded = self._embedding.take(zones, axis=0)
-        inputs = np.concatenate([of_zone, embedded], axis=2).reshape(zones.size, -1)
-        outputs = self._network.forward(inputs, shared=of_day @ self._day)
-        outputs += inputs @ self._skip
-        return inputs, outputs
 
     def learn(self, examples: Examples, stage: int, rng: np.random.Generator) -> int:
         """Pass over the examples at a rate that falls to zero. Returns the number of steps."""
@@ -99,20 +70,11 @@ class ResidualNetwork:
 
     def back_propagate(self, examples: Examples, groups: np.ndarray) -> None:
         """Fill `parameters.gradient` for the summed loss of these groups."""
-        batch, gradient_of = examples.batch, self.parameters.gradient_of
-        of_day, zones = batch.of_day[groups], batch.zones[groups]
-        inputs, outputs = self.forward(batch.of_zone[groups], of_day, zones)
+        batch = examples.batch
+        outputs = self.forward(batch.of_zone[groups], batch.of_day[groups], batch.zones[groups])
         targets, log_stds = examples.targets[groups].ravel(), batch.log_std[groups].ravel()
-        delta = _differentiate_loss(outputs, targets, log_stds, examples.weights[groups].ravel())
-        first_delta = self._network.backward(delta)
-        by_group = np.ones(zones.shape[1], delta.dtype) @ first_delta.reshape(*zones.shape, -1)
-        np.matmul(of_day.T, by_group, out=gradient_of["day"])
-        np.matmul(inputs.T, delta, out=gradient_of["skip"])
-        by_row = self._network.weights[0][-EMBEDDING:] @ first_delta.T
-        by_row += self._skip[-EMBEDDING:] @ delta.T
-        cells = zones.ravel() * EMBEDDING + np.arange(EMBEDDING)[:, None]
-        by_cell = np.bincount(cells.ravel(), by_row.ravel(), self._embedding.size)
-        gradient_of["embedding"][:] = by_cell.reshape(self._embedding.shape)
+        weights = examples.weights[groups].ravel()
+        self.backward(_differentiate_loss(outputs, targets, log_stds, weights))
 
 
 def _skew(error: np.ndarray) -> np.ndarray:

@@ -51,7 +51,10 @@ def weigh_zones(timeline: Timeline) -> np.ndarray:
 
 
 def _list_held_out_days(timeline: Timeline) -> np.ndarray:
+    return choose_held_out(timeline.known_days[_WARM_UP_DAYS:])
+
+
+def choose_held_out(days: np.ndarray) -> np.ndarray:
     """Whole weeks, spread over the seasons, the last week among them."""
-    days = timeline.known_days[_WARM_UP_DAYS:]
     weeks_back = np.arange(len(days))[::-1] // 7
     return days[weeks_back % _HELD_OUT_EVERY_WEEKS == 0]

@@ -5,28 +5,44 @@ small. Each task works out the inputs of the rows that it draws.
 """
 
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import numpy as np
 
 from cabcast.core.conditions import Holidays, Weather
 from cabcast.core.errors import CabcastError
 from cabcast.core.history import History
-from cabcast.core.serialization import deserialize
-from cabcast.filesystem import locate
 from cabcast.forecasting.effects.adjustment import learn_adjustment
+from cabcast.forecasting.features.levels import to_pickups
 from cabcast.forecasting.features.timeline import Rows, Timeline, build_timeline, read_cells
 from cabcast.forecasting.features.weather import learn_normals
 from cabcast.forecasting.gaussian_process.factor import MEMORY_DAYS
 from cabcast.forecasting.gaussian_process.kernels import Hyperparameters
 from cabcast.forecasting.gaussian_process.likelihood import fit_hyperparameters
 from cabcast.forecasting.gaussian_process.posterior import Posterior, compute_posterior
+from cabcast.forecasting.metrics import Scores, find_busy_zones, score
 from cabcast.forecasting.network.encoding import Batch, InputScaler, fit_scaler
-from cabcast.forecasting.network.residual import Examples
-from cabcast.forecasting.network.sampling import draw_rows, weigh_zones
-from cabcast.forecasting.settings import MIN_TRAINING_DAYS
+from cabcast.forecasting.network.residual import (
+    Examples,
+    ResidualNetwork,
+    build_ensemble,
+    predict_ensemble,
+)
+from cabcast.forecasting.network.sampling import draw_rows, list_held_out_rows, weigh_zones
+from cabcast.forecasting.settings import MIN_TRAINING_DAYS, TrainingSettings
 
 _SCALING_GROUPS = 2000
+SCORING_LEAD = 4  # the middle of the coming week
+
+
+@dataclass(frozen=True)
+class HeldOutForecast:
+    """Days × zones, in log pickups."""
+
+    rows: Rows
+    actual: np.ndarray
+    median: np.ndarray
+    spread: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -66,6 +82,35 @@ class TrainingSet:
         weights = np.where(np.isnan(targets), 0, weights).astype(np.float32)
         return Examples(batch, np.nan_to_num(targets), weights / max(weights.mean(), 1e-9))
 
+    def build_network(self) -> ResidualNetwork:
+        return ResidualNetwork(self.scaler, len(self.history.zones))
+
+    def teach(
+        self,
+        network: ResidualNetwork,
+        settings: TrainingSettings,
+        stage: int,
+        rng: np.random.Generator,
+        with_held_out: bool,
+    ) -> int:
+        rows = draw_rows(self.timeline, settings.sample, rng, with_held_out)
+        return network.learn(self.make_examples(rows), stage, rng)
+
+    def forecast_held_out(self, weights: np.ndarray, lead: int) -> HeldOutForecast:
+        """The weeks that training keeps back, which rank the workers and set the bands."""
+        rows = list_held_out_rows(self.timeline, lead)
+        members = build_ensemble(self.scaler, len(self.history.zones), weights)
+        median, _, spread = predict_ensemble(members, self.encode(rows))
+        return HeldOutForecast(rows, self.read_actual(rows), median, spread)
+
+    def score(self, weights: np.ndarray) -> Scores:
+        held_out = self.forecast_held_out(weights, SCORING_LEAD)
+        daily, rows = self.history.daily, held_out.rows
+        is_open = np.isfinite(held_out.actual)
+        actual = np.where(is_open, read_cells(daily, rows.days, rows.zones), np.nan)
+        forecast = np.nan_to_num(to_pickups(held_out.median))
+        return score(actual, forecast, find_busy_zones(daily)[rows.zones])
+
 
 def prepare_training_set(history: History, has_process: bool = True) -> TrainingSet:
     """`history` comes from `select_training_history`."""
@@ -75,11 +120,6 @@ def prepare_training_set(history: History, has_process: bool = True) -> Training
     timeline = build_timeline(history, normals)
     hyperparameters = fit_hyperparameters(timeline, timeline.levels.actual[:, :-1])
     return TrainingSet(history, normals, hyperparameters)
-
-
-@lru_cache(maxsize=1)  # the URL holds a fingerprint of the content
-def read_training_set(url: str) -> TrainingSet:
-    return deserialize(locate(url).read_bytes(), TrainingSet)
 
 
 def select_training_history(history: History) -> History:

@@ -1,0 +1,110 @@
+"""Validation by lead: frozen models, and a forecast from every step."""
+
+import datetime as dt
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+
+import numpy as np
+import pandas as pd
+
+from cabcast.core.errors import CabcastError
+from cabcast.core.history import History
+from cabcast.core.progress import track
+from cabcast.core.zone_ids import label_zones
+from cabcast.engine import Engine
+from cabcast.filesystem import Location
+from cabcast.forecasting.backtest.rolling_origin import tabulate_rounds
+from cabcast.forecasting.backtest.scoring import Validation, score_bands
+from cabcast.forecasting.features.running import carry_forward
+from cabcast.forecasting.intraday.demand import FineDemand
+from cabcast.forecasting.intraday.model import IntradayModel, check_leads
+from cabcast.forecasting.metrics import find_busy_zones, score
+from cabcast.forecasting.model import Model
+from cabcast.forecasting.rounding import label_rows
+from cabcast.forecasting.settings import TrainingSettings
+
+_BLOCK_CELLS = 12_000_000  # origins × leads × zones that are forecast at once
+
+
+def validate_leads(
+    history: History,
+    demand: FineDemand,
+    span: tuple[dt.date, dt.date | None],
+    leads: Sequence[int],
+    settings: TrainingSettings,
+    engine: Engine,
+    checkpoints: Location,
+) -> Validation:
+    """Train on the days before the span. Each known cell in it then gets a row for each lead."""
+    leads = sorted(set(leads))
+    check_leads(leads, demand)
+    steps = _list_scored_steps(history, demand, *span)
+    before = history.until(span[0] - dt.timedelta(1))
+    model = Model.fit(before, settings, engine, checkpoints)
+    learnt = demand.until(demand.find_step(span[0]))
+    intraday = IntradayModel.fit(model, before, learnt, engine, checkpoints)
+
+    cells = len(steps) * max(leads[-1], len(intraday.scores)) * len(history.zones)
+    blocks = np.array_split(steps, min(math.ceil(cells / _BLOCK_CELLS), len(steps)))
+    parts = [
+        list(_tabulate(model, intraday, history, demand, block, leads, before.days[-1]))
+        for block in track(blocks, "Validating", len(blocks))
+    ]
+    actual, is_busy = demand.pickups[steps], find_busy_zones(before.daily)
+    last_values, tables, scores = np.nan_to_num(carry_forward(demand.pickups)), [], []
+    for lead, of_lead in zip(leads, zip(*parts, strict=True), strict=True):
+        rows = pd.concat(of_lead)
+        rows["last_value"] = last_values[steps - lead].ravel()
+        rows["is_busy"] = np.tile(is_busy, len(steps))
+        rows = rows[np.isfinite(actual).ravel()]
+        scores.append({"lead": lead} | _score_lead(rows, int(is_busy.sum())))
+        tables.append(rows.loc[:, :"mean"])
+    forecasts, rounds = pd.concat(tables, ignore_index=True), tabulate_rounds(intraday.rounds)
+    return Validation(forecasts, pd.DataFrame(scores), pd.DataFrame(), rounds)
+
+
+def _list_scored_steps(
+    history: History, demand: FineDemand, start: dt.date, end: dt.date | None
+) -> np.ndarray:
+    steps = np.flatnonzero(np.isfinite(demand.pickups).any(axis=1))
+    dates = demand.find_times(steps).astype("datetime64[D]")
+    scored = steps[(dates >= np.datetime64(start)) & (dates <= np.datetime64(end or dt.date.max))]
+    if not len(scored):
+        raise CabcastError(
+            f"There is no {history.service} demand in steps of {demand.step_seconds // 60} minutes "
+            f"to score from {start}{f' to {end}' if end else ' on'}. Choose another --from."
+        )
+    return scored
+
+
+def _tabulate(
+    model: Model,
+    intraday: IntradayModel,
+    history: History,
+    demand: FineDemand,
+    steps: np.ndarray,
+    leads: list[int],
+    learn_until: np.datetime64,
+) -> Iterator[pd.DataFrame]:
+    """These steps as they were forecast at each lead."""
+    origins = np.unique([steps - lead + 1 for lead in leads])
+    forecast = intraday.predict(model, history, demand, origins, leads[-1], learn_until)
+    labels = label_rows(demand.find_times(steps), label_zones(history.zones))
+    for lead in leads:
+        rows = np.searchsorted(origins, steps - lead + 1)
+        yield pd.DataFrame(
+            {"lead": lead, **labels, "actual": demand.pickups[steps].ravel()}
+            | forecast.round(rows, lead - 1).name_columns()
+            | {"day_ahead": forecast.find_day_ahead_median(rows, lead - 1).ravel()}
+        )
+
+
+def _score_lead(rows: pd.DataFrame, busy_zones: int) -> dict[str, float]:
+    actual, is_busy = rows["actual"].to_numpy(), rows["is_busy"].to_numpy()
+    ours = score(actual, rows["forecast"].to_numpy(), is_busy)
+    scores = asdict(ours) | {"accuracy_pct": ours.accuracy_pct} | score_bands(rows, busy_zones)
+    for rival in ("day_ahead", "last_value"):
+        theirs = score(actual, rows[rival].to_numpy(), is_busy)
+        scores |= {f"{rival}_{name}": value for name, value in asdict(theirs).items()}
+    return scores

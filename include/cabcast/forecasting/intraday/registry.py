@@ -1,0 +1,132 @@
+"""Intraday networks in a store. Each is kept beside the day-ahead model that it corrects."""
+
+import datetime as dt
+import logging
+from dataclasses import dataclass
+
+import numpy as np
+
+from cabcast.core.clock import HOUR_SECONDS, STEP_SECONDS
+from cabcast.core.errors import CabcastError
+from cabcast.core.history import History
+from cabcast.engine import choose_engine
+from cabcast.forecasting.intraday.demand import FineDemand
+from cabcast.forecasting.intraday.model import IntradayModel, StepForecast
+from cabcast.forecasting.intraday.training_set import TooFewDaysError
+from cabcast.forecasting.model import Model
+from cabcast.forecasting.registry import explain_no_model, open_checkpoints
+from cabcast.forecasting.settings import INTRADAY_STEPS
+from cabcast.store import Store, spans
+from cabcast.store.catalog import Catalog, ModelEntry, Service
+from cabcast.store.history import read_history
+from cabcast.store.models import find_current_model, locate_intraday
+from cabcast.store.recent import read_recent
+from cabcast.store.snapshot import Snapshot
+
+log = logging.getLogger(__name__)
+
+FRESH = dt.timedelta(days=2)
+# Of fine steps. Some weeks give an ordinary day its shape; a holiday or an event needs last year's.
+_SHORT_MEMORY_DAYS = 112
+LONG_MEMORY_DAYS = 400
+
+
+@dataclass(frozen=True)
+class IntradayPredictor:
+    """A service's two models, and its demand up to the end of the newest complete step."""
+
+    model: Model
+    intraday: IntradayModel
+    history: History
+    demand: FineDemand
+
+    def predict(self, leads: int | None = None) -> StepForecast:
+        origins = np.array([len(self.demand.pickups)])
+        return self.intraday.predict(self.model, self.history, self.demand, origins, leads)
+
+
+def load_intraday(
+    store: Store, service: str, step_seconds: int | None = None, engine: str | None = None
+) -> IntradayPredictor:
+    """If the current model has no network for this step yet, one is trained and stored."""
+    step = step_seconds or choose_step(store.catalog(), service)
+
+    def read(snapshot: Snapshot) -> tuple[ModelEntry, Model, bytes | None, History, FineDemand]:
+        entry = find_current_model(snapshot.catalog, service)
+        if entry is None:
+            raise explain_no_model(service)
+        path = locate_intraday(entry, step)
+        stored = snapshot.read(path) if snapshot.holds(path) else None
+        history = read_history(snapshot, service, hourly=False)
+        is_ordinary = stored and not _is_occasion_near(history)
+        days = _SHORT_MEMORY_DAYS if is_ordinary else LONG_MEMORY_DAYS
+        demand = read_fine_demand(snapshot, service, step, history.known_days[-1] - days)
+        return entry, Model.from_bytes(snapshot.read(entry.path)), stored, history, demand
+
+    entry, model, stored, history, demand = store.read(read)
+    if stored:
+        return IntradayPredictor(model, IntradayModel.from_bytes(stored), history, demand)
+    whole_days = demand.until(len(demand.pickups) // demand.steps_per_day * demand.steps_per_day)
+    runner = choose_engine(engine, store.root)
+    with open_checkpoints(store, service, runner) as checkpoints:
+        intraday = IntradayModel.fit(model, history, whole_days, runner, checkpoints)
+    with store.writing() as change:
+        if entry in change.catalog.services[service].models:  # it may have been pruned meanwhile
+            change.put(locate_intraday(entry, step), intraday.to_bytes())
+    log.info("Model %s of %s now has a network for %d-minute steps", entry.id, service, step // 60)
+    return load_intraday(store, service, step)
+
+
+def train_if_fresh(store: Store, service: str, engine: str | None = None) -> None:
+    """So that the first nowcast with a new model does not wait. Late data has no use for it."""
+    if is_fresh(store.catalog(), service):
+        try:
+            load_intraday(store, service, engine=engine)
+        except TooFewDaysError as error:
+            log.info("%s", error)
+
+
+def is_fresh(catalog: Catalog, service: str) -> bool:
+    """Whether demand by the hour or finer reaches nearly up to now. It reads no file."""
+    entry = catalog.services[service]
+    latest = max(end for _, end in entry.list_seen())
+    return catalog.city.now() - spans.to_datetime(latest) < FRESH and bool(list_steps(entry))
+
+
+def choose_step(catalog: Catalog, service: str, every: str | None = None) -> int:
+    """By default the shortest step that the newest demand can be shown in."""
+    if every is None:
+        return min(list_steps(catalog.services[service]), default=HOUR_SECONDS)
+    if every not in INTRADAY_STEPS:
+        raise CabcastError(
+            f"The next hours of all zones come in steps of {', '.join(INTRADAY_STEPS)}. "
+            f"Give --every one of those, not {every}."
+        )
+    return STEP_SECONDS[every]
+
+
+def list_steps(entry: Service) -> list[int]:
+    """Those that the newest day's demand can be shown in, in seconds."""
+    ends = {step: days[-1][1] for step, days in entry.steps.items() if days}
+    newest = [step for step, end in ends.items() if end == max(ends.values())]
+    steps = (STEP_SECONDS[name] for name in INTRADAY_STEPS)
+    return [step for step in steps if all(step % stored == 0 for stored in newest)]
+
+
+def read_fine_demand(
+    snapshot: Snapshot, service: str, step_seconds: int, first_day: np.datetime64
+) -> FineDemand:
+    """From that day, or the first that is stored, to the end of the newest complete step."""
+    start = int(first_day.astype("datetime64[s]").astype(int))
+    window = (start, snapshot.catalog.services[service].covered[-1][1])
+    steps = read_recent(snapshot, service, step_seconds, window)
+    demand = FineDemand(steps.times[0].item().date(), step_seconds, steps.pickups)
+    return demand.until(demand.find_step(steps.complete_until))
+
+
+def _is_occasion_near(history: History) -> bool:
+    near = history.days[-1] + np.arange(-1, 3)
+    events = (each for each in history.events if not each.exclude)
+    return bool(np.isin(near, history.holidays.dates).any()) or any(
+        each.start <= near[-1].item() and each.end >= near[0].item() for each in events
+    )
