@@ -119,8 +119,13 @@ def _check_product_settings() -> None:
     product.read_start()
     find_offline_folder()
     choose_engine(None, locate(os.environ.get("CABCAST_STORE") or "cabcast-store"))
-    if not croniter.is_valid(schedule := product.read_forecast_schedule()):
-        raise CabcastError(f"CABCAST_FORECAST_SCHEDULE is {schedule!r}. Write it as '0 5 * * *'.")
+    schedules = {
+        "CABCAST_FORECAST_SCHEDULE": product.read_forecast_schedule(),
+        "CABCAST_NOWCAST_SCHEDULE": product.read_nowcast_schedule(),
+    }
+    for name, schedule in schedules.items():
+        if not croniter.is_valid(schedule):
+            raise CabcastError(f"{name} is {schedule!r}. Write it as '0 5 * * *'.")
 
 
 def _keep(name: str, first_value: str) -> str:

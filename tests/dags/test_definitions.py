@@ -60,8 +60,13 @@ def parsed(tmp_path_factory):
     return json.loads(done.stdout.splitlines()[-1])
 
 
-def test_the_three_dags_are_documented_and_have_typed_forms(parsed):
-    assert sorted(parsed["dags"]) == ["cabcast_forecast", "cabcast_ingest", "cabcast_retrain"]
+def test_the_four_dags_are_documented_and_have_typed_forms(parsed):
+    assert sorted(parsed["dags"]) == [
+        "cabcast_forecast",
+        "cabcast_ingest",
+        "cabcast_nowcast",
+        "cabcast_retrain",
+    ]
     for dag in parsed["dags"].values():
         assert dag["doc"].lstrip().startswith("###")
         assert "service" in dag["params"]

@@ -35,6 +35,7 @@ def airflow(tmp_path_factory, data):
             CABCAST_TRAINING='{"workers": 2, "rounds": 1, "combine": "best"}',
             CABCAST_START=f"{months_ago(1)}-01",
             CABCAST_FORECAST_SCHEDULE="0 0 29 2 *",
+            CABCAST_NOWCAST_SCHEDULE="0 0 29 2 *",
         )
         for back in range(4, 10):
             publish_month(publishers, months_ago(back))

@@ -12,7 +12,8 @@ from cabcast.forecasting.settings import TrainingSettings
 INGEST_DAG = "cabcast_ingest"
 RETRAIN_DAG = "cabcast_retrain"
 FORECAST_DAG = "cabcast_forecast"
-DAGS = (INGEST_DAG, RETRAIN_DAG, FORECAST_DAG)
+NOWCAST_DAG = "cabcast_nowcast"
+DAGS = (INGEST_DAG, RETRAIN_DAG, FORECAST_DAG, NOWCAST_DAG)
 # The run on 1 April is for January, which TLC publishes about two months after its end.
 MONTHS_BEHIND = 3
 
@@ -38,6 +39,10 @@ def read_forecast_days() -> int:
 
 def read_forecast_schedule() -> str:
     return os.environ.get("CABCAST_FORECAST_SCHEDULE") or "0 5 * * *"
+
+
+def read_nowcast_schedule() -> str:
+    return os.environ.get("CABCAST_NOWCAST_SCHEDULE") or "*/15 * * * *"
 
 
 def read_start() -> dt.datetime | None:

@@ -15,7 +15,7 @@ EPISODE_DAYS = 14
 _LISTED = 10
 _LISTED_A_DAY = 4
 # Two pickups in a zone that never has any are unusual, but change no plan.
-_FEWEST_PICKUPS = 5
+FEWEST_PICKUPS = 5
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def select_episodes(briefing: Briefing) -> tuple[list[Episode], int | None]:
     if not is_long_enough(briefing.history):
         return [], None
     rows = briefing.episodes.assign(place=briefing.find_places(briefing.episodes))
-    rows = rows[rows["is_silent"] | ((rows["value"] - rows["baseline"]).abs() >= _FEWEST_PICKUPS)]
+    rows = rows[rows["is_silent"] | ((rows["value"] - rows["baseline"]).abs() >= FEWEST_PICKUPS)]
     rows["day"] = rows["peak"].dt.normalize()
     rows["surprise"] = (rows["value"] - rows["baseline"]).abs() / np.sqrt(rows["baseline"] + 1)
     rows = rows.sort_values(["day", "surprise"], ascending=False)

@@ -18,6 +18,7 @@ def services(tmp_path_factory, data):
         "CABCAST_TRAINING": '{"workers": 1, "rounds": 1}',
         "CABCAST_START": f"{months_ago(2)}-01",
         "CABCAST_FORECAST_SCHEDULE": "0 0 29 2 *",
+        "CABCAST_NOWCAST_SCHEDULE": "0 0 29 2 *",
         "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_USERS": "admin:admin,viewer:viewer,stranger:",
     }
     with Publishers(data) as publishers:

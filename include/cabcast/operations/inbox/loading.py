@@ -18,19 +18,27 @@ from cabcast.store import Store
 
 log = logging.getLogger(__name__)
 
+_LOCK = "inbox.lock"
 
-def empty_inbox(store: Store, inbox: Location, since: dt.datetime | None = None) -> None:
+
+def empty_inbox(
+    store: Store, inbox: Location, since: dt.datetime | None = None, reminds: bool = True
+) -> None:
     """Ingest each file, oldest first, and move it out of the way. Then fail if any was left out.
 
-    What an earlier try has set aside counts too, back to `since`.
+    What an earlier try has set aside counts too, back to `since`. `reminds` sends a notice of each
+    folder that waits, which a frequent run would send again and again.
     """
     since = since or dt.datetime.now(dt.UTC)
     emptying = _Emptying(store, inbox)
-    refused = [drop for drop in emptying.find_drops() if emptying.take(drop)]
-    # Each gets a second try, since trips may have come just before the shapes that they need.
-    for drop in refused:
-        if reason := emptying.take(drop):
-            emptying.set_aside(drop, reason)
+    with (store.root / _LOCK).locked():  # Two DAGs empty the inbox, and may meet.
+        refused = [drop for drop in emptying.find_drops() if emptying.take(drop)]
+        # Each gets a second try, since trips may have come just before the shapes that they need.
+        for drop in refused:
+            if reason := emptying.take(drop):
+                emptying.set_aside(drop, reason)
+    for folder in emptying.waiting if reminds else ():
+        _report(folder)
     if emptying.outages:
         raise OutageError("\n".join(emptying.outages.values()))
     set_aside = [p for p in troubles.list_troubles(store, inbox) if p.since and p.since >= since]
@@ -59,7 +67,6 @@ class _Emptying:
                 raise
             except (CabcastError, OSError) as error:
                 self.waiting.append(troubles.describe_waiting_folder(self.inbox, folder, error))
-                _report(self.waiting[-1])
         return drops.keep_finished(found)
 
     def take(self, drop: Drop) -> str | None:

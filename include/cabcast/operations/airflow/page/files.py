@@ -1,16 +1,27 @@
 """The stored files that the page offers."""
 
+import io
 import posixpath
 import re
 from dataclasses import dataclass
 
-from cabcast.operations.pruning import FORECASTS, ZONE_TYPES
+import pandas as pd
+
+from cabcast.operations.pruning import ALERTS, FORECASTS, NOWCASTS, ZONE_TYPES
 from cabcast.reporting.publishing import REPORTS
 from cabcast.store import Store
-from cabcast.store.artifacts import list_versions
+from cabcast.store.artifacts import list_versions, read_newest
 from cabcast.store.snapshot import Snapshot
 
-KINDS = {"report.html": REPORTS, "forecast.csv": FORECASTS, "zone-types.csv": ZONE_TYPES}
+KINDS = {
+    "report.html": REPORTS,
+    "forecast.csv": FORECASTS,
+    "nowcast.csv": NOWCASTS,
+    "alerts.csv": ALERTS,
+    "zone-types.csv": ZONE_TYPES,
+}
+# The apostrophe that keeps a spreadsheet from running a zone's id or name as a formula.
+_DISARMED = r"^'(?=[=+\-@])"
 
 
 @dataclass(frozen=True)
@@ -21,6 +32,17 @@ class OfferedFile:
 
 def list_files(snapshot: Snapshot, service: str) -> list[str]:
     return [name for name, kind in KINDS.items() if list_versions(snapshot, kind, service)]
+
+
+def read_newest_table(
+    snapshot: Snapshot, kind: str, service: str, times: list[str]
+) -> pd.DataFrame | None:
+    content = read_newest(snapshot, kind, service)
+    if content is None:
+        return None
+    labels = {"zone": str, "name": str}
+    rows = pd.read_csv(io.BytesIO(content), dtype=labels, keep_default_na=False, parse_dates=times)
+    return rows.replace(dict.fromkeys(labels, _DISARMED), "", regex=True)
 
 
 def read_file(store: Store, service: str, name: str) -> OfferedFile | None:

@@ -2,27 +2,24 @@
 
 import calendar
 import datetime as dt
-import io
 from dataclasses import dataclass
 
 import pandas as pd
 
-from cabcast.operations.airflow.page.files import list_files
+from cabcast.operations.airflow.page.files import list_files, read_newest_table
+from cabcast.operations.airflow.page.next_hours import NextHours, describe_next_hours
 from cabcast.operations.daily import ForecastOrigin, read_origin
 from cabcast.operations.decisions import Decision, Experiment, read_decision, read_experiment
 from cabcast.operations.health import read_service_status
 from cabcast.operations.pruning import FORECASTS
 from cabcast.store import spans
-from cabcast.store.artifacts import read_newest
 from cabcast.store.closures import read_covered
 from cabcast.store.snapshot import Snapshot
 from cabcast.store.status import ServiceStatus
-from cabcast.store.zone_books import read_service_zones
+from cabcast.store.zone_books import read_service_names
 
 _SHOWN_ZONES = 10
 _SHOWN_DAYS = 7
-# The apostrophe that keeps a spreadsheet from running a zone's id as a formula.
-_DISARMED = r"^'(?=[=+\-@])"
 
 
 @dataclass(frozen=True)
@@ -32,6 +29,7 @@ class ServiceView:
     decision: Decision | None
     is_chosen_by_hand: bool  # whether the current model is not the one that `decision` left
     experiment: Experiment | None
+    next_hours: NextHours | None
     forecast: pd.DataFrame | None
     origin: ForecastOrigin | None
     files: list[str]
@@ -48,6 +46,7 @@ def describe_service(snapshot: Snapshot, service: str) -> ServiceView:
         decision=decision,
         is_chosen_by_hand=left not in (None, entry.current_model),
         experiment=read_experiment(snapshot, service),
+        next_hours=describe_next_hours(snapshot, service),
         forecast=_summarise_forecast(snapshot, service),
         origin=read_origin(snapshot, service),
         files=list_files(snapshot, service),
@@ -64,14 +63,9 @@ def _measure_coverage(snapshot: Snapshot, service: str) -> dict[int, list[float]
 
 def _summarise_forecast(snapshot: Snapshot, service: str) -> pd.DataFrame | None:
     """The first days across, and the busiest zones down."""
-    content = read_newest(snapshot, FORECASTS, service)
-    if content is None:
+    rows = read_newest_table(snapshot, FORECASTS, service, ["date"])
+    if rows is None:
         return None
-    rows = pd.read_csv(
-        io.BytesIO(content), dtype={"zone": str}, keep_default_na=False, parse_dates=["date"]
-    )
-    rows["zone"] = rows["zone"].str.replace(_DISARMED, "", regex=True)
     table = rows.pivot_table("forecast", "zone", "date", "sum").iloc[:, :_SHOWN_DAYS]
     busiest = table.loc[table.sum(axis=1).nlargest(_SHOWN_ZONES).index]
-    names = read_service_zones(snapshot, service).names
-    return busiest.rename(index={zone: named.name for zone, named in names.items()})
+    return busiest.rename(index=read_service_names(snapshot, service))
