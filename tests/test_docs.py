@@ -10,7 +10,8 @@ import pandas as pd
 import pytest
 
 import cabcast
-from tests.support.logs import simulate_log
+from tests.support.logs import between, save, simulate_log
+from tests.support.towns import simulate_trips
 
 CHECKOUT = Path(__file__).parents[1]
 PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
@@ -59,6 +60,18 @@ def examples(tmp_path_factory):
     return folder
 
 
+def set_up_planner(page):
+    """No store yet: a folder of trips, and the tables that the page shows."""
+    shutil.rmtree("cabcast-store")
+    log = simulate_trips("2024-01-08", "2024-03-06", per_day=200)
+    save(between(log, "2024-01-08", "2024-03-04"), Path("trips/log.csv"))
+    save(between(log, "2024-03-04", "2024-03-06"), Path("last-week.csv"))
+    days = pd.date_range("2024-01-08", "2024-03-10")
+    save(pd.DataFrame({"date": days, "rain_mm": days.day % 5 * 4}), Path("weather.csv"))
+    for name, table in zip(["depots", "rain", "cabs"], find_blocks(page, "csv"), strict=True):
+        Path(f"{name}.csv").write_text(table)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "page",
@@ -69,6 +82,8 @@ def test_the_examples_run(page, cli, examples):
     shutil.copytree(examples, ".", dirs_exist_ok=True)
     if ["demo"] in find_commands(page):
         shutil.rmtree("cabcast-store")
+    if page.name == "planning.md":
+        set_up_planner(page)
     for arguments in find_commands(page):
         cli(*arguments, stdin=Path("counts.csv").read_text())
     for code in find_blocks(page, "python"):

@@ -27,6 +27,7 @@ def test_the_demo_runs_from_a_wheel(tmp_path):
     run(UV, "pip", "install", "--python", tmp_path / "venv", *pins, wheel, folder=tmp_path)
     assert "simulated" in run(tmp_path / "venv" / "bin" / "cabcast", "demo", folder=tmp_path)
     assert "Central Station" in (tmp_path / "cabcast-demo" / "report.html").read_text()
+    assert "Airport to " in (tmp_path / "cabcast-demo" / "moves.html").read_text()
 
 
 def test_every_setting_of_a_host_reaches_the_airflow_container():

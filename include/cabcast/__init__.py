@@ -23,6 +23,8 @@ _HOMES = {
     "validate": "api.forecasting",
     "forecast": "api.forecasting",
     "roster": "api.planning",
+    "moves": "api.planning",
+    "replay": "api.planning",
     "report": "api.reports",
     "drivers": "api.screening",
     "classify": "api.screening",

@@ -1,9 +1,9 @@
 """`run` and `demo`: the whole way from files to a report."""
 
+import dataclasses
 import datetime as dt
 import logging
 import os
-from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
@@ -11,6 +11,7 @@ import pandas as pd
 
 from cabcast.api.city import configure
 from cabcast.api.forecasting import forecast, train, validate
+from cabcast.api.planning import moves, roster
 from cabcast.api.reports import report
 from cabcast.api.sources import ingest
 from cabcast.core.errors import CabcastError
@@ -25,12 +26,13 @@ from cabcast.tables.export import write_table
 log = logging.getLogger(__name__)
 
 DEMO_FOLDER = "cabcast-demo"
+DEMO_MOVES = "moves.html"
 
 _YEAR_DAYS = 365
 _HORIZONS = (1, 7, 91, 365)
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class RunResult:
     """`validation` is None where the history is too short to hold any days back."""
 
@@ -39,6 +41,8 @@ class RunResult:
     forecast: pd.DataFrame
     citywide: pd.DataFrame
     report: Path
+    roster: pd.DataFrame | None = None  # this and `moves` are the demo's alone
+    moves: pd.DataFrame | None = None
 
 
 def run(
@@ -86,7 +90,13 @@ def demo(folder: str | os.PathLike[str] = DEMO_FOLDER) -> RunResult:
     files = Path(folder) / "simulated-files"
     simulation.write_simulated_town(files, store.catalog().city.today() - dt.timedelta(1))
     [outcome] = run(store, files, service="simulated", engine="local", folder=folder)
-    return outcome
+    cabs = Path(folder) / "simulated_cabs.csv"
+    simulation.write_idle_cabs(cabs)
+    return dataclasses.replace(
+        outcome,
+        roster=roster(store, output=Path(folder) / "roster.xlsx"),
+        moves=moves(store, cabs, output=Path(folder) / DEMO_MOVES),
+    )
 
 
 def _run_service(

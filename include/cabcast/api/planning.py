@@ -1,4 +1,4 @@
-"""`roster`."""
+"""`roster`, `moves` and `replay`."""
 
 import logging
 import os
@@ -9,15 +9,26 @@ import pandas as pd
 
 from cabcast.api.forecasting import as_list
 from cabcast.core.dates import DateLike, parse_date
+from cabcast.core.errors import CabcastError
+from cabcast.core.zone_ids import sort_zones
+from cabcast.filesystem import locate
+from cabcast.forecasting.intraday.registry import load_intraday
 from cabcast.forecasting.registry import read_current_model
 from cabcast.forecasting.start import choose_start
+from cabcast.ingestion.discovery import Input
 from cabcast.ingestion.scenario import apply_scenario
+from cabcast.ingestion.trip_arrays import read_trips
 from cabcast.planning.areas import choose_areas
+from cabcast.planning.cabs import MAX_CABS, read_cabs
+from cabcast.planning.comparison import keep_later_trips, play_policies, tabulate_policies
+from cabcast.planning.dispatch import count_usual_pickups, expect_pickups, plan_moves
 from cabcast.planning.roster import plan_roster, read_cab_hours
 from cabcast.planning.settings import THREE_SHIFTS, RosterSettings
 from cabcast.planning.shifts import parse_shifts, require_hours
 from cabcast.planning.sums import AreaForecaster
+from cabcast.planning.travel import build_roads, find_travel
 from cabcast.store import StoreLike, open_store
+from cabcast.store.demand import list_zones
 from cabcast.store.history import read_history
 from cabcast.store.zone_books import read_service_zones
 from cabcast.tables import ReadOptions, TableSource
@@ -60,8 +71,9 @@ def roster(
     )
     require_hours(history)
     cab_hours = None if trip_minutes else store.read(lambda s: read_cab_hours(s, service))
-    names = {zone: named.name for zone, named in book.names.items()}
-    history = apply_scenario(history, as_list(scenario), options, names, city.timezone)
+    history = apply_scenario(
+        history, as_list(scenario), options, store.zone_names(service), city.timezone
+    )
     areas = choose_areas(by, history.zones, book.names, options, total=by is None)
     first_day = parse_date(start) or choose_start(history, city.today())
     forecaster = AreaForecaster(model, history, areas, spans, first_day, city.timezone)
@@ -77,4 +89,70 @@ def roster(
         write_table([table], Path(output))
     if output:
         log.info("Wrote %s", output)
+    return table
+
+
+def moves(
+    store: StoreLike,
+    cabs: TableSource,
+    *,
+    service: str | None = None,
+    options: ReadOptions | None = None,
+    output: Output = None,
+) -> pd.DataFrame:
+    """Where idle cabs should go now. `cabs` has zone and cabs, or a row for each cab.
+
+    An `output` that ends in .html gets the moves as arrows on the map.
+    """
+    store = open_store(store)
+    service, catalog = store.choose_service(service), store.catalog()
+    book, travel = store.read(lambda s: (read_service_zones(s, service), find_travel(s, service)))
+    known = [*store.read(lambda s: list_zones(s, service)), *(travel.zones if travel else ())]
+    rows = read_cabs(cabs, sort_zones([*known, *book.names]), book, options)
+    predictor = load_intraday(store, service)
+    zones = sort_zones([*known, *predictor.history.zones, *rows.zones])
+    roads = build_roads(zones, travel, book, count_usual_pickups(predictor.history, zones))
+    rates, now = expect_pickups(predictor, catalog.city.now())
+    table = plan_moves(roads, rows, rates, now, store.zone_names(service))
+    log.info("Send %d of the %d cabs", table["cabs"].sum(), rows.cabs.sum())
+    if output and Path(output).suffix.lower() == ".html":
+        from cabcast.reporting.moves import describe_moves, render_moves
+
+        view = describe_moves(table, book.load_shapes())
+        locate(output).write_bytes(render_moves(view, service, catalog.is_simulated).encode())
+    elif output:
+        write_table([table], Path(output))
+    if output:
+        log.info("Wrote %s", output)
+    return table
+
+
+def replay(
+    store: StoreLike,
+    trips: Input,
+    *,
+    cabs: int,
+    carry_over: bool = False,
+    service: str | None = None,
+    options: ReadOptions | None = None,
+) -> pd.DataFrame:
+    """What `moves` would have been worth on trips that follow the store's, beside two plain rules.
+
+    Each day starts with the cabs idle, spread like the usual pickups, unless they `carry_over`.
+    """
+    if not 1 <= cabs <= MAX_CABS:
+        raise CabcastError(f"--cabs must be from 1 to {MAX_CABS:,}, not {cabs}.")
+    store = open_store(store)
+    service, timezone = store.choose_service(service), store.catalog().city.timezone
+    book, travel = store.read(lambda s: (read_service_zones(s, service), find_travel(s, service)))
+    logged = read_trips(trips, options, service=service, timezone=timezone, shapes=book.geojson)
+    predictor = load_intraday(store, service)
+    later = keep_later_trips(logged, predictor.demand)
+    zones = sort_zones([*predictor.history.zones, *(travel.zones if travel else ()), *later.zones])
+    roads = build_roads(zones, travel, book, count_usual_pickups(predictor.history, zones))
+    table = tabulate_policies(play_policies(predictor, roads, later, cabs, carry_over), roads)
+    log.info(
+        "A log holds only the trips that were served, which are a floor on true demand. Read the "
+        "policies against each other, not as the share of callers that the fleet loses."
+    )
     return table

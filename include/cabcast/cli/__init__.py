@@ -26,6 +26,8 @@ _MODULES = {
     "validate": "forecasting",
     "forecast": "forecasting",
     "roster": "planning",
+    "moves": "planning",
+    "replay": "planning",
     "report": "reports",
     "drivers": "screening",
     "classify": "screening",

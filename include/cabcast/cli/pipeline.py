@@ -22,13 +22,14 @@ _FOLDER = click.Path(file_okay=False, path_type=Path)
     type=_FOLDER,
     default="cabcast-demo",
     show_default=True,
-    help="Gets the simulated files, a store of their own, the forecast and the report.",
+    help="Gets the simulated files, a store of their own, the forecast, the report and the plans.",
 )
 def demo(folder: Path) -> None:
     """Run the whole pipeline offline, on simulated trips."""
     from cabcast.api import pipeline
 
     _show(pipeline.demo(folder))
+    click.echo(f"Open the moves, as arrows on the map: {folder / pipeline.DEMO_MOVES}")
     click.echo(f"All of this is simulated. Explore it: cabcast --store {folder / 'store'} status")
 
 
@@ -57,4 +58,12 @@ def _show(outcome: "RunResult") -> None:
     click.echo(f"\nForecast pickups of {outcome.service}, all zones together")
     for day, pickups in outcome.citywide.set_index("date")["forecast"].items():
         click.echo(f"{day:%a %Y-%m-%d} {pickups:>10,.0f}")
+    if outcome.roster is not None:
+        click.echo("\nCabs needed on each shift")
+        cabs = outcome.roster.pivot(index="date", columns="shift", values="cabs")
+        click.echo(cabs.rename(index="{:%a %Y-%m-%d}".format).to_string(index_names=False))
+    if outcome.moves is not None:
+        click.echo("\nThe largest moves of idle cabs")
+        for move in outcome.moves.nlargest(5, "cabs").itertuples():
+            click.echo(f"{move.cabs:>3} from {move.from_name} to {move.to_name}")
     click.echo(f"\nOpen the report: {outcome.report}")

@@ -1,4 +1,4 @@
-"""`cabcast roster`."""
+"""`cabcast roster`, `moves` and `replay`."""
 
 from pathlib import Path
 from typing import Any
@@ -7,6 +7,7 @@ import click
 
 from cabcast.cli.options import (
     DATE,
+    TABLE_SUFFIXES,
     by_option,
     output_option,
     scenario_option,
@@ -54,3 +55,41 @@ def roster(store: str | None, output: Path | None, **options: Any) -> None:
     table = planning.roster(store, output=output, **options)
     if not output:
         show_table(table)
+
+
+@click.command()
+@click.argument("cabs")
+@reading_options("zone", "value", "decimal")
+@output_option(*TABLE_SUFFIXES, ".html")
+@service_option
+@store_option
+def moves(cabs: str, store: str | None, output: Path | None, **options: Any) -> None:
+    """Say where idle cabs should go now.
+
+    CABS is a table of zone and cabs, or has a row for each cab. As .html the moves are
+    arrows on the map.
+    """
+    from cabcast.api import planning
+
+    table = planning.moves(store, cabs, output=output, **options)
+    if not output:
+        show_table(table)
+
+
+@click.command()
+@click.argument("trips")
+@click.option("--cabs", type=int, required=True, help="The size of the fleet.")
+@click.option("--carry-over", is_flag=True, help="Leave the cabs where they are at midnight, too.")
+@reading_options("time", "zone", "date_order", "clock")
+@output_option()
+@service_option
+@store_option
+def replay(trips: str, store: str | None, output: Path | None, **options: Any) -> None:
+    """Show what `moves` would have been worth on later trips.
+
+    TRIPS is a log of days that follow the store's. Each day starts with all cabs idle,
+    spread like the usual pickups.
+    """
+    from cabcast.api import planning
+
+    show_table(planning.replay(store, trips, **options), output)

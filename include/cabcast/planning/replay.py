@@ -39,12 +39,13 @@ class StepOutcome:
 def play(
     requests: Requests, roads: Roads, spread: np.ndarray, policy: Policy, carry_over: bool = False
 ) -> Iterator[StepOutcome]:
-    """Each day starts with the cabs idle as in `spread`, or with `carry_over` only the first."""
-    zones, steps = len(roads.zones), requests.steps[-1] + 1
+    """From the first request to the last. Each day starts with the cabs idle as in `spread`, or
+    with `carry_over` only the first."""
+    zones, first, steps = len(roads.zones), requests.steps[0], requests.steps[-1] + 1
     bounds = np.searchsorted(requests.steps, np.arange(steps + 1))
     seen, random = np.zeros((steps, zones)), np.random.default_rng(0)
-    for step in range(steps):
-        if step == 0 or not (carry_over or step * STEP_SECONDS % DAY_SECONDS):
+    for step in range(first, steps):
+        if step == first or not (carry_over or step * STEP_SECONDS % DAY_SECONDS):
             # A row for each cab under way: its zone, when it is free there, and when it is due.
             idle, under_way = spread.copy(), np.empty((0, 3), np.int64)
         has_arrived = under_way[:, 1] <= step

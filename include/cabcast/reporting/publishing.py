@@ -25,8 +25,9 @@ from cabcast.reporting.report import render_report
 from cabcast.store import StoreLike, open_store
 from cabcast.store.artifacts import read_newest, save_artifact
 from cabcast.store.history import read_history
-from cabcast.store.side_tables import ZoneBook, read_zones
+from cabcast.store.side_tables import ZoneBook
 from cabcast.store.snapshot import Snapshot
+from cabcast.store.zone_books import read_service_zones
 
 log = logging.getLogger(__name__)
 
@@ -50,7 +51,7 @@ def _gather_briefing(snapshot: Snapshot, service: str) -> Briefing:
     catalog = snapshot.catalog
     model = read_current_model(snapshot, service)
     history = read_history(snapshot, service, hourly=True)
-    zones = read_zones(snapshot)
+    zones = read_service_zones(snapshot, service)
     validation = read_newest(snapshot, VALIDATIONS, service)
     today = catalog.city.today()
     start = choose_start(history, today)

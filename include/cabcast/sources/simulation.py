@@ -72,6 +72,12 @@ def write_simulated_town(folder: Path, last_day: dt.date, seed: int = 0) -> None
     _finish_trips(trips, random).to_parquet(folder / "simulated_trips.parquet", index=False)
 
 
+def write_idle_cabs(path: Path) -> None:
+    """They wait where trips have left them: at the airport, and among the outer homes."""
+    idle = {"Airport": 14, "Westgate": 8, "Seaview": 7, "Larch Grove": 6, "Orchard": 4}
+    pd.DataFrame(idle.items(), columns=["zone", "cabs"]).to_csv(path, index=False)
+
+
 def _simulate_weather(days: pd.DatetimeIndex, random: np.random.Generator) -> pd.DataFrame:
     size = len(days)
     mean_c = 12 - 12 * np.cos(2 * np.pi * (days.day_of_year.to_numpy() - 20) / 365)

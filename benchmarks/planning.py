@@ -1,0 +1,163 @@
+"""The figures of docs/planning.md: python -m benchmarks.planning [shifts roster replay speed]"""
+
+import statistics
+import sys
+import tempfile
+from pathlib import Path
+
+import duckdb
+import numpy as np
+import pandas as pd
+import shapely
+
+import cabcast
+from benchmarks.comparison import run_cabcast, run_command
+from benchmarks.real_data import DATA
+from cabcast.filesystem import locate
+from cabcast.planning.settings import THREE_SHIFTS, RosterSettings
+from cabcast.sources.zones.shapes import read_zone_shapes
+
+KEY = ["date", "shift", "zone"]
+BUSY = ["Manhattan", "Queens", "Brooklyn", "Bronx"]  # the other two have a trip every few days
+REPLAY_START = pd.Timestamp("2019-10-07")
+
+
+def load_green(store: Path) -> None:
+    zones = [DATA / "zones" / name for name in ("taxi_zone_lookup.csv", "taxi_zones.zip")]
+    cabcast.ingest(store, DATA / "green", DATA / "weather" / "central_park.csv", *zones)
+
+
+def count_green_shifts() -> pd.DataFrame:
+    """Each shift's pickups and the cabs that its busiest hour needed, from the files by SQL."""
+    shifts = duckdb.execute(
+        """with trips as (
+            select lpep_pickup_datetime - interval 6 hour as moved, Borough as zone,
+                epoch(lpep_dropoff_datetime - lpep_pickup_datetime) / 3600 as hours
+            from read_parquet(?, filename = true, union_by_name = true) as logs
+            join read_csv(?) on LocationID = PULocationID
+            where PULocationID < 264 and coalesce(total_amount, 0) >= 0
+              and contains(logs.filename, strftime(lpep_pickup_datetime, 'tripdata_%Y-%m'))
+        ), hours as (
+            select date_trunc('hour', moved) as moved, zone, count(*) as pickups,
+                sum(if(hours between 0 and 3, hours, 0)) / ? as needed
+            from trips group by all
+        )
+        select moved::date::timestamp as date, ?[1 + hour(moved) // 8] as shift, zone,
+            sum(pickups) as pickups, max(needed) as needed
+        from hours group by all""",
+        [
+            str(DATA / "green" / "*.parquet"),
+            str(DATA / "zones" / "taxi_zone_lookup.csv"),
+            RosterSettings.utilisation,
+            THREE_SHIFTS.split(","),
+        ],
+    ).df()
+    grid = shifts.set_index(KEY).unstack(KEY[1:]).fillna(0)
+    four_weeks = sum(grid.shift(7 * weeks) for weeks in range(1, 5)) / 4
+    return grid.stack(KEY[1:]).join(four_weeks.stack(KEY[1:]), rsuffix="_mean").fillna(0)
+
+
+def score_shifts(store: Path) -> pd.DataFrame:
+    load_green(store)
+    options = {"by": "borough", "shifts": THREE_SHIFTS}
+    rows = cabcast.validate(store, start="2023-01-01", horizons=[7], **options).forecasts
+    rows = rows.join(count_green_shifts(), on=KEY).fillna(0)
+    assert rows["actual"].eq(rows["pickups"]).all()
+    return pd.DataFrame(
+        {
+            "areas": name,
+            "cover80_pct": 100 * part["actual"].between(part["lo80"], part["hi80"]).mean(),
+            "cover95_pct": 100 * part["actual"].between(part["lo95"], part["hi95"]).mean(),
+            **{
+                label: 100 * (part[column] - part["actual"]).abs().sum() / part["actual"].sum()
+                for label, column in {"wape_pct": "forecast", "four_weeks": "pickups_mean"}.items()
+            },
+        }
+        for name, part in _split(rows)
+    )
+
+
+def score_roster(store: Path) -> pd.DataFrame:
+    """One model, and a roster for each week. The mean is padded with hindsight."""
+    load_green(store)
+    cabcast.train(store, until="2022-12-31")
+    weeks = pd.date_range("2023-01-01", periods=52, freq="7D")
+    rows = pd.concat(cabcast.roster(store, start=week.date(), by="borough") for week in weeks)
+    rows = rows.join(count_green_shifts()[["needed", "needed_mean"]], on=KEY).fillna(0)
+    scores = []
+    for name, part in _split(rows):
+        covered = (part["cabs"] >= part["needed"]).mean()
+        paddings = (np.ceil(factor * part["needed_mean"]) for factor in np.arange(1, 5, 0.002))
+        padded = next((p.sum() for p in paddings if (p >= part["needed"]).mean() >= covered), None)
+        scores.append((name, 100 * covered, part["cabs"].sum(), padded))
+    return pd.DataFrame(scores, columns=["areas", "covered_pct", "cabs", "padded_four_weeks"])
+
+
+def _split(rows: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
+    busy = rows[rows["zone"].isin(BUSY)]
+    return [("all", rows), ("the four busy", busy), *rows.groupby("zone")]
+
+
+def time_trips(trips: pd.DataFrame) -> pd.DataFrame:
+    """At 12 km/h, over 1.3 times the distance between the zones' centres."""
+    shapes = read_zone_shapes(locate(DATA / "zones" / "taxi_zones.zip"))
+    km = np.zeros(264, complex)
+    centres = shapely.get_coordinates(shapely.centroid(shapes.polygons))
+    km[list(map(int, shapes.zones))] = 111.2 * centres @ (np.cos(np.radians(40.75)), 1j)
+    seconds = 1.3 * np.abs(km[trips["zone"]] - km[trips["dropoff_zone"]]) / 12 * 3600
+    return trips.assign(dropoff_time=trips["pickup_time"] + seconds.clip(60).astype("m8[s]"))
+
+
+def simulate_manhattan() -> pd.DataFrame:
+    """Real flows by half hour, as trips at random times within it."""
+    flows = pd.read_parquet(DATA / "counts" / "manhattan_flows_2019.parquet")
+    trips = flows.loc[flows.index.repeat(flows["trips"]), ["time", "origin", "destination"]]
+    trips.columns = ["pickup_time", "zone", "dropoff_zone"]
+    trips["pickup_time"] += np.random.default_rng(0).integers(1800, size=len(trips)).astype("m8[s]")
+    return time_trips(trips.reset_index(drop=True))
+
+
+def score_replay(store: Path) -> pd.DataFrame:
+    trips = simulate_manhattan()
+    cabcast.configure(store, timezone="America/New_York", holidays="US-NY")
+    cabcast.ingest(store, trips[trips["pickup_time"] < REPLAY_START], service="simulated")
+    cabcast.train(store)
+    week = trips[trips["pickup_time"] >= REPLAY_START]
+    runs = [(5000, False), (5000, True), (4000, False), (6000, False)]
+    tables = {run: cabcast.replay(store, week, cabs=run[0], carry_over=run[1]) for run in runs}
+    return pd.concat(tables, names=["cabs", "carry_over"]).droplevel(-1).reset_index()
+
+
+def time_moves(store: Path) -> pd.DataFrame:
+    """Five simulated weeks up to now in TLC's 263 zones, and 1,500 idle cabs."""
+    random, now = np.random.default_rng(0), pd.Timestamp.now().floor("s")
+    sizes = random.lognormal(0, 1.3, 263)
+    starts, ends = 1 + random.choice(263, (2, 2_000_000), p=sizes / sizes.sum())
+    times = now - pd.to_timedelta(random.integers(35 * 86_400, size=len(starts)), "s")
+    trips = time_trips(pd.DataFrame({"pickup_time": times, "zone": starts, "dropoff_zone": ends}))
+    cabcast.ingest(store, trips, DATA / "zones" / "taxi_zones.zip", service="simulated")
+    cabcast.train(store)
+    cabs = store.parent / "cabs.csv"
+    pd.DataFrame({"zone": random.integers(1, 264, 1500)}).to_csv(cabs, index=False)
+    run_cabcast("--store", store, "moves", cabs)
+    commands = {
+        "moves": lambda: run_cabcast("--store", store, "moves", cabs),
+        "import pandas, pyarrow": lambda: run_command("-c", "import pandas, pyarrow"),
+    }
+    seconds = {
+        name: statistics.median(run()[0] for _ in range(5)) for name, run in commands.items()
+    }
+    return pd.DataFrame(seconds.items(), columns=["command", "seconds"])
+
+
+PARTS = {
+    "shifts": score_shifts,
+    "roster": score_roster,
+    "replay": score_replay,
+    "speed": time_moves,
+}
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or PARTS:
+        with tempfile.TemporaryDirectory() as scratch:
+            print(PARTS[part](Path(scratch, "store")).round(2).to_string(index=False), flush=True)

@@ -1,0 +1,109 @@
+"""Moves of idle cabs, as arrows on the map and as a list."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from cabcast.reporting.outlines import TOLERANCE, fit_label, frame, project, write_path
+from cabcast.reporting.page import render_page
+from cabcast.sources.zones.shapes import ZoneShapes
+
+_MOST_DRAWN = 60
+_MOST_LISTED = 15
+_FEWEST_FRAMED = 12
+# In SVG units, of which the map has 1,500.
+_WIDTHS = (5, 20)
+_HEAD = 2.4  # of an arrow's width
+_GAP = 16
+_BEND = 0.12  # keeps arrows between the same zones, or along one line, apart
+
+
+@dataclass(frozen=True)
+class Arrow:
+    shaft: str
+    head: str
+    width: float
+    title: str
+
+
+@dataclass(frozen=True)
+class MoveMap:
+    view: str
+    outlines: list[tuple[str, str]]  # a path, and whether the zone gives, takes or rests
+    labels: list[tuple[int, int, list[str]]]
+    arrows: list[Arrow]
+
+
+@dataclass(frozen=True)
+class MovesView:
+    cabs: int
+    count: int
+    largest: list[tuple[str, str, int, float]]  # from, to, cabs, minutes
+    map: MoveMap | None
+
+
+def describe_moves(table: pd.DataFrame, shapes: ZoneShapes | None) -> MovesView:
+    """`table` is as `moves` gives it."""
+    table = table.sort_values("cabs", ascending=False, kind="stable")
+    listed = table[["from_name", "to_name", "cabs", "minutes"]].head(_MOST_LISTED)
+    largest = list(listed.itertuples(index=False, name=None))
+    drawn = _draw(table, shapes) if shapes else None
+    return MovesView(int(table["cabs"].sum()), len(table), largest, drawn)
+
+
+def render_moves(view: MovesView, service: str, is_simulated: bool) -> str:
+    return render_page("moves.html", moves=view, service=service, is_simulated=is_simulated)
+
+
+def _draw(table: pd.DataFrame, shapes: ZoneShapes) -> MoveMap | None:
+    zones = pd.Index(shapes.zones)
+    ends = np.column_stack(
+        [zones.get_indexer(pd.Index(table[c], dtype=str)) for c in ("from_zone", "to_zone")]
+    )
+    drawn = np.flatnonzero((ends >= 0).all(axis=1))[:_MOST_DRAWN]
+    if not len(drawn):
+        return None
+    table, ends = table.iloc[drawn], ends[drawn]
+    distances = shapely.distance(
+        shapely.centroid(shapes.polygons),
+        shapely.union_all(shapely.envelope(shapes.polygons[ends])),
+    )
+    framed = np.union1d(ends, np.argsort(distances)[:_FEWEST_FRAMED])
+    flat = project(shapes.polygons, shapely.total_bounds(shapes.polygons[framed]))
+    view = frame(flat[framed])
+
+    roles = np.full(len(zones), "rests")
+    roles[ends[:, 0]], roles[ends[:, 1]] = "gives", "takes"
+    near = np.flatnonzero(
+        shapely.dwithin(
+            shapely.envelope(flat), shapely.box(*view[:2], *view[:2] + view[2:]), view[2:].max()
+        )
+    )
+    names = dict(zip(ends.ravel(), table[["from_name", "to_name"]].to_numpy().ravel(), strict=True))
+    labels = (fit_label(flat[zone], name) for zone, name in names.items())
+    points = shapely.get_coordinates(shapely.point_on_surface(flat[ends.ravel()])) @ (1, 1j)
+    widths = np.interp(np.sqrt(table["cabs"]), (1, np.sqrt(max(table["cabs"].max(), 6))), _WIDTHS)
+    titles = (f"{m.from_name} to {m.to_name}: {m.cabs}" for m in table.itertuples())
+    return MoveMap(
+        view=" ".join(map(str, view)),
+        outlines=[(write_path(flat[zone].simplify(TOLERANCE)), roles[zone]) for zone in near],
+        labels=[(label.x, label.y, label.lines) for label in labels if label],
+        arrows=list(map(_draw_arrow, points[::2], points[1::2], widths, titles)),
+    )
+
+
+def _draw_arrow(start: complex, end: complex, width: float, title: str) -> Arrow:
+    """Points are complex numbers, so that `1j` turns a direction by a right angle."""
+    bend = (start + end) / 2 + 1j * _BEND * (end - start)
+    heading = (end - bend) / max(abs(end - bend), 1e-9)
+    size = _HEAD * width + 12
+    tip = end - heading * min(_GAP, abs(end - start) / 8)
+    base = tip - heading * size
+
+    def spell(*points: complex) -> str:
+        return " ".join(f"{point.real:.0f} {point.imag:.0f}" for point in points)
+
+    corners = spell(tip, base + 0.45j * size * heading, base - 0.45j * size * heading)
+    return Arrow(f"M{spell(start)}Q{spell(bend, base)}", f"M{corners}z", round(width, 1), title)
