@@ -10,6 +10,8 @@ Then for each of them:
 3. **nowcast** writes the next four hours of every zone.
 4. **alerts** writes the zones whose pickups have left their usual band today or yesterday.
 
+Beside them, **moves** says where idle cabs should go, if the inbox holds a fresh `cabs.csv`.
+
 The results are under **Forecast** in the navigation.
 """
 
@@ -63,6 +65,14 @@ def alerts(service: str) -> None:
         nowcasting.publish_alerts(store, service)
 
 
+@task(retries=0, trigger_rule="all_done")
+def moves() -> None:
+    from cabcast.operations.moves import publish_moves
+
+    with working() as store:
+        publish_moves(store, open_shared_inbox())
+
+
 @task_group(group_id="service")
 def follow_service(service: str) -> Any:
     """A step that needs the nowcast goes here, after it, and into the list."""
@@ -72,7 +82,7 @@ def follow_service(service: str) -> Any:
 
 @dag(
     dag_id=settings.NOWCAST_DAG,
-    description="Ingest the inbox, and write the next hours and the alerts",
+    description="Ingest the inbox, and write the next hours, the alerts and the moves",
     doc_md=__doc__,
     schedule=CronFromStart(settings.read_nowcast_schedule(), settings.read_start()),
     allowed_run_types=NO_BACKFILL,
@@ -81,10 +91,10 @@ def follow_service(service: str) -> Any:
     **DAG_DEFAULTS,
 )
 def next_hours() -> None:
-    emptied, services = empty_inbox(), choose_services()
-    emptied >> services
+    emptied, services, moved = empty_inbox(), choose_services(), moves()
+    emptied >> [services, moved]
     steps: Any = follow_service.expand(service=services)
-    judge_by(emptied, services, *steps)
+    judge_by(emptied, services, moved, *steps)
 
 
 next_hours()

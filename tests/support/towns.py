@@ -1,7 +1,10 @@
 """Simulated roads, and trip logs with destinations."""
 
+import json
+
 import numpy as np
 import pandas as pd
+import shapely
 
 from cabcast.planning.roads import Roads
 from tests.support.logs import simulate_log
@@ -28,3 +31,17 @@ def simulate_trips(start, end, per_day=600, seed=0):
     apart = (log["zone"].map(MINUTES) - pd.Series(ends, log.index).map(MINUTES)).abs().clip(4)
     dropoffs = log["pickup_time"] + pd.to_timedelta(apart, "min")
     return log.assign(dropoff_zone=ends, dropoff_time=dropoffs, total=20)
+
+
+def draw_shapes(path):
+    names = {"north": "North", "south": "<b>South", "port": "=Port"}
+    features = [
+        {
+            "type": "Feature",
+            "properties": {"zone": zone, "name": name},
+            "geometry": shapely.box(place, 0, place + 1, 1).__geo_interface__,
+        }
+        for place, (zone, name) in enumerate(names.items())
+    ]
+    path.write_text(json.dumps({"type": "FeatureCollection", "features": features}))
+    return path

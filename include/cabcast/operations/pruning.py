@@ -12,6 +12,7 @@ FORECASTS = "forecasts"
 ZONE_TYPES = "zone-types"
 NOWCASTS = "nowcasts"
 ALERTS = "alerts"
+MOVES = "moves"
 
 KEPT_MODELS = 6
 KEPT_VERSIONS = {
@@ -21,6 +22,7 @@ KEPT_VERSIONS = {
     ZONE_TYPES: 12,
     NOWCASTS: 96,
     ALERTS: 4,
+    MOVES: 96,
 }
 
 

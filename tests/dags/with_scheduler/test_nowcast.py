@@ -6,6 +6,7 @@ import pytest
 import cabcast
 from cabcast.operations.settings import NOWCAST_DAG
 from tests.support.logs import between, save, simulate_log
+from tests.support.towns import simulate_trips
 
 pytestmark = pytest.mark.airflow
 
@@ -14,14 +15,17 @@ def test_a_fresh_fleet_gets_its_next_hours_and_a_late_one_costs_nothing(airflow)
     store, now = airflow.store, pd.Timestamp.now("UTC").tz_localize(None)
     start, earlier = now - pd.Timedelta(days=31), now - pd.Timedelta(hours=3)
     cabcast.configure(store, timezone="UTC")
-    logs = {"owls": simulate_log(start, now), "late": simulate_log("2024-01-01", "2024-02-01")}
+    logs = {"owls": simulate_trips(start, now), "late": simulate_log("2024-01-01", "2024-02-01")}
     for service, log in logs.items():
         cabcast.ingest(store, between(log, "2024-01-01", earlier), service=service)
         cabcast.train(store, service=service, workers=1, rounds=1)
     os.utime(save(between(logs["owls"], earlier, now), airflow.inbox / "owls/new.csv"), (0, 0))
+    save(pd.DataFrame({"zone": ["port"], "cabs": 9}), airflow.inbox / "owls/cabs.csv")
 
     tasks = airflow.finish(airflow.api.trigger(NOWCAST_DAG))
-    assert tasks["service.nowcast"] == tasks["service.alerts"] == "success"
+    assert tasks["service.nowcast"] == tasks["service.alerts"] == tasks["moves"] == "success"
+    [moves] = store.root.path.glob("moves/service=owls/*")
+    assert set(pd.read_csv(moves)["from_zone"]) == {"port"}
     [nowcast], [alerts] = (store.root.path.glob(f"{kind}/*/*") for kind in ("nowcasts", "alerts"))
     assert nowcast.parent.name == alerts.parent.name == "service=owls"
     assert pd.Timestamp(pd.read_csv(nowcast)["time"][0]) > now - pd.Timedelta(hours=1)

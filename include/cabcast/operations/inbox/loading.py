@@ -82,14 +82,13 @@ class _Emptying:
                 if not _is_files_fault(error, drop):
                     raise
                 return reword_for_inbox(str(error).replace(f"{folder}/", ""))
-            drop.move(drops.DONE, _stamp())
+            drop.move(drops.DONE, troubles.stamp())
         return None
 
     def set_aside(self, drop: Drop, reason: str) -> None:
         with self._holding_folder(drop):
-            if folder := drop.move(drops.SET_ASIDE, _stamp()):
-                (folder / troubles.WHY).write_bytes(f"{reason}\n".encode(errors="replace"))
-                _report(troubles.describe_set_aside(self.inbox, folder / drop.path.name, reason))
+            if problem := troubles.set_aside(self.inbox, drop, reason):
+                _report(problem)
 
     @contextmanager
     def _holding_folder(self, drop: Drop) -> Iterator[None]:
@@ -110,7 +109,3 @@ def _is_files_fault(error: Exception, drop: Drop) -> bool:
 
 def _report(problem: Problem) -> None:
     notify(f"{problem.subject} is not loaded. {problem.text}")
-
-
-def _stamp() -> str:
-    return dt.datetime.now(dt.UTC).strftime(troubles.STAMP)

@@ -34,6 +34,18 @@ def describe_waiting_folder(inbox: Location, folder: Location, error: Exception)
     return Problem(name_in(inbox, culprit), f"{cause}. The folder's files wait until it is mended.")
 
 
+def stamp() -> str:
+    return dt.datetime.now(dt.UTC).strftime(STAMP)
+
+
+def set_aside(inbox: Location, drop: drops.Drop, reason: str) -> Problem | None:
+    """None if the file was written again meanwhile, and so stays."""
+    if not (folder := drop.move(drops.SET_ASIDE, stamp())):
+        return None
+    (folder / WHY).write_bytes(f"{reason}\n".encode(errors="replace"))
+    return describe_set_aside(inbox, folder / drop.path.name, reason)
+
+
 def describe_set_aside(inbox: Location, file: Location, reason: str) -> Problem:
     """`file` is where it lies now, in FOLDER/_set-aside/STAMP."""
     since = None

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from cabcast.operations.pruning import ALERTS, FORECASTS, NOWCASTS, ZONE_TYPES
+from cabcast.operations.pruning import ALERTS, FORECASTS, MOVES, NOWCASTS, ZONE_TYPES
 from cabcast.reporting.publishing import REPORTS
 from cabcast.store import Store
 from cabcast.store.artifacts import list_versions, read_newest
@@ -18,6 +18,7 @@ KINDS = {
     "forecast.csv": FORECASTS,
     "nowcast.csv": NOWCASTS,
     "alerts.csv": ALERTS,
+    "moves.csv": MOVES,
     "zone-types.csv": ZONE_TYPES,
 }
 # The apostrophe that keeps a spreadsheet from running a zone's id or name as a formula.
@@ -40,7 +41,7 @@ def read_newest_table(
     content = read_newest(snapshot, kind, service)
     if content is None:
         return None
-    labels = {"zone": str, "name": str}
+    labels = {f"{end}{label}": str for end in ("", "from_", "to_") for label in ("zone", "name")}
     rows = pd.read_csv(io.BytesIO(content), dtype=labels, keep_default_na=False, parse_dates=times)
     return rows.replace(dict.fromkeys(labels, _DISARMED), "", regex=True)
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from cabcast.operations.airflow.page.files import list_files, read_newest_table
+from cabcast.operations.airflow.page.moves import NewestMoves, describe_newest_moves
 from cabcast.operations.airflow.page.next_hours import NextHours, describe_next_hours
 from cabcast.operations.daily import ForecastOrigin, read_origin
 from cabcast.operations.decisions import Decision, Experiment, read_decision, read_experiment
@@ -30,6 +31,7 @@ class ServiceView:
     is_chosen_by_hand: bool  # whether the current model is not the one that `decision` left
     experiment: Experiment | None
     next_hours: NextHours | None
+    moves: NewestMoves | None
     forecast: pd.DataFrame | None
     origin: ForecastOrigin | None
     files: list[str]
@@ -47,6 +49,7 @@ def describe_service(snapshot: Snapshot, service: str) -> ServiceView:
         is_chosen_by_hand=left not in (None, entry.current_model),
         experiment=read_experiment(snapshot, service),
         next_hours=describe_next_hours(snapshot, service),
+        moves=describe_newest_moves(snapshot, service),
         forecast=_summarise_forecast(snapshot, service),
         origin=read_origin(snapshot, service),
         files=list_files(snapshot, service),
