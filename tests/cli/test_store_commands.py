@@ -76,7 +76,7 @@ def test_a_fleets_store_assumes_no_city(cli):
         (["demand", "--from", "03/01/2024"], "2019-01-31"),
         (["demand", "--from", "2030-01-01"], "2024-03-01 to 2024-03-14"),
         (["demand", "--service", "green"], "fleet"),
-        (["demand", "--output", "out.xlsx"], ".parquet"),
+        (["demand", "--output", "out.pdf"], ".parquet"),
         (["--store", "elsewhere", "demand"], "cabcast ingest"),
         (["demand", "--store", "log.csv"], "not a folder"),
         (["weather"], "no weather"),

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 _CHUNK_ROWS = 16_384
 _QUIET_PICKUPS = 1.0
-_WEEKDAY_PRIOR_PICKUPS = 10
+_WEEKDAY_PRIOR_PICKUPS = 5
 _STD_TO_MEAN_ERROR = 0.8
 # A trend or a band far from the data must stay within belief. Both are in log pickups.
 _MOST_ABOVE_RECORD = 1.0

@@ -53,8 +53,8 @@ def test_dates_are_joined_to_their_hours(read, text):
 
 
 def test_an_unreadable_hour_is_named():
-    table = pd.DataFrame({"date": "2024-03-25", "hour": [23, 25], "value": 1})
-    with pytest.raises(CabcastError, match="'hour', row 2: '25' is not a time of day"):
+    table = pd.DataFrame({"date": "2024-03-25", "hour": [23, 75], "value": 1})
+    with pytest.raises(CabcastError, match="'hour', row 2: '75' is not a time of day"):
         read_series(table, None, None)
 
 
