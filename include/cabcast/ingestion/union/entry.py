@@ -4,20 +4,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from cabcast.core.clock import DAY_SECONDS
-from cabcast.core.errors import CabcastError
 from cabcast.core.zone_ids import sort_zones
 from cabcast.ingestion.arrival import Arrival
 from cabcast.ingestion.merge.result import TripLog
 from cabcast.ingestion.receipt import Outcome
 from cabcast.ingestion.revision import OnOverlap, Revision
 from cabcast.ingestion.union.assignment import choose_feed
+from cabcast.ingestion.union.doubts import explain_doubt, explain_extract
 from cabcast.ingestion.union.ids import keep_last_rows
 from cabcast.ingestion.union.matching import Certainty, Match, match_trips
-from cabcast.ingestion.union.pairing import NO_PAIRS, ZONE, describe, find_within
-from cabcast.ingestion.union.restatement import find_replaced, find_withdrawn
+from cabcast.ingestion.union.pairing import NO_PAIRS, ZONE, describe
+from cabcast.ingestion.union.restatement import find_replaced, find_withdrawn, is_extract
 from cabcast.store import spans
-from cabcast.store.catalog import Feed, Load
+from cabcast.store.catalog import Feed
 from cabcast.store.fact_writer import FactWriter
 from cabcast.store.records import Records, make_records, stamp
 
@@ -91,7 +90,7 @@ class _Entry:
             is_renamed = self._name and not self._feeds[number].is_named
             if len(match) < len(self._new) or is_wanted or is_renamed:
                 continue
-            ours, theirs = map(np.concatenate, zip(match.by_id, match.by_description, strict=True))
+            ours, theirs = match.pairs
             old = self._rows[number].select(theirs)
             is_whole = np.sum(self._stored.last_loads == old.last_loads[0]) == len(old)
             is_same = self._revision.compare(self._new.select(ours), old, match.are_ids_void).all()
@@ -127,10 +126,10 @@ class _Entry:
             if number != feed.number and not self._are_ids_sure:
                 match = _drop_corrections(match, new.select(free), rows)
             match = self._settle(match, feed, self._feeds[number])
-            ours, theirs = map(np.concatenate, zip(match.by_id, match.by_description, strict=True))
+            ours, theirs = match.pairs
             lost = self._find_lost(new.select(free[ours]), rows, theirs, number == feed.number)
-            if match.doubt and (match.certainty is Certainty.DOUBTFUL or not lost.any()):
-                raise _explain_doubt(revision.load, new, rows, match, self._feeds[number])
+            if match.doubt and (match.certainty <= Certainty.DOUBTFUL or not lost.any()):
+                raise explain_doubt(revision.load, new, rows, match, self._feeds[number])
             partners[free[ours]] = self._places[number][theirs]
             is_id_void[free[ours]] = match.are_ids_void
             withdrawn[self._places[number][lost]] = True
@@ -140,6 +139,8 @@ class _Entry:
     def _settle(self, match: Match, feed: Feed, other: Feed) -> Match:
         """Applies what the user says, or has said before, where the rows leave room."""
         said = None if self._on_overlap == "refuse" else self._on_overlap
+        if match.certainty is Certainty.DISGUISED and not said and other.answer != "replace":
+            return match  # That depots add up says nothing of trips that are written anew.
         apart = replace(match, by_description=NO_PAIRS, doubt="")
         if other is not feed and (said or feed.is_apart or other.is_apart):
             return replace(match, doubt="") if match.is_repeat else Match()
@@ -162,7 +163,11 @@ class _Entry:
         if self._on_overlap != "refuse" or not len(taken):
             return np.zeros(len(rows), bool)
         is_edited = bool(np.any(repeats.zone_codes != rows.zone_codes[taken]))
-        return find_withdrawn(self._new, rows, is_held, is_edited)
+        lost = find_withdrawn(self._new, rows, is_held, is_edited)
+        if is_extract(self._new, rows.select(lost)):
+            lacking = int(find_replaced(self._new, rows, is_held).sum())
+            raise explain_extract(self._revision.load, len(taken), lacking)
+        return lost
 
 
 def _drop_corrections(match: Match, new: Records, stored: Records) -> Match:
@@ -171,22 +176,3 @@ def _drop_corrections(match: Match, new: Records, stored: Records) -> Match:
     is_same = ours[match.by_id[0]] == theirs[match.by_id[1]]
     is_same &= 2 * is_same.sum() > len(is_same)
     return replace(match, by_id=(match.by_id[0][is_same], match.by_id[1][is_same]))
-
-
-def _explain_doubt(
-    load: Load, new: Records, stored: Records, match: Match, feed: Feed
-) -> CabcastError:
-    met = stored.select(find_within(stored, new))
-    is_held = np.isin(np.arange(len(stored)), np.r_[match.by_id[1], match.by_description[1]])
-    days = spans.round_to_days([(load.start, load.end)])
-    before = int(spans.contain(days, stored.times).sum())
-    replaced = len(match) + int(find_replaced(new, stored, is_held).sum())
-    shared = met.times if len(met) else stored.times[is_held]
-    extent = (int(shared.min()) // DAY_SECONDS * DAY_SECONDS, int(shared.max()) + 1)
-    return CabcastError(
-        f"{load.source}: {len(match):,} of its {len(new):,} rows look like trips that the feed "
-        f"{feed.name} has for {spans.describe_days(extent)}, but {match.doubt}, so the rows "
-        f"cannot tell. If they are other trips, use --add: the file's days then have "
-        f"{before + len(new) - len(match.by_id[0]):,}. If they are the same trips again, use "
-        f"--replace: {before + len(new) - replaced:,}. The answer is remembered for this feed."
-    )

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from cabcast.core.clock import HOUR_SECONDS
+from cabcast.core.clock import HOUR_SECONDS, SLOT_SECONDS
+from cabcast.core.trips import NO_TIME
 from cabcast.ingestion.union.pairing import (
     DROPOFF_ZONE,
     NO_PAIRS,
@@ -90,4 +91,9 @@ def _are_alike(first: Records, second: Records) -> np.ndarray:
     # Where all trips start in one zone, the same zone says nothing.
     is_telling = len(first) < _TELLING_TRIPS or not same_places.all() or np.ptp(apart) == 0
     is_telling = is_telling or len(np.unique(first.zone_codes)) > 1
-    return (apart == 0) | (same_places & is_telling & (apart <= _FARTHEST_CORRECTION))
+    # Nor do round times and durations, which many trips share.
+    same_end = (first.dropoff_times == second.dropoff_times) & (first.dropoff_times != NO_TIME)
+    same_end &= first.dropoff_times % SLOT_SECONDS > 0
+    same_length = (first.durations == second.durations) & (np.maximum(first.durations, 0) % 60 > 0)
+    is_near = same_length | (apart <= _FARTHEST_CORRECTION)
+    return (apart == 0) | same_end | (same_places & is_telling & is_near)

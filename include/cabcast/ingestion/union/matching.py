@@ -8,6 +8,7 @@ import numpy as np
 
 from cabcast.core.clock import DAY_SECONDS
 from cabcast.ingestion.union.ids import pair_ids
+from cabcast.ingestion.union.lookalikes import pair_renumbered, pair_rounded, pair_shifted
 from cabcast.ingestion.union.pairing import (
     BLANKS,
     DROPOFF_TIME,
@@ -15,6 +16,7 @@ from cabcast.ingestion.union.pairing import (
     NO_PAIRS,
     ZONE,
     Pairs,
+    count_met,
     describe,
     expect_pairs,
     find_grain,
@@ -23,6 +25,7 @@ from cabcast.ingestion.union.pairing import (
     is_beyond_chance,
     list_shared_fields,
     pair,
+    round_times,
 )
 from cabcast.store.records import Records
 
@@ -32,11 +35,14 @@ _TELLING_CELLS = 3
 _RARE_SHARE = 0.02  # of the rows, that chance pairs, for equal rows to be one trip
 _COINCIDENCE_SHARE = 0.05
 _MOST_SHARE = 0.8
+_TOLERATED_RISK = 0.01  # trips that a load may be expected to lose, and still not ask
+_EQUAL_ROWS = "different trips have equal rows in these logs"
 
 
 class Certainty(IntEnum):
     """How sure it is that equal rows are the same trips."""
 
+    DISGUISED = -1  # They are equal only but for their ids, their rounding or their clock.
     DOUBTFUL = 0
     LIKELY = 1
     EVIDENT = 2
@@ -55,6 +61,11 @@ class Match:
         return len(self.by_id[0]) + len(self.by_description[0])
 
     @property
+    def pairs(self) -> Pairs:
+        ours, theirs = map(np.concatenate, zip(self.by_id, self.by_description, strict=True))
+        return ours, theirs
+
+    @property
     def is_evident(self) -> bool:
         return bool(len(self.by_id[0]) or (len(self) and self.certainty is Certainty.EVIDENT))
 
@@ -69,14 +80,9 @@ def match_trips(new: Records, stored: Records, are_ids_sure: bool) -> Match:
     by_id = pair_ids(new, stored, are_ids_sure)
     if by_id is None:
         new = new.fill(ids=0)
-    found = Match(by_id or NO_PAIRS, met=_count_met(new, stored), are_ids_void=by_id is None)
+    found = Match(by_id or NO_PAIRS, met=count_met(new, stored), are_ids_void=by_id is None)
     for match in (_match_descriptions, _match_rough_trips, _match_moved_trips):
-        ours, theirs = (
-            np.delete(np.arange(len(rows)), np.r_[first, second])
-            for rows, first, second in zip(
-                (new, stored), found.by_id, found.by_description, strict=True
-            )
-        )
+        ours, theirs = _list_unpaired(new, stored, found)
         is_rough = stored.is_rough[theirs]
         theirs = theirs[is_rough if match is _match_rough_trips else ~is_rough]
         if not (len(ours) and len(theirs)):
@@ -95,33 +101,56 @@ def match_trips(new: Records, stored: Records, are_ids_sure: bool) -> Match:
             found = replace(
                 found, by_description=pairs, certainty=certainty, doubt=found.doubt or more.doubt
             )
-    return found
+    is_plain = len(found.by_description[0]) and found.certainty is Certainty.EVIDENT
+    return (
+        replace(found, doubt=_EQUAL_ROWS) if is_plain and _is_blurred(new, stored, found) else found
+    )
+
+
+def _list_unpaired(new: Records, stored: Records, found: Match) -> list[np.ndarray]:
+    return [
+        np.delete(np.arange(len(rows)), taken)
+        for rows, taken in zip((new, stored), found.pairs, strict=True)
+    ]
+
+
+def _is_blurred(new: Records, stored: Records, found: Match) -> bool:
+    """Where each log has trips of one time that the other lacks, equal rows may hide some."""
+    fields = [ZONE, *list_shared_fields(new, stored)]
+    if stored.is_rough.any() or not _has_twins(new, stored, fields):
+        return False
+    ours, theirs = _list_unpaired(new, stored, found)
+    return expect_pairs(new.select(ours), stored.select(theirs), fields) >= _TOLERATED_RISK
+
+
+def _has_twins(new: Records, stored: Records, fields: list[str]) -> bool:
+    """Whether times are rounded so far that one of the logs has equal rows."""
+    is_rounded = max(find_grain(new), find_grain(stored)) > 1
+    return is_rounded and any(has_repeats(describe(rows, fields)) for rows in (new, stored))
 
 
 def _match_descriptions(new: Records, stored: Records, known: int) -> Match:
     fields = [ZONE, *list_shared_fields(new, stored)]
     if new.ids.all() and stored.ids.all():
-        return Match() if known else _find_new_ids(new, stored, fields)
+        twins = NO_PAIRS if known else pair_renumbered(new, stored, fields)
+        return Match(NO_PAIRS, twins, Certainty.DISGUISED, "they have other ids")
     pairs = _pair_on_what_both_have(new, stored)
-    found, met = len(pairs[0]), _count_met(new, stored)
-    rounded = _pair_rounded(new, stored)
+    found, met = len(pairs[0]), count_met(new, stored)
+    rounded = pair_rounded(new, stored)
     if len(rounded[0]) >= max(found + _FEW_TRIPS, met / 2):
-        return Match(NO_PAIRS, rounded, Certainty.DOUBTFUL, "their times are rounded differently")
+        return Match(NO_PAIRS, rounded, Certainty.DISGUISED, "their times are rounded differently")
+    shifted, hours = pair_shifted(new, stored, fields) if 2 * found <= met else (NO_PAIRS, 0)
+    if len(shifted[0]) > 2 * found + known:
+        doubt = f"their times differ by {hours} h, as on another clock"
+        return Match(NO_PAIRS, shifted, Certainty.DISGUISED, doubt)
     if not found:
         return Match()
     chance = expect_pairs(new, stored, fields)
-    grain = max(find_grain(new), find_grain(stored))
-    repeats = any(has_repeats(describe(rows, fields)) for rows in (new, stored))
-    is_coarse = grain == DAY_SECONDS or (grain > 1 and repeats and chance > _RARE_SHARE * met)
-    doubt = "different trips have equal rows in these logs"
     if is_beyond_chance(found, chance, met) or _are_identical(new, stored, pairs):
-        # Where each log has trips that the other lacks, equal rows hide some of them.
-        added = new.select(np.delete(np.arange(len(new)), pairs[0]))
-        lacking = stored.select(np.delete(np.arange(len(stored)), pairs[1]))
-        is_blurred = grain > 1 and repeats and expect_pairs(added, lacking, fields) >= 0.5
-        return Match(NO_PAIRS, pairs, Certainty.EVIDENT, doubt * is_blurred)
-    if is_coarse:
-        return Match(NO_PAIRS, pairs, Certainty.DOUBTFUL, doubt)
+        return Match(NO_PAIRS, pairs, Certainty.EVIDENT)
+    is_by_day = DAY_SECONDS in (find_grain(new), find_grain(stored))
+    if is_by_day or (chance > _RARE_SHARE * met and _has_twins(new, stored, fields)):
+        return Match(NO_PAIRS, pairs, Certainty.DOUBTFUL, _EQUAL_ROWS)
     # Two exports that overlap at all share the last trip of one of them.
     is_seam = any(
         _find_ends(rows).argmax() in taken for rows, taken in zip((new, stored), pairs, strict=True)
@@ -132,10 +161,10 @@ def _match_descriptions(new: Records, stored: Records, known: int) -> Match:
 def _match_rough_trips(new: Records, stored: Records, _: int) -> Match:
     """Version 1 kept a trip's five minutes, or its day, and its zone."""
     early = np.flatnonzero(new.times < stored.arrived_by.max())
-    new = _round(new.select(early), int(stored.step_seconds.max()), 0)
-    stored = _round(stored, int(stored.step_seconds.max()), 0)
+    new = round_times(new.select(early), int(stored.step_seconds.max()), 0)
+    stored = round_times(stored, int(stored.step_seconds.max()), 0)
     ours, theirs = pair(describe(new, [ZONE]), describe(stored, [ZONE]))
-    pairs, met = (early[ours], theirs), _count_met(new, stored)
+    pairs, met = (early[ours], theirs), count_met(new, stored)
     if is_beyond_chance(len(ours), expect_pairs(new, stored, [ZONE]), met):
         return Match(NO_PAIRS, pairs, Certainty.EVIDENT)
     is_most = len(ours) >= _MOST_SHARE * find_within(stored, new).sum()
@@ -153,19 +182,8 @@ def _match_moved_trips(new: Records, stored: Records, known: int) -> Match:
     is_plain = known >= max(found, lacking - found) and (DROPOFF_TIME in fields or found >= lacking)
     if found and (is_many or is_plain):
         chance = expect_pairs(new, stored, fields)
-        if 2 * chance < found and is_beyond_chance(found, chance, _count_met(new, stored)):
+        if 2 * chance < found and is_beyond_chance(found, chance, count_met(new, stored)):
             return Match(NO_PAIRS, pairs, Certainty.EVIDENT)
-    return Match()
-
-
-def _find_new_ids(new: Records, stored: Records, fields: list[str]) -> Match:
-    """The same rows under other ids: an export that makes up its ids, or a twin of the fleet."""
-    pairs, met = pair(describe(new, fields), describe(stored, fields)), _count_met(new, stored)
-    found = len(pairs[0])
-    if found >= max(_TELLING_TRIPS, _MOST_SHARE * met) and is_beyond_chance(
-        found, expect_pairs(new, stored, fields), met
-    ):
-        return Match(NO_PAIRS, pairs, Certainty.DOUBTFUL, "they have other ids")
     return Match()
 
 
@@ -192,28 +210,6 @@ def _pair_on_what_both_have(new: Records, stored: Records) -> Pairs:
             partners[ours[found[0]]] = theirs[found[1]]
             is_taken[theirs[found[1]]] = True
     return np.flatnonzero(partners >= 0), partners[partners >= 0]
-
-
-def _pair_rounded(new: Records, stored: Records) -> Pairs:
-    """The most pairs that rounding the finer log's times, down or to the nearest, can give."""
-    grains = find_grain(new), find_grain(stored)
-    grain = max(grains)
-    if grains[0] == grains[1] or grain < 60:
-        return NO_PAIRS
-    fields = [ZONE, *(name for name in list_shared_fields(new, stored) if name != DROPOFF_TIME)]
-    readings = (
-        pair(*(describe(_round(rows, grain, half), fields) for rows in (new, stored)))
-        for half in (0, grain // 2)
-    )
-    return max(readings, key=lambda pairs: len(pairs[0]))
-
-
-def _round(rows: Records, grain: int, half: int) -> Records:
-    return rows.fill(times=(rows.times + half) // grain * grain)
-
-
-def _count_met(new: Records, stored: Records) -> int:
-    return int(min(find_within(new, stored).sum(), find_within(stored, new).sum()))
 
 
 def _are_identical(new: Records, stored: Records, pairs: Pairs) -> bool:

@@ -77,6 +77,15 @@ def find_within(rows: Records, log: Records) -> np.ndarray:
     return within
 
 
+def count_met(new: Records, stored: Records) -> int:
+    """The pairs if one log repeated all of the other where they meet in time."""
+    return int(min(find_within(new, stored).sum(), find_within(stored, new).sum()))
+
+
+def round_times(rows: Records, grain: int, half: int = 0) -> Records:
+    return rows.fill(times=(rows.times + half) // grain * grain)
+
+
 def expect_pairs(new: Records, stored: Records, fields: Sequence[str]) -> float:
     """The pairs that unrelated trips would make: the new ones, moved a little in time."""
     probes = np.flatnonzero(find_within(new, stored))
@@ -84,14 +93,22 @@ def expect_pairs(new: Records, stored: Records, fields: Sequence[str]) -> float:
         return 0.0
     grain = max(find_grain(new), find_grain(stored))
     shifts = grain * np.arange(1, np.clip(HOUR_SECONDS // grain, _FEWEST_SHIFTS, _MOST_SHIFTS) + 1)
-    stride = -(-len(probes) // _MOST_PROBES)
-    sample, shifts = probes[::stride], np.r_[shifts, -shifts]
+    paired, tried = probe(new, stored, fields, probes, np.r_[shifts, -shifts])
+    return len(probes) * (float(paired.sum() / tried.sum()) if tried.any() else 1.0)
+
+
+def probe(
+    new: Records, stored: Records, fields: Sequence[str], rows: np.ndarray, shifts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Moves a sample of the new `rows` by each of `shifts`, in seconds. Gives for each how many
+    find a partner, and how many land in the stored log's time."""
+    sample = rows[:: -(-len(rows) // _MOST_PROBES)]
     times = np.add.outer(new.times[sample], shifts)
     moved = np.add.outer(_number(describe(new, fields))[sample], shifts.astype(np.uint64))
-    moved = moved[(times >= stored.times.min()) & (times <= stored.times.max())]
     known = np.sort(_number(describe(stored, fields)))
+    is_tried = (times >= stored.times.min()) & (times <= stored.times.max())
     is_paired = known.take(known.searchsorted(moved), mode="clip") == moved
-    return len(probes) * (float(is_paired.mean()) if len(moved) else 1.0)
+    return (is_paired & is_tried).sum(axis=0), is_tried.sum(axis=0)
 
 
 def is_beyond_chance(pairs: int, expected: float, most: int) -> bool:

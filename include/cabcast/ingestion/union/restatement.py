@@ -4,7 +4,14 @@ import numpy as np
 
 from cabcast.core.clock import DAY_SECONDS, HOUR_SECONDS
 from cabcast.core.trips import LONGEST_TRIP_SECONDS
-from cabcast.ingestion.union.pairing import DROPOFF_TIME, find_within, list_shared_fields
+from cabcast.ingestion.union.pairing import (
+    DROPOFF_TIME,
+    VEHICLE,
+    ZONE,
+    find_within,
+    list_shared_fields,
+    round_times,
+)
 from cabcast.store.records import Records
 
 _FEW_TRIPS, _MANY_TRIPS = 3, 10
@@ -77,6 +84,14 @@ def find_replaced(new: Records, stored: Records, is_held: np.ndarray) -> np.ndar
     return lacking & (theirs >= start) if has_tail else lacking
 
 
+def is_extract(new: Records, lacking: Records) -> bool:
+    """Whether a file of another path lacks just whole zones or vehicles, as a filter would."""
+    if len(lacking) < _MANY_TRIPS or np.any(lacking.sources == new.sources[0]):
+        return False
+    fields = {ZONE, VEHICLE} & {ZONE, *list_shared_fields(new, lacking)}
+    return any(not np.isin(getattr(lacking, f), getattr(new, f)).any() for f in fields)
+
+
 def _find_restated(stored: Records, is_held: np.ndarray, is_met: np.ndarray) -> np.ndarray:
     """The trips of those loads that the file mostly repeats. Another depot's it does not."""
     _, loads = np.unique(stored.last_loads, return_inverse=True)
@@ -111,5 +126,4 @@ def _find_on_days(stored: Records, new: Records) -> np.ndarray:
 
 
 def _round_like(new: Records, stored: Records) -> Records:
-    step = stored.step_seconds[stored.is_rough].max(initial=1)
-    return new.fill(times=new.times // step * step)
+    return round_times(new, stored.step_seconds[stored.is_rough].max(initial=1))
