@@ -33,11 +33,19 @@ def read_row_groups(
 
 
 def pack_table(columns: Mapping[str, pa.Array]) -> bytes:
-    """Null marks and statistics, which double the work, are kept to where they serve."""
+    """Null marks, statistics and dictionaries, which cost time, are kept to where they serve."""
     fields = [pa.field(name, array.type, array.null_count > 0) for name, array in columns.items()]
     table, sink = pa.table(dict(columns), pa.schema(fields)), pa.BufferOutputStream()
     times = [field.name for field in fields if pa.types.is_temporal(field.type)]
-    pq.write_table(table, sink, compression="zstd", compression_level=1, write_statistics=times)
+    texts = [f.name for f in fields if pa.types.is_dictionary(f.type) or pa.types.is_string(f.type)]
+    pq.write_table(
+        table,
+        sink,
+        compression="zstd",
+        compression_level=1,
+        write_statistics=times,
+        use_dictionary=texts,
+    )
     return sink.getvalue().to_pybytes()
 
 
