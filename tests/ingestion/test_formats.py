@@ -70,8 +70,31 @@ def test_a_second_sheet_of_events_leaves_the_first(tmp_path):
     for sheet in sheets:
         cabcast.ingest(store, book, options=ReadOptions(sheet=sheet))
     assert [event.name for event in store.history("fleet").events] == ["Gigs", "Fairs"]
-    cabcast.remove(store, "events.xlsx")
-    assert store.history("fleet").events == ()
+    cabcast.remove(store, f"{book}/gigs")
+    assert [event.name for event in store.history("fleet").events] == ["Fairs"]
+
+
+def test_messages_name_a_zips_members_by_the_zip(tmp_path, caplog):
+    files = {"trips.csv": CSV, "more.csv": CSV, "notes.txt": "hello"}
+    cabcast.ingest(tmp_path / "store", save_zip(tmp_path / "all.zip", files))
+    assert "Passed over: all.zip/notes.txt has" in caplog.text
+
+
+def test_a_fleet_is_placed_in_its_own_shapes_beside_tlcs(tmp_path):
+    def draw(path, zone, name):
+        ring = [[8, 50], [9, 50], [9, 51], [8, 51], [8, 50]]
+        shape = {"type": "Polygon", "coordinates": [ring]}
+        feature = {"type": "Feature", "properties": {"id": zone, "name": name}, "geometry": shape}
+        path.write_bytes(msgspec.json.encode({"type": "FeatureCollection", "features": [feature]}))
+        return path
+
+    store = open_store(tmp_path / "store")
+    points = TRIPS[["pickup_time"]].assign(longitude=8.5, latitude=50.5)
+    cabcast.ingest(store, draw(tmp_path / "own.geojson", "quay", "Quay"))
+    cabcast.ingest(store, draw(tmp_path / "tlc.geojson", 1, "Newark Airport"))
+    cabcast.ingest(store, points, service="green")
+    cabcast.ingest(store, points, service="fleet")
+    assert [store.history(name).zones for name in ("green", "fleet")] == [("1",), ("quay",)]
 
 
 @pytest.mark.parametrize("form", ["workbook", "zip", "utf-16"])

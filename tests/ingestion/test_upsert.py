@@ -68,3 +68,18 @@ def test_citywide_counts_do_not_silently_add_to_zones(store):
     cabcast.ingest(store, count_table(10))
     with pytest.raises(CabcastError, match="--add"):
         cabcast.ingest(store, count_table(20, zones=[""]).drop(columns="zone"))
+
+
+@pytest.mark.parametrize(("name", "days"), [("west.csv", 10), ("east.csv", 9)])
+def test_add_adds_equal_counts_and_only_once(store, tmp_path, name, days):
+    cabcast.ingest(store, save(count_table(1), tmp_path / "east.csv"))
+    for _ in range(2):
+        cabcast.ingest(store, save(count_table(1, periods=days), tmp_path / name), add=True)
+    assert total(store) == 20 + 2 * days
+
+
+def test_an_added_table_that_grows_is_one_table(store, tmp_path):
+    for days in (10, 11):
+        for name, count in (("east.csv", 1), ("west.csv", 100)):
+            cabcast.ingest(store, save(count_table(count, periods=days), tmp_path / name), add=True)
+    assert total(store) == 22 * 101

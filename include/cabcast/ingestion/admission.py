@@ -8,7 +8,7 @@ from cabcast.core.zone_ids import sort_zones
 from cabcast.ingestion.arrival import Arrival, prepare_arrival
 from cabcast.ingestion.discovery import Source
 from cabcast.ingestion.editions import enter_summed, make_way
-from cabcast.ingestion.merge.plan import SourcePlan
+from cabcast.ingestion.merge.plan import MAX_KEYED_ROWS, SourcePlan
 from cabcast.ingestion.merge.result import MergeResult
 from cabcast.ingestion.receipt import Outcome, Receipt
 from cabcast.ingestion.repeats import is_incomplete, is_repeat, receive_repeat
@@ -31,6 +31,9 @@ class Admission:
 
     def admit(self, source: Source, plan: SourcePlan, counted: MergeResult) -> Receipt:
         writer, entry = self.writer, self.writer.entry
+        twin = writer.journal.find(source.originals)
+        if self._on_overlap == "add" and plan.is_count_table and twin and twin.source != plan.name:
+            source = source.set_apart(plan.name)  # Two depots may well have equal counts.
         arrival = prepare_arrival(
             counted, plan, source.originals, entry.loads_made + 1, writer.zones
         )
@@ -66,6 +69,12 @@ class Admission:
                 "%s: the zones %s look alike, and are kept apart. If a spreadsheet has made them "
                 "of one id, correct the file and ingest it again.",
                 *(load.source, " and ".join(twins)),
+            )
+        if arrival.is_long_log:
+            log.warning(
+                "%s has over %s rows, so only its sums are kept. Every row counts, even if another "
+                "has its id. To have each trip counted once, give the log in smaller files.",
+                *(load.source, f"{MAX_KEYED_ROWS:,}"),
             )
         writer.zones = sort_zones([*writer.zones, *arrival.facts.zones])
         return self._receive(arrival, plan, counted, outcome)

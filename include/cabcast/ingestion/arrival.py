@@ -37,6 +37,11 @@ class Arrival:
     is_step_evident: bool
 
     @property
+    def is_long_log(self) -> bool:
+        """Whether it is summed for its size alone."""
+        return bool(self.sums and not self.load.month)
+
+    @property
     def kind(self) -> FeedKind:
         if not self.load.is_count_table:
             return "trips"

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Self, TypeAlias
 
 import xxhash
 
@@ -49,6 +49,12 @@ class Source:
     files: tuple[Location, ...]
     originals: tuple[Original, ...]
     is_from_folder: bool = False  # found by a search, not named by the user
+
+    def set_apart(self, label: str) -> Self:
+        """As content of its own, and no repeat or new reading of the same bytes."""
+        mark = xxhash.xxh3_64_hexdigest(label.encode())
+        marked = (Original(o.name, o.size, o.fingerprint + mark) for o in self.originals)
+        return replace(self, originals=tuple(marked))
 
 
 def find_sources(given: Input, scratch: Path) -> list[Source]:

@@ -1,7 +1,7 @@
 """Loads that share no rows to compare: TLC's months, and trips beside counts."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from cabcast.core.clock import SLOT_SECONDS
 from cabcast.core.counts import Counts, concatenate_counts
 from cabcast.core.errors import CabcastError
 from cabcast.ingestion.arrival import Arrival
+from cabcast.ingestion.merge.plan import MAX_KEYED_ROWS
 from cabcast.ingestion.receipt import Outcome
 from cabcast.ingestion.revision import OnOverlap, Revision
 from cabcast.store import spans
@@ -16,9 +17,17 @@ from cabcast.store.catalog import Load, Span
 from cabcast.store.fact_writer import FactWriter
 from cabcast.store.feeds import find_pattern
 
-__all__ = ["OnOverlap", "enter_summed", "make_way"]
-
 _LATE_SHARE = 0.05  # so few trips in another load's time are ones that it had not seen yet
+
+
+@dataclass(frozen=True)
+class _Rival:
+    """A stored source that covers some of a new load's time."""
+
+    source: str
+    facts: Counts
+    step_seconds: int
+    is_long_log: bool = False  # summed for its size alone
 
 
 def enter_summed(
@@ -56,8 +65,8 @@ def make_way(writer: FactWriter, new: Arrival, on_overlap: OnOverlap) -> int:
     for old in writer.entry.summed_loads:
         if shared := spans.intersect(old.spans, new.load.spans):
             facts = writer.read_summed(old, shared)
-            lost = _contest(writer, new, on_overlap, old.source, facts, shared, old.step_seconds)
-            if lost:
+            rival = _Rival(old.source, facts, old.step_seconds, is_long_log=not old.month)
+            if lost := _contest(writer, new, on_overlap, rival, shared):
                 writer.cut_summed(old, _widen(shared, new.load.step_seconds))
                 removed += lost
     for feed in writer.entry.feeds:
@@ -68,8 +77,8 @@ def make_way(writer: FactWriter, new: Arrival, on_overlap: OnOverlap) -> int:
             records = revision.records
             is_own = records.is_live & (records.feeds == feed.number)
             step = int(records.step_seconds[is_own].max(initial=new.load.step_seconds))
-            facts = records.counts.select(is_own)
-            if lost := _contest(writer, new, on_overlap, feed.last_source, facts, shared, step):
+            rival = _Rival(feed.last_source, records.counts.select(is_own), step)
+            if lost := _contest(writer, new, on_overlap, rival, shared):
                 revision.write(
                     np.flatnonzero(is_own & spans.contain(_widen(shared, step), records.times))
                 )
@@ -78,36 +87,37 @@ def make_way(writer: FactWriter, new: Arrival, on_overlap: OnOverlap) -> int:
 
 
 def _contest(
-    writer: FactWriter,
-    new: Arrival,
-    on_overlap: OnOverlap,
-    source: str,
-    facts: Counts,
-    shared: list[Span],
-    step_seconds: int,
+    writer: FactWriter, new: Arrival, on_overlap: OnOverlap, rival: _Rival, shared: list[Span]
 ) -> int:
     """The pickups of another source that must go: none, unless the user says so."""
-    shared = _widen(shared, max(step_seconds, new.load.step_seconds))
+    shared = _widen(shared, max(rival.step_seconds, new.load.step_seconds))
     ours, theirs = (
-        int(c.pickups[spans.contain(shared, c.times)].sum()) for c in (new.facts, facts)
+        int(c.pickups[spans.contain(shared, c.times)].sum()) for c in (new.facts, rival.facts)
     )
-    is_seam = 2 * ours < new.facts.pickups.sum() and min(ours, theirs) <= _LATE_SHARE * max(
-        ours, theirs
-    )
-    names = {find_pattern(source), find_pattern(new.load.source)}
+    names = {find_pattern(rival.source), find_pattern(new.load.source)}
     is_added = any(names == set(map(find_pattern, pair)) for pair in writer.entry.side_by_side)
-    if is_seam or not theirs or is_added:
-        return 0
-    if on_overlap == "add":
-        writer.entry.side_by_side.append((source, new.load.source))
+    is_few = min(ours, theirs) <= _LATE_SHARE * max(ours, theirs)
+    is_seam = is_few and 2 * ours < new.facts.pickups.sum()
+    # Any of a long log's trips may be in the other too, whatever was so the last time.
+    is_long_log = rival.is_long_log or new.is_long_log
+    if not theirs or ((is_seam or is_added) and not is_long_log):
         return 0
     if on_overlap == "replace":
         return theirs
+    if on_overlap == "add":
+        if not is_long_log:
+            writer.entry.side_by_side.append((rival.source, new.load.source))
+        return 0
+    removal = f"`cabcast remove` {rival.source} and " * rival.is_long_log
+    way_out = (
+        f" If they share only some trips, {removal}give the log in files of under "
+        f"{MAX_KEYED_ROWS:,} rows, whose trips are kept and count once."
+    )
     raise CabcastError(
-        f"{new.load.source} and {source} both cover "
+        f"{new.load.source} and {rival.source} both cover "
         f"{spans.describe_days((shared[0][0], shared[-1][1]))}, and their rows cannot be compared. "
         f"If they hold different trips, use --add: that time then has {ours + theirs:,}. If this "
-        f"one takes the other's place, use --replace: {ours:,}."
+        f"one takes the other's place, use --replace: {ours:,}.{way_out * is_long_log}"
     )
 
 

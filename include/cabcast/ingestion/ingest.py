@@ -2,8 +2,6 @@
 
 import datetime as dt
 import logging
-import re
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -17,6 +15,7 @@ from cabcast.ingestion.arrival import describe_reading
 from cabcast.ingestion.discovery import Input, Source, find_sources
 from cabcast.ingestion.merge.plan import SourcePlan
 from cabcast.ingestion.merge.result import MergeResult
+from cabcast.ingestion.places import Shapes
 from cabcast.ingestion.reading import (
     Content,
     PassedOverError,
@@ -28,7 +27,8 @@ from cabcast.ingestion.receipt import Receipt, log_receipts
 from cabcast.ingestion.removal import drop_unused_copies
 from cabcast.ingestion.repeats import find_repeat
 from cabcast.ingestion.revision import OnOverlap
-from cabcast.ingestion.staging import choose_places, count_sources
+from cabcast.ingestion.scratch import open_scratch
+from cabcast.ingestion.staging import count_sources
 from cabcast.sources.holidays import list_holidays
 from cabcast.sources.weather.merge import overlay_weather
 from cabcast.store import Store, side_tables
@@ -56,14 +56,9 @@ def ingest_sources(
     ingestion = _Ingestion(store, engine, service, options or ReadOptions(), on_overlap, last_day)
     store.finish_interrupted_change()
     before = store.catalog()
-    with tempfile.TemporaryDirectory(prefix="cabcast-") as scratch:
+    with open_scratch() as scratch:
         try:
-            receipts = ingestion.run(inputs, Path(scratch))
-        except OutageError:
-            raise
-        except CabcastError as refusal:
-            # A frame, or a member of a zip, is read from a copy whose folder means nothing.
-            raise CabcastError(re.sub(rf"{re.escape(scratch)}/\w+/", "", str(refusal))) from None
+            receipts = ingestion.run(inputs, scratch)
         finally:
             summed = [load.originals for each in before.services.values() for load in each.loads]
             given = [source.originals for source, _ in ingestion.planned]
@@ -117,7 +112,8 @@ class _Ingestion:
         repeats = self.store.read(lambda snapshot: self._find_repeats(snapshot, shares))
         timezone, passed_over = self.store.catalog().city.timezone, []
         for (source, options), repeat in zip(shares, repeats, strict=True):
-            if repeat and self.on_overlap != "replace":
+            may_add = repeat and repeat.kind == "counts" and self.on_overlap == "add"
+            if repeat and not may_add and self.on_overlap != "replace":
                 self._receipts.append(repeat)
                 self._repeats.append(source)
                 continue
@@ -145,30 +141,30 @@ class _Ingestion:
         ]
 
     def _count(self) -> list[MergeResult]:
-        outlines, weather, holidays = self.store.read(self._gather_merge_inputs)
+        outlines = self.store.read(self._choose_outlines)
+        weather, holidays = self.store.read(self._gather_conditions)
         results = count_sources(
-            self.planned, self.store.root, self.engine, outlines, weather, holidays
+            self.planned, outlines, self.store.root, self.engine, weather, holidays
         )
         self._refusals += [str(result) for result in results if isinstance(result, CabcastError)]
         self._raise_refusals()
         return [result for result in results if isinstance(result, MergeResult)]
 
-    def _gather_merge_inputs(self, snapshot: Snapshot) -> tuple[bytes | None, Weather, Holidays]:
-        """Weather and shapes that came with the trips serve them as the stored ones do."""
+    def _choose_outlines(self, snapshot: Snapshot) -> list[bytes | None]:
+        """Each source's shapes. Those that came with it serve as the stored ones do."""
+        drawn = (c.side.outlines for c in reversed(self._contents) if c.side and c.side.outlines)
+        shapes = Shapes(snapshot, next(drawn, None))
+        self.planned = [(source, shapes.choose_places(plan)) for source, plan in self.planned]
+        return [shapes.find_outlines(plan) for _, plan in self.planned]
+
+    def _gather_conditions(self, snapshot: Snapshot) -> tuple[Weather, Holidays]:
         given = [content.side for content in self._contents if content.side]
         weather = overlay_weather([side_tables.read_weather(snapshot), *(c.weather for c in given)])
-        outlines = None
-        if any(file.roles.longitude for _, plan in self.planned for file in plan.files):
-            outlines = next((c.outlines for c in reversed(given) if c.outlines), None)
-            outlines = outlines or side_tables.read_zones(snapshot).geojson
-            self.planned = [
-                (s, choose_places(snapshot, plan, outlines)) for s, plan in self.planned
-            ]
         stored_city = snapshot.catalog.city
         city = choose_city(stored_city, [plan.service for _, plan in self.planned])
         if city.holidays and not stored_city.holidays:
-            return outlines, weather, list_holidays(city.holidays)
-        return outlines, weather, side_tables.read_holidays(snapshot)
+            return weather, list_holidays(city.holidays)
+        return weather, side_tables.read_holidays(snapshot)
 
     def _store_sides(self, change: Change) -> None:
         for content in self._contents:

@@ -6,8 +6,6 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import xxhash
-
 from cabcast.core.errors import CabcastError, OutageError
 from cabcast.filesystem import Location, locate
 from cabcast.ingestion.discovery import Source
@@ -16,7 +14,6 @@ from cabcast.ingestion.side_content import read_side_content
 from cabcast.sources.kinds import Kind, identify
 from cabcast.sources.trips.wide import is_wide, melt
 from cabcast.sources.weather.reading import is_weather
-from cabcast.store.catalog import Original
 from cabcast.store.side_sources import SideContent
 from cabcast.tables import ReadOptions, read_table
 from cabcast.tables.batches import read_batches
@@ -45,12 +42,10 @@ class Content:
 
 
 def mark_sheet(source: Source, sheet: str | None) -> Source:
-    """Each sheet of a workbook is content of its own, and no new reading of another."""
+    """A sheet that is asked for is a source of its own, named like a file in a folder."""
     if not (sheet and source.name.lower().endswith(_WORKBOOK_SUFFIXES)):
         return source
-    mark = xxhash.xxh3_64_hexdigest(fold(sheet).encode())
-    marked = (Original(o.name, o.size, o.fingerprint + mark) for o in source.originals)
-    return replace(source, originals=tuple(marked))
+    return replace(source.set_apart(fold(sheet)), name=f"{source.name}/{fold(sheet)}")
 
 
 def share_options(sources: Sequence[Source], options: ReadOptions) -> list[ReadOptions]:

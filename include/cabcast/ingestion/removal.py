@@ -110,4 +110,4 @@ def _find_source(
             )
         raise CabcastError(f"The store has no source {given!r}. `cabcast status` lists them.")
     choices = ", ".join(sorted(f"{name} ({owner})" if owner else name for name, owner in found))
-    raise CabcastError(f"{given!r} could be any of: {choices}. Give the whole path, or --service.")
+    raise CabcastError(f"{given!r} could be any of: {choices}. Give one of these, or --service.")

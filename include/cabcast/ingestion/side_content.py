@@ -11,7 +11,6 @@ from cabcast.sources.zones.names import read_zone_names
 from cabcast.store import side_tables
 from cabcast.store.side_sources import SideContent
 from cabcast.tables import ReadOptions, Table, read_table, roles
-from cabcast.tables.text import fold
 
 
 def read_side_content(
@@ -21,8 +20,7 @@ def read_side_content(
         return _read_shapes(file, options)
     table = (open_weather if kind is Kind.WEATHER else read_table)(file, options)
     content = _read_rows(table, kind, timezone)
-    sheet = fold(options.sheet) if options.sheet and table.is_workbook else None
-    return replace(content, sheet=sheet, columns=table.taken, left_out=table.left_out)
+    return replace(content, columns=table.taken, left_out=table.left_out)
 
 
 def _read_rows(table: Table, kind: Kind, timezone: str | None) -> SideContent:

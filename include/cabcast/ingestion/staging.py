@@ -16,8 +16,6 @@ from cabcast.ingestion.merge.plan import FilePlan, SourcePlan
 from cabcast.ingestion.merge.result import MergeResult
 from cabcast.sources.trips.tlc import tell_service
 from cabcast.store import paths
-from cabcast.store.demand import list_zones
-from cabcast.store.snapshot import Snapshot
 
 # An engine holds every map's output until the reduces, so years of files take several jobs.
 _SPLITS_PER_JOB = 64
@@ -30,45 +28,32 @@ def name_source(plan: SourcePlan) -> str:
     return f"{tell_service(posixpath.basename(plan.name), ())}_tripdata_{plan.month}"
 
 
-def choose_places(snapshot: Snapshot, plan: SourcePlan, outlines: bytes | None) -> SourcePlan:
-    """A log with stands and coordinates keeps to the kind of zones that its service has."""
-    has_both = any(file.roles.zone and file.roles.longitude for file in plan.files)
-    if not (has_both and outlines and plan.service in snapshot.catalog.list_services()):
-        return plan.choose_places(outlines is not None)
-    from cabcast.sources.zones.shapes import ZoneShapes
-
-    stored = set(list_zones(snapshot, plan.service))
-    drawn = stored.intersection(ZoneShapes.from_bytes(outlines).zones)
-    return plan.choose_places(2 * len(drawn) > len(stored))
-
-
 def count_sources(
     planned: Sequence[tuple[Source, SourcePlan]],
+    outlines: Sequence[bytes | None],
     root: Location,
     engine: Engine,
-    outlines: bytes | None,
     weather: Weather,
     holidays: Holidays,
 ) -> list[MergeResult | CabcastError]:
+    """`outlines` has the shapes of each source."""
     sizes = [sum(file.size for file in source.originals) for source, _ in planned]
     with engine.scratch() as scratch:
         home = root if engine.can_read(root) else scratch
         plans = [_bring_within_reach(source, plan, home, engine) for source, plan in planned]
-        shapes = scratch / "shapes.geojson"
-        if outlines:
-            shapes.write_bytes(outlines)
-        return [
-            result
-            for batch in _batch(plans, sizes, _SPLITS_PER_JOB * engine.split_bytes)
-            for result in merge(batch, engine, str(shapes) if outlines else None, weather, holidays)
-        ]
-
-
-def _batch(plans: list[SourcePlan], sizes: list[int], job_bytes: int) -> list[list[SourcePlan]]:
-    jobs: dict[int, list[SourcePlan]] = {}
-    for plan, bytes_so_far in zip(plans, itertools.accumulate(sizes), strict=True):
-        jobs.setdefault(bytes_so_far // job_bytes, []).append(plan)
-    return list(jobs.values())
+        jobs: dict[tuple[int, bytes | None], list[int]] = {}
+        for place, bytes_so_far in enumerate(itertools.accumulate(sizes)):
+            batch = bytes_so_far // (_SPLITS_PER_JOB * engine.split_bytes)
+            jobs.setdefault((batch, outlines[place]), []).append(place)
+        results: dict[int, MergeResult | CabcastError] = {}
+        for number, ((_, drawn), places) in enumerate(jobs.items()):
+            shapes = scratch / f"shapes-{number}.geojson"
+            if drawn:
+                shapes.write_bytes(drawn)
+            url = str(shapes) if drawn else None
+            merged = merge([plans[place] for place in places], engine, url, weather, holidays)
+            results.update(zip(places, merged, strict=True))
+        return [results[place] for place in range(len(plans))]
 
 
 def _bring_within_reach(

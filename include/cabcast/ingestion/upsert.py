@@ -25,8 +25,7 @@ from cabcast.store import spans
 from cabcast.store.catalog import Feed, Load
 from cabcast.store.fact_writer import FactWriter
 from cabcast.store.feeds import add_feed
-from cabcast.store.records import Records, hash_source, make_records, stamp
-from cabcast.tables.text import fold
+from cabcast.store.records import Records, make_records, stamp
 
 _SAME_SHARE, _TELLING_CELLS = 0.8, 10
 
@@ -62,7 +61,6 @@ def enter_counts(writer: FactWriter, arrival: Arrival, on_overlap: OnOverlap) ->
     if arrival.blanks:
         parts.append(make_records(arrival.blanks.sum_by(load.step_seconds)).fill(pickups=BLANK))
     new = stamp(concatenate(parts), load).fill(is_rough=not arrival.is_step_evident)
-    new = new.fill(sources=hash_source(load.source + fold(arrival.options.sheet or "")))
     zones = sort_zones([*revision.records.zones, *new.zones])
     new = new.select(spans.contain(revision.window, new.times)).recode(zones)
     stored = revision.records.recode(zones)
@@ -153,12 +151,17 @@ def _choose_feed(
         (f for f in kin if f not in busy), key=lambda f: f.is_apart != (on_overlap == "add")
     )
     if on_overlap == "add":
-        # A growing table that is added every day is still one table.
-        own = [met.feed for met in repeats if np.all(stored.sources[met.theirs] == new.sources[0])]
+        # A growing table that came with --add, and does so every day, is still one table.
+        own = [
+            met.feed
+            for met in repeats
+            if (met.feed.is_apart or met.feed.answer == "add")
+            and np.all(stored.sources[met.theirs] == new.sources[0])
+        ]
         if own or free:
             return (own + free)[0], True
         feed = add_feed(entry, arrival.kind, load.source)
-        feed.is_apart = bool(busy)
+        feed.is_apart, feed.answer = bool(busy), "add"
         return feed, True
     rivals = [met for met in meetings if met.feed in kin] or meetings
     if (

@@ -13,13 +13,14 @@ from cabcast.sources.trips.wide import is_wide
 from cabcast.sources.weather.reading import is_weather, is_weather_file
 from cabcast.sources.zones.names import is_zone_names
 from cabcast.tables import ReadOptions, Table, TableSource, read_table
-from cabcast.tables.opening import detect_format
+from cabcast.tables.archives import open_archive
+from cabcast.tables.opening import ZIP, detect_format
 from cabcast.tables.roles import PICKUP_TIME
 from cabcast.tables.text import fold, list_columns
 
 _SHAPEFILE = b"\x00\x00\x27\x0a"
 _GEOJSON = re.compile(rb'(?s)(\xef\xbb\xbf)?\s*\{.*"(Feature|FeatureCollection|features)"')
-_ZIPPED_SHAPEFILE = re.compile(rb"(?is)PK\x01\x02.{42}[^\0]+?\.(shp|shx|dbf|prj)")
+_SHAPEFILE_PARTS = (".shp", ".shx", ".dbf", ".prj")
 _PEEK_BYTES = 1 << 14
 _TRIP_WORDS = re.compile(
     "(?i)pick.?up|drop.?off|trip|ride|journey|booking|passenger|pax|customer|driver|distance|"
@@ -45,28 +46,32 @@ def identify(source: TableSource, options: ReadOptions) -> Kind:
     if isinstance(source, str | os.PathLike | Location) and (kind := _peek(locate(source))):
         return kind
     table = read_table(source, options)
-    tests = {Kind.WEATHER: is_weather, Kind.EVENTS: is_events, Kind.ZONE_NAMES: is_zone_names}
-    other = next((kind for kind, test in tests.items() if test(table.columns)), None)
     try:
         roles = find_trip_columns(table.columns, options, table.name)
     except CabcastError as refusal:
-        if other:
+        if other := _find_other_kind(table):
             return other
         with suppress(CabcastError):
             if is_wide(table):
                 return Kind.COUNTS
         raise _add_other_kinds(refusal, table) from None
-    if roles.count and (roles.zone or other is not Kind.EVENTS):
-        return Kind.COUNTS
+    if roles.count:
+        is_event_list = not roles.zone and _find_other_kind(table) is Kind.EVENTS
+        if not is_event_list:
+            return Kind.COUNTS
+    if re.search("pickup|trip|ride", f"{roles.time} {roles.clock}".lower()):
+        return Kind.TRIPS
     # An events table has a date and a zone too, and a weather file a date and coordinates.
-    is_evident = re.search("pickup|trip|ride", f"{roles.time} {roles.clock}".lower()) or (
-        other is Kind.WEATHER and roles.zone and roles.total
-    )
-    if other and not is_evident:
-        return other
-    if not (is_evident or options.time):
+    if other := _find_other_kind(table):
+        return Kind.TRIPS if other is Kind.WEATHER and roles.zone and roles.total else other
+    if not options.time:
         _require_signs_of_trips(table, roles)
     return Kind.TRIPS
+
+
+def _find_other_kind(table: Table) -> Kind | None:
+    tests = {Kind.WEATHER: is_weather, Kind.EVENTS: is_events, Kind.ZONE_NAMES: is_zone_names}
+    return next((kind for kind, test in tests.items() if test(table.columns)), None)
 
 
 def _require_signs_of_trips(table: Table, roles: TripColumns) -> None:
@@ -95,13 +100,12 @@ def _add_other_kinds(refusal: CabcastError, table: Table) -> CabcastError:
 
 def _peek(file: Location) -> Kind | None:
     """The kinds that are not tables."""
-    detect_format(file)  # refuses what is no file
+    if detect_format(file) == ZIP:
+        with open_archive(file, str(file)) as archive:
+            if any(name.lower().endswith(_SHAPEFILE_PARTS) for name in archive.namelist()):
+                return Kind.ZONE_SHAPES
     with file.open() as stream:
         start = stream.read(_PEEK_BYTES)
-        if start.startswith(b"PK\x03\x04"):  # a zip lists its files at its end
-            stream.seek(max(0, file.size() - _PEEK_BYTES))
-            if _ZIPPED_SHAPEFILE.search(stream.read()):
-                return Kind.ZONE_SHAPES
     if is_weather_file(file):
         return Kind.WEATHER
     return Kind.ZONE_SHAPES if start.startswith(_SHAPEFILE) or _GEOJSON.match(start) else None

@@ -76,15 +76,11 @@ def make_records(rows: Columns) -> Records:
 NO_RECORDS = make_records(NO_COUNTS)
 
 
-def hash_source(source: str) -> int:
-    return xxhash.xxh3_64_intdigest(source.encode())
-
-
 def stamp(records: Records, load: Load) -> Records:
     """As one load's rows, each with a key of its own."""
     return records.fill(
         keys=(load.number << 32) + np.arange(len(records)),
-        sources=hash_source(load.source),
+        sources=xxhash.xxh3_64_intdigest(load.source.encode()),
         first_loads=load.number,
         last_loads=load.number,
         arrived_by=load.end,

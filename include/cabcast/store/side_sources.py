@@ -24,7 +24,6 @@ class SideContent:
     outlines: bytes = b""
     weather: Weather = field(default_factory=Weather)
     covariates: Sequence[CovariateCells] = ()
-    sheet: str | None = None  # Each sheet of a workbook has editions of its own.
     columns: dict[str, str] = field(default_factory=dict)  # the column taken for each role
     left_out: tuple[str, ...] = ()  # the file's other columns
 
@@ -38,7 +37,7 @@ def put_side_source(
     replace: bool,
 ) -> None:
     """A new edition replaces the source's old one, but weather and covariates merge with it."""
-    path = paths.side_table(content.kind, f"{source}#{content.sheet}" if content.sheet else source)
+    path = paths.side_table(content.kind, source)
     table, rows = content.table, content.rows
     if content.kind == "weather":
         stored = side_tables.read_weather(change)

@@ -12,10 +12,10 @@ from cabcast.core.errors import CabcastError, OutageError
 from cabcast.engine import Engine, LocalEngine, choose_engine
 from cabcast.filesystem import Location
 from cabcast.ingestion.discovery import find_sources
-from cabcast.ingestion.editions import OnOverlap
 from cabcast.ingestion.fetching import weather
 from cabcast.ingestion.fetching.editions import Edition, find_load, read_editions, record_edition
 from cabcast.ingestion.ingest import ingest_sources
+from cabcast.ingestion.revision import OnOverlap
 from cabcast.sources.downloads import tlc
 from cabcast.sources.downloads.months import TripMonth
 from cabcast.sources.downloads.remote import RemoteFile, find_offline_folder

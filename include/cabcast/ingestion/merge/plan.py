@@ -10,19 +10,26 @@ import pyarrow.compute as pc
 
 from cabcast.core.clock import DAY_SECONDS
 from cabcast.core.errors import CabcastError
-from cabcast.core.limits import MAX_KEYED_BYTES, PACKING_RATIO
 from cabcast.filesystem import Location
-from cabcast.ingestion.merge.samples import check_hours, guess_decimal, holds_clocks, read_sample
+from cabcast.ingestion.merge.samples import (
+    check_hours,
+    estimate_rows,
+    guess_decimal,
+    holds_clocks,
+    read_sample,
+)
 from cabcast.sources.trips.columns import TripColumns, find_trip_columns
 from cabcast.sources.trips.tlc import TLC_SERVICES, TLC_TIMEZONE, tell_month, tell_service
 from cabcast.tables.arrow import to_numpy
 from cabcast.tables.batches import read_batches
 from cabcast.tables.date_order import DateClues, settle_order
 from cabcast.tables.layout import Layout, find_layout
-from cabcast.tables.opening import PLAIN
 from cabcast.tables.options import DATE_ORDERS, POINT, ReadOptions
 from cabcast.tables.spellings import read_date
 from cabcast.tables.times import UNREADABLE, parse_times
+
+# A longer log is summed as it streams by, like a TLC month, and keeps no trips.
+MAX_KEYED_ROWS = 15_000_000
 
 
 @dataclass(frozen=True)
@@ -84,9 +91,9 @@ def describe_source(
     timezone = timezone or (TLC_TIMEZONE if service in TLC_SERVICES else None)
     if not options.clock:
         check_hours(plans[0].layout, plans[0].roles.time, timezone)
-    is_plain = plans[0].layout.format == PLAIN
-    size = sum(file.size() for file in files) * (1 if is_plain else PACKING_RATIO)
-    is_summed = not plans[0].roles.count and (month is not None or size > MAX_KEYED_BYTES)
+    is_summed = not plans[0].roles.count and (
+        month is not None or sum(estimate_rows(plan.layout) for plan in plans) > MAX_KEYED_ROWS
+    )
     if is_summed:
         unkeyed = (replace(plan.roles, id=None, vehicle=None, depot=None) for plan in plans)
         plans = tuple(replace(p, roles=r) for p, r in zip(plans, unkeyed, strict=True))

@@ -1,6 +1,7 @@
 """What a file's first rows settle for all of its splits."""
 
 import re
+import zlib
 from collections.abc import Sequence
 
 import numpy as np
@@ -14,12 +15,12 @@ from cabcast.tables.arrow import factorize, is_text
 from cabcast.tables.batches import read_batches
 from cabcast.tables.layout import Layout
 from cabcast.tables.numbers import choose_decimal, parse_numbers
-from cabcast.tables.opening import PARQUET
+from cabcast.tables.opening import PARQUET, PLAIN, WORKBOOK
 from cabcast.tables.options import COMMA, POINT
 from cabcast.tables.parquet import open_parquet
 from cabcast.tables.times import parse_times
 
-_SAMPLE_ROWS = 2000
+_SAMPLE_ROWS, _SAMPLE_BYTES = 2000, 1 << 16
 _CLOCK = re.compile(r"(?i)\s*\d\d?:\d\d[\d:.,]*\s*([ap]m)?\s*")
 _AGREEING_SHARE = 0.9
 
@@ -32,6 +33,20 @@ def read_sample(layout: Layout, columns: Sequence[str]) -> dict[str, pa.Array]:
         typed = (pa.types.is_timestamp, pa.types.is_floating)
         columns = [name for name in columns if not any(test(types[name]) for test in typed)]
     return _read_first_rows(layout, columns) if columns else {}
+
+
+def estimate_rows(layout: Layout) -> int:
+    """By how the start of the text packs. A workbook, which holds a million at most, gets 0."""
+    file = locate(layout.url)
+    if layout.format == PARQUET:
+        with open_parquet(file, layout.name) as parquet:
+            return int(parquet.metadata.num_rows)
+    if layout.format == WORKBOOK:
+        return 0
+    with layout.open_text() as stream:
+        text = stream.read(_SAMPLE_BYTES)
+    stored = text if layout.format == PLAIN else zlib.compress(text)
+    return file.size() * text.count(layout.line_end.encode()) // len(stored)
 
 
 def holds_clocks(column: pa.Array) -> bool:
