@@ -15,7 +15,7 @@ from cabcast.ingestion.arrival import describe_reading
 from cabcast.ingestion.discovery import Input, Source, find_sources
 from cabcast.ingestion.merge.plan import SourcePlan
 from cabcast.ingestion.merge.result import MergeResult
-from cabcast.ingestion.places import Shapes
+from cabcast.ingestion.places import ShapeFinder
 from cabcast.ingestion.reading import (
     Content,
     PassedOverError,
@@ -153,7 +153,7 @@ class _Ingestion:
     def _choose_outlines(self, snapshot: Snapshot) -> list[bytes | None]:
         """Each source's shapes. Those that came with it serve as the stored ones do."""
         drawn = (c.side.outlines for c in reversed(self._contents) if c.side and c.side.outlines)
-        shapes = Shapes(snapshot, next(drawn, None))
+        shapes = ShapeFinder(snapshot, next(drawn, None))
         self.planned = [(source, shapes.choose_places(plan)) for source, plan in self.planned]
         return [shapes.find_outlines(plan) for _, plan in self.planned]
 

@@ -13,7 +13,7 @@ from cabcast.store.snapshot import Snapshot
 from cabcast.store.zone_books import read_service_zones
 
 
-class Shapes:
+class ShapeFinder:
     """Those `given` with the logs, or else the stored ones of each log's service."""
 
     def __init__(self, snapshot: Snapshot, given: bytes | None) -> None:

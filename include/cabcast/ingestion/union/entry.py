@@ -70,8 +70,8 @@ class _Entry:
         self._are_ids_sure = sure
         stored = self._stored
         is_near = spans.contain(revision.window, stored.times)
-        if not new.is_numbered.any():
-            is_near |= np.isin(stored.ids, new.ids[new.ids > 0])
+        if not (new.is_numbered.any() or is_near.all()):
+            is_near[~is_near] = np.isin(stored.ids[~is_near], new.ids[new.ids > 0])
         self._feeds = {
             feed.number: feed
             for feed in revision.entry.feeds

@@ -10,6 +10,7 @@ from cabcast.ingestion.union.pairing import (
     VEHICLE,
     ZONE,
     Pairs,
+    count_repeats,
     describe,
     find_grain,
     list_shared_fields,
@@ -47,7 +48,7 @@ def pair_ids(new: Records, stored: Records, is_sure: bool) -> Pairs | None:
     ours, theirs = np.flatnonzero(new.ids), np.flatnonzero(stored.ids)
     if not (len(ours) and len(theirs)):
         return NO_PAIRS
-    if len(np.unique(stored.ids[theirs])) < (1 - _MOST_REUSED_SHARE) * len(theirs):
+    if count_repeats(stored.ids[theirs]) > _MOST_REUSED_SHARE * len(theirs):
         return None
     new, stored = new.select(ours), stored.select(theirs)
     fields = [ZONE, *list_shared_fields(new, stored)]

@@ -17,11 +17,11 @@ from cabcast.ingestion.union.pairing import (
     ZONE,
     Pairs,
     count_met,
+    count_repeats,
     describe,
     expect_pairs,
     find_grain,
     find_within,
-    has_repeats,
     is_beyond_chance,
     list_shared_fields,
     pair,
@@ -126,7 +126,7 @@ def _is_blurred(new: Records, stored: Records, found: Match) -> bool:
 def _has_twins(new: Records, stored: Records, fields: list[str]) -> bool:
     """Whether times are rounded so far that one of the logs has equal rows."""
     is_rounded = max(find_grain(new), find_grain(stored)) > 1
-    return is_rounded and any(has_repeats(describe(rows, fields)) for rows in (new, stored))
+    return is_rounded and any(count_repeats(describe(rows, fields)) for rows in (new, stored))
 
 
 def _match_descriptions(new: Records, stored: Records, known: int) -> Match:

@@ -124,8 +124,8 @@ def is_beyond_chance(pairs: int, expected: float, most: int) -> bool:
     return log_chance - math.log1p(-expected / (pairs + 1)) < math.log(_RARELY)
 
 
-def has_repeats(keys: np.ndarray) -> bool:
-    return bool(np.any(np.diff(np.sort(keys)) == 0))
+def count_repeats(keys: np.ndarray) -> int:
+    return int(np.sum(np.diff(np.sort(keys)) == 0))
 
 
 def _number(keys: np.ndarray) -> np.ndarray:
