@@ -4,6 +4,7 @@ import pytest
 
 from cabcast import CabcastError
 from cabcast.filesystem import locate
+from cabcast.filesystem.hdfs.access import find_access
 
 
 @pytest.fixture(autouse=True)
@@ -66,6 +67,15 @@ def test_other_urls_are_refused(typed, cause):
 def test_tls_is_used_where_the_cluster_offers_it(site):
     (site / "pair.xml").write_text('<property name="dfs.http.policy" value="HTTP_AND_HTTPS"/>')
     assert str(locate("hdfs:///a")) == "swebhdfs://master:9871/a"
+
+
+def test_the_sites_keytab_is_for_its_own_cluster_however_that_is_named(site, monkeypatch):
+    monkeypatch.delenv("KRB5_CLIENT_KTNAME", raising=False)
+    (site / "core-site.xml").write_text('<property name="fs.defaultFS" value="hdfs://pair"/>')
+    (site / "client.keytab").touch()
+    for address in ("b.example:2,a.example:1", "a.example:3"):
+        assert find_access(address).keytab == str(site / "client.keytab")
+    assert find_access("other:9870").keytab is None
 
 
 def test_a_url_without_a_host_needs_a_configuration(site):

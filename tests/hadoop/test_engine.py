@@ -14,7 +14,7 @@ from cabcast.engine.hadoop import driver
 from cabcast.engine.hadoop.environment import publish_environment
 from cabcast.filesystem.hdfs.site import find_site_folder
 from tests.support import toy_jobs
-from tests.support.hdfs import list_applications, wait_until
+from tests.support.hdfs import list_applications, run_hadoop, wait_until
 from tests.support.ports import check_refusals, list_listeners
 from tests.support.toy_jobs import make_job
 
@@ -28,9 +28,9 @@ def toy_jobs_on_the_nodes(monkeypatch, request):
 
 @pytest.fixture
 def impatient_cluster(monkeypatch):
-    """Allows a task five seconds of silence."""
-    settings = "mapreduce.task.timeout=5000 mapreduce.task.timeout.check-interval-ms=200"
-    monkeypatch.setenv("CABCAST_HADOOP_SETTINGS", settings)
+    """Allows a task one attempt, and twelve seconds of silence: its start counts as such."""
+    settings = "mapreduce.task.timeout=12000 mapreduce.task.timeout.check-interval-ms=200"
+    monkeypatch.setenv("CABCAST_HADOOP_SETTINGS", f"{settings} mapreduce.map.maxattempts=1")
 
 
 def test_a_killed_map_and_hostile_names_change_nothing(engine, folder, tmp_path, monkeypatch):
@@ -65,6 +65,23 @@ def test_python_is_sent_once_to_nodes_that_lack_it(engine, folder, monkeypatch, 
     assert [file for file in files if f"/{archive.name}/" not in file] == [toy_jobs.__file__]
 
 
+def test_an_environment_that_is_not_on_hdfs_is_refused(engine, folder, monkeypatch):
+    for url in (__file__, str(folder / "python.tar")):
+        monkeypatch.setenv("CABCAST_HADOOP_ENVIRONMENT", url)
+        with pytest.raises(CabcastError, match="the cluster has no such file"):
+            engine.run(make_job(folder, 1))
+
+
+def test_only_cabcasts_own_unused_folders_are_cleared_away(engine, folder):
+    work = folder.make_private_folder(".cabcast")
+    old, new, other = (work / name for name in (f"job-{'a' * 32}", f"job-{'b' * 32}", "notes"))
+    for each in (old, new, other):
+        (each / "file").write_bytes(b"")
+    run_hadoop("fs", "-touch", "-m", "-t", "20200101:000000", old.path, other.path)
+    with engine.scratch():
+        assert [each.exists() for each in (old, new, other)] == [False, True, True]
+
+
 class TestAFailedTask:
     def test_gives_its_traceback(self, engine, folder):
         with pytest.raises(CabcastError, match=r"(?s)toy job failed.*in map_number.*StopIteration"):
@@ -95,6 +112,7 @@ def test_a_running_job_lets_no_stranger_in_and_ctrl_c_kills_it(engine, folder):
         finally:
             os.kill(os.getpid(), signal.SIGINT)
 
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
     with ThreadPoolExecutor() as pool:
         look = pool.submit(look_then_interrupt)
         with pytest.raises(KeyboardInterrupt):

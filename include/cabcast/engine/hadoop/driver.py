@@ -12,7 +12,7 @@ import time
 import uuid
 from collections import Counter
 from collections.abc import Iterator
-from pathlib import Path, PurePath
+from pathlib import Path
 from urllib.parse import quote
 
 import msgspec
@@ -24,14 +24,16 @@ from cabcast.engine.hadoop.environment import publish_environment
 from cabcast.engine.hadoop.messages import Failure, JobSpec, SerializedRecord
 from cabcast.engine.hadoop.settings import PYTHON_IS_SHARED, choose_settings
 from cabcast.engine.job import Job, Plan, Record, Split
-from cabcast.filesystem import Location
+from cabcast.filesystem import Location, locate
 from cabcast.filesystem.hdfs.access import CA_VARIABLE, NO_CA, find_access
 from cabcast.filesystem.hdfs.errors import HdfsError
-from cabcast.filesystem.hdfs.location import HdfsLocation, split_url
+from cabcast.filesystem.hdfs.location import HdfsLocation
+from cabcast.filesystem.hdfs.site import is_same_cluster
 
 log = logging.getLogger(__name__)
 
-_ABANDONED_SECONDS = 7 * DAY_SECONDS
+_UNUSED_SECONDS = 7 * DAY_SECONDS
+_OURS = re.compile(r"\w+-[0-9a-f]{16,32}")
 _TASK_MODULE = "cabcast.engine.hadoop.task"
 
 
@@ -74,14 +76,15 @@ class HadoopEngine:
 
     def can_read(self, file: Location) -> bool:
         """A task's token is good for one cluster."""
-        return isinstance(file, HdfsLocation) and file.address == self._cluster.address
+        ours = self._cluster.address
+        return isinstance(file, HdfsLocation) and is_same_cluster(file.address, ours)
 
     @functools.cached_property
     def _work(self) -> HdfsLocation:
         work = self._cluster.make_private_folder(".cabcast")
         for left in work.children():  # By drivers that were killed, and by earlier versions.
             with contextlib.suppress(FileNotFoundError):
-                if time.time() - left.modified() > _ABANDONED_SECONDS:
+                if _OURS.fullmatch(left.name) and time.time() - left.modified() > _UNUSED_SECONDS:
                     left.remove()
         return work
 
@@ -90,12 +93,18 @@ class HadoopEngine:
         if python := os.environ.get("CABCAST_HADOOP_PYTHON"):
             return python, {}
         if url := os.environ.get("CABCAST_HADOOP_ENVIRONMENT"):
-            path: PurePath = split_url(url)[-1]
+            archive = locate(url)
+            if archive.is_local or not (self._cluster / str(archive.path)).exists():
+                raise CabcastError(
+                    f"CABCAST_HADOOP_ENVIRONMENT is {url}, and the cluster has no such file. Put "
+                    "the archive on its HDFS, and name it as hdfs:///PATH."
+                )
         elif choose_settings()[PYTHON_IS_SHARED] == "true":
             return sys.executable, {}
         else:
-            path = publish_environment(self._work).path
-        return "python/bin/python", {"mapreduce.job.cache.archives": f"{quote(str(path))}#python"}
+            archive = publish_environment(self._work)
+        link = f"{quote(str(archive.path))}#python"
+        return "python/bin/python", {"mapreduce.job.cache.archives": link}
 
     def _submit(self, job: Job[Plan, Split], folder: HdfsLocation) -> pipes.ClientLog:
         user, access = self._work.parent.name, find_access(self._cluster.address)

@@ -92,9 +92,15 @@ def find_webhdfs(scheme: str, hosts: str) -> tuple[str, bool]:
 
 
 def is_default_cluster(address: str) -> bool:
-    return bool(_read_default_namenode()) and address.replace("127.0.0.1", "localhost") in (
-        find_webhdfs(scheme, "")[0] for scheme in ("webhdfs", "swebhdfs")
+    return bool(_read_default_namenode()) and any(
+        is_same_cluster(address, find_webhdfs(scheme, "")[0]) for scheme in ("webhdfs", "swebhdfs")
     )
+
+
+def is_same_cluster(*addresses: str) -> bool:
+    """Whether they share a NameNode."""
+    namenodes = (set(each.replace("127.0.0.1", "localhost").split(",")) for each in addresses)
+    return bool(set.intersection(*namenodes))
 
 
 def _read_default_namenode() -> str:
