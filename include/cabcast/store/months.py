@@ -96,11 +96,13 @@ class Month:
     def _note_measures(self) -> None:
         """A day lacks a measure if a fair part of its pickups come from blocks with none of it."""
         pickups = sum(self._sum_days(rows.times, rows.pickups) for rows in self.facts.values())
+        blocks = [
+            (rows, self._sum_days(rows.times, rows.pickups)) for rows in self.measures.values()
+        ]
         for name, column in COLUMNS.items():
             measured = sum(
-                self._sum_days(rows.times, rows.pickups)
-                * (self._sum_days(rows.times, getattr(rows, column)) > 0)
-                for rows in self.measures.values()
+                own * (self._sum_days(rows.times, getattr(rows, column)) > 0)
+                for rows, own in blocks
             )
             lacking = np.flatnonzero(measured < _MEASURED_SHARE * pickups) * DAY_SECONDS
             before = self._entry.unmeasured.get(name, [])

@@ -14,6 +14,7 @@ from tests.support.logs import count_trips, read_counts, save
 SEEDS = int(os.environ.get("CABCAST_SEEDS", "30"))
 START = pd.Timestamp("2024-10-25 06:00", tz="Europe/Lisbon")  # The clocks go back on the 27th.
 HOURS = 84
+TWINS_AT_A_SEAM = 1042  # a seed with equal trips of two depots, where their exports meet
 
 
 def simulate_depot(random, trips, number, rounding, ids):
@@ -49,7 +50,7 @@ def cut(random, log, clock, overlap_hours):
     return [piece for piece in pieces if len(piece)]
 
 
-@pytest.mark.parametrize("seed", range(SEEDS))
+@pytest.mark.parametrize("seed", [*range(SEEDS), TWINS_AT_A_SEAM])
 def test_the_store_equals_the_true_log(store, tmp_path, seed):
     random = np.random.default_rng(seed)
 

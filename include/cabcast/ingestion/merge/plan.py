@@ -24,6 +24,7 @@ from cabcast.tables.arrow import to_numpy
 from cabcast.tables.batches import read_batches
 from cabcast.tables.date_order import DateClues, settle_order
 from cabcast.tables.layout import Layout, find_layout
+from cabcast.tables.opening import PARQUET
 from cabcast.tables.options import DATE_ORDERS, POINT, ReadOptions
 from cabcast.tables.spellings import read_date
 from cabcast.tables.times import UNREADABLE, parse_times
@@ -156,6 +157,8 @@ def _find_date_order(
 
 def _gather_clues(files: Sequence[FilePlan]) -> Iterator[DateClues]:
     for file in files:
+        if file.layout.format == PARQUET and not read_sample(file.layout, [file.roles.time]):
+            continue  # Its times are not text.
         for batch in read_batches(file.layout, [file.roles.time]):
             if len(batch.columns[0]):
                 yield parse_times(batch.columns[0], None).clues
