@@ -145,7 +145,7 @@ def validate(
     if by is not None or shifts is not None:
         if by_round:
             raise CabcastError("--scores rounds is for zones' days. Leave out --by and --shifts.")
-        areas = choose_areas(by, history.zones, store.zones().names)
+        areas = choose_areas(by, history.zones, store.zones(service).names)
         fit = partial(fit_model, store, settings=chosen, engine=engine)
         return validate_areas(history, plan, areas, spans, store.catalog().city.timezone, fit)
     runner = choose_engine(engine, store.root)
@@ -213,7 +213,7 @@ def forecast(
         )
         table = name_zones(table, names)
     else:
-        book = store.zones().names
+        book = store.zones(service).names
         areas = choose_areas(by, history.zones, book, options, as_list(in_zone), total)
         forecaster = AreaForecaster(model, history, areas, spans, first_day, city.timezone)
         table = forecaster.forecast(days, every, as_list(quantiles))

@@ -128,7 +128,7 @@ def _find_series(
         stored = (name for name in (preferred, "hour") if is_stored_by(entry, STEP_SECONDS[name]))
         every = next(stored, "day")
     times, pickups = store.series(service, zone, parse_step(every))
-    title = f"{_title_zone(zone, store)}, {service}"
+    title = f"{_title_zone(zone, store, service)}, {service}"
     return Series(title, title, times, pickups.astype(float)).tidy()
 
 
@@ -141,8 +141,8 @@ def _read_file(
     return replace(series, title=f"{_title_zone(zone, store)}, {series.title}")
 
 
-def _title_zone(zone: str, store: StoreLike) -> str:
+def _title_zone(zone: str, store: StoreLike, service: str | None = None) -> str:
     """By the store's name for it, if there is a store and it has one."""
     with suppress(CabcastError, KeyError):
-        return open_store(store).zones().names[zone].name
+        return open_store(store).zones(service).names[zone].name
     return f"Zone {zone}" if zone.isdigit() else zone

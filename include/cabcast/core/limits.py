@@ -14,9 +14,8 @@ MAX_EXPANSION_RATIO = 200
 FREE_EXPANSION_BYTES = 256 << 20
 MAX_ZIP_FILES = 50_000
 
-# A log of more bytes than this is summed as it streams by, like a TLC month, and keeps no trips.
-MAX_KEYED_BYTES = 1 << 30
-PACKING_RATIO = 5
+# A longer log is summed as it streams by, like a TLC month, and keeps no trips.
+MAX_KEYED_ROWS = 15_000_000
 
 # `ingest` streams trips, at any size. These bind the tables that are held in memory.
 MAX_TABLE_ROWS = 30_000_000

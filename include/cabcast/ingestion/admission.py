@@ -4,11 +4,12 @@ import datetime as dt
 import logging
 
 from cabcast.core.errors import CabcastError
+from cabcast.core.limits import MAX_KEYED_ROWS
 from cabcast.core.zone_ids import sort_zones
 from cabcast.ingestion.arrival import Arrival, prepare_arrival
 from cabcast.ingestion.discovery import Source
 from cabcast.ingestion.editions import enter_summed, make_way
-from cabcast.ingestion.merge.plan import MAX_KEYED_ROWS, SourcePlan
+from cabcast.ingestion.merge.plan import SourcePlan
 from cabcast.ingestion.merge.result import MergeResult
 from cabcast.ingestion.receipt import Outcome, Receipt
 from cabcast.ingestion.repeats import is_incomplete, is_repeat, receive_repeat

@@ -8,8 +8,8 @@ import numpy as np
 from cabcast.core.clock import SLOT_SECONDS
 from cabcast.core.counts import Counts, concatenate_counts
 from cabcast.core.errors import CabcastError
+from cabcast.core.limits import MAX_KEYED_ROWS
 from cabcast.ingestion.arrival import Arrival
-from cabcast.ingestion.merge.plan import MAX_KEYED_ROWS
 from cabcast.ingestion.receipt import Outcome
 from cabcast.ingestion.revision import OnOverlap, Revision
 from cabcast.store import spans

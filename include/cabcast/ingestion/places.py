@@ -1,12 +1,8 @@
 """The shapes that place a log's coordinates in zones."""
 
-import copy
 from functools import cache
 
-from msgspec.structs import replace
-
 from cabcast.ingestion.merge.plan import SourcePlan
-from cabcast.store.catalog import Service
 from cabcast.store.demand import list_zones
 from cabcast.store.side_tables import read_zones
 from cabcast.store.snapshot import Snapshot
@@ -18,7 +14,9 @@ class ShapeFinder:
 
     def __init__(self, snapshot: Snapshot, given: bytes | None) -> None:
         self._snapshot = snapshot
-        self._read_own = cache(lambda service: given or _read_outlines(snapshot, service))
+        self._read_own = cache(
+            lambda service: given or read_service_zones(snapshot, service).geojson
+        )
         self._read_any = cache(lambda: read_zones(snapshot).geojson)
 
     def choose_places(self, plan: SourcePlan) -> SourcePlan:
@@ -37,11 +35,3 @@ class ShapeFinder:
     def find_outlines(self, plan: SourcePlan) -> bytes | None:
         """A fleet with no shapes of its own may well drive in TLC's zones."""
         return (self._read_own(plan.service) or self._read_any()) if plan.needs_shapes else None
-
-
-def _read_outlines(snapshot: Snapshot, service: str) -> bytes | None:
-    """As they will be once the service has demand."""
-    view = copy.copy(snapshot)
-    services = {**snapshot.catalog.services, service: Service(covered=[(0, 1)])}
-    view.catalog = replace(snapshot.catalog, services=services)
-    return read_service_zones(view, service).geojson

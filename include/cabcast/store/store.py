@@ -16,7 +16,7 @@ from cabcast.store.catalog import Catalog, Span
 from cabcast.store.measures import Travel, read_travel
 from cabcast.store.recent import RecentSteps, read_recent
 from cabcast.store.snapshot import Change, DamagedFileError, Snapshot, read_catalog
-from cabcast.store.zone_books import read_service_names
+from cabcast.store.zone_books import read_service_names, read_service_zones
 
 DEFAULT_FOLDER = "cabcast-store"
 
@@ -108,8 +108,11 @@ class Store:
         chosen = self.choose_service(service)
         return self.read(lambda snapshot: history.read_series(snapshot, chosen, zone, step_seconds))
 
-    def zones(self) -> side_tables.ZoneBook:
-        return self.read(side_tables.read_zones)
+    def zones(self, service: str | None = None) -> side_tables.ZoneBook:
+        """The names and shapes of a service's zones or, with no service, all that are stored."""
+        if service is None:
+            return self.read(side_tables.read_zones)
+        return self.read(lambda snapshot: read_service_zones(snapshot, service))
 
     def zone_names(self, service: str) -> dict[str, str]:
         return self.read(lambda snapshot: read_service_names(snapshot, service))

@@ -15,7 +15,7 @@ _TLC_FIRST_ZONE = "Newark Airport"
 def read_service_zones(snapshot: Snapshot, service: str) -> ZoneBook:
     """Zone 1 is one place to TLC and another to a fleet. Where a store holds both kinds of
     service, TLC's tables serve TLC's services alone, and the other tables the rest."""
-    if len({name in TLC_SERVICES for name in snapshot.catalog.list_services()}) < 2:
+    if len({name in TLC_SERVICES for name in (service, *snapshot.catalog.list_services())}) < 2:
         return read_zones(snapshot)
     own = [
         table

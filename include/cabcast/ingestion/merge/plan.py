@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from cabcast.core.clock import DAY_SECONDS
 from cabcast.core.errors import CabcastError
+from cabcast.core.limits import MAX_KEYED_ROWS
 from cabcast.filesystem import Location
 from cabcast.ingestion.merge.samples import (
     check_hours,
@@ -28,9 +29,6 @@ from cabcast.tables.opening import PARQUET
 from cabcast.tables.options import DATE_ORDERS, POINT, ReadOptions
 from cabcast.tables.spellings import read_date
 from cabcast.tables.times import UNREADABLE, parse_times
-
-# A longer log is summed as it streams by, like a TLC month, and keeps no trips.
-MAX_KEYED_ROWS = 15_000_000
 
 
 @dataclass(frozen=True)
