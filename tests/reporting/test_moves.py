@@ -32,7 +32,8 @@ def test_names_stay_text_with_a_map_or_without():
         page = render_moves(describe_moves(MOVES, shapes), "<b>fleet", is_simulated=False)
         body = page.partition("<main")[2].partition("</main>")[0]
         assert "&lt;b&gt;West" in body
-        assert "<b>" not in body
+        assert "<b>West" not in body
+        assert "&lt;b&gt;fleet" in body
         assert ("<svg" in body) == bool(shapes)
 
 

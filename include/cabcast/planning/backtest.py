@@ -92,4 +92,4 @@ def _predict(
     forecast = forecaster.predict(origins, days)
     usual = forecast.predictor.predict(without=("weather",)).mean
     change = usual / forecast.distribution.mean.clip(1e-3)
-    return forecaster.add_up(forecast), forecaster.add_up(forecast, change)
+    return forecaster.add_up(forecast), forecaster.add_up(forecast, change[:, None])

@@ -17,12 +17,12 @@ from cabcast.planning.roads import Roads
 OUTLOOK_STEPS = 15  # of expected requests, of which the first _STEPS are planned one by one
 
 _STEPS = 3
-_EMPTY_MINUTE_COST = 0.02
+_EMPTY_MINUTE_COST = 0.03
 _LATER_WORTH = 3  # of a cab that is needed after the last step, which then serves several trips
-_LATE_STEP_COST = 0.05  # of each step by which it comes after the last
+_LATE_STEP_COST = 0.075  # of each step by which it comes after the last
 # A move that can wait should, since it may prove needless. The gain stays below the cost of coming
 # late, or a far cab would wait for ever.
-_WAITING_SHARE, _MOST_WAITING_GAIN = 0.1, 0.6 * _LATE_STEP_COST
+_WAITING_SHARE, _MOST_WAITING_GAIN = 0.1, 0.8 * _LATE_STEP_COST
 _FORECAST_ERROR, _LATER_ERROR = 0.12, 0.25  # as shares of the requests, and of the later needs
 _ARRIVAL_NOISE = 1.0  # variance per request that chance arrivals add after the first step
 _BREAKS = np.array([-1.5, -0.75, 0, 0.6, 1.2, 1.8, 2.6])  # of the worth curve, in deviations

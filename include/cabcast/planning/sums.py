@@ -74,15 +74,13 @@ class AreaForecaster:
         return self.model.predict(self.history, origins, days, self.learn_until)
 
     def add_up(self, forecast: Forecast, weights: np.ndarray | float = 1) -> AreaSteps:
-        """`forecast` is of consecutive days. `weights` scale its days × zones."""
+        """`weights` are days × 1 × zones. A night's second half comes from the next row."""
         distribution, errors = forecast.distribution, []
         for zones in self.areas.members:
             own = distribution.select(zones)
             day = add_up_zones(estimate_days(own, own.mean), self.model.intervals, own.leads)
             errors.append(day.half_width[..., 0] / NORMAL_HALF_WIDTHS[0] / day.centre.clip(1e-9))
-        means = self.areas.add_up(
-            (self._read_means(forecast).swapaxes(0, 1) * weights).swapaxes(0, 1)
-        )
+        means = self.areas.add_up(self._read_means(forecast) * weights)
         days = forecast.predictor.days
         return AreaSteps(days, self.shifts.extend(means), np.hstack(errors).clip(max=1))
 
@@ -100,7 +98,7 @@ class AreaForecaster:
         days = np.arange(max(first, self.learn_until + 1 - LOOK_BACK_DAYS), self.learn_until + 1)
         weeks = days - (days - days[0]) % 7
         origins = known[np.maximum(np.searchsorted(known, weeks) - 1, 0)]
-        return self.add_up(self.predict(origins, days), self._is_known[days])
+        return self.add_up(self.predict(origins, days), self._is_known[days, None])
 
     def estimate(self, steps: AreaSteps) -> Estimate:
         """As (days and shifts) × areas."""

@@ -83,7 +83,9 @@ def _draw(table: pd.DataFrame, shapes: ZoneShapes) -> MoveMap | None:
     )
     names = dict(zip(ends.ravel(), table[["from_name", "to_name"]].to_numpy().ravel(), strict=True))
     labels = (fit_label(flat[zone], name) for zone, name in names.items())
-    points = shapely.get_coordinates(shapely.point_on_surface(flat[ends.ravel()])) @ (1, 1j)
+    # Each zone's widest spot, under which its name hangs.
+    radii = shapely.maximum_inscribed_circle(flat[ends.ravel()], tolerance=_GAP / 2)
+    points = shapely.get_coordinates(radii)[::2] @ (1, 1j)
     widths = np.interp(np.sqrt(table["cabs"]), (1, np.sqrt(max(table["cabs"].max(), 6))), _WIDTHS)
     titles = (f"{m.from_name} to {m.to_name}: {m.cabs}" for m in table.itertuples())
     return MoveMap(
