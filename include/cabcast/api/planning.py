@@ -30,7 +30,6 @@ from cabcast.planning.travel import build_roads, find_travel
 from cabcast.store import StoreLike, open_store
 from cabcast.store.demand import list_zones
 from cabcast.store.history import read_history
-from cabcast.store.zone_books import read_service_zones
 from cabcast.tables import ReadOptions, TableSource
 from cabcast.tables.export import write_table
 
@@ -62,7 +61,7 @@ def roster(
     settings, spans = RosterSettings(service_level, utilisation, trip_minutes), parse_shifts(shifts)
     store = open_store(store)
     service, city = store.choose_service(service), store.catalog().city
-    book = store.read(lambda snapshot: read_service_zones(snapshot, service))
+    book = store.zones(service)
     model, history = store.read(
         lambda snapshot: (
             read_current_model(snapshot, service),
@@ -106,7 +105,7 @@ def moves(
     """
     store = open_store(store)
     service, catalog = store.choose_service(service), store.catalog()
-    book, travel = store.read(lambda s: (read_service_zones(s, service), find_travel(s, service)))
+    book, travel = store.zones(service), store.read(lambda s: find_travel(s, service))
     known = [*store.read(lambda s: list_zones(s, service)), *(travel.zones if travel else ())]
     rows = read_cabs(cabs, sort_zones([*known, *book.names]), book, options)
     predictor = load_intraday(store, service)
@@ -144,7 +143,7 @@ def replay(
         raise CabcastError(f"--cabs must be from 1 to {MAX_CABS:,}, not {cabs}.")
     store = open_store(store)
     service, timezone = store.choose_service(service), store.catalog().city.timezone
-    book, travel = store.read(lambda s: (read_service_zones(s, service), find_travel(s, service)))
+    book, travel = store.zones(service), store.read(lambda s: find_travel(s, service))
     logged = read_trips(trips, options, service=service, timezone=timezone, shapes=book.geojson)
     predictor = load_intraday(store, service)
     later = keep_later_trips(logged, predictor.demand)
