@@ -71,6 +71,15 @@ def test_training_that_keeps_the_best_worker(stores):
     assert checkpoints >= {"round-2-winner.msgpack", *(f"worker-{n}.msgpack" for n in range(4))}
 
 
+def test_the_intraday_network_learns_alike(folder):
+    cabcast.ingest(folder, simulate_log("2024-01-01", "2024-02-05"))
+    options = {"start": "2024-02-02", "every": "hour", "leads": 1, "workers": 2, "rounds": 1}
+    on_yarn = cabcast.validate(folder, engine="hadoop", **options)
+    (folder / paths.CHECKPOINTS).remove()
+    local = cabcast.validate(folder, engine="local", **options)
+    pd.testing.assert_frame_equal(on_yarn.forecasts, local.forecasts)
+
+
 def test_default_training_resumes_after_its_driver_is_killed(stores):
     def count_first_rounds():
         return len(list_applications("cabcast Training round 1 of"))

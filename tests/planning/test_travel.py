@@ -29,7 +29,9 @@ def test_a_pair_with_no_trips_takes_the_way_back_or_a_chain():
 
 
 def test_faulty_records_make_no_short_cut():
-    minutes = build((0, 1, 9, 20), (1, 2, 9, 20), (0, 2, 1, 2), (2, 3, 9, 5), (0, 3, 9, 0.1)).minutes
+    minutes = build(
+        (0, 1, 9, 20), (1, 2, 9, 20), (0, 2, 1, 2), (2, 3, 9, 5), (0, 3, 9, 0.1)
+    ).minutes
     assert minutes[0, 2:].tolist() == [20, 45]
 
 

@@ -75,7 +75,7 @@ def revise_hours(store: Store, history: History, first_day: dt.date) -> HourlyRe
         return None
     try:
         predictor = registry.load_intraday(store, service, step)
-    except TooFewDaysError as error:
+    except (TooFewDaysError, PermissionError) as error:  # A reader cannot store a network.
         log.warning("The demand of %s is left out. %s", now.item().date(), error)
         return None
     demand = predictor.demand

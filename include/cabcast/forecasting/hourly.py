@@ -25,6 +25,7 @@ from cabcast.forecasting.predictor import Predictor
 from cabcast.forecasting.rounding import list_hours
 
 _QUIET_PICKUPS = 200  # a day; here the two shapes count equally
+_NEARLY_EMPTY_PICKUPS = 5  # a day; here the process counts for a fortieth
 _HALF_LIFE_DAYS = 45
 _OTHER_WEEKDAYS = 0.02  # their weight in the average shape
 _CITY_PICKUPS = 5  # in the city's shape, added to each zone's
@@ -68,12 +69,27 @@ class HourlyModel:
             shares[..., block], errors[..., block] = shapes.shares, shapes.errors
         return Shapes(self._add_events(shares, zones), errors)
 
+    def forecast_shares(self) -> np.ndarray:
+        """Of all zones. With no errors to find, the nearly empty ones can skip the process."""
+        past = self.predictor.history.daily[: self.last_learnt + 1]
+        is_empty = np.nansum(past, axis=0) < _NEARLY_EMPTY_PICKUPS * np.isfinite(past).sum(axis=0)
+        shares = np.empty((len(self.predictor.days), 24, len(is_empty)))
+        if len(busy := np.flatnonzero(~is_empty)):
+            shares[..., busy] = self.forecast(busy).shares
+        if len(empty := np.flatnonzero(is_empty)):
+            average = self._average(_read_ordinary(self.predictor, empty))
+            shares[..., empty] = self._add_events(_normalise(average), empty)
+        return shares
+
     def forecast_total(self, zones: np.ndarray) -> Shapes:
         return self._follow(_add_up(self.predictor, zones))
 
-    def _follow(self, hourly: np.ndarray) -> Shapes:
+    def _average(self, hourly: np.ndarray) -> np.ndarray:
         origins, days = self.predictor.origins, self.predictor.days
-        average = average_weekdays(hourly, origins, days, _CITY_PICKUPS * self.city_shares)
+        return average_weekdays(hourly, origins, days, _CITY_PICKUPS * self.city_shares)
+
+    def _follow(self, hourly: np.ndarray) -> Shapes:
+        origins, days, average = self.predictor.origins, self.predictor.days, self._average(hourly)
         logs, sizes = _describe_shapes(hourly, self.last_learnt)
         posterior = condition(self.factor, logs, follows_city=False)
         rows = Rows(
@@ -183,6 +199,7 @@ def average_weekdays(
     ages = origins[:, None] - known
     weights = np.where(ages >= 0, 0.5 ** (np.abs(ages) / _HALF_LIFE_DAYS), 0)
     weights *= np.where((days[:, None] - known) % 7, _OTHER_WEEKDAYS, 1)
-    is_whole = np.isfinite(hourly[known]).all(axis=1, keepdims=True)
-    sums = np.tensordot(weights, np.where(is_whole, hourly[known], 0), 1)
+    hourly = hourly[known[0] : known[-1] + 1]
+    is_whole = np.isfinite(hourly).all(axis=1, keepdims=True)
+    sums = np.tensordot(weights.astype(hourly.dtype), np.where(is_whole, hourly, 0), 1)
     return (sums + prior) / np.maximum(np.tensordot(weights, is_whole, 1), 1)

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.airflow
 
 def test_a_fresh_fleet_gets_its_next_hours_and_a_late_one_costs_nothing(airflow):
     store, now = airflow.store, pd.Timestamp.now("UTC").tz_localize(None)
-    start, earlier = now - pd.Timedelta(days=31), now - pd.Timedelta(hours=3)
+    start, earlier = now - pd.Timedelta(days=31), now - pd.Timedelta(hours=6)
     cabcast.configure(store, timezone="UTC")
     logs = {"owls": simulate_trips(start, now), "late": simulate_log("2024-01-01", "2024-02-01")}
     for service, log in logs.items():

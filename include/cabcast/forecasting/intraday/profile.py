@@ -37,13 +37,13 @@ def forecast_profile(
 
     history = history.until(max(origins.max(), learn_until))
     is_fine = history.days >= np.datetime64(demand.first_day)
-    days, zones = history.days[is_fine], np.arange(len(history.zones))
+    days = history.days[is_fine]
     steps = demand.read_days(days[0], len(days))
-    hourly = steps.reshape(len(days), 24, -1, len(zones)).sum(axis=2)
+    hourly = steps.reshape(len(days), 24, -1, len(history.zones)).sum(axis=2)
     recent = predict(replace(history, days=days, daily=history.daily[is_fine], hourly=hourly))
     shapes = fit_hourly_model(recent, int((learn_until - days[0]).astype(int)), of_hours)
     totals = (recent if is_fine.all() else predict(history)).predict().mean
-    hours = shapes.forecast(zones).shares * totals[:, None]
+    hours = shapes.forecast_shares() * totals[:, None]
     average = average_weekdays(steps, recent.origins, recent.days, 0)
     profile = np.array([_split_hours(hours, average), average], np.float32)
     return profile, shapes.factor.hyperparameters
