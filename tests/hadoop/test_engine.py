@@ -28,9 +28,9 @@ def toy_jobs_on_the_nodes(monkeypatch, request):
 
 @pytest.fixture
 def impatient_cluster(monkeypatch):
-    """Allows a task one attempt, and twelve seconds of silence: its start counts as such."""
-    settings = "mapreduce.task.timeout=12000 mapreduce.task.timeout.check-interval-ms=200"
-    monkeypatch.setenv("CABCAST_HADOOP_SETTINGS", f"{settings} mapreduce.map.maxattempts=1")
+    """Allows a task eight seconds of silence: its start counts as such."""
+    settings = "mapreduce.task.timeout=8000 mapreduce.task.timeout.check-interval-ms=200"
+    monkeypatch.setenv("CABCAST_HADOOP_SETTINGS", settings)
 
 
 def test_a_killed_map_and_hostile_names_change_nothing(engine, folder, tmp_path, monkeypatch):
