@@ -66,6 +66,7 @@ def gather_settings() -> dict[str, str]:
     password = given.get("CABCAST_AIRFLOW_PASSWORD") or _keep("password", secrets.token_urlsafe(12))
     # Logins are signed with a key that depends on the password, so a new one ends them all.
     token_key = _keep("token-key", secrets.token_hex(32)).encode()
+    fernet_key = _keep("fernet-key", base64.b64encode(os.urandom(32)).decode())
     now = dt.datetime.now(dt.UTC).isoformat(timespec="seconds")
     return {
         "AIRFLOW_CONFIG": str(CHECKOUT / "make/airflow.cfg"),
@@ -73,7 +74,7 @@ def gather_settings() -> dict[str, str]:
         "AIRFLOW__CORE__PLUGINS_FOLDER": str(CHECKOUT / "plugins"),
         "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_PASSWORDS_FILE": str(STATE / "logins.json"),
         "AIRFLOW__CORE__EXECUTION_API_SERVER_URL": f"{url}/execution/",
-        "AIRFLOW__CORE__FERNET_KEY": _keep("fernet-key", base64.b64encode(os.urandom(32)).decode()),
+        "AIRFLOW__CORE__FERNET_KEY": fernet_key.replace("+", "-").replace("/", "_"),  # URL-safe
         "AIRFLOW__API__PORT": str(port),
         "AIRFLOW__API__SECRET_KEY": _keep("api-key", secrets.token_hex(32)),
         "AIRFLOW__API_AUTH__JWT_SECRET": hmac.new(

@@ -1,8 +1,6 @@
 """Airflow on the four nodes, told of them only by the provider's connection."""
 
-import base64
 import json
-import os
 import socket
 
 import pytest
@@ -31,7 +29,6 @@ def airflow(nodes, folder, tmp_path, data, monkeypatch):
             CABCAST_TRAINING='{"workers": 2, "rounds": 1}',
             CABCAST_HADOOP_CA="",
             KRB5_CLIENT_KTNAME="",
-            AIRFLOW__CORE__FERNET_KEY=base64.urlsafe_b64encode(os.urandom(32)).decode(),
             AIRFLOW__CORE__SECURITY="kerberos",
             AIRFLOW__KERBEROS__KEYTAB=str(nodes.folder / "driver/ana.keytab"),
             AIRFLOW__KERBEROS__CCACHE=str(tmp_path / "no-ticket"),
