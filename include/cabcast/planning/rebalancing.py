@@ -20,9 +20,9 @@ _STEPS = 3
 _EMPTY_MINUTE_COST = 0.03
 _LATER_WORTH = 3  # of a cab that is needed after the last step, which then serves several trips
 _LATE_STEP_COST = 0.075  # of each step by which it comes after the last
-# A move that can wait should, since it may prove needless. The gain stays below the cost of coming
-# late, or a far cab would wait for ever.
-_WAITING_SHARE, _MOST_WAITING_GAIN = 0.1, 0.8 * _LATE_STEP_COST
+# A move that can wait should, since it may prove needless. One that would come late gains nothing,
+# or a far cab would wait for ever.
+_WAITING_SHARE, _MOST_WAITING_GAIN = 0.1, 0.06
 _FORECAST_ERROR, _LATER_ERROR = 0.12, 0.25  # as shares of the requests, and of the later needs
 _ARRIVAL_NOISE = 1.0  # variance per request that chance arrivals add after the first step
 _BREAKS = np.array([-1.5, -0.75, 0, 0.6, 1.2, 1.8, 2.6])  # of the worth curve, in deviations
@@ -157,7 +157,7 @@ def _add_moves(
     ends = step + np.where(stays, 1, roads.steps[origins, destinations])
     minutes = np.where(stays, 0, roads.minutes[origins, destinations])
     cost = _EMPTY_MINUTE_COST * minutes
-    cost -= step * np.minimum(_WAITING_SHARE * cost, _MOST_WAITING_GAIN)
+    cost -= step * (ends <= _STEPS) * np.minimum(_WAITING_SHARE * cost, _MOST_WAITING_GAIN)
     arcs = program.add_arcs(left[step, origins], cost + _LATE_STEP_COST * (ends - _STEPS).clip(0))
     program.lead(arcs, landing[ends.clip(max=_STEPS + 1), destinations])
     return arcs
