@@ -61,4 +61,4 @@ def test_a_backfill_the_sensor_and_the_page(airflow, folder):
     assert airflow.finish(airflow.api.trigger(FORECAST_DAG))["watch_inbox"] == "success"
     page = airflow.log_in().get(f"{airflow.url}/cabcast/")
     assert page.ok
-    assert "report.html" in page.text
+    assert "Open the report" in page.text
