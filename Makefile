@@ -28,7 +28,7 @@ test: .venv/.group-test ## Run the tests that need no service
 	$(PYTEST) --numprocesses auto
 
 test-slow: .venv/.group-test ## Run the accuracy, crash and packaging tests
-	$(PYTEST) -m slow
+	$(PYTEST) --numprocesses auto --dist loadfile -m slow
 
 test-browser: .venv/.group-test .venv/.group-browser chromium ## Open the HTML pages in Chromium
 	$(PYTEST) -m 'browser and not airflow'
