@@ -3,7 +3,7 @@
 from cabcast.core.columns import concatenate
 from cabcast.core.trips import Trips, TripSums, add_sums, sum_trips
 
-_ROWS_PER_SUM = 1 << 19
+_ROWS_PER_SUM = 1 << 17
 
 
 class Combiner:
