@@ -182,7 +182,8 @@ def forecast(
     """
     store = open_store(store)
     service, spans = store.choose_service(service), choose_shifts(shifts, every)
-    names = store.zone_names(service)
+    book = store.zones(service)
+    names = book.names_by_id
     model, (history, unit), city = store.read(
         lambda snapshot: (
             read_current_model(snapshot, service),
@@ -213,8 +214,7 @@ def forecast(
         )
         table = name_zones(table, names)
     else:
-        book = store.zones(service).names
-        areas = choose_areas(by, history.zones, book, options, as_list(in_zone), total)
+        areas = choose_areas(by, history.zones, book.names, options, as_list(in_zone), total)
         forecaster = AreaForecaster(model, history, areas, spans, first_day, city.timezone)
         table = forecaster.forecast(days, every, as_list(quantiles))
     last_known = find_last_known_day(history.until(first_day - dt.timedelta(1)))

@@ -70,9 +70,7 @@ def roster(
     )
     require_hours(history)
     cab_hours = None if trip_minutes else store.read(lambda s: read_cab_hours(s, service))
-    history = apply_scenario(
-        history, as_list(scenario), options, store.zone_names(service), city.timezone
-    )
+    history = apply_scenario(history, as_list(scenario), options, book.names_by_id, city.timezone)
     areas = choose_areas(by, history.zones, book.names, options, total=by is None)
     first_day = parse_date(start) or choose_start(history, city.today())
     forecaster = AreaForecaster(model, history, areas, spans, first_day, city.timezone)
@@ -112,7 +110,7 @@ def moves(
     zones = sort_zones([*known, *predictor.history.zones, *rows.zones])
     roads = build_roads(zones, travel, book, count_usual_pickups(predictor.history, zones))
     rates, now = expect_pickups(predictor, catalog.city.now())
-    table = plan_moves(roads, rows, rates, now, store.zone_names(service))
+    table = plan_moves(roads, rows, rates, now, book.names_by_id)
     log.info("Send %d of the %d cabs", table["cabs"].sum(), rows.cabs.sum())
     if output and Path(output).suffix.lower() == ".html":
         from cabcast.reporting.moves import describe_moves, render_moves

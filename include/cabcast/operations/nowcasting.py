@@ -16,7 +16,7 @@ from cabcast.store.catalog import Catalog
 from cabcast.store.demand import list_zones
 from cabcast.store.models import fingerprint_demand
 from cabcast.store.snapshot import Snapshot
-from cabcast.store.zone_books import read_service_names
+from cabcast.store.zone_books import read_service_zones
 
 ALERT_DAYS = 2
 
@@ -61,7 +61,7 @@ def _find_alerts(snapshot: Snapshot, service: str) -> pd.DataFrame:
     history = History(service, zones, days, so_far, hourly, holidays=holidays)
     episodes = find_latest_episodes(history, ALERT_DAYS)
     newest = pd.Timestamp(demand.find_times(np.array(len(demand.pickups) - 1)).item())
-    names = read_service_names(snapshot, service)
+    names = read_service_zones(snapshot, service).names_by_id
     return episodes.round(dict.fromkeys(["baseline", "lo", "hi"], 1)).assign(
         end=episodes["end"].clip(upper=newest),
         peak=episodes["peak"].clip(upper=newest),

@@ -28,6 +28,10 @@ class ZoneBook:
     names: dict[str, ZoneName]
     geojson: bytes | None
 
+    @property
+    def names_by_id(self) -> dict[str, str]:
+        return {zone: named.name for zone, named in self.names.items()}
+
     def load_shapes(self) -> "ZoneShapes | None":
         from cabcast.sources.zones.shapes import ZoneShapes
 

@@ -16,7 +16,7 @@ from cabcast.store.catalog import Catalog, Span
 from cabcast.store.measures import Travel, read_travel
 from cabcast.store.recent import RecentSteps, read_recent
 from cabcast.store.snapshot import Change, DamagedFileError, Snapshot, read_catalog
-from cabcast.store.zone_books import read_service_names, read_service_zones
+from cabcast.store.zone_books import read_service_zones
 
 DEFAULT_FOLDER = "cabcast-store"
 
@@ -115,7 +115,7 @@ class Store:
         return self.read(lambda snapshot: read_service_zones(snapshot, service))
 
     def zone_names(self, service: str) -> dict[str, str]:
-        return self.read(lambda snapshot: read_service_names(snapshot, service))
+        return self.zones(service).names_by_id
 
 
 StoreLike = Store | str | os.PathLike[str] | None

@@ -25,10 +25,6 @@ def read_service_zones(snapshot: Snapshot, service: str) -> ZoneBook:
     return _read_tables(snapshot, own)
 
 
-def read_service_names(snapshot: Snapshot, service: str) -> dict[str, str]:
-    return {zone: named.name for zone, named in read_service_zones(snapshot, service).names.items()}
-
-
 def _is_tlc_table(snapshot: Snapshot, table: SideTable) -> bool:
     first = _read_tables(snapshot, [table]).names.get("1")
     return first is not None and first.name == _TLC_FIRST_ZONE

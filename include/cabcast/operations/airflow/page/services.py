@@ -17,7 +17,7 @@ from cabcast.store import spans
 from cabcast.store.closures import read_covered
 from cabcast.store.snapshot import Snapshot
 from cabcast.store.status import ServiceStatus
-from cabcast.store.zone_books import read_service_names
+from cabcast.store.zone_books import read_service_zones
 
 _SHOWN_ZONES = 10
 _SHOWN_DAYS = 7
@@ -71,4 +71,4 @@ def _summarise_forecast(snapshot: Snapshot, service: str) -> pd.DataFrame | None
         return None
     table = rows.pivot_table("forecast", "zone", "date", "sum").iloc[:, :_SHOWN_DAYS]
     busiest = table.loc[table.sum(axis=1).nlargest(_SHOWN_ZONES).index]
-    return busiest.rename(index=read_service_names(snapshot, service))
+    return busiest.rename(index=read_service_zones(snapshot, service).names_by_id)
