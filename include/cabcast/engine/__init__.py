@@ -3,11 +3,11 @@
 import os
 
 from cabcast.core.errors import CabcastError
-from cabcast.engine.job import Engine, Job, Record
+from cabcast.engine.job import Engine, FileRange, Job, Record
 from cabcast.engine.local import LocalEngine
 from cabcast.filesystem import Location
 
-__all__ = ["Engine", "Job", "LocalEngine", "Record", "choose_engine"]
+__all__ = ["Engine", "FileRange", "Job", "LocalEngine", "Record", "choose_engine"]
 
 
 def choose_engine(name: str | None, home: Location | None = None) -> Engine:

@@ -22,6 +22,15 @@ class Record:
 
 
 @dataclass(frozen=True)
+class FileRange:
+    """The bytes of a file from `start` up to `stop`."""
+
+    url: str
+    start: int
+    stop: int
+
+
+@dataclass(frozen=True)
 class Job(Generic[Plan, Split]):
     """One map call for each split, then one reduce call for each key.
 
@@ -29,6 +38,7 @@ class Job(Generic[Plan, Split]):
     `map` and `reduce` are module-level functions with annotated parameters, so that another
     machine can import them and rebuild their arguments. A map may run more than once.
     The reduce gets a key's records in the order of their splits.
+    `find_input` names what a split reads, so that a cluster can run its map where that lies.
     """
 
     name: str
@@ -36,6 +46,7 @@ class Job(Generic[Plan, Split]):
     splits: Sequence[Split]
     map: Callable[[Plan, Split], Record]
     reduce: Callable[[Plan, Sequence[Record]], Record]
+    find_input: Callable[[Plan, Split], FileRange] | None = None
 
 
 class Engine(Protocol):

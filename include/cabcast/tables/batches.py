@@ -37,6 +37,20 @@ def divide(layout: Layout, columns: Sequence[str], part_bytes: int) -> list[rang
     return list(map(range, edges, edges[1:]))
 
 
+def find_bytes(layout: Layout, part: range | None) -> tuple[int, int]:
+    """Where in its file one of `divide`'s parts starts and stops."""
+    file = locate(layout.url)
+    if part is None:
+        return 0, file.size()
+    if layout.format != PARQUET:
+        return part.start, part.stop
+    with open_parquet(file, layout.name) as parquet:
+        groups = map(parquet.metadata.row_group, part)
+        chunks = [group.column(place) for group in groups for place in range(group.num_columns)]
+        start = min(chunk.dictionary_page_offset or chunk.data_page_offset for chunk in chunks)
+        return start, start + sum(chunk.total_compressed_size for chunk in chunks)
+
+
 def read_batches(
     layout: Layout,
     columns: Sequence[str],

@@ -11,14 +11,14 @@ import numpy as np
 from cabcast.core.conditions import Holidays, Weather, join_by_date
 from cabcast.core.errors import CabcastError, OutageError
 from cabcast.core.serialization import deserialize, serialize
-from cabcast.engine import Engine, Job, Record
+from cabcast.engine import Engine, FileRange, Job, Record
 from cabcast.filesystem import locate
 from cabcast.ingestion.merge.count_tables import add_counts, gather_counts
 from cabcast.ingestion.merge.plan import SourcePlan
 from cabcast.ingestion.merge.result import MergeResult
 from cabcast.ingestion.merge.tally import READ, Tally, check_tally
 from cabcast.ingestion.merge.trips import add_trips, count_trips
-from cabcast.tables.batches import divide
+from cabcast.tables.batches import divide, find_bytes
 from cabcast.tables.blocks import SplitInsideQuotesError
 
 if TYPE_CHECKING:
@@ -72,11 +72,16 @@ def merge(
                     raise
                 except CabcastError as refusal:
                     results[place] = refusal
-            job = Job("merge", plan, splits, map_split, reduce_source)
+            job = Job("merge", plan, splits, map_split, reduce_source, find_input)
             for key, record in engine.run(job).items() if splits else ():
                 if _UNSPLITTABLE not in record.arrays:
                     results[int(key)] = _unpack_result(record)
     return [results[place] for place in range(len(plans))]
+
+
+def find_input(plan: MergePlan, split: MergeSplit) -> FileRange:
+    layout = plan.sources[split.source].files[split.file].layout
+    return FileRange(layout.url, *find_bytes(layout, range(*split.part) if split.part else None))
 
 
 def map_split(plan: MergePlan, split: MergeSplit) -> Record:
