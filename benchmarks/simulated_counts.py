@@ -11,7 +11,7 @@ HOURLY_ZONES, HOURLY_DAYS = 2_600, 1_096
 def write_hourly_counts(
     folder: Path, zones: int = HOURLY_ZONES, days: int = HOURLY_DAYS
 ) -> list[Path]:
-    """A Parquet file for each quarter, up to the last whole hour in UTC. Empty hours have no row."""
+    """A Parquet file for each quarter, up to the last whole hour in UTC. A zero has no row."""
     random, now = np.random.default_rng(0), pd.Timestamp.now("UTC").tz_localize(None).floor("h")
     hours = pd.date_range(now.normalize() - pd.Timedelta(days=days), now, freq="h")[:-1]
     sizes, peaks = random.lognormal(4, 1, zones) / 24, random.uniform(6, 22, zones)
