@@ -12,12 +12,13 @@ from cabcast.core.dates import DateLike, parse_date
 from cabcast.core.errors import CabcastError
 from cabcast.core.trips import CAB_HOURS, DROPOFFS, PICKUPS
 from cabcast.core.zone_ids import label_zones
+from cabcast.forecasting.track_record.outcomes import read_judged_status
 from cabcast.store import StoreLike, open_store, side_tables, spans
 from cabcast.store.catalog import Span
 from cabcast.store.closures import read_covered
 from cabcast.store.demand import Grid, parse_step, read_days, read_steps, require_step
 from cabcast.store.snapshot import Snapshot
-from cabcast.store.status import Status, read_status
+from cabcast.store.status import Status
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,7 +32,7 @@ def status(
     chosen = [store.choose_service(service)] if service else None
     day = parse_date(today) or store.catalog().city.today()
     return store.read(
-        lambda snapshot: read_status(snapshot, chosen or snapshot.catalog.list_services(), day)
+        lambda state: read_judged_status(state, chosen or state.catalog.list_services(), day)
     )
 
 
@@ -67,7 +68,7 @@ def stream_demand(
 ) -> "Iterator[pd.DataFrame]":
     """`demand` in pieces, since years of five-minute rows do not fit in memory."""
     store = open_store(store)
-    step, chosen, window = parse_step(every), store.choose_service(service), _span(start, end)
+    step, chosen, window = parse_step(every), store.choose_service(service), parse_span(start, end)
 
     def read(snapshot: Snapshot) -> Iterator[Grid]:
         covered = read_covered(snapshot, chosen)
@@ -96,12 +97,12 @@ def weather(
             "download it with `cabcast fetch`."
         )
     times = stored.dates.astype("datetime64[s]")
-    rows = spans.contain([_span(start, end)], times.view(np.int64))
+    rows = spans.contain([parse_span(start, end)], times.view(np.int64))
     fields = dict(zip(WEATHER_FIELDS, stored.values[rows].round(2).T, strict=True))
     return pd.DataFrame({"date": times[rows], **fields})
 
 
-def _span(start: DateLike | None, end: DateLike | None) -> Span:
+def parse_span(start: DateLike | None, end: DateLike | None) -> Span:
     first, last = parse_date(start) or dt.date.min, parse_date(end) or dt.date.max
     if first > last:
         raise CabcastError(f"The first day, {first}, is after the last, {last}.")

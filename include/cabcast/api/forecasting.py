@@ -1,10 +1,10 @@
-"""`train`, `models`, `validate` and `forecast`."""
+"""`train`, `validate` and `forecast`."""
 
 import dataclasses
 import datetime as dt
 import logging
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -20,12 +20,11 @@ from cabcast.engine import choose_engine
 from cabcast.forecasting.backtest import rolling_origin
 from cabcast.forecasting.backtest.plan import ValidationPlan
 from cabcast.forecasting.backtest.scoring import Validation
-from cabcast.forecasting.backtest.storage import save_validation
+from cabcast.forecasting.backtest.storage import VALIDATIONS, pack_validation
 from cabcast.forecasting.effects.events import needs_hours
 from cabcast.forecasting.forecast import complete_periods, name_zones
 from cabcast.forecasting.intraday.registry import train_if_fresh
 from cabcast.forecasting.registry import (
-    explain_no_model,
     fit_model,
     open_checkpoints,
     publish_model,
@@ -34,6 +33,7 @@ from cabcast.forecasting.registry import (
 )
 from cabcast.forecasting.settings import TrainingSettings
 from cabcast.forecasting.start import choose_start, find_last_known_day
+from cabcast.forecasting.track_record.issuing import keep_forecast, warn_of_hindsight
 from cabcast.ingestion.scenario import apply_scenario
 from cabcast.planning.areas import choose_areas
 from cabcast.planning.backtest import validate_areas
@@ -41,8 +41,8 @@ from cabcast.planning.measures import read_in_trips, restore_unit
 from cabcast.planning.shifts import choose_shifts
 from cabcast.planning.sums import AreaForecaster
 from cabcast.store import StoreLike, open_store
+from cabcast.store.artifacts import keep_artifact
 from cabcast.store.catalog import ModelEntry
-from cabcast.store.models import use_model
 from cabcast.tables import ReadOptions, TableSource
 from cabcast.tables.text import list_columns
 
@@ -73,33 +73,6 @@ def train(
     entry = publish_model(store, service, model, fingerprint, dataclasses.asdict(model.held_out))
     train_if_fresh(store, service, engine)
     return entry
-
-
-def models(
-    store: StoreLike = None, *, service: str | None = None, use: str | int | None = None
-) -> pd.DataFrame:
-    """The stored models with their held-out scores, after making model `use` current if given."""
-    store = open_store(store)
-    service = store.choose_service(service)
-    if use is not None:
-        with store.writing() as change:
-            use_model(change, service, str(use))
-        log.info("Model %s of %s is current", use, service)
-    entry = store.catalog().services[service]
-    if not entry.models:
-        raise explain_no_model(service)
-    return pd.DataFrame(
-        {
-            "id": int(model.id),
-            "current": model.id == entry.current_model,
-            "trained_until": model.trained_until,
-            **{name: round(score, 2) for name, score in model.scores.items()},
-            **{name: value for name, value in model.settings.items() if name != "model"},
-            "created_utc": model.created_at.replace(tzinfo=None),
-            "model": model.settings.get("model", TrainingSettings.model),
-        }
-        for model in entry.models
-    )
 
 
 def validate(
@@ -152,7 +125,7 @@ def validate(
     with open_checkpoints(store, service, runner) as checkpoints:
         validation = rolling_origin.validate(history, plan, chosen, runner, checkpoints, by_round)
     if every == "day":
-        save_validation(store, service, validation, plan)
+        keep_artifact(store, VALIDATIONS, service, ".zip", pack_validation(validation, plan))
     forecasts = name_zones(validation.forecasts, store.zone_names(service))
     return dataclasses.replace(validation, forecasts=forecasts)
 
@@ -179,18 +152,20 @@ def forecast(
     `options` and laid over the store's for this forecast alone. `by` ("borough", or a table of
     zone and area) and `shifts` ("06-14,14-22,22-06") add up. `measure` may also be dropoffs,
     revenue or cab-hours. Zones' pickups by the hour follow an unfinished day's demand too.
+    With no scenario, the zones' daily pickups behind the table are kept for `scores`.
     """
     store = open_store(store)
     service, spans = store.choose_service(service), choose_shifts(shifts, every)
     book = store.zones(service)
     names = book.names_by_id
-    model, (history, unit), city = store.read(
+    model, (history, unit), catalog = store.read(
         lambda snapshot: (
             read_current_model(snapshot, service),
             read_in_trips(snapshot, service, spans.is_hourly, measure),
-            snapshot.catalog.city,
+            snapshot.catalog,
         )
     )
+    city = catalog.city
     history = apply_scenario(history, as_list(scenario), options, names, city.timezone)
     if not spans.is_hourly and needs_hours(history.events):
         stored, _ = store.read(lambda snapshot: read_in_trips(snapshot, service, True, measure))
@@ -198,13 +173,13 @@ def forecast(
             stored, weather=history.weather, events=history.events, covariates=history.covariates
         )
     first_day = parse_date(start) or choose_start(history, city.today())
+    length = complete_periods(first_day, days, every)
+    predict = cache(partial(model.predict_ahead, history, first_day, length))
     if by is None and shifts is None:
         zones = [_find_zone(history, names, zone) for zone in as_list(in_zone)] or None
-        length = complete_periods(first_day, days, every)
-        prediction = model.predict_ahead(history, first_day, length)
         uses_today = every == "hour" and measure == PICKUPS
         revision = revise_hours(store, history, first_day) if uses_today else None
-        table = prediction.table(
+        table = predict().table(
             every,
             total,
             zones=zones,
@@ -221,6 +196,9 @@ def forecast(
     lead = (first_day - last_known).days
     ahead = f"{lead} to {lead + days - 1} days" if days > 1 else f"{lead} day" + "s" * (lead > 1)
     log.info("From %s: %s ahead of the demand, which is known to %s", first_day, ahead, last_known)
+    warn_of_hindsight(history, first_day, city.today())
+    if measure == PICKUPS and not as_list(scenario):
+        keep_forecast(store, history, predict(), catalog.services[service].current_model)
     return restore_unit(table, unit)
 
 

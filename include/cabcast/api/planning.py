@@ -15,6 +15,7 @@ from cabcast.filesystem import locate
 from cabcast.forecasting.intraday.registry import load_intraday
 from cabcast.forecasting.registry import read_current_model
 from cabcast.forecasting.start import choose_start
+from cabcast.forecasting.track_record.issuing import keep_forecast, warn_of_hindsight
 from cabcast.ingestion.discovery import Input
 from cabcast.ingestion.scenario import apply_scenario
 from cabcast.ingestion.trip_arrays import read_trips
@@ -62,9 +63,10 @@ def roster(
     store = open_store(store)
     service, city = store.choose_service(service), store.catalog().city
     book = store.zones(service)
-    model, history = store.read(
+    model, model_id, history = store.read(
         lambda snapshot: (
             read_current_model(snapshot, service),
+            snapshot.catalog.services[service].current_model,
             read_history(snapshot, service, hourly=True),
         )
     )
@@ -75,6 +77,9 @@ def roster(
     first_day = parse_date(start) or choose_start(history, city.today())
     forecaster = AreaForecaster(model, history, areas, spans, first_day, city.timezone)
     table = plan_roster(forecaster, days, cab_hours, settings)
+    warn_of_hindsight(history, first_day, city.today())
+    if not as_list(scenario):
+        keep_forecast(store, history, model.predict_ahead(history, first_day, days), model_id)
     if output and Path(output).suffix.lower() == ".xlsx":
         from cabcast.planning.sheet import write_roster
 

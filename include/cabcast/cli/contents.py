@@ -23,7 +23,9 @@ _to_option = click.option("--to", "end", type=DATE, help="The last day.")
 
 
 @click.command()
-@click.option("--check", is_flag=True, help="Fail on a gap, stale data or a stale model.")
+@click.option(
+    "--check", is_flag=True, help="Fail on a gap, stale data, or a stale or losing model."
+)
 @service_option
 @store_option
 def status(check: bool, service: str | None, store: str | None) -> None:

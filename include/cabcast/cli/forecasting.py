@@ -1,6 +1,7 @@
-"""`cabcast train`, `models`, `validate` and `forecast`."""
+"""`cabcast train`, `validate` and `forecast`."""
 
 import datetime as dt
+import math
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -76,18 +77,6 @@ def train(store: str | None, **options: Any) -> None:
     from cabcast.api import forecasting
 
     forecasting.train(store, **options)
-
-
-@click.command()
-@click.option("--use", metavar="ID", help="Make this model current.")
-@output_option()
-@service_option
-@store_option
-def models(use: str | None, output: Path | None, service: str | None, store: str | None) -> None:
-    """List the models with their scores, or go back to one."""
-    from cabcast.api import forecasting
-
-    show_table(forecasting.models(store, service=service, use=use), output)
 
 
 @click.command()
@@ -208,7 +197,7 @@ def lay_out_scores(scores: "pd.DataFrame") -> str:
             shares = [row.get(f"{prefix}{measure}_pct") for measure in measures]
             cells = [
                 f"{row[f'{prefix}mae']:,.2f}",
-                *("" if s is None else f"{s:.1f}%" for s in shares),
+                *("" if s is None or math.isnan(s) else f"{s:.1f}%" for s in shares),
             ]
             label = "" if prefix else row[key]
             lines.append((f"{label:<8}{name:<22}" + "".join(f"{c:>9}" for c in cells)).rstrip())

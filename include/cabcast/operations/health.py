@@ -1,5 +1,6 @@
 """What is amiss with a service's data or model, in the operator's terms."""
 
+from cabcast.forecasting.track_record.outcomes import read_judged_status
 from cabcast.operations.candidates import describe_shortfall
 from cabcast.operations.notices import notify
 from cabcast.operations.settings import INGEST_DAG
@@ -7,11 +8,11 @@ from cabcast.operations.wording import reword_for_forms
 from cabcast.sources.trips.tlc import TLC_SERVICES
 from cabcast.store import Store
 from cabcast.store.snapshot import Snapshot
-from cabcast.store.status import ServiceStatus, read_status
+from cabcast.store.status import ServiceStatus
 
 
 def read_service_status(snapshot: Snapshot, service: str) -> ServiceStatus:
-    return read_status(snapshot, [service], snapshot.catalog.city.today()).services[0]
+    return read_judged_status(snapshot, [service], snapshot.catalog.city.today()).services[0]
 
 
 def list_faults(store: Store, status: ServiceStatus) -> list[str]:

@@ -1,6 +1,7 @@
-"""Drops old results, so that a store that runs for years grows only by its data."""
+"""Drops old results, so that a store that runs for years grows only by its data and its record."""
 
 from cabcast.forecasting.backtest.storage import VALIDATIONS
+from cabcast.forecasting.track_record.version_1 import FORECASTS, preserve_old_forecasts
 from cabcast.reporting.publishing import REPORTS
 from cabcast.store import Store
 from cabcast.store.artifacts import list_versions
@@ -8,7 +9,6 @@ from cabcast.store.checkpoints import find_checkpoints, prune_checkpoints
 from cabcast.store.models import drop_model
 from cabcast.store.snapshot import Change
 
-FORECASTS = "forecasts"
 ZONE_TYPES = "zone-types"
 NOWCASTS = "nowcasts"
 ALERTS = "alerts"
@@ -30,7 +30,10 @@ def prune(store: Store, service: str) -> None:
     with store.writing() as change:
         _drop_old_models(change, service)
         for kind, kept in KEPT_VERSIONS.items():
-            for path in list_versions(change, kind, service)[:-kept]:
+            old = list_versions(change, kind, service)[:-kept]
+            if kind == FORECASTS:
+                preserve_old_forecasts(change, service, old)
+            for path in old:
                 change.drop(path)
     prune_checkpoints(find_checkpoints(store.root, service))
 

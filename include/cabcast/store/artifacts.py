@@ -1,17 +1,37 @@
 """Versioned results of a service: forecasts, validations, zone types and reports."""
 
 import datetime as dt
+import posixpath
 
 from cabcast.store import paths
 from cabcast.store.snapshot import Change, Snapshot
+from cabcast.store.store import Store
+
+_STAMP = "%Y%m%dT%H%M%S%fZ"
+
+
+def name_version(suffix: str) -> str:
+    """Names sort by age."""
+    return dt.datetime.now(dt.UTC).strftime(_STAMP) + suffix
+
+
+def find_version_time(path: str) -> dt.datetime:
+    stamp = posixpath.basename(path).partition(".")[0]
+    return dt.datetime.strptime(stamp, _STAMP).replace(tzinfo=dt.UTC)
 
 
 def save_artifact(change: Change, kind: str, service: str, suffix: str, content: bytes) -> str:
-    """Add a version, named so that names sort by age, and give its path."""
-    stamp = dt.datetime.now(dt.UTC).strftime("%Y%m%dT%H%M%S%fZ")
-    path = paths.of_service(kind, service, stamp + suffix)
+    """Add a version, and give its path."""
+    path = paths.of_service(kind, service, name_version(suffix))
     change.put(path, content)
     return path
+
+
+def keep_artifact(store: Store, kind: str, service: str, suffix: str, content: bytes) -> None:
+    """`save_artifact` for a command that only reads. As in `Store.keep`, a store that is locked
+    does not hold it up, and one that is read-only does not fail it."""
+    path = paths.of_service(kind, service, name_version(suffix))
+    store.keep(path, content, f"The {kind.removesuffix('s')}")
 
 
 def list_versions(snapshot: Snapshot, kind: str, service: str) -> list[str]:

@@ -1,21 +1,41 @@
 """The folders in which trainings keep their rounds."""
 
+import atexit
 import datetime as dt
+import shutil
+import tempfile
+import uuid
+from functools import cache
 
-from cabcast.filesystem import Location
+from cabcast.filesystem import Location, locate
 from cabcast.store import paths
 
 CHECKPOINT_LIFE = dt.timedelta(days=2)
 
 
 def find_checkpoints(root: Location, service: str) -> Location:
-    return root / paths.of_service(paths.CHECKPOINTS, service)
+    """In the store or, if that cannot be written, in a folder that ends with the process."""
+    name = paths.of_service(paths.CHECKPOINTS, service)
+    probe = root / name / uuid.uuid4().hex
+    try:
+        probe.write_bytes(b"")
+        probe.remove()
+    except OSError:
+        return _make_temporary_folder() / name
+    return root / name
+
+
+@cache
+def _make_temporary_folder() -> Location:
+    folder = tempfile.mkdtemp(prefix="cabcast-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return locate(folder)
 
 
 def prune_checkpoints(folder: Location) -> None:
     """Drop the old runs. A young one may belong to a training that is still under way."""
     now = dt.datetime.now(dt.UTC)
-    for run in folder.children():
+    for run in (each for each in folder.children() if each.is_folder()):
         mark = run / "first-seen.txt"
         if not mark.exists():
             mark.write_bytes(now.isoformat().encode())

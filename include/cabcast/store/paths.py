@@ -10,6 +10,7 @@ CATALOG = "catalog.json"
 CATALOG_COPY = "catalog.copy.json"
 LOCK = "write.lock"
 PENDING = "pending"
+DEFERRED = "deferred"
 RAW = "raw"
 INCOMING, ACCEPTED = (
     f"{RAW}/incoming",

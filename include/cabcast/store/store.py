@@ -1,5 +1,7 @@
 """The front door of a store."""
 
+import errno
+import logging
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -7,16 +9,19 @@ from typing import TypeVar
 
 import numpy as np
 
-from cabcast.core.errors import CabcastError
+from cabcast.core.errors import CabcastError, OutageError
 from cabcast.core.history import History
 from cabcast.core.trips import PICKUPS
 from cabcast.filesystem import Location, locate
 from cabcast.store import history, paths, side_tables
 from cabcast.store.catalog import Catalog, Span
+from cabcast.store.deferred import adopt_deferred, defer, is_locked
 from cabcast.store.measures import Travel, read_travel
 from cabcast.store.recent import RecentSteps, read_recent
 from cabcast.store.snapshot import Change, DamagedFileError, Snapshot, read_catalog
 from cabcast.store.zone_books import read_service_zones
+
+log = logging.getLogger(__name__)
 
 DEFAULT_FOLDER = "cabcast-store"
 
@@ -52,12 +57,40 @@ class Store:
         self.catalog()  # Refuses a store that cannot be opened before anything is made in it.
         with (self.root / paths.LOCK).locked():
             change = Change(self.root)
+            adopted: list[Location] = []
             try:
+                adopt_deferred(change, adopted)
                 yield change
+                adopt_deferred(change, adopted)
                 change.publish()
             except BaseException:
                 change.abandon()
                 raise
+            for file in adopted:
+                file.remove()
+
+    def keep(
+        self, path: str, content: bytes, what: str, then: Callable[[Change], None] | None = None
+    ) -> None:
+        """Store a by-product of a command that only reads, if that is possible. It never waits.
+
+        While another command holds the lock, the file is left for that one to publish. Otherwise
+        `then` may go on with the same change. Where the store cannot be written, a message says
+        that `what` (such as "The report") is not kept.
+        """
+        try:
+            if is_locked(self.root / paths.LOCK):
+                defer(self.root, path, content)
+                return
+            with self.writing() as change:
+                change.put(path, content)
+                if then:
+                    then(change)
+        except (OSError, OutageError) as error:
+            if getattr(error, "errno", None) in (errno.EACCES, errno.EPERM, errno.EROFS):
+                log.info("%s is not kept in the store, which is read-only.", what)
+            else:
+                log.warning("%s is not kept in the store. %s", what, error)
 
     def finish_interrupted_change(self) -> None:
         """Move to their usual names the files that a killed writer published but left waiting."""

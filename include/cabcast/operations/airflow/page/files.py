@@ -1,6 +1,5 @@
 """The stored files that the page offers."""
 
-import io
 import posixpath
 import re
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from cabcast.operations.pruning import ALERTS, FORECASTS, MOVES, NOWCASTS, ZONE_
 from cabcast.reporting.publishing import REPORTS
 from cabcast.store import Store
 from cabcast.store.artifacts import list_versions, read_newest
+from cabcast.store.exported import read_exported_csv
 from cabcast.store.snapshot import Snapshot
 
 KINDS = {
@@ -21,8 +21,6 @@ KINDS = {
     "moves.csv": MOVES,
     "zone-types.csv": ZONE_TYPES,
 }
-# The apostrophe that keeps a spreadsheet from running a zone's id or name as a formula.
-_DISARMED = r"^'(?=[=+\-@])"
 
 
 @dataclass(frozen=True)
@@ -39,11 +37,7 @@ def read_newest_table(
     snapshot: Snapshot, kind: str, service: str, times: list[str]
 ) -> pd.DataFrame | None:
     content = read_newest(snapshot, kind, service)
-    if content is None:
-        return None
-    labels = {f"{end}{label}": str for end in ("", "from_", "to_") for label in ("zone", "name")}
-    rows = pd.read_csv(io.BytesIO(content), dtype=labels, keep_default_na=False, parse_dates=times)
-    return rows.replace(dict.fromkeys(labels, _DISARMED), "", regex=True)
+    return None if content is None else read_exported_csv(content, times)
 
 
 def read_file(store: Store, service: str, name: str) -> OfferedFile | None:

@@ -1,0 +1,1 @@
+"""Forecasts as they were issued, and their scores against what then happened."""

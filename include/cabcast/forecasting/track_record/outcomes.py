@@ -1,0 +1,99 @@
+"""Issued forecasts beside what happened, and whether they have fallen behind seasonal naive."""
+
+import datetime as dt
+from dataclasses import dataclass
+
+import numpy as np
+
+from cabcast.core.clock import DAY_SECONDS
+from cabcast.core.history import History
+from cabcast.forecasting.track_record.storage import (
+    TRACK_RECORD,
+    IssuedRows,
+    read_rows,
+    supersede,
+)
+from cabcast.store import paths, spans
+from cabcast.store.catalog import Span
+from cabcast.store.history import read_history
+from cabcast.store.snapshot import Snapshot
+from cabcast.store.status import Status, read_status
+
+JUDGED_DAYS = 14
+# A coin loses so many of the judged days less than once in a hundred times.
+_LOST_DAYS = 12
+_MARGIN = 0.1  # of seasonal naive's error
+_SOUGHT_DAYS = 92  # before the demand's end; older forecasts say little of the model now
+
+
+@dataclass(frozen=True)
+class Shortfall:
+    """How the current model's forecasts of its newest scored days fell behind seasonal naive."""
+
+    model_id: str
+    first_day: dt.date
+    last_day: dt.date
+    lost_days: int
+    mae: float
+    naive_mae: float
+
+    def describe(self, service: str) -> str:
+        return (
+            f"{service}'s forecasts have fallen behind seasonal naive: model {self.model_id} "
+            f"lost on {self.lost_days} of the {JUDGED_DAYS} days scored from {self.first_day} to "
+            f"{self.last_day}, with an MAE of {self.mae:,.2f} against {self.naive_mae:,.2f}."
+        )
+
+
+def match_outcomes(
+    parts: list[IssuedRows], history: History, window: Span
+) -> tuple[IssuedRows, np.ndarray]:
+    """The window's rows whose pickups are known, coded by the history's zones; and the pickups."""
+    rows = supersede(parts).recode(history.zones)
+    days = rows.times // DAY_SECONDS - history.days[:1].view(np.int64)
+    is_held = (days >= 0) & (days < len(history.days)) & (rows.zone_codes >= 0)
+    actual = np.full(len(rows), np.nan)
+    actual[is_held] = history.daily[days[is_held], rows.zone_codes[is_held]]
+    is_scored = np.isfinite(actual) & spans.contain([window], rows.times)
+    return rows.select(is_scored), actual[is_scored]
+
+
+def find_recent_window(snapshot: Snapshot, service: str) -> Span:
+    end = snapshot.catalog.services[service].covered[-1][1]
+    return end - _SOUGHT_DAYS * DAY_SECONDS, end
+
+
+def find_shortfall(snapshot: Snapshot, service: str) -> Shortfall | None:
+    """It takes a loss on nearly every day and a wide margin in all, which noise does not give."""
+    model_id = snapshot.catalog.services[service].current_model
+    if not model_id or not snapshot.list_files(paths.of_service(TRACK_RECORD, service)):
+        return None
+    window = find_recent_window(snapshot, service)
+    parts = [p.select(p.model == int(model_id)) for p in read_rows(snapshot, service, window)]
+    if not any(map(len, parts)):
+        return None
+    rows, actual = match_outcomes(parts, read_history(snapshot, service, hourly=False), window)
+    days, places = np.unique(rows.times, return_inverse=True)
+    if len(days) < JUDGED_DAYS:
+        return None
+    cells, ours, naive = (
+        np.bincount(places, weights)[-JUDGED_DAYS:]
+        for weights in (None, np.abs(rows.forecast - actual), np.abs(rows.naive - actual))
+    )
+    lost_days = int(np.sum(ours > naive))
+    if lost_days < _LOST_DAYS or ours.sum() <= (1 + _MARGIN) * naive.sum():
+        return None
+    judged = spans.to_dates((int(days[-JUDGED_DAYS]), int(days[-1]) + DAY_SECONDS))
+    errors = (float(total.sum() / cells.sum()) for total in (ours, naive))
+    return Shortfall(model_id, *judged, lost_days, *errors)
+
+
+def read_judged_status(snapshot: Snapshot, services: list[str], today: dt.date) -> Status:
+    """The store's status, with forecasts that have fallen behind among its problems."""
+    status = read_status(snapshot, services, today)
+    for service in status.services:
+        if shortfall := find_shortfall(snapshot, service.name):
+            problem = f"{shortfall.describe(service.name)} Run `cabcast train`."
+            service.problems.append(problem)
+            status.problems.append(problem)
+    return status
