@@ -15,6 +15,10 @@ FOLDS = 3
 # A fit takes time by the square of its rows, so a fold trains on the latest ones.
 FOLD_TRAINING_ROWS = 2000
 FOLD_TEST_ROWS = 1000
+# In a long series one fold, trained on fewer rows, is enough to tell which settings stand a chance.
+LONG_SERIES_ROWS = 4000
+SHORTLIST_TRAINING_ROWS = 1000
+SHORTLIST = 6
 
 GRID = (
     *(
@@ -30,7 +34,7 @@ GRID = (
 
 @dataclass(frozen=True)
 class Choice:
-    """The setting with the least absolute error, and its forecasts of the folds' rows."""
+    """A setting, and its forecasts of the folds' rows."""
 
     setting: SvrParameters
     rows: np.ndarray
@@ -44,18 +48,28 @@ def split_rows(rows: np.ndarray) -> list[np.ndarray]:
 
 
 def choose_setting(series: Series, step: int) -> Choice:
-    tests = split_rows(find_forecastable(series, step))
-    folds = [
-        (TrainingRows.gather(series[: rows[0]], step, FOLD_TRAINING_ROWS), rows) for rows in tests
-    ]
+    forecastable = find_forecastable(series, step)
+    tests, settings = split_rows(forecastable), GRID
+    if len(forecastable) >= LONG_SERIES_ROWS:
+        trials = _try_settings(series, step, GRID, tests[-1:], SHORTLIST_TRAINING_ROWS)
+        settings = tuple(trial.setting for trial in trials[:SHORTLIST])
+    return _try_settings(series, step, settings, tests, FOLD_TRAINING_ROWS)[0]
 
-    def forecast_folds(setting: SvrParameters) -> np.ndarray:
-        return np.concatenate(
-            [examples.fit(setting).predict_rows(series, rows) for examples, rows in folds]
-        )
+
+def _try_settings(
+    series: Series,
+    step: int,
+    settings: tuple[SvrParameters, ...],
+    tests: list[np.ndarray],
+    training_rows: int,
+) -> list[Choice]:
+    """The one with the least absolute error comes first."""
+    folds = [(TrainingRows.gather(series[: rows[0]], step, training_rows), rows) for rows in tests]
+
+    def try_setting(setting: SvrParameters) -> Choice:
+        forecasts = [examples.fit(setting).predict_rows(series, rows) for examples, rows in folds]
+        return Choice(setting, np.concatenate(tests), np.concatenate(forecasts))
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:  # libsvm releases the GIL.
-        forecasts = list(track(pool.map(forecast_folds, GRID), "Trying settings", len(GRID)))
-    rows = np.concatenate(tests)
-    best = int(abs(np.array(forecasts) - series.values[rows]).mean(axis=1).argmin())
-    return Choice(GRID[best], rows, forecasts[best])
+        trials = list(track(pool.map(try_setting, settings), "Trying settings", len(settings)))
+    return sorted(trials, key=lambda each: abs(each.forecasts - series.values[each.rows]).mean())
