@@ -116,7 +116,8 @@ def _train(inputs: np.ndarray, classes: np.ndarray, sizes: tuple[int, ...]) -> l
         for step in range(STEPS):
             is_large = len(inputs) > BATCH_ROWS
             rows = rng.integers(len(inputs), size=BATCH_ROWS) if is_large else slice(None)
-            outputs = network.forward(inputs[rows])
+            # By column, the softmax over a row's few classes is several times as quick.
+            outputs = np.asfortranarray(network.forward(inputs[rows]))
             network.backward(differentiate_cross_entropy(outputs, classes[rows]))
             parameters.gradient += PENALTY / len(inputs) * parameters.values
             optimiser.step(RATE * min(1, 2 * (1 - step / STEPS)))
