@@ -4,7 +4,6 @@ import logging
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -87,12 +86,6 @@ def test_an_hour_that_the_clock_skips_has_no_row(model, total):
     assert hours[["forecast", "mean"]].sum().tolist() == pytest.approx(
         day[["forecast", "mean"]].sum().tolist()
     )
-
-
-def test_blocks_of_zones_change_nothing(model, monkeypatch):
-    whole = forecast(model, HISTORY, START, 2, "hour")
-    monkeypatch.setattr("cabcast.forecasting.features.running._BLOCK_CELLS", 1)
-    pd.testing.assert_frame_equal(forecast(model, HISTORY, START, 2, "hour"), whole, atol=0.011)
 
 
 def test_a_depot_that_is_behind_leaves_the_citys_forecast_as_it_was(model):

@@ -14,7 +14,6 @@ from cabcast.core.zone_ids import label_zones
 from cabcast.engine import choose_engine
 from cabcast.forecasting.backtest.scoring import Validation
 from cabcast.forecasting.forecast import name_zones
-from cabcast.forecasting.hourly import is_skipped_time
 from cabcast.forecasting.intraday import registry
 from cabcast.forecasting.intraday.backtest import validate_leads
 from cabcast.forecasting.intraday.demand import FineDemand
@@ -23,12 +22,12 @@ from cabcast.forecasting.intraday.timeline import REACH_SECONDS
 from cabcast.forecasting.intraday.training_set import TooFewDaysError
 from cabcast.forecasting.registry import open_checkpoints
 from cabcast.forecasting.revision import HourlyRevision
-from cabcast.forecasting.rounding import label_rows
+from cabcast.forecasting.rounding import is_skipped_time, label_rows
 from cabcast.forecasting.settings import TrainingSettings
 from cabcast.forecasting.start import find_last_known_day
 from cabcast.store import Store, StoreLike, open_store
 from cabcast.store.catalog import City
-from cabcast.store.history import read_history
+from cabcast.store.history import TooManyStepsError, read_history
 from cabcast.store.recent import find_complete_until
 from cabcast.store.snapshot import Snapshot
 
@@ -75,7 +74,8 @@ def revise_hours(store: Store, history: History, first_day: dt.date) -> HourlyRe
         return None
     try:
         predictor = registry.load_intraday(store, service, step)
-    except (TooFewDaysError, PermissionError) as error:  # A reader cannot store a network.
+    # A reader cannot store a network.
+    except (TooFewDaysError, TooManyStepsError, PermissionError) as error:
         log.warning("The demand of %s is left out. %s", now.item().date(), error)
         return None
     demand = predictor.demand
@@ -103,6 +103,7 @@ def validate_by_lead(
 
     def read(snapshot: Snapshot) -> tuple[History, FineDemand]:
         history = read_history(snapshot, service, hourly=False)
+        registry.check_steps(history, step)
         first_day = min(np.datetime64(span[0]), history.days[-1]) - registry.LONG_MEMORY_DAYS
         return history, registry.read_fine_demand(snapshot, service, step, first_day)
 

@@ -98,7 +98,7 @@ class History:
         return self.days[self.is_known]
 
     def require_hourly(self) -> np.ndarray:
-        if self.hourly is None or not np.isfinite(self.hourly).any():
+        if self.hourly is None or not any(np.isfinite(day).any() for day in self.hourly[::-1]):
             raise CabcastError(
                 f"The {self.service} demand is stored by the day, so it says nothing about hours. "
                 "Ingest trips or hourly counts, or use --every day."

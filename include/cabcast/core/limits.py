@@ -7,6 +7,9 @@ MAX_ZONE_ID_LENGTH = 200
 MAX_COUNT = 100_000_000  # in one row of a count table
 MAX_SPAN_YEARS = 50
 MAX_FORECAST_DAYS = 1_100
+MAX_FORECAST_HOURS = 25_000_000  # zones × hours ahead
+MAX_HISTORY_STEPS = 300_000_000  # zones × the hours, or shorter steps, that are read at once
+MAX_INTRADAY_STEPS = 300_000  # zones × the steps of a day
 MAX_COVARIATES = 100  # in one table
 
 # Trip files pack about 5 to 1. A small file may pack better, so the ratio binds only past a size.

@@ -17,26 +17,32 @@ def attribute(predictor: Predictor) -> pd.DataFrame:
     is left, chiefly the season, the trend and the latest days.
     """
     history = predictor.history
-    full, uneventful, unadjusted, normal, ordinary = (
-        np.rint(predictor.predict(without=_CAUSES[:count]).median).ravel()
-        for count in range(len(_CAUSES) + 1)
-    )
-    usual = np.rint(predictor.find_usual()).ravel()
     holidays = predictor.timeline.calendar.holiday[predictor.days]
     return pd.DataFrame(
         {
             **label_rows(predictor.dates, label_zones(history.zones)),
-            "forecast": full,
-            "usual": usual,
-            "holiday": normal - ordinary,
-            "weather": unadjusted - normal,
-            "covariate": uneventful - unadjusted,
-            "event": full - uneventful,
-            "other": ordinary - usual,
+            **{name: table.ravel() for name, table in predictor.join_zones(_split_causes).items()},
             "holiday_name": holidays.repeat(len(history.zones)),
             "event_name": _name_events(predictor).ravel(),
         }
     )
+
+
+def _split_causes(predictor: Predictor) -> dict[str, np.ndarray]:
+    full, uneventful, unadjusted, normal, ordinary = (
+        np.rint(predictor.predict(without=_CAUSES[:count]).median)
+        for count in range(len(_CAUSES) + 1)
+    )
+    usual = np.rint(predictor.find_usual())
+    return {
+        "forecast": full,
+        "usual": usual,
+        "holiday": normal - ordinary,
+        "weather": unadjusted - normal,
+        "covariate": uneventful - unadjusted,
+        "event": full - uneventful,
+        "other": ordinary - usual,
+    }
 
 
 def _name_events(predictor: Predictor) -> np.ndarray:

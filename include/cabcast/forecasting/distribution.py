@@ -20,10 +20,9 @@ class PredictiveDistribution:
     mean: np.ndarray
     edges: np.ndarray
 
-    def select(self, zones: np.ndarray) -> Self:
-        return replace(
-            self, median=self.median[:, zones], mean=self.mean[:, zones], edges=self.edges[:, zones]
-        )
+    @property
+    def tables(self) -> dict[str, np.ndarray]:
+        return {"median": self.median, "mean": self.mean, "edges": self.edges}
 
     def adjust(self, effect: Effect) -> Self:
         if not effect.scale.any() and not effect.added.any():

@@ -5,26 +5,31 @@ import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
+from cabcast.core.blocks import join_blocks, split_blocks
 from cabcast.core.errors import CabcastError
 from cabcast.core.limits import MAX_FORECAST_DAYS
 from cabcast.core.zone_ids import label_zones
 from cabcast.forecasting.aggregation import Estimate, add_up_days, add_up_zones, estimate_days
 from cabcast.forecasting.attribution import attribute
+from cabcast.forecasting.by_hour import HourlyForecast, check_hours
 from cabcast.forecasting.distribution import PredictiveDistribution
-from cabcast.forecasting.hourly import HourlyModel, Shapes, find_skipped_hours, fit_hourly_model
+from cabcast.forecasting.gaussian_process.kernels import Hyperparameters
+from cabcast.forecasting.hourly import HourlyModel, Shapes, fit_hourly_model
 from cabcast.forecasting.predictor import Predictor
+from cabcast.forecasting.quantiles import EDGES
 from cabcast.forecasting.revision import HourlyRevision
 from cabcast.forecasting.rounding import (
     MEAN_DECIMALS,
     RoundedForecast,
+    find_skipped_hours,
     label_rows,
     list_hours,
     round_days,
-    round_hours,
     round_totals,
     round_within_days,
 )
@@ -33,12 +38,14 @@ log = logging.getLogger(__name__)
 
 PERIODS = ("hour", "day", "week", "month")
 CITY = "all"  # the zone of a citywide total
+_LARGE_TABLE_ROWS = 5_000_000  # past it, whole numbers are held in single precision
 
 
 @dataclass(frozen=True)
 class Forecast:
     predictor: Predictor
     learn_until: int
+    of_hours: Hyperparameters | None = None  # those of the hours' shapes, if already fitted
 
     @property
     def knows_weather(self) -> bool:
@@ -62,19 +69,43 @@ class Forecast:
             raise CabcastError(f"--every must be one of {', '.join(PERIODS)}, not {every!r}.")
         history, dates = self.predictor.history, self.predictor.dates
         columns = np.flatnonzero(np.isin(history.zones, history.zones if zones is None else zones))
-        distribution = self.distribution.select(columns)
+        times, firsts = _list_periods(dates, every)
+        hours, is_shown = self.by_hour(timezone, revision), np.ones(len(times), bool)
         if every == "hour":
-            skipped = find_skipped_hours(dates, timezone)
-            times, rounded = list_hours(dates), self._by_hour(columns, total, skipped, revision)
-        elif every == "day" and not total:
-            times, rounded = dates, round_days(distribution)
-        else:
-            times, rounded = self._add_up(distribution, every, total)
+            check_hours(len(columns), len(dates))
+            is_shown = ~hours.is_skipped.ravel()
+
+        def round_zones(zones: np.ndarray) -> RoundedForecast:
+            if every == "hour":
+                return hours.round_total(zones) if total else hours.round(zones)
+            if every == "day" and not total:
+                return round_days(self.predict(zones))
+            return self._add_up(zones, firsts, total)
+
+        def tabulate(block: slice) -> dict[str, np.ndarray]:
+            named = round_zones(columns if total else columns[block]).name_columns(quantiles)
+            if len(times) * len(labels) > _LARGE_TABLE_ROWS:
+                whole = [*EDGES, "forecast"] if every == "day" else EDGES
+                named |= {name: named[name].astype(np.float32) for name in whole}
+            return {name: each.reshape(len(times), -1)[is_shown] for name, each in named.items()}
+
         labels = np.array([CITY], object) if total else label_zones(history.zones)[columns]
-        table = pd.DataFrame(label_rows(times, labels) | rounded.name_columns(quantiles))
-        if every == "hour" and skipped.any():
-            return table[~skipped.ravel().repeat(len(labels))].reset_index(drop=True)
-        return table
+        numbers = join_blocks(tabulate, len(labels), max(len(times), len(dates)))
+        table = label_rows(times[is_shown], labels)
+        return pd.DataFrame(table | {n: each.ravel() for n, each in numbers.items()}, copy=False)
+
+    def select_days(self, rows: np.ndarray) -> Self:
+        """Some of its days. For all of them it is itself, and keeps what it has worked out."""
+        predictor = self.predictor
+        if len(rows) == len(predictor.days):
+            return self
+        origins, days = predictor.origins[rows], predictor.days[rows]
+        return replace(self, predictor=replace(predictor, origins=origins, days=days))
+
+    def by_hour(
+        self, timezone: str | None, revision: HourlyRevision | None = None
+    ) -> HourlyForecast:
+        return HourlyForecast(self, find_skipped_hours(self.predictor.dates, timezone), revision)
 
     def explain(self) -> pd.DataFrame:
         return attribute(self.predictor)
@@ -89,68 +120,75 @@ class Forecast:
         by_hour = self._shapes.shares * medians[:, None]
         return round_within_days(by_hour.reshape(-1, medians.shape[1]), 2).ravel()
 
-    @cached_property
-    def distribution(self) -> PredictiveDistribution:
-        """Its means are rounded here, so that those of every table add up to the same."""
-        exact = self.predictor.predict()
-        return replace(exact, mean=exact.mean.round(MEAN_DECIMALS))
+    def predict(self, zones: np.ndarray) -> PredictiveDistribution:
+        if len(zones) == len(self.predictor.zones):
+            return self.distribution
+        return _round_means(self.predictor.select(zones).predict())
+
+    def find_shapes(self, zones: np.ndarray) -> Shapes:
+        is_all = len(zones) == len(self.predictor.zones)
+        return self._shapes if is_all else self.hourly_model.forecast(zones)
+
+    def estimate_zones(self, zones: np.ndarray | None = None) -> Estimate:
+        """Around their means, which add up. By default of all zones."""
+        chosen = self.predictor.zones if zones is None else zones
+
+        def estimate(block: slice) -> dict[str, np.ndarray]:
+            distribution = self.predict(chosen[block])
+            return vars(estimate_days(distribution, distribution.mean))
+
+        return Estimate(**join_blocks(estimate, len(chosen), len(self.predictor.days)))
+
+    def estimate_total(self, zones: np.ndarray) -> Estimate:
+        leads = self.predictor.days - self.predictor.origins
+        return add_up_zones(self.estimate_zones(zones), self.predictor.model.intervals, leads)
 
     @cached_property
-    def _hourly_model(self) -> HourlyModel:
-        return fit_hourly_model(self.predictor, self.learn_until)
+    def distribution(self) -> PredictiveDistribution:
+        return _round_means(self.predictor.predict())
+
+    @cached_property
+    def hourly_model(self) -> HourlyModel:
+        return fit_hourly_model(self.predictor, self.learn_until, self.of_hours)
 
     @cached_property
     def _shapes(self) -> Shapes:
-        return self._hourly_model.forecast(np.arange(len(self.predictor.history.zones)))
+        return self.hourly_model.forecast(self.predictor.zones)
 
-    def _by_hour(
-        self, columns: np.ndarray, total: bool, skipped: np.ndarray, revision: HourlyRevision | None
-    ) -> RoundedForecast:
-        is_all = len(columns) == len(self.predictor.history.zones)
-        shapes = (self._shapes if is_all else self._hourly_model.forecast(columns)).skip(skipped)
-        distribution = self.distribution.select(columns)
-        means = shapes.shares * distribution.mean[:, None]
-        if total:
-            city = self._estimate_means(distribution, total)
-            shares = means.sum(axis=2, keepdims=True) / np.maximum(city.centre[:, None], 1e-9)
-            shapes = replace(self._hourly_model.forecast_total(columns), shares=shares)
-            by_day = Estimate(round_totals(city).forecast, city.half_width)
-        else:
-            by_day = estimate_days(distribution, round_days(distribution).forecast)
-        estimate, means = shapes.split(by_day), means.reshape(-1, len(columns))
-        if revision:
-            hours = list_hours(self.predictor.dates)
-            estimate, means = revision.apply(hours, columns, estimate, means)
-        means = round_within_days(means, MEAN_DECIMALS)
-        return round_hours(estimate, means.sum(axis=1, keepdims=True) if total else means)
-
-    def _estimate_means(self, distribution: PredictiveDistribution, total: bool) -> Estimate:
-        estimate = estimate_days(distribution, distribution.mean)
-        intervals = self.predictor.model.intervals
-        return add_up_zones(estimate, intervals, distribution.leads) if total else estimate
-
-    def _add_up(
-        self, distribution: PredictiveDistribution, every: str, total: bool
-    ) -> tuple[np.ndarray, RoundedForecast]:
-        intervals, dates = self.predictor.model.intervals, self.predictor.dates
-        if every == "month":
-            _, firsts = np.unique(dates.astype("datetime64[M]"), return_index=True)
-            if dates[0].item().day > 1:
-                log.info("The first month's total counts its days from %s on", dates[0])
-        else:
-            firsts = np.arange(0, len(dates), 7 if every == "week" else 1)
+    def _add_up(self, zones: np.ndarray, firsts: np.ndarray, total: bool) -> RoundedForecast:
+        predictor, intervals = self.predictor, self.predictor.model.intervals
         by_lead = intervals.across_city_days if total else intervals.across_days
-        together = intervals.interpolate(by_lead, distribution.leads)
-        estimate = add_up_days(self._estimate_means(distribution, total), firsts, together)
-        return dates[firsts], round_totals(estimate)
+        together = intervals.interpolate(by_lead, predictor.days - predictor.origins)
+        by_day = self.estimate_total(zones) if total else self.estimate_zones(zones)
+        return round_totals(add_up_days(by_day, firsts, together))
+
+
+def _round_means(exact: PredictiveDistribution) -> PredictiveDistribution:
+    """Before any sum, so that the means of every table add up to the same."""
+    return replace(exact, mean=exact.mean.round(MEAN_DECIMALS))
+
+
+def _list_periods(dates: np.ndarray, every: str) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's time, and the place of each period's first day."""
+    if every == "month":
+        _, firsts = np.unique(dates.astype("datetime64[M]"), return_index=True)
+        if dates[0].item().day > 1:
+            log.info("The first month's total counts its days from %s on", dates[0])
+    else:
+        firsts = np.arange(0, len(dates), 7 if every == "week" else 1)
+    return list_hours(dates) if every == "hour" else dates[firsts], firsts
 
 
 def name_zones(table: pd.DataFrame, names: Mapping[str, str]) -> pd.DataFrame:
     """The table with `name` after `mean`. A zone that has no name goes by its id."""
-    codes, zones = pd.factorize(table["zone"])
-    named = pd.Index([names.get(str(zone), str(zone)) for zone in zones], dtype="str").take(codes)
+    blocks = [pd.Index(table["zone"].iloc[rows]) for rows in split_blocks(len(table), 1)]
+    zones = blocks[0][:0].append([block.unique() for block in blocks]).unique()
+    # As categories, the names take two bytes a row however long they are.
+    named = pd.Categorical(pd.Index([names.get(str(z), str(z)) for z in zones], dtype="str"))
+    codes = np.concatenate([named.codes[zones.get_indexer(block)] for block in blocks])
+    column = pd.Series(pd.Categorical.from_codes(codes, named.categories), table.index, copy=False)
     table = table.copy(deep=False)
-    table.insert(list(table).index("mean") + 1, "name", named)
+    table.insert(list(table).index("mean") + 1, "name", column)
     return table
 
 

@@ -6,26 +6,25 @@ its plain average shape. An event's pickups go into the event's hours.
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
-import pandas as pd
 
+from cabcast.core.blocks import join_blocks, split_blocks
 from cabcast.forecasting.aggregation import NORMAL_HALF_WIDTHS, Estimate
 from cabcast.forecasting.effects.event_hours import EventHours, has_own_shape
 from cabcast.forecasting.effects.events import Effect
 from cabcast.forecasting.features.levels import LOG_OFFSET, to_log, to_pickups
-from cabcast.forecasting.features.running import split_columns
 from cabcast.forecasting.features.timeline import Rows
 from cabcast.forecasting.gaussian_process.factor import MEMORY_DAYS, Factor, factorise
 from cabcast.forecasting.gaussian_process.kernels import Hyperparameters
 from cabcast.forecasting.gaussian_process.likelihood import fit_hyperparameters
 from cabcast.forecasting.gaussian_process.posterior import condition
 from cabcast.forecasting.predictor import Predictor
-from cabcast.forecasting.rounding import list_hours
 
 _QUIET_PICKUPS = 200  # a day; here the two shapes count equally
-_NEARLY_EMPTY_PICKUPS = 5  # a day; here the process counts for a fortieth
+_NEARLY_EMPTY_PICKUPS = 5  # a day; below it the process would count for under a fortieth
 _HALF_LIFE_DAYS = 45
 _OTHER_WEEKDAYS = 0.02  # their weight in the average shape
 _CITY_PICKUPS = 5  # in the city's shape, added to each zone's
@@ -44,8 +43,12 @@ class Shapes:
         """The other hours take the share of those that the clock skips."""
         return replace(self, shares=_normalise(self.shares * ~is_skipped[..., None]))
 
-    def split(self, by_day: Estimate) -> Estimate:
+    def share(self, by_day: np.ndarray) -> np.ndarray:
         """Hours × zones, 24 for each day in turn."""
+        return (self.shares * by_day[:, None]).reshape(-1, by_day.shape[1])
+
+    def split(self, by_day: Estimate) -> Estimate:
+        """As `share`, with bands."""
         centre = self.shares * by_day.centre[:, None]
         of_day = self.shares[..., None] * by_day.half_width[:, None]
         of_hour = (self.errors * by_day.centre[:, None])[..., None] * _HALF_WIDTHS
@@ -63,64 +66,71 @@ class HourlyModel:
     city_shares: np.ndarray  # days asked about × 24 × 1
 
     def forecast(self, zones: np.ndarray) -> Shapes:
-        shares, errors = np.empty((2, len(self.predictor.days), 24, len(zones)))
-        for block in split_columns(24 * len(self.factor.days) // 4, len(zones)):
-            shapes = self._follow(_read_ordinary(self.predictor, zones[block]))
-            shares[..., block], errors[..., block] = shapes.shares, shapes.errors
-        return Shapes(self._add_events(shares, zones), errors)
+        def forecast(block: slice) -> dict[str, np.ndarray]:
+            shapes = self._find_shapes(_read_ordinary(self.predictor, zones[block]))
+            return vars(replace(shapes, shares=self._add_events(shapes.shares, zones[block])))
 
-    def forecast_shares(self) -> np.ndarray:
-        """Of all zones. With no errors to find, the nearly empty ones can skip the process."""
-        past = self.predictor.history.daily[: self.last_learnt + 1]
-        is_empty = np.nansum(past, axis=0) < _NEARLY_EMPTY_PICKUPS * np.isfinite(past).sum(axis=0)
-        shares = np.empty((len(self.predictor.days), 24, len(is_empty)))
-        if len(busy := np.flatnonzero(~is_empty)):
-            shares[..., busy] = self.forecast(busy).shares
-        if len(empty := np.flatnonzero(is_empty)):
-            average = self._average(_read_ordinary(self.predictor, empty))
-            shares[..., empty] = self._add_events(_normalise(average), empty)
-        return shares
+        return Shapes(**join_blocks(forecast, len(zones), 24 * len(self.factor.days), axis=2))
 
     def forecast_total(self, zones: np.ndarray) -> Shapes:
-        return self._follow(_add_up(self.predictor, zones))
+        return self._find_shapes(_add_up(self.predictor, zones))
 
-    def _average(self, hourly: np.ndarray) -> np.ndarray:
+    def _find_shapes(self, hourly: np.ndarray) -> Shapes:
+        """A nearly empty day has its average shape, and no error beyond that of counting."""
         origins, days = self.predictor.origins, self.predictor.days
-        return average_weekdays(hourly, origins, days, _CITY_PICKUPS * self.city_shares)
-
-    def _follow(self, hourly: np.ndarray) -> Shapes:
-        origins, days, average = self.predictor.origins, self.predictor.days, self._average(hourly)
-        logs, sizes = _describe_shapes(hourly, self.last_learnt)
-        posterior = condition(self.factor, logs, follows_city=False)
-        rows = Rows(
-            origins, days, np.broadcast_to(np.arange(logs.shape[1]), (len(days), logs.shape[1]))
-        )
-        followed = np.nan_to_num(to_pickups(posterior.forecast(rows).clip(max=20)))
-        followed = _normalise(followed.reshape(average.shape) + 1e-6 * average)
+        average = average_weekdays(hourly, origins, days, _CITY_PICKUPS * self.city_shares)
         size = average.sum(axis=1, keepdims=True)
-        weight = size / (size + _QUIET_PICKUPS)
-        shares = weight * followed + (1 - weight) * average / size
-        errors = posterior.find_error(rows).reshape(shares.shape) * (shares + LOG_OFFSET / sizes)
-        return Shapes(shares, errors)
+        weight = size / (size + _QUIET_PICKUPS) * (size >= _NEARLY_EMPTY_PICKUPS)
+        shares, errors = average / size, np.zeros(average.shape)
+        if len(busy := np.flatnonzero(weight.any(axis=(0, 1)))):
+            logs, sizes = _describe_shapes(hourly.take(busy, axis=2), self.last_learnt)
+            pickups, in_logs = self._follow(logs)
+            followed = _normalise(pickups + 1e-6 * average[..., busy])
+            shares[..., busy] += weight[..., busy] * (followed - shares[..., busy])
+            errors[..., busy] = in_logs * (shares[..., busy] + LOG_OFFSET / sizes)
+        return Shapes(shares, errors * (weight > 0))
+
+    def _follow(self, logs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The process's pickups and their errors in logs, each as days × 24 × zones."""
+        origins, days = self.predictor.origins, self.predictor.days
+        posterior = condition(self.factor, logs, follows_city=False)
+        columns = np.broadcast_to(np.arange(logs.shape[1]), (len(days), logs.shape[1]))
+        rows, shape = Rows(origins, days, columns), (len(days), 24, -1)
+        pickups = np.nan_to_num(to_pickups(posterior.forecast(rows).clip(max=20)))
+        return pickups.reshape(shape), posterior.find_error(rows).reshape(shape)
 
     def _add_events(self, shares: np.ndarray, zones: np.ndarray) -> np.ndarray:
-        predictor = self.predictor
+        if not self._extras:
+            return shares
+        pickups = shares * self._uneventful[:, None, zones]
+        for rows, places, by_hour, extra in self._extras:
+            columns, own = _intersect(zones, places)
+            pickups[np.ix_(rows, np.arange(24), columns)] += (
+                by_hour[..., None] * extra[:, None, own]
+            )
+        return _normalise(np.maximum(pickups, 1e-12 * shares))
+
+    @cached_property
+    def _uneventful(self) -> np.ndarray:
+        return self.predictor.predict(without=("event",)).mean + 1e-9
+
+    @cached_property
+    def _extras(self) -> list[tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]]:
+        """Of each coming event: its rows and zones, its hours' shares, and the pickups it adds."""
+        predictor, extras = self.predictor, []
         shaped = [(o, e) for o, e in predictor.adjustment.occurrences if has_own_shape(o)]
         coming = [(o, e) for o, e in shaped if e and o.days[-1] >= predictor.days[0]]
         if not coming:
-            return shares
+            return []
         past = predictor.history.require_hourly()[: self.last_learnt + 1]
         hours = EventHours(past, [occurrence for occurrence, _ in shaped])
-        usual = predictor.predict(without=("event",)).mean[:, zones] + 1e-9
-        pickups = shares * usual[:, None]
         for occurrence, effect in coming:
-            rows, own_rows = _intersect(predictor.days, occurrence.days)
-            columns, own_columns = _intersect(zones, occurrence.zones)
-            cells, own = np.ix_(rows, columns), np.ix_(own_rows, own_columns)
-            extra = Effect(effect.scale[own], effect.added[own]).apply(usual[cells]) - usual[cells]
-            by_hour = hours.find_shares(occurrence, np.sign(extra.sum()))[own_rows]
-            pickups[np.ix_(rows, np.arange(24), columns)] += by_hour[..., None] * extra[:, None]
-        return _normalise(np.maximum(pickups, 1e-12 * shares))
+            rows, own = _intersect(predictor.days, occurrence.days)
+            usual = self._uneventful[np.ix_(rows, occurrence.zones)]
+            extra = Effect(effect.scale[own], effect.added[own]).apply(usual) - usual
+            by_hour = hours.find_shares(occurrence, np.sign(extra.sum()))[own]
+            extras.append((rows, occurrence.zones, by_hour, extra))
+        return extras
 
 
 def fit_hourly_model(
@@ -128,29 +138,17 @@ def fit_hourly_model(
 ) -> HourlyModel:
     """Unless given, the hyperparameters come from the busiest zones' days up to `last_learnt`."""
     origins, days = predictor.origins, predictor.days
-    hyperparameters = hyperparameters or _fit_busiest(predictor, last_learnt)
-    everywhere = np.arange(len(predictor.history.zones))
-    city = average_weekdays(_add_up(predictor, everywhere), origins, days, 1e-9)
+    hyperparameters = hyperparameters or fit_to_busiest(predictor, last_learnt)
+    city = average_weekdays(_add_up(predictor, predictor.zones), origins, days, 1e-9)
     factor = factorise(predictor.timeline, hyperparameters, origins, days)
     return HourlyModel(predictor, last_learnt, factor, _normalise(city))
 
 
-def _fit_busiest(predictor: Predictor, last_learnt: int) -> Hyperparameters:
+def fit_to_busiest(predictor: Predictor, last_learnt: int) -> Hyperparameters:
     sizes = np.nansum(predictor.history.daily[: last_learnt + 1], axis=0)
     busiest = np.argsort(-sizes, kind="stable")[: min(np.count_nonzero(sizes), _FITTED_ZONES) or 1]
     logs, _ = _describe_shapes(_read_ordinary(predictor, busiest)[: last_learnt + 1], last_learnt)
     return fit_hyperparameters(predictor.timeline, logs, follows_city=False)
-
-
-def find_skipped_hours(dates: np.ndarray, timezone: str | None) -> np.ndarray:
-    """Days × 24."""
-    return is_skipped_time(list_hours(dates), timezone).reshape(-1, 24)
-
-
-def is_skipped_time(times: np.ndarray, timezone: str | None) -> np.ndarray:
-    index = pd.DatetimeIndex(times)
-    local = index.tz_localize(timezone, ambiguous=np.zeros(len(times), bool), nonexistent="NaT")
-    return np.asarray(local.isna())
 
 
 def _intersect(asked: np.ndarray, own: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -163,7 +161,7 @@ def _normalise(pickups: np.ndarray) -> np.ndarray:
 
 def _read_ordinary(predictor: Predictor, zones: np.ndarray) -> np.ndarray:
     """These zones' pickups by hour, with NaN on the days of an event that has its own shape."""
-    hourly = predictor.history.require_hourly()[..., zones].astype(float, copy=False)
+    hourly = predictor.history.require_hourly().take(zones, axis=2).astype(np.float32, copy=False)
     for occurrence, effect in predictor.adjustment.occurrences:
         if effect and has_own_shape(occurrence):
             days = occurrence.days[occurrence.days < len(hourly)]
@@ -175,7 +173,7 @@ def _add_up(predictor: Predictor, zones: np.ndarray) -> np.ndarray:
     """As days × 24 × 1. An hour that no zone knows stays NaN."""
     total = np.zeros((len(predictor.history.days), 24, 1))
     is_known = np.zeros(total.shape, bool)
-    for block in split_columns(total.size, len(zones)):
+    for block in split_blocks(len(zones), total.size):
         hourly = _read_ordinary(predictor, zones[block])
         total += np.nansum(hourly, axis=2, keepdims=True)
         is_known |= np.isfinite(hourly).any(axis=2, keepdims=True)
@@ -186,7 +184,9 @@ def _describe_shapes(hourly: np.ndarray, last_learnt: int) -> tuple[np.ndarray, 
     """Log pickups, had every day been of its zone's mean size, with the hours as columns."""
     totals = np.nansum(hourly, axis=1, keepdims=True)
     past = totals[: last_learnt + 1]
-    sizes = np.maximum(past.sum(axis=0) / np.maximum((past > 0).sum(axis=0), 1), 24)
+    sizes = np.maximum(
+        past.sum(axis=0) / np.maximum((past > 0).sum(axis=0, dtype=past.dtype), 1), 24
+    )
     logs = to_log(hourly * (sizes / np.where(totals > 0, totals, np.nan)))
     return logs.reshape(len(logs), -1), sizes
 

@@ -1,11 +1,13 @@
 """A model applied to a history: the forecasts of some days, each from an earlier origin."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
+from cabcast.core.blocks import join_blocks, split_blocks
 from cabcast.core.history import History
 from cabcast.forecasting.distribution import PredictiveDistribution
 from cabcast.forecasting.effects.adjustment import Adjustment, learn_adjustment
@@ -13,15 +15,15 @@ from cabcast.forecasting.effects.events import Effect
 from cabcast.forecasting.features.calendar import FAR, find_latest_weekday
 from cabcast.forecasting.features.levels import QUARTER_WEEKS, to_log, to_pickups
 from cabcast.forecasting.features.running import average_trailing
-from cabcast.forecasting.features.timeline import Rows, Timeline, build_timeline
+from cabcast.forecasting.features.timeline import CityTimeline, Rows, Timeline, build_city_timeline
+from cabcast.forecasting.gaussian_process.factor import Factor, factorise
 from cabcast.forecasting.gaussian_process.posterior import Posterior, compute_posterior
 from cabcast.forecasting.network.grouped import find_embedding_rows
-from cabcast.forecasting.network.residual import build_ensemble, predict_ensemble
+from cabcast.forecasting.network.residual import HIDDEN, build_ensemble, predict_ensemble
 
 if TYPE_CHECKING:
     from cabcast.forecasting.model import Model
 
-_CHUNK_ROWS = 16_384
 _QUIET_PICKUPS = 1.0
 _WEEKDAY_PRIOR_PICKUPS = 5
 _STD_TO_MEAN_ERROR = 0.8
@@ -38,35 +40,59 @@ class Predictor:
     history: History
     origins: np.ndarray
     days: np.ndarray
-    timeline: Timeline
-    posterior: Posterior | None
+    timeline: CityTimeline
+    factor: Factor | None
     adjustment: Adjustment
+    zones: np.ndarray  # those to forecast, as places in the history's
 
     @property
     def dates(self) -> np.ndarray:
         return self.history.days[0] + self.days
 
+    def select(self, zones: np.ndarray) -> Self:
+        """For all of its own zones it is itself, and keeps what it has worked out."""
+        return self if np.array_equal(zones, self.zones) else replace(self, zones=zones)
+
+    def join_zones(
+        self, compute: Callable[[Self], Mapping[str, np.ndarray]]
+    ) -> dict[str, np.ndarray]:
+        """Arrays of days × zones, computed by the predictor of each block of zones."""
+        length = len(self.timeline.calendar.dates)
+        return join_blocks(lambda b: compute(self.select(self.zones[b])), len(self.zones), length)
+
     def predict(self, without: tuple[str, ...] = ()) -> PredictiveDistribution:
         """`without` may name `event`, `covariate`, `weather` and `holiday`, to be left out on the
         days asked."""
-        in_model = tuple(cause for cause in without if cause in ("weather", "holiday"))
-        if_open = self._predict_if_open(in_model) if in_model else self._if_open
-        calendar = self._leave_out(in_model).calendar
-        chance = self.timeline.closures.find_open_chance(calendar, self.origins, self.days)
-        effect = self.adjustment.read(self.days, without)
-        # A crowd comes even to a zone that would otherwise be closed.
-        crowds = effect.added.clip(min=0) * (self.adjustment.of_events.scale[self.days] == 0)
-        usual = if_open.adjust(Effect(effect.scale, effect.added - crowds))
-        return usual.allow_for_closing(chance).adjust(Effect(np.zeros_like(crowds), crowds))
+        tables = self.join_zones(lambda block: block._predict(without).tables)
+        return PredictiveDistribution(self.days - self.origins, **tables)
 
     def find_usual(self) -> np.ndarray:
         """The pickups of each day's weekday in the six weeks up to its origin."""
-        usual = np.nan_to_num(to_pickups(self._read_latest_weekday(self.timeline.levels.usual)))
-        calendar = self._leave_out(("holiday",)).calendar
-        return (
-            usual
-            * self.timeline.closures.find_open_chance(calendar, self.origins, self.days).round()
-        )
+        usual = np.nan_to_num(to_pickups(self._read_latest_weekday(self._own.levels.usual)))
+        return usual * self._find_open_chance(("holiday",)).round()
+
+    @cached_property
+    def _own(self) -> Timeline:
+        return self.timeline.select(self.zones)
+
+    @cached_property
+    def _posterior(self) -> Posterior | None:
+        return compute_posterior(self._own, self.factor) if self.factor else None
+
+    def _predict(self, without: tuple[str, ...]) -> PredictiveDistribution:
+        in_model = tuple(cause for cause in without if cause in ("weather", "holiday"))
+        if_open = self._predict_if_open(in_model) if in_model else self._if_open
+        effect = self.adjustment.read(self.days, self.zones, without)
+        # A crowd comes even to a zone that would otherwise be closed.
+        is_crowd = self.adjustment.of_events.scale[np.ix_(self.days, self.zones)] == 0
+        crowds = effect.added.clip(min=0) * is_crowd
+        usual = if_open.adjust(Effect(effect.scale, effect.added - crowds))
+        usual = usual.allow_for_closing(self._find_open_chance(in_model))
+        return usual.adjust(Effect(np.zeros_like(crowds), crowds))
+
+    def _find_open_chance(self, without: tuple[str, ...]) -> np.ndarray:
+        calendar = self._leave_out(without).calendar
+        return self._own.closures.find_open_chance(calendar, self.origins, self.days)
 
     @cached_property
     def _if_open(self) -> PredictiveDistribution:
@@ -75,9 +101,9 @@ class Predictor:
     def _predict_if_open(self, without: tuple[str, ...]) -> PredictiveDistribution:
         median, mean, spread = self._run_networks(without)
         leads = self.days - self.origins
-        ceiling = self.timeline.levels.record[self.origins, :-1] + _MOST_ABOVE_RECORD
+        ceiling = self._own.levels.record[self.origins, :-1] + _MOST_ABOVE_RECORD
         lift = np.minimum(ceiling - median, 0)
-        unknown = self.timeline.exclusions.find_level_variance(self.origins, self.days)[:, :-1]
+        unknown = self._own.exclusions.find_level_variance(self.origins, self.days)[:, :-1]
         spread = np.sqrt(spread**2 + _STD_TO_MEAN_ERROR**2 * unknown)
         half_width = self.model.intervals.find_edges(leads, median, spread).clip(max=_WIDEST_BAND)
         logs = (
@@ -93,7 +119,7 @@ class Predictor:
 
     def _steady_quiet_means(self, median: np.ndarray, mean: np.ndarray) -> np.ndarray:
         """Near zero the network's noise can only add pickups; a plain average has no such bias."""
-        averages = self.timeline.levels.average
+        averages = self._own.levels.average
         of_week = average_trailing(averages, 7)[self.origins, :-1]
         # Thirteen Tuesdays of a quiet zone can be empty by chance, so a weekday leans on the week.
         prior = _WEEKDAY_PRIOR_PICKUPS / QUARTER_WEEKS
@@ -104,11 +130,11 @@ class Predictor:
         return weight * mean + (1 - weight) * to_log(average)
 
     def _run_networks(self, without: tuple[str, ...]) -> np.ndarray:
-        model, timeline, posterior = self.model, self._leave_out(without), self.posterior
+        model, timeline, posterior = self.model, self._leave_out(without), self._posterior
         if posterior and without:
             posterior = posterior.without(without)
         members = build_ensemble(model.scaler, len(model.zones), model.weights)
-        embedding_rows = find_embedding_rows(model.zones, self.history.zones)
+        embedding_rows = find_embedding_rows(model.zones, self.history.zones)[self.zones]
         outputs = np.empty((3, len(self.days), len(embedding_rows)))
         # New zones go apart, or they would change how the others' sums are rounded.
         is_new = embedding_rows == len(model.zones)
@@ -116,15 +142,14 @@ class Predictor:
             rows = Rows(
                 self.origins, self.days, np.broadcast_to(zones, (len(self.days), len(zones)))
             )
-            step = max(_CHUNK_ROWS // len(zones), 8)
-            for chunk in (slice(first, first + step) for first in range(0, len(rows), step)):
+            for chunk in split_blocks(len(rows), len(zones) * max(HIDDEN)):
                 batch = model.scaler.transform(timeline, posterior, rows[chunk])
                 batch = replace(batch, zones=embedding_rows[batch.zones])
                 outputs[:, chunk, zones] = predict_ensemble(members, batch)
         return outputs
 
     def _leave_out(self, causes: tuple[str, ...]) -> Timeline:
-        timeline = self.timeline
+        timeline = self._own
         if "weather" in causes:
             timeline = replace(timeline, weather=np.zeros_like(timeline.weather))
         if "holiday" in causes:
@@ -140,8 +165,9 @@ def build_predictor(
     known, length = origins.max() + 1, max(days.max(), learn_until) + 1
     adjustment = learn_adjustment(history.until(history.days[learn_until]), length)
     ordinary = adjustment.remove(history.until(history.days[origins.max()]))
-    timeline = build_timeline(ordinary, model.normals, days_ahead=length - known)
-    posterior = None
+    timeline = build_city_timeline(ordinary, model.normals, days_ahead=length - known)
+    factor = None
     if model.hyperparameters:
-        posterior = compute_posterior(timeline, model.hyperparameters, origins, days)
-    return Predictor(model, history, origins, days, timeline, posterior, adjustment)
+        factor = factorise(timeline, model.hyperparameters, origins, days)
+    zones = np.arange(len(history.zones))
+    return Predictor(model, history, origins, days, timeline, factor, adjustment, zones)

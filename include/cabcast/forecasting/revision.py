@@ -17,23 +17,26 @@ class HourlyRevision:
     day_ahead: np.ndarray
     revised: np.ndarray
 
-    def apply(
-        self, hours: np.ndarray, zones: np.ndarray, estimate: Estimate, means: np.ndarray
-    ) -> tuple[Estimate, np.ndarray]:
-        """`means` is hours × zones. `estimate` is of those zones, or of their total."""
+    def apply(self, hours: np.ndarray, zones: np.ndarray, means: np.ndarray) -> np.ndarray:
+        """`means` is hours × zones."""
         rows = np.flatnonzero(np.isin(hours, self.hours))
         own = np.ix_(np.searchsorted(self.hours, hours[rows]), zones)
-        before, after = means[rows], _scale(means[rows], self.day_ahead[own], self.revised[own])
-        means, centre, half_width = means.copy(), estimate.centre.copy(), estimate.half_width.copy()
-        means[rows] = after
-        if centre.shape != means.shape:
-            before, after = before.sum(axis=1, keepdims=True), after.sum(axis=1, keepdims=True)
-        centre[rows] = _scale(centre[rows], before, after)
-        half_width[rows] = np.maximum(
-            _scale(half_width[rows], before[..., None], after[..., None]),
-            np.sqrt(centre[rows])[..., None] * NORMAL_HALF_WIDTHS,
-        )
-        return Estimate(centre, half_width), means
+        revised = means.copy()
+        revised[rows] = _scale(means[rows], self.day_ahead[own], self.revised[own])
+        return revised
+
+
+def revise_estimate(estimate: Estimate, before: np.ndarray, after: np.ndarray) -> Estimate:
+    """It moves as its means did."""
+    cells = before != after
+    before, after = before[cells], after[cells]
+    centre, half_width = estimate.centre.copy(), estimate.half_width.copy()
+    centre[cells] = _scale(centre[cells], before, after)
+    half_width[cells] = np.maximum(
+        _scale(half_width[cells], before[:, None], after[:, None]),
+        np.sqrt(centre[cells])[:, None] * NORMAL_HALF_WIDTHS,
+    )
+    return Estimate(centre, half_width)
 
 
 def _scale(values: np.ndarray, before: np.ndarray, after: np.ndarray) -> np.ndarray:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from cabcast.forecasting.aggregation import Estimate
 from cabcast.forecasting.distribution import PredictiveDistribution
@@ -58,6 +59,17 @@ def enclose(forecast: np.ndarray, edges: np.ndarray, mean: np.ndarray) -> Rounde
 
 def list_hours(dates: np.ndarray) -> np.ndarray:
     return (dates[:, None] + np.arange(24).astype("timedelta64[h]")).ravel()
+
+
+def find_skipped_hours(dates: np.ndarray, timezone: str | None) -> np.ndarray:
+    """Days × 24."""
+    return is_skipped_time(list_hours(dates), timezone).reshape(-1, 24)
+
+
+def is_skipped_time(times: np.ndarray, timezone: str | None) -> np.ndarray:
+    index = pd.DatetimeIndex(times)
+    local = index.tz_localize(timezone, ambiguous=np.zeros(len(times), bool), nonexistent="NaT")
+    return np.asarray(local.isna())
 
 
 def label_rows(times: np.ndarray, zones: np.ndarray) -> dict[str, np.ndarray]:

@@ -29,12 +29,15 @@ def read_in_trips(
     amount, trips = np.nansum(history.daily + 0 * pickups), np.nansum(pickups + 0 * history.daily)
     if not amount:
         raise CabcastError(f"No whole day of {service} has any {measure}. Ingest trips that do.")
-    unit = amount / trips
-    by_hour = None if history.hourly is None else history.hourly / unit
-    return replace(history, daily=history.daily / unit, hourly=by_hour), unit
+    unit = float(amount / trips)
+    if history.hourly is not None:
+        np.divide(history.hourly, unit, out=history.hourly)
+    return replace(history, daily=history.daily / unit), unit
 
 
 def restore_unit(table: pd.DataFrame, unit: float) -> pd.DataFrame:
-    """A forecast table, from usual trips back to its measure."""
-    amounts = table.loc[:, "forecast":].select_dtypes("number")
-    return table.assign(**(amounts * unit).round(_DECIMALS))
+    """A forecast table, from usual trips back to its measure. It is changed in place."""
+    if unit != 1:
+        for name in table.iloc[:0].loc[:, "forecast":].select_dtypes("number"):
+            table[name] = (table[name] * unit).round(_DECIMALS)
+    return table

@@ -82,12 +82,15 @@ def require_hours(history: History) -> np.ndarray:
     return history.require_hourly()
 
 
-def read_steps(history: History, shifts: Shifts) -> np.ndarray:
+def read_steps(
+    history: History, shifts: Shifts, days: np.ndarray | slice = slice(None)
+) -> np.ndarray:
     """What happened, as days × steps × zones."""
+    daily = history.daily[days]
     if not shifts.is_hourly:
-        return history.daily[:, None]
-    hourly = require_hours(history)
+        return daily[:, None]
+    hourly = require_hours(history)[days]
     # The hour of a clock change is blank, and holds what the day's other hours leave.
     is_lone = np.isnan(hourly) & (np.isnan(hourly).sum(axis=1, keepdims=True) == 1)
-    rest = np.maximum(history.daily - np.nansum(hourly, axis=1), 0)
+    rest = np.maximum(daily - np.nansum(hourly, axis=1), 0)
     return np.where(is_lone, rest[:, None], hourly)

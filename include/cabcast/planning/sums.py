@@ -2,7 +2,7 @@
 
 import datetime as dt
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -16,13 +16,15 @@ from cabcast.forecasting.aggregation import (
     Estimate,
     add_up_days,
     add_up_zones,
-    estimate_days,
 )
+from cabcast.forecasting.by_hour import check_hours
 from cabcast.forecasting.distribution import PredictiveDistribution
 from cabcast.forecasting.forecast import PERIODS, Forecast, complete_periods
-from cabcast.forecasting.hourly import find_skipped_hours
+from cabcast.forecasting.gaussian_process.kernels import Hyperparameters
+from cabcast.forecasting.hourly import fit_to_busiest
 from cabcast.forecasting.model import Model
-from cabcast.forecasting.rounding import label_rows, list_hours, round_days
+from cabcast.forecasting.revision import HourlyRevision
+from cabcast.forecasting.rounding import find_skipped_hours, label_rows, list_hours, round_days
 from cabcast.planning.areas import Areas
 from cabcast.planning.calibration import Calibration, Expected, calibrate
 from cabcast.planning.shifts import HOURS, Shifts, read_steps, require_hours
@@ -52,7 +54,7 @@ class AreaSteps:
 
 @dataclass(frozen=True)
 class AreaForecaster:
-    """All that it learns comes from the days before `start`."""
+    """All that it learns comes from the days before `start`, but for the revision."""
 
     model: Model
     history: History
@@ -60,33 +62,45 @@ class AreaForecaster:
     shifts: Shifts
     start: dt.date
     timezone: str | None
+    revision: HourlyRevision | None = None  # of an unfinished day, which moves the coming hours
+    _ahead: dict[int, Forecast] = field(default_factory=dict, init=False)
 
     @cached_property
     def learn_until(self) -> int:
         is_before = self.history.days < np.datetime64(self.start)
         return int(np.flatnonzero(self.history.is_known & is_before).max(initial=0))
 
+    def predict_zones(self, days: int) -> Forecast:
+        """So many days from the start, and the next if a night shift ends in it. Made once."""
+        if days not in self._ahead:
+            length = days + (self.shifts.crosses_midnight and days > 0)
+            if self.shifts.is_hourly:
+                check_hours(len(self.history.zones), length)
+            forecast = self.model.predict_ahead(self.history, self.start, length)
+            self._ahead[days] = replace(forecast, of_hours=self._of_hours)
+        return self._ahead[days]
+
     def predict_ahead(self, days: int) -> AreaSteps:
-        more = self.shifts.crosses_midnight and days > 0
-        return self.add_up(self.model.predict_ahead(self.history, self.start, days + more))[:days]
+        return self.add_up(self.predict_zones(days))[:days]
 
     def predict(self, origins: np.ndarray, days: np.ndarray) -> Forecast:
-        return self.model.predict(self.history, origins, days, self.learn_until)
+        forecast = self.model.predict(self.history, origins, days, self.learn_until)
+        return replace(forecast, of_hours=self._of_hours)
 
     def add_up(self, forecast: Forecast, weights: np.ndarray | float = 1) -> AreaSteps:
         """`weights` are days × 1 × zones. A night's second half comes from the next row."""
-        distribution, errors = forecast.distribution, []
+        by_zone, predictor, errors = forecast.estimate_zones(), forecast.predictor, []
         for zones in self.areas.members:
-            own = distribution.select(zones)
-            day = add_up_zones(estimate_days(own, own.mean), self.model.intervals, own.leads)
+            own = Estimate(by_zone.centre[:, zones], by_zone.half_width[:, zones])
+            day = add_up_zones(own, self.model.intervals, predictor.days - predictor.origins)
             errors.append(day.half_width[..., 0] / NORMAL_HALF_WIDTHS[0] / day.centre.clip(1e-9))
-        means = self.areas.add_up(self._read_means(forecast) * weights)
-        days = forecast.predictor.days
-        return AreaSteps(days, self.shifts.extend(means), np.hstack(errors).clip(max=1))
+        means = self._read_hours(forecast) if self.shifts.is_hourly else by_zone.centre[:, None]
+        means = self.areas.add_up(means * weights)
+        return AreaSteps(predictor.days, self.shifts.extend(means), np.hstack(errors).clip(max=1))
 
     def read_past(self, history: History) -> np.ndarray:
         """What happened on the days of `past`, in its layout. Unknown zones are left out."""
-        steps = read_steps(history, self.shifts)[self.past.days]
+        steps = read_steps(history, self.shifts, self.past.days)
         known = np.where(self._is_known[self.past.days, None], steps, 0)
         return self.shifts.extend(self.areas.add_up(known))
 
@@ -148,6 +162,16 @@ class AreaForecaster:
         return table[~table["time"].isin(skipped.astype("datetime64[s]"))].reset_index(drop=True)
 
     @cached_property
+    def _of_hours(self) -> Hyperparameters | None:
+        """Fitted once, for all of its forecasts."""
+        if not self.shifts.is_hourly:
+            return None
+        require_hours(self.history)
+        last = np.array([self.learn_until])
+        predictor = self.model.predict(self.history, last, last + 1, self.learn_until).predictor
+        return fit_to_busiest(predictor, self.learn_until)
+
+    @cached_property
     def _is_known(self) -> np.ndarray:
         return np.isfinite(self.history.daily)
 
@@ -156,13 +180,7 @@ class AreaForecaster:
         expected = self.past.expect(self.shifts.reduce(self.past.mean))
         return calibrate(expected, self.shifts.reduce(self.read_past(self.history)))
 
-    def _read_means(self, forecast: Forecast) -> np.ndarray:
-        """As days × steps × zones."""
-        if not self.shifts.is_hourly:
-            return forecast.distribution.mean[:, None]
-        zones = require_hours(self.history).shape[2]
-        is_skipped = find_skipped_hours(forecast.predictor.dates, self.timezone)
-        means = np.zeros((*is_skipped.shape, zones))
-        table = forecast.table("hour", timezone=self.timezone)
-        means[~is_skipped] = table["mean"].to_numpy().reshape(-1, zones)
-        return means
+    def _read_hours(self, forecast: Forecast) -> np.ndarray:
+        """The means, as days × 24 × zones."""
+        means = forecast.by_hour(self.timezone, self.revision).find_means()
+        return means.reshape(-1, 24, means.shape[1])

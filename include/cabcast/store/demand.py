@@ -8,6 +8,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from cabcast.core.blocks import split_blocks
 from cabcast.core.clock import DAY_SECONDS, HOUR_SECONDS, STEP_SECONDS, span_month
 from cabcast.core.counts import NO_COUNTS, Blanks, Counts, concatenate_counts
 from cabcast.core.errors import CabcastError
@@ -15,10 +16,9 @@ from cabcast.core.trips import PICKUPS
 from cabcast.store import measures, paths, spans
 from cabcast.store.catalog import Service, Span
 from cabcast.store.closures import read_covered
-from cabcast.store.facts import unpack_days, unpack_rows
+from cabcast.store.days import list_daily_zones, read_daily_grid
+from cabcast.store.facts import unpack_rows
 from cabcast.store.snapshot import Snapshot
-
-_PIECE_CELLS = 2_500_000  # a month of TLC's zones by five minutes
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ def parse_step(every: str) -> int:
 
 
 def list_zones(snapshot: Snapshot, service: str) -> tuple[str, ...]:
-    return unpack_days(snapshot.read(paths.daily(service))).zones
+    return list_daily_zones(snapshot.read(paths.daily(service)))
 
 
 def read_days(snapshot: Snapshot, service: str, measure: str = PICKUPS) -> Grid:
@@ -45,11 +45,10 @@ def read_days(snapshot: Snapshot, service: str, measure: str = PICKUPS) -> Grid:
     if measure != PICKUPS:
         return join_grids(list(read_steps(snapshot, service, DAY_SECONDS, measure=measure)))
     covered = read_covered(snapshot, service)
-    facts = unpack_days(snapshot.read(paths.daily(service)))
     times = np.arange(covered[0][0], covered[-1][1], DAY_SECONDS)
-    pickups = facts.to_grid(times[0], len(times), DAY_SECONDS)
+    zones, pickups = read_daily_grid(snapshot.read(paths.daily(service)), times)
     pickups[~spans.contain(covered, times)] = np.nan
-    grid = Grid(times.view("datetime64[s]"), facts.zones, pickups)
+    grid = Grid(times.view("datetime64[s]"), zones, pickups)
     for blanks in _read_blanks(snapshot, service, covered):
         _leave_blank(grid, blanks, DAY_SECONDS)
     return grid
@@ -64,8 +63,7 @@ def read_steps(
 ) -> Iterator[Grid]:
     """A grid in pieces that fit in memory. The files are read at once."""
     entry, covered = snapshot.catalog.services[service], read_covered(snapshot, service)
-    whole = (covered[0][0], covered[-1][1])
-    extent = spans.clip([whole], window or whole)
+    extent = find_extent(snapshot, service, window)
     measures.require_measure(entry, service, measure, extent)
     zones = measures.add_zones(snapshot, service, measure, list_zones(snapshot, service))
     table = paths.FACTS if measure == PICKUPS else paths.MEASURES
@@ -78,7 +76,6 @@ def read_steps(
     blanks = _read_blanks(snapshot, service, extent)
     coarse = [span for step, held in entry.steps.items() if step_seconds % step for span in held]
     known = spans.subtract(covered, [*coarse, *entry.unmeasured.get(measure, [])])
-    piece_seconds = max(1, _PIECE_CELLS // len(zones)) * step_seconds
 
     @lru_cache(2)
     def unpack(month: str) -> Counts:
@@ -88,12 +85,11 @@ def read_steps(
         [(start, end)] = spans.clip(extent, span_month(month))
         months = spans.list_months([(start - (measure != PICKUPS), end)])
         facts = concatenate_counts([unpack(each) for each in months]).recode(zones)
-        for first in range(start, end, piece_seconds):
-            yield build(facts, first, min(first + piece_seconds, end))
-
-    def build(facts: Counts, start: int, end: int) -> Grid:
         times = np.arange(start, end, step_seconds)
-        values = facts.to_grid(start, len(times), step_seconds)
+        return (build(facts, times[block]) for block in split_blocks(len(times), len(zones)))
+
+    def build(facts: Counts, times: np.ndarray) -> Grid:
+        values = facts.to_grid(times[0], len(times), step_seconds)
         values /= measures.UNITS[measure]
         # A step at the edge of the data is known if any of it was seen.
         unseen = spans.contain(entry.unseen, times)
@@ -105,6 +101,13 @@ def read_steps(
         return grid
 
     return (grid for month in spans.list_months(extent) for grid in cut(month))
+
+
+def find_extent(snapshot: Snapshot, service: str, window: Span | None) -> list[Span]:
+    """The part of the window, if any, from the first covered day to the last."""
+    covered = read_covered(snapshot, service)
+    whole = (covered[0][0], covered[-1][1])
+    return spans.clip([whole], window or whole)
 
 
 def join_grids(pieces: Sequence[Grid]) -> Grid:

@@ -1,10 +1,13 @@
 """What the store knows of a service, as the model and the live methods may use it."""
 
+import itertools
+
 import numpy as np
 
 from cabcast.core.clock import DAY_SECONDS, HOUR_SECONDS
 from cabcast.core.errors import CabcastError
 from cabcast.core.history import Event, History
+from cabcast.core.limits import MAX_HISTORY_STEPS
 from cabcast.core.trips import PICKUPS
 from cabcast.store import demand, side_tables, spans
 from cabcast.store.absences import blank_absences
@@ -12,6 +15,10 @@ from cabcast.store.catalog import Span
 from cabcast.store.covariates import read_covariate_cells, read_covariates
 from cabcast.store.demand import Grid
 from cabcast.store.snapshot import Snapshot
+
+
+class TooManyStepsError(CabcastError):
+    """There are too many zones and steps to hold. The days can still be read."""
 
 
 def read_history(snapshot: Snapshot, service: str, hourly: bool, measure: str = PICKUPS) -> History:
@@ -54,7 +61,7 @@ def read_series(
     start, end = held[0][0], held[-1][1]
     seconds = grid.times.view(np.int64)
     seen = (seconds + step_seconds > start) & (seconds < end)
-    return grid.times[seen], grid.pickups[seen, 0]
+    return grid.times[seen], grid.pickups[seen, 0].astype(float)
 
 
 def list_unknown_event_zones(snapshot: Snapshot) -> list[str]:
@@ -76,10 +83,7 @@ def read_usable_steps(
     zone: str | None = None,
 ) -> Grid:
     """NaN also where a feed is absent, in excluded spans, and at a clock change."""
-    pieces = demand.read_steps(snapshot, service, step_seconds, window, measure)
-    if zone is not None:
-        pieces = (Grid(p.times, (zone,), p.pickups[:, [p.zones.index(zone)]]) for p in pieces)
-    grid = demand.join_grids(list(pieces))
+    grid = _read_grid(snapshot, service, step_seconds, window, measure, zone)
     blank_absences(snapshot, service, grid, step_seconds)
     seconds = grid.times.view(np.int64)
     extent = (int(seconds[0]), int(seconds[-1]))
@@ -88,6 +92,34 @@ def read_usable_steps(
         grid.pickups[spans.contain(changes, seconds)] = np.nan
     _blank_excluded(grid, side_tables.read_events(snapshot, demand.list_zones(snapshot, service)))
     return grid
+
+
+def _read_grid(
+    snapshot: Snapshot,
+    service: str,
+    step_seconds: int,
+    window: Span | None,
+    measure: str,
+    zone: str | None,
+) -> Grid:
+    """In single precision, which holds any count of a step up to 16 million."""
+    [(start, end)] = demand.find_extent(snapshot, service, window)
+    times = np.arange(start, end, step_seconds).view("datetime64[s]")
+    pieces = demand.read_steps(snapshot, service, step_seconds, window, measure)
+    first = next(pieces)
+    zones = first.zones if zone is None else (zone,)
+    if len(times) * len(zones) > MAX_HISTORY_STEPS:
+        raise TooManyStepsError(
+            f"The {len(zones):,} zones of {service} have {len(times) * len(zones):,} counts in "
+            f"steps of {demand.describe_step(step_seconds)}, and the limit is "
+            f"{MAX_HISTORY_STEPS:,}. Work by the day, or keep fewer zones or years in one service."
+        )
+    columns = slice(None) if zone is None else [first.zones.index(zone)]
+    pickups = np.empty((len(times), len(zones)), np.float32)
+    for piece in itertools.chain([first], pieces):
+        row = np.searchsorted(times, piece.times[0])
+        pickups[row : row + len(piece.times)] = piece.pickups[:, columns]
+    return Grid(times, zones, pickups)
 
 
 def _blank_excluded(grid: Grid, events: tuple[Event, ...]) -> None:

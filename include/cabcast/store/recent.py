@@ -51,21 +51,28 @@ def find_complete_until(snapshot: Snapshot, service: str) -> int:
     latest = max(end for _, end in entry.list_seen())
     if any(load.end == latest for load in entry.summed_loads):
         return latest
-    window = (latest - _RECENT_DAYS * DAY_SECONDS, latest)
-    files = (paths.monthly(paths.RECORDS, service, month) for month in spans.list_months([window]))
-    months = [unpack_rows(snapshot.read(path), Records) for path in files if snapshot.holds(path)]
-    if not months:
-        return latest
-    records = concatenate(months)
-    records = records.select(records.is_live & (records.times >= window[0]))
     # One that is further behind leaves only its own zones unknown.
     feeds = [f for f in entry.feeds if f.seen and f.seen[-1][1] > latest - LONGEST_TRIP_SECONDS]
-    return min(_find_settled(feed, records.select(records.feeds == feed.number)) for feed in feeds)
+    settled = [feed.seen[-1][1] for feed in feeds if feed.kind != "trips"]
+    if of_trips := [feed for feed in feeds if feed.kind == "trips"]:
+        records = _read_latest(snapshot, service, latest)
+        if records is None:
+            return latest
+        settled += [_find_settled(f, records.select(records.feeds == f.number)) for f in of_trips]
+    return min(settled, default=latest)
+
+
+def _read_latest(snapshot: Snapshot, service: str, latest: int) -> Records | None:
+    start = latest - _RECENT_DAYS * DAY_SECONDS
+    files = (paths.monthly(paths.RECORDS, service, m) for m in spans.list_months([(start, latest)]))
+    months = (unpack_rows(snapshot.read(path), Records) for path in files if snapshot.holds(path))
+    parts = [month.select(month.is_live & (month.times >= start)) for month in months]
+    return concatenate(parts) if parts else None
 
 
 def _find_settled(feed: Feed, trips: Records) -> int:
     end = feed.seen[-1][1]
-    if feed.kind != "trips" or len(trips) < 2:
+    if len(trips) < 2:
         return end
     # How long before the end of an export lay the pickups that only a later one brought.
     exports = np.unique(trips.arrived_by)

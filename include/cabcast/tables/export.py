@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet as pq
 
+from cabcast.core.blocks import split_blocks
 from cabcast.filesystem import locate
 
 _FORMULA_START = r"^([=+\-@\t\r])"
@@ -34,27 +35,32 @@ def write_csv(pieces: Iterable[pd.DataFrame], file: BinaryIO) -> None:
     for number, piece in enumerate(pieces):
         table = convert_to_arrow(piece)
         if number == 0:
-            names = [_disarm(pa.array([name])) for name in table.column_names]
+            names = [_spell(pa.chunked_array([[name]])) for name in table.column_names]
             _write_rows(pa.table(names, table.column_names), file)
         _write_rows(pa.table(list(map(_spell, table.columns)), table.column_names), file)
 
 
 def _write_rows(table: pa.Table, file: BinaryIO) -> None:
     # Arrow quotes either all text or none, and plain ids and names read better bare.
-    texts = [column for column in table.columns if pa.types.is_string(column.type)]
+    texts = [c.chunk(0).dictionary for c in table.columns if pa.types.is_dictionary(c.type)]
     quoted = any(pc.any(pc.match_substring_regex(text, _NEEDS_QUOTES)).as_py() for text in texts)
     style = "needed" if quoted else "none"
     options = pyarrow.csv.WriteOptions(include_header=False, quoting_style=style)
-    sink = pa.BufferOutputStream()
-    pyarrow.csv.write_csv(table, sink, options)
-    file.write(sink.getvalue())
+    for rows in split_blocks(len(table), table.num_columns):
+        sink = pa.BufferOutputStream()
+        pyarrow.csv.write_csv(table[rows], sink, options)
+        file.write(sink.getvalue())
 
 
-def _spell(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    if pa.types.is_dictionary(column.type):
-        column = column.cast(column.type.value_type)
+def _spell(column: pa.ChunkedArray) -> pa.ChunkedArray | pa.Array:
+    """Text comes as a dictionary, so that each distinct one is looked at once."""
     if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
-        return _disarm(column.cast(pa.string()))
+        column = column.dictionary_encode()
+    if pa.types.is_dictionary(column.type):
+        array = column.combine_chunks()
+        return pa.DictionaryArray.from_arrays(
+            array.indices, _disarm(array.dictionary.cast(pa.string()))
+        )
     if pa.types.is_timestamp(column.type):
         seconds = column.cast(pa.timestamp("s", column.type.tz), safe=False)
         is_exact = pc.all(pc.equal(seconds.cast(column.type), column)).as_py()
@@ -98,7 +104,11 @@ def convert_to_arrow(frame: pd.DataFrame) -> pa.Table:
     table = pa.Table.from_pandas(frame, preserve_index=False).replace_schema_metadata()
     # pandas has no type for whole days.
     days = frame.get(_DATE_COLUMN)
-    if days is not None and days.dtype.kind == "M" and days.equals(days.dt.normalize()):
+    if (
+        days is not None
+        and days.dtype.kind == "M"
+        and pd.DatetimeIndex(days.dropna().unique()).is_normalized
+    ):
         place = table.column_names.index(_DATE_COLUMN)
         return table.set_column(place, _DATE_COLUMN, table[place].cast(pa.date32()))
     return table

@@ -19,7 +19,7 @@ def simulate_with_gaps(seed):
 def test_the_average_is_that_of_the_last_thirteen_known_same_weekdays(seed):
     daily = simulate_with_gaps(seed)
     expected = [pd.Series(zone[119::-7]).dropna().head(13).mean() for zone in daily.T]
-    found = summarise_demand(daily, np.zeros(120, bool)).average[119, :-1]
+    found = summarise_demand(daily, np.zeros(120, bool)).average[119]
     np.testing.assert_allclose(found, expected, rtol=1e-5)
 
 

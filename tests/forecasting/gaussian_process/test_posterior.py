@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from cabcast.forecasting.features.levels import to_pickups
 from cabcast.forecasting.features.timeline import Rows, build_timeline
 from cabcast.forecasting.features.weather import learn_normals
+from cabcast.forecasting.gaussian_process.factor import factorise
 from cabcast.forecasting.gaussian_process.kernels import INITIAL_HYPERPARAMETERS, build_kernels
 from cabcast.forecasting.gaussian_process.likelihood import fit_hyperparameters
 from cabcast.forecasting.gaussian_process.posterior import compute_posterior
@@ -22,7 +23,9 @@ def lay(history):
 
 def forecast_logs(history, origin, day):
     timeline, origins, days = lay(history), np.array([origin]), np.array([day])
-    posterior = compute_posterior(timeline, INITIAL_HYPERPARAMETERS, origins, days)
+    posterior = compute_posterior(
+        timeline, factorise(timeline, INITIAL_HYPERPARAMETERS, origins, days)
+    )
     return posterior.forecast(Rows(origins, days, np.arange(3)[None]))[0]
 
 

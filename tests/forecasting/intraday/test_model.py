@@ -83,3 +83,9 @@ def test_too_few_days_of_fine_steps_are_refused(fitted):
     demand, engine = replace(fitted.demand, pickups=pickups), LocalEngine()
     with engine.scratch() as folder, pytest.raises(CabcastError, match=r"21 days .* there are 10"):
         IntradayModel.fit(fitted.model, fitted.history, demand, engine, folder)
+
+
+def test_blocks_of_zones_change_nothing(fitted, monkeypatch):
+    whole = predict(fitted, [20, 21])
+    monkeypatch.setattr("cabcast.core.blocks.BLOCK_CELLS", 1)
+    np.testing.assert_allclose(predict(fitted, [20, 21]).mean, whole.mean, rtol=1e-4)

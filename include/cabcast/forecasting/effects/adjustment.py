@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from cabcast.core.blocks import join_blocks
 from cabcast.core.history import History
 from cabcast.forecasting.effects.covariates import Regressor, lay_out
 from cabcast.forecasting.effects.events import Effect, learn_events
@@ -25,17 +26,22 @@ class Adjustment:
     of_covariates: np.ndarray  # days × zones, in log pickups
     of_events: Effect  # days × zones
 
-    def read(self, days: np.ndarray | slice, without: tuple[str, ...] = ()) -> Effect:
+    def read(self, days: np.ndarray, zones: np.ndarray, without: tuple[str, ...] = ()) -> Effect:
         """`without` may name `event` and `covariate`."""
-        has_events = "event" not in without
-        scale = self.of_covariates[days] * ("covariate" not in without)
-        scale += self.of_events.scale[days] * has_events
-        return Effect(scale, self.of_events.added[days] * has_events)
+        cells, has_events = np.ix_(days, zones), "event" not in without
+        scale = self.of_covariates[cells] * ("covariate" not in without)
+        scale += self.of_events.scale[cells] * has_events
+        return Effect(scale, self.of_events.added[cells] * has_events)
 
     def remove(self, history: History) -> History:
         if not self.slopes and not self.occurrences:
             return history
-        return replace(history, daily=self.read(slice(len(history.days))).remove(history.daily))
+        days, zones = map(np.arange, history.daily.shape)
+
+        def remove(block: slice) -> dict[str, np.ndarray]:
+            return {"daily": self.read(days, zones[block]).remove(history.daily[:, block])}
+
+        return replace(history, daily=join_blocks(remove, len(zones), len(days))["daily"])
 
 
 def learn_adjustment(past: History, length: int) -> Adjustment:

@@ -35,8 +35,7 @@ class EventHours:
         tables: dict[str | None, tuple[np.ndarray, np.ndarray]] = {}
         for past in (each for each in occurrences if each.days[-1] < len(hourly)):
             if (place := past.event.zone) not in tables:
-                actual = np.nansum(hourly, axis=2) if place is None else hourly[..., past.zones[0]]
-                actual = np.where(np.isnan(hourly[..., past.zones]).all(axis=2), np.nan, actual)
+                actual = _add_up_known(hourly) if place is None else hourly[..., past.zones[0]]
                 here = [each for each in occurrences if each.event.zone in (None, place)]
                 tables[place] = actual, average_weeks_around(_blank_days(actual, here))
             actual, usual = (table[past.days] for table in tables[place])
@@ -58,6 +57,13 @@ class EventHours:
         proven = discount_noise(sign * pickups, _STANDARD_ERRORS**2 * variance).clip(min=0)
         shares = proven * _find_reach(occurrence) + 1e-6 * occurrence.hours * occurrence.has_hours
         return shares / np.maximum(shares.sum(axis=1, keepdims=True), 1e-12)
+
+
+def _add_up_known(hourly: np.ndarray) -> np.ndarray:
+    """Days × 24, and NaN where no zone is known."""
+    return np.array(
+        [np.where(np.isnan(day).all(axis=1), np.nan, np.nansum(day, axis=1)) for day in hourly]
+    )
 
 
 def _blank_days(by_hour: np.ndarray, occurrences: list[Occurrence]) -> np.ndarray:

@@ -10,11 +10,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.linalg import solve_triangular
 
+from cabcast.core.blocks import split_blocks
 from cabcast.core.history import History
 from cabcast.forecasting.effects.covariates import Regressor, lay_out
 from cabcast.forecasting.effects.occurrences import blank_events, locate_events
 from cabcast.forecasting.effects.shrinkage import pool_zones
-from cabcast.forecasting.features.running import carry_forward, split_columns
+from cabcast.forecasting.features.running import carry_forward
 from cabcast.forecasting.features.timeline import build_timeline
 from cabcast.forecasting.features.weather import learn_normals
 from cabcast.forecasting.gaussian_process.factor import MEMORY_DAYS, factorise
@@ -61,7 +62,7 @@ def learn_slopes(history: History) -> dict[str, Slope]:
     usuals = [np.median(each.values[days], axis=0) for each in regressors]
     spreads = [float(each.values[days].std(axis=0).max()) or 1.0 for each in regressors]
     estimates, precisions = np.zeros((2, width, len(regressors)))
-    for block in split_columns(len(days) * len(regressors), width):
+    for block in split_blocks(width, len(days) * len(regressors)):
         columns = [
             np.broadcast_to((each.values[days] - usual) / spread, (len(days), width))[:, block]
             for each, usual, spread in zip(regressors, usuals, spreads, strict=True)

@@ -10,12 +10,12 @@ from functools import partial
 
 import numpy as np
 
+from cabcast.core.blocks import join_blocks, split_blocks
 from cabcast.forecasting.features.calendar import YEAR_DAYS, Calendar, find_latest_weekday
 from cabcast.forecasting.features.running import (
     along_weekdays,
     average_trailing,
     carry_forward,
-    split_columns,
     sum_since,
 )
 
@@ -44,6 +44,9 @@ class Closures:
     def is_open(self) -> np.ndarray:
         return self.status == OPEN
 
+    def select(self, zones: np.ndarray) -> "Closures":
+        return Closures(*(table.take(zones, axis=1) for table in vars(self).values()))
+
     def find_open_chance(
         self, calendar: Calendar, origins: np.ndarray, days: np.ndarray
     ) -> np.ndarray:
@@ -51,10 +54,8 @@ class Closures:
         has_opened = np.logical_or.accumulate(self.is_open)[origins]
         chance = has_opened.astype(np.float32)
         zones = np.flatnonzero((self.status > OPEN).any(axis=0))
-        for block in split_columns(len(days) * _YEARS_BACK, len(zones)):
-            columns = zones[block]
-            tables = (table[:, columns] for table in vars(self).values())
-            chance[:, columns] *= Closures(*tables)._judge(calendar, origins, days)
+        for block in split_blocks(len(zones), len(days) * _YEARS_BACK):
+            chance[:, zones[block]] *= self.select(zones[block])._judge(calendar, origins, days)
         return chance
 
     def _judge(self, calendar: Calendar, origins: np.ndarray, days: np.ndarray) -> np.ndarray:
@@ -97,10 +98,12 @@ class Closures:
 
 def find_closures(daily: np.ndarray, is_holiday: np.ndarray) -> Closures:
     """A day on which the whole city is closed is so for each zone, however quiet."""
-    city = np.where(np.isnan(daily).any(axis=1), np.nan, daily.sum(axis=1))[:, None]
-    of_city = _classify(city, is_holiday, None)
-    blocks = [_classify(daily[:, b], is_holiday, of_city) for b in split_columns(*daily.shape)]
-    return Closures(*map(np.hstack, zip(*(vars(block).values() for block in blocks), strict=True)))
+    of_city = _classify(daily.sum(axis=1, keepdims=True), is_holiday, None)
+
+    def classify(zones: slice) -> dict[str, np.ndarray]:
+        return vars(_classify(daily[:, zones], is_holiday, of_city))
+
+    return Closures(**join_blocks(classify, daily.shape[1], len(daily)))
 
 
 def _classify(daily: np.ndarray, is_holiday: np.ndarray, city: Closures | None) -> Closures:

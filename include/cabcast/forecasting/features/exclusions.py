@@ -22,7 +22,10 @@ class Exclusions:
 
     @property
     def of_city(self) -> "Exclusions":
-        return Exclusions(self.columns[-1:], self.so_far, self.when_last_known)
+        return self.select(np.empty(0, int))
+
+    def select(self, zones: np.ndarray) -> "Exclusions":
+        return Exclusions(self.columns[np.append(zones, -1)], self.so_far, self.when_last_known)
 
     def count_unseen(self, origins: np.ndarray, days: np.ndarray) -> np.ndarray:
         """The excluded days since the demand was last known, as days × (zones and the city)."""

@@ -3,16 +3,12 @@
 All but `average` are in log pickups, where a difference is a ratio. The city is the last column.
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import numpy as np
 
-from cabcast.forecasting.features.running import (
-    along_weekdays,
-    average_trailing,
-    carry_forward,
-    split_columns,
-)
+from cabcast.core.blocks import join_blocks, split_blocks
+from cabcast.forecasting.features.running import along_weekdays, average_trailing, carry_forward
 
 LOG_OFFSET = 5.0  # pickups added before the log, so that chance in a quiet zone is no large ratio
 USUAL_WEEKS = 6
@@ -39,11 +35,11 @@ def to_pickups(logs: np.ndarray) -> np.ndarray:
 
 def summarise_demand(pickups: np.ndarray, is_holiday: np.ndarray) -> Levels:
     """`pickups` is NaN wherever a zone is unknown or not open."""
-    pickups = np.column_stack([pickups, _add_up_city(pickups)]).astype(np.float32)
-    tables = np.empty((len(fields(Levels)), *pickups.shape), np.float32)
-    for block in split_columns(*pickups.shape):
-        tables[:, :, block] = list(vars(_summarise(pickups[:, block], is_holiday)).values())
-    return Levels(*tables)
+
+    def summarise(zones: slice) -> dict[str, np.ndarray]:
+        return vars(_summarise(pickups[:, zones], is_holiday))
+
+    return Levels(**join_blocks(summarise, pickups.shape[1], len(pickups)))
 
 
 def _summarise(pickups: np.ndarray, is_holiday: np.ndarray) -> Levels:
@@ -61,11 +57,13 @@ def _summarise(pickups: np.ndarray, is_holiday: np.ndarray) -> Levels:
     )
 
 
-def _add_up_city(pickups: np.ndarray) -> np.ndarray:
+def add_up_city(daily: np.ndarray, is_open: np.ndarray) -> np.ndarray:
     """A zone that is unknown or closed counts as it last was, so the city shows no dip."""
-    known = ~np.isnan(pickups)
-    totals = np.nansum(along_weekdays(carry_forward, pickups), axis=1, dtype=float)
-    return np.where(known.any(axis=1), totals, np.nan)
+    totals = np.zeros(len(daily))
+    for zones in split_blocks(daily.shape[1], len(daily)):
+        pickups = np.where(is_open[:, zones], daily[:, zones], np.nan)
+        totals += np.nansum(along_weekdays(carry_forward, pickups), axis=1, dtype=float)
+    return np.where(is_open.any(axis=1), totals, np.nan).astype(np.float32)
 
 
 def follow_weekdays(values: np.ndarray, weeks: int, trim: float) -> np.ndarray:

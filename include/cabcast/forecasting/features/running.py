@@ -1,16 +1,8 @@
 """Running totals down the rows of an array. Row t of each depends on rows up to t alone."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import numpy as np
-
-_BLOCK_CELLS = 1 << 21
-
-
-def split_columns(rows: int, columns: int) -> Iterator[slice]:
-    """Blocks of columns, each small enough that the arrays made from it take little memory."""
-    width = max(_BLOCK_CELLS // max(rows, 1), 1)
-    return (slice(first, min(first + width, columns)) for first in range(0, columns, width))
 
 
 def average_trailing(values: np.ndarray, days: int) -> np.ndarray:

@@ -9,37 +9,56 @@ from cabcast.core.history import History
 from cabcast.forecasting.features.calendar import Calendar, build_calendar
 from cabcast.forecasting.features.closures import OPEN, Closures, find_closures
 from cabcast.forecasting.features.exclusions import Exclusions, find_exclusions
-from cabcast.forecasting.features.levels import Levels, summarise_demand
+from cabcast.forecasting.features.levels import Levels, add_up_city, summarise_demand
 from cabcast.forecasting.features.weather import measure_departures
 
 
 @dataclass(frozen=True)
-class Timeline:
-    """`calendar` and `weather` run on past the demand, to the last day to be forecast."""
+class CityTimeline:
+    """What all zones share. `calendar` and `weather` run on to the last day to be forecast."""
 
     calendar: Calendar
     weather: np.ndarray  # departures from normal, 0 where unknown
-    levels: Levels
     closures: Closures
     exclusions: Exclusions
-
-    @property
-    def city(self) -> int:
-        return self.levels.actual.shape[1] - 1
-
-    @cached_property
-    def known_days(self) -> np.ndarray:
-        return np.flatnonzero((self.closures.status >= OPEN).any(axis=1))
+    daily: np.ndarray
+    city_pickups: np.ndarray
+    known_days: np.ndarray
 
     @cached_property
     def open_days(self) -> np.ndarray:
         """The known days, less those on which the service is closed."""
-        return np.flatnonzero(np.isfinite(self.levels.actual[:, self.city]))
+        return np.flatnonzero(np.isfinite(self.city_pickups))
+
+    def select(self, zones: np.ndarray) -> "Timeline":
+        """Only these zones, with their levels."""
+        closures, daily = self.closures.select(zones), self.daily.take(zones, axis=1)
+        pickups = np.where(closures.is_open, daily.astype(np.float32), np.nan)
+        is_holiday = self.calendar.offset[: len(daily)] == 0
+        return Timeline(
+            self.calendar,
+            self.weather,
+            closures,
+            self.exclusions.select(zones),
+            daily,
+            self.city_pickups,
+            self.known_days,
+            summarise_demand(np.column_stack([pickups, self.city_pickups]), is_holiday),
+        )
 
     def find_origins(self, limits: np.ndarray) -> np.ndarray:
         """The last known day up to each limit."""
         known = self.known_days
         return known[np.searchsorted(known, limits, side="right") - 1]
+
+
+@dataclass(frozen=True)
+class Timeline(CityTimeline):
+    levels: Levels
+
+    @property
+    def city(self) -> int:
+        return self.levels.actual.shape[1] - 1
 
 
 @dataclass(frozen=True)
@@ -67,15 +86,21 @@ class Rows:
 
 
 def build_timeline(history: History, normals: np.ndarray, days_ahead: int = 0) -> Timeline:
+    return build_city_timeline(history, normals, days_ahead).select(np.arange(len(history.zones)))
+
+
+def build_city_timeline(history: History, normals: np.ndarray, days_ahead: int = 0) -> CityTimeline:
     calendar = build_calendar(history.days[0], len(history.days) + days_ahead, history.holidays)
     is_holiday = calendar.offset[: len(history.days)] == 0
     closures = find_closures(history.daily, is_holiday)
-    return Timeline(
+    return CityTimeline(
         calendar,
         np.nan_to_num(measure_departures(calendar.dates, history.weather, normals)),
-        summarise_demand(np.where(closures.is_open, history.daily, np.nan), is_holiday),
         closures,
         find_exclusions(history, len(calendar.dates)),
+        history.daily,
+        add_up_city(history.daily, closures.is_open),
+        np.flatnonzero((closures.status >= OPEN).any(axis=1)),
     )
 
 

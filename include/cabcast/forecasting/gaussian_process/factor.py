@@ -12,7 +12,8 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from cabcast.forecasting.features.calendar import FAR
-from cabcast.forecasting.features.timeline import Timeline
+from cabcast.forecasting.features.levels import to_log
+from cabcast.forecasting.features.timeline import CityTimeline
 from cabcast.forecasting.gaussian_process.breaks import Monitor, Shocks, build_shocks
 from cabcast.forecasting.gaussian_process.kernels import Hyperparameters, Kernels, build_kernels
 
@@ -83,7 +84,7 @@ def find_learning_rate(days_seen: np.ndarray | int) -> np.ndarray:
 
 
 def factorise(
-    timeline: Timeline,
+    timeline: CityTimeline,
     hyperparameters: Hyperparameters,
     origins: np.ndarray,
     asked: np.ndarray,
@@ -117,7 +118,7 @@ def factorise(
 
 
 def _follow_city(
-    timeline: Timeline,
+    timeline: CityTimeline,
     days: np.ndarray,
     is_seen: np.ndarray,
     covariance: np.ndarray,
@@ -126,7 +127,7 @@ def _follow_city(
     """Lᵀ, whose rows can each be written in one piece; the city's innovations; and the shocks."""
     city, unknown_levels = np.zeros((2, len(days)))
     seen = days[is_seen]
-    city[is_seen] = timeline.levels.actual[seen, timeline.city]
+    city[is_seen] = to_log(timeline.city_pickups[seen])
     city[is_seen] -= city[is_seen][:1]
     unknown_levels[is_seen] = timeline.exclusions.of_city.find_level_variance(seen - 1, seen)[:, 0]
     rates = find_learning_rate(is_seen.cumsum() - 1).tolist()

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cabcast.forecasting.features.calendar import YEAR_DAYS, Calendar, find_year_angle
-from cabcast.forecasting.features.timeline import Timeline
+from cabcast.forecasting.features.timeline import CityTimeline
 
 Hyperparameters = dict[str, float]
 Basis = list[tuple[str, np.ndarray]]
@@ -102,7 +102,7 @@ class Kernels:
         return np.bincount(places, np.concatenate(sums), len(order))
 
 
-def build_kernels(timeline: Timeline, days: np.ndarray) -> Kernels:
+def build_kernels(timeline: CityTimeline, days: np.ndarray) -> Kernels:
     calendar = timeline.calendar
     is_weekend = calendar.weekday[days] >= 5
     lags = np.arange(days[-1] - days[0] + 1)
@@ -191,7 +191,7 @@ def _bump(offset: np.ndarray, centre: float, width: float, power: int = 2) -> np
     return np.where(fall < 8, np.exp(-np.minimum(fall, 8)), 0)
 
 
-def _build_weather_basis(timeline: Timeline, days: np.ndarray) -> Basis:
+def _build_weather_basis(timeline: CityTimeline, days: np.ndarray) -> Basis:
     tmax, tmin, rain, snow, wind = timeline.weather[days].T
     _, _, rain_before, snow_before, _ = timeline.weather[np.maximum(days - 1, 0)].T
     angle = find_year_angle(timeline.calendar.dates[days])

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg.lapack import strtri
 
 from cabcast.forecasting.features.running import carry_forward
-from cabcast.forecasting.features.timeline import Timeline
+from cabcast.forecasting.features.timeline import CityTimeline
 from cabcast.forecasting.gaussian_process.factor import factorise
 from cabcast.forecasting.gaussian_process.kernels import (
     INITIAL_HYPERPARAMETERS,
@@ -23,7 +23,7 @@ _PRIOR_STRENGTH = 0.7  # in degrees of freedom; it holds back a kernel that the 
 
 
 def fit_hyperparameters(
-    timeline: Timeline, actual: np.ndarray, follows_city: bool = True
+    timeline: CityTimeline, actual: np.ndarray, follows_city: bool = True
 ) -> Hyperparameters:
     """A few steps toward maximum likelihood. `actual` is log pickups, as days × zones."""
     days = timeline.open_days[timeline.open_days < len(actual)]

@@ -11,17 +11,15 @@ from typing import Self
 
 import numpy as np
 
-from cabcast.forecasting.features.running import split_columns
+from cabcast.core.blocks import join_blocks
 from cabcast.forecasting.features.timeline import Rows, Timeline, read_cells
 from cabcast.forecasting.gaussian_process.factor import (
     BLOCK_DAYS,
     FIRST_VOLATILITY,
     OUTLIER,
     Factor,
-    factorise,
     find_learning_rate,
 )
-from cabcast.forecasting.gaussian_process.kernels import Hyperparameters
 
 _UNKNOWN_LEVEL = 1e4  # a variance beside which one day's evidence is everything
 _SETTLING = 0.9  # of a level's variance from day to day, as the kernels take over
@@ -64,22 +62,19 @@ class Posterior:
         return read_cells(table, self.factor.locate(rows.origins), rows.zones)
 
 
-def compute_posterior(
-    timeline: Timeline,
-    hyperparameters: Hyperparameters,
-    origins: np.ndarray,
-    asked: np.ndarray,
-    dtype: type = np.float64,
-) -> Posterior:
-    """Of every zone, and then of the city."""
-    factor = factorise(timeline, hyperparameters, origins, asked)
+def compute_posterior(timeline: Timeline, factor: Factor, dtype: type = np.float64) -> Posterior:
+    """Of the timeline's zones, and then of the city."""
     actual, seen = timeline.levels.actual, factor.days[factor.is_seen]
-    tables: np.ndarray = np.empty((4, len(factor.days), actual.shape[1]), dtype, order="C")
     unknown_levels = timeline.exclusions.find_level_variance(seen - 1, seen)
-    for block in split_columns(*tables.shape[1:]):
-        of_block = condition(factor, actual[:, block], True, unknown_levels[:, block])
-        tables[:, :, block] = list(vars(of_block).values())[1:]
-    return Posterior(replace(factor, cholesky=factor.cholesky.astype(dtype, copy=False)), *tables)
+
+    def solve(zones: slice) -> dict[str, np.ndarray]:
+        _, *tables = vars(
+            condition(factor, actual[:, zones], True, unknown_levels[:, zones])
+        ).items()
+        return {name: table.astype(dtype, copy=False) for name, table in tables}
+
+    tables = join_blocks(solve, actual.shape[1], len(factor.days))
+    return Posterior(replace(factor, cholesky=factor.cholesky.astype(dtype, copy=False)), **tables)
 
 
 def condition(

@@ -37,10 +37,11 @@ class FineDemand:
 
     def read_days(self, first: np.datetime64, count: int) -> np.ndarray:
         """As days × steps of a day × zones. The days may reach past either end."""
-        steps = np.full((count * self.steps_per_day, self.pickups.shape[1]), np.nan, np.float32)
-        start = self.find_step(first)
-        held = self.pickups[max(start, 0) : max(start + len(steps), 0)]
-        steps[max(-start, 0) :][: len(held)] = held
+        start, length = self.find_step(first), count * self.steps_per_day
+        steps = self.pickups[max(start, 0) : max(start + length, 0)].astype(np.float32, copy=False)
+        if missing := length - len(steps):
+            before = min(max(-start, 0), missing)
+            steps = np.pad(steps, ((before, missing - before), (0, 0)), constant_values=np.nan)
         return steps.reshape(count, self.steps_per_day, -1)
 
 

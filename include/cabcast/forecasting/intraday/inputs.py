@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cabcast.core.blocks import join_blocks, split_blocks
 from cabcast.core.clock import HOUR_SECONDS, find_weekday
 from cabcast.forecasting.features.levels import to_log
 from cabcast.forecasting.intraday.likeness import Likeness
@@ -41,19 +42,27 @@ class InputTables:
         self._timeline, self._per_day = timeline, timeline.demand.steps_per_day
         pairs = _pair_with_profile(timeline)
         self._length, self._likeness = pairs.shape[1], Likeness(timeline)
-        self._own_sums = _accumulate(pairs)
-        self._similar_sums = _accumulate(np.add.reduce([pairs[zones] for zones in similar.T]))
-        self._city_sums = _accumulate(pairs.sum(axis=0, keepdims=True))
+        self._city_sums = _accumulate(pairs.sum(axis=0, keepdims=True))[0]
         hours = _WINDOW_HOURS * HOUR_SECONDS // timeline.demand.step_seconds
         latest = np.arange(_LATEST_STEPS)
         self._starts, self._ends = np.r_[hours, latest + 1], np.r_[0 * hours, latest]
 
-        by_day = pairs.reshape(len(pairs), -1, self._per_day, 2)
-        lately = by_day.cumsum(axis=1)
-        lately[:, LOOK_BACK_DAYS:] -= lately[:, :-LOOK_BACK_DAYS].copy()
-        self._same_step = np.stack([_depart(by_day), _depart(lately)], axis=-1).reshape(-1, 2)
-        profiles = np.nan_to_num([timeline.same_day, timeline.next_day])
-        self._profiles = profiles.transpose(3, 0, 2, 1).reshape(-1, 2)
+        def tabulate(zones: slice) -> dict[str, np.ndarray]:
+            by_day = pairs[zones].reshape(len(pairs[zones]), -1, self._per_day, 2)
+            lately = by_day.cumsum(axis=1)
+            lately[:, LOOK_BACK_DAYS:] -= lately[:, :-LOOK_BACK_DAYS].copy()
+            profiles = np.nan_to_num([timeline.same_day[..., zones], timeline.next_day[..., zones]])
+            return {
+                "own_sums": _accumulate(pairs[zones]),
+                "similar_sums": _accumulate(pairs[similar[zones]].sum(axis=1)),
+                "same_step": np.stack([_depart(by_day), _depart(lately)], axis=-1),
+                "profiles": profiles.transpose(3, 0, 2, 1),
+            }
+
+        tables = join_blocks(tabulate, len(pairs), pairs[0].size * SIMILAR_ZONES, axis=0)
+        self._own_sums, self._similar_sums, self._same_step, self._profiles = (
+            table.reshape(-1, 2) for table in tables.values()
+        )
 
     def gather(self, origins: np.ndarray, zones: np.ndarray) -> StepBatch:
         """`zones` is origins × zones."""
@@ -108,16 +117,16 @@ def find_similar_zones(timeline: StepTimeline) -> np.ndarray:
     errors -= errors.mean(axis=1, keepdims=True)
     errors /= np.linalg.norm(errors, axis=1, keepdims=True) + 1e-9
     similar = np.empty((len(pairs), min(SIMILAR_ZONES, max(len(pairs) - 1, 1))), int)
-    for zone, own in enumerate(errors):
-        correlations = errors @ own
-        correlations[zone] = -np.inf
-        similar[zone] = np.argsort(-correlations, kind="stable")[: similar.shape[1]]
+    for zones in split_blocks(len(errors), len(errors)):
+        correlations = errors[zones] @ errors.T
+        np.fill_diagonal(correlations[:, zones], -np.inf)
+        similar[zones] = np.argsort(-correlations, kind="stable")[:, : similar.shape[1]]
     return similar
 
 
 def _accumulate(pairs: np.ndarray) -> np.ndarray:
-    """Each zone's sums before each step, and after the last, laid end to end."""
-    return np.pad(pairs.cumsum(axis=1, dtype=float), ((0, 0), (1, 0), (0, 0))).reshape(-1, 2)
+    """Each zone's sums before each step, and after the last."""
+    return np.pad(pairs.cumsum(axis=1, dtype=float), ((0, 0), (1, 0), (0, 0)))
 
 
 def _depart(pairs: np.ndarray) -> np.ndarray:

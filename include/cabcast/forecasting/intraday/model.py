@@ -9,6 +9,7 @@ import msgspec
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from cabcast.core.blocks import split_blocks
 from cabcast.core.clock import HOUR_SECONDS
 from cabcast.core.errors import CabcastError
 from cabcast.core.history import History
@@ -19,7 +20,7 @@ from cabcast.forecasting.gaussian_process.kernels import Hyperparameters
 from cabcast.forecasting.intraday.bands import calibrate_scores, find_quantiles
 from cabcast.forecasting.intraday.demand import FineDemand
 from cabcast.forecasting.intraday.inputs import LEAST_PICKUPS, InputTables
-from cabcast.forecasting.intraday.network import Moments, build_network, predict_moments
+from cabcast.forecasting.intraday.network import HIDDEN, Moments, build_network, predict_moments
 from cabcast.forecasting.intraday.timeline import StepTimeline, build_step_timeline
 from cabcast.forecasting.intraday.training_set import (
     IntradayTrainingSet,
@@ -36,7 +37,6 @@ FADE_SECONDS = 12 * HOUR_SECONDS  # past the network's reach, until only the pro
 _SIGNATURE = b"cabcast intraday model 1\n"
 _COMBINE = "ensemble"  # the rule that measures best here; see docs/intraday.md
 _ROWS_FOR_A_ROUND = 250_000
-_CHUNK_ROWS = 16_384
 
 
 @dataclass(frozen=True)
@@ -143,8 +143,7 @@ class IntradayModel(msgspec.Struct, frozen=True, eq=False):
         similar = places[np.pad(self.similar, ((0, 1), (0, 0)), constant_values=-1)[rows]]
         tables = InputTables(timeline, np.where(similar < len(zones), similar, everyone[:, None]))
         outputs = np.empty((2, len(origins), timeline.leads, len(zones)), np.float32)
-        step = max(_CHUNK_ROWS // len(zones), 1)
-        for chunk in (slice(first, first + step) for first in range(0, len(origins), step)):
+        for chunk in split_blocks(len(origins), len(zones) * max(HIDDEN)):
             batch = tables.gather(origins[chunk], np.tile(everyone, (len(origins[chunk]), 1)))
             networks = [build_network(batch, len(self.zones), each) for each in self.weights]
             moments = predict_moments(networks, replace(batch, zones=rows[batch.zones]))

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from cabcast.core.blocks import join_blocks
 from cabcast.core.history import History
 from cabcast.forecasting.gaussian_process.kernels import Hyperparameters
 from cabcast.forecasting.hourly import average_weekdays, fit_hourly_model
@@ -43,10 +44,14 @@ def forecast_profile(
     recent = predict(replace(history, days=days, daily=history.daily[is_fine], hourly=hourly))
     shapes = fit_hourly_model(recent, int((learn_until - days[0]).astype(int)), of_hours)
     totals = (recent if is_fine.all() else predict(history)).predict().mean
-    hours = shapes.forecast_shares() * totals[:, None]
-    average = average_weekdays(steps, recent.origins, recent.days, 0)
-    profile = np.array([_split_hours(hours, average), average], np.float32)
-    return profile, shapes.factor.hyperparameters
+
+    def forecast(zones: slice) -> dict[str, np.ndarray]:
+        hours = shapes.forecast(recent.zones[zones]).shares * totals[:, None, zones]
+        average = average_weekdays(steps[..., zones], recent.origins, recent.days, 0)
+        return {"profile": np.array([_split_hours(hours, average), average], np.float32)}
+
+    found = join_blocks(forecast, len(history.zones), steps[..., 0].size, axis=3)
+    return found["profile"], shapes.factor.hyperparameters
 
 
 def _split_hours(hours: np.ndarray, average: np.ndarray) -> np.ndarray:

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cabcast.core.clock import HOUR_SECONDS, STEP_SECONDS
+from cabcast.core.clock import DAY_SECONDS, HOUR_SECONDS, STEP_SECONDS
 from cabcast.core.errors import CabcastError
 from cabcast.core.history import History
+from cabcast.core.limits import MAX_INTRADAY_STEPS
 from cabcast.engine import choose_engine
 from cabcast.forecasting.intraday.demand import FineDemand
 from cabcast.forecasting.intraday.model import IntradayModel, StepForecast
@@ -18,7 +19,7 @@ from cabcast.forecasting.registry import explain_no_model, open_checkpoints
 from cabcast.forecasting.settings import INTRADAY_STEPS
 from cabcast.store import Store, spans
 from cabcast.store.catalog import Catalog, ModelEntry, Service
-from cabcast.store.history import read_history
+from cabcast.store.history import TooManyStepsError, read_history
 from cabcast.store.models import find_current_model, locate_intraday
 from cabcast.store.recent import read_recent
 from cabcast.store.snapshot import Snapshot
@@ -58,6 +59,7 @@ def load_intraday(
         path = locate_intraday(entry, step)
         stored = snapshot.read(path) if snapshot.holds(path) else None
         history = read_history(snapshot, service, hourly=False)
+        check_steps(history, step)
         is_ordinary = stored and not _is_occasion_near(history)
         days = _SHORT_MEMORY_DAYS if is_ordinary else LONG_MEMORY_DAYS
         demand = read_fine_demand(snapshot, service, step, history.known_days[-1] - days)
@@ -82,7 +84,7 @@ def train_if_fresh(store: Store, service: str, engine: str | None = None) -> Non
     if is_fresh(store.catalog(), service):
         try:
             load_intraday(store, service, engine=engine)
-        except TooFewDaysError as error:
+        except (TooFewDaysError, TooManyStepsError) as error:
             log.info("%s", error)
 
 
@@ -111,6 +113,15 @@ def list_steps(entry: Service) -> list[int]:
     newest = [step for step, end in ends.items() if end == max(ends.values())]
     steps = (STEP_SECONDS[name] for name in INTRADAY_STEPS)
     return [step for step in steps if all(step % stored == 0 for stored in newest)]
+
+
+def check_steps(history: History, step_seconds: int) -> None:
+    if len(history.zones) > (most := MAX_INTRADAY_STEPS * step_seconds // DAY_SECONDS):
+        longer = "a longer step with --every, or " * (step_seconds < HOUR_SECONDS)
+        raise TooManyStepsError(
+            f"The next hours come in steps of {step_seconds // 60} minutes for at most {most:,} "
+            f"zones, and {history.service} has {len(history.zones):,}. Choose {longer}larger zones."
+        )
 
 
 def read_fine_demand(

@@ -16,7 +16,7 @@ from cabcast.forecasting.effects.adjustment import learn_adjustment
 from cabcast.forecasting.features.levels import to_pickups
 from cabcast.forecasting.features.timeline import Rows, Timeline, build_timeline, read_cells
 from cabcast.forecasting.features.weather import learn_normals
-from cabcast.forecasting.gaussian_process.factor import MEMORY_DAYS
+from cabcast.forecasting.gaussian_process.factor import MEMORY_DAYS, factorise
 from cabcast.forecasting.gaussian_process.kernels import Hyperparameters
 from cabcast.forecasting.gaussian_process.likelihood import fit_hyperparameters
 from cabcast.forecasting.gaussian_process.posterior import Posterior, compute_posterior
@@ -60,7 +60,8 @@ class TrainingSet:
         if not self.hyperparameters:
             return None
         days = self.timeline.known_days
-        return compute_posterior(self.timeline, self.hyperparameters, days, days, np.float32)
+        factor = factorise(self.timeline, self.hyperparameters, days, days)
+        return compute_posterior(self.timeline, factor, np.float32)
 
     @cached_property
     def scaler(self) -> InputScaler:
