@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from cabcast.analytics.clustering.weeks import describe_weeks
 from cabcast.analytics.clustering.zone_types import find_zone_types
 from cabcast.core.errors import CabcastError
 from cabcast.core.history import History
@@ -32,6 +33,17 @@ def test_types_follow_the_shape_and_not_the_size(rates):
     assert found.types.tolist() == KINDS.tolist()
     assert found.descriptions == ("weekday mornings", "weekday evenings", "weekend nights")
     np.testing.assert_allclose(found.profiles[2], rates[-1].ravel() / rates[-1].sum(), rtol=0.15)
+
+
+def test_a_type_is_named_first_for_its_own_peak():
+    weeks = np.ones((2, 7, 24))
+    weeks[:, :5, 12:15] = 8
+    weeks[0, :5, :4] = 4
+    profiles = weeks.reshape(2, -1) / weeks.sum(axis=(1, 2))[:, None]
+    assert describe_weeks(profiles, profiles.mean(axis=0)) == (
+        "weekday middays, with more on weekday nights than most",
+        "weekday middays",
+    )
 
 
 def test_daily_counts_are_enough(rates):

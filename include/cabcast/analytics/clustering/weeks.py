@@ -32,9 +32,10 @@ _DAILY_PARTS = {
 
 
 def describe_weeks(profiles: np.ndarray, usual: np.ndarray) -> tuple[str, ...]:
-    """For each row of shares, the part of the week in which it stands out most from `usual`.
+    """For each row of shares, the part of the week with its peak.
 
-    Rows that stand out in the same part are told apart by how much.
+    If it stands out most from `usual` in another part, that is named second. Rows that would
+    share a name are told apart by how much they stand out.
     """
     parts = _HOURLY_PARTS if len(usual) == 168 else _DAILY_PARTS
     masks = np.array(list(parts.values()))
@@ -43,7 +44,13 @@ def describe_weeks(profiles: np.ndarray, usual: np.ndarray) -> tuple[str, ...]:
     gains = np.arcsin(np.sqrt(shares.clip(0, 1))) - np.arcsin(np.sqrt(usual_shares.clip(0, 1)))
     best = gains.argmax(axis=1)
     ratios = (shares / usual_shares)[np.arange(len(best)), best]
-    names = np.array(list(parts))[best].tolist()
+    has_peak = masks.T[profiles.argmax(axis=1)]
+    peaks = np.where(has_peak, gains, -np.inf).argmax(axis=1)
+    words = list(parts)
+    names = [
+        words[peak] + ("" if part == peak else f", with more on {words[part]} than most")
+        for peak, part in zip(peaks, best, strict=True)
+    ]
     if ratios.min() < _STANDS_OUT:
         names[ratios.argmin()] = "an average week"
     uses = Counter(names)
