@@ -30,7 +30,7 @@ test: .venv/.group-test ## Run the tests that need no service
 test-slow: .venv/.group-test ## Run the accuracy, crash and packaging tests
 	$(PYTEST) --numprocesses auto --dist loadfile -m slow
 
-test-browser: .venv/.group-test .venv/.group-browser chromium ## Open the HTML pages in Chromium
+test-browser: .venv/.group-test .venv/.group-browser .venv/axe.min.js chromium firefox-esr ## Open the HTML pages in Chromium and Firefox
 	$(PYTEST) -m 'browser and not airflow'
 
 bench: hadoop .venv/.group-bench ## Time cabcast beside its peers [TOPICS=ingest], into docs/speed.md
@@ -46,9 +46,12 @@ lock: $(BIN)/uv ## Pin the dependencies in requirements.txt again
 		--group test --group browser --group lint --group bench --group postgres \
 		--output-file requirements.txt
 
-.PHONY: chromium
-chromium:
-	@command -v chromium >/dev/null || make/install-packages chromium
+.PHONY: chromium firefox-esr
+chromium firefox-esr:
+	@command -v $@ >/dev/null || make/install-packages $@
+
+.venv/axe.min.js: make/install-axe | $(BIN)/uv
+	make/install-axe $@
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv

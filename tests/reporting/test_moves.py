@@ -2,10 +2,12 @@ import re
 
 import numpy as np
 import pandas as pd
+import pytest
 import shapely
 
 from cabcast.reporting.moves import describe_moves, render_moves
 from cabcast.sources.zones.shapes import ZoneShapes
+from tests.support.browser import check_page
 
 SHAPES = ZoneShapes(("1", "2", "3"), np.array([shapely.box(n, 0, n + 1, 1) for n in range(3)]), {})
 MOVES = pd.DataFrame(
@@ -39,3 +41,14 @@ def test_names_stay_text_with_a_map_or_without():
 
 def test_no_moves_are_said_in_words():
     assert "No move would pay" in render_moves(describe_moves(MOVES[:0], SHAPES), "fleet", False)
+
+
+@pytest.mark.browser
+def test_the_map_zooms(tmp_path, phone):
+    moves = render_moves(describe_moves(MOVES, SHAPES), "fleet", is_simulated=False)
+    (tmp_path / "moves.html").write_text(moves, encoding="utf-8")
+    with phone.open(tmp_path / "moves.html") as page:
+        width = page.locator(".takes").first.bounding_box()["width"]
+        page.get_by_label("Zoom in").click()
+        assert page.locator(".takes").first.bounding_box()["width"] > 1.5 * width
+        check_page(page)

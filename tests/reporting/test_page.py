@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 
 from cabcast.reporting import page
-from tests.support.browser import open_page
 
 MARKUP = "</script><b>A&amp;B</b> <a href='x'>%{y}</a> <!--"
 TEMPLATE = """{% extends "base.html" %}
@@ -31,9 +30,9 @@ def test_arrays_dates_and_blanks_become_plain_json():
 
 
 @pytest.mark.browser
-def test_markup_stays_text_in_the_page_and_in_a_chart(tmp_path):
+def test_markup_stays_text_in_the_page_and_in_a_chart(tmp_path, desktop):
     trace = {"y": [1, 2], "name": page.escape_label(MARKUP), "showlegend": True}
     (tmp_path / "page.html").write_text(render({"data": [trace]}), encoding="utf-8")
-    with open_page(tmp_path / "page.html") as shown:
+    with desktop.open(tmp_path / "page.html") as shown:
         assert shown.text_content("h1") == MARKUP
         assert shown.text_content(".legendtext") == MARKUP

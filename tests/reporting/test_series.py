@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from tests.support.browser import DESKTOP, PHONE, open_page
+from tests.support.browser import DESKTOP, check_page, read_table
 from tests.support.series import scale_span, simulate_counts
 
 NAME = "<img src=x onerror=alert(1)>.csv"
@@ -71,23 +71,26 @@ def test_a_few_rows_make_a_page(cli, series, tmp_path, command, said):
 
 
 @pytest.mark.browser
-@pytest.mark.parametrize("device", [DESKTOP, PHONE])
-def test_the_band_and_the_alert_are_drawn(cli, series, tmp_path, device):
+def test_the_band_and_the_alert_are_drawn(cli, series, tmp_path, screen):
     cli("alerts", NAME, "--output", "page.html")
-    with open_page(tmp_path / "page.html", device) as page:
+    with screen.open(tmp_path / "page.html") as page:
         assert page.inner_text("h1") == NAME
         assert page.locator(".cartesianlayer .js-fill").get_attribute("d").count("Z") == 2
         assert page.locator(".cartesianlayer .point").count() == 1
-        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-        assert ("Drag across" in page.inner_text("main")) == (device is DESKTOP)
+        assert ("Drag across" in page.inner_text("main")) == (screen.device is DESKTOP)
+        check_page(page)
 
 
 @pytest.mark.browser
-def test_the_next_steps_are_drawn(cli, series, tmp_path):
+def test_the_next_steps_are_drawn(cli, series, tmp_path, phone):
     series[:100].to_csv("past.csv", index=False)
     cli("nowcast", "past.csv", "--steps", 4, "--output", "page.html")
-    with open_page(tmp_path / "page.html") as page:
+    with phone.open(tmp_path / "page.html") as page:
         assert page.locator(".cartesianlayer .point").count() == 4
         assert "kernel" not in page.inner_text("main")
-        page.click("summary")
+        page.get_by_text("The method").click()
         assert "GM(1,1)" in page.inner_text("main")
+        check_page(page)
+        page.get_by_text("Show the figures").click()
+        page.wait_for_selector(".figures table")
+        assert read_table(page.locator(".figures"))[-5][1:] == [f"{series['value'][99]:.0f}", ""]

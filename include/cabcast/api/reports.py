@@ -18,7 +18,10 @@ def report(
     service: str | None = None,
     output: str | os.PathLike[str] | None = None,
 ) -> Path:
-    """Write the coming week's page to `output`, or to ./report.html. The store keeps a copy."""
+    """Write the coming week's page to `output`, or to ./report.html.
+
+    Unless it is read-only, the store keeps a copy, and the forecast enters the track record.
+    """
     path = Path(output or DEFAULT_FILE)
     locate(path).write_bytes(publish_report(store, service))
     log.info("Wrote %s", path)

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from cabcast.forecasting.backtest.plan import ValidationPlan
+from cabcast.forecasting.backtest.scoring import Validation
 from cabcast.reporting.briefing import Briefing
-from cabcast.reporting.page import BLUE
 from cabcast.reporting.week import add_up_zones
-from cabcast.reporting.wording import round_for_chart, say_count, say_percent, say_span
+from cabcast.reporting.wording import round_for_chart, say_count, say_span
 
 # Past this many forecasts, a zone's chart keeps only the latest days, so that the page stays small.
 _MOST_ZONE_POINTS = 500_000
@@ -18,48 +18,47 @@ _MOST_ZONE_POINTS = 500_000
 
 @dataclass(frozen=True)
 class Accuracy:
-    verdict: str
+    fitting: dict[Any, Any]  # the scores that speak for this week's forecast
     falls_short: bool
     span: str
     scores: list[dict[Any, Any]]
     charts: dict[str, object]
-    accuracy_by_round: dict[str, object]
-    time_by_round: dict[str, object]
+    groups: list[list[dict[Any, Any]]]  # for each horizon, as are `rounds`
+    rounds: list[list[dict[Any, Any]]]
+    is_scored_by_round: bool
 
 
 def describe_accuracy(briefing: Briefing) -> Accuracy | None:
-    if briefing.validation is None:
+    """None, unless there is a validation of the demand that the store now has."""
+    if briefing.validation is None or briefing.validation.is_outdated:
         return None
-    validation, plan = briefing.validation
+    validation, plan = briefing.validation.validation, briefing.validation.plan
     scores = validation.scores.sort_values("horizon").to_dict("records")
     for row in scores:
         row["reach"] = _say_reach(row["horizon"], plan)
-    dates = validation.forecasts["date"].to_numpy("datetime64[D]")
-    zone_days = _MOST_ZONE_POINTS // (len(briefing.history.zones) * len(scores))
-    horizons = [
-        {
-            **_gather_days(briefing, _select(validation.forecasts, row), max(zone_days, 7)),
-            "groups": {
-                name: column.round(2) for name, column in _select(validation.groups, row).items()
-            },
-        }
-        for row in scores
-    ]
     lead = int((briefing.days[-1] - briefing.last_known_day).astype(int))
     # The horizon that is most like this week's forecast speaks for it.
     fitting = next(
         (n for n, s in enumerate(scores) if s["horizon"] + plan.gap >= lead), len(scores) - 1
     )
-    rounds = validation.rounds
+    dates = validation.forecasts["date"]
     return Accuracy(
-        verdict=_write_verdict(scores[fitting]),
+        fitting=scores[fitting],
         falls_short=scores[fitting]["horizon"] + plan.gap < lead,
-        span=say_span(dates.min(), dates.max()),
+        span=say_span(dates.min().date(), dates.max().date()),
         scores=scores,
-        charts={"horizons": horizons, "fitting": fitting},
-        accuracy_by_round=_draw_rounds(rounds, rounds["accuracy_pct"], "%", "normal"),
-        time_by_round=_draw_rounds(rounds, rounds["seconds"], " s", "tozero"),
+        charts=_gather_days(briefing, validation.forecasts, scores) | {"fitting": fitting},
+        groups=[_select(validation.groups, row).to_dict("records") for row in scores],
+        rounds=[_list_rounds(validation, row) for row in scores],
+        is_scored_by_round=not validation.by_round.empty,
     )
+
+
+def _list_rounds(validation: Validation, scores: dict[Any, Any]) -> list[dict[Any, Any]]:
+    rounds = validation.rounds[["round", "steps", "seconds", "accuracy_pct"]]
+    if not validation.by_round.empty:
+        rounds = rounds.merge(_select(validation.by_round, scores), on=["round", "steps"])
+    return rounds.to_dict("records")
 
 
 def _select(frame: pd.DataFrame, scores: dict[Any, Any]) -> pd.DataFrame:
@@ -71,44 +70,32 @@ def _say_reach(horizon: int, plan: ValidationPlan) -> str:
     return last if horizon == 1 else f"{plan.gap + 1}–{last}"
 
 
-def _write_verdict(scores: dict[Any, Any]) -> str:
-    error = say_percent(scores["wape_pct"])
-    verdict = f"Looking {scores['reach']} ahead, a zone's daily forecast was off by {error}"
-    if not scores["naive_mae"] > 0:
-        return f"{verdict}."
-    gain = 100 * (1 - scores["mae"] / scores["naive_mae"])
-    comparison = f"{abs(gain):.0f}% {'less' if gain > 0 else 'more'} error than"
-    comparison = comparison if round(gain) else "as much error as"
-    return f"{verdict}. That is {comparison} copying the same weekday from before."
-
-
-def _gather_days(briefing: Briefing, forecasts: pd.DataFrame, zone_days: int) -> dict[str, object]:
-    scored = np.unique(forecasts["date"].to_numpy("datetime64[D]"))
-    days = np.arange(scored[0], scored[-1] + 1)
-    gathered: dict[str, object] = {"days": days}
-    for column in ("actual", "forecast"):
-        grid = np.full((len(briefing.history.zones), len(days)), np.nan)
-        grid[:, np.isin(days, scored)] = briefing.spread(forecasts, column)
-        gathered[column] = {
-            "city": round_for_chart(add_up_zones(grid)),
-            "zones": round_for_chart(grid[:, -zone_days:]),
-        }
-    return gathered
-
-
-def _draw_rounds(
-    rounds: pd.DataFrame, values: pd.Series, unit: str, range_mode: str
+def _gather_days(
+    briefing: Briefing, forecasts: pd.DataFrame, scores: list[dict[Any, Any]]
 ) -> dict[str, object]:
-    trace = {
-        "x": rounds["round"],
-        "y": values.round(2),
-        "customdata": rounds["steps"],
-        "mode": "lines+markers",
-        "line": {"color": BLUE},
-        "hovertemplate": "Round %{x}, after %{customdata:,} steps: %{y}<extra></extra>",
+    """Every horizon scores the same days, so they share the actual pickups."""
+    scored = np.unique(forecasts["date"].unique()).astype("datetime64[D]")
+    days = np.arange(scored[0], scored[-1] + 1)
+    zones = len(briefing.history.zones)
+    zone_days = max(_MOST_ZONE_POINTS // (zones * len(scores)), 7)
+
+    # Only means add up over zones. A validation in format 1 has none.
+    summed = "mean" if "mean" in forecasts else "forecast"
+
+    def spread(horizon: dict[Any, Any], column: str) -> np.ndarray:
+        grid = np.full((zones, len(days)), np.nan)
+        grid[:, np.isin(days, scored)] = briefing.spread(_select(forecasts, horizon), column)
+        return grid
+
+    def gather(horizon: dict[Any, Any], of_zone: str, of_city: str) -> dict[str, object]:
+        return {
+            "zones": round_for_chart(spread(horizon, of_zone)[:, -zone_days:]),
+            "city": round_for_chart(add_up_zones(spread(horizon, of_city))),
+        }
+
+    return {
+        "days": days,
+        "zoneDays": min(zone_days, len(days)),
+        "actual": gather(scores[0], "actual", "actual"),
+        "forecasts": [gather(row, "forecast", summed) for row in scores],
     }
-    layout = {
-        "xaxis": {"title": {"text": "Round"}, "dtick": len(rounds) // 12 + 1, "fixedrange": True},
-        "yaxis": {"ticksuffix": unit, "fixedrange": True, "rangemode": range_mode},
-    }
-    return {"data": [trace], "layout": layout}

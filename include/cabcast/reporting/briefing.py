@@ -12,8 +12,9 @@ import pandas as pd
 from cabcast.analytics.clustering.zone_types import ZoneTypes
 from cabcast.core.conditions import Conditions, join_by_date
 from cabcast.core.history import History
-from cabcast.forecasting.backtest.plan import ValidationPlan
-from cabcast.forecasting.backtest.scoring import Validation
+from cabcast.forecasting.backtest.storage import StoredValidation
+from cabcast.reporting.track_record import IssuedScores
+from cabcast.reporting.usual import estimate_usual_means
 from cabcast.sources.zones.names import ZoneName
 
 if TYPE_CHECKING:
@@ -36,11 +37,12 @@ class Briefing:
     by_zone: pd.DataFrame
     citywide: pd.DataFrame
     causes: pd.DataFrame
-    by_hour: pd.DataFrame | None
+    by_hour: pd.DataFrame | None  # the busiest zones are enough
     roster: pd.DataFrame | None  # as `lay_out_roster` gives it
     zone_types: ZoneTypes | None
     episodes: pd.DataFrame
-    validation: tuple[Validation, ValidationPlan] | None
+    validation: StoredValidation | None
+    issued: IssuedScores | None
 
     @cached_property
     def days(self) -> np.ndarray:
@@ -65,7 +67,12 @@ class Briefing:
 
     @cached_property
     def weekly_pickups(self) -> np.ndarray:
-        return self.spread(self.by_zone, "forecast").sum(axis=1)
+        """A sum of means. The medians of a zone with 0.4 pickups a day add up to none."""
+        return self.spread(self.by_zone, "mean").sum(axis=1)
+
+    @cached_property
+    def usual_means(self) -> np.ndarray:
+        return estimate_usual_means(self.history, self.days, self.spread(self.causes, "usual"))
 
     @cached_property
     def busiest_first(self) -> np.ndarray:

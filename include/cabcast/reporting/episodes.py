@@ -8,7 +8,8 @@ import pandas as pd
 from cabcast.analytics.alerts.unusual import is_long_enough
 from cabcast.core.conditions import join_by_date
 from cabcast.reporting.briefing import Briefing
-from cabcast.reporting.week import compare_with_usual, list_occasions, say_precipitation
+from cabcast.reporting.usual import Difference, compare_with_usual
+from cabcast.reporting.week import list_occasions, say_precipitation
 from cabcast.reporting.wording import say_day
 
 EPISODE_DAYS = 14
@@ -28,7 +29,7 @@ class Episode:
     is_silent: bool
     value: float
     baseline: float
-    change_pct: float
+    change: Difference
     occasions: list[str]
     precipitation: str
 
@@ -43,8 +44,8 @@ def select_episodes(briefing: Briefing) -> tuple[list[Episode], int | None]:
     rows = briefing.episodes.assign(place=briefing.find_places(briefing.episodes))
     rows = rows[rows["is_silent"] | ((rows["value"] - rows["baseline"]).abs() >= FEWEST_PICKUPS)]
     rows["day"] = rows["peak"].dt.normalize()
-    rows["surprise"] = (rows["value"] - rows["baseline"]).abs() / np.sqrt(rows["baseline"] + 1)
-    rows = rows.sort_values(["day", "surprise"], ascending=False)
+    rows["deviations"] = compare_with_usual(rows["value"], rows["baseline"]).deviations
+    rows = rows.sort_values(["day", "deviations"], ascending=False)
     strongest = rows[~rows["is_silent"]].groupby("day").head(_LISTED_A_DAY)
     listed = pd.concat([rows[rows["is_silent"]].head(_LISTED), strongest.head(_LISTED)])
     return [_describe_episode(briefing, row) for _, row in listed.iterrows()], len(rows)
@@ -64,7 +65,7 @@ def _describe_episode(briefing: Briefing, row: pd.Series) -> Episode:
         is_silent=row["is_silent"],
         value=row["value"],
         baseline=baseline,
-        change_pct=float(compare_with_usual(row["value"], baseline)),
+        change=compare_with_usual(row["value"], baseline),
         occasions=list_occasions(day, conditions.holiday[0], events),
         precipitation=say_precipitation(conditions.weather[0]),
     )

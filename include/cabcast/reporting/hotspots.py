@@ -10,7 +10,7 @@ from cabcast.reporting.page import AMBER, BLUE, INK, MUTED, render_page
 
 _KM_PER_DEGREE = np.radians(EARTH_RADIUS_KM)
 _MOST_CELLS_ACROSS = 500
-# The map opens on the spots that hold this share of the pickups; only they get circles.
+# The map opens on the spots that hold this share of the pickups.
 _SHARE_IN_VIEW = 0.99
 
 _Trace = dict[str, Any]
@@ -41,8 +41,8 @@ def _draw_map(spots: Hotspots) -> dict[str, Any]:
 
     turn = np.r_[np.linspace(0, 2 * np.pi, 49), np.nan]  # the blank lifts the pen
     circles = {
-        "x": (lon[:, None] + stretch * np.outer(radius, np.cos(turn)))[seen].ravel().round(5),
-        "y": (lat[:, None] + np.outer(radius, np.sin(turn)))[seen].ravel().round(5),
+        "x": (lon[:, None] + stretch * np.outer(radius, np.cos(turn))).ravel().round(5),
+        "y": (lat[:, None] + np.outer(radius, np.sin(turn))).ravel().round(5),
         "mode": "lines",
         "line": {"color": AMBER, "width": 1.5},
         "hoverinfo": "skip",
@@ -69,9 +69,15 @@ def _draw_map(spots: Hotspots) -> dict[str, Any]:
         },
         "config": {
             "displayModeBar": True,
-            "modeBarButtons": [["zoomIn2d", "zoomOut2d", "pan2d"]],
+            "modeBarButtons": [["zoomIn2d", "zoomOut2d", "pan2d", "autoScale2d"]],
             "displaylogo": False,
         },
+        "table": [
+            ["Pickups at spot", *(f"{hour:02}:00" for hour in range(24))],
+            *([number, *hours] for number, hours in enumerate(spots.by_hour.tolist(), 1)),
+        ]
+        if spots.by_hour.any()
+        else None,
     }
 
 

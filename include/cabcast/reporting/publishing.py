@@ -10,10 +10,12 @@ from cabcast.analytics.clustering.zone_types import ZoneTypes, find_zone_types
 from cabcast.core.errors import CabcastError
 from cabcast.core.history import History
 from cabcast.engine import LocalEngine
-from cabcast.forecasting.backtest.storage import VALIDATIONS, unpack_validation
+from cabcast.forecasting.backtest.storage import read_validation
+from cabcast.forecasting.forecast import Forecast
 from cabcast.forecasting.model import Model
 from cabcast.forecasting.registry import read_current_model
 from cabcast.forecasting.start import choose_start
+from cabcast.forecasting.track_record.issuing import keep_forecast
 from cabcast.planning.areas import choose_areas
 from cabcast.planning.roster import NoDurationsError, lay_out_roster, plan_roster, read_cab_hours
 from cabcast.planning.settings import THREE_SHIFTS, RosterSettings
@@ -22,8 +24,10 @@ from cabcast.planning.sums import AreaForecaster
 from cabcast.reporting.briefing import Briefing
 from cabcast.reporting.episodes import EPISODE_DAYS
 from cabcast.reporting.report import render_report
+from cabcast.reporting.track_record import read_issued_scores
+from cabcast.reporting.zones import choose_heat_map_zones
 from cabcast.store import StoreLike, open_store
-from cabcast.store.artifacts import read_newest, save_artifact
+from cabcast.store.artifacts import keep_artifact
 from cabcast.store.history import read_history
 from cabcast.store.side_tables import ZoneBook
 from cabcast.store.snapshot import Snapshot
@@ -37,26 +41,30 @@ _WEEK_DAYS = 7
 
 
 def publish_report(store: StoreLike = None, service: str | None = None) -> bytes:
-    """Make the page and keep it in the store, as the service's newest."""
+    """Make the page. Where the store can be written, it keeps the page and its forecast."""
     store = open_store(store)
     chosen = store.choose_service(service)
-    briefing = store.read(lambda snapshot: _gather_briefing(snapshot, chosen))
+    briefing, week = store.read(lambda snapshot: _gather_briefing(snapshot, chosen))
     page = render_report(briefing).encode()
-    with store.writing() as change:
-        save_artifact(change, REPORTS, chosen, ".html", page)
+    keep_forecast(store, briefing.history, week, briefing.model_id)
+    keep_artifact(store, REPORTS, chosen, ".html", page)
     return page
 
 
-def _gather_briefing(snapshot: Snapshot, service: str) -> Briefing:
+def _gather_briefing(snapshot: Snapshot, service: str) -> tuple[Briefing, Forecast]:
     catalog = snapshot.catalog
     model = read_current_model(snapshot, service)
     history = read_history(snapshot, service, hourly=True)
     zones = read_service_zones(snapshot, service)
-    validation = read_newest(snapshot, VALIDATIONS, service)
     today = catalog.city.today()
     start = choose_start(history, today)
     week = model.predict_ahead(history, start, _WEEK_DAYS)
-    return Briefing(
+    by_zone, by_hour, roster = week.table(), None, None
+    if history.hourly is not None:
+        busiest = choose_heat_map_zones(by_zone)
+        by_hour = week.table("hour", zones=busiest, timezone=catalog.city.timezone)
+        roster = _plan_roster(snapshot, model, history, zones, start)
+    briefing = Briefing(
         history=history,
         model_id=str(catalog.services[service].current_model),
         trained_until=model.trained_until,
@@ -64,19 +72,17 @@ def _gather_briefing(snapshot: Snapshot, service: str) -> Briefing:
         today=today,
         names=zones.names,
         shapes=zones.load_shapes(),
-        by_zone=week.table(),
+        by_zone=by_zone,
         citywide=week.table(total=True),
         causes=week.explain(),
-        by_hour=None
-        if history.hourly is None
-        else week.table(every="hour", timezone=catalog.city.timezone),
-        roster=None
-        if history.hourly is None
-        else _plan_roster(snapshot, model, history, zones, start),
+        by_hour=by_hour,
+        roster=roster,
         zone_types=_find_types(history),
         episodes=find_latest_episodes(history, EPISODE_DAYS),
-        validation=unpack_validation(validation) if validation else None,
+        validation=read_validation(snapshot, history),
+        issued=read_issued_scores(snapshot, service),
     )
+    return briefing, week
 
 
 def _plan_roster(

@@ -2,6 +2,7 @@
 
 import re
 
+from cabcast.forecasting.track_record.outcomes import JUDGED_DAYS
 from cabcast.planning.settings import RosterSettings
 from cabcast.reporting import wording
 from cabcast.reporting.accuracy import describe_accuracy
@@ -9,7 +10,8 @@ from cabcast.reporting.briefing import Briefing
 from cabcast.reporting.episodes import EPISODE_DAYS, select_episodes
 from cabcast.reporting.outlines import draw_outlines
 from cabcast.reporting.page import render_page
-from cabcast.reporting.week import NOTABLE_PCT, describe_week
+from cabcast.reporting.usual import NOTABLE_PCT
+from cabcast.reporting.week import describe_week
 from cabcast.reporting.zone_types import describe_types
 from cabcast.reporting.zones import describe_hours, describe_zones, find_departures
 from cabcast.store.catalog import TLC_SERVICES
@@ -36,6 +38,7 @@ def render_report(briefing: Briefing) -> str:
         episode_count=episode_count,
         episode_days=EPISODE_DAYS,
         accuracy=describe_accuracy(briefing),
+        judged_days=JUDGED_DAYS,
         credits=_list_credits(briefing),
     )
 

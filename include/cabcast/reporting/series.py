@@ -21,6 +21,7 @@ LEAD_IN_ROWS = 144
 # A line is not drawn across a gap of more than this many usual steps.
 LONGEST_JOINED = 12
 _BAND = "rgba(31, 95, 191, 0.16)"
+_HEADINGS = {"lo": "Band from", "hi": "Band to"}
 
 Trace = dict[str, Any]
 
@@ -50,7 +51,7 @@ def render_alerts(title: str, verdict: str, table: pd.DataFrame, episodes: pd.Da
     return _render(
         "series_alerts.html",
         traces,
-        drawn["time"],
+        drawn[["time", "value", "baseline", "lo", "hi"]],
         rows["value"].to_numpy(),
         title=title,
         rows=len(rows),
@@ -74,7 +75,7 @@ def render_nowcast(nowcast: "Nowcast") -> str:
     return _render(
         "series_nowcast.html",
         traces,
-        drawn["time"],
+        drawn[["time", "actual", "forecast"]],
         nowcast.series.values,
         title=nowcast.title,
         rows=len(table),
@@ -87,17 +88,24 @@ def render_nowcast(nowcast: "Nowcast") -> str:
 
 
 def _render(
-    template: str, traces: list[Trace], times: pd.Series, values: np.ndarray, **context: object
+    template: str, traces: list[Trace], drawn: pd.DataFrame, values: np.ndarray, **context: object
 ) -> str:
     """Amounts and times are as fine as the series' own, in the tables and on hover alike."""
-    decimals = count_decimals(values)
+    times, decimals = drawn["time"], count_decimals(values)
     has_seconds, has_clock = times.dt.second.any(), (times != times.dt.normalize()).any()
     form = "%a %d %b %Y" + (", %H:%M:%S" if has_seconds else ", %H:%M" if has_clock else "")
+
+    def amount(value: float) -> str:
+        return "" if np.isnan(value) else f"{value:z,.{decimals}f}".removesuffix(".0")
+
+    latest = drawn.set_index("time").dropna(how="all").tail(OPENING_ROWS)
+    table = [[_HEADINGS.get(column, column.title()) for column in drawn.columns]]
+    table += [[time.strftime(form), *map(amount, row)] for time, *row in latest.itertuples()]
     return render_page(
         template,
-        figure=_lay_out(traces, times, decimals),
+        figure=_lay_out(traces, times, decimals) | {"table": table},
         most_rows=MOST_ROWS,
-        amount=lambda value: f"{value:z,.{decimals}f}".removesuffix(".0"),
+        amount=amount,
         moment=lambda time: time.strftime(form),
         **context,
     )

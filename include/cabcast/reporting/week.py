@@ -9,11 +9,10 @@ import numpy as np
 from cabcast.core.conditions import WEATHER_FIELDS
 from cabcast.core.history import Event
 from cabcast.reporting.briefing import BANDS, Briefing
+from cabcast.reporting.usual import Difference, compare_with_usual
 from cabcast.reporting.wording import round_for_chart, say_count, say_day, say_roughly
 
 RECENT_DAYS = 28
-# A smaller difference from the usual is not worth a planner's attention.
-NOTABLE_PCT = 3
 
 _WET_MM = 1
 _SNOWY_MM = 5
@@ -25,7 +24,7 @@ class DayCard:
     forecast: float
     lo80: float
     hi80: float
-    change_pct: float
+    change: Difference
     temperature: str
     precipitation: str
     occasions: list[str]
@@ -46,8 +45,7 @@ class Week:
 
 def describe_week(briefing: Briefing) -> Week:
     city = briefing.citywide
-    usual = _estimate_usual_total(briefing)
-    changes = compare_with_usual(city["forecast"].to_numpy(), usual)
+    usual = briefing.usual_means.sum(axis=0)
     conditions = briefing.conditions
     cards = [
         DayCard(
@@ -55,7 +53,7 @@ def describe_week(briefing: Briefing) -> Week:
             forecast=city["forecast"].iloc[place],
             lo80=city["lo80"].iloc[place],
             hi80=city["hi80"].iloc[place],
-            change_pct=changes[place],
+            change=compare_with_usual(city["forecast"].iloc[place], usual[place]),
             temperature=say_temperature(conditions.weather[place]),
             precipitation=say_precipitation(conditions.weather[place]),
             occasions=list_occasions(
@@ -94,25 +92,14 @@ def add_up_zones(pickups: np.ndarray) -> np.ndarray:
     return np.where(np.isnan(pickups).all(axis=0), np.nan, np.nansum(pickups, axis=0))
 
 
-def compare_with_usual(forecast: np.ndarray, usual: np.ndarray) -> np.ndarray:
-    """In percent. NaN where the usual is too near zero for a share to mean anything."""
-    return 100 * (forecast - usual) / np.where(usual >= 1, usual, np.nan)
-
-
 def say_precipitation(weather: np.ndarray) -> str:
+    """`rain_mm` is all precipitation, so beside snow it is not called rain alone."""
     readings = dict(zip(WEATHER_FIELDS, weather, strict=True))
+    water = f"{readings['rain_mm']:.0f} mm" if readings["rain_mm"] >= _WET_MM else ""
     if readings["snow_mm"] >= _SNOWY_MM:
-        return f"Snow, {readings['snow_mm'] / 10:.1f}".removesuffix(".0") + " cm"
-    return f"Rain, {readings['rain_mm']:.0f} mm" if readings["rain_mm"] >= _WET_MM else ""
-
-
-def _estimate_usual_total(briefing: Briefing) -> np.ndarray:
-    """Zones' figures are medians, which add up to less than the city's. So does their usual."""
-    usual, forecast = (
-        briefing.spread(briefing.causes, c).sum(axis=0) for c in ("usual", "forecast")
-    )
-    total = briefing.citywide["forecast"].to_numpy()
-    return np.maximum(usual + total - forecast, 0)
+        snow = f"Snow, {round(readings['snow_mm'] / 10, 1):g} cm"
+        return f"{snow}; rain and melted snow, {water}" if water else snow
+    return f"Rain, {water}" if water else ""
 
 
 def say_temperature(weather: np.ndarray) -> str:
@@ -128,10 +115,13 @@ def list_occasions(day: dt.date, holiday: str, events: Iterable[Event]) -> list[
 
 
 def _write_headline(forecast: float, usual: float) -> str:
-    change = float(compare_with_usual(np.array(forecast), np.array(usual)))
-    comparison = "much like a usual week"
-    if abs(change) >= NOTABLE_PCT:
-        comparison = f"{abs(change):.0f}% {'more' if change > 0 else 'fewer'} than usual"
+    percent, _, direction = compare_with_usual(forecast, usual)
+    if not direction:
+        comparison = "much like a usual week"
+    elif np.isnan(percent):
+        comparison = f"against a usual {say_roughly(usual)}"
+    else:
+        comparison = f"{abs(percent):.0f}% {'more' if direction > 0 else 'fewer'} than usual"
     return f"About {say_roughly(forecast)} pickups, {comparison}"
 
 

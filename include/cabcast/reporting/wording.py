@@ -1,6 +1,7 @@
 """Numbers and dates as the report says them."""
 
 import datetime as dt
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -35,6 +36,17 @@ def say_change(percent: float) -> str:
 
 def say_error(pickups: float) -> str:
     return f"{pickups:,.{2 if pickups < 10 else 1}f}" if np.isfinite(pickups) else "–"
+
+
+def say_verdict(scores: Mapping[str, float]) -> str:
+    """From a row of a validation's or the track record's scores."""
+    verdict = f"a zone's daily forecast was off by {say_percent(scores['wape_pct'])}"
+    if not scores["naive_mae"] > 0:
+        return f"{verdict}."
+    gain = 100 * (1 - scores["mae"] / scores["naive_mae"])
+    comparison = f"{abs(gain):.0f}% {'less' if gain > 0 else 'more'} error than"
+    comparison = comparison if round(gain) else "as much error as"
+    return f"{verdict}. That is {comparison} copying the same weekday from before."
 
 
 def add_sign(value: float, unit: str = "", decimals: int = 0) -> str:

@@ -7,13 +7,8 @@ import pandas as pd
 
 from cabcast.reporting.briefing import BANDS, Briefing
 from cabcast.reporting.page import escape_label
-from cabcast.reporting.week import (
-    NOTABLE_PCT,
-    compare_with_usual,
-    say_precipitation,
-    say_temperature,
-    take_recent,
-)
+from cabcast.reporting.usual import HANDFUL, Difference, compare_with_usual
+from cabcast.reporting.week import say_precipitation, say_temperature, take_recent
 from cabcast.reporting.wording import round_for_chart
 from cabcast.sources.zones.names import ZoneName
 
@@ -37,33 +32,42 @@ class Departure:
     day: np.datetime64
     forecast: float
     usual: float
-    change_pct: float
+    change: Difference
     causes: list[Cause]
 
 
 def describe_zones(briefing: Briefing) -> dict[str, object]:
     """Each entry has a row for each of the history's zones."""
     nameless = ZoneName("")
+    bands = {band: briefing.spread(briefing.by_zone, band) for band in BANDS}
+    usual = briefing.spread(briefing.causes, "usual")
     return {
+        "ids": briefing.history.zones,
         "names": briefing.zone_names,
         "boroughs": [briefing.names.get(zone, nameless).borough for zone in briefing.history.zones],
         "busiestFirst": briefing.busiest_first,
         "recent": round_for_chart(take_recent(briefing)[1].T),
-        "usual": round_for_chart(briefing.spread(briefing.causes, "usual")),
-        **{band: round_for_chart(briefing.spread(briefing.by_zone, band)) for band in BANDS},
+        "days": _set_against_usual(bands["forecast"], usual)
+        | {band: round_for_chart(values) for band, values in bands.items()},
+        "week": _set_against_usual(briefing.weekly_pickups, briefing.usual_means.sum(axis=1)),
     }
 
 
+def choose_heat_map_zones(by_zone: pd.DataFrame) -> list[str]:
+    return list(map(str, by_zone.groupby("zone")["mean"].sum().nlargest(_HEAT_MAP_ZONES).index))
+
+
 def describe_hours(briefing: Briefing) -> dict[str, object] | None:
-    """The busiest zones' pickups, as days × zones × 24 hours."""
+    """The busiest zones' mean pickups, as days × zones × 24 hours."""
     if briefing.by_hour is None:
         return None
-    places = briefing.busiest_first[:_HEAT_MAP_ZONES]
+    order = briefing.busiest_first
+    places = order[np.isin(order, briefing.find_places(briefing.by_hour))]
     times = np.unique(briefing.by_hour["time"].to_numpy("datetime64[h]"))
     # An hour that a clock change skips stays blank.
     hours = np.full((len(places), 24 * len(briefing.days)), np.nan)
     steps = (times - briefing.days[0]).astype(int)
-    hours[:, steps] = briefing.spread(briefing.by_hour, "forecast", "time")[places]
+    hours[:, steps] = briefing.spread(briefing.by_hour, "mean", "time")[places]
     names = [briefing.zone_names[place] for place in places]
     return {
         "places": places,
@@ -76,17 +80,15 @@ def describe_hours(briefing: Briefing) -> dict[str, object] | None:
 def find_departures(briefing: Briefing) -> list[Departure]:
     """The zones that differ most from their usual, each once, and not all on one day.
 
-    Dividing by the square root of the usual lets neither the largest zones nor the near-empty
-    ones fill the list.
+    Counted in standard deviations, the largest zones do not fill the list.
     """
-    rows = briefing.causes.assign(place=briefing.find_places(briefing.causes))
-    difference = rows["forecast"] - rows["usual"]
-    rows["change_pct"] = compare_with_usual(rows["forecast"].to_numpy(), rows["usual"].to_numpy())
-    rows["surprise"] = difference.abs() / np.sqrt(rows["usual"] + 1)
-    rows = rows[(rows["surprise"] >= 1) & (rows["change_pct"].abs() >= NOTABLE_PCT)]
+    rows = briefing.causes
+    change = compare_with_usual(rows["forecast"], rows["usual"])
+    rows = rows.assign(place=briefing.find_places(rows), deviations=change.deviations)
+    rows = rows[(change.direction != 0) & ((rows["forecast"] - rows["usual"]).abs() >= HANDFUL)]
     departures: list[Departure] = []
     while len(rows) and len(departures) < _DEPARTURES:
-        row = rows.iloc[int(rows["surprise"].argmax())]
+        row = rows.iloc[int(rows["deviations"].argmax())]
         departures.append(_explain_departure(briefing, row))
         is_day_full = sum(d.day == departures[-1].day for d in departures) == _DEPARTURES_A_DAY
         rows = rows[
@@ -111,7 +113,18 @@ def _explain_departure(briefing: Briefing, row: pd.Series) -> Departure:
         Cause(kind, name, row[kind]) for kind, name in names.items() if abs(row[kind]) >= least
     ]
     causes.sort(key=lambda cause: -abs(cause.pickups))
-    return Departure(row["place"], day, row["forecast"], row["usual"], row["change_pct"], causes)
+    change = compare_with_usual(row["forecast"], row["usual"])
+    return Departure(row["place"], day, row["forecast"], row["usual"], change, causes)
+
+
+def _set_against_usual(forecast: np.ndarray, usual: np.ndarray) -> dict[str, object]:
+    change = compare_with_usual(forecast, usual)
+    return {
+        "forecast": round_for_chart(forecast),
+        "usual": round_for_chart(usual),
+        "percent": round_for_chart(change.percent.round()),
+        "direction": change.direction,
+    }
 
 
 def _shorten(name: str, length: int) -> str:

@@ -1,40 +1,113 @@
-"""A validation as one file: a zip of its plan and its Parquet tables."""
+"""A validation as one file: a zip of its plan, its Parquet tables and the demand that it learnt."""
 
 import io
 import zipfile
+from dataclasses import dataclass
 
 import msgspec
+import numpy as np
 import pandas as pd
+import pyarrow.parquet as pq
 
+from cabcast.core.conditions import look_up_days
+from cabcast.core.history import History
 from cabcast.forecasting.backtest.plan import ValidationPlan
 from cabcast.forecasting.backtest.scoring import Validation
 from cabcast.store import Store
-from cabcast.store.artifacts import save_artifact
+from cabcast.store.artifacts import read_newest, save_artifact
+from cabcast.store.history import read_history
+from cabcast.store.snapshot import Snapshot
 
 VALIDATIONS = "validations"
 
 _PLAN = "plan.json"
-_TABLES = ("forecasts", "scores", "groups", "rounds")  # those that the report draws
+_TABLES = ("forecasts", "scores", "groups", "rounds", "by_round")
+_LEARNT = "learnt"  # each training day's pickups, in all zones
+_POINTS = ["horizon", "date", "zone", "actual", "forecast", "mean"]
+# The next load often brings a few late trips of the days before it, which move no score.
+_MOST_REVISED_SHARE = 0.01
 
 
-def pack_validation(validation: Validation, plan: ValidationPlan) -> bytes:
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        archive.writestr(_PLAN, msgspec.json.encode(plan))
-        for name in _TABLES:
-            table = getattr(validation, name)
-            archive.writestr(f"{name}.parquet", table.to_parquet(compression="zstd", index=False))
-    return buffer.getvalue()
+@dataclass(frozen=True)
+class StoredValidation:
+    """It is outdated once the demand that it learnt or scored has been replaced or removed."""
 
-
-def unpack_validation(content: bytes) -> tuple[Validation, ValidationPlan]:
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        tables = {n: pd.read_parquet(io.BytesIO(archive.read(f"{n}.parquet"))) for n in _TABLES}
-        return Validation(**tables), msgspec.json.decode(archive.read(_PLAN), type=ValidationPlan)
+    validation: Validation  # its forecasts have no bands
+    plan: ValidationPlan
+    is_outdated: bool
 
 
 def save_validation(
     store: Store, service: str, validation: Validation, plan: ValidationPlan
 ) -> None:
     with store.writing() as change:
-        save_artifact(change, VALIDATIONS, service, ".zip", pack_validation(validation, plan))
+        content = pack_validation(validation, plan, read_history(change, service, hourly=False))
+        save_artifact(change, VALIDATIONS, service, ".zip", content)
+
+
+def read_validation(snapshot: Snapshot, history: History) -> StoredValidation | None:
+    """The newest of the history's service."""
+    content = read_newest(snapshot, VALIDATIONS, history.service)
+    if content is None:
+        return None
+    validation, plan = unpack_validation(content, _POINTS)
+    scored = validation.forecasts[validation.forecasts["horizon"] == min(plan.horizons)]
+    is_outdated = _is_revised(scored["actual"], _look_up_cells(history, scored))
+    learnt = _read_table(content, _LEARNT)
+    if len(learnt):
+        days = learnt["date"].to_numpy("datetime64[D]")
+        totals = look_up_days(days, history.days, _add_up_zones(history), 0)
+        is_outdated |= _is_revised(learnt["pickups"], totals)
+    return StoredValidation(validation, plan, is_outdated)
+
+
+def unpack_validation(
+    content: bytes, forecast_columns: list[str] | None = None
+) -> tuple[Validation, ValidationPlan]:
+    forecasts = _read_table(content, _TABLES[0], forecast_columns)
+    validation = Validation(forecasts, *(_read_table(content, name) for name in _TABLES[1:]))
+    plan = zipfile.Path(io.BytesIO(content), _PLAN).read_bytes()
+    return validation, msgspec.json.decode(plan, type=ValidationPlan)
+
+
+def pack_validation(
+    validation: Validation, plan: ValidationPlan, history: History | None = None
+) -> bytes:
+    """Without the `history` that it was made on, only a change to the scored days outdates it."""
+    tables = {name: getattr(validation, name) for name in _TABLES}
+    if history is not None:
+        totals = pd.DataFrame({"date": history.days, "pickups": _add_up_zones(history)})
+        tables[_LEARNT] = totals[history.is_known & (history.days < np.datetime64(plan.start))]
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        archive.writestr(_PLAN, msgspec.json.encode(plan))
+        for name, table in tables.items():
+            archive.writestr(f"{name}.parquet", table.to_parquet(compression="zstd", index=False))
+    return buffer.getvalue()
+
+
+def _read_table(content: bytes, name: str, columns: list[str] | None = None) -> pd.DataFrame:
+    """Less what the file lacks: format 1 has no means, scores by round or learnt demand."""
+    file = zipfile.Path(io.BytesIO(content), f"{name}.parquet")
+    if not file.exists():
+        return pd.DataFrame()
+    return pq.ParquetFile(io.BytesIO(file.read_bytes())).read(columns).to_pandas()
+
+
+def _add_up_zones(history: History) -> np.ndarray:
+    return np.nansum(history.daily, axis=1, dtype=float)
+
+
+def _look_up_cells(history: History, rows: pd.DataFrame) -> np.ndarray:
+    """The pickups that each row's date and zone now have."""
+    codes, zones = pd.factorize(rows["zone"])
+    places = pd.Index(history.zones).get_indexer(zones.astype(str))[codes]
+    days = (rows["date"].to_numpy("datetime64[D]") - history.days[0]).astype(int)
+    is_held = (places >= 0) & (days >= 0) & (days < len(history.days))
+    pickups = np.zeros(len(rows))
+    pickups[is_held] = np.nan_to_num(history.daily[days[is_held], places[is_held]])
+    return pickups
+
+
+def _is_revised(then: pd.Series, now: np.ndarray) -> bool:
+    return bool((then - now).abs().sum() > _MOST_REVISED_SHARE * then.sum())

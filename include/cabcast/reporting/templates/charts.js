@@ -18,11 +18,46 @@ const THEME = {
   },
 };
 
-function drawChart(element, { data, layout, config }) {
-  return Plotly.react(element, data, { template: THEME, ...layout }, {
-    displayModeBar: false, responsive: true, ...config,
-  });
+// What a card holds of an A4 or Letter page, in pixels.
+const PRINT_WIDTH = 660;
+
+// For each chart's element, the function from a width to its figure.
+const plots = new Map();
+const resizing = new ResizeObserver((entries) => {
+  for (const { target } of entries) {
+    if (target.clientWidth !== target.layout.width) queueDrawing(() => draw(target));
+  }
+});
+
+function drawChart(element, plot) {
+  plots.set(element, plot);
+  resizing.observe(element);
+  return draw(element);
 }
+
+function draw(element, width = element.clientWidth) {
+  const { data, layout, config, table } = plots.get(element)(width);
+  if (table) offerTable(element, table);
+  const size = { width, height: element.clientHeight };
+  return Plotly.react(element, data, { template: THEME, ...layout, ...size }, { displayModeBar: false, ...config });
+}
+
+// The chart's figures for those who cannot hover, under it. They are laid out only when asked for.
+function offerTable(element, [headings, ...rows]) {
+  if (!element.nextElementSibling?.matches("details")) {
+    const region = Object.assign(make("div", "scroll"), { tabIndex: 0, role: "group", ariaLabel: element.ariaLabel });
+    element.after(make("details", "figures", make("summary", "", "Show the figures"), region));
+  }
+  const details = element.nextElementSibling;
+  details.ontoggle = () => details.open && details.lastChild.replaceChildren(make(
+    "table", "tight", make("thead", "", makeRow(headings, "th")), make("tbody", "", ...rows.map((row) => makeRow(row))),
+  ));
+  details.ontoggle();
+}
+
+// Nothing may be put off until after this event, so the charts do not queue.
+addEventListener("beforeprint", () => plots.forEach((_, element) => draw(element, PRINT_WIDTH)));
+addEventListener("afterprint", () => plots.forEach((_, element) => queueDrawing(() => draw(element))));
 
 // One drawing at a time, so that the page answers while the lower charts are drawn.
 let chartsDrawn = Promise.resolve();
@@ -31,7 +66,8 @@ function queueDrawing(draw) {
 }
 
 addEventListener("DOMContentLoaded", () => {
-  for (const figure of document.querySelectorAll(".chart > script")) {
-    queueDrawing(() => drawChart(figure.parentElement, JSON.parse(figure.textContent)));
+  for (const script of document.querySelectorAll(".chart > script")) {
+    const figure = JSON.parse(script.textContent);
+    queueDrawing(() => drawChart(script.parentElement, () => figure));
   }
 });

@@ -2,26 +2,22 @@ const chosen = { zone: ZONES.busiestFirst[0], horizon: ACCURACY?.fitting, day: 0
 const zoneChoices = document.querySelectorAll("select");
 
 function showForecast(id, series) {
-  return drawChart(byId(id), plotForecast(series, byId(id).clientWidth));
+  return drawChart(byId(id), (width) => plotForecast(series, width));
 }
 
 function showZone() {
   const { zone } = chosen;
-  const columns = ["recent", "usual", "forecast", "lo80", "hi80", "lo95", "hi95"];
-  const series = Object.fromEntries(columns.map((column) => [column, ZONES[column][zone]]));
+  const series = { recent: ZONES.recent[zone] };
+  for (const [column, rows] of Object.entries(ZONES.days)) series[column] = rows[zone];
   for (const choice of zoneChoices) choice.value = zone;
   byId("zone-summary").textContent = [ZONES.boroughs[zone], summariseZone(zone)].filter(Boolean).join(" · ");
-  byId("zone-days").replaceChildren(...WEEK.days.map((day, n) => {
-    const change = compareWithUsual(series.forecast[n], series.usual[n]);
-    const direction = change >= NOTABLE_PCT ? "up" : change <= -NOTABLE_PCT ? "down" : "";
-    const cells = [
-      make("b", "", sayNumber(series.forecast[n])),
-      `${sayNumber(series.lo80[n])} – ${sayNumber(series.hi80[n])}`,
-      sayNumber(series.usual[n]),
-      make("span", `change ${direction}`, sayChange(change)),
-    ];
-    return make("tr", "", make("td", "", day), ...cells.map((cell) => make("td", "number", cell)));
-  }));
+  byId("zone-days").replaceChildren(...WEEK.days.map((day, n) => makeRow([
+    day,
+    make("b", "", sayNumber(series.forecast[n])),
+    ...sayRanges(series, n),
+    sayNumber(series.usual[n]),
+    make("span", `change ${["down", "", "up"][series.direction[n] + 1]}`, sayChange(series.percent[n])),
+  ])));
   markZone();
   return showForecast("zone-chart", series);
 }
@@ -34,43 +30,51 @@ function markZone() {
 }
 
 function showMeasure(measure) {
+  byId("unit").textContent = measure ? "The week against its usual, where that is more than chance" : "Pickups this week";
   if (byId("map")) paintMap(measure ? scaleChanges() : scalePickups());
   else rankZones(measure === 1);
   markZone();
 }
 
 function showHours() {
-  return HOURS && drawChart(byId("hours-chart"), plotHours(chosen.day));
+  return HOURS && drawChart(byId("hours-chart"), (width) => plotHours(chosen.day, width));
 }
 
 function showZoneTest() {
   if (!ACCURACY) return;
-  const { days, actual, forecast } = ACCURACY.horizons[chosen.horizon];
-  return drawChart(byId("zone-test"), plotTest(days, actual.zones[chosen.zone], forecast.zones[chosen.zone]));
+  const [actual, forecast] = [ACCURACY.actual, ACCURACY.forecasts[chosen.horizon]].map(({ zones }) => zones[chosen.zone]);
+  return drawChart(byId("zone-test"), (width) => plotTest(actual, forecast, width));
 }
 
 function showTest() {
   if (!ACCURACY) return;
-  const { days, actual, forecast, groups } = ACCURACY.horizons[chosen.horizon];
-  for (const label of document.querySelectorAll(".reach")) {
-    label.textContent = byId("horizon-tabs").children[chosen.horizon].textContent;
+  const { horizon } = chosen;
+  for (const part of document.querySelectorAll("[data-horizon]")) part.hidden = Number(part.dataset.horizon) !== horizon;
+  queueDrawing(() => drawChart(byId("city-test"), (width) => plotTest(ACCURACY.actual.city, ACCURACY.forecasts[horizon].city, width)));
+  queueDrawing(showZoneTest);
+  for (const element of document.querySelectorAll("[data-by]")) {
+    const { by, column, unit } = element.dataset;
+    const plot = by === "groups" ? plotGroups : plotRounds;
+    queueDrawing(() => drawChart(element, () => plot(ACCURACY[by][horizon], column, unit)));
   }
-  return Promise.all([
-    drawChart(byId("city-test"), plotTest(days, actual.city, forecast.city)),
-    drawChart(byId("group-mae"), plotGroups(groups, "mae", "")),
-    drawChart(byId("group-mape"), plotGroups(groups, "mape_pct", "%")),
-    showZoneTest(),
-  ]);
 }
 
-function chooseZone(zone) {
-  chosen.zone = Number(zone);
-  showZone();
-  showZoneTest();
+const linkTo = (zone) => `#${new URLSearchParams({ zone: ZONES.ids[zone] })}`;
+const findLinkedZone = () => ZONES.ids.indexOf(new URLSearchParams(location.hash.slice(1)).get("zone"));
+
+// Each step of the browser's history keeps its zone, even one whose address names a section.
+function recallZone() {
+  const candidates = [findLinkedZone(), ZONES.ids.indexOf(history.state), chosen.zone];
+  chosen.zone = candidates.find((zone) => zone >= 0);
+  history.replaceState(ZONES.ids[chosen.zone], "");
+  queueDrawing(showZone);
+  queueDrawing(showZoneTest);
 }
 
 function openZone(zone) {
-  chooseZone(zone);
+  if (location.hash !== linkTo(zone)) history.pushState(null, "", linkTo(zone));
+  recallZone();
+  byId("zone-card").focus({ preventScroll: true });
   byId("zone-card").scrollIntoView({ block: "nearest" });
 }
 
@@ -88,25 +92,30 @@ const collator = new Intl.Collator("en", { numeric: true });
 const byName = [...ZONES.names.keys()].sort((a, b) => collator.compare(ZONES.names[a], ZONES.names[b]));
 for (const choice of zoneChoices) {
   choice.append(...byName.map((zone) => new Option(ZONES.names[zone], zone)));
-  choice.addEventListener("change", () => chooseZone(choice.value));
+  choice.addEventListener("change", () => {
+    history.replaceState(null, "", linkTo(choice.value));
+    recallZone();
+  });
 }
 onTab("measure-tabs", showMeasure);
-onTab("view-tabs", (view) => byId("map").setAttribute("viewBox", byId("map").dataset.views.split(",")[view]));
 onTab("day-tabs", (day) => { chosen.day = day; showHours(); });
 onTab("horizon-tabs", (horizon) => { chosen.horizon = horizon; showTest(); });
+addEventListener("popstate", recallZone);
 addEventListener("pointermove", followPointer);
 addEventListener("click", (event) => {
   const zone = event.target.closest("[data-zone]")?.dataset.zone;
-  if (zone === undefined) return;
+  if (zone === undefined || event.ctrlKey || event.metaKey) return;
   event.preventDefault();
   openZone(zone);
 });
 
 showMeasure(0);
 queueDrawing(() => showForecast("city-chart", WEEK.city));
-queueDrawing(showZone);
+// A reload or Back finds its own place on the page.
+if (history.state === null && findLinkedZone() >= 0) openZone(findLinkedZone());
+else recallZone();
 queueDrawing(async () => (await showHours())?.on("plotly_click", ({ points }) => {
   // On a touch screen, a tap is the only way to read a cell.
   if (matchMedia("(hover: hover)").matches) openZone(HOURS.places[points[0].y]);
 }));
-queueDrawing(showTest);
+showTest();

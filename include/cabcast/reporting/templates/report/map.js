@@ -1,32 +1,14 @@
-const byId = (id) => document.getElementById(id);
-const sum = (values) => values.reduce((total, value) => total + value, 0);
-
 const DIVERGING = ["#1f5fbf", "#76a5de", "#d3e3f6", "#eeede9", "#fbdfb4", "#f0ab4f", "#c9700a"];
 const DARK = new Set([...RAMP.slice(-3), DIVERGING[0], DIVERGING.at(-1)]);
 const LONGEST_RANKING = 300;
-const totals = ZONES.forecast.map(sum);
-// Below a pickup a day, a percentage is noise.
-const changes = totals.map((total, zone) => compareWithUsual(total / 7, sum(ZONES.usual[zone]) / 7));
-
-function compareWithUsual(forecast, usual) {
-  return usual >= 1 ? (100 * (forecast - usual)) / usual : null;
-}
-
-function sayChange(percent) {
-  if (percent === null) return "";
-  const whole = Math.round(percent);
-  return `${whole > 0 ? "+" : whole < 0 ? "−" : ""}${Math.abs(whole)}%`;
-}
+const totals = ZONES.week.forecast;
+// In percent: none within chance, and a doubling where the usual is too small to give a share.
+const changes = ZONES.week.direction.map((direction, zone) => direction && (ZONES.week.percent[zone] ?? 100 * direction));
 
 function summariseZone(zone) {
-  const against = changes[zone] === null ? "" : `, ${sayChange(changes[zone])} against usual`;
-  return `${sayNumber(totals[zone])} pickups this week${against}`;
-}
-
-function make(tag, className, ...children) {
-  const element = Object.assign(document.createElement(tag), { className });
-  element.append(...children);
-  return element;
+  const percent = ZONES.week.percent[zone];
+  const against = `against a usual ${sayNumber(ZONES.week.usual[zone])}${percent === null ? "" : ` (${sayChange(percent)})`}`;
+  return `${sayNumber(totals[zone])} pickups this week, ${against}`;
 }
 
 // Round bounds between the colours, closer together where most zones are: at the quiet end.
@@ -47,28 +29,29 @@ function scaleChanges() {
 
 function paintMap({ values, bounds, colours, say }) {
   for (const outline of byId("map").querySelectorAll("[data-zone]")) {
-    const value = values[outline.dataset.zone] ?? 0;
+    const value = values[outline.dataset.zone];
     const colour = colours[bounds.filter((bound) => value >= bound).length];
     outline.setAttribute("fill", colour);
     outline.classList.toggle("dark", DARK.has(colour));
   }
   byId("legend").replaceChildren(...[...bounds, null].map((bound, n) => {
-    const step = make("span", "", make("span", "", bound === null ? "" : say(bound)));
-    step.style.background = colours[n];
-    return step;
+    const key = make("i", "key");
+    key.style.background = colours[n];
+    return make("span", "", key, make("span", "", bound === null ? "" : say(bound)));
   }));
 }
 
 function rankZones(isChange) {
   const values = isChange ? changes : totals;
-  const size = (zone) => Math.abs(values[zone] ?? 0);
+  const size = (zone) => Math.abs(values[zone]);
   const order = [...ZONES.busiestFirst].sort((a, b) => size(b) - size(a)).slice(0, LONGEST_RANKING);
   byId("ranking").replaceChildren(...order.map((zone) => {
     const bar = make("i", isChange && values[zone] > 0 ? "up" : "");
     bar.style.width = `${(100 * size(zone)) / (size(order[0]) || 1)}%`;
-    const figure = (isChange ? sayChange : sayNumber)(values[zone]);
+    const figure = isChange ? sayChange(ZONES.week.percent[zone]) : sayNumber(totals[zone]);
     const row = make("button", "", make("span", "", ZONES.names[zone]), make("span", "", bar), make("b", "", figure));
     row.dataset.zone = zone;
+    row.tabIndex = -1; // The menu is the keyboard's way, with one stop for all zones.
     return row;
   }));
 }

@@ -1,0 +1,125 @@
+import numpy as np
+import pytest
+
+import cabcast
+from tests.support.browser import check_page, read_table, wait_for_charts
+from tests.support.histories import simulate_history
+from tests.support.reports import EVENT, NAMES, SERVICE, tabulate, write_report
+
+pytestmark = pytest.mark.browser
+
+
+@pytest.fixture(scope="session")
+def forecasts(town):
+    return {every: cabcast.forecast(town[0], every=every) for every in ("day", "hour")}
+
+
+@pytest.fixture(scope="session")
+def many_zones(tmp_path_factory):
+    """2,000 zones without shapes, whose data ends two months ago."""
+    folder, first = tmp_path_factory.mktemp("many"), np.datetime64("today") - 102
+    history = simulate_history(days=42, sizes=np.linspace(1, 300, 2000), first=first)
+    cabcast.ingest(folder / "store", tabulate(history))
+    cabcast.train(folder / "store", model="gp")
+    return write_report(folder / "store", folder)
+
+
+def wait_for_zone(page, name):
+    page.wait_for_function(
+        "name => byId('zone-choice').selectedOptions[0].text === name", arg=name, polling=50
+    )
+    wait_for_charts(page)
+
+
+def open_figures(page, chart):
+    page.locator(f"{chart} + details summary").press("Enter")
+    page.wait_for_selector(f"{chart} + details table")
+    return read_table(page.locator(f"{chart} + details"))
+
+
+def test_every_figure_can_be_read_and_markup_stays_text(town, forecasts, screen):
+    with screen.open(town[2]) as page:
+        assert page.text_content("#service") == SERVICE
+        assert page.text_content("#departures .who") == NAMES[2]
+        assert page.text_content("#departures .tag.event").startswith(f"{EVENT} +")
+        assert page.text_content("#episodes .tag") == EVENT
+        assert page.locator("main img, #hours-chart a").count() == 0
+        assert page.locator("#hours-chart .ytick").all_text_contents()[0] == NAMES[2]
+
+        days = forecasts["day"].query("zone == 3").itertuples()
+        ranges = [f"{day.lo95:,.0f} – {day.hi95:,.0f}" for day in days]
+        assert [row[3] for row in read_table(page.locator("#zone-days"))] == ranges
+        name, *hours = open_figures(page, "#hours-chart")[1]
+        assert name == NAMES[2]
+        means = forecasts["hour"].query("zone == 3")["mean"][:24]
+        np.testing.assert_allclose(list(map(float, hours)), means, atol=0.5)
+        assert len(open_figures(page, "#city-test")) == 1 + 21
+        assert page.locator("#city-test .scatterlayer .point").count() == 2 * 21
+
+        paper = page.evaluate("getComputedStyle(document.body).backgroundColor")
+        assert (int(paper.removeprefix("rgb(").split(",")[0]) < 128) == (screen.theme == "dark")
+        check_page(page)
+
+        for tabs, changed in {"measure": "#map", "day": "#hours", "horizon": "#groups"}.items():
+            marks = page.locator(f"{changed} :is([data-zone], table:visible)")
+            before = marks.evaluate_all("marks => marks.map(mark => mark.outerHTML)")
+            page.locator(f"#{tabs}-tabs [aria-pressed=false]").first.press("Enter")
+            assert marks.evaluate_all("marks => marks.map(mark => mark.outerHTML)") != before
+
+
+def test_a_zone_takes_the_focus_and_outlasts_back_and_a_reload(town, forecasts, desktop):
+    with desktop.open(town[2], "#zone=2") as page:
+        wait_for_zone(page, NAMES[1])
+        page.click("#map [data-zone='0']")
+        wait_for_zone(page, NAMES[0])
+        drawn = page.evaluate("Object.fromEntries(byId('zone-chart').data.map(t => [t.name, t.y]))")
+        assert drawn["Forecast"] == forecasts["day"].query("zone == 1")["forecast"].tolist()
+
+        page.locator("#departures a").first.press("Enter")
+        wait_for_zone(page, NAMES[2])
+        page.keyboard.press("Tab")
+        assert page.evaluate("document.activeElement.id") == "zone-choice"
+        page.evaluate("history.back()")
+        wait_for_zone(page, NAMES[0])
+
+        page.click("nav a[href='#accuracy']")
+        page.reload()
+        wait_for_zone(page, NAMES[0])
+
+
+def test_the_map_zooms_and_the_charts_fit_the_paper(town, desktop):
+    with desktop.open(town[2]) as page:
+        zone = page.locator("#map [data-zone='1']")
+        opening = zone.bounding_box()["width"]
+        page.locator("#zones").get_by_label("Zoom in").click()
+        page.locator("#map").press("+")
+        box = zone.bounding_box()
+        assert box["width"] == pytest.approx(1.6**2 * opening, rel=0.05)
+        x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+        page.mouse.move(x, y)
+        page.mouse.down()
+        page.mouse.move(x + 80, y, steps=4)
+        page.mouse.up()
+        assert zone.bounding_box()["x"] == pytest.approx(box["x"] + 80, abs=2)
+        assert page.text_content("#zone-choice :checked") == NAMES[2]
+
+        assert page.text_content("#unit") == "Pickups this week"
+        page.evaluate(
+            """addEventListener("beforeprint", () => {
+                window.printed = [...document.querySelectorAll(".main-svg")]
+                    .map((picture) => picture.width.baseVal.value);
+            })"""
+        )
+        page.pdf(format="A4")
+        a4_less_margins = (210 - 2 * 12) / 25.4 * 96
+        assert min(page.evaluate("printed")) / a4_less_margins > 0.9
+        assert max(page.evaluate("printed")) < a4_less_margins
+
+
+def test_two_thousand_zones_without_shapes_are_a_list(many_zones, phone):
+    with phone.open(many_zones) as page:
+        row = page.locator("#ranking button").nth(3)
+        row.click()
+        wait_for_zone(page, row.locator("span").first.text_content())
+        assert page.locator("#zone-choice option").count() == 2000
+        assert "unknown days" in page.text_content("#zone-chart")
