@@ -8,7 +8,11 @@
 Then for each service, even if a step above has failed:
 
 3. **forecast** trains a first model if there is none, and writes the forecast and the report.
-4. **check** sends a notice of a gap in the data, stale data or a stale model.
+4. **check** sends a notice of a gap in the data, stale data, a stale model, or forecasts that
+   have fallen behind seasonal naive.
+
+Last, **retrain** starts `cabcast_retrain` for a service that has fallen behind. If
+`CABCAST_FORECAST_CONNECTION` is set, **write_to_database** puts the forecasts in its table.
 
 The results, and whatever needs attention, are under **Forecast** in the navigation.
 """
@@ -16,6 +20,7 @@ The results, and whatever needs attention, are under **Forecast** in the navigat
 import os
 from typing import Any
 
+from airflow.providers.standard.operators.trigger_dagrun import TriggerDagRunOperator
 from airflow.sdk import Param, chain, dag, task
 from airflow.sdk.exceptions import AirflowSkipException
 
@@ -92,6 +97,27 @@ def check(service: str) -> list[str]:
         return health.check_service(store, service)
 
 
+@task(trigger_rule="all_done")
+def ask_to_retrain(services: Any, ti: Any = None) -> list[dict[str, Any]]:
+    from cabcast.operations.decisions import claim_retraining
+
+    if ti.get_dag(settings.RETRAIN_DAG).is_paused:
+        return []
+    with working() as store:
+        behind = [service for service in services or () if claim_retraining(store, service)]
+    return [{"service": service, "only_if_new": True} for service in behind]
+
+
+@task(trigger_rule="all_done")
+def write_to_database(connection_id: str, services: Any) -> None:
+    from cabcast.operations.airflow.database import open_database, replace_forecasts
+    from cabcast.operations.handover import read_forecast_rows
+
+    with working() as store:
+        rows = store.read(lambda snapshot: read_forecast_rows(snapshot, services or ()))
+    replace_forecasts(open_database(connection_id), settings.read_forecast_table(), rows)
+
+
 @dag(
     dag_id=settings.FORECAST_DAG,
     description="Ingest the inbox, refresh the weather, and write the forecast",
@@ -109,8 +135,14 @@ def daily_forecast() -> None:
         from cabcast.operations.airflow.sensors import InboxSensor
 
         steps.insert(0, InboxSensor(task_id="watch_inbox"))
-    steps += [forecast.expand(service=services), check.expand(service=services)]
+    forecasts, requests = forecast.expand(service=services), ask_to_retrain(services)
+    retrain = TriggerDagRunOperator.partial(
+        task_id="retrain", trigger_dag_id=settings.RETRAIN_DAG, logical_date=None
+    )
+    steps += [forecasts, check.expand(service=services), requests, retrain.expand(conf=requests)]
     chain(*steps)
+    if connection_id := settings.read_forecast_connection():
+        steps.append(forecasts >> write_to_database(connection_id, services))
     judge_by(*steps)
 
 

@@ -1,7 +1,8 @@
 """
 ### Retrain
 
-Runs after each monthly ingest, and on the 2nd of each month for every service with new data.
+Runs after each monthly ingest, on the 2nd of each month for every service with new data, and when
+the daily run finds that a service's forecasts have fallen behind seasonal naive.
 
 1. **plan** chooses the days. It skips a service with too few, or with no new data.
 2. **round_1**, **round_2**, ... train a candidate on all but the last 28 days.

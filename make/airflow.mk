@@ -22,8 +22,13 @@ backfill: .venv/.extra-airflow ## Load FROM=2017-01 TO=2019-12 [SERVICE=yellow] 
 	@$(AIRFLOW_SERVICES) run python -m cabcast.operations.backfill --from "$$FROM" \
 		--to "$${TO:-$$FROM}" $${SERVICE:+--service "$$SERVICE"} $${FORMAT:+--format "$$FORMAT"}
 
-test-airflow: hadoop chromium .venv/.extra-airflow .venv/.group-test .venv/.group-browser ## Run the DAGs on a real Airflow, HDFS and YARN
+test-airflow: hadoop chromium .services/postgres/usr .venv/.extra-airflow .venv/.group-test .venv/.group-browser ## Run the DAGs on a real Airflow, HDFS and YARN
 	$(WITH_HADOOP) $(PYTEST) -m airflow
+
+# Unpacked, not installed, so that no server of the system's starts.
+.services/postgres/usr:
+	make/install-packages libpq5 libicu72 libxml2 tzdata
+	make/install-packages --unpack $(@D) postgresql-15
 
 whole-system: hadoop .venv/.extra-airflow .venv/.group-test ## Take 2017 to 2019 [FROM= TO=], simulated, through Airflow, HDFS and YARN
 	$(WITH_HADOOP) $(BIN)/python -m benchmarks.whole_system "$${FROM:-2017-01}" "$${TO:-2019-12}"

@@ -6,9 +6,12 @@ import pytest
 import cabcast
 from cabcast.forecasting.registry import publish_model, read_current_model
 from cabcast.operations import daily, health, pruning
+from cabcast.operations.decisions import claim_retraining
+from cabcast.operations.handover import read_forecast_rows
 from cabcast.operations.notices import notify
 from cabcast.store.artifacts import list_versions
 from tests.support.logs import simulate_log
+from tests.support.track_records import KNOWN, issue_badly, start_fleet
 
 SERVICE = "owls"
 
@@ -60,3 +63,24 @@ def test_a_command_gets_the_notice_as_text_even_if_the_webhook_fails(
     }
     assert "did not reach CABCAST_NOTIFY_URL: 404" in caplog.text
     assert "s3cret" not in caplog.text
+
+
+def test_days_that_fell_behind_cause_one_retraining(store):
+    start_fleet(store)
+    claims = []
+    for first in range(KNOWN, KNOWN + 28, 7):
+        issue_badly(store, first, first + 7)
+        claims += [claim_retraining(store, "fleet") for _ in range(2)]
+    assert claims == [False, False, True, False, False, False, True, False]
+    assert "Trigger `cabcast_retrain`" in health.check_service(store, "fleet")[-1]
+
+
+def test_rows_for_other_systems_name_the_model_that_made_them(trained):
+    assert trained.read(lambda snapshot: read_forecast_rows(snapshot, [SERVICE])) == []
+    cabcast.ingest(trained, pd.DataFrame({"zone": ["port"], "name": ["=Port"]}))
+    daily.publish_forecast(trained, SERVICE, days=1)
+    expected = cabcast.forecast(trained, days=1)[["zone", "name", "forecast", "mean"]]
+    cabcast.train(trained, model="gp")
+    rows = trained.read(lambda snapshot: read_forecast_rows(snapshot, [SERVICE]))
+    assert [[r.zone, r.name, r.forecast, r.mean] for r in rows] == expected.to_numpy().tolist()
+    assert {(row.service, row.model) for row in rows} == {(SERVICE, 1)}

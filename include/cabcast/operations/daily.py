@@ -10,13 +10,13 @@ import pandas as pd
 from cabcast.api.clustering import cluster
 from cabcast.api.forecasting import forecast
 from cabcast.ingestion.fetching import steps
-from cabcast.operations.notes import read_note, write_note
+from cabcast.operations.notes import read_note
 from cabcast.operations.pruning import FORECASTS, ZONE_TYPES, prune
 from cabcast.operations.settings import read_forecast_days
 from cabcast.reporting.publishing import publish_report
 from cabcast.store import Store, paths
 from cabcast.store.artifacts import save_artifact
-from cabcast.store.snapshot import Snapshot
+from cabcast.store.snapshot import Change, Snapshot
 from cabcast.tables.export import write_csv
 
 log = logging.getLogger(__name__)
@@ -47,8 +47,9 @@ def publish_forecast(store: Store, service: str, days: int | None = None) -> Non
     """Store the forecast and the report, and drop the old results that they push out."""
     origin = ForecastOrigin(find_model_id(store, service), dt.datetime.now(dt.UTC))
     table = forecast(store, service=service, days=days or read_forecast_days())
-    save_table(store, FORECASTS, service, table)
-    write_note(store, _locate_origin(service), origin)
+    with store.writing() as change:  # in one step, or a reader could pair it with another model
+        _put_table(change, FORECASTS, service, table)
+        change.put(_locate_origin(service), msgspec.json.encode(origin))
     publish_report(store, service)
     prune(store, service)
 
@@ -62,11 +63,15 @@ def read_origin(snapshot: Snapshot, service: str) -> ForecastOrigin | None:
 
 
 def save_table(store: Store, kind: str, service: str, table: pd.DataFrame) -> None:
+    with store.writing() as change:
+        _put_table(change, kind, service, table)
+
+
+def _put_table(change: Change, kind: str, service: str, table: pd.DataFrame) -> None:
     content = io.BytesIO()
     write_csv([table], content)
-    with store.writing() as change:
-        path = save_artifact(change, kind, service, ".csv", content.getvalue())
-    log.info("Wrote %s", store.root / path)
+    path = save_artifact(change, kind, service, ".csv", content.getvalue())
+    log.info("Writing %s", change.root / path)
 
 
 def _locate_origin(service: str) -> str:

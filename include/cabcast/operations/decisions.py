@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from cabcast.forecasting.track_record.outcomes import Shortfall, find_shortfall
 from cabcast.operations.notes import read_note, write_note
 from cabcast.store import Store, paths
 from cabcast.store.models import fingerprint_demand
@@ -54,6 +55,21 @@ def has_new_data(snapshot: Snapshot, service: str) -> bool:
     if decision := read_decision(snapshot, service):
         seen.add(decision.demand_fingerprint)
     return fingerprint_demand(snapshot.catalog, service) not in seen
+
+
+def claim_retraining(store: Store, service: str) -> bool:
+    """Whether the service's forecasts have fallen behind seasonal naive on new days.
+
+    Days count towards one retraining only, so one that does not help is not repeated at once.
+    """
+    path = _locate(service, "shortfall")
+    shortfall, claimed = store.read(
+        lambda snapshot: (find_shortfall(snapshot, service), read_note(snapshot, path, Shortfall))
+    )
+    if not shortfall or (claimed and shortfall.first_day <= claimed.last_day):
+        return False
+    write_note(store, path, shortfall)
+    return True
 
 
 def _locate(service: str, name: str) -> str:

@@ -41,6 +41,14 @@ def read_forecast_schedule() -> str:
     return os.environ.get("CABCAST_FORECAST_SCHEDULE") or "0 5 * * *"
 
 
+def read_forecast_connection() -> str | None:
+    return os.environ.get("CABCAST_FORECAST_CONNECTION", "").strip() or None
+
+
+def read_forecast_table() -> str:
+    return os.environ.get("CABCAST_FORECAST_TABLE", "").strip() or "cabcast_forecast"
+
+
 def read_nowcast_schedule() -> str:
     return os.environ.get("CABCAST_NOWCAST_SCHEDULE") or "*/15 * * * *"
 

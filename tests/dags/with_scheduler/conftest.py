@@ -8,17 +8,26 @@ import cabcast
 from cabcast.operations.settings import DAGS, INGEST_DAG, RETRAIN_DAG
 from tests.support.airflow import Airflow, wait_for
 from tests.support.months import months_ago, publish_month, simulate_month
+from tests.support.postgres import run_postgres
 from tests.support.publishers import Publishers
 
 
 @pytest.fixture(scope="session")
-def services(tmp_path_factory, data):
+def database():
+    with run_postgres() as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
+def services(tmp_path_factory, data, database):
     """It starts as if it had been down for two months, and catches up before any test."""
     settings = {
         "CABCAST_TRAINING": '{"workers": 1, "rounds": 1}',
         "CABCAST_START": f"{months_ago(2)}-01",
         "CABCAST_FORECAST_SCHEDULE": "0 0 29 2 *",
         "CABCAST_NOWCAST_SCHEDULE": "0 0 29 2 *",
+        "CABCAST_FORECAST_CONNECTION": "dispatch",
+        "AIRFLOW_CONN_DISPATCH": database,
         "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_USERS": "admin:admin,viewer:viewer,stranger:",
     }
     with Publishers(data) as publishers:

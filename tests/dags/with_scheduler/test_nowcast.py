@@ -32,3 +32,10 @@ def test_a_fresh_fleet_gets_its_next_hours_and_a_late_one_costs_nothing(airflow)
 
     tasks = airflow.finish(airflow.api.trigger(NOWCAST_DAG))
     assert tasks["service.nowcast"] == "skipped"
+
+
+def test_a_step_that_fails_in_every_run_sends_one_notice(airflow):
+    for _ in range(2):
+        airflow.finish(airflow.api.trigger(NOWCAST_DAG, service="nobody"), "failed")
+    [notice] = airflow.publishers.notices
+    assert "failed at choose_services" in notice

@@ -13,7 +13,7 @@ from tests.support.browser import PHONE, QUIET
 
 pytestmark = pytest.mark.airflow
 
-NAMES = ["", "report", "report.html", "forecast.csv", "zone-types.csv", "docs", "openapi.json"]
+NAMES = ["", "report", "report.html", "forecast.csv", "forecast.json", "docs", "openapi.json"]
 
 
 @pytest.mark.parametrize("name", NAMES)

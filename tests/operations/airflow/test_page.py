@@ -17,6 +17,7 @@ from cabcast.operations.airflow.page.overview import render_overview
 from cabcast.store.zone_books import read_service_zones
 from tests.support.browser import Page
 from tests.support.logs import simulate_log
+from tests.support.track_records import KNOWN, add_days, start_fleet
 
 SERVICE = "../<script>alert(1)</script>\"'&{{7*7}}"
 ZONES = ("<img src=x onerror=alert(2)>", "=1+1", "007", "-Depot", "1")
@@ -82,6 +83,24 @@ def test_a_fleet_beside_green_keeps_its_own_zones(trained, data):
     assert "Harbour" in show(trained).texts
     green = trained.read(lambda snapshot: read_service_zones(snapshot, "green"))
     assert green.names["1"].name == "Newark Airport"
+
+
+def test_a_fleet_on_tlcs_zones_shares_their_names_with_green(store, data):
+    cabcast.ingest(store, data / "zones/taxi_zone_lookup.csv")
+    for service, zones in {"green": (74,), "owls": (48, 161), "larks": (1, 2, 4)}.items():
+        log = simulate_log("2024-01-01", "2024-01-03", zones=zones)
+        cabcast.ingest(store, log, service=service)
+    assert store.zone_names("owls")["161"] == "Midtown Center"
+    assert store.zone_names("larks") == {}
+
+
+def test_a_service_leads_with_its_track_record_once_it_has_one(store):
+    cabcast.forecast(start_fleet(store), days=10)
+    assert "Track record" not in show(store).texts
+    add_days(store, KNOWN, KNOWN + 9)
+    texts, scores = show(store).texts, cabcast.scores(store)
+    assert texts.index("Track record") < texts.index("Coverage")
+    assert {"1 to 2", "7 to 8", "9", f"{scores['mae'].mean():.2f}"} <= set(texts)
 
 
 def test_after_going_back_to_a_model_each_card_says_whose_it_is(trained):

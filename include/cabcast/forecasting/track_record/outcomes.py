@@ -63,8 +63,14 @@ def find_recent_window(snapshot: Snapshot, service: str) -> Span:
     return end - _SOUGHT_DAYS * DAY_SECONDS, end
 
 
+def is_behind(errors: np.ndarray, naive_errors: np.ndarray) -> bool:
+    """From each judged day's total errors. Noise does not lose nearly daily, and by this much."""
+    is_wide = errors.sum() > (1 + _MARGIN) * naive_errors.sum()
+    return bool(is_wide and np.sum(errors > naive_errors) >= _LOST_DAYS)
+
+
 def find_shortfall(snapshot: Snapshot, service: str) -> Shortfall | None:
-    """It takes a loss on nearly every day and a wide margin in all, which noise does not give."""
+    """None unless the current model's forecasts have fallen behind seasonal naive."""
     model_id = snapshot.catalog.services[service].current_model
     if not model_id or not snapshot.list_files(paths.of_service(TRACK_RECORD, service)):
         return None
@@ -80,12 +86,11 @@ def find_shortfall(snapshot: Snapshot, service: str) -> Shortfall | None:
         np.bincount(places, weights)[-JUDGED_DAYS:]
         for weights in (None, np.abs(rows.forecast - actual), np.abs(rows.naive - actual))
     )
-    lost_days = int(np.sum(ours > naive))
-    if lost_days < _LOST_DAYS or ours.sum() <= (1 + _MARGIN) * naive.sum():
+    if not is_behind(ours, naive):
         return None
     judged = spans.to_dates((int(days[-JUDGED_DAYS]), int(days[-1]) + DAY_SECONDS))
     errors = (float(total.sum() / cells.sum()) for total in (ours, naive))
-    return Shortfall(model_id, *judged, lost_days, *errors)
+    return Shortfall(model_id, *judged, int(np.sum(ours > naive)), *errors)
 
 
 def read_judged_status(snapshot: Snapshot, services: list[str], today: dt.date) -> Status:

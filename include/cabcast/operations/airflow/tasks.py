@@ -6,19 +6,23 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from airflow.sdk import get_current_context
+import xxhash
+from airflow.sdk import Variable, get_current_context
 from airflow.sdk.exceptions import AirflowSensorTimeout
 
 from cabcast.core.errors import CabcastError
 from cabcast.filesystem import Location
 from cabcast.operations.airflow import connection
 from cabcast.operations.airflow.sharing import mark_folders, require_shared
+from cabcast.operations.settings import NOWCAST_DAG
 from cabcast.operations.wording import reword_for_forms
 
 if TYPE_CHECKING:
     from cabcast.store import Store
 
 log = logging.getLogger(__name__)
+
+_QUIET_TIME = dt.timedelta(hours=6)
 
 
 @contextmanager
@@ -48,7 +52,9 @@ def report_failure(context: Any) -> None:
     problem = None
     if not isinstance(error, ShownError):
         cause = _explain(error)
-        notify(f"{task.dag_id} failed at {task.task_id} in run {task.run_id}. {subject}: {cause}")
+        where = f"{task.dag_id} failed at {task.task_id} in run {task.run_id}"
+        if task.dag_id != NOWCAST_DAG or _is_notice_due(_name_step(context, subject)):
+            notify(f"{where}. {subject}: {cause}")
         advice = f"Once that is mended, trigger `{task.dag_id}` again."
         problem = Problem(subject, f"{cause} {advice}", dt.datetime.now(dt.UTC))
     try:
@@ -64,6 +70,20 @@ def report_success(context: Any) -> None:
     # The failure of a task that was lost is reported from outside it, with no subject.
     subjects = (_name_subject(context), context["ti"].dag_id)
     close_failures(_open_shared_store(), [_name_step(context, subject) for subject in subjects])
+
+
+def _is_notice_due(step: str) -> bool:
+    """For a step that fails every few minutes. Airflow keeps the time: the store may be down."""
+    name = f"cabcast_notified_{xxhash.xxh3_64_hexdigest(step.encode())}"
+    now = dt.datetime.now(dt.UTC)
+    try:
+        last = Variable.get(name, None)
+        if last and now - dt.datetime.fromisoformat(last) < _QUIET_TIME:
+            return False
+        Variable.set(name, now.isoformat(), f"When a failure was last reported: {step}")
+    except Exception:  # A notice too many is better than none.
+        log.exception("Airflow could not say when this failure was last reported.")
+    return True
 
 
 def _open_shared_store() -> "Store":

@@ -9,7 +9,7 @@ import pandas as pd
 from cabcast.operations.pruning import ALERTS, FORECASTS, MOVES, NOWCASTS, ZONE_TYPES
 from cabcast.reporting.publishing import REPORTS
 from cabcast.store import Store
-from cabcast.store.artifacts import list_versions, read_newest
+from cabcast.store.artifacts import find_version_time, list_versions, read_newest
 from cabcast.store.exported import read_exported_csv
 from cabcast.store.snapshot import Snapshot
 
@@ -47,9 +47,8 @@ def read_file(store: Store, service: str, name: str) -> OfferedFile | None:
         if name not in list_files(snapshot, service):
             return None
         path = list_versions(snapshot, KINDS[name], service)[-1]
-        stamp, (stem, suffix) = posixpath.basename(path), posixpath.splitext(name)
+        day, (stem, suffix) = find_version_time(path).date(), posixpath.splitext(name)
         owner = re.sub(r"\W+", "-", service).strip("-")
-        day = f"{stamp[:4]}-{stamp[4:6]}-{stamp[6:8]}"
         return OfferedFile(f"{owner}-{stem}-{day}{suffix}", snapshot.read(path))
 
     return store.read(read)

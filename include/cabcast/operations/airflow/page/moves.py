@@ -1,14 +1,13 @@
 """The newest stored moves, as the page shows them."""
 
 import datetime as dt
-import posixpath
 from dataclasses import dataclass
 
 from cabcast.operations.airflow.page.files import read_newest_table
 from cabcast.operations.moves import FRESH_MINUTES
 from cabcast.operations.pruning import MOVES
 from cabcast.reporting.moves import MovesView, describe_moves
-from cabcast.store.artifacts import list_versions
+from cabcast.store.artifacts import find_version_time, list_versions
 from cabcast.store.snapshot import Snapshot
 from cabcast.store.zone_books import read_service_zones
 
@@ -23,8 +22,7 @@ def describe_newest_moves(snapshot: Snapshot, service: str) -> NewestMoves | Non
     rows = read_newest_table(snapshot, MOVES, service, [])
     if rows is None:
         return None
-    name = posixpath.basename(list_versions(snapshot, MOVES, service)[-1])
-    age = dt.datetime.now(dt.UTC) - dt.datetime.strptime(name, "%Y%m%dT%H%M%S%f%z.csv")
+    age = dt.datetime.now(dt.UTC) - find_version_time(list_versions(snapshot, MOVES, service)[-1])
     minutes = age // dt.timedelta(minutes=1)
     if minutes >= FRESH_MINUTES:
         return NewestMoves(minutes, None)

@@ -4,8 +4,10 @@ Every Airflow process loads this file, so the product is imported only where it 
 """
 
 from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING
 from urllib.parse import quote
 
+import msgspec
 from airflow.api_fastapi.app import API_ROOT_PATH, get_auth_manager
 from airflow.api_fastapi.core_api.security import requires_access_dag
 from fastapi import Depends, FastAPI, HTTPException, Request
@@ -14,6 +16,9 @@ from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse, Resp
 from cabcast.core.errors import CabcastError
 from cabcast.operations.airflow import connection
 from cabcast.operations.settings import FORECAST_DAG
+
+if TYPE_CHECKING:
+    from cabcast.store.snapshot import Snapshot
 
 PREFIX = "/cabcast"
 ADDRESS = f"{API_ROOT_PATH}cabcast/"
@@ -76,6 +81,21 @@ def frame_report(service: str) -> Response:
     from cabcast.operations.airflow.page.rendering import render
 
     return _show(render("framed_report.html", service=service))
+
+
+@app.get("/forecast.json")
+def send_forecast(service: str = "") -> Response:
+    """The newest forecast of the service, or of each one."""
+    from cabcast.operations.handover import read_forecast_rows
+
+    def read(snapshot: "Snapshot") -> bytes:
+        held = snapshot.catalog.list_services()
+        rows = read_forecast_rows(snapshot, [s for s in held if service.lower() in ("", s)])
+        if not rows:
+            raise HTTPException(404, f"The store has no forecast{service and ' for that service'}.")
+        return msgspec.json.encode(rows)
+
+    return Response(connection.open_store().read(read), media_type="application/json")
 
 
 # It takes any name, so it stays the last route.

@@ -9,6 +9,7 @@ import pandas as pd
 from cabcast.operations.airflow.page.files import list_files, read_newest_table
 from cabcast.operations.airflow.page.moves import NewestMoves, describe_newest_moves
 from cabcast.operations.airflow.page.next_hours import NextHours, describe_next_hours
+from cabcast.operations.airflow.page.track_record import RecentScores, describe_recent_scores
 from cabcast.operations.daily import ForecastOrigin, read_origin
 from cabcast.operations.decisions import Decision, Experiment, read_decision, read_experiment
 from cabcast.operations.health import read_service_status
@@ -26,6 +27,7 @@ _SHOWN_DAYS = 7
 @dataclass(frozen=True)
 class ServiceView:
     status: ServiceStatus
+    scores: RecentScores | None
     coverage: dict[int, list[float]]  # by year, the share of each month's days
     decision: Decision | None
     is_chosen_by_hand: bool  # whether the current model is not the one that `decision` left
@@ -44,6 +46,7 @@ def describe_service(snapshot: Snapshot, service: str) -> ServiceView:
     left = decision and (decision.model_id or str(entry.models_made))
     return ServiceView(
         status=status,
+        scores=describe_recent_scores(snapshot, service),
         coverage=_measure_coverage(snapshot, service),
         decision=decision,
         is_chosen_by_hand=left not in (None, entry.current_model),

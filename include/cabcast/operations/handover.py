@@ -1,0 +1,59 @@
+"""The newest stored forecast, as rows for other systems."""
+
+import datetime as dt
+from collections.abc import Sequence
+
+import msgspec
+
+from cabcast.forecasting.quantiles import EDGES
+from cabcast.operations.daily import read_origin
+from cabcast.operations.pruning import FORECASTS
+from cabcast.store.artifacts import find_version_time, list_versions
+from cabcast.store.exported import read_exported_csv
+from cabcast.store.snapshot import Snapshot
+from cabcast.store.zone_books import read_service_zones
+
+
+class ForecastRow(msgspec.Struct, frozen=True):
+    """Release 0.1.0 stored neither `mean` nor `model`."""
+
+    service: str
+    date: dt.date
+    zone: str
+    name: str
+    forecast: float
+    lo80: float
+    hi80: float
+    lo95: float
+    hi95: float
+    mean: float | None
+    model: int | None
+    issued_at: dt.datetime
+
+
+def read_forecast_rows(snapshot: Snapshot, services: Sequence[str]) -> list[ForecastRow]:
+    """A service with no stored forecast has none."""
+    return [row for service in services for row in _read_service(snapshot, service)]
+
+
+def _read_service(snapshot: Snapshot, service: str) -> list[ForecastRow]:
+    versions = list_versions(snapshot, FORECASTS, service)
+    if not versions:
+        return []
+    origin = read_origin(snapshot, service)
+    names = read_service_zones(snapshot, service).names_by_id
+    model = int(origin.model_id) if origin and origin.model_id else None
+    issued_at = find_version_time(versions[-1]).replace(microsecond=0)
+    return [
+        ForecastRow(
+            service=service,
+            date=row["date"].date(),
+            zone=row["zone"],
+            name=names.get(row["zone"], row["zone"]),
+            **{name: float(row[name]) for name in ("forecast", *EDGES)},
+            mean=row.get("mean"),
+            model=model,
+            issued_at=issued_at,
+        )
+        for row in read_exported_csv(snapshot.read(versions[-1]), ["date"]).to_dict("records")
+    ]
