@@ -17,8 +17,10 @@ import msgspec
 from pydoop.mapreduce import api, pipes
 
 from cabcast.core.errors import CabcastError, OutageError
+from cabcast.core.serialization import serialize
 from cabcast.engine.hadoop import messages
 from cabcast.engine.hadoop.messages import Failure, JobSpec, SerializedRecord
+from cabcast.engine.hadoop.placement import read_split_numbers
 from cabcast.engine.job import Job
 from cabcast.engine.memory import keep_freed_memory
 from cabcast.filesystem import Location, locate
@@ -30,12 +32,11 @@ _LEAST_BUSY_SHARE = 0.01
 
 
 class SplitNumbers(api.RecordReader):
-    """Deals the job's splits out to the map tasks in turn."""
+    """The splits that were dealt to this task."""
 
     def __init__(self, context: api.Context) -> None:
         super().__init__(context)
-        task, tasks, splits = map(int, context.get_input_split(raw=True)[4:].split())
-        self.numbers = range(task, splits, tasks)
+        self.numbers = read_split_numbers(context.get_input_split(raw=True))
         self.done = 0
 
     def next(self) -> tuple[int, None]:
@@ -46,6 +47,13 @@ class SplitNumbers(api.RecordReader):
 
     def get_progress(self) -> float:
         return self.done / len(self.numbers)
+
+
+class ResultFiles(api.RecordWriter):
+    """Publishes each result whole, under a name that a second attempt gives it too."""
+
+    def emit(self, name: str, content: bytes) -> None:
+        (_find_folder(self.context) / messages.RESULTS / name).write_bytes(content)
 
 
 # All the work is done in map() and reduce(): Pydoop swallows an exception in close().
@@ -62,8 +70,8 @@ class Mapper(api.Mapper):
                 counters[messages.name_counter(name)] += int(count)
             for name, count in counters.items():
                 context.increment_counter(context.get_counter(messages.COUNTER_GROUP, name), count)
-            serialized = SerializedRecord.pack(record, [context.key], dict(counters))
-            context.emit(msgspec.json.encode(record.key), msgspec.json.encode(serialized))
+            serialized = SerializedRecord.pack(record.key, record, [context.key], dict(counters))
+            context.emit(msgspec.json.encode(record.key), serialize(serialized))
 
 
 class Reducer(api.Reducer):
@@ -73,18 +81,16 @@ class Reducer(api.Reducer):
 
     def reduce(self, context: api.Context) -> None:
         job, counters = self.job, Counter[str]()
-        key = context.key
         with _reporting_failure(context):
-            inputs = [msgspec.json.decode(value, type=SerializedRecord) for value in context.values]
+            inputs = [SerializedRecord.decode(value) for value in context.values]
             inputs.sort(key=lambda serialized: serialized.splits)
             for serialized in inputs:
                 counters.update(serialized.counters)
             records = [serialized.unpack() for serialized in inputs]
             record = _work(context, lambda: job.reduce(job.plan, records))
             splits = [number for serialized in inputs for number in serialized.splits]
-            context.emit(
-                key, msgspec.json.encode(SerializedRecord.pack(record, splits, dict(counters)))
-            )
+            result = SerializedRecord.pack(inputs[0].key, record, splits, dict(counters))
+            context.emit(str(splits[0]), serialize(result))
 
 
 def _find_folder(context: api.Context) -> Location:
@@ -129,5 +135,7 @@ def _reporting_failure(context: api.Context) -> Iterator[None]:
 
 if __name__ == "__main__":
     keep_freed_memory()
-    factory = pipes.Factory(Mapper, Reducer, record_reader_class=SplitNumbers)
+    factory = pipes.Factory(
+        Mapper, Reducer, record_reader_class=SplitNumbers, record_writer_class=ResultFiles
+    )
     pipes.run_task(factory, private_encoding=False, auto_serialize=False)

@@ -12,7 +12,6 @@
   <property name="mapreduce.reduce.maxattempts" value="2"/>
   <property name="mapreduce.map.speculative" value="false"/>
   <property name="mapreduce.reduce.speculative" value="false"/>
-  <property name="mapreduce.job.reduce.slowstart.completedmaps" value="1"/>
 
   <!-- The nodes see the driver's Python, so it is not sent to them. -->
   <property name="cabcast.python.is-shared" value="true"/>
@@ -25,6 +24,4 @@
   <property name="yarn.app.mapreduce.am.command-opts" value="${cabcast.java}"/>
   <property name="mapreduce.map.java.opts" value="${cabcast.java}"/>
   <property name="mapreduce.reduce.java.opts" value="${cabcast.java}"/>
-
-  <property name="yarn.app.mapreduce.am.scheduler.heartbeat.interval-ms" value="50"/>
 </configuration>

@@ -4,7 +4,7 @@ import msgspec
 import pytest
 
 from cabcast import CabcastError
-from cabcast.engine import choose_engine
+from cabcast.engine import Record, choose_engine
 from cabcast.engine.hadoop.driver import reconcile
 from cabcast.engine.hadoop.messages import JobSpec, SerializedRecord
 from cabcast.engine.hadoop.settings import choose_settings
@@ -14,7 +14,7 @@ JOB = make_job("folder", splits=3)
 
 
 def serialized(splits, rows):
-    return SerializedRecord("key", b"", {}, splits, {"rows": rows})
+    return SerializedRecord.pack("key", Record("key", {}), splits, {"rows": rows})
 
 
 def test_a_job_is_rebuilt_from_json():

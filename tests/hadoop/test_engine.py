@@ -63,6 +63,8 @@ def test_python_is_sent_once_to_nodes_that_lack_it(engine, folder, monkeypatch, 
     files = (folder / "loaded").read_bytes().decode().splitlines()
     assert any("/scipy/" in file for file in files)
     assert [file for file in files if f"/{archive.name}/" not in file] == [toy_jobs.__file__]
+    count, cache = (folder / "compiled by the reduce").read_bytes().decode().split(maxsplit=1)
+    assert (count, "/usercache/" in cache) == ("0", True)  # It found the map's kernel.
 
 
 def test_an_environment_that_is_not_on_hdfs_is_refused(engine, folder, monkeypatch):

@@ -1,9 +1,12 @@
 """The product's jobs give on YARN what they give locally."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
+import zipfile
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -17,7 +20,7 @@ from cabcast.engine.hadoop import HadoopEngine
 from cabcast.filesystem import locate
 from cabcast.store import paths
 from tests.support.hdfs import list_applications, wait_until
-from tests.support.logs import count_trips, read_counts, save, simulate_log
+from tests.support.logs import between, count_trips, read_counts, save, simulate_log
 
 pytestmark = pytest.mark.hadoop
 
@@ -27,24 +30,42 @@ def walk(folder):
         yield from walk(entry) if entry.is_folder() else [entry]
 
 
-def test_the_green_months_and_a_split_csv_merge_in_one_job(folder, data, tmp_path, monkeypatch):
+def save_in_every_form(log, folder):
+    """Most of it as CSV, a day as a workbook, and the last three days in two zips."""
+    days = [between(log, *day) for day in pairwise(pd.date_range("2024-02-26", "2024-03-01"))]
+    days[0].to_excel(folder / "day.xlsx", index=False)
+    for name, members in {"one.zip": days[1:2], "two.zip": days[2:]}.items():
+        with zipfile.ZipFile(folder / name, "w", zipfile.ZIP_DEFLATED) as archive:
+            for number, day in enumerate(members):
+                archive.writestr(f"day {number}.csv", day.to_csv(index=False))
+    name = "-Dx=${user.name} $(date); 50%: 'a',b#.csv"
+    export = save(between(log, "2024-01-01", "2024-02-26"), folder / name)
+    return export, *(folder / name for name in ("day.xlsx", "one.zip", "two.zip"))
+
+
+def test_files_of_every_form_merge_in_one_job_beside_their_blocks(
+    folder, data, tmp_path, monkeypatch, caplog
+):
+    caplog.set_level("INFO", "cabcast")
     log = simulate_log("2024-01-01", "2024-03-01", per_day=4000, zones=("=1+1", "a,'b", "../c"))
-    export = save(log, tmp_path / "-Dx=${user.name} $(date); 50%: 'a',b#.csv")
+    log["zone"] = log["zone"].where(log["pickup_time"] < "2024-02-26", "port")  # Excel adds 1+1.
+    export, *others = save_in_every_form(log, tmp_path)
     monkeypatch.setattr(HadoopEngine, "split_bytes", 1 << 20)
     assert export.stat().st_size > 4 * HadoopEngine.split_bytes
     store, local = folder / "${user.name} $(date), 'a' #1", tmp_path / "local"
     jobs_before = len(list_applications("cabcast merge"))
 
-    receipts = cabcast.ingest(store, data / "green", export, engine="hadoop")
+    receipts = cabcast.ingest(store, data / "green", export, *others, engine="hadoop")
 
     assert len(list_applications("cabcast merge")) == jobs_before + 1
-    assert receipts == cabcast.ingest(local, data / "green", export, engine="local")
+    assert re.search(r"\b([1-9]\d*) of \1 maps ran beside their data", caplog.text)
+    assert receipts == cabcast.ingest(local, data / "green", export, *others, engine="local")
     assert cabcast.demand(store, service="green")["pickups"].sum() == 2_679_303
     assert read_counts(cabcast.demand(store, service="fleet", every="5min")) == count_trips(log)
     for here, there in zip(walk(locate(local) / "demand"), walk(store / "demand"), strict=True):
         assert pd.read_parquet(there.open()).equals(pd.read_parquet(here.path))
     copies = list(walk(store / paths.RAW))
-    assert len(copies) == 37
+    assert len(copies) == 41
     assert export.read_bytes() in [c.read_bytes() for c in copies if c.name.endswith(".csv")]
 
 

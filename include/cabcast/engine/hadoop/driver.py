@@ -2,11 +2,9 @@
 
 import contextlib
 import functools
-import io
 import logging
 import os
 import re
-import struct
 import sys
 import time
 import uuid
@@ -19,7 +17,7 @@ import msgspec
 
 from cabcast.core.clock import DAY_SECONDS
 from cabcast.core.errors import CabcastError, OutageError
-from cabcast.engine.hadoop import messages, pipes
+from cabcast.engine.hadoop import messages, pipes, placement
 from cabcast.engine.hadoop.environment import publish_environment
 from cabcast.engine.hadoop.messages import Failure, JobSpec, SerializedRecord
 from cabcast.engine.hadoop.settings import PYTHON_IS_SHARED, choose_settings
@@ -29,6 +27,7 @@ from cabcast.filesystem.hdfs.access import CA_VARIABLE, NO_CA, find_access
 from cabcast.filesystem.hdfs.errors import HdfsError
 from cabcast.filesystem.hdfs.location import HdfsLocation
 from cabcast.filesystem.hdfs.site import is_same_cluster
+from cabcast.filesystem.location import PARTIAL_PREFIX
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +43,7 @@ class HadoopEngine:
     chose is ever parsed by Hadoop.
     """
 
-    split_bytes = 64 << 20
+    split_bytes = 128 << 20  # HDFS's usual block
 
     def __init__(self, home: Location | None = None) -> None:
         pipes.find_tools()
@@ -59,11 +58,14 @@ class HadoopEngine:
             # Not by the client's exit status, which can be 0 after a failure and 1 after a success.
             if not (folder / "output" / "_SUCCESS").exists():
                 raise _explain_failure(job.name, folder, client_log)
-            results = dict(_read_results(folder / "output"))
-        reconcile(job, list(results.values()), client_log.counters)
-        log.info("%s: %s took %.0f s", job.name, client_log.application, time.monotonic() - started)
-        in_order = sorted(results, key=lambda key: results[key].splits)
-        return {key: results.pop(key).unpack() for key in in_order}
+            files = sorted(_list_finished(folder / messages.RESULTS), key=lambda f: int(f.name))
+            results = [SerializedRecord.decode(file.read_bytes()) for file in files]
+        reconcile(job, results, client_log.counters)
+        seconds = time.monotonic() - started
+        log.info("%s: %s took %.0f s", job.name, client_log.application, seconds)
+        if job.find_input and client_log.counters is not None:
+            log.info("%d of %d maps ran beside their data", client_log.local_maps, client_log.maps)
+        return {result.shuffle_key: result.unpack() for result in results}
 
     @contextlib.contextmanager
     def scratch(self) -> Iterator[HdfsLocation]:
@@ -110,10 +112,11 @@ class HadoopEngine:
         user, access = self._work.parent.name, find_access(self._cluster.address)
         python, settings = self._provide_python()
         # Each task costs a JVM and a Python, so it takes several splits.
-        tasks = min(len(job.splits), int(choose_settings()["mapreduce.job.maps"]))
+        most_tasks = int(choose_settings()["mapreduce.job.maps"])
+        tasks = placement.deal_splits(placement.locate_splits(job), most_tasks)
         files = {
             messages.JOB_SPEC: msgspec.json.encode(JobSpec.describe(job)),
-            "splits": _deal_splits(len(job.splits), tasks),
+            "splits": placement.write_opaque_splits(tasks),
         }
         variables = {CA_VARIABLE: "ca.pem" if access.ca else NO_CA} if folder.is_tls else {}
         if folder.is_tls and access.ca:
@@ -128,7 +131,6 @@ class HadoopEngine:
             "mapreduce.job.name": quote(f"cabcast {job.name}", safe=" "),
             messages.FOLDER_SETTING: quote(str(folder)),
             "pydoop.mapreduce.pipes.externalsplits.uri": f"{folder.path}/splits",
-            "mapreduce.pipes.isjavarecordwriter": "true",
             "mapreduce.fileoutputcommitter.marksuccessfuljobs": "true",
         }
         arguments = ["-program", f"{folder.path}/task.sh", "-output", f"{folder.path}/output"]
@@ -153,25 +155,12 @@ def reconcile(job: Job, results: list[SerializedRecord], counters: dict[str, int
     raise OutageError(f"The {job.name} job's results were not used: {problem}. Run it again.")
 
 
-def _deal_splits(splits: int, tasks: int) -> bytes:
-    """Pydoop's file of opaque splits: a count, then one BytesWritable for each map task."""
-    shares = [f"{task} {tasks} {splits}".encode() for task in range(tasks)]
-    return struct.pack(">i", tasks) + b"".join(struct.pack(">i", len(s)) + s for s in shares)
-
-
-def _read_results(output: Location) -> Iterator[tuple[str, SerializedRecord]]:
-    for part in output.children():
-        if part.name.startswith("part-"):
-            for line in io.BytesIO(part.read_bytes()):
-                key, _, serialized = line.partition(b"\t")
-                yield (
-                    msgspec.json.decode(key),
-                    msgspec.json.decode(serialized, type=SerializedRecord),
-                )
+def _list_finished(folder: Location) -> list[Location]:
+    return [file for file in folder.children() if not file.name.startswith(PARTIAL_PREFIX)]
 
 
 def _explain_failure(name: str, folder: Location, client_log: pipes.ClientLog) -> CabcastError:
-    notes = [file for file in (folder / messages.FAILURES).children() if file.name[0] != "."]
+    notes = _list_finished(folder / messages.FAILURES)
     said = "\n".join(dict.fromkeys(client_log.last_lines))
     if notes:
         # An attempt's name ends in its number: the task that ran out of attempts has the highest.

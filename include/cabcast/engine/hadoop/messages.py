@@ -1,4 +1,4 @@
-"""What the driver and the tasks send each other, all as JSON."""
+"""What the driver and the tasks send each other."""
 
 import inspect
 import pkgutil
@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any, Self, get_type_hints
 
 import msgspec
+import pyarrow as pa
 
 from cabcast.core.serialization import Arrays, deserialize, serialize
 from cabcast.engine.job import Job, Record
@@ -14,9 +15,12 @@ from cabcast.engine.job import Job, Record
 # The setting that gives the tasks the URL of the job's folder, and what lies in that folder.
 FOLDER_SETTING = "cabcast.job.folder"
 JOB_SPEC = "job.json"
+RESULTS = "results"
 FAILURES = "failures"
 
 COUNTER_GROUP = "cabcast"
+# Compressing a byte costs much less than taking it through the sort, the shuffle and HDFS.
+_CODEC = pa.Codec("zstd", compression_level=1)
 
 
 class JobSpec(msgspec.Struct, frozen=True):
@@ -45,19 +49,30 @@ class JobSpec(msgspec.Struct, frozen=True):
 class SerializedRecord(msgspec.Struct, frozen=True):
     """A record, with the splits that went into it and the sum of their maps' counters."""
 
+    shuffle_key: str  # A reduce's record may have another key than those that it was given.
     key: str
     arrays: bytes
+    array_bytes: int  # before compression
     tally: dict[str, int]
     splits: list[int]
     counters: dict[str, int]
 
     @classmethod
-    def pack(cls, record: Record, splits: list[int], counters: dict[str, int]) -> Self:
+    def pack(
+        cls, shuffle_key: str, record: Record, splits: list[int], counters: dict[str, int]
+    ) -> Self:
         tally = {name: int(count) for name, count in record.tally.items()}
-        return cls(record.key, serialize(record.arrays), tally, splits, counters)
+        arrays = serialize(record.arrays)
+        compressed = _CODEC.compress(arrays, asbytes=True)
+        return cls(shuffle_key, record.key, compressed, len(arrays), tally, splits, counters)
+
+    @classmethod
+    def decode(cls, content: bytes) -> Self:
+        return deserialize(content, cls)
 
     def unpack(self) -> Record:
-        return Record(self.key, deserialize(self.arrays, Arrays), self.tally)
+        arrays = _CODEC.decompress(self.arrays, self.array_bytes, asbytes=True)
+        return Record(self.key, deserialize(arrays, Arrays), self.tally)
 
 
 class Failure(msgspec.Struct, frozen=True):

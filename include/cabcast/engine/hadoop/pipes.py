@@ -33,6 +33,8 @@ _TASK_VARIABLES = {
     "OPENBLAS_NUM_THREADS": "1",
     "ARROW_DEFAULT_MEMORY_POOL": "system",
 }
+# A task can write neither beside its Python nor to a home. This is its user's folder on the node.
+_KEEP_KERNELS = "export NUMBA_CACHE_DIR=${NUMBA_CACHE_DIR:-${LOCAL_USER_DIRS%%,*}/cabcast-numba}"
 # Blank lines, routine logging, Java's stack frames, and what follows from the launcher's signal.
 _NOISE = re.compile(r"^\s*$| (INFO|WARN) |^\s+(at|\.\.\.) |^log4j:|prelaunch.err|defined signal 1")
 
@@ -44,6 +46,8 @@ class ClientLog:
     application: str | None = None
     has_started: bool = False
     counters: dict[str, int] | None = None
+    maps: int = 0
+    local_maps: int = 0  # Hadoop's DATA_LOCAL_MAPS
     last_lines: deque[str] = field(default_factory=lambda: deque(maxlen=60))
     _counter_group: str = ""
 
@@ -60,6 +64,10 @@ class ClientLog:
                 self._counter_group = count
             elif self._counter_group == COUNTER_GROUP:
                 self.counters[name] = int(count)
+            elif name == "Launched map tasks":
+                self.maps = int(count)
+            elif name == "Data-local map tasks":
+                self.local_maps = int(count)
         elif not _NOISE.search(line):
             self.last_lines.append(line.rstrip())
 
@@ -90,7 +98,7 @@ def write_launcher(
     words = ["env", *(f"{name}={text}" for name, text in variables.items()), python, "-m", module]
     # The JVM would wait until the time-out for a Python that dies before it connects. Ended by
     # this signal, it fails at once, and YARN reports the end of its standard error.
-    return f"#!/bin/bash\n{shlex.join(words)} || kill -USR1 $PPID\n".encode()
+    return f"#!/bin/bash\n{_KEEP_KERNELS}\n{shlex.join(words)} || kill -USR1 $PPID\n".encode()
 
 
 def run_pipes(

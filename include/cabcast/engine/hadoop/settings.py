@@ -8,10 +8,12 @@ from cabcast.filesystem.hdfs.site import read_site
 
 PYTHON_IS_SHARED = "cabcast.python.is-shared"
 
+_REDUCE_START = "mapreduce.job.reduce.slowstart.completedmaps"
 _LEAST_MB = {"map": 2048, "reduce": 3072}
 _MOST_MAP_TASKS = 64
 # By default a JVM reserves so much address space that YARN's check of virtual memory kills it.
 _MODEST_JVM = "-XX:CompressedClassSpaceSize=128m -XX:ReservedCodeCacheSize=64m"
+_QUICK_START = "-XX:TieredStopAtLevel=1"
 
 
 def choose_settings() -> dict[str, str]:
@@ -19,11 +21,14 @@ def choose_settings() -> dict[str, str]:
     site = read_site("yarn") | read_site("mapred") | asked
     master = site.get("yarn.app.mapreduce.am.command-opts", "-Xmx1024m")
     settings = {
-        "yarn.app.mapreduce.am.command-opts": f"{master} {_MODEST_JVM}",
+        "yarn.app.mapreduce.am.command-opts": f"{master} {_MODEST_JVM} {_QUICK_START}",
         "mapreduce.job.maps": site.get("mapreduce.job.maps", str(_MOST_MAP_TASKS)),
         PYTHON_IS_SHARED: site.get(PYTHON_IS_SHARED, "false"),
+        # The reduce's container and JVM then start while the maps work.
+        _REDUCE_START: site.get(_REDUCE_START, "0"),
         "mapreduce.task.io.sort.mb": "32",
-        # Hadoop's client polls slowly.
+        # By default the master and the client ask for news once a second, or more seldom.
+        "yarn.app.mapreduce.am.scheduler.heartbeat.interval-ms": "100",
         "mapreduce.client.progressmonitor.pollinterval": "100",
         "mapreduce.client.completion.pollinterval": "100",
     }

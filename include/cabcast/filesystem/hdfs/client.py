@@ -37,6 +37,11 @@ class Client:
     def list_folder(self, path: PurePosixPath) -> list[Status]:
         return self._call("GET", path, op="LISTSTATUS").json()["FileStatuses"]["FileStatus"]
 
+    def locate_blocks(self, path: PurePosixPath, start: int, stop: int) -> list[Status]:
+        """Not by GETFILEBLOCKLOCATIONS, which older NameNodes lack."""
+        reply = self._call("GET", path, op="GET_BLOCK_LOCATIONS", offset=start, length=stop - start)
+        return reply.json()["LocatedBlocks"]["locatedBlocks"]
+
     def find_home(self) -> PurePosixPath:
         reply = self._call("GET", PurePosixPath("/"), op="GETHOMEDIRECTORY")
         return PurePosixPath(reply.json()["Path"])

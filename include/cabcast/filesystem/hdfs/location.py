@@ -5,6 +5,7 @@ import io
 import posixpath
 import re
 import tempfile
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -120,6 +121,15 @@ class HdfsLocation(Location):
     def locked(self) -> AbstractContextManager[None]:
         # A name of its own, because a store that is copied from a disk brings its lock file.
         return hold_lock(self._client, self.path.with_name(f"{self.name}.claims"))
+
+    def count_bytes_by_host(self, start: int, stop: int) -> Counter[str]:
+        """How much of this range of the file each DataNode holds."""
+        held = Counter[str]()
+        for block in self._client.locate_blocks(self.path, start, stop):
+            first, size = block["startOffset"], block["block"]["numBytes"]
+            overlap = min(stop, first + size) - max(start, first)
+            held.update({node["hostName"]: overlap for node in block["locations"]})
+        return held
 
     def asks_for_kerberos(self) -> bool:
         return self._client.asks_for_kerberos()
