@@ -19,7 +19,7 @@ from cabcast.cli import main
 
 def run_each(store):
     for command in sys.argv[1:]:
-        main(["--store", store, *command.split()], standalone_mode=False)
+        main(["--store", store, *command.format(os.getuid()).split()], standalone_mode=False)
 
 if os.geteuid() == 0 and not os.stat("cabcast-store").st_mode & 0o200:
     # Root may write anywhere. It first loads the modules, which another user may not reach.
@@ -35,6 +35,7 @@ COMMANDS = [
     "scores",
     "forecast",
     "roster",
+    "report -o {}.html",
     "nowcast",
     "moves cabs.csv",
     "validate --from 2022-02-05 --model gp",

@@ -18,22 +18,27 @@ from cabcast.store.catalog import Span
 from cabcast.store.closures import read_covered
 from cabcast.store.demand import Grid, parse_step, read_days, read_steps, require_step
 from cabcast.store.snapshot import Snapshot
-from cabcast.store.status import Status
+from cabcast.store.status import Status, read_status
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
 def status(
-    store: StoreLike = None, *, service: str | None = None, today: DateLike | None = None
+    store: StoreLike = None,
+    *,
+    service: str | None = None,
+    today: DateLike | None = None,
+    check: bool = True,
 ) -> Status:
-    """Sources, coverage, gaps, rows set aside and the current model, with what is amiss."""
-    store = open_store(store)
+    """Sources, coverage, gaps, rows set aside and the current model, with what is amiss.
+
+    Without `check`, it is quicker, since the issued forecasts are not set against seasonal naive.
+    """
+    store, read = open_store(store), read_judged_status if check else read_status
     chosen = [store.choose_service(service)] if service else None
     day = parse_date(today) or store.catalog().city.today()
-    return store.read(
-        lambda state: read_judged_status(state, chosen or state.catalog.list_services(), day)
-    )
+    return store.read(lambda state: read(state, chosen or state.catalog.list_services(), day))
 
 
 def demand(

@@ -32,7 +32,7 @@ def status(check: bool, service: str | None, store: str | None) -> None:
     """Show sources, coverage, gaps and the current model."""
     from cabcast.api import contents
 
-    found = contents.status(store, service=service)
+    found = contents.status(store, service=service, check=check)
     click.echo("\n".join(_describe_store(found, [] if check else found.problems)))
     if check and found.problems:
         raise click.ClickException("\n".join(["The check failed.", *found.problems]))

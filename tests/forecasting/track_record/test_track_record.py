@@ -3,6 +3,8 @@
 import datetime as dt
 import io
 import shutil
+import subprocess
+import sys
 
 import duckdb
 import pandas as pd
@@ -156,6 +158,14 @@ def test_the_check_fails_while_the_current_model_is_behind_naive(store, cli):
     assert old["held_out_mae"] < old["mae"] / 5
     assert old["scored_on"] == f"issued, {day(KNOWN)} to {day(KNOWN + 13)}"
     assert (new["scored_on"], new["mae"]) == ("held-out days", new["held_out_mae"])
+
+
+def test_the_record_does_not_make_plain_status_load_pandas(store):
+    issue_badly(store, KNOWN, KNOWN + 14)
+    command = [sys.executable, "-X", "importtime", "-m", "cabcast", "--store", str(store.root)]
+    done = subprocess.run([*command, "status"], capture_output=True, text=True, check=True)
+    assert "pyarrow" in done.stderr
+    assert "pandas.core" not in done.stderr
 
 
 def test_a_sound_model_passes_the_check(store):
