@@ -21,7 +21,7 @@ from cabcast.forecasting.intraday.inputs import InputTables
 from cabcast.forecasting.intraday.model import IntradayModel, choose_settings
 from cabcast.forecasting.intraday.registry import read_fine_demand
 from cabcast.forecasting.intraday.timeline import build_step_timeline
-from cabcast.forecasting.intraday.training_set import count_rows, prepare_intraday_set
+from cabcast.forecasting.intraday.training_set import prepare_intraday_set
 from cabcast.forecasting.model import Model
 from cabcast.forecasting.network.sampling import choose_held_out
 from cabcast.forecasting.settings import TrainingSettings
@@ -82,7 +82,7 @@ class Trial:
         self.engine = LocalEngine()
         with self.engine.scratch() as folder:
             self.model = Model.fit(self.past[0], TrainingSettings(), self.engine, folder)
-        self.settings = choose_settings(self.model.settings, count_rows(*self.past))
+        self.settings = choose_settings(self.model.settings, *self.past)
 
     def run(self, settings: TrainingSettings) -> tuple[IntradayModel, dict[str, float]]:
         with self.engine.scratch() as folder, Clock() as scores:

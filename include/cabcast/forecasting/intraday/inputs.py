@@ -79,7 +79,7 @@ class InputTables:
             self._read_windows(self._similar_sums, origins, zones),
             same_step.reshape(*zones.shape, -1),
             _SCALE * np.diff(logs),
-            2 * _SCALE * self._likeness.predict(origins, steps, zones, logs),
+            2 * _SCALE * self._likeness.predict(origins, origins - _LATEST_STEPS, zones, logs),
             _SCALE * (to_log(profiles[..., 1]) - logs),
             np.log(profile.mean(axis=2, keepdims=True) + LEAST_PICKUPS) / 3,
             logs[..., _LATEST_STEPS, None] - 3,

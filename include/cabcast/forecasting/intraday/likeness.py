@@ -6,6 +6,7 @@ profile. The same mixture of them is then a second opinion on the hours to come.
 """
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from cabcast.forecasting.features.levels import to_log
 from cabcast.forecasting.intraday.timeline import LOOK_BACK_DAYS, StepTimeline
@@ -25,29 +26,34 @@ class Likeness:
 
         products = np.zeros((self._length + 1, len(_LAGS) + 2, len(_LAGS) + 2))
         for first in range((LOOK_BACK_DAYS - 1) * per_day, self._length - per_day, per_day):
-            steps = np.arange(first, first + per_day)
+            steps = slice(first, first + per_day)
             logs = to_log(profile[steps])
-            columns = self._compare(steps[:, None], np.arange(zone_count), logs)
+            days = self._compare(first + self._length * np.arange(zone_count), logs.T)
             departures = to_log(pickups[steps]) - logs
             weights = profile[steps] / (1 + profile[steps] / _MOST_TELLING_PICKUPS)
-            rows = np.dstack([columns, departures]) * np.sqrt(weights)[..., None]
+            # The column of ones is for the city's level.
+            rows = np.dstack([days.transpose(2, 0, 1), np.ones_like(logs), departures])
+            rows *= np.sqrt(weights)[..., None]
             rows[np.isnan(departures)] = 0
-            products[steps + 1] = rows.swapaxes(1, 2) @ rows
+            products[1:][steps] = rows.swapaxes(1, 2) @ rows
         self._products, self._window = products.cumsum(axis=0), _WINDOW_HOURS * per_day // 24
 
     def predict(
-        self, origins: np.ndarray, steps: np.ndarray, zones: np.ndarray, logs: np.ndarray
+        self, origins: np.ndarray, firsts: np.ndarray, zones: np.ndarray, logs: np.ndarray
     ) -> np.ndarray:
-        """The departures from the profile's `logs`, which are origins × zones × steps."""
+        """The departures from the profile's `logs`, which are origins × zones × steps.
+
+        Each origin's steps run on from one of `firsts`.
+        """
         sums = self._products[origins] - self._products[origins - self._window]
         ridge = _PRIOR_PICKUPS * np.eye(len(_LAGS) + 1)
         mixture = np.linalg.solve(sums[:, :-1, :-1] + ridge, sums[:, :-1, -1:]).astype(np.float32)
-        columns = self._compare(steps, zones[..., None], logs)
-        return (columns.reshape(len(origins), -1, len(ridge)) @ mixture).reshape(logs.shape)
+        days = self._compare(firsts[:, None] + self._length * zones, logs)
+        return np.einsum("od,ozds->ozs", mixture[:, :-1, 0], days) + mixture[:, -1:]
 
-    def _compare(self, steps: np.ndarray, zones: np.ndarray, logs: np.ndarray) -> np.ndarray:
-        """Each of those days less the profile, and then a one for the city's level."""
-        days = self._logs.take((zones * self._length + steps)[..., None] + self._offsets)
-        days -= logs[..., None]
+    def _compare(self, starts: np.ndarray, logs: np.ndarray) -> np.ndarray:
+        """Each of those days less the profile, with an axis of days before that of the steps."""
+        days = sliding_window_view(self._logs, logs.shape[-1])[starts[..., None] + self._offsets]
+        days -= logs[..., None, :]
         days[np.isnan(days)] = 0
-        return np.concatenate([days, np.ones_like(logs)[..., None]], axis=-1)
+        return days

@@ -24,6 +24,7 @@ from cabcast.forecasting.intraday.network import HIDDEN, Moments, build_network,
 from cabcast.forecasting.intraday.timeline import StepTimeline, build_step_timeline
 from cabcast.forecasting.intraday.training_set import (
     IntradayTrainingSet,
+    count_pickups,
     count_rows,
     prepare_intraday_set,
 )
@@ -37,6 +38,7 @@ FADE_SECONDS = 12 * HOUR_SECONDS  # past the network's reach, until only the pro
 _SIGNATURE = b"cabcast intraday model 1\n"
 _COMBINE = "ensemble"  # the rule that measures best here; see docs/intraday.md
 _ROWS_FOR_A_ROUND = 250_000
+_PICKUPS_FOR_A_WORKER = 5_000_000  # with fewer, chance hides what another network would add
 
 
 @dataclass(frozen=True)
@@ -84,14 +86,13 @@ class IntradayModel(msgspec.Struct, frozen=True, eq=False):
         settings: TrainingSettings | None = None,
     ) -> Self:
         """Train up to the end of `demand`, by default with `choose_settings`."""
-        rows = count_rows(history, demand)  # This refuses too short a demand at once.
+        usual = choose_settings(model.settings, history, demand)  # It refuses too few days at once.
         given = TrainingInput(
             IntradayTrainingSet,
             (model.fingerprint, history, demand),
             lambda: prepare_intraday_set(model, history, demand),
         )
-        settings = settings or choose_settings(model.settings, rows)
-        run = train_all_rounds(given, settings, engine, checkpoints)
+        run = train_all_rounds(given, settings or usual, engine, checkpoints)
         learnt = run.training_set
         with threadpool_limits(1):
             scores = calibrate_scores(*learnt.forecast_held_out(run.weights))
@@ -151,10 +152,13 @@ class IntradayModel(msgspec.Struct, frozen=True, eq=False):
         return Moments(*outputs)
 
 
-def choose_settings(daily: TrainingSettings, rows: int) -> TrainingSettings:
-    """The day-ahead model's workers, sample and seed, with more rounds for more rows."""
-    rounds = max(daily.rounds, math.ceil(rows / _ROWS_FOR_A_ROUND))
-    return replace(daily, rounds=rounds, combine=_COMBINE, model="hybrid")
+def choose_settings(
+    daily: TrainingSettings, history: History, demand: FineDemand
+) -> TrainingSettings:
+    """The day-ahead model's, with more rounds for more rows and fewer workers for few pickups."""
+    rounds = max(daily.rounds, math.ceil(count_rows(history, demand) / _ROWS_FOR_A_ROUND))
+    workers = min(daily.workers, math.ceil(count_pickups(history, demand) / _PICKUPS_FOR_A_WORKER))
+    return replace(daily, workers=workers, rounds=rounds, combine=_COMBINE, model="hybrid")
 
 
 def check_leads(leads: Sequence[int], demand: FineDemand) -> None:

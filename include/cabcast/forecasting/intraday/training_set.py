@@ -45,6 +45,7 @@ _HELD_OUT_GROUPS = 10_000
 _MOST_CELLS = 4_000_000  # steps × zones, which sets the tasks' memory
 _MOST_DAYS = 365
 _MOST_ROWS = 1_000_000
+_MOST_ROWS_A_DAY = 48  # of one zone; closer origins share nearly all their inputs and leads
 
 
 class TooFewDaysError(CabcastError):
@@ -142,7 +143,13 @@ def prepare_intraday_set(model: Model, history: History, demand: FineDemand) -> 
 def count_rows(history: History, demand: FineDemand) -> int:
     """Those that a round draws its shares from."""
     days = len(_list_training_days(history, demand))
-    return min(days * demand.steps_per_day * len(history.zones), _MOST_ROWS)
+    return min(days * min(demand.steps_per_day, _MOST_ROWS_A_DAY) * len(history.zones), _MOST_ROWS)
+
+
+def count_pickups(history: History, demand: FineDemand) -> float:
+    """Those of the days that are learnt from."""
+    learnt = demand.pickups[demand.find_step(_list_training_days(history, demand)[0]) :]
+    return float(learnt.sum(where=learnt > 0, dtype=float))
 
 
 def _list_training_days(history: History, demand: FineDemand) -> np.ndarray:
