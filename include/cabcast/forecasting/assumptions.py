@@ -71,7 +71,8 @@ def _list_upheavals(predictor: Predictor) -> list[str]:
             f"No demand is known since {unseen:.0f} excluded days, so its level is unknown and "
             "the bands are wide"
         )
-    if predictor.factor and (day := predictor.factor.find_break(origin[0])):
+    factor = predictor.block.factor
+    if factor and (day := factor.find_break(origin[0])):
         messages.append(
             f"Demand broke with its past around {predictor.history.days[day]}, so the forecast "
             "follows the latest days, with wider bands"

@@ -90,7 +90,7 @@ class Forecast:
             return {name: each.reshape(len(times), -1)[is_shown] for name, each in named.items()}
 
         labels = np.array([CITY], object) if total else label_zones(history.zones)[columns]
-        numbers = join_blocks(tabulate, len(labels), max(len(times), len(dates)))
+        numbers = join_blocks(tabulate, len(labels), len(EDGES) * max(len(times), len(dates)))
         table = label_rows(times[is_shown], labels)
         return pd.DataFrame(table | {n: each.ravel() for n, each in numbers.items()}, copy=False)
 
@@ -181,11 +181,11 @@ def _list_periods(dates: np.ndarray, every: str) -> tuple[np.ndarray, np.ndarray
 
 def name_zones(table: pd.DataFrame, names: Mapping[str, str]) -> pd.DataFrame:
     """The table with `name` after `mean`. A zone that has no name goes by its id."""
-    blocks = [pd.Index(table["zone"].iloc[rows]) for rows in split_blocks(len(table), 1)]
-    zones = blocks[0][:0].append([block.unique() for block in blocks]).unique()
+    blocks = [table["zone"].iloc[rows] for rows in split_blocks(len(table), 1)]
+    zones = pd.Index(pd.concat([block.drop_duplicates() for block in blocks]).unique())
     # As categories, the names take two bytes a row however long they are.
     named = pd.Categorical(pd.Index([names.get(str(z), str(z)) for z in zones], dtype="str"))
-    codes = np.concatenate([named.codes[zones.get_indexer(block)] for block in blocks])
+    codes = np.concatenate([named.codes[zones.get_indexer(pd.Index(block))] for block in blocks])
     column = pd.Series(pd.Categorical.from_codes(codes, named.categories), table.index, copy=False)
     table = table.copy(deep=False)
     table.insert(list(table).index("mean") + 1, "name", column)

@@ -16,10 +16,10 @@ from cabcast.forecasting.features.calendar import FAR, find_latest_weekday
 from cabcast.forecasting.features.levels import QUARTER_WEEKS, to_log, to_pickups
 from cabcast.forecasting.features.running import average_trailing
 from cabcast.forecasting.features.timeline import CityTimeline, Rows, Timeline, build_city_timeline
-from cabcast.forecasting.gaussian_process.factor import Factor, factorise
-from cabcast.forecasting.gaussian_process.posterior import Posterior, compute_posterior
+from cabcast.forecasting.gaussian_process.factor import factorise
 from cabcast.forecasting.network.grouped import find_embedding_rows
 from cabcast.forecasting.network.residual import HIDDEN, build_ensemble, predict_ensemble
+from cabcast.forecasting.zone_block import ZoneBlock
 
 if TYPE_CHECKING:
     from cabcast.forecasting.model import Model
@@ -40,10 +40,16 @@ class Predictor:
     history: History
     origins: np.ndarray
     days: np.ndarray
-    timeline: CityTimeline
-    factor: Factor | None
     adjustment: Adjustment
-    zones: np.ndarray  # those to forecast, as places in the history's
+    block: ZoneBlock
+
+    @property
+    def timeline(self) -> CityTimeline:
+        return self.block.city
+
+    @property
+    def zones(self) -> np.ndarray:
+        return self.block.zones
 
     @property
     def dates(self) -> np.ndarray:
@@ -51,7 +57,8 @@ class Predictor:
 
     def select(self, zones: np.ndarray) -> Self:
         """For all of its own zones it is itself, and keeps what it has worked out."""
-        return self if np.array_equal(zones, self.zones) else replace(self, zones=zones)
+        is_same = np.array_equal(zones, self.zones)
+        return self if is_same else replace(self, block=replace(self.block, zones=zones))
 
     def join_zones(
         self, compute: Callable[[Self], Mapping[str, np.ndarray]]
@@ -63,21 +70,15 @@ class Predictor:
     def predict(self, without: tuple[str, ...] = ()) -> PredictiveDistribution:
         """`without` may name `event`, `covariate`, `weather` and `holiday`, to be left out on the
         days asked."""
-        tables = self.join_zones(lambda block: block._predict(without).tables)
+        tables = self.join_zones(lambda part: part._predict(without).tables)
         return PredictiveDistribution(self.days - self.origins, **tables)
 
     def find_usual(self) -> np.ndarray:
         """The pickups of each day's weekday in the six weeks up to its origin."""
-        usual = np.nan_to_num(to_pickups(self._read_latest_weekday(self._own.levels.usual)))
+        usual = np.nan_to_num(
+            to_pickups(self._read_latest_weekday(self.block.timeline.levels.usual))
+        )
         return usual * self._find_open_chance(("holiday",)).round()
-
-    @cached_property
-    def _own(self) -> Timeline:
-        return self.timeline.select(self.zones)
-
-    @cached_property
-    def _posterior(self) -> Posterior | None:
-        return compute_posterior(self._own, self.factor) if self.factor else None
 
     def _predict(self, without: tuple[str, ...]) -> PredictiveDistribution:
         in_model = tuple(cause for cause in without if cause in ("weather", "holiday"))
@@ -92,7 +93,7 @@ class Predictor:
 
     def _find_open_chance(self, without: tuple[str, ...]) -> np.ndarray:
         calendar = self._leave_out(without).calendar
-        return self._own.closures.find_open_chance(calendar, self.origins, self.days)
+        return self.block.timeline.closures.find_open_chance(calendar, self.origins, self.days)
 
     @cached_property
     def _if_open(self) -> PredictiveDistribution:
@@ -101,9 +102,11 @@ class Predictor:
     def _predict_if_open(self, without: tuple[str, ...]) -> PredictiveDistribution:
         median, mean, spread = self._run_networks(without)
         leads = self.days - self.origins
-        ceiling = self._own.levels.record[self.origins, :-1] + _MOST_ABOVE_RECORD
+        ceiling = self.block.timeline.levels.record[self.origins, :-1] + _MOST_ABOVE_RECORD
         lift = np.minimum(ceiling - median, 0)
-        unknown = self._own.exclusions.find_level_variance(self.origins, self.days)[:, :-1]
+        unknown = self.block.timeline.exclusions.find_level_variance(self.origins, self.days)[
+            :, :-1
+        ]
         spread = np.sqrt(spread**2 + _STD_TO_MEAN_ERROR**2 * unknown)
         half_width = self.model.intervals.find_edges(leads, median, spread).clip(max=_WIDEST_BAND)
         logs = (
@@ -119,7 +122,7 @@ class Predictor:
 
     def _steady_quiet_means(self, median: np.ndarray, mean: np.ndarray) -> np.ndarray:
         """Near zero the network's noise can only add pickups; a plain average has no such bias."""
-        averages = self._own.levels.average
+        averages = self.block.timeline.levels.average
         of_week = average_trailing(averages, 7)[self.origins, :-1]
         # Thirteen Tuesdays of a quiet zone can be empty by chance, so a weekday leans on the week.
         prior = _WEEKDAY_PRIOR_PICKUPS / QUARTER_WEEKS
@@ -130,7 +133,7 @@ class Predictor:
         return weight * mean + (1 - weight) * to_log(average)
 
     def _run_networks(self, without: tuple[str, ...]) -> np.ndarray:
-        model, timeline, posterior = self.model, self._leave_out(without), self._posterior
+        model, timeline, posterior = self.model, self._leave_out(without), self.block.posterior
         if posterior and without:
             posterior = posterior.without(without)
         members = build_ensemble(model.scaler, len(model.zones), model.weights)
@@ -149,7 +152,7 @@ class Predictor:
         return outputs
 
     def _leave_out(self, causes: tuple[str, ...]) -> Timeline:
-        timeline = self._own
+        timeline = self.block.timeline
         if "weather" in causes:
             timeline = replace(timeline, weather=np.zeros_like(timeline.weather))
         if "holiday" in causes:
@@ -169,5 +172,5 @@ def build_predictor(
     factor = None
     if model.hyperparameters:
         factor = factorise(timeline, model.hyperparameters, origins, days)
-    zones = np.arange(len(history.zones))
-    return Predictor(model, history, origins, days, timeline, factor, adjustment, zones)
+    block = ZoneBlock(timeline, factor, np.arange(len(history.zones)))
+    return Predictor(model, history, origins, days, adjustment, block)

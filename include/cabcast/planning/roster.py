@@ -14,6 +14,7 @@ from cabcast.forecasting.forecast import CITY
 from cabcast.planning.calibration import Calibration, Expected, calibrate
 from cabcast.planning.settings import RosterSettings
 from cabcast.planning.sums import AreaForecaster, AreaSteps
+from cabcast.store.catalog import Span
 from cabcast.store.history import read_history
 from cabcast.store.measures import advise_on_version_1, require_measure
 from cabcast.store.snapshot import Snapshot
@@ -119,10 +120,11 @@ def lay_out_roster(table: pd.DataFrame) -> pd.DataFrame:
     return grid.iloc[pd.factorize(first["zone"])[0].argsort(kind="stable")]
 
 
-def read_cab_hours(snapshot: Snapshot, service: str) -> History:
+def read_cab_hours(snapshot: Snapshot, service: str, window: Span | None = None) -> History:
+    """A roster needs only those of its forecaster's `look_back`."""
     entry = snapshot.catalog.services[service]
     try:
-        require_measure(entry, service, CAB_HOURS, entry.covered)
+        require_measure(entry, service, CAB_HOURS, [window] if window else entry.covered)
     except CabcastError:
         raise NoDurationsError(service, advise_on_version_1(entry)) from None
-    return read_history(snapshot, service, hourly=True, measure=CAB_HOURS)
+    return read_history(snapshot, service, hourly=True, measure=CAB_HOURS, window=window)

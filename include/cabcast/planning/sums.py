@@ -28,6 +28,8 @@ from cabcast.forecasting.rounding import find_skipped_hours, label_rows, list_ho
 from cabcast.planning.areas import Areas
 from cabcast.planning.calibration import Calibration, Expected, calibrate
 from cabcast.planning.shifts import HOURS, Shifts, read_steps, require_hours
+from cabcast.store.catalog import Span
+from cabcast.store.spans import to_seconds
 
 LOOK_BACK_DAYS = 112
 
@@ -70,6 +72,12 @@ class AreaForecaster:
         is_before = self.history.days < np.datetime64(self.start)
         return int(np.flatnonzero(self.history.is_known & is_before).max(initial=0))
 
+    @property
+    def look_back(self) -> Span:
+        """It holds the days of `past`."""
+        end = self.history.days[self.learn_until] + 1
+        return to_seconds((end - LOOK_BACK_DAYS).item()), to_seconds(end.item())
+
     def predict_zones(self, days: int) -> Forecast:
         """So many days from the start, and the next if a night shift ends in it. Made once."""
         if days not in self._ahead:
@@ -100,7 +108,8 @@ class AreaForecaster:
 
     def read_past(self, history: History) -> np.ndarray:
         """What happened on the days of `past`, in its layout. Unknown zones are left out."""
-        steps = read_steps(history, self.shifts, self.past.days)
+        days = self.past.days - (history.days[0] - self.history.days[0]).astype(int)
+        steps = read_steps(history, self.shifts, days)
         known = np.where(self._is_known[self.past.days, None], steps, 0)
         return self.shifts.extend(self.areas.add_up(known))
 

@@ -6,10 +6,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from cabcast.core.blocks import BLOCK_CELLS
 from cabcast.core.clock import DAY_SECONDS
 from cabcast.core.zone_ids import sort_zones
 from cabcast.tables.arrow import open_bytes, to_numpy
+
+_BATCH_ROWS = 1 << 18
 
 
 def list_daily_zones(content: bytes) -> tuple[str, ...]:
@@ -39,4 +40,6 @@ def read_daily_grid(content: bytes, times: np.ndarray) -> tuple[tuple[str, ...],
 
 def _read_batches(content: bytes, *columns: str) -> Iterator[list[pa.Array]]:
     file = pq.ParquetFile(open_bytes(content))
-    return (batch.columns for batch in file.iter_batches(BLOCK_CELLS, columns=columns))
+    return (
+        batch.columns for batch in file.iter_batches(_BATCH_ROWS, None, columns, use_threads=False)
+    )

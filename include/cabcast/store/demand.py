@@ -40,12 +40,15 @@ def list_zones(snapshot: Snapshot, service: str) -> tuple[str, ...]:
     return list_daily_zones(snapshot.read(paths.daily(service)))
 
 
-def read_days(snapshot: Snapshot, service: str, measure: str = PICKUPS) -> Grid:
+def read_days(
+    snapshot: Snapshot, service: str, measure: str = PICKUPS, window: Span | None = None
+) -> Grid:
     """Every day from the first to the last that is covered. Partial days hold what was seen."""
     if measure != PICKUPS:
-        return join_grids(list(read_steps(snapshot, service, DAY_SECONDS, measure=measure)))
+        return join_grids(list(read_steps(snapshot, service, DAY_SECONDS, window, measure)))
     covered = read_covered(snapshot, service)
-    times = np.arange(covered[0][0], covered[-1][1], DAY_SECONDS)
+    [(start, end)] = find_extent(snapshot, service, window)
+    times = np.arange(start, end, DAY_SECONDS)
     zones, pickups = read_daily_grid(snapshot.read(paths.daily(service)), times)
     pickups[~spans.contain(covered, times)] = np.nan
     grid = Grid(times.view("datetime64[s]"), zones, pickups)

@@ -21,9 +21,16 @@ class TooManyStepsError(CabcastError):
     """There are too many zones and steps to hold. The days can still be read."""
 
 
-def read_history(snapshot: Snapshot, service: str, hourly: bool, measure: str = PICKUPS) -> History:
+def read_history(
+    snapshot: Snapshot,
+    service: str,
+    hourly: bool,
+    measure: str = PICKUPS,
+    window: Span | None = None,
+) -> History:
+    """`window` is whole days, by default all."""
     entry = snapshot.catalog.services[service]
-    grid = demand.read_days(snapshot, service, measure)
+    grid = demand.read_days(snapshot, service, measure, window)
     events = side_tables.read_events(snapshot, grid.zones)
     days = grid.times.astype("datetime64[D]")
     grid.pickups[np.isin(days.view(np.int64), spans.list_days(entry.unseen))] = np.nan
@@ -31,7 +38,7 @@ def read_history(snapshot: Snapshot, service: str, hourly: bool, measure: str = 
     _blank_excluded(grid, events)
     by_hour = None
     if hourly and demand.is_stored_by(entry, HOUR_SECONDS):
-        hours = read_usable_steps(snapshot, service, HOUR_SECONDS, measure=measure)
+        hours = read_usable_steps(snapshot, service, HOUR_SECONDS, window, measure)
         by_hour = hours.pickups.reshape(len(days), DAY_SECONDS // HOUR_SECONDS, -1)
         by_hour.swapaxes(1, 2)[np.isnan(grid.pickups)] = np.nan
     return History(

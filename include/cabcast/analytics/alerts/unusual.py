@@ -19,10 +19,11 @@ def list_episodes(
     `values` and `band` are rows × lanes, earliest first, and `is_open` tells the lanes whose last
     episode has not ended. Only a breach from `first_row` on can be a peak, or list its episode.
     """
-    beyond = np.maximum(band.lo - values, values - band.hi)
-    lanes, rows = np.nonzero(beyond.T > 0)
-    breaches = pd.DataFrame({"row": rows, "beyond": beyond[rows, lanes] * (rows >= first_row)})
-    episodes = breaches.groupby(band.alert[rows, lanes].cumsum())
+    lanes, rows = np.nonzero(((values < band.lo) | (values > band.hi)).T)
+    cells = rows, lanes
+    beyond = np.maximum(band.lo[cells] - values[cells], values[cells] - band.hi[cells])
+    breaches = pd.DataFrame({"row": rows, "beyond": beyond * (rows >= first_row)})
+    episodes = breaches.groupby(band.alert[cells].cumsum())
     worst = episodes["beyond"].idxmax().to_numpy(int)
     peak = rows[worst], lanes[worst]
     is_last = np.diff(lanes[worst], append=-1) != 0

@@ -1,5 +1,6 @@
 """Types of zones, by the shape of their week."""
 
+import io
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +14,8 @@ from cabcast.core.errors import CabcastError
 from cabcast.core.history import History
 from cabcast.core.zone_ids import label_zones
 from cabcast.engine import Engine
+
+ZONE_TYPES = "zone-types"  # the kind of artifact
 
 _RECENT_DAYS = 364
 _MOST_TYPES = 6
@@ -49,10 +52,7 @@ class ZoneTypes:
 
 def find_zone_types(history: History, engine: Engine, k: int | None = None) -> ZoneTypes:
     """Cluster the zones by their mean week in the last year: by hour if known, else by day."""
-    week, pickups = _average_week(history)
-    if not pickups.any():
-        raise CabcastError(f"{history.service} has no pickups in its last year, so no zone types.")
-    shares = week / np.maximum(week.sum(axis=1, keepdims=True), 1e-12)
+    shares, pickups = _find_shares(history)
     # The square root gives every hour's share the same counting noise.
     shapes = np.sqrt(shares)
     is_clear = _find_clear_zones(shapes, pickups)
@@ -69,13 +69,39 @@ def find_zone_types(history: History, engine: Engine, k: int | None = None) -> Z
         check_k(k, shapes[is_clear], "weekly shapes among the busy zones")
 
     found = find_clusters(shapes[is_clear], search, engine)
-    profiles = np.array(
-        [shares[is_clear][found.labels == n].mean(axis=0) for n in range(len(found.clusters))]
-    )
+    profiles = _average_types(shares[is_clear], found.labels)
     types = _guess_types(shares * pickups[:, None], profiles, found.clusters.counts)
     types[is_clear] = found.labels
+    return _describe_types(history, shares, types, is_clear)
+
+
+def restore_zone_types(history: History, content: bytes) -> ZoneTypes | None:
+    """From `ZoneTypes.to_frame` as CSV, with no clustering. None if the zones have changed."""
+    table = pd.read_csv(io.BytesIO(content), dtype={"zone": str}, keep_default_na=False)
+    if tuple(table["zone"]) != history.zones:
+        return None
+    types, is_quiet = table["cluster"].to_numpy(), table["quiet"].to_numpy(bool)
+    return _describe_types(history, _find_shares(history)[0], types, ~is_quiet)
+
+
+def _describe_types(
+    history: History, shares: np.ndarray, types: np.ndarray, is_clear: np.ndarray
+) -> ZoneTypes:
+    profiles = _average_types(shares[is_clear], types[is_clear])
     descriptions = describe_weeks(profiles, shares[is_clear].mean(axis=0))
     return ZoneTypes(history.zones, types, ~is_clear, descriptions, profiles)
+
+
+def _average_types(shares: np.ndarray, types: np.ndarray) -> np.ndarray:
+    return np.array([shares[types == number].mean(axis=0) for number in range(types.max() + 1)])
+
+
+def _find_shares(history: History) -> tuple[np.ndarray, np.ndarray]:
+    """Each zone's mean week as shares of its pickups, and the total behind them."""
+    week, pickups = _average_week(history)
+    if not pickups.any():
+        raise CabcastError(f"{history.service} has no pickups in its last year, so no zone types.")
+    return week / np.maximum(week.sum(axis=1, keepdims=True), 1e-12), pickups
 
 
 def _average_week(history: History) -> tuple[np.ndarray, np.ndarray]:
@@ -84,7 +110,7 @@ def _average_week(history: History) -> tuple[np.ndarray, np.ndarray]:
     for counts in (history.hourly, history.daily[:, None]):
         if counts is None:
             continue
-        days = np.flatnonzero(~np.isnan(counts).all(axis=(1, 2)))
+        days = np.flatnonzero([not np.isnan(day).all() for day in counts])
         days = days[days > days.max(initial=0) - _RECENT_DAYS]
         by_weekday = [counts[days[weekdays[days] == weekday]] for weekday in range(7)]
         sums = np.concatenate([np.nansum(day, axis=0, dtype=float) for day in by_weekday]).T
