@@ -81,6 +81,16 @@ def test_a_busy_morning_lifts_the_next_hours_and_fades(store, total):
     np.testing.assert_allclose(ratios[26:], 1, atol=1e-3)
 
 
+def test_too_many_zones_are_refused_a_nowcast_and_keep_their_hourly_forecast(
+    cli, store, monkeypatch, caplog
+):
+    cabcast.ingest(store, tabulate_counts(DEMAND, TODAY, TODAY + 20))
+    monkeypatch.setattr("cabcast.forecasting.intraday.registry.MAX_INTRADAY_STEPS", 3 * 48)
+    assert len(cabcast.forecast(store, every="hour", days=1)) == 4 * 24
+    assert "is left out" in caplog.text
+    assert "at most 3 zones" in cli("nowcast", "--store", store.root, fails=True).stderr
+
+
 def test_a_forecast_from_an_earlier_day_ignores_today(store):
     before = cabcast.forecast(store, start="2022-03-10", days=2, every="hour")
     cabcast.ingest(store, tabulate_counts(DEMAND, TODAY, TODAY + 20))

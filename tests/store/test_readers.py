@@ -49,7 +49,6 @@ def trained(tmp_path_factory):
     cabcast.train(store, model="gp")
     cabcast.forecast(store, days=1)
     cabcast.ingest(store, simulate_trips("2022-02-10", "2022-02-11", 100, seed=1))
-    cabcast.nowcast(store=store)
     return store.root.path
 
 

@@ -74,8 +74,7 @@ def revise_hours(store: Store, history: History, first_day: dt.date) -> HourlyRe
         return None
     try:
         predictor = registry.load_intraday(store, service, step)
-    # A reader cannot store a network.
-    except (TooFewDaysError, TooManyStepsError, PermissionError) as error:
+    except (TooFewDaysError, TooManyStepsError) as error:
         log.warning("The demand of %s is left out. %s", now.item().date(), error)
         return None
     demand = predictor.demand

@@ -1,8 +1,10 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from cabcast.analytics.clustering.weeks import describe_weeks
-from cabcast.analytics.clustering.zone_types import find_zone_types
+from cabcast.analytics.clustering.zone_types import find_zone_types, restore_zone_types
 from cabcast.core.errors import CabcastError
 from cabcast.core.history import History
 from cabcast.engine import LocalEngine
@@ -91,3 +93,15 @@ def test_manhattan_has_nightlife_and_office_zones(data):
     east_village, lower_east_side, midtown_center = 79, 148, 161
     assert described[east_village] == described[lower_east_side] == "weekend nights"
     assert described[midtown_center] == "weekday evenings"
+
+
+def test_types_come_back_from_their_table_while_the_zones_are_the_same(rates):
+    rates[0] /= 1e4
+    history = simulate(rates)
+    found = find_zone_types(history, LocalEngine())
+    content = found.to_frame().to_csv(index=False).encode()
+    restored = restore_zone_types(history, content)
+    assert found.is_quiet.any()
+    assert restored.to_frame().equals(found.to_frame())
+    np.testing.assert_array_equal(restored.profiles, found.profiles)
+    assert restore_zone_types(replace(history, zones=("new", *history.zones[1:])), content) is None

@@ -49,15 +49,17 @@ class IntradayPredictor:
 def load_intraday(
     store: Store, service: str, step_seconds: int | None = None, engine: str | None = None
 ) -> IntradayPredictor:
-    """If the current model has no network for this step yet, one is trained and stored."""
+    """If the model has no network for this step yet, one is trained, and kept if possible."""
     step = step_seconds or choose_step(store.catalog(), service)
 
-    def read(snapshot: Snapshot) -> tuple[ModelEntry, Model, bytes | None, History, FineDemand]:
+    def read(
+        snapshot: Snapshot, trained: bytes | None = None
+    ) -> tuple[ModelEntry, Model, bytes | None, History, FineDemand]:
         entry = find_current_model(snapshot.catalog, service)
         if entry is None:
             raise explain_no_model(service)
         path = locate_intraday(entry, step)
-        stored = snapshot.read(path) if snapshot.holds(path) else None
+        stored = snapshot.read(path) if snapshot.holds(path) else trained
         history = read_history(snapshot, service, hourly=False)
         check_steps(history, step)
         is_ordinary = stored and not _is_occasion_near(history)
@@ -72,11 +74,13 @@ def load_intraday(
     runner = choose_engine(engine, store.root)
     with open_checkpoints(store, service, runner) as checkpoints:
         intraday = IntradayModel.fit(model, history, whole_days, runner, checkpoints)
-    with store.writing() as change:
-        if entry in change.catalog.services[service].models:  # it may have been pruned meanwhile
-            change.put(locate_intraday(entry, step), intraday.to_bytes())
+    content = intraday.to_bytes()
     log.info("Model %s of %s now has a network for %d-minute steps", entry.id, service, step // 60)
-    return load_intraday(store, service, step)
+    if entry in store.catalog().services[service].models:  # it may have been pruned meanwhile
+        store.keep(locate_intraday(entry, step), content, "The network")
+    # Read again, with the memory that every later nowcast will have.
+    *_, history, demand = store.read(lambda snapshot: read(snapshot, content))
+    return IntradayPredictor(model, intraday, history, demand)
 
 
 def train_if_fresh(store: Store, service: str, engine: str | None = None) -> None:
