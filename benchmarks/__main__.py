@@ -9,7 +9,16 @@ from pathlib import Path
 
 from benchmarks.comparison import Comparison
 
-TOPICS = ("ingest", "training", "commands", "scaling", "clustering", "paper_scale", "hadoop_merge")
+TOPICS = (
+    "ingest",
+    "ingest_log",
+    "training",
+    "commands",
+    "scaling",
+    "clustering",
+    "paper_scale",
+    "hadoop_merge",
+)
 PAGE = Path(__file__).parents[1] / "docs" / "speed.md"
 HEAD = [
     "| Topic | Work | cabcast | Against | Its time | Ratio | Target | Note |",

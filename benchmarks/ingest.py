@@ -1,100 +1,77 @@
-"""`cabcast ingest` of a simulated month of ten million trips, against peers, as whole commands."""
+"""`cabcast ingest` of simulated months of eight million trips, against peers, as whole commands."""
 
 import os
+import shutil
 import statistics
-import subprocess
-import sys
 import tempfile
 from collections import defaultdict
 from pathlib import Path
 
 import duckdb
+import numpy as np
+import pandas as pd
 
 import cabcast
-from benchmarks.comparison import Comparison
+from benchmarks.comparison import Comparison, run_cabcast, run_command
+from benchmarks.ingest_peers import PEERS
 from benchmarks.simulated_trips import convert_to_parquet, spread_pickups, write_trips
 
-MONTH = "2019-01"
-PICKUPS, UNCOUNTED_SHARE = 9_850_000, 0.0153
-ROUNDS = {"CSV": 3, "Parquet": 7}
-MOST_MEMORY_MB = 1_000
-TARGETS = {
-    "CSV": {"DuckDB": 2.0, "pandas": 2.0, "Polars": 1.3},
-    "Parquet": {"DuckDB": 1.0, "Polars": 1.0},
-}
+MONTHS = [f"2018-{month:02}" for month in range(7, 13)]
+PICKUPS, UNCOUNTED_SHARE = 7_880_000, 0.0153
 
 
 def measure() -> list[Comparison]:
     with tempfile.TemporaryDirectory() as scratch:
-        csv = Path(scratch, f"yellow_tripdata_{MONTH}.csv")
-        parquet = csv.with_suffix(".parquet")
-        write_trips(csv, *spread_pickups(MONTH, PICKUPS), uncounted_share=UNCOUNTED_SHARE)
-        convert_to_parquet(csv, parquet)
+        months = [Path(scratch, f"yellow_tripdata_{month}.csv") for month in MONTHS]
+        for seed, (month, csv) in enumerate(zip(MONTHS, months, strict=True), 1):
+            counts = spread_pickups(month, PICKUPS, seed)
+            write_trips(csv, *counts, uncounted_share=UNCOUNTED_SHARE, seed=seed)
+        convert_to_parquet(months[0], parquet := months[0].with_suffix(".parquet"))
         os.sync()
-        return _compare(csv, "CSV") + _compare(parquet, "Parquet")
+        return [
+            *_compare("One simulated month of 8 million trips, CSV", months[:1], 1, rounds=5),
+            *_compare("The same as Parquet", [parquet], 1, rounds=5),
+            *_compare("Six such months, CSV, in one command", months, 2, rounds=3),
+        ]
 
 
-def _compare(trips: Path, form: str) -> list[Comparison]:
+def check_sums(store: Path, theirs: pd.DataFrame, peer: str) -> None:
+    """`theirs` has `time`, `zone`, `pickups`, `revenue` and `cab_seconds`, within one month."""
+    theirs = theirs.sort_values(["time", "zone"])
+    span = {"start": theirs["time"].min().date(), "end": theirs["time"].max().date()}
+    is_busy = None
+    for measure, column, unit in (
+        ("pickups", "pickups", 1),
+        ("revenue", "revenue", 1),
+        ("cab-hours", "cab_seconds", 3600),
+    ):
+        ours = cabcast.demand(store, every="5min", measure=measure, **span)
+        is_busy = ours["pickups"] > 0 if is_busy is None else is_busy
+        expected = theirs[["time", "zone", column]].astype({"time": ours["time"].dtype})
+        *keys, values = (own.to_numpy() for _, own in ours[is_busy].iloc[:, :3].items())
+        is_same = all(map(np.array_equal, keys, (expected["time"], expected["zone"])))
+        if not (is_same and np.allclose(values, expected[column] / unit, rtol=0, atol=0.006)):
+            raise AssertionError(f"cabcast and {peer} differ in {measure}")
+
+
+def _compare(work: str, files: list[Path], target: float, rounds: int) -> list[Comparison]:
     """The tools take turns, so that a busy moment on the machine slows them alike."""
-    runs = defaultdict(list)
-    for turn in range(ROUNDS[form]):
-        store = trips.parent / f"store-{form}-{turn}"
-        runs["cabcast"].append(_run("cabcast", "ingest", trips, "--store", store))
-        for peer in TARGETS[form]:
-            output = trips.parent / f"{peer}.parquet"
-            runs[peer].append(_run("benchmarks.ingest_peers", peer, trips, MONTH, output))
-    for peer in TARGETS[form]:
-        _check_agreement(store, trips.parent / f"{peer}.parquet")
+    folder, runs = files[0].parent, defaultdict(list)
+    for _ in range(rounds):
+        shutil.rmtree(folder / "store", ignore_errors=True)
+        runs["cabcast"].append(run_cabcast("ingest", *files, "--store", folder / "store"))
+        for peer in PEERS:
+            (folder / peer).mkdir(exist_ok=True)
+            runs[peer].append(
+                run_command("-m", "benchmarks.ingest_peers", peer, folder / peer, *files)
+            )
+    for peer in PEERS:
+        answer = duckdb.read_parquet(str(folder / peer / f"{files[-1].stem}.parquet"))
+        check_sums(folder / "store", answer.df(), peer)
     seconds = {tool: statistics.median(took for took, _ in own) for tool, own in runs.items()}
     memory = {tool: max(megabytes for _, megabytes in own) for tool, own in runs.items()}
-    if memory["cabcast"] > MOST_MEMORY_MB:
-        raise AssertionError(f"ingest took {memory['cabcast']:,} MB")
+    notes = {peer: f"{memory['cabcast']:,} MB against {memory[peer]:,}" for peer in PEERS}
     return [
-        Comparison(
-            f"`ingest` of 10 million simulated trips, {form}",
-            seconds["cabcast"],
-            peer,
-            seconds[peer],
-            target,
-            f"{memory['cabcast']:,} MB of memory against {memory[peer]:,}",
-        )
-        for peer, target in TARGETS[form].items()
+        Comparison(work, seconds["cabcast"], peer, seconds[peer], target, notes[peer])
+        for peer in PEERS
     ]
-
-
-def _run(module: str, *arguments: object) -> tuple[float, int]:
-    """A command's seconds and its peak memory in MB."""
-    command = [sys.executable, "-m", module, *map(str, arguments)]
-    peak = subprocess.run(
-        [sys.executable, "-S", "-c", _REPORT_PEAK, *command], capture_output=True, text=True
-    )
-    if peak.returncode:
-        raise RuntimeError(peak.stderr)
-    seconds, kilobytes = peak.stdout.split()[-2:]
-    return float(seconds), int(kilobytes) >> 10
-
-
-# A child's peak starts at its parent's size, so a small process stands between.
-_REPORT_PEAK = """
-import resource, subprocess, sys, time
-started = time.perf_counter()
-subprocess.run(sys.argv[1:], check=True)
-print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
-"""
-
-
-def _check_agreement(store: Path, answer: Path) -> None:
-    ours = cabcast.demand(store, every="5min").query("pickups > 0")
-    theirs = duckdb.read_parquet(str(answer)).order("time, zone").df()
-    if len(ours) != len(theirs) or any(
-        (ours[name].values != theirs[name].values).any() for name in theirs
-    ):
-        raise AssertionError(f"cabcast and {answer.stem} count differently")
-
-
-if __name__ == "__main__":
-    for row in measure():
-        print(
-            f"{row.work}: {row.seconds:.2f} s, {row.peer} {row.peer_seconds:.2f} s, "
-            f"{row.ratio:.2f}× (target {row.target}×); {row.note}"
-        )

@@ -18,7 +18,7 @@ import pandas as pd
 
 import cabcast
 from benchmarks.comparison import Comparison, run_cabcast
-from benchmarks.ingest_peers import count_with_duckdb
+from benchmarks.ingest_peers import sum_with_duckdb
 from benchmarks.mlforecast_peer import validate_with_mlforecast
 from benchmarks.real_data import DATA
 from benchmarks.simulated_trips import write_trips
@@ -57,7 +57,7 @@ def measure() -> list[Comparison]:
             ingest + validate,
             "DuckDB, then mlforecast, in one process",
             peer_ingest + peer_validate,
-            2,
+            3,
             f"Ingest {ingest:.0f} s against {peer_ingest:.0f}; MAE {mae:.0f} against "
             f"{peer_mae:.0f}; the counts came back exactly",
         )
@@ -77,7 +77,7 @@ def _ingest_years(counts: pd.DataFrame, folder: Path, store: Path) -> tuple[floa
         _cache(files.values())
         started = time.perf_counter()
         for month, trips in files.items():
-            count_with_duckdb(str(trips), month, str(folder / f"duckdb-{month}.parquet"))
+            sum_with_duckdb(trips, folder / f"duckdb-{month}.parquet")
         theirs += time.perf_counter() - started
         for trips in files.values():
             trips.unlink()

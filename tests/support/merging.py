@@ -1,10 +1,13 @@
 """Runs the merge job on one source, with no store."""
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 
 from cabcast.core.errors import CabcastError
+from cabcast.core.packing import join_packed
+from cabcast.core.trips import Measures
 from cabcast.engine import LocalEngine
 from cabcast.filesystem import locate
 from cabcast.ingestion.merge.job import merge
@@ -21,7 +24,15 @@ def count(path, *, service=None, timezone=None, shapes=None, split_bytes=None, *
     (result,) = merge([plan], engine, shapes and str(shapes))
     if isinstance(result, CabcastError):
         raise result
-    return result
+    return list_zones(result.unpack())
+
+
+def list_zones(counted):
+    """With each zone's counts, which a summed source keeps packed."""
+    if not counted.sums:
+        return counted
+    days = [day for month in counted.sums.months.values() for day in month]
+    return replace(counted, counts=join_packed(days, Measures).counts.drop_unused_zones())
 
 
 def list_cells(counted, unit="m"):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from cabcast.core.zone_ids import sort_zones
 
 NO_ZONE = -1
-# A dense grid is the quickest way to add up, as long as it is not much larger than the rows.
+# A dense grid is quicker than a sort, as long as it is not much larger than the rows.
 _DENSE_CELLS_PER_ROW = 8
 
 
@@ -28,9 +29,9 @@ class Columns:
         return {name: array for name, array in vars(self).items() if name != "zones"}
 
     def select(self, rows: np.ndarray | slice) -> Self:
-        if isinstance(rows, np.ndarray) and rows.dtype == bool:
-            rows = np.flatnonzero(rows)
-        chosen: dict[str, Any] = {name: array[rows] for name, array in self.arrays.items()}
+        """The result may share memory with these rows."""
+        rows = _simplify(rows)
+        chosen: dict[str, Any] = {name: _take(array, rows) for name, array in self.arrays.items()}
         return replace(self, **chosen)
 
     def recode(self, zones: tuple[str, ...]) -> Self:
@@ -64,29 +65,63 @@ def concatenate(parts: Sequence[Rows]) -> Rows:
     """The rows of one or more parts, in order."""
     if len(parts) == 1:
         return parts[0]
-    zones = sort_zones(zone for part in parts for zone in part.zones)
-    arrays = [part.recode(zones).arrays for part in parts]
-    joined = {name: np.concatenate([each[name] for each in arrays]) for name in arrays[0]}
+    zones = sort_zones(chain.from_iterable({part.zones for part in parts}))
+    arrays = [part.recode(zones).arrays for part in [p for p in parts if len(p)] or parts]
+    joined = {name: _join([each[name] for each in arrays]) for name in arrays[0]}
     return type(parts[0])(zones=zones, **joined)
 
 
-def sum_by_key(keys: np.ndarray, *columns: np.ndarray) -> list[np.ndarray]:
-    """The distinct keys in order, and then for each column the sum of each key's values."""
-    if not len(keys):
-        return [keys, *(column.astype(np.int64) for column in columns)]
-    if keys.max() * len(columns) <= _DENSE_CELLS_PER_ROW * len(keys):
-        distinct = np.flatnonzero(np.bincount(keys))
-        sums = (np.bincount(keys, column)[distinct].astype(np.int64) for column in columns)
-        return [distinct, *sums]
-    bits = len(keys).bit_length()
-    if int(keys.max()).bit_length() + bits < 63:
-        # Sorting keys that carry their row's number is several times quicker than argsort.
-        keys = np.sort(keys.astype(np.int64) << bits | np.arange(len(keys)))
-        order = keys & (1 << bits) - 1
-        keys >>= bits
-    else:
-        order = keys.argsort()
-        keys = keys.take(order)
-    lasts = np.flatnonzero(np.append(keys[1:] != keys[:-1], True))
-    totals = (column.take(order).cumsum(dtype=np.int64).take(lasts) for column in columns)
-    return [keys.take(lasts), *(np.diff(total, prepend=0) for total in totals)]
+def repeat_value(value: np.generic | np.ndarray, length: int) -> np.ndarray:
+    """A read-only column that takes no memory, and stays so when rows are selected or joined."""
+    return np.broadcast_to(value, length)
+
+
+def is_repeated(array: np.ndarray) -> bool:
+    return array.strides == (0,) and len(array) > 0
+
+
+def _simplify(rows: np.ndarray | slice) -> np.ndarray | slice:
+    """Consecutive rows as a slice, which needs no copy."""
+    if isinstance(rows, slice):
+        return rows
+    if rows.dtype == bool:
+        if rows.all():
+            return slice(None)
+        rows = np.flatnonzero(rows)
+    is_run = len(rows) and rows[0] >= 0 and rows[-1] - rows[0] == len(rows) - 1
+    return slice(rows[0], rows[-1] + 1) if is_run and np.all(rows[1:] > rows[:-1]) else rows
+
+
+def _take(array: np.ndarray, rows: np.ndarray | slice) -> np.ndarray:
+    if isinstance(rows, slice):
+        return array[rows]
+    return repeat_value(array[0], len(rows)) if is_repeated(array) else array.take(rows)
+
+
+def _join(arrays: list[np.ndarray]) -> np.ndarray:
+    if all(is_repeated(array) and array[0] == arrays[0][0] for array in arrays):
+        return repeat_value(arrays[0][0], sum(map(len, arrays)))
+    return np.concatenate(arrays) if arrays[1:] else arrays[0]
+
+
+def number_keys(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct keys in order, and each key's place among them. As np.unique, but quicker."""
+    size = int(keys.max(initial=0)) + 1
+    if size <= _DENSE_CELLS_PER_ROW * len(keys):
+        is_used = np.zeros(size, bool)
+        is_used[keys] = True
+        distinct, places = np.flatnonzero(is_used), np.empty(size, np.intp)
+        places[distinct] = np.arange(len(distinct))
+        return distinct, places.take(keys)
+    order = keys.argsort()
+    ordered, places = keys.take(order), np.empty(len(keys), np.intp)
+    is_first = np.diff(ordered, prepend=-1) != 0
+    places[order] = is_first.cumsum() - 1
+    return ordered[is_first], places
+
+
+def add_at(places: np.ndarray, values: np.ndarray | int, size: int) -> np.ndarray:
+    """The sum of the whole numbers at each place."""
+    sums = np.zeros(size, np.int64)
+    np.add.at(sums, places, np.asarray(values, np.int64))
+    return sums

@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from itertools import pairwise
+from typing import Any, Self
 
 import numpy as np
+import xxhash
 
-from cabcast.core.columns import Columns, concatenate, sum_by_key
+from cabcast.core.clock import DAY_SECONDS
+from cabcast.core.columns import Columns, add_at, concatenate, number_keys
 
 BLANK = -1  # in place of a count that is not known
 
@@ -22,12 +25,38 @@ class Cells(Columns):
         if not len(self):
             return self
         values = self.arrays
-        steps = values.pop("times") // step_seconds
-        first, width = steps.min(), len(self.zones)
-        keys = (steps - first) * width + values.pop("zone_codes")
-        cells, *sums = sum_by_key(keys, *values.values())
-        steps, codes = np.divmod(cells, width)
-        return type(self)(self.zones, codes.astype(np.int32), (steps + first) * step_seconds, *sums)
+        cells, places = number_cells(
+            self.zones, values.pop("zone_codes"), values.pop("times"), step_seconds
+        )
+        sums: dict[str, Any] = {
+            name: add_at(places, column, len(cells)) for name, column in values.items()
+        }
+        return replace(self, zone_codes=cells.zone_codes, times=cells.times, **sums)
+
+    def split_days(self) -> dict[int, Self]:
+        """The rows, which are in order of time, by their day since 1970."""
+        days = self.times // DAY_SECONDS
+        edges = [0, *(np.flatnonzero(days[1:] != days[:-1]) + 1).tolist(), len(self)]
+        return {
+            int(days[start]): self.select(slice(start, stop)) for start, stop in pairwise(edges)
+        }
+
+
+def number_cells(
+    zones: tuple[str, ...], zone_codes: np.ndarray, times: np.ndarray, step_seconds: int
+) -> tuple[Cells, np.ndarray]:
+    """The distinct cells of some rows, in order, and each row's place among them."""
+    steps, width = times // step_seconds, len(zones)
+    first = steps.min()
+    steps -= first
+    # Only the steps in use get a row of the grid, so a few stray times do not make it large.
+    used_steps, keys = number_keys(steps)
+    keys *= width
+    keys += zone_codes
+    used, places = number_keys(keys)
+    rows = used // width
+    starts = (used_steps + first) * step_seconds
+    return Cells(zones, (used - rows * width).astype(np.int32), starts.take(rows)), places
 
 
 @dataclass(frozen=True)
@@ -39,6 +68,12 @@ class Counts(Cells):
         return replace(self, zone_codes=np.zeros_like(self.zone_codes), zones=("",)).sum_by(
             step_seconds
         )
+
+    def take_checksum(self) -> str:
+        digest = xxhash.xxh3_64(repr(self.zones).encode())
+        for column in (self.times, self.zone_codes, self.pickups):
+            digest.update(np.ascontiguousarray(column).data)
+        return digest.hexdigest()
 
     def to_grid(self, start: int, steps: int, step_seconds: int) -> np.ndarray:
         """Pickups as steps × zones, zero where there is no row."""

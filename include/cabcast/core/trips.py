@@ -1,19 +1,21 @@
 """Single trips, and what they add up to."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from cabcast.core.clock import HOUR_SECONDS, SLOT_SECONDS
-from cabcast.core.columns import NO_ZONE, Columns, concatenate, sum_by_key
-from cabcast.core.counts import Cells, Counts
+from cabcast.core.columns import NO_ZONE, Columns, add_at, number_keys
+from cabcast.core.counts import Cells, Counts, number_cells
 
 NO_TIME = np.iinfo(np.int64).min  # numpy's NaT
 LONGEST_TRIP_SECONDS = 3 * HOUR_SECONDS
 # Whole numbers add up to the same in any order, and so on any engine.
 MILLS = 1000
+_MOST_REVENUE = 1e12  # of a trip, so that no sum overflows
+_LOG_MILLS = np.rint(np.log(np.arange(LONGEST_TRIP_SECONDS + 1).clip(1)) * MILLS).astype(np.int64)
 
 PICKUPS, DROPOFFS, REVENUE, CAB_HOURS = MEASURES = ("pickups", "dropoffs", "revenue", "cab-hours")
 
@@ -70,12 +72,15 @@ class Routes(Columns):
 
     def sum_pairs(self) -> Self:
         width = max(1, len(self.zones))
-        pairs, *sums = sum_by_key(
-            self.zone_codes.astype(np.int64) * width + self.dropoff_codes,
-            *(self.trips, self.timed_trips, self.log_seconds_mills),
+        pairs, places = number_keys(self.zone_codes.astype(np.int64) * width + self.dropoff_codes)
+        origins = pairs // width
+        columns = self.trips, self.timed_trips, self.log_seconds_mills
+        return type(self)(
+            self.zones,
+            origins.astype(np.int32),
+            (pairs - origins * width).astype(np.int32),
+            *(add_at(places, column, len(pairs)) for column in columns),
         )
-        origins, destinations = np.array(np.divmod(pairs, width), np.int32)
-        return type(self)(self.zones, origins, destinations, *sums)
 
 
 @dataclass(frozen=True)
@@ -84,31 +89,35 @@ class TripSums:
     routes: Routes
 
 
+@dataclass(frozen=True)
+class SummedMonths:
+    """A load's sums. Each month's are read only when they are needed."""
+
+    months: Mapping[str, Callable[[], Measures]]
+    routes: Routes
+
+
 def sum_trips(trips: Trips) -> TripSums:
     """By five minutes. A trip of unknown duration is dropped off in the step of its pickup."""
     seconds = np.maximum(trips.durations, 0)
-    ended = np.flatnonzero(trips.dropoff_codes != NO_ZONE)
-    destinations, timed = trips.dropoff_codes.take(ended), seconds.take(ended)
-    is_pickup = np.arange(len(trips) + len(ended)) < len(trips)
-    mills = np.rint(np.nan_to_num(trips.revenue).clip(0, 1e12) * MILLS).astype(np.int64)
-    measures = Measures(
+    is_ended = trips.dropoff_codes != NO_ZONE
+    ended = slice(None) if is_ended.all() else np.flatnonzero(is_ended)
+    destinations, timed = trips.dropoff_codes[ended], seconds[ended]
+    cells, places = number_cells(
         trips.zones,
         np.concatenate([trips.zone_codes, destinations]),
-        np.concatenate([trips.times, trips.times.take(ended) + timed]),
-        is_pickup,
-        ~is_pickup,
-        *(np.pad(column, (0, len(ended))) for column in (mills, seconds)),
+        np.concatenate([trips.times, trips.times[ended] + timed]),
+        SLOT_SECONDS,
     )
-    logs = np.rint(np.log(np.maximum(timed, 1)) * MILLS).astype(np.int64)
-    origins, once = trips.zone_codes.take(ended), np.ones(len(ended), bool)
-    routes = Routes(trips.zones, origins, destinations, once, timed > 0, logs)
-    return TripSums(measures.sum_by(SLOT_SECONDS), routes.sum_pairs())
-
-
-def add_sums(parts: Sequence[TripSums]) -> TripSums:
-    if len(parts) == 1:
-        return parts[0]
-    return TripSums(
-        concatenate([part.measures for part in parts]).sum_by(SLOT_SECONDS),
-        concatenate([part.routes for part in parts]).sum_pairs(),
+    starts, ends = places[: len(trips)], places[len(trips) :]
+    mills = np.rint(np.fmax(trips.revenue, 0).clip(max=_MOST_REVENUE) * MILLS)
+    measures = Measures(
+        **vars(cells),
+        pickups=add_at(starts, 1, len(cells)),
+        dropoffs=add_at(ends, 1, len(cells)),
+        revenue_mills=add_at(starts, mills, len(cells)),
+        cab_seconds=add_at(starts, seconds, len(cells)),
     )
+    once, logs = np.ones(len(timed), np.int64), _LOG_MILLS.take(timed)
+    routes = Routes(trips.zones, trips.zone_codes[ended], destinations, once, timed > 0, logs)
+    return TripSums(measures, routes.sum_pairs())

@@ -65,7 +65,7 @@ class Admission:
             )
         entry.loads_made = load.number
         self.batch.add(load.number)
-        for twins in find_lookalikes(arrival.facts.zones, writer.zones):
+        for twins in find_lookalikes(arrival.zones, writer.zones):
             log.warning(
                 "%s: the zones %s look alike, and are kept apart. If a spreadsheet has made them "
                 "of one id, correct the file and ingest it again.",
@@ -77,7 +77,7 @@ class Admission:
                 "has its id. To have each trip counted once, give the log in smaller files.",
                 *(load.source, f"{MAX_KEYED_ROWS:,}"),
             )
-        writer.zones = sort_zones([*writer.zones, *arrival.facts.zones])
+        writer.zones = sort_zones([*writer.zones, *arrival.zones])
         return self._receive(arrival, plan, counted, outcome)
 
     def _enter(self, arrival: Arrival) -> Outcome | None:

@@ -1,8 +1,10 @@
 """A newly counted source, as the load that the store will know it by."""
 
 import datetime as dt
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import xxhash
@@ -10,10 +12,11 @@ import xxhash
 from cabcast.core.clock import DAY_SECONDS, SLOT_SECONDS, span_month
 from cabcast.core.columns import Rows
 from cabcast.core.counts import Counts
-from cabcast.core.trips import TripSums
+from cabcast.core.packing import PackedRows, join_packed
+from cabcast.core.trips import Measures, SummedMonths
 from cabcast.core.zone_ids import CITYWIDE, sort_zones
 from cabcast.ingestion.merge.plan import SourcePlan
-from cabcast.ingestion.merge.result import MergeResult, TripLog
+from cabcast.ingestion.merge.result import DepotTrips, MergeResult, TripLog
 from cabcast.ingestion.staging import name_source
 from cabcast.ingestion.strays import find_stray_days
 from cabcast.sources.zones.spelling import unify_case
@@ -30,9 +33,11 @@ class Arrival:
 
     load: Load
     options: ReadOptions
-    facts: Counts
+    zones: tuple[str, ...]  # those with counts
+    facts: Counts  # of a summed source, the whole city's
     log: TripLog | None
-    sums: TripSums | None
+    trips: DepotTrips | None  # those of the log that count
+    sums: SummedMonths | None
     blanks: Counts | None
     is_step_evident: bool
 
@@ -45,7 +50,7 @@ class Arrival:
     def kind(self) -> FeedKind:
         if not self.load.is_count_table:
             return "trips"
-        return "citywide counts" if self.facts.zones == (CITYWIDE,) else "counts"
+        return "citywide counts" if self.zones == (CITYWIDE,) else "counts"
 
 
 def prepare_arrival(
@@ -79,26 +84,44 @@ def prepare_arrival(
         number=number,
     )
 
-    known = [*known_zones, *unify_case(facts.zones, known_zones)]
+    zones = unify_case((counted.sums or facts).zones, known_zones)
+    known = [*known_zones, *zones]
 
     def respell(rows: Rows) -> Rows:
         return rows.rename_zones(unify_case(rows.zones, known))
 
-    log, sums = counted.log, counted.sums
-    if log:
-        kept = spans.contain(spans.round_to_days(covered), log.trips.times)
-        log = replace(
-            log, trips=respell(log.trips.select(kept)), depot_numbers=log.depot_numbers[kept]
-        )
-    if sums and not plan.is_tlc:
-        sums = TripSums(respell(sums.measures), respell(sums.routes))
-    if sums and set_aside.get(STRAY):
-        kept = spans.contain(spans.round_to_days(covered), sums.measures.times)
-        sums = replace(sums, measures=sums.measures.select(kept))
-    if sort_zones(unify_case(facts.zones, known)) != facts.zones:
+    def read_month(days: list[PackedRows]) -> Measures:
+        measures = respell(join_packed(days, Measures))
+        if not set_aside.get(STRAY):
+            return measures
+        return measures.select(spans.contain(spans.round_to_days(covered), measures.times))
+
+    trips, sums = None, None
+    if counted.log:
+        trips = counted.log.unpack()
+        trips = respell(trips.select(spans.contain(spans.round_to_days(covered), trips.times)))
+    if counted.sums:
+        # The last month takes the drop-offs that follow its end.
+        held = spans.list_months(covered)
+        months: dict[str, list[PackedRows]] = defaultdict(list)
+        for name, packed in counted.sums.months.items():
+            months[min(name, held[-1])] += packed
+        readers = {name: partial(read_month, months[name]) for name in held if name in months}
+        sums = SummedMonths(readers, respell(counted.sums.routes))
+    elif sort_zones(zones) != facts.zones:
         facts = respell(facts).sum_by(SLOT_SECONDS)
     blanks = respell(counted.blanks) if counted.blanks else None
-    return Arrival(load, plan.options, facts, log, sums, blanks, counted.is_step_evident)
+    return Arrival(
+        load,
+        plan.options,
+        sort_zones(zones),
+        facts,
+        counted.log,
+        trips,
+        sums,
+        blanks,
+        counted.is_step_evident,
+    )
 
 
 def describe_reading(options: ReadOptions) -> str:
@@ -128,9 +151,6 @@ def _drop_strays(facts: Counts, is_count_table: bool) -> tuple[Counts, np.ndarra
 
 def _digest(counted: MergeResult) -> str:
     """Equal for the same counts in any format, order or compression."""
-    counts = counted.counts
-    digest = xxhash.xxh3_64(repr((counts.zones, counted.earliest, counted.latest)).encode())
-    digest.update(repr((counted.rows_read, counted.step_seconds)).encode())
-    for column in (counts.times, counts.zone_codes, counts.pickups):
-        digest.update(np.ascontiguousarray(column).data)
-    return digest.hexdigest()
+    checksum = counted.sums.checksum if counted.sums else counted.counts.take_checksum()
+    extent = counted.earliest, counted.latest, counted.rows_read, counted.step_seconds
+    return xxhash.xxh3_64_hexdigest(repr((checksum, extent)).encode())

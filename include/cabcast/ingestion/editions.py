@@ -52,7 +52,10 @@ def enter_summed(
                 f"the {old.rows_counted:,} that it would replace, so it may be cut short. If it "
                 "is right, use --replace."
             )
-    known = sum(_count_shared(writer.read_summed(old, old.spans), new.facts) for old in editions)
+    known = sum(
+        _count_shared(writer.read_summed(old, old.spans), new.sums.months[str(old.month)]().counts)
+        for old in editions
+    )
     writer.remove(editions)
     withdrawn = make_way(writer, new, on_overlap) + sum(old.rows_counted for old in editions)
     writer.add_summed(load, new.sums)

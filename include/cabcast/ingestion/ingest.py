@@ -14,7 +14,7 @@ from cabcast.ingestion.admission import Admission
 from cabcast.ingestion.arrival import describe_reading
 from cabcast.ingestion.discovery import Input, Source, find_sources
 from cabcast.ingestion.merge.plan import SourcePlan
-from cabcast.ingestion.merge.result import MergeResult
+from cabcast.ingestion.merge.result import PackedResult
 from cabcast.ingestion.places import ShapeFinder
 from cabcast.ingestion.reading import (
     Content,
@@ -140,7 +140,7 @@ class _Ingestion:
             for source, options in shares
         ]
 
-    def _count(self) -> list[MergeResult]:
+    def _count(self) -> list[PackedResult]:
         outlines = self.store.read(self._choose_outlines)
         weather, holidays = self.store.read(self._gather_conditions)
         results = count_sources(
@@ -148,7 +148,7 @@ class _Ingestion:
         )
         self._refusals += [str(result) for result in results if isinstance(result, CabcastError)]
         self._raise_refusals()
-        return [result for result in results if isinstance(result, MergeResult)]
+        return [result for result in results if isinstance(result, PackedResult)]
 
     def _choose_outlines(self, snapshot: Snapshot) -> list[bytes | None]:
         """Each source's shapes. Those that came with it serve as the stored ones do."""
@@ -182,7 +182,7 @@ class _Ingestion:
                 )
             )
 
-    def _store_demand(self, change: Change, results: list[MergeResult]) -> None:
+    def _store_demand(self, change: Change, results: list[PackedResult]) -> None:
         admissions = {
             service: Admission(FactWriter(change, service), self.on_overlap, self.last_day)
             for service in dict.fromkeys(plan.service for _, plan in self.planned)
@@ -193,7 +193,8 @@ class _Ingestion:
             admission.batch.update(load.number for load in found if load)
         sides = {c.source.name: c.side.columns.values() for c in self._contents if c.side}
         for (source, plan), counted in zip(self.planned, results, strict=True):
-            receipt = admissions[plan.service].admit(source, plan, counted)
+            receipt = admissions[plan.service].admit(source, plan, counted.unpack())
+            admissions[plan.service].writer.release_idle_months()
             left_out = tuple(c for c in receipt.left_out if c not in sides.get(source.name, ()))
             self._receipts.append(replace(receipt, left_out=left_out))
         for admission in admissions.values():

@@ -58,15 +58,14 @@ class Revision:
         again = again.fill(arrived_by=np.minimum(again.arrived_by, old.arrived_by))
         runs_on = is_same & (old.last_loads == feed.last_load) & (old.feeds == feed.number)
 
-        records = self.records.fill(
-            last_loads=self.records.last_loads, arrived_by=self.records.arrived_by
-        )
-        records.last_loads[places[runs_on]] = self.load.number
-        records.arrived_by[places[runs_on]] = again.arrived_by[runs_on]
-        self.records = records
+        last_loads, arrived_by = self.records.last_loads.copy(), self.records.arrived_by.copy()
+        last_loads[places[runs_on]] = self.load.number
+        arrived_by[places[runs_on]] = again.arrived_by[runs_on]
+        self.records = replace(self.records, last_loads=last_loads, arrived_by=arrived_by)
         # Each month settles its own keys, so a trip that leaves one is withdrawn from it.
-        months = [rows.times.view("M8[s]").astype("M8[M]") for rows in (old, again)]
-        ended = np.r_[np.flatnonzero(withdrawn), places[months[0] != months[1]]]
+        moved = np.flatnonzero(old.times != again.times)
+        months = [rows.times[moved].view("M8[s]").astype("M8[M]") for rows in (old, again)]
+        ended = np.r_[np.flatnonzero(withdrawn), places[moved[months[0] != months[1]]]]
         added = [again.select(~runs_on), new.select(partners < 0)]
         self._writer.touch([*held, *spans.span_days(old.times // DAY_SECONDS)])
         self.write(ended, places[~runs_on], added)
@@ -87,7 +86,10 @@ class Revision:
         added: Sequence[Records] = (NO_RECORDS,),
     ) -> None:
         """Withdraws the records at `ended`, and puts `added` in place of those at `outdated`."""
-        number, records = self.load.number, self.records.fill(is_current=self.records.is_current)
+        number, records = (
+            self.load.number,
+            replace(self.records, is_current=self.records.is_current.copy()),
+        )
         marks = records.select(ended).fill(is_withdrawn=True, first_loads=number, last_loads=number)
         records.is_current[ended if outdated is None else np.r_[ended, outdated]] = False
         self.records = concatenate([records, marks, *added])
@@ -104,8 +106,10 @@ class Revision:
 
 def _inherit(new: Records, old: Records) -> Records:
     """What a row leaves blank stays as it was."""
+    blanks = {name: getattr(new, name) == blank for name, blank in _BLANKS.items()}
     kept = {
-        name: np.where(getattr(new, name) == blank, getattr(old, name), getattr(new, name))
-        for name, blank in _BLANKS.items()
+        name: np.where(is_blank, getattr(old, name), getattr(new, name))
+        for name, is_blank in (blanks | {"revenue": np.isnan(new.revenue)}).items()
+        if is_blank.any()
     }
-    return new.fill(**kept, revenue=np.where(np.isnan(new.revenue), old.revenue, new.revenue))
+    return new.fill(**kept)

@@ -13,7 +13,7 @@ from cabcast.filesystem import Location
 from cabcast.ingestion.discovery import Source
 from cabcast.ingestion.merge.job import merge
 from cabcast.ingestion.merge.plan import FilePlan, SourcePlan
-from cabcast.ingestion.merge.result import MergeResult
+from cabcast.ingestion.merge.result import PackedResult
 from cabcast.sources.trips.tlc import tell_service
 from cabcast.store import paths
 
@@ -35,7 +35,7 @@ def count_sources(
     engine: Engine,
     weather: Weather,
     holidays: Holidays,
-) -> list[MergeResult | CabcastError]:
+) -> list[PackedResult | CabcastError]:
     """`outlines` has the shapes of each source."""
     sizes = [sum(file.size for file in source.originals) for source, _ in planned]
     with engine.scratch() as scratch:
@@ -45,7 +45,7 @@ def count_sources(
         for place, bytes_so_far in enumerate(itertools.accumulate(sizes)):
             batch = bytes_so_far // (_SPLITS_PER_JOB * engine.split_bytes)
             jobs.setdefault((batch, outlines[place]), []).append(place)
-        results: dict[int, MergeResult | CabcastError] = {}
+        results: dict[int, PackedResult | CabcastError] = {}
         for number, ((_, drawn), places) in enumerate(jobs.items()):
             shapes = scratch / f"shapes-{number}.geojson"
             if drawn:

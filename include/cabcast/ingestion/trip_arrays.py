@@ -40,10 +40,10 @@ def read_trips(
     for plan, result in zip(plans, results, strict=True):
         if isinstance(result, CabcastError):
             raise result
-        if result.log is None:
+        if (log := result.unpack().log) is None:
             raise CabcastError(
                 f"{plan.name} is a count table. Give a log with a row for each trip."
             )
-        logs.append(result.log.trips)
+        logs.append(log.unpack())
     trips = concatenate(logs)
     return trips.select(trips.times.argsort(kind="stable"))

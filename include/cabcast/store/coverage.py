@@ -27,7 +27,7 @@ _THIN_SHARE = 0.05
 
 
 def update_coverage(
-    entry: Service, touched: list[Span], read_month: Callable[[str], Counts]
+    entry: Service, touched: list[Span], read_totals: Callable[[str], Counts]
 ) -> None:
     """Only the days near those `touched` are judged again, so a load's work has a bound."""
     seen = spans.unite(entry.list_seen())
@@ -41,7 +41,7 @@ def update_coverage(
     entry.covered = spans.span_days(np.r_[days, find_closed_weekdays(days), seasons])
     logged = np.setdiff1d(days, spans.list_days([*months, *entry.steps.get(DAY_SECONDS, [])]))
     judged = spans.round_to_days(touched, _OPEN_DAYS)
-    unseen = _find_unseen(seen, entry.covered, _Profiles(logged, judged, read_month))
+    unseen = _find_unseen(seen, entry.covered, _Profiles(logged, judged, read_totals))
     entry.unseen = spans.unite([*spans.subtract(entry.unseen, judged), *unseen])
     for feed in entry.feeds:
         feed.seen = _close_lulls(feed.seen, entry.unseen)
@@ -80,11 +80,11 @@ class _Profiles:
     """The city's pickups in each five minutes of the days that logs cover."""
 
     def __init__(
-        self, days: np.ndarray, judged: list[Span], read_month: Callable[[str], Counts]
+        self, days: np.ndarray, judged: list[Span], read_totals: Callable[[str], Counts]
     ) -> None:
         self.judged_days = set(days[spans.contain(judged, days * DAY_SECONDS)].tolist())
         self._days = days
-        self._total_month = cache(lambda month: read_month(month).sum_zones(SLOT_SECONDS))
+        self._total_month = cache(read_totals)
         self._read_day = cache(self._read_slots)
         self._find_usual = cache(self._average_nearby)
 

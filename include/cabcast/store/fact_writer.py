@@ -1,24 +1,31 @@
 """One service's loads and their rows while a change edits them."""
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import msgspec
 import numpy as np
 
-from cabcast.core.clock import DAY_SECONDS, span_month
+from cabcast.core.clock import DAY_SECONDS, SLOT_SECONDS, span_month
 from cabcast.core.columns import concatenate
 from cabcast.core.counts import NO_COUNTS, Counts, concatenate_counts
 from cabcast.core.errors import CabcastError
 from cabcast.core.limits import MAX_SPAN_YEARS, MAX_ZONES
-from cabcast.core.trips import TripSums
+from cabcast.core.trips import Measures, SummedMonths
+from cabcast.engine.local import count_cores
 from cabcast.store import paths, spans
 from cabcast.store.catalog import Load, Service, Span
 from cabcast.store.coverage import update_coverage
 from cabcast.store.facts import pack_days, unpack_days
 from cabcast.store.journal import Journal
-from cabcast.store.months import Month
+from cabcast.store.months import Month, PackedMonth
 from cabcast.store.records import NO_RECORDS, Records, take_out
 from cabcast.store.snapshot import Change
+
+_MOST_IDLE_ROWS = 1 << 20
+_MOST_MONTHS_AT_ONCE = 4
+_Reader = Callable[[], Measures]
 
 
 class FactWriter:
@@ -33,11 +40,18 @@ class FactWriter:
         self.zones = self._days.zones
         self._change = change
         self._months: dict[str, Month] = {}
+        self._opened: set[str] = set()  # since the last release
+        self._waiting: dict[str, dict[str, _Reader]] = defaultdict(dict)  # by month and load
         self._touched: list[Span] = []
+        self._unsaved: set[str] = set()
+        self._saved_days: dict[str, Counts] = {}
+        self._totals: dict[str, Counts] = {}
 
     def touch(self, changed: Iterable[Span]) -> None:
         """Marks time whose sums and coverage must be worked out again."""
-        self._touched = spans.round_to_days([*self._touched, *changed])
+        days = spans.round_to_days(changed)
+        self._touched = spans.unite([*self._touched, *days])
+        self._unsaved.update(spans.list_months(days))
 
     def read_records(self, window: Sequence[Span]) -> Records:
         """All records of the months that the window touches."""
@@ -54,16 +68,12 @@ class FactWriter:
         months = self._open(window)
         return concatenate_counts([m.facts[load.id] for m in months if load.id in m.facts])
 
-    def add_summed(self, load: Load, sums: TripSums) -> None:
+    def add_summed(self, load: Load, sums: SummedMonths) -> None:
         self.journal.add(load)
         self.touch(load.spans)
-        months = self._open(load.spans)
-        for month in months:
-            # The last month takes the drop-offs that follow its end.
-            edges = np.searchsorted(sums.measures.times, month.span)
-            rows = sums.measures.select(slice(edges[0], None if month is months[-1] else edges[1]))
-            month.facts[load.id], month.measures[load.id] = rows.counts, rows
-        months[-1].routes[load.id] = sums.routes
+        for name, read in sums.months.items():
+            self._waiting[name][load.id] = read
+        self._get_month(max(sums.months)).routes[load.id] = sums.routes
 
     def cut_summed(self, load: Load, cut: Sequence[Span]) -> None:
         """Takes some time out of a summed load."""
@@ -105,23 +115,47 @@ class FactWriter:
             if not (own or feed.seen or keep_feeds):
                 self.entry.feeds.remove(feed)
 
+    def release_idle_months(self) -> None:
+        """Between loads: writes and forgets the months that the last did not need, if large."""
+        idle = [name for name in self._months if name not in self._opened]
+        if sum(self._months[name].count_held_rows() for name in idle) > _MOST_IDLE_ROWS:
+            self._save_months(idle)
+        self._opened.clear()
+
     def save(self) -> None:
         self.journal.save(self._change)
         if not self._touched:
             return
-        months = self._open(self._touched)
-        for month in months:
-            month.save()
-        kept = self._days.select(~spans.contain([m.span for m in months], self._days.times))
-        fresh = [month.join_facts().sum_by(DAY_SECONDS) for month in months]
-        days = concatenate_counts([kept, *fresh]).drop_unused_zones().sum_by(DAY_SECONDS)
+        self._save_months([*self._months, *self._unsaved])
+        saved = sorted(map(span_month, self._saved_days))
+        kept = self._days.select(~spans.contain(saved, self._days.times))
+        days = concatenate_counts([kept, *self._saved_days.values()])
+        days = days.drop_unused_zones().sum_by(DAY_SECONDS)
         self._check_size(days)
-        update_coverage(
-            self.entry, self._touched, lambda name: self._open([span_month(name)])[0].join_facts()
-        )
+        update_coverage(self.entry, self._touched, self._read_totals)
         self._change.drop(paths.daily(self.service))
         if self.entry.covered:
             self._change.put(paths.daily(self.service), pack_days(days))
+
+    def _save_months(self, names: Sequence[str]) -> None:
+        changed = sorted(self._unsaved.intersection(names))
+        with ThreadPoolExecutor(min(count_cores(), _MOST_MONTHS_AT_ONCE)) as pool:
+            for name, month in zip(changed, pool.map(self._pack_month, changed), strict=True):
+                month.save(self._change, self.entry)
+                self._saved_days[name], self._totals[name] = month.days, month.totals
+        self._unsaved.difference_update(changed)
+        for name in names:
+            self._months.pop(name, None)
+
+    def _pack_month(self, name: str) -> PackedMonth:
+        month = self._fill_month(name)
+        del self._months[name]
+        return month.pack()
+
+    def _read_totals(self, name: str) -> Counts:
+        if name in self._totals:
+            return self._totals[name]
+        return Month(self._change, self.service, name).join_facts().sum_zones(SLOT_SECONDS)
 
     def _check_size(self, days: Counts) -> None:
         if len(days.zones) > MAX_ZONES:
@@ -138,6 +172,15 @@ class FactWriter:
 
     def _open(self, window: Iterable[Span]) -> list[Month]:
         names = spans.list_months(window)
-        for name in set(names) - self._months.keys():
-            self._months[name] = Month(self._change, self.service, name)
-        return [self._months[name] for name in names]
+        self._opened.update(names)
+        return [self._fill_month(name) for name in names]
+
+    def _get_month(self, name: str) -> Month:
+        return self._months.setdefault(name, Month(self._change, self.service, name))
+
+    def _fill_month(self, name: str) -> Month:
+        month = self._get_month(name)
+        for load_id, read in self._waiting.pop(name, {}).items():
+            measures = read()
+            month.facts[load_id], month.measures[load_id] = measures.counts, measures
+        return month

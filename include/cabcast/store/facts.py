@@ -6,16 +6,23 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from cabcast.core.clock import DAY_SECONDS
-from cabcast.core.columns import NO_ZONE, Columns, Rows, concatenate
+from cabcast.core.columns import NO_ZONE, Columns, Rows, concatenate, is_repeated, repeat_value
 from cabcast.core.counts import Counts
 from cabcast.core.trips import NO_TIME
 from cabcast.core.zone_ids import sort_zones
 from cabcast.store.catalog import Feed
-from cabcast.tables.arrow import to_numpy
-from cabcast.tables.parquet import decode_dictionary, encode_dictionary, pack_table, unpack_table
+from cabcast.tables.arrow import open_bytes, to_numpy
+from cabcast.tables.parquet import (
+    decode_dictionary,
+    encode_dictionary,
+    find_constants,
+    pack_table,
+    repeat_cell,
+    unpack_table,
+)
 
 _BLOCK = "load"
 _NAMES = {
@@ -38,22 +45,19 @@ def pack_blocks(blocks: Mapping[str, Columns], sources: Mapping[str, str]) -> by
     """`sources` has the name that each block goes by."""
     ids = sorted(blocks)
     sizes = [len(blocks[block]) for block in ids]
-    names = sorted({sources[block] for block in ids})
-    source_codes = np.array([names.index(sources[block]) for block in ids], np.int32)
-    labels = {
-        "source": encode_dictionary(source_codes.repeat(sizes), names),
-        _BLOCK: encode_dictionary(np.arange(len(ids), dtype=np.int32).repeat(sizes), ids),
-    }
+    labels = {"source": _label([sources[n] for n in ids], sizes), _BLOCK: _label(ids, sizes)}
     return pack_table(_encode(concatenate([blocks[block] for block in ids])) | labels)
 
 
 def unpack_rows(content: bytes, kind: type[Rows]) -> Rows:
-    return _decode(unpack_table(content, _list_columns(kind)), kind)
+    return _decode(content, kind, _list_columns(kind))
 
 
 def unpack_blocks(content: bytes, kind: type[Rows]) -> dict[str, Rows]:
-    table = unpack_table(content, [*_list_columns(kind), _BLOCK])
-    rows, (codes, ids) = _decode(table, kind), decode_dictionary(table[_BLOCK])
+    rows, (codes, ids) = (
+        unpack_rows(content, kind),
+        decode_dictionary(unpack_table(content, [_BLOCK])[0]),
+    )
     return {
         block: rows.select(codes == code) if ids[1:] else rows for code, block in enumerate(ids)
     }
@@ -66,49 +70,62 @@ def pack_days(facts: Counts) -> bytes:
 
 
 def unpack_days(content: bytes) -> Counts:
-    table = unpack_table(content).rename_columns(["time", "zone", "pickups"])
-    return _decode(table, Counts).drop_unused_zones()
+    return _decode(content, Counts, ["zone", "date", "pickups"]).drop_unused_zones()
+
+
+def _label(names: list[str], sizes: list[int]) -> pa.ChunkedArray:
+    distinct = sorted(set(names))
+    cells = encode_dictionary(np.array([*map(distinct.index, names)]), distinct)
+    columns = (repeat_cell(cells[n : n + 1], size) for n, size in enumerate(sizes))
+    return pa.chunked_array([chunk for column in columns for chunk in column.chunks], cells.type)
 
 
 def _list_columns(kind: type[Columns]) -> list[str]:
     return [_NAMES.get(field.name, field.name) for field in fields(kind)[1:]]
 
 
-def _encode(rows: Columns) -> dict[str, pa.Array]:
+def _encode(rows: Columns) -> dict[str, pa.Array | pa.ChunkedArray]:
     rows = rows.drop_unused_zones()
-    columns = {}
-    for name, array in sorted(rows.arrays.items(), key=lambda item: item[0] != "times"):
-        if name.endswith("_codes"):
-            codes = pa.array(array.astype(np.int32, copy=False), mask=_mask(array == NO_ZONE))
-            column = pa.DictionaryArray.from_arrays(codes, pa.array(rows.zones, pa.string()))
-        elif name.endswith("times"):
-            column = pa.array(array * 1000, mask=_mask(array == NO_TIME)).view(pa.timestamp("ms"))
-        else:
-            column = pa.array(array, from_pandas=True)
-        columns[_NAMES.get(name, name)] = column
-    return columns
+    return {
+        _NAMES.get(name, name): repeat_cell(_encode_column(name, array[:1], rows.zones), len(array))
+        if is_repeated(array)
+        else _encode_column(name, array, rows.zones)
+        for name, array in sorted(rows.arrays.items(), key=lambda item: item[0] != "times")
+    }
+
+
+def _encode_column(name: str, array: np.ndarray, zones: tuple[str, ...]) -> pa.Array:
+    if name.endswith("_codes"):
+        codes = pa.array(array.astype(np.int32, copy=False), mask=_mask(array == NO_ZONE))
+        return pa.DictionaryArray.from_arrays(codes, pa.array(zones, pa.string()), safe=False)
+    if name.endswith("times"):
+        return pa.array(array * 1000, mask=_mask(array == NO_TIME)).view(pa.timestamp("ms"))
+    return pa.array(array, from_pandas=True)
 
 
 def _mask(is_null: np.ndarray) -> np.ndarray | None:
     return is_null if is_null.any() else None
 
 
-def _decode(table: pa.Table, kind: type[Rows]) -> Rows:
-    columns = {
-        field.name: table[name].combine_chunks()
-        for field, name in zip(fields(kind)[1:], _list_columns(kind), strict=True)
-    }
-    texts = {n: c.dictionary.to_pylist() for n, c in columns.items() if n.endswith("_codes")}
+def _decode(content: bytes, kind: type[Rows], names: list[str]) -> Rows:
+    """`names` has the column for each of the kind's arrays."""
+    parquet = pq.ParquetFile(open_bytes(content))
+    constants = find_constants(parquet)
+    table = parquet.read([name for name in names if name not in constants])
+    columns = {field.name: name for field, name in zip(fields(kind)[1:], names, strict=True)}
+    coded = {f: table[name].combine_chunks() for f, name in columns.items() if f.endswith("_codes")}
+    texts = {field: column.dictionary.to_pylist() for field, column in coded.items()}
     zones = sort_zones(zone for listed in texts.values() for zone in listed)
     places = {zone: place for place, zone in enumerate(zones)}
     arrays: dict[str, Any] = {}
-    for name, column in columns.items():
-        if name in texts:
-            codes = np.array([*(places[zone] for zone in texts[name]), NO_ZONE], np.int32)
-            arrays[name] = codes.take(to_numpy(column.indices, NO_ZONE))
-        elif name.endswith("times"):
-            milliseconds = column.cast(pa.timestamp("ms")).view(pa.int64())
-            arrays[name] = to_numpy(pc.divide(milliseconds, 1000), NO_TIME)
+    for field, name in columns.items():
+        if name in constants:
+            arrays[field] = repeat_value(constants[name], table.num_rows)
+        elif field in coded:
+            codes = np.array([*(places[zone] for zone in texts[field]), NO_ZONE], np.int32)
+            arrays[field] = codes.take(to_numpy(coded[field].indices, NO_ZONE))
         else:
-            arrays[name] = to_numpy(column)
+            arrays[field] = table[name].to_numpy()
+            if field.endswith("times"):
+                arrays[field] = arrays[field].astype("M8[s]").view(np.int64)
     return kind(zones=zones, **arrays)

@@ -1,7 +1,11 @@
 """One month of a service while a change edits it: its records, and the tables of their sums."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
+from typing import TypeVar
 
 import numpy as np
 
@@ -10,13 +14,44 @@ from cabcast.core.columns import Columns, Rows, concatenate
 from cabcast.core.counts import BLANK, Blanks, Counts, concatenate_counts
 from cabcast.core.trips import Measures, Routes, sum_trips
 from cabcast.store import paths, spans
-from cabcast.store.catalog import Span
+from cabcast.store.catalog import Service, Span
 from cabcast.store.facts import name_block, pack_blocks, pack_rows, unpack_blocks, unpack_rows
 from cabcast.store.measures import COLUMNS
 from cabcast.store.records import NO_RECORDS, Records, expand_facts
 from cabcast.store.snapshot import Change
 
 _MEASURED_SHARE = 0.95  # of a day's pickups
+
+Key = TypeVar("Key")
+
+
+@dataclass(frozen=True)
+class PackedMonth:
+    """A month's files, and the little that a change still needs to know of them."""
+
+    span: Span
+    days: Counts
+    totals: Counts  # the whole city's, by five minutes
+    steps: dict[int, list[Span]]
+    unmeasured: dict[str, list[Span]]
+    files: dict[str, bytes | None]  # None for an empty table
+
+    def save(self, change: Change, entry: Service) -> None:
+        for path, content in self.files.items():
+            change.drop(path)
+            if content:
+                change.put(path, content)
+        steps = self._splice(entry.steps, self.steps)
+        entry.steps = {step: steps[step] for step in sorted(steps) if steps[step]}
+        entry.unmeasured = self._splice(entry.unmeasured, self.unmeasured)
+
+    def _splice(
+        self, before: dict[Key, list[Span]], own: dict[Key, list[Span]]
+    ) -> dict[Key, list[Span]]:
+        return {
+            key: spans.unite([*spans.subtract(before.get(key, []), [self.span]), *own.get(key, [])])
+            for key in before | own
+        }
 
 
 class Month:
@@ -49,20 +84,40 @@ class Month:
     def join_facts(self) -> Counts:
         return concatenate_counts(list(self.facts.values()))
 
-    def save(self) -> None:
-        """Sums the records again, and writes every table."""
+    def count_held_rows(self) -> int:
+        read = vars(self)
+        return sum(map(len, [read.get("records", ()), *read.get("facts", {}).values()]))
+
+    def pack(self) -> PackedMonth:
+        """Sums the records again, and makes every table. It changes nothing outside itself."""
         live = self.records.select(self.records.is_live)
         self._sum_records(live)
         sources = {name_block(feed): feed.name for feed in self._entry.feeds}
         sources |= {load.id: load.source for load in self._entry.summed_loads}
-        self._write_blocks(paths.FACTS, self.facts, sources)
-        self._write_blocks(paths.MEASURES, self.measures, sources)
-        self._write_blocks(paths.ROUTES, self.routes, sources)
         blank = live.select(live.pickups == BLANK)
-        self._write(paths.BLANKS, Blanks(blank.zones, blank.zone_codes, blank.times))
-        self._write(paths.RECORDS, self.records)
-        self._note_steps(live)
-        self._note_measures()
+        summed: dict[str, Mapping[str, Columns]] = {
+            paths.MEASURES: self.measures,
+            paths.FACTS: self.facts,
+            paths.ROUTES: self.routes,
+        }
+        rows = {
+            paths.BLANKS: Blanks(blank.zones, blank.zone_codes, blank.times),
+            paths.RECORDS: self.records,
+        }
+        with ThreadPoolExecutor(2) as pool:
+            tables = {table: pool.submit(pack_rows, own) for table, own in rows.items() if len(own)}
+            for table, blocks in summed.items():
+                if filled := {block: own for block, own in blocks.items() if len(own)}:
+                    tables[table] = pool.submit(pack_blocks, filled, sources)
+            facts = self.join_facts()
+            return PackedMonth(
+                self.span,
+                facts.sum_by(DAY_SECONDS),
+                facts.sum_zones(SLOT_SECONDS),
+                self._find_steps(live),
+                self._find_unmeasured(),
+                {p: tables[t].result() if t in tables else None for t, p in self._paths.items()},
+            )
 
     def _sum_records(self, live: Records) -> None:
         summed = {load.id for load in self._entry.summed_loads}
@@ -81,56 +136,40 @@ class Month:
                 self.measures[name_block(feed)] = sums.measures
                 self.routes[name_block(feed)] = sums.routes
 
-    def _note_steps(self, live: Records) -> None:
+    def _find_steps(self, live: Records) -> dict[int, list[Span]]:
         found = {
-            step: _span_days(live.times[live.step_seconds == step])
+            step: _span_days(live.select(live.step_seconds == step).times)
             for step in np.unique(live.step_seconds).tolist()
         }
         for load in self._entry.summed_loads:
             held = spans.round_to_days(spans.clip(load.spans, self.span))
             found[load.step_seconds] = [*found.get(load.step_seconds, []), *held]
-        steps = self._entry.steps
-        noted = {s: self._splice(steps.get(s, []), found.get(s, [])) for s in {*steps, *found}}
-        self._entry.steps = {step: noted[step] for step in sorted(noted) if noted[step]}
+        return found
 
-    def _note_measures(self) -> None:
+    def _find_unmeasured(self) -> dict[str, list[Span]]:
         """A day lacks a measure if a fair part of its pickups come from blocks with none of it."""
         pickups = sum(self._sum_days(rows.times, rows.pickups) for rows in self.facts.values())
         blocks = [
             (rows, self._sum_days(rows.times, rows.pickups)) for rows in self.measures.values()
         ]
+        found = {}
         for name, column in COLUMNS.items():
             measured = sum(
                 own * (self._sum_days(rows.times, getattr(rows, column)) > 0)
                 for rows, own in blocks
             )
             lacking = np.flatnonzero(measured < _MEASURED_SHARE * pickups) * DAY_SECONDS
-            before = self._entry.unmeasured.get(name, [])
-            self._entry.unmeasured[name] = self._splice(before, _span_days(self.span[0] + lacking))
+            found[name] = _span_days(self.span[0] + lacking)
+        return found
 
     def _sum_days(self, times: np.ndarray, values: np.ndarray) -> np.ndarray:
-        days = (self.span[1] - self.span[0]) // DAY_SECONDS
-        return np.bincount((times - self.span[0]) // DAY_SECONDS, values, days)[:days]
-
-    def _splice(self, before: list[Span], own: Iterable[Span]) -> list[Span]:
-        return spans.unite([*spans.subtract(before, [self.span]), *own])
+        """`times` are in order."""
+        edges = times.searchsorted(np.arange(self.span[0], self.span[1] + 1, DAY_SECONDS))
+        return np.array([values[start:stop].sum() for start, stop in pairwise(edges)])
 
     def _read_blocks(self, table: str, kind: type[Rows]) -> dict[str, Rows]:
         path = self._paths[table]
         return unpack_blocks(self._change.read(path), kind) if self._change.holds(path) else {}
-
-    def _write_blocks(
-        self, table: str, blocks: Mapping[str, Columns], sources: Mapping[str, str]
-    ) -> None:
-        filled = {block: rows for block, rows in blocks.items() if len(rows)}
-        self._change.drop(self._paths[table])
-        if filled:
-            self._change.put(self._paths[table], pack_blocks(filled, sources))
-
-    def _write(self, table: str, rows: Columns) -> None:
-        self._change.drop(self._paths[table])
-        if len(rows):
-            self._change.put(self._paths[table], pack_rows(rows))
 
 
 def _span_days(times: np.ndarray) -> list[Span]:

@@ -13,7 +13,7 @@ import numpy as np
 import xxhash
 
 from cabcast.core.clock import SLOT_SECONDS
-from cabcast.core.columns import NO_ZONE, Columns
+from cabcast.core.columns import NO_ZONE, Columns, repeat_value
 from cabcast.core.counts import NO_COUNTS, Counts
 from cabcast.core.trips import NO_TIME, LoggedTrips
 from cabcast.store.catalog import Load
@@ -46,7 +46,7 @@ class Records(LoggedTrips):
     def fill(self, **values: object) -> Self:
         """With one value, or an array, for each of some columns."""
         filled: dict[str, Any] = {
-            name: np.full(len(self), value, getattr(self, name).dtype)
+            name: repeat_value(np.asarray(value, getattr(self, name).dtype), len(self))
             for name, value in values.items()
         }
         return replace(self, **filled)
@@ -68,9 +68,12 @@ _DEFAULTS: dict[str, np.generic] = {
 
 def make_records(rows: Columns) -> Records:
     """Trips or counts as records that no load holds yet."""
-    missing = (field.name for field in fields(Records) if field.name not in vars(rows))
-    added: dict[str, Any] = {name: np.full(len(rows), _DEFAULTS[name]) for name in missing}
-    return Records(**vars(rows), **added)
+    given = vars(rows)
+    columns: dict[str, Any] = {
+        name: given[name] if name in given else repeat_value(_DEFAULTS[name], len(rows))
+        for name in (field.name for field in fields(Records))
+    }
+    return Records(**columns)
 
 
 NO_RECORDS = make_records(NO_COUNTS)

@@ -60,6 +60,8 @@ def find_gaps(spans: Sequence[Span]) -> list[Span]:
 
 def contain(spans: Sequence[Span], times: np.ndarray) -> np.ndarray:
     """Which of the times lie in the spans."""
+    if len(spans) == 1:
+        return (times >= spans[0][0]) & (times < spans[0][1])
     return np.searchsorted(np.ravel(spans), times, side="right") % 2 == 1
 
 
@@ -71,7 +73,10 @@ def list_days(spans: Iterable[Span]) -> np.ndarray:
 
 def span_days(days: np.ndarray) -> list[Span]:
     """The reverse of `list_days`."""
-    return unite((day * DAY_SECONDS, (day + 1) * DAY_SECONDS) for day in np.unique(days).tolist())
+    is_new = np.ones(len(days), bool)
+    is_new[1:] = days[1:] != days[:-1]  # Most rows are of the same day as the one before.
+    distinct = np.unique(days[is_new]).tolist()
+    return unite((day * DAY_SECONDS, (day + 1) * DAY_SECONDS) for day in distinct)
 
 
 def list_months(spans: Iterable[Span]) -> list[str]:

@@ -1,6 +1,8 @@
 """Streams some columns of a file, or of one part of it, in bounded memory."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+
+import pyarrow as pa
 
 from cabcast.filesystem import locate
 from cabcast.tables.blocks import read_blocks
@@ -58,13 +60,16 @@ def read_batches(
     *,
     optional: bool = False,
     extras: Sequence[str] = (),
+    types: Mapping[str, pa.DataType] | None = None,
 ) -> Iterator[RowBatch]:
     """A row that stops before the last of `columns` is malformed, unless they are `optional`.
 
     `extras` follow them in each batch, and a row may stop before those.
+    `types` has the compiled kernel read a CSV, which is worth loading only for a large input.
+    In any batch, a column is then of its type or else text.
     """
     for member in iterate_members(layout):
-        yield from _read_table(member, columns, part, optional, extras)
+        yield from _read_table(member, columns, part, optional, extras, types)
 
 
 def _read_table(
@@ -73,16 +78,18 @@ def _read_table(
     part: range | None,
     optional: bool,
     extras: Sequence[str],
+    types: Mapping[str, pa.DataType] | None,
 ) -> Iterator[RowBatch]:
     wanted = [layout.columns.index(column) for column in (*columns, *extras)]
     if layout.format == PARQUET:
         yield from map(RowBatch, read_row_groups(locate(layout.url), layout.name, wanted, part))
         return
     least_fields = 1 if optional else max(wanted[: len(columns)]) + 1
+    kinds = None if types is None else {layout.columns.index(c): t for c, t in types.items()}
     rows = short_rows = 0
     ending = b""
     for block in read_blocks(layout, part):
-        batch = split_rows(block, layout, wanted, least_fields)
+        batch = split_rows(block, layout, wanted, least_fields, kinds)
         rows += len(batch.columns[0])
         short_rows += batch.short_rows
         ending = (ending + block[-_ENDING_BYTES:])[-_ENDING_BYTES:]

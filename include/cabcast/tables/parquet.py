@@ -32,25 +32,47 @@ def read_row_groups(
             yield [simplify(batch.column(batch.schema.names.index(column))) for column in names]
 
 
-def pack_table(columns: Mapping[str, pa.Array]) -> bytes:
-    """Null marks, statistics and dictionaries, which cost time, are kept to where they serve."""
+def pack_table(columns: Mapping[str, pa.Array | pa.ChunkedArray]) -> bytes:
+    """Null marks and dictionaries, which cost time, are kept to where they serve."""
     fields = [pa.field(name, array.type, array.null_count > 0) for name, array in columns.items()]
     table, sink = pa.table(dict(columns), pa.schema(fields)), pa.BufferOutputStream()
-    times = [field.name for field in fields if pa.types.is_temporal(field.type)]
     texts = [f.name for f in fields if pa.types.is_dictionary(f.type) or pa.types.is_string(f.type)]
+    integers = [field.name for field in fields if pa.types.is_signed_integer(field.type)]
     pq.write_table(
         table,
         sink,
         compression="zstd",
         compression_level=1,
-        write_statistics=times,
+        write_statistics=[field.name for field in fields if field.name not in texts],
         use_dictionary=texts,
+        column_encoding=dict.fromkeys(integers, "DELTA_BINARY_PACKED"),
     )
     return sink.getvalue().to_pybytes()
 
 
 def unpack_table(content: bytes, columns: Sequence[str] | None = None) -> pa.Table:
     return pq.ParquetFile(open_bytes(content)).read(columns)
+
+
+def find_constants(parquet: pq.ParquetFile) -> dict[str, np.ndarray]:
+    """The value of each column of integers or flags whose statistics show that it has only one."""
+    groups = [parquet.metadata.row_group(n) for n in range(parquet.num_row_groups)]
+    constants = {}
+    for place, field in enumerate(parquet.schema_arrow):
+        if field.nullable or not (pa.types.is_integer(field.type) or field.type == pa.bool_()):
+            continue
+        found = [group.column(place).statistics for group in groups]
+        if all(found) and len({end for each in found for end in (each.min, each.max)}) == 1:
+            constants[field.name] = np.array(found[0].min, field.type.to_pandas_dtype())
+    return constants
+
+
+def repeat_cell(cell: pa.Array, length: int) -> pa.ChunkedArray:
+    """A column of one value, whose chunks all share one memory."""
+    chunk = cell.take(np.zeros(min(length, _BATCH_ROWS), np.int32))
+    return pa.chunked_array(
+        [chunk[: length - at] for at in range(0, length, _BATCH_ROWS)], cell.type
+    )
 
 
 def encode_dictionary(codes: np.ndarray, texts: Sequence[str]) -> pa.Array:

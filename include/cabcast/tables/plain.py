@@ -1,75 +1,57 @@
 """A short cut for blocks with no quotes and no odd rows, which is nearly all of a TLC month.
 
-A parser copies every field. Here only the separators are found, and only wanted fields are copied.
+A parser copies every field. Here only the separators are found, and wanted fields read in place.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
 
-_LINE_FEED, _RETURN = b"\n\r"
-_PIECE_BYTES = 1 << 19  # with the places of its separators, it fits the processor's cache
+from cabcast.tables import kernel
+from cabcast.tables.words import STRIDE
+
+_READERS = {
+    pa.timestamp("s"): (kernel.read_times, np.int64),
+    pa.int64(): (kernel.read_integers, np.int64),
+    pa.float64(): (kernel.read_decimals, np.float64),
+}
 
 
 def split_plain_rows(
-    block: bytes | bytearray, separator: str, width: int, wanted: Sequence[int]
+    block: bytearray,
+    separator: str,
+    width: int,
+    wanted: Sequence[int],
+    types: Mapping[int, pa.DataType],
 ) -> list[pa.Array] | None:
-    """The columns that pyarrow's parser would give, or None if the block needs that parser."""
-    if b'"' in block or not block.endswith(b"\n") or width < 2:
+    """The columns that pyarrow's parser would give, or None if the block needs that parser.
+
+    A column has its type in `types` if all its cells are plainly of that type. Else it is text.
+    """
+    if not block.endswith(b"\n") or width < 2 or len(block) < STRIDE:
         return None
-    places = sorted({width - 1, *wanted, *(place - 1 for place in wanted if place)})
-    pieces = []
-    start = 0
-    while start < len(block):
-        stop = block.find(b"\n", start + _PIECE_BYTES) + 1 or len(block)
-        piece = _find_ends(np.frombuffer(block, np.uint8, stop - start, start), separator, width)
-        if piece is None:
-            return None
-        pieces.append(np.add(piece.T[places], start, dtype=np.int32, casting="unsafe"))
-        start = stop
-    ends = dict(zip(places, np.concatenate(pieces, axis=1), strict=True))
-    if 0 in wanted:
-        ends[-1] = np.append(np.int32(-1), ends[width - 1][:-1])
-    if b"\r" in block:
-        text = np.frombuffer(block, np.uint8)
-        has_return = text.take(ends[width - 1] - 1) == _RETURN
-        if np.count_nonzero(text == _RETURN) != np.count_nonzero(has_return):
-            return None
-        ends[width - 1] = ends[width - 1] - has_return
-    return [_copy_fields(block, ends[place - 1] + 1, ends[place]) for place in wanted]
-
-
-def _find_ends(text: np.ndarray, separator: str, width: int) -> np.ndarray | None:
-    """Where each field ends, as rows × fields. None unless every row has `width` fields."""
-    is_end = text == _LINE_FEED
-    rows = np.count_nonzero(is_end)
-    is_end |= text == ord(separator)
-    (ends,) = is_end.nonzero()
-    if len(ends) != rows * width or not (text.take(ends[width - 1 :: width]) == _LINE_FEED).all():
+    text = np.frombuffer(block, np.uint8)
+    ends = np.empty(len(text) + STRIDE, np.int32)
+    rows = kernel.find_ends(text, ord(separator), width, ends)
+    if not rows:
         return None
-    return ends.reshape(rows, width)
+    return [_read_column((text, ends, place, width), rows, types.get(place)) for place in wanted]
 
 
-def _copy_fields(block: bytes | bytearray, starts: np.ndarray, stops: np.ndarray) -> pa.Array:
-    lengths = stops - starts
-    shortest, longest = int(lengths.min()), int(lengths.max())
-    if not longest:
-        return pa.nulls(len(starts), pa.string())
-    if shortest == longest:  # as times are
-        windows = np.ndarray(len(block) - longest + 1, f"V{longest}", block, strides=(1,))
-        offsets = np.arange(0, longest * len(starts) + 1, longest, dtype=np.int32)
-        return _as_strings(offsets, windows[starts].data)
-    # The block itself is an array of strings, in which every second one is a wanted field.
-    offsets = np.empty(2 * len(starts), np.int32)
-    offsets[0::2], offsets[1::2] = starts, stops
-    fields = _as_strings(offsets, block).take(np.arange(0, len(offsets), 2, dtype=np.int32))
-    if shortest:
-        return fields
-    is_filled = pa.py_buffer(np.packbits(lengths > 0, bitorder="little"))
-    return pa.Array.from_buffers(pa.string(), len(fields), [is_filled, *fields.buffers()[1:]])
+def _read_column(
+    cells: tuple[np.ndarray, np.ndarray, int, int], rows: int, kind: pa.DataType | None
+) -> pa.Array:
+    if kind:
+        read, dtype = _READERS[kind]
+        if read(*cells, values := np.empty(rows, dtype)):
+            is_filled = ~np.isnan(values) if dtype is np.float64 else values != kernel.BLANK
+            return _wrap(kind, is_filled, values)
+    offsets, characters = np.empty(rows + 1, np.int32), np.empty_like(cells[0])
+    kernel.copy_texts(*cells, offsets, characters)
+    return _wrap(pa.string(), np.diff(offsets) > 0, offsets, characters[: offsets[-1]].copy())
 
 
-def _as_strings(offsets: np.ndarray, characters: bytes | bytearray | memoryview) -> pa.Array:
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(characters)]
-    return pa.Array.from_buffers(pa.string(), len(offsets) - 1, buffers)
+def _wrap(kind: pa.DataType, is_filled: np.ndarray, *buffers: np.ndarray) -> pa.Array:
+    validity = pa.py_buffer(np.packbits(is_filled, bitorder="little"))
+    return pa.Array.from_buffers(kind, len(is_filled), [validity, *map(pa.py_buffer, buffers)])

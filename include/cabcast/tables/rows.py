@@ -1,9 +1,9 @@
-"""Splits a block of CSV rows into columns of text."""
+"""Splits a block of CSV rows into columns."""
 
 import csv
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -12,9 +12,8 @@ import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
 from cabcast.core.errors import CabcastError
-from cabcast.tables.arrow import open_bytes, simplify, to_numpy, view_text
+from cabcast.tables.arrow import is_text, open_bytes, simplify, to_numpy, view_text
 from cabcast.tables.layout import Layout
-from cabcast.tables.plain import split_plain_rows
 
 _NOTE = re.compile(r"\s*(#|```|\(?\d+ (rows?|records?)\b|[^\W\d]+[:.]? [^\W\d]|[^\W\d]+: )")
 
@@ -30,13 +29,17 @@ class RowBatch:
 
 
 def split_rows(
-    block: bytearray, layout: Layout, wanted: Sequence[int], least_fields: int
+    block: bytearray,
+    layout: Layout,
+    wanted: Sequence[int],
+    least_fields: int,
+    types: Mapping[int, pa.DataType] | None = None,
 ) -> RowBatch:
     """A row with fewer fields than the header is filled with blanks, if it has `least_fields`."""
-    batch = _parse(block, layout, wanted, least_fields)
+    batch = _parse(block, layout, wanted, least_fields, types)
     if not _may_hold_empty_rows(batch.columns):
         return batch
-    every = _parse(block, layout, range(len(layout.columns)), least_fields).columns
+    every = _parse(block, layout, range(len(layout.columns)), least_fields, None).columns
     filled = [to_numpy(pc.match_substring_regex(column, r"\S"), False) for column in every]
     kept = pa.array(np.flatnonzero(np.any(filled, axis=0)))
     return replace(batch, columns=[column.take(kept) for column in batch.columns])
@@ -58,7 +61,13 @@ def refuse_cut(ending: bytes, layout: Layout, least_fields: int) -> None:
         )
 
 
-def _parse(block: bytearray, layout: Layout, wanted: Sequence[int], least_fields: int) -> RowBatch:
+def _parse(
+    block: bytearray,
+    layout: Layout,
+    wanted: Sequence[int],
+    least_fields: int,
+    types: Mapping[int, pa.DataType] | None,
+) -> RowBatch:
     odd_rows: list[arrow_csv.InvalidRow] = []
 
     def set_aside(row: arrow_csv.InvalidRow) -> str:
@@ -68,7 +77,11 @@ def _parse(block: bytearray, layout: Layout, wanted: Sequence[int], least_fields
     width = len(layout.columns)
     spare = range(width, layout.row_width)
     places = [*wanted, *spare]
-    columns = split_plain_rows(block, layout.separator, layout.row_width, places)
+    columns = None
+    if types is not None:
+        from cabcast.tables.plain import split_plain_rows
+
+        columns = split_plain_rows(block, layout.separator, layout.row_width, places, types)
     if columns is None:
         # pyarrow decodes each odd row strictly, and a stray byte must not stop the others.
         text = block if block.isascii() else (block + b"\n").decode(errors="replace").encode()
@@ -145,7 +158,10 @@ def _is_note(cells: list[str]) -> bool:
 def _may_hold_empty_rows(columns: list[pa.Array]) -> bool:
     short = np.ones(len(columns[0]), bool)
     for column in columns:
-        short &= np.diff(view_text(column)[0]) <= 1
+        if is_text(column):
+            short &= np.diff(view_text(column)[0]) <= 1
+        else:
+            short &= to_numpy(column.is_null()) if column.null_count else False
         if not short.any():
             return False
     return True

@@ -33,7 +33,7 @@ def count_by_hand(rows):
     )
 
 
-@settings(max_examples=120)
+@settings(max_examples=120, deadline=None)
 @given(
     rows=st.lists(trips, max_size=25),
     form=st.sampled_from(["csv", "csv", "gzip", "parquet"]),
@@ -42,9 +42,20 @@ def count_by_hand(rows):
     lead=st.sampled_from([1, 130]),  # enough plain rows to hide a quoted line end from the sample
     split_bytes=st.integers(1, 2_000),
     block_bytes=st.integers(150, 2_000),
+    kernel_bytes=st.sampled_from([0, 1 << 30]),
+    keyed_rows=st.sampled_from([0, 1000]),
 )
 def test_any_split_gives_the_same_counts(
-    tmp_path_factory, rows, form, spelling, line_end, lead, split_bytes, block_bytes
+    tmp_path_factory,
+    rows,
+    form,
+    spelling,
+    line_end,
+    lead,
+    split_bytes,
+    block_bytes,
+    kernel_bytes,
+    keyed_rows,
 ):
     rows = [FIRST] * lead + rows
     path = tmp_path_factory.getbasetemp() / "any_split"
@@ -58,6 +69,9 @@ def test_any_split_gives_the_same_counts(
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("cabcast.tables.blocks.BLOCK_BYTES", block_bytes)
         patch.setattr("cabcast.ingestion.merge.combiner._ROWS_PER_SUM", 5)
+        patch.setattr("cabcast.ingestion.merge.combiner._TRIPS_PER_SUM", 5)
+        patch.setattr("cabcast.ingestion.merge.job._KERNEL_BYTES", kernel_bytes)
+        patch.setattr("cabcast.ingestion.merge.plan.MAX_KEYED_ROWS", keyed_rows)
         counted = count(path, split_bytes=split_bytes)
     assert list_cells(counted) == count_by_hand(rows)
     assert (

@@ -223,7 +223,8 @@ def test_a_refused_source_does_not_hide_the_others(tmp_path, month):
     first, second, third = merge(plans, LocalEngine(), None, weather, holidays)
     assert "named for 2021-02" in str(first)
     assert "header but no rows" in str(third)
-    assert (second.days_with_weather, second.holidays) == (1, ("St Patrick's Day",))
+    counted = second.unpack()
+    assert (counted.days_with_weather, counted.holidays) == (1, ("St Patrick's Day",))
 
 
 def test_an_outage_is_not_blamed_on_the_file(month, monkeypatch):

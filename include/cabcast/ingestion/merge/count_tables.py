@@ -11,6 +11,7 @@ from cabcast.core.clock import DAY_SECONDS, SLOT_SECONDS, find_resolution
 from cabcast.core.counts import BLANK, Counts
 from cabcast.core.errors import CabcastError
 from cabcast.core.limits import MAX_COUNT, MAX_COUNT_ROWS, MAX_ZONES
+from cabcast.core.packing import pack, unpack
 from cabcast.core.serialization import Arrays
 from cabcast.core.zone_ids import CITYWIDE
 from cabcast.ingestion.merge import tally as reasons
@@ -65,7 +66,8 @@ def gather_counts(source: SourcePlan, file: FilePlan, part: range | None, tally:
         pieces["value_codes"].append(value_codes[counts])
     arrays = {name: np.concatenate(parts) for name, parts in pieces.items()}
     values_seen = np.array(list(values), str)
-    return arrays and arrays | {
+    return arrays and {
+        "rows": np.asarray(pack(arrays)),
         "zones": zones.list_used(arrays["zone_codes"]),
         "values": values_seen,
     }
@@ -73,11 +75,13 @@ def gather_counts(source: SourcePlan, file: FilePlan, part: range | None, tally:
 
 def add_counts(source: SourcePlan, splits: Sequence[Arrays], tally: Tally) -> MergeResult:
     _check_length(tally, source)
-    splits = [split for split in splits if "seconds" in split]
+    splits = [split | unpack(split["rows"].data, Arrays) for split in splits if "rows" in split]
     zones, code_lists = unite_zones(splits, source.name)
     seconds, codes = _read_seconds(source, splits), np.concatenate(code_lists)
     rows = Counts(zones, codes.astype(np.int32), seconds, _read_pickups(source, splits))
+    del splits, code_lists
     rows = rows.select(np.argsort(seconds * MAX_ZONES + codes, kind="stable"))
+    del seconds, codes
     refuse_repeats(rows, source)
     moments = rows.times[np.append(True, rows.times[1:] != rows.times[:-1])]
     step = _find_step(moments, source)

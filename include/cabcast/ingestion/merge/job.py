@@ -10,22 +10,25 @@ import numpy as np
 
 from cabcast.core.conditions import Holidays, Weather, join_by_date
 from cabcast.core.errors import CabcastError, OutageError
+from cabcast.core.packing import pack
 from cabcast.core.serialization import deserialize, serialize
 from cabcast.engine import Engine, FileRange, Job, Record
 from cabcast.filesystem import locate
 from cabcast.ingestion.merge.count_tables import add_counts, gather_counts
 from cabcast.ingestion.merge.plan import SourcePlan
-from cabcast.ingestion.merge.result import MergeResult
+from cabcast.ingestion.merge.result import MergeResult, PackedResult
 from cabcast.ingestion.merge.tally import READ, Tally, check_tally
 from cabcast.ingestion.merge.trips import add_trips, count_trips
 from cabcast.tables.batches import divide, find_bytes
 from cabcast.tables.blocks import SplitInsideQuotesError
+from cabcast.tables.opening import PARQUET
 
 if TYPE_CHECKING:
     from cabcast.sources.zones.shapes import ZoneShapes
 
 # The reduce holds every split's sums, so a larger file gets larger splits.
 _MOST_SPLITS_PER_SOURCE = 16
+_KERNEL_BYTES = 200 << 20  # pyarrow parses less than this before the kernel has paid for loading
 _RESULT, _REFUSAL, _UNSPLITTABLE = "result", "refusal", "unsplittable"
 _shapes_lock = threading.Lock()
 
@@ -52,15 +55,17 @@ def merge(
     shapes_url: str | None = None,
     weather: Weather | None = None,
     holidays: Holidays | None = None,
-) -> list[MergeResult | CabcastError]:
+) -> list[PackedResult | CabcastError]:
     """For each source, in order, its counts or the reason why it is refused."""
-    results: dict[int, MergeResult | CabcastError] = {}
+    results: dict[int, PackedResult | CabcastError] = {}
     with engine.scratch() as folder:
         conditions_url = None
         if weather or holidays:
             file = folder / "conditions.msgpack"
             file.write_bytes(serialize((weather or Weather(), holidays or Holidays())))
             conditions_url = str(file)
+        if sum(map(_measure_text, plans)) >= _KERNEL_BYTES:
+            plans = [replace(source, uses_kernel=True) for source in plans]
         plan = MergePlan(tuple(plans), shapes_url, conditions_url)
         # A second round reads whole any file whose first quoted line end came as a surprise.
         for split_bytes in (engine.split_bytes, None):
@@ -75,7 +80,7 @@ def merge(
             job = Job("merge", plan, splits, map_split, reduce_source, find_input)
             for key, record in engine.run(job).items() if splits else ():
                 if _UNSPLITTABLE not in record.arrays:
-                    results[int(key)] = _unpack_result(record)
+                    results[int(key)] = _read_result(record)
     return [results[place] for place in range(len(plans))]
 
 
@@ -116,7 +121,7 @@ def reduce_source(plan: MergePlan, records: Sequence[Record]) -> Record:
         return Record(key, {_REFUSAL: np.array(str(refusal))})
     if plan.conditions_url:
         counted = _join_conditions(counted, plan.conditions_url)
-    arrays = {_RESULT: np.frombuffer(serialize(counted), np.uint8)}
+    arrays = {_RESULT: np.asarray(pack(counted))}
     return Record(key, arrays, {READ: counted.rows_read, **counted.set_aside})
 
 
@@ -138,10 +143,15 @@ def _split_source(plan: MergePlan, place: int, split_bytes: int | None) -> list[
     ]
 
 
-def _unpack_result(record: Record) -> MergeResult | CabcastError:
+def _measure_text(source: SourcePlan) -> int:
+    layouts = (file.layout for file in source.files)
+    return sum(locate(layout.url).size() for layout in layouts if layout.format != PARQUET)
+
+
+def _read_result(record: Record) -> PackedResult | CabcastError:
     if _REFUSAL in record.arrays:
         return CabcastError(str(record.arrays[_REFUSAL]))
-    return deserialize(record.arrays[_RESULT].tobytes(), MergeResult)
+    return PackedResult(record.arrays[_RESULT].data)
 
 
 def _join_conditions(counted: MergeResult, url: str) -> MergeResult:

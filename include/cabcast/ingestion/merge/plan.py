@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from cabcast.core.clock import DAY_SECONDS
@@ -38,6 +39,19 @@ class FilePlan:
     decimal: str = POINT  # in its totals and durations
     is_dropoff_a_clock: bool = False  # a time of day, with no date
 
+    @property
+    def types(self) -> dict[str, pa.DataType]:
+        """What its columns most likely hold. The rules read each type as they read its text."""
+        roles = self.roles
+        amounts = (roles.total, roles.seconds, roles.minutes) if self.decimal == POINT else ()
+        degrees = roles.longitude, roles.latitude, roles.dropoff_longitude, roles.dropoff_latitude
+        likely = {
+            pa.float64(): (*amounts, *degrees),
+            pa.int64(): (roles.zone, roles.dropoff_zone, roles.count, roles.id, roles.vehicle),
+            pa.timestamp("s"): (roles.time, roles.dropoff_time),
+        }
+        return {column: kind for kind, columns in likely.items() for column in columns if column}
+
 
 @dataclass(frozen=True)
 class SourcePlan:
@@ -49,6 +63,7 @@ class SourcePlan:
     options: ReadOptions
     date_order: str | None
     is_summed: bool = False  # whether only its sums are kept, and not its trips
+    uses_kernel: bool = False
 
     @property
     def is_tlc(self) -> bool:

@@ -28,7 +28,8 @@ def read_rows(
 ) -> Iterator[tuple[Times, dict[str, pa.Array]]]:
     """Each batch's times, and its columns by name."""
     roles = file.roles
-    for batch in read_batches(file.layout, roles.columns, part, extras=roles.extras):
+    types = file.types if source.uses_kernel else None
+    for batch in read_batches(file.layout, roles.columns, part, extras=roles.extras, types=types):
         columns = dict(zip(roles.columns + roles.extras, batch.columns, strict=True))
         rows = len(columns[roles.time])
         tally.rows[reasons.READ] += rows + len(batch.malformed) + batch.notes

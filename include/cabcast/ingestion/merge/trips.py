@@ -9,13 +9,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cabcast.core.clock import DAY_SECONDS, SLOT_SECONDS, find_resolution, span_month
-from cabcast.core.columns import NO_ZONE
-from cabcast.core.counts import Counts
+from cabcast.core.columns import NO_ZONE, repeat_value
+from cabcast.core.counts import Counts, concatenate_counts
 from cabcast.core.errors import CabcastError
-from cabcast.core.serialization import Arrays, deserialize, serialize
-from cabcast.core.trips import Trips, TripSums, add_sums
+from cabcast.core.packing import pack, unpack
+from cabcast.core.serialization import Arrays
+from cabcast.core.trips import Trips
 from cabcast.ingestion.merge import tally as reasons
-from cabcast.ingestion.merge.combiner import Combiner
+from cabcast.ingestion.merge.combiner import Combiner, PartialSums, add_sums
 from cabcast.ingestion.merge.details import join_logs, log_trips, read_dropoff_times
 from cabcast.ingestion.merge.plan import FilePlan, SourcePlan
 from cabcast.ingestion.merge.result import MergeResult, TripLog
@@ -39,8 +40,9 @@ _TELLING_ROWS = 10  # fewer may all lie on round times by chance
 class _Mapped:
     """A split's sums if its source is summed, and else its trips."""
 
-    sums: list[TripSums]
+    sums: PartialSums
     logs: list[TripLog]
+    counts: list[Counts]  # of the logs, by five minutes
     edges: list[int]  # exact times, the first and the last among them
 
 
@@ -53,9 +55,9 @@ def count_trips(
 ) -> Arrays:
     roles = file.roles
     zones = ZoneCodes(source.is_tlc, f"{file.layout.name}, column {roles.zone!r}")
-    ends = ZoneCodes(source.is_tlc, f"{file.layout.name}, column {roles.dropoff_zone!r}")
+    ends = ZoneCodes(source.is_tlc, f"{file.layout.name}, column {roles.dropoff_zone!r}", zones)
     start, stop = _find_window(source)
-    combiner, logs, edges = Combiner(), [], []
+    combiner, logs, slots, edges = Combiner(), [], [], []
     faulty_rows: list[tuple[np.ndarray, ...]] = []
     for times, columns in read_rows(source, file, part, tally):
         seconds = to_local_clock(times, source, roles.clock or roles.time)
@@ -70,14 +72,12 @@ def count_trips(
         if len(faulty) == len(seconds):
             continue
         end_codes = _find_dropoff_zones(columns, file, ends, shapes)
-        names = {zone: code for code, zone in enumerate(dict.fromkeys(zones.zones + ends.zones))}
-        end_table = np.array([*map(names.get, ends.zones), NO_ZONE, NO_ZONE], np.int32)
         trips = Trips(
-            tuple(names),
+            tuple(zones.zones),
             codes.astype(np.int32),
             seconds,
             read_dropoff_times(columns, np.where(is_faulty, 0, seconds), source, file),
-            end_table.take(end_codes),
+            np.maximum(end_codes, NO_ZONE, dtype=np.int32),
             parse_numbers(columns[roles.total], file.decimal)
             if roles.total
             else np.full(len(seconds), np.nan),
@@ -86,31 +86,33 @@ def count_trips(
         if source.is_summed:
             combiner.add(trips)
         else:
-            kept = pa.array(~is_faulty)
-            logs.append(log_trips(trips, {n: c.filter(kept) for n, c in columns.items()}, roles))
+            logs.append(log_trips(trips, columns, ~is_faulty, roles))
+            once = repeat_value(np.int64(1), len(trips))
+            slots.append(
+                Counts(trips.zones, trips.zone_codes, trips.times, once).sum_by(SLOT_SECONDS)
+            )
     _tally_faults(faulty_rows, start, stop, tally)
-    return {"trips": np.frombuffer(serialize(_Mapped(combiner.finish(), logs, edges)), np.uint8)}
+    return {"trips": np.asarray(pack(_Mapped(combiner.finish(), logs, slots, edges)))}
 
 
 def add_trips(source: SourcePlan, splits: Sequence[Arrays], tally: Tally) -> MergeResult:
-    mapped = [deserialize(split["trips"].tobytes(), _Mapped) for split in splits]
+    mapped = [unpack(split["trips"].data, _Mapped) for split in splits]
     sums, log = None, None
     if source.is_summed:
-        sums = add_sums([part for each in mapped for part in each.sums])
-        sums = TripSums(sums.measures.drop_unused_zones(), sums.routes.drop_unused_zones())
-        counts = sums.measures.counts.drop_unused_zones()
+        sums, counts = add_sums([each.sums for each in mapped])
     else:
         log = join_logs([part for each in mapped for part in each.logs])
-        trips = log.trips
-        counts = Counts(trips.zones, trips.zone_codes, trips.times, np.ones(len(trips), np.int64))
+        counts = concatenate_counts([part for each in mapped for part in each.counts])
         counts = counts.drop_unused_zones().sum_by(SLOT_SECONDS)
-    check_zone_count(len(counts.zones), source.name)
+    check_zone_count(len((sums or counts).zones), source.name)
     edges = np.array([edge for each in mapped for edge in each.edges])
     starts = counts.times[np.append(True, np.diff(counts.times) > 0)]
     step = SLOT_SECONDS
     grain = find_resolution(np.r_[starts, edges])
     if not source.month and grain > SLOT_SECONDS:
-        _refuse_unnamed_counts(source, counts, 2 if grain == DAY_SECONDS else _TELLING_ROWS)
+        cells = sums.cells if sums else len(counts)
+        if counts.pickups.sum() == cells >= (2 if grain == DAY_SECONDS else _TELLING_ROWS):
+            _refuse_unnamed_counts(source)
         if grain == DAY_SECONDS and tally.rows[reasons.READ] >= _TELLING_ROWS:
             step = DAY_SECONDS  # the log has dates only
     start, stop = _find_window(source)
@@ -186,14 +188,13 @@ def _read_degrees(column: pa.Array) -> np.ndarray:
     )
 
 
-def _refuse_unnamed_counts(source: SourcePlan, counts: Counts, telling_rows: int) -> None:
+def _refuse_unnamed_counts(source: SourcePlan) -> None:
     """One row for each round time and zone is a count table, whatever its columns' names."""
     file = source.files[0]
     keys = replace(file.roles, total=None).columns
     others = [column for column in file.layout.columns if column not in keys]
-    is_grid = len(counts) >= telling_rows and counts.pickups.max() == 1
     is_named_for_trips = file.roles.names_pickups and "time" in file.roles.time.lower()
-    if is_grid and others and not (is_named_for_trips or file.roles.id or source.options.kind):
+    if others and not (is_named_for_trips or file.roles.id or source.options.kind):
         raise CabcastError(
             f"{source.name} has one row for each time and zone, like a count table. Name its "
             f"column of pickups ({list_columns(others)}) with --value. If each row really is one "

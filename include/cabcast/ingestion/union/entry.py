@@ -6,7 +6,6 @@ import numpy as np
 
 from cabcast.core.zone_ids import sort_zones
 from cabcast.ingestion.arrival import Arrival
-from cabcast.ingestion.merge.result import TripLog
 from cabcast.ingestion.receipt import Outcome
 from cabcast.ingestion.revision import OnOverlap, Revision
 from cabcast.ingestion.union.assignment import choose_feed
@@ -28,9 +27,12 @@ def enter_log(writer: FactWriter, arrival: Arrival, on_overlap: OnOverlap) -> Ou
     """None if the file is a stored one in another form."""
     log, load = arrival.log, arrival.load
     assert log
+    assert arrival.trips
     are_ids_sure = bool(arrival.options.id) or log.shortest_id > _LONGEST_COUNTER
-    rows = stamp(make_records(log.trips), load).fill(is_numbered=log.highest_id <= load.rows_read)
-    depots = _split_depots(rows, log, arrival.options.feed)
+    rows = stamp(make_records(arrival.trips), load).fill(
+        is_numbered=log.highest_id <= load.rows_read
+    )
+    depots = _split_depots(rows, arrival.trips.depots, log.depots, arrival.options.feed)
     outcome = Outcome()
     for name, trips in depots.items():
         new = keep_last_rows(trips, are_ids_sure)
@@ -47,14 +49,12 @@ def enter_log(writer: FactWriter, arrival: Arrival, on_overlap: OnOverlap) -> Ou
     return outcome
 
 
-def _split_depots(rows: Records, log: TripLog, given: str | None) -> dict[str | None, Records]:
-    if given or len(log.depots) > _MOST_DEPOTS:
+def _split_depots(
+    rows: Records, depots: np.ndarray, names: dict[int, str], given: str | None
+) -> dict[str | None, Records]:
+    if given or len(names) > _MOST_DEPOTS:
         return {given: rows}
-    folded = np.array([depot.casefold() for depot in log.depots])
-    names = dict(zip(folded[::-1], log.depots[::-1], strict=True))
-    parts = {
-        name or None: rows.select((folded == key)[log.depot_numbers]) for key, name in names.items()
-    }
+    parts = {name or None: rows.select(depots == depot) for depot, name in names.items()}
     return {name: part for name, part in parts.items() if len(part)}
 
 
@@ -133,7 +133,8 @@ class _Entry:
             partners[free[ours]] = self._places[number][theirs]
             is_id_void[free[ours]] = match.are_ids_void
             withdrawn[self._places[number][lost]] = True
-        new = replace(new, ids=np.where(is_id_void, 0, new.ids))
+        if is_id_void.any():
+            new = replace(new, ids=np.where(is_id_void, 0, new.ids))
         return revision.apply(feed, new, partners, withdrawn, held)
 
     def _settle(self, match: Match, feed: Feed, other: Feed) -> Match:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from cabcast.core.clock import HOUR_SECONDS, SLOT_SECONDS
+from cabcast.core.hashing import count_repeats, group_keys, mix
 from cabcast.core.trips import NO_TIME
 from cabcast.ingestion.union.pairing import (
     DROPOFF_ZONE,
@@ -10,11 +11,9 @@ from cabcast.ingestion.union.pairing import (
     VEHICLE,
     ZONE,
     Pairs,
-    count_repeats,
     describe,
     find_grain,
     list_shared_fields,
-    mix,
     pair,
 )
 from cabcast.store.records import Records
@@ -27,9 +26,11 @@ _MOST_REUSED_SHARE = 0.05
 
 def keep_last_rows(rows: Records, is_sure: bool) -> Records:
     """Of a file's rows with one id, the last. Ids that the file reuses freely are blanked."""
-    order = np.flatnonzero(rows.ids)
-    order = order[rows.ids[order].argsort(kind="stable")]
-    is_repeated = np.diff(rows.ids[order]) == 0
+    if not count_repeats(rows.ids):
+        return rows
+    named = np.flatnonzero(rows.ids)
+    order, is_first = group_keys(rows.ids[named])
+    order, is_repeated = named[order], ~is_first[1:]
     earlier, later = order[:-1][is_repeated], order[1:][is_repeated]
     alike = _are_alike(rows.select(earlier), rows.select(later))
     if 2 * alike.sum() < len(alike):

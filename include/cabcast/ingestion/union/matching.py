@@ -7,6 +7,7 @@ from enum import IntEnum
 import numpy as np
 
 from cabcast.core.clock import DAY_SECONDS
+from cabcast.core.hashing import count_repeats
 from cabcast.ingestion.union.ids import pair_ids
 from cabcast.ingestion.union.lookalikes import pair_renumbered, pair_rounded, pair_shifted
 from cabcast.ingestion.union.pairing import (
@@ -17,7 +18,6 @@ from cabcast.ingestion.union.pairing import (
     ZONE,
     Pairs,
     count_met,
-    count_repeats,
     describe,
     expect_pairs,
     find_grain,

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from cabcast.core.clock import HOUR_SECONDS, find_resolution
-from cabcast.core.columns import NO_ZONE
+from cabcast.core.columns import NO_ZONE, repeat_value
+from cabcast.core.hashing import ODD, group_keys, mix
 from cabcast.core.trips import NO_TIME
 from cabcast.store.records import Records
 
@@ -22,19 +23,9 @@ ZONE, DROPOFF_TIME, DROPOFF_ZONE, VEHICLE = (
 BLANKS = {DROPOFF_TIME: NO_TIME, DROPOFF_ZONE: NO_ZONE, VEHICLE: 0}
 NO_PAIRS: Pairs = (np.empty(0, np.intp), np.empty(0, np.intp))
 
-_ODD = np.uint64(0x9E3779B97F4A7C15)
 _MOST_PROBES = 4000
 _FEWEST_SHIFTS, _MOST_SHIFTS = 3, 50
 _RARELY = 1e-3
-
-
-def mix(*columns: np.ndarray) -> np.ndarray:
-    """A hash of each row."""
-    mixed = np.zeros(len(columns[0]), np.uint64)
-    for column in columns:
-        mixed = (mixed + column.astype(np.uint64)) * _ODD
-        mixed ^= mixed >> np.uint64(29)
-    return mixed
 
 
 def describe(rows: Records, fields: Sequence[str]) -> np.ndarray:
@@ -43,7 +34,10 @@ def describe(rows: Records, fields: Sequence[str]) -> np.ndarray:
         rows.dropoff_times - rows.times if name == DROPOFF_TIME else getattr(rows, name)
         for name in fields
     )
-    return mix(np.ones(len(rows), int), *columns) * _ODD + rows.times.astype(np.uint64)
+    hashes = mix(repeat_value(np.uint64(1), len(rows)), *columns)
+    hashes *= ODD
+    hashes += rows.times.view(np.uint64)
+    return hashes
 
 
 def list_shared_fields(new: Records, stored: Records) -> list[str]:
@@ -51,14 +45,29 @@ def list_shared_fields(new: Records, stored: Records) -> list[str]:
     return [
         name
         for name, blank in BLANKS.items()
-        if all(2 * np.sum(getattr(rows, name) != blank) > len(rows) for rows in (new, stored))
+        if all(
+            2 * np.count_nonzero(getattr(rows, name) != blank) > len(rows) for rows in (new, stored)
+        )
     ]
 
 
 def pair(new_keys: np.ndarray, stored_keys: np.ndarray) -> Pairs:
-    """A key that one side has three times and the other twice makes two pairs."""
-    _, *places = np.intersect1d(_number(new_keys), _number(stored_keys), True, return_indices=True)
-    return places[0], places[1]
+    """In the order of the new rows. A key that one side has three times and the other twice
+    makes two pairs."""
+    if not (len(new_keys) and len(stored_keys)):
+        return NO_PAIRS
+    order, is_first = group_keys(np.concatenate([new_keys, stored_keys]))
+    is_new = order < len(new_keys)
+    # Each key's new rows come first, so the partner of one lies as many places on as it has.
+    groups = is_first.cumsum(dtype=np.int32)
+    ours = np.flatnonzero(is_new)
+    own = groups.take(ours)
+    theirs = ours + np.bincount(own).take(own)
+    is_paired = (theirs < len(order)) & (groups.take(theirs, mode="clip") == own)
+    partners = np.full(len(new_keys), -1)
+    partners[order.take(ours[is_paired])] = order.take(theirs[is_paired]) - len(new_keys)
+    paired = np.flatnonzero(partners >= 0)
+    return paired, partners.take(paired)
 
 
 def find_grain(rows: Records) -> int:
@@ -83,7 +92,7 @@ def count_met(new: Records, stored: Records) -> int:
 
 
 def round_times(rows: Records, grain: int, half: int = 0) -> Records:
-    return rows.fill(times=(rows.times + half) // grain * grain)
+    return rows if grain == 1 else rows.fill(times=(rows.times + half) // grain * grain)
 
 
 def expect_pairs(new: Records, stored: Records, fields: Sequence[str]) -> float:
@@ -124,15 +133,9 @@ def is_beyond_chance(pairs: int, expected: float, most: int) -> bool:
     return log_chance - math.log1p(-expected / (pairs + 1)) < math.log(_RARELY)
 
 
-def count_repeats(keys: np.ndarray) -> int:
-    return int(np.sum(np.diff(np.sort(keys)) == 0))
-
-
 def _number(keys: np.ndarray) -> np.ndarray:
     """Sets the second and later rows of each key apart from the first."""
-    order = keys.argsort(kind="stable")
-    ordered, places = keys[order], np.arange(len(keys))
-    is_first = np.r_[True, ordered[1:] != ordered[:-1]][: len(keys)]
+    (order, is_first), places = group_keys(keys), np.arange(len(keys))
     ranks = np.empty(len(keys), np.uint64)
     ranks[order] = places - np.maximum.accumulate(places * is_first)
-    return keys + ranks * _ODD
+    return keys + ranks * ODD

@@ -14,7 +14,9 @@ from cabcast.tables.arrow import to_numpy
 from cabcast.tables.text import clean, is_blank, read_text
 
 MISSING, UNKNOWN, _UNSEEN = -1, -2, -3
-_TLC_ZONES = frozenset(map(str, range(1, 264)))  # 264 and 265 stand for "not known"
+_TLC_ZONES = {
+    str(zone): code for code, zone in enumerate(range(1, 264))
+}  # 264 and 265 stand for "not known"
 _WHOLE_NUMBER = re.compile(r"(\d+)[.,]0+")
 _ROUNDED = re.compile(r"\d([.,]\d{1,5})?E\+[1-9]\d")
 _EXPONENT = re.compile(r"\d(\.\d+)?[eE]\+\d\d")
@@ -34,10 +36,13 @@ def name_zone(text: str) -> str:
 class ZoneCodes:
     """Numbers the zones in the order that they turn up, so that no id can make a grid large."""
 
-    def __init__(self, is_tlc: bool, where: str) -> None:
+    def __init__(self, is_tlc: bool, where: str, beside: "ZoneCodes | None" = None) -> None:
+        """A second column gives its zones the same numbers as the one that it stands `beside`."""
         self._is_tlc = is_tlc
         self._where = where
-        self._by_zone: dict[str, int] = {}
+        self._by_zone: dict[str, int] = beside._by_zone if beside else {}
+        if is_tlc:  # in order, so that no batch needs renumbering
+            self._by_zone.update(_TLC_ZONES)
         self._by_number = np.full(1 << 12, _UNSEEN, np.int16)
         self._seen: pa.Array | None = None  # cells as the column has them
         self._seen_codes = np.empty(0, np.int16)
@@ -58,7 +63,7 @@ class ZoneCodes:
             numbers = np.from_dlpack(column)
             if numbers.min() >= 0 and numbers.max() < len(self._by_number):
                 return self._encode_numbers(numbers)
-        if self._seen is None or len(self._seen) > 2 * MAX_ZONES:
+        if self._seen is None or self._seen.type != column.type or len(self._seen) > 2 * MAX_ZONES:
             self._seen, self._seen_codes = column.slice(0, 0), np.empty(0, np.int16)
         places = pc.index_in(column, self._seen)
         if places.null_count:
@@ -86,9 +91,7 @@ class ZoneCodes:
         if not zone:
             return MISSING
         if self._is_tlc:
-            zone = zone.lstrip("0")
-            if zone not in _TLC_ZONES:
-                return UNKNOWN
+            return _TLC_ZONES.get(zone.lstrip("0"), UNKNOWN)
         if _ROUNDED.fullmatch(text):
             raise CabcastError(
                 f"{self._where}: a spreadsheet has rounded a zone id to {text}. "
