@@ -1,0 +1,147 @@
+"""A forecast's table as a Plotly figure, for a notebook: a panel for each of the busiest series."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+import plotly.graph_objects as go
+from plotly.colors import hex_to_rgb
+from plotly.subplots import make_subplots
+
+from cabcast.reporting.page import INK, PALETTE, escape_label
+
+MOST_PANELS = 12
+_PANEL_PIXELS, _GAP_PIXELS, _MARGIN_PIXELS = 150, 75, 150
+_LONGEST_TITLE = 44
+_MOST_MARKERS = 31
+_BANDS = {"95": 0.12, "80": 0.2}  # and their opacity
+# The columns that give a series several lines, and what a line is then called.
+_LINES = {"horizon": "Horizon {}", "lead": "Lead {}", "shift": "Shift {}"}
+
+Trace = dict[str, Any]
+
+
+def draw_forecast(table: pd.DataFrame, time: str) -> go.Figure:
+    """`table` has `forecast` and the column `time`, and perhaps series, bands and actuals."""
+    table = table.assign(time=pd.to_datetime(table[time]))
+    key = next((name for name in ("unique_id", "zone") if name in table), None)
+    by_series = table.groupby(table[key] if key else [0] * len(table), sort=False, dropna=False)
+    sizes = by_series["mean" if "mean" in table else "forecast"].sum()
+    panels = [by_series.get_group(each) for each in sizes.nlargest(MOST_PANELS).index]
+    columns = 1 if len(panels) <= 3 else 2
+    rows = -(-len(panels) // columns)
+    height = max(rows * (_PANEL_PIXELS + _GAP_PIXELS) - _GAP_PIXELS, 2 * _PANEL_PIXELS)
+    figure = make_subplots(
+        rows,
+        columns,
+        subplot_titles=[_title_panel(panel, key) for panel in panels] if key else None,
+        vertical_spacing=_GAP_PIXELS / height,
+        horizontal_spacing=0.08,
+    )
+    named = set()
+    for place, panel in enumerate(panels):
+        for trace in _draw_panel(panel):
+            is_new = "name" in trace and trace["name"] not in named
+            named.add(trace.get("name"))
+            row, column = divmod(place, columns)
+            figure.add_trace(go.Scatter(trace, showlegend=is_new), row + 1, column + 1)
+
+    title = "Forecast against what happened" if _has_actuals(table) else "Forecast"
+    if "lo80" in table and "lo95" in table:
+        title += ", with 80% and 95% bands"
+    if len(sizes) > len(panels):
+        title += f"<br><sup>The {len(panels)} busiest of {len(sizes):,} series</sup>"
+    figure.update_annotations(font_size=13)
+    figure.update_xaxes(matches="x", showgrid=False)
+    if table["time"].nunique() <= 4:  # Plotly would put hours between so few days.
+        figure.update_xaxes(tickvals=table["time"].unique())
+    figure.update_yaxes(rangemode="tozero")
+    return figure.update_layout(
+        template="plotly_white",
+        font_color=INK,
+        title={"text": title, "x": 0.01},
+        height=height + _MARGIN_PIXELS,
+        margin={"t": 100, "b": 50, "l": 50, "r": 20},
+        hovermode="x unified",
+    )
+
+
+def _title_panel(panel: pd.DataFrame, key: str) -> str:
+    """By its name, if it has one."""
+    title = str(panel["name" if "name" in panel else key].iloc[0])
+    if key == "zone":
+        title = "All zones" if title == "all" else f"Zone {title}" if title.isdigit() else title
+    return _escape(title if len(title) <= _LONGEST_TITLE else f"{title[: _LONGEST_TITLE - 1]}…")
+
+
+def _draw_panel(panel: pd.DataFrame) -> Iterator[Trace]:
+    """Every shift shows at once. Of horizons and leads the first does, and the legend adds more."""
+    keys = [name for name in _LINES if name in panel]
+    lines = list(panel.groupby(keys, sort=False)) if keys else [((), panel)]
+    shifts = list(panel["shift"].unique()) if "shift" in panel else []
+    for place, (values, rows) in enumerate(lines):
+        parts = (_LINES[key].format(value) for key, value in zip(keys, values, strict=True))
+        name, colour = _escape(", ".join(parts)) or "Forecast", PALETTE[place % len(PALETTE)]
+        is_shown = place < max(len(shifts), 1)
+        rows = rows.sort_values("time")
+        shared = {"legendgroup": name, "visible": is_shown or "legendonly"}
+        yield from (trace | shared for trace in _draw_line(rows, name, colour))
+        if is_shown and _has_actuals(rows):
+            yield _draw_actuals(rows, colour if shifts else INK)
+
+
+def _draw_line(rows: pd.DataFrame, name: str, colour: str) -> Iterator[Trace]:
+    times, hover = rows["time"], "%{y:,.2~f}"
+    edges: list[str] = []
+    for level, opacity in _BANDS.items():
+        if f"lo{level}" in rows and f"hi{level}" in rows:
+            yield _draw_band(times, rows[f"lo{level}"], rows[f"hi{level}"], colour, opacity)
+            low, high = (f"%{{customdata[{len(edges) + side}]:,.2~f}}" for side in (0, 1))
+            hover += f"<br>{level}%: {low} to {high}"
+            edges += [f"lo{level}", f"hi{level}"]
+    yield {
+        "name": name,
+        "x": times,
+        "y": rows["forecast"],
+        "mode": "lines+markers" if len(rows) <= _MOST_MARKERS else "lines",
+        "line": {"color": colour, "width": 1.5},
+        "cliponaxis": False,
+        "customdata": rows[edges],
+        "hovertemplate": hover,
+    }
+
+
+def _draw_band(
+    times: pd.Series, low: pd.Series, high: pd.Series, colour: str, opacity: float
+) -> Trace:
+    """An outline, filled. At a single time that has no area, so it is drawn as a thick line."""
+    tint = f"rgba{(*hex_to_rgb(colour), opacity)}"
+    return {
+        "x": pd.concat([times, times[::-1]]),
+        "y": pd.concat([low, high[::-1]]),
+        "mode": "lines",
+        "fill": "toself",
+        "fillcolor": tint,
+        "line": {"color": tint, "width": 24 if len(times) == 1 else 0},
+        "hoverinfo": "skip",
+    }
+
+
+def _draw_actuals(rows: pd.DataFrame, colour: str) -> Trace:
+    return {
+        "name": "Actual",
+        "legendgroup": "Actual",
+        "x": rows["time"],
+        "y": rows["actual"],
+        "mode": "markers",
+        "marker": {"color": colour, "size": 5 if len(rows) <= _MOST_MARKERS else 3},
+    }
+
+
+def _has_actuals(rows: pd.DataFrame) -> bool:
+    return "actual" in rows and bool(rows["actual"].notna().any())
+
+
+def _escape(text: str) -> str:
+    """A notebook has MathJax, which would typeset what stands between dollar signs."""
+    return escape_label(text).replace("$", "&#36;")
