@@ -18,11 +18,12 @@ _HOMES = {
     "status": "api.contents",
     "demand": "api.contents",
     "weather": "api.contents",
-    "train": "api.forecasting",
+    "train": "api.training",
     "models": "api.track_record",
-    "validate": "api.forecasting",
-    "forecast": "api.forecasting",
+    "validate": "api.frames.calls",
+    "forecast": "api.frames.calls",
     "scores": "api.track_record",
+    "plot": "api.plotting",
     "roster": "api.planning",
     "moves": "api.planning",
     "replay": "api.planning",
@@ -44,7 +45,10 @@ __all__ = list(_HOMES)
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'cabcast' has no attribute {name!r}")
-    return getattr(import_module(f"cabcast.{_HOMES[name]}"), name)
+    found = getattr(import_module(f"cabcast.{_HOMES[name]}"), name)
+    if not isinstance(found, type):
+        found = import_module("cabcast.api.wording").publish(found)
+    return globals().setdefault(name, found)
 
 
 def __dir__() -> list[str]:

@@ -179,7 +179,7 @@ def test_a_source_of_many_loads_is_removed_only_as_far_as_asked(store, tmp_path)
     windows = [between(MARCH, f"2024-03-0{day}", f"2024-03-0{day + 3}") for day in (1, 2, 3)]
     for window in windows:
         cabcast.ingest(store, save(window, tmp_path / "export.csv"))
-    with pytest.raises(CabcastError, match=r"has 3 loads, of 5 days.*--load last"):
+    with pytest.raises(CabcastError, match=r'has 3 loads, of 5 days.*load="last"'):
         cabcast.remove(store, "export.csv")
     cabcast.remove(store, "export.csv", load=1)
     cabcast.remove(store, "export.csv", load="last")
@@ -205,7 +205,7 @@ def test_rows_that_cannot_tell_get_both_readings_and_the_answer_is_kept(store, t
     second = between(second, "2024-03-03", "2024-03-04")
     cabcast.ingest(store, save(first if rounding == "min" else rounded(first), tmp_path / "a.csv"))
     shared = len(between(first, "2024-03-03", "2024-03-04"))
-    readings = rf"--add: .* {shared + len(second)}\. .*--replace: {len(second)}\."
+    readings = rf"add=True`: .* {shared + len(second)}\. .*replace=True`: {len(second)}\."
     with pytest.raises(CabcastError, match=readings):
         cabcast.ingest(store, save(rounded(second), tmp_path / "a.csv"))
     cabcast.ingest(store, tmp_path / "a.csv", replace=True)
@@ -241,7 +241,7 @@ def test_trips_and_a_tlc_month_of_the_same_days_need_an_answer(store, tmp_path):
     month = tlc_month(tmp_path / "green_tripdata_2024-03.csv", MARCH)
     cabcast.ingest(store, month)
     days = between(MARCH, "2024-03-03", "2024-03-05").assign(zone=7)
-    with pytest.raises(CabcastError, match=r"cannot be compared.*--add.*--replace"):
+    with pytest.raises(CabcastError, match=r"cannot be compared.*add=True.*replace=True"):
         cabcast.ingest(store, days, service="green")
     cabcast.ingest(store, days, service="green", replace=True)
     assert cabcast.demand(store)["pickups"].sum() == len(MARCH)

@@ -64,7 +64,7 @@ def test_a_second_sheet_of_events_leaves_the_first(tmp_path):
     store = open_store(tmp_path / "store")
     sheets = {name: [["date", "name"], [dt.date(2024, 3, 2), name]] for name in ("Gigs", "Fairs")}
     book = save_workbook(tmp_path / "events.xlsx", **sheets)
-    with pytest.raises(CabcastError, match="--sheet"):
+    with pytest.raises(CabcastError, match="sheet="):
         cabcast.ingest(store, book)
     cabcast.ingest(store, TRIPS)
     for sheet in sheets:

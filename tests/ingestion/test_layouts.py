@@ -66,7 +66,7 @@ def test_the_day_of_a_late_trip(load, lines):
 def test_unix_times_on_the_wall_clock(store, load):
     cabcast.configure(store, timezone="America/Chicago")
     lines = ["zone,trip_start_hour,trip_start_timestamp", "a,0,1682899927", "a,1,1682903608"]
-    with pytest.raises(CabcastError, match=r"trip_start_hour.* --clock local"):
+    with pytest.raises(CabcastError, match=r'trip_start_hour.*clock="local"'):
         load(*lines)
     assert load(*lines, clock="local") == {"05-01 a": 2}
 
@@ -74,12 +74,12 @@ def test_unix_times_on_the_wall_clock(store, load):
 @pytest.mark.parametrize(
     ("lines", "hint"),
     [
-        (["timestamp,zone,surge", "2024-02-05 00:05:10,a,1.2"], "--kind"),
-        (["date,end,zone,exclude", "2024-04-14,2024-04-16,a,yes"], "--kind"),
+        (["timestamp,zone,surge", "2024-02-05 00:05:10,a,1.2"], "kind="),
+        (["date,end,zone,exclude", "2024-04-14,2024-04-16,a,yes"], "kind="),
         (["starttime,start station id", "11:20.4,1", "35:02.9,2"], "lost their dates"),
-        (["time,zone,trips", *(f"2023-10-29 0{h}:00,a,5" for h in "1223")], "configure --timezone"),
+        (["time,zone,trips", *(f"2023-10-29 0{h}:00,a,5" for h in "1223")], "timezone="),
         (["date,a,b", "2023-10-01,1,2", "2023-10-02,x,2", "2023-10-03,3,4"], "row 2: 'x' is not"),
-        (["date,Bezirk,trips", "2023-10-01,a,5", "2023-10-01,b,6"], r"\(Bezirk\) with --zone"),
+        (["date,Bezirk,trips", "2023-10-01,a,5", "2023-10-01,b,6"], r"\(Bezirk\) with .*zone="),
     ],
 )
 def test_a_refusal_points_to_the_fix(load, lines, hint):

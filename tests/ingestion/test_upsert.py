@@ -32,7 +32,7 @@ def test_another_files_different_count_needs_an_answer(store, tmp_path):
     cabcast.ingest(store, save(count_table(10), tmp_path / "counts_20240110.csv"))
     cabcast.ingest(store, save(count_table(10, "2024-01-09", 3), tmp_path / "counts_20240111.csv"))
     revised = save(count_table(4, "2024-01-11", 2), tmp_path / "counts_20240112.csv")
-    with pytest.raises(CabcastError, match=r"--add: those cells then have 28\..*--replace: 8\."):
+    with pytest.raises(CabcastError, match=r"add=True`: those cells .* 28\..*replace=True`: 8\."):
         cabcast.ingest(store, revised)
     cabcast.ingest(store, revised, replace=True)
     cabcast.ingest(store, save(count_table(5, "2024-01-12", 2), tmp_path / "counts_20240113.csv"))
@@ -66,7 +66,7 @@ def test_hours_and_their_daily_sums_count_once(store):
 
 def test_citywide_counts_do_not_silently_add_to_zones(store):
     cabcast.ingest(store, count_table(10))
-    with pytest.raises(CabcastError, match="--add"):
+    with pytest.raises(CabcastError, match="add=True"):
         cabcast.ingest(store, count_table(20, zones=[""]).drop(columns="zone"))
 
 

@@ -40,4 +40,4 @@ def test_a_country_whose_main_holidays_need_a_region_says_so(tmp_path, caplog):
     assert not caplog.text
     cabcast.configure(tmp_path, holidays="gb")
     assert "Easter Monday" in caplog.text
-    assert "--holidays GB-ENG" in caplog.text
+    assert 'holidays="GB-ENG"' in caplog.text

@@ -84,7 +84,7 @@ def test_a_disk_that_fills_leaves_the_old_store(store, tmp_path, monkeypatch, wr
 def test_a_damaged_month_is_named_and_can_be_loaded_again(store, tmp_path, damage):
     for table in ("demand", "records"):
         damage(store / table / "service=fleet" / "2024-02.parquet")
-    with pytest.raises(CabcastError, match=r"2024-02\.parquet is damaged.*cabcast repair"):
+    with pytest.raises(CabcastError, match=r"2024-02\.parquet is damaged.*cabcast.repair"):
         read_demand(store)
     advice, _ = cabcast.repair(store)
     assert "export.csv" in advice

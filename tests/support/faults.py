@@ -18,7 +18,7 @@ LATE = between(LOG, "2024-02-15", "2024-04-20")
 # Forking a server that has done the imports starts a command in milliseconds, so that the
 # random moments fall in its work and not in Python's start-up.
 PROCESSES = multiprocessing.get_context("forkserver")
-PROCESSES.set_forkserver_preload([__name__, "cabcast.api.sources", "cabcast.api.forecasting"])
+PROCESSES.set_forkserver_preload([__name__, "cabcast.api.sources", "cabcast.api.training"])
 
 
 def copy_store(source, target):

@@ -47,7 +47,7 @@ def cluster(
         source = Store(source)
     if isinstance(source, Store):
         if columns or radius != "close":
-            raise CabcastError("--columns and --radius apply to a FILE, not to a store's zones.")
+            raise CabcastError("--columns and --radius apply to a table, not to a store's zones.")
         history = source.history(service, hourly=True)
         return find_zone_types(history, _open_engine(engine, source), k).to_frame()
     if isinstance(columns, str):

@@ -1,4 +1,4 @@
-"""`train`, `validate` and `forecast`."""
+"""`forecast`."""
 
 import dataclasses
 import datetime as dt
@@ -10,124 +10,37 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cabcast.api.intraday import revise_hours, validate_by_lead
+from cabcast.api.intraday import revise_hours
 from cabcast.core.dates import DateLike, parse_date
 from cabcast.core.errors import CabcastError
 from cabcast.core.history import History
 from cabcast.core.trips import PICKUPS
 from cabcast.core.zone_ids import ZoneLookup
-from cabcast.engine import choose_engine
-from cabcast.forecasting.backtest import rolling_origin
-from cabcast.forecasting.backtest.plan import ValidationPlan
-from cabcast.forecasting.backtest.scoring import Validation
-from cabcast.forecasting.backtest.storage import VALIDATIONS, pack_validation
 from cabcast.forecasting.effects.events import needs_hours
 from cabcast.forecasting.forecast import complete_periods, name_zones
-from cabcast.forecasting.intraday.registry import train_if_fresh
 from cabcast.forecasting.registry import (
-    fit_model,
-    open_checkpoints,
-    publish_model,
     read_current_model,
-    read_training_input,
 )
-from cabcast.forecasting.settings import TrainingSettings
 from cabcast.forecasting.start import choose_start, find_last_known_day
 from cabcast.forecasting.track_record.issuing import keep_forecast, warn_of_hindsight
 from cabcast.ingestion.scenario import apply_scenario
 from cabcast.planning.areas import choose_areas
-from cabcast.planning.backtest import validate_areas
 from cabcast.planning.measures import read_in_trips, restore_unit
 from cabcast.planning.shifts import choose_shifts
 from cabcast.planning.sums import AreaForecaster
-from cabcast.store import StoreLike, open_store
-from cabcast.store.artifacts import keep_artifact
-from cabcast.store.catalog import ModelEntry
+from cabcast.store import Store, StoreLike, open_store
 from cabcast.tables import ReadOptions, TableSource
 from cabcast.tables.text import list_columns
 
 log = logging.getLogger(__name__)
 
+DEFAULT_DAYS = 7
+
 ZoneLike = str | int
 
 
-def train(
-    store: StoreLike = None,
-    *,
-    service: str | None = None,
-    until: DateLike | None = None,
-    engine: str | None = None,
-    **settings: Any,
-) -> ModelEntry:
-    """Train on the days up to and including `until`; store the model and make it current.
-
-    `settings` are those of `TrainingSettings`: model, workers, rounds, sample, combine and seed.
-    If the demand is fresh, the network for the next hours is trained too.
-    """
-    store, chosen = open_store(store), TrainingSettings(**settings)
-    service = store.choose_service(service)
-    history, fingerprint = store.read(lambda snapshot: read_training_input(snapshot, service))
-    if until is not None:
-        history = history.until(parse_date(until))
-    model = fit_model(store, history, chosen, engine)
-    entry = publish_model(store, service, model, fingerprint, dataclasses.asdict(model.held_out))
-    train_if_fresh(store, service, engine)
-    return entry
-
-
-def validate(
-    store: StoreLike = None,
-    *,
-    start: DateLike,
-    end: DateLike | None = None,
-    horizons: Sequence[int] = ValidationPlan.horizons,
-    gap: int = 0,
-    every: str | None = None,
-    leads: int | Sequence[int] = (),
-    by_round: bool = False,
-    by: "TableSource | None" = None,
-    shifts: str | Sequence[str] | None = None,
-    service: str | None = None,
-    engine: str | None = None,
-    **settings: Any,
-) -> Validation:
-    """Train on the days before `start`, then forecast and score the rest.
-
-    The current model stays as it is. A daily validation is kept for the report.
-    `by_round` also scores the network as it stood after each round of training.
-    `by` and `shifts` are as in `forecast`. With `leads`, or `every` 15min or 30min, the next hours
-    are scored instead: from every step, the forecast so many steps on.
-    """
-    store, chosen = open_store(store), TrainingSettings(**settings)
-    service = store.choose_service(service)
-    plan = ValidationPlan(parse_date(start), parse_date(end), tuple(horizons), gap)
-    if as_list(leads) or every in ("15min", "30min"):
-        if plan != ValidationPlan(plan.start, plan.end) or by_round or by is not None or shifts:
-            raise CabcastError(
-                "The next hours are scored by --lead, in each zone. Leave out --horizon, --gap, "
-                "--scores, --by and --shifts."
-            )
-        span = plan.start, plan.end
-        return validate_by_lead(store, service, span, every, as_list(leads), chosen, engine)
-    every = every or "day"
-    plan = dataclasses.replace(plan, every=every)
-    spans = choose_shifts(shifts, every)
-    history = store.history(service, hourly=spans.is_hourly)
-    if not spans.is_hourly and needs_hours(history.events):
-        history = store.history(service, hourly=True)
-    if by is not None or shifts is not None:
-        if by_round:
-            raise CabcastError("--scores rounds is for zones' days. Leave out --by and --shifts.")
-        areas = choose_areas(by, history.zones, store.zones(service).names)
-        fit = partial(fit_model, store, settings=chosen, engine=engine)
-        return validate_areas(history, plan, areas, spans, store.catalog().city.timezone, fit)
-    runner = choose_engine(engine, store.root)
-    with open_checkpoints(store, service, runner) as checkpoints:
-        validation = rolling_origin.validate(history, plan, chosen, runner, checkpoints, by_round)
-    if every == "day":
-        keep_artifact(store, VALIDATIONS, service, ".zip", pack_validation(validation, plan))
-    forecasts = name_zones(validation.forecasts, store.zone_names(service))
-    return dataclasses.replace(validation, forecasts=forecasts)
+class ScratchStore(Store):
+    """Holds a DataFrame for one call. Nobody will score its forecasts, so it keeps no record."""
 
 
 def forecast(
@@ -135,7 +48,7 @@ def forecast(
     *,
     service: str | None = None,
     start: DateLike | None = None,
-    days: int = 7,
+    days: int = DEFAULT_DAYS,
     every: str = "day",
     total: bool = False,
     in_zone: ZoneLike | Sequence[ZoneLike] | None = None,
@@ -196,14 +109,15 @@ def forecast(
     lead = (first_day - last_known).days
     ahead = f"{lead} to {lead + days - 1} days" if days > 1 else f"{lead} day" + "s" * (lead > 1)
     log.info("From %s: %s ahead of the demand, which is known to %s", first_day, ahead, last_known)
-    warn_of_hindsight(history, first_day, city.today())
-    if measure == PICKUPS and not as_list(scenario):
-        keep_forecast(store, history, predict(), catalog.services[service].current_model)
+    if not isinstance(store, ScratchStore):
+        warn_of_hindsight(history, first_day, city.today())
+        if measure == PICKUPS and not as_list(scenario):
+            keep_forecast(store, history, predict(), catalog.services[service].current_model)
     return restore_unit(table, unit)
 
 
 def as_list(given: Any) -> list[Any]:
-    if isinstance(given, list | tuple | set | np.ndarray | pd.Series | pd.Index):
+    if isinstance(given, list | tuple | set | range | np.ndarray | pd.Series | pd.Index):
         return list(given)
     return [] if given is None else [given]
 

@@ -10,10 +10,12 @@ from urllib.parse import quote
 import pandas as pd
 
 from cabcast.api.city import configure
-from cabcast.api.forecasting import forecast, train, validate
+from cabcast.api.forecasting import forecast
 from cabcast.api.planning import moves, roster
 from cabcast.api.reports import report
 from cabcast.api.sources import ingest
+from cabcast.api.training import train
+from cabcast.api.validation import validate
 from cabcast.core.errors import CabcastError
 from cabcast.core.history import History
 from cabcast.forecasting.backtest.scoring import Validation

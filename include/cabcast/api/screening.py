@@ -58,7 +58,7 @@ def drivers(
 ) -> Drivers:
     """Grey relational grades of a table's columns or, with no table, of the forecaster's inputs."""
     if (source is None) != (target is None):
-        raise CabcastError("Give both a FILE and its --target column, or neither for the store.")
+        raise CabcastError("Give both a table and its --target column, or neither for the store.")
     if source is None or target is None:
         return _find_demand_drivers(open_store(store).history(service))
 

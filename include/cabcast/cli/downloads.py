@@ -35,8 +35,8 @@ def fetch(
 
     Without --from, only the weather for the store's location.
     """
-    import cabcast
+    from cabcast.api import downloads
 
-    cabcast.fetch(
+    downloads.fetch(
         store, start=first, end=last, service=service, format=format, replace=replace, engine=engine
     )

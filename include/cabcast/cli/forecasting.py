@@ -74,9 +74,9 @@ def _training_options(command: Command) -> Command:
 @engine_option
 def train(store: str | None, **options: Any) -> None:
     """Train a model and make it current."""
-    from cabcast.api import forecasting
+    from cabcast.api import training
 
-    forecasting.train(store, **options)
+    training.train(store, **options)
 
 
 @click.command()
@@ -124,9 +124,9 @@ def validate(store: str | None, output: Path | None, scores: str, **options: Any
     Prints the scores, as CSV in a pipe or a file. --output gets the forecasts. The current model
     stays as it is.
     """
-    from cabcast.api import forecasting
+    from cabcast.api.validation import validate
 
-    validation = forecasting.validate(store, by_round=scores == "rounds", **options)
+    validation = validate(store, by_round=scores == "rounds", **options)
     if scores == "groups" and validation.groups.empty:
         raise click.UsageError("The next hours are scored by --lead. Leave out --scores.")
     if scores == "horizons":

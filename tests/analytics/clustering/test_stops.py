@@ -38,7 +38,7 @@ def test_a_tap_that_cannot_be_placed_gets_no_stop(caplog):
 
 def test_without_vehicles_a_line_is_one_vehicle(caplog):
     assert cabcast.stops(tap([5, 9, 500]).drop(columns="vehicle"))["stop"].tolist() == [0, 0, 1]
-    assert "--vehicle" in caplog.text
+    assert "`vehicle`" in caplog.text
 
 
 def test_taps_without_a_break_are_cut_into_short_visits():

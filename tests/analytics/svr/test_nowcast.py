@@ -137,8 +137,8 @@ def test_a_series_too_short_for_lags_is_extended_by_its_index():
         (30, {"test": simulate_counts()}, "needs 36 in a row"),
         (99, {"test": simulate_counts()[:12]}, "needs 13 in a row"),
         (99, {"test": simulate_counts(every="1h")}, "same steps"),
-        (99, {"steps": 0}, "--steps must be"),
-        (99, {"steps": 2, "test": simulate_counts()}, "Leave out --steps"),
+        (99, {"steps": 0}, "`steps` must be"),
+        (99, {"steps": 2, "test": simulate_counts()}, "Leave out `steps`"),
     ],
 )
 def test_refusals(rows, options, message):

@@ -103,7 +103,7 @@ def test_a_much_smaller_edition_needs_replace(store, publishers):
     first_edition = publishers.files[name]
     fetch(store, "2020-03")
     publishers.files[name] = simulate_month("2020-03")[:500].to_parquet()
-    with pytest.raises(CabcastError, match="--replace"):
+    with pytest.raises(CabcastError, match="replace=True"):
         fetch(store, "2020-03")
     assert count_pickups(store) == trips
     assert (store.root / "raw/trips" / name).read_bytes() == first_edition

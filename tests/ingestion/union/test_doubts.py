@@ -18,7 +18,7 @@ def stored(store):
 def test_the_same_trips_on_another_clock(store, tmp_path, hours):
     wrong = EAST.assign(pickup_time=EAST["pickup_time"] + pd.Timedelta(hours=hours))
     cabcast.ingest(store, save(wrong, tmp_path / "export.csv"))
-    with pytest.raises(CabcastError, match=rf"differ by {abs(hours)} h.*--replace: 1,200\."):
+    with pytest.raises(CabcastError, match=rf"differ by {abs(hours)} h.*replace=True`: 1,200\."):
         cabcast.ingest(store, save(EAST, tmp_path / "export.csv"))
     cabcast.ingest(store, tmp_path / "export.csv", replace=True)
     assert stored(store) == count_trips(EAST)
@@ -41,7 +41,7 @@ def test_an_extract_withdraws_nothing_unasked(store, tmp_path, column, answer):
     log.loc[log.index[-1], ["zone", "cab"]] = "north", "b"  # or it may be an older export
     extract = log[log[column] != "port"]
     cabcast.ingest(store, save(log, tmp_path / "all.csv"))
-    with pytest.raises(CabcastError, match=rf"all 1,200 stay.*--replace: {len(extract)} stay"):
+    with pytest.raises(CabcastError, match=rf"all 1,200 stay.*replace=True`: {len(extract)} stay"):
         cabcast.ingest(store, save(extract, tmp_path / "town.csv"))
     cabcast.ingest(store, tmp_path / "town.csv", **{answer: True})
     assert stored(store) == count_trips(log if answer == "add" else extract)

@@ -62,9 +62,13 @@ def time_next_steps(last_seconds: int, step: int, steps: int | None) -> np.ndarr
     """The times of so many steps, or else of those in the next half hour."""
     if steps is None:
         steps = math.ceil(AHEAD_SECONDS / step)
-    if not 1 <= steps <= MAX_STEPS:
-        raise CabcastError(f"--steps must be from 1 to {MAX_STEPS:,}, not {steps}.")
+    check_steps(steps, "`steps`")
     return (last_seconds + step * np.arange(1, steps + 1)).astype("datetime64[s]")
+
+
+def check_steps(steps: int | None, name: str) -> None:
+    if steps is not None and not 1 <= steps <= MAX_STEPS:
+        raise CabcastError(f"{name} must be from 1 to {MAX_STEPS:,}, not {steps}.")
 
 
 def read_observation(time: Moment, value: float | None) -> tuple[np.datetime64, float]:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from cabcast.analytics.series.scaling import round_off
-from cabcast.analytics.series.series import Series, count_run, time_next_steps
+from cabcast.analytics.series.series import Series, check_steps, count_run, time_next_steps
 from cabcast.analytics.svr.grey import forecast_grey
 from cabcast.analytics.svr.nowcaster import Nowcaster
 from cabcast.analytics.svr.regression import (
@@ -47,15 +47,14 @@ class Nowcast:
 
 
 def make_nowcast(series: Series, test: Series | None, steps: int | None) -> Nowcast:
+    check_steps(steps, "--steps")
     series = _drop_late_strays(series.tidy())[-TRAINING_ROWS:]
     step = infer_step(series.times)
     if len(find_forecastable(series, step)) < FEWEST_EXAMPLES:
         if test is not None:
             raise _explain_shortage(series, f"{LAGS + FEWEST_EXAMPLES} in a row")
         return _extend_short_series(series, step, steps)
-    if test is None:
-        time_next_steps(0, step, steps)  # Refuses a wrong number of steps before the search.
-    else:
+    if test is not None:
         test = _check_test(series, test.tidy(), step)
 
     choice = choose_setting(series, step)

@@ -1,0 +1,1 @@
+"""`forecast` and `validate` on a DataFrame, by way of a store that lasts for one call."""
