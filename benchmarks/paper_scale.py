@@ -21,7 +21,7 @@ from benchmarks.comparison import Comparison, run_cabcast
 from benchmarks.ingest_peers import sum_with_duckdb
 from benchmarks.mlforecast_peer import validate_with_mlforecast
 from benchmarks.real_data import DATA
-from benchmarks.simulated_trips import write_trips
+from benchmarks.simulated_trips import write_slim_trips, write_trips
 from cabcast.forecasting.backtest.plan import ValidationPlan
 
 PLAN = ValidationPlan(dt.date(2019, 1, 1), horizons=(7,))
@@ -60,8 +60,20 @@ def measure() -> list[Comparison]:
             3,
             f"Ingest {ingest:.0f} s against {peer_ingest:.0f}; MAE {mae:.0f} against "
             f"{peer_mae:.0f}; the counts came back exactly",
-        )
+        ),
+        _ingest_one_file(counts, ingest),
     ]
+
+
+def _ingest_one_file(counts: pd.DataFrame, monthly_seconds: float) -> Comparison:
+    with tempfile.TemporaryDirectory() as scratch:
+        file, store = Path(scratch, "simulated.parquet"), Path(scratch, "store")
+        write_slim_trips(file, *(counts[name].to_numpy() for name in ("date", "zone", "pickups")))
+        seconds, megabytes = run_cabcast("--store", store, "ingest", file)
+        if not _list_pickups(cabcast.demand(store)).equals(_list_pickups(counts)):
+            raise AssertionError("cabcast's counts of the one file are not its trips'")
+    work = "`ingest` of those three years as one Parquet file"
+    return Comparison(work, seconds, "the 36 CSVs", monthly_seconds, note=f"{megabytes:,} MB")
 
 
 def _ingest_years(counts: pd.DataFrame, folder: Path, store: Path) -> tuple[float, float]:

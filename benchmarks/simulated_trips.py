@@ -88,6 +88,28 @@ def write_trips(
     return rows
 
 
+def write_slim_trips(path: Path, dates: np.ndarray, zones: np.ndarray, pickups: np.ndarray) -> None:
+    """Parquet with only the five columns that are read, so that years of trips fit one file."""
+    random, writer = np.random.default_rng(0), None
+    for date in np.unique(dates):
+        day_zones = random.permutation(zones[dates == date].repeat(pickups[dates == date]))
+        starts = date + np.sort(random.integers(_DAY, size=len(day_zones))).astype("m8[s]")
+        kinds = random.integers(_KINDS_OF_TRIP, size=len(day_zones))
+        trips = pa.table(
+            {
+                "pickup_time": starts,
+                "dropoff_time": starts + (120 + kinds % 1_500).astype("m8[s]"),
+                "pickup_zone": day_zones,
+                "dropoff_zone": 1 + kinds % 263,
+                "total": 4 + kinds / 500,
+            }
+        )
+        writer = writer or pq.ParquetWriter(path, trips.schema, use_dictionary=False)
+        writer.write_table(trips)
+    if writer:
+        writer.close()
+
+
 def convert_to_parquet(csv: Path, parquet: Path) -> None:
     """The same trips as TLC publishes them now: times in microseconds, large row groups."""
     times = dict.fromkeys(HEADER.split(",")[1:3], pa.timestamp("us"))

@@ -47,7 +47,7 @@ def load(store, files):
 
 @pytest.mark.parametrize("name", ["log_{}.csv", "yellow_tripdata_{}.csv"])
 @pytest.mark.parametrize(
-    "limit", ["ingestion.merge.job._KERNEL_BYTES", "store.fact_writer._MOST_IDLE_ROWS"]
+    "limit", ["ingestion.merge.job._KERNEL_ROWS", "store.fact_writer._MOST_HELD_ROWS"]
 )
 def test_the_kernel_and_writing_months_early_change_nothing(tmp_path, monkeypatch, name, limit):
     files = []

@@ -54,7 +54,7 @@ def test_regular_rows_take_the_short_cut_and_match_the_parser(rows):
 
 @settings(max_examples=200, deadline=None)
 @given(
-    st.lists(st.sampled_from(["1,2,3\n", "1,2\n", "1,2,3,4\n", ",", "\r", "\n", '"']), max_size=4),
+    st.lists(st.sampled_from(["1,2,3\n", "1,2\n", "1,2,3,4\n", ",", "\r", "\n"]), max_size=4),
     st.integers(0, 4),
 )
 def test_any_other_block_is_declined_or_matches_too(pieces, place):

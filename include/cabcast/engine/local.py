@@ -27,12 +27,12 @@ class LocalEngine:
         keep_freed_memory()
         groups: dict[str, list[Record]] = defaultdict(list)
         # One BLAS thread for each task keeps the sums in one order on any number of cores.
-        with threadpool_limits(1), ThreadPoolExecutor(count_cores()) as pool:
-            records = pool.map(partial(job.map, job.plan), job.splits)
-            for record in track(records, job.name, len(job.splits)):
-                groups[record.key].append(record)
-            reduced = pool.map(lambda key: job.reduce(job.plan, groups.pop(key)), keys := [*groups])
-            return dict(zip(keys, reduced, strict=True))
+        with threadpool_limits(1):
+            with ThreadPoolExecutor(count_cores()) as pool:
+                records = pool.map(partial(job.map, job.plan), job.splits)
+                for record in track(records, job.name, len(job.splits)):
+                    groups[record.key].append(record)
+            return {key: job.reduce(job.plan, groups.pop(key)) for key in list(groups)}
 
     @contextmanager
     def scratch(self) -> Iterator[Location]:

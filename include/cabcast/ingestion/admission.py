@@ -32,6 +32,7 @@ class Admission:
 
     def admit(self, source: Source, plan: SourcePlan, counted: MergeResult) -> Receipt:
         writer, entry = self.writer, self.writer.entry
+        writer.make_room([(counted.earliest, counted.latest + 1)])
         twin = writer.journal.find(source.originals)
         if self._on_overlap == "add" and plan.is_count_table and twin and twin.source != plan.name:
             source = source.set_apart(plan.name)  # Two depots may well have equal counts.

@@ -194,7 +194,6 @@ class _Ingestion:
         sides = {c.source.name: c.side.columns.values() for c in self._contents if c.side}
         for (source, plan), counted in zip(self.planned, results, strict=True):
             receipt = admissions[plan.service].admit(source, plan, counted.unpack())
-            admissions[plan.service].writer.release_idle_months()
             left_out = tuple(c for c in receipt.left_out if c not in sides.get(source.name, ()))
             self._receipts.append(replace(receipt, left_out=left_out))
         for admission in admissions.values():

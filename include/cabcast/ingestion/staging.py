@@ -1,6 +1,5 @@
 """Runs the merge job over sources of trips and counts, with their files where tasks can read."""
 
-import itertools
 import posixpath
 from collections.abc import Sequence
 from dataclasses import replace
@@ -16,9 +15,6 @@ from cabcast.ingestion.merge.plan import FilePlan, SourcePlan
 from cabcast.ingestion.merge.result import PackedResult
 from cabcast.sources.trips.tlc import tell_service
 from cabcast.store import paths
-
-# An engine holds every map's output until the reduces, so years of files take several jobs.
-_SPLITS_PER_JOB = 64
 
 
 def name_source(plan: SourcePlan) -> str:
@@ -36,17 +32,15 @@ def count_sources(
     weather: Weather,
     holidays: Holidays,
 ) -> list[PackedResult | CabcastError]:
-    """`outlines` has the shapes of each source."""
-    sizes = [sum(file.size for file in source.originals) for source, _ in planned]
+    """`outlines` has the shapes of each source. Those with the same shapes share one job."""
     with engine.scratch() as scratch:
         home = root if engine.can_read(root) else scratch
         plans = [_bring_within_reach(source, plan, home, engine) for source, plan in planned]
-        jobs: dict[tuple[int, bytes | None], list[int]] = {}
-        for place, bytes_so_far in enumerate(itertools.accumulate(sizes)):
-            batch = bytes_so_far // (_SPLITS_PER_JOB * engine.split_bytes)
-            jobs.setdefault((batch, outlines[place]), []).append(place)
+        jobs: dict[bytes | None, list[int]] = {}
+        for place, drawn in enumerate(outlines):
+            jobs.setdefault(drawn, []).append(place)
         results: dict[int, PackedResult | CabcastError] = {}
-        for number, ((_, drawn), places) in enumerate(jobs.items()):
+        for number, (drawn, places) in enumerate(jobs.items()):
             shapes = scratch / f"shapes-{number}.geojson"
             if drawn:
                 shapes.write_bytes(drawn)

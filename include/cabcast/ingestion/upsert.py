@@ -57,7 +57,8 @@ def enter_counts(writer: FactWriter, arrival: Arrival, on_overlap: OnOverlap) ->
     """None if the feed that it would join has every cell already."""
     revision = Revision(writer, arrival.load)
     load = revision.load = _settle_step(revision, arrival)
-    parts = [make_records(arrival.facts.sum_by(load.step_seconds))]
+    facts = arrival.facts if arrival.is_step_evident else arrival.facts.sum_by(load.step_seconds)
+    parts = [make_records(facts)]
     if arrival.blanks:
         parts.append(make_records(arrival.blanks.sum_by(load.step_seconds)).fill(pickups=BLANK))
     new = stamp(concatenate(parts), load).fill(is_rough=not arrival.is_step_evident)
@@ -65,7 +66,7 @@ def enter_counts(writer: FactWriter, arrival: Arrival, on_overlap: OnOverlap) ->
     new = new.select(spans.contain(revision.window, new.times)).recode(zones)
     stored = revision.records.recode(zones)
     feeds = [feed for feed in writer.entry.feeds if feed.kind == arrival.kind]
-    meetings = [met for feed in feeds if len((met := _meet(new, stored, feed)).ours)]
+    meetings = [met for feed in feeds if (met := _meet(new, stored, feed)) and len(met.ours)]
     meetings.sort(key=lambda met: -met.agreement)
     if (
         on_overlap == "refuse"
@@ -105,10 +106,12 @@ def enter_counts(writer: FactWriter, arrival: Arrival, on_overlap: OnOverlap) ->
     return outcome
 
 
-def _meet(new: Records, stored: Records, feed: Feed) -> _Meeting:
+def _meet(new: Records, stored: Records, feed: Feed) -> _Meeting | None:
     ends = stored.times + stored.step_seconds
     is_near = (ends > new.times.min()) & (stored.times < new.times.max() + new.step_seconds[0])
     theirs = np.flatnonzero(is_near & stored.is_live & (stored.feeds == feed.number))
+    if not len(theirs):
+        return None
     step = math.lcm(int(new.step_seconds[0]), *np.unique(stored.step_seconds[theirs]).tolist())
     logs = (new, stored.select(theirs))
     keys = [rows.times // step * len(rows.zones) + rows.zone_codes for rows in logs]

@@ -23,7 +23,7 @@ from cabcast.store.months import Month, PackedMonth
 from cabcast.store.records import NO_RECORDS, Records, take_out
 from cabcast.store.snapshot import Change
 
-_MOST_IDLE_ROWS = 1 << 20
+_MOST_HELD_ROWS = 1 << 20
 _MOST_MONTHS_AT_ONCE = 4
 _Reader = Callable[[], Measures]
 
@@ -40,7 +40,6 @@ class FactWriter:
         self.zones = self._days.zones
         self._change = change
         self._months: dict[str, Month] = {}
-        self._opened: set[str] = set()  # since the last release
         self._waiting: dict[str, dict[str, _Reader]] = defaultdict(dict)  # by month and load
         self._touched: list[Span] = []
         self._unsaved: set[str] = set()
@@ -115,18 +114,17 @@ class FactWriter:
             if not (own or feed.seen or keep_feeds):
                 self.entry.feeds.remove(feed)
 
-    def release_idle_months(self) -> None:
-        """Between loads: writes and forgets the months that the last did not need, if large."""
-        idle = [name for name in self._months if name not in self._opened]
-        if sum(self._months[name].count_held_rows() for name in idle) > _MOST_IDLE_ROWS:
-            self._save_months(idle)
-        self._opened.clear()
+    def make_room(self, window: Iterable[Span]) -> None:
+        """Before a load that moves on to other months: writes and forgets many held rows."""
+        held = sum(month.count_held_rows() for month in self._months.values())
+        if held > _MOST_HELD_ROWS and not self._unsaved.issuperset(spans.list_months(window)):
+            self._save_months()
 
     def save(self) -> None:
         self.journal.save(self._change)
         if not self._touched:
             return
-        self._save_months([*self._months, *self._unsaved])
+        self._save_months()
         saved = sorted(map(span_month, self._saved_days))
         kept = self._days.select(~spans.contain(saved, self._days.times))
         days = concatenate_counts([kept, *self._saved_days.values()])
@@ -137,15 +135,14 @@ class FactWriter:
         if self.entry.covered:
             self._change.put(paths.daily(self.service), pack_days(days))
 
-    def _save_months(self, names: Sequence[str]) -> None:
-        changed = sorted(self._unsaved.intersection(names))
+    def _save_months(self) -> None:
+        changed = sorted(self._unsaved)
         with ThreadPoolExecutor(min(count_cores(), _MOST_MONTHS_AT_ONCE)) as pool:
             for name, month in zip(changed, pool.map(self._pack_month, changed), strict=True):
                 month.save(self._change, self.entry)
                 self._saved_days[name], self._totals[name] = month.days, month.totals
-        self._unsaved.difference_update(changed)
-        for name in names:
-            self._months.pop(name, None)
+        self._unsaved.clear()
+        self._months.clear()
 
     def _pack_month(self, name: str) -> PackedMonth:
         month = self._fill_month(name)
@@ -171,9 +168,7 @@ class FactWriter:
             )
 
     def _open(self, window: Iterable[Span]) -> list[Month]:
-        names = spans.list_months(window)
-        self._opened.update(names)
-        return [self._fill_month(name) for name in names]
+        return [self._fill_month(name) for name in spans.list_months(window)]
 
     def _get_month(self, name: str) -> Month:
         return self._months.setdefault(name, Month(self._change, self.service, name))

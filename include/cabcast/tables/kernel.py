@@ -24,7 +24,7 @@ from cabcast.tables.words import (
 )
 
 BLANK = np.iinfo(np.int64).min
-_LINE_FEED, _RETURN, _QUOTE, _ZERO, _POINT, _MINUS, _SPACE, _T = b'\n\r"0.- T'
+_LINE_FEED, _RETURN, _ZERO, _POINT, _MINUS, _SPACE, _T = b"\n\r0.- T"
 _DATE, _CLOCK = np.frombuffer(b"00-00-0000:00:00", np.uint64)
 _MARKS = u(0x0000_FF00_00FF_0000)  # the bytes of those that are no digits
 _MONTH_STARTS = np.arange("1900-01", "2100-02", dtype="M8[M]").astype("M8[D]").view(np.int64)
@@ -43,15 +43,14 @@ def _compile(function: Callable[..., Any]) -> Callable[..., Any]:
 
 @_compile
 def find_ends(text: np.ndarray, separator: int, width: int, ends: np.ndarray) -> int:
-    """The number of rows; 0 if one has a quote, a stray return, or other than `width` fields."""
+    """The number of rows; 0 if one has a stray return, or other than `width` fields."""
     ends[0] = -1
-    fields = rows = returns = quotes = u(0)
+    fields = rows = returns = u(0)
     for start in range(0, len(text), STRIDE):
         at = min(start, len(text) - STRIDE)  # The last stride overlaps the one before.
         seen = u(start - at)
         line_feeds = match(text, at, _LINE_FEED) >> seen
         found = line_feeds | match(text, at, separator) >> seen
-        quotes |= match(text, at, _QUOTE)
         returns += count_bits(match(text, at, _RETURN) >> seen)
         rows += count_bits(line_feeds)
         written, fields = fields, fields + count_bits(found)
@@ -61,7 +60,7 @@ def find_ends(text: np.ndarray, separator: int, width: int, ends: np.ndarray) ->
                 written += u(1)
                 ends[written] = start + trailing_zeros(found)
                 found &= found - u(1)
-    if quotes or fields != rows * u(width):
+    if fields != rows * u(width):
         return 0
     for row in range(1, np.int64(rows) + 1):
         end = ends[u(row * width)]

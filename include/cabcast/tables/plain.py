@@ -27,7 +27,8 @@ def split_plain_rows(
 ) -> list[pa.Array] | None:
     """The columns that pyarrow's parser would give, or None if the block needs that parser.
 
-    A column has its type in `types` if all its cells are plainly of that type. Else it is text.
+    The block has no quotes. A column has its type in `types` if all its cells are plainly of that
+    type, and else it is text.
     """
     if not block.endswith(b"\n") or width < 2 or len(block) < STRIDE:
         return None

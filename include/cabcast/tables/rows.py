@@ -78,7 +78,7 @@ def _parse(
     spare = range(width, layout.row_width)
     places = [*wanted, *spare]
     columns = None
-    if types is not None:
+    if types is not None and b'"' not in block:
         from cabcast.tables.plain import split_plain_rows
 
         columns = split_plain_rows(block, layout.separator, layout.row_width, places, types)

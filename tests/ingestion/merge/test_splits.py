@@ -42,7 +42,7 @@ def count_by_hand(rows):
     lead=st.sampled_from([1, 130]),  # enough plain rows to hide a quoted line end from the sample
     split_bytes=st.integers(1, 2_000),
     block_bytes=st.integers(150, 2_000),
-    kernel_bytes=st.sampled_from([0, 1 << 30]),
+    kernel_rows=st.sampled_from([0, 1 << 30]),
     keyed_rows=st.sampled_from([0, 1000]),
 )
 def test_any_split_gives_the_same_counts(
@@ -54,7 +54,7 @@ def test_any_split_gives_the_same_counts(
     lead,
     split_bytes,
     block_bytes,
-    kernel_bytes,
+    kernel_rows,
     keyed_rows,
 ):
     rows = [FIRST] * lead + rows
@@ -70,7 +70,7 @@ def test_any_split_gives_the_same_counts(
         patch.setattr("cabcast.tables.blocks.BLOCK_BYTES", block_bytes)
         patch.setattr("cabcast.ingestion.merge.combiner._ROWS_PER_SUM", 5)
         patch.setattr("cabcast.ingestion.merge.combiner._TRIPS_PER_SUM", 5)
-        patch.setattr("cabcast.ingestion.merge.job._KERNEL_BYTES", kernel_bytes)
+        patch.setattr("cabcast.ingestion.merge.job._KERNEL_ROWS", kernel_rows)
         patch.setattr("cabcast.ingestion.merge.plan.MAX_KEYED_ROWS", keyed_rows)
         counted = count(path, split_bytes=split_bytes)
     assert list_cells(counted) == count_by_hand(rows)

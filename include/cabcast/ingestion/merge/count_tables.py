@@ -36,6 +36,7 @@ def gather_counts(source: SourcePlan, file: FilePlan, part: range | None, tally:
     """The rows that count. Their values stay text: the whole file decides how to read them."""
     zones = ZoneCodes(source.is_tlc, f"{file.layout.name}, column {file.roles.zone!r}")
     values: dict[str, int] = {}
+    is_total: list[bool] = []
     pieces = defaultdict(list)
     for times, columns in read_rows(source, file, part, tally):
         _check_length(tally, source)
@@ -43,8 +44,8 @@ def gather_counts(source: SourcePlan, file: FilePlan, part: range | None, tally:
             zone_codes = zones.encode(columns[file.roles.zone])
         else:
             zone_codes = zones.encode_texts([CITYWIDE]).repeat(len(times.seconds))
-        sums = [code for code, zone in enumerate(zones.zones) if TOTALS.fullmatch(zone)]
-        zone_codes[np.isin(zone_codes, sums)] = UNKNOWN
+        is_total += [bool(TOTALS.fullmatch(zone)) for zone in zones.zones[len(is_total) :]]
+        zone_codes[np.isin(zone_codes, np.flatnonzero(is_total))] = UNKNOWN
         codes, texts = factorize(columns[str(file.roles.count)])
         known = [
             values.setdefault("" if is_blank(text) else text[:40], len(values)) for text in texts
@@ -102,7 +103,7 @@ def add_counts(source: SourcePlan, splits: Sequence[Arrays], tally: Tally) -> Me
         earliest=int(counts.times[0]),
         latest=int(counts.times[-1]),
         # A day with only blank counts is unknown, not zero.
-        days_with_rows=np.unique(counts.times // DAY_SECONDS).astype("datetime64[D]"),
+        days_with_rows=np.array([*counts.split_days()], "datetime64[D]"),
         rows_read=tally.rows[reasons.READ],
         set_aside=tally.set_aside,
         blanks=blanks.drop_unused_zones(),

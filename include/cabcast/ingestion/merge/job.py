@@ -21,14 +21,13 @@ from cabcast.ingestion.merge.tally import READ, Tally, check_tally
 from cabcast.ingestion.merge.trips import add_trips, count_trips
 from cabcast.tables.batches import divide, find_bytes
 from cabcast.tables.blocks import SplitInsideQuotesError
-from cabcast.tables.opening import PARQUET
 
 if TYPE_CHECKING:
     from cabcast.sources.zones.shapes import ZoneShapes
 
 # The reduce holds every split's sums, so a larger file gets larger splits.
 _MOST_SPLITS_PER_SOURCE = 16
-_KERNEL_BYTES = 200 << 20  # pyarrow parses less than this before the kernel has paid for loading
+_KERNEL_ROWS = 2_000_000  # pyarrow parses fewer before the kernel has paid for its loading
 _RESULT, _REFUSAL, _UNSPLITTABLE = "result", "refusal", "unsplittable"
 _shapes_lock = threading.Lock()
 
@@ -64,7 +63,7 @@ def merge(
             file = folder / "conditions.msgpack"
             file.write_bytes(serialize((weather or Weather(), holidays or Holidays())))
             conditions_url = str(file)
-        if sum(map(_measure_text, plans)) >= _KERNEL_BYTES:
+        if sum(source.text_rows for source in plans) >= _KERNEL_ROWS:
             plans = [replace(source, uses_kernel=True) for source in plans]
         plan = MergePlan(tuple(plans), shapes_url, conditions_url)
         # A second round reads whole any file whose first quoted line end came as a surprise.
@@ -141,11 +140,6 @@ def _split_source(plan: MergePlan, place: int, split_bytes: int | None) -> list[
         for number, file in enumerate(source.files)
         for part in divide(file.layout, file.roles.columns, part_bytes)
     ]
-
-
-def _measure_text(source: SourcePlan) -> int:
-    layouts = (file.layout for file in source.files)
-    return sum(locate(layout.url).size() for layout in layouts if layout.format != PARQUET)
 
 
 def _read_result(record: Record) -> PackedResult | CabcastError:

@@ -62,6 +62,7 @@ class SourcePlan:
     timezone: str | None
     options: ReadOptions
     date_order: str | None
+    text_rows: int = 0  # roughly, in its files other than Parquet
     is_summed: bool = False  # whether only its sums are kept, and not its trips
     uses_kernel: bool = False
 
@@ -105,8 +106,9 @@ def describe_source(
     timezone = timezone or (TLC_TIMEZONE if service in TLC_SERVICES else None)
     if not options.clock:
         check_hours(plans[0].layout, plans[0].roles.time, timezone)
+    rows = {plan.layout: estimate_rows(plan.layout) for plan in plans}
     is_summed = not plans[0].roles.count and (
-        month is not None or sum(estimate_rows(plan.layout) for plan in plans) > MAX_KEYED_ROWS
+        month is not None or sum(rows.values()) > MAX_KEYED_ROWS
     )
     if is_summed:
         unkeyed = (replace(plan.roles, id=None, vehicle=None, depot=None) for plan in plans)
@@ -119,6 +121,7 @@ def describe_source(
         timezone=timezone,
         options=options,
         date_order=_find_date_order(plans, options.date_order, month, name),
+        text_rows=sum(count for layout, count in rows.items() if layout.format != PARQUET),
         is_summed=is_summed,
     )
 
