@@ -125,8 +125,8 @@ def _prepare(
 ) -> Iterator[tuple[Data, TrainingRound]]:
     # One BLAS thread keeps the sums in one order, so the model never depends on the cores.
     with threadpool_limits(1):
-        content = serialize((_CHECKPOINT_FORMAT, settings, given.sources))
-        folder = checkpoints / xxhash.xxh3_128_hexdigest(content)
+        sources = _CHECKPOINT_FORMAT, settings, given.sources
+        folder = checkpoints / xxhash.xxh3_128_hexdigest(serialize(sources))
         this = TrainingRound(str(folder), _name(given.kind), settings, number)
         if not this.training_set_file.exists():
             this.training_set_file.write_bytes(serialize(given.prepare()))
