@@ -17,7 +17,7 @@ PEER = "mlforecast with LightGBM"
 
 def validate_with_mlforecast(history: History, plan: ValidationPlan) -> pd.DataFrame:
     """Columns horizon, date, zone, actual and forecast. The history must have no unknown day."""
-    table = _tabulate(history)
+    table = tabulate(history)
     start = pd.Timestamp(plan.start)
     end = pd.Timestamp(plan.end or history.days[-1])
     peer = _build_peer().fit(table[table["ds"] < start], static_features=["zone"])
@@ -65,7 +65,7 @@ def _build_peer() -> MLForecast:
     )
 
 
-def _tabulate(history: History) -> pd.DataFrame:
+def tabulate(history: History) -> pd.DataFrame:
     """A row for each zone and day, with the weather and a holiday flag."""
     conditions = join_by_date(history.days, history.weather, history.holidays)
     days = pd.DataFrame(conditions.weather, columns=list(WEATHER_FIELDS)).fillna(0)
