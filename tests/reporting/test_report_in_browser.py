@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import cabcast
+from tests.support import track_records
 from tests.support.browser import check_page, read_table, wait_for_charts
 from tests.support.histories import simulate_history
 from tests.support.reports import EVENT, NAMES, SERVICE, tabulate, write_report
@@ -48,7 +49,7 @@ def test_every_figure_can_be_read_and_markup_stays_text(town, forecasts, screen)
 
         days = forecasts["day"].query("zone == 3").itertuples()
         ranges = [f"{day.lo95:,.0f} – {day.hi95:,.0f}" for day in days]
-        assert [row[3] for row in read_table(page.locator("#zone-days"))] == ranges
+        assert page.locator("#zone-days .ranges :last-child").all_text_contents() == ranges
         name, *hours = open_figures(page, "#hours-chart")[1]
         assert name == NAMES[2]
         means = forecasts["hour"].query("zone == 3")["mean"][:24]
@@ -123,3 +124,11 @@ def test_two_thousand_zones_without_shapes_are_a_list(many_zones, phone):
         wait_for_zone(page, row.locator("span").first.text_content())
         assert page.locator("#zone-choice option").count() == 2000
         assert "unknown days" in page.text_content("#zone-chart")
+
+
+def test_the_warning_of_a_poor_track_record_is_on_the_first_screen(tmp_path, phone):
+    store = track_records.start_fleet(cabcast.Store(tmp_path / "store"))
+    track_records.issue_badly(store, 70, 84)
+    with phone.open(write_report(store, tmp_path)) as page:
+        assert page.locator("#behind").bounding_box()["y"] < 100
+        check_page(page)

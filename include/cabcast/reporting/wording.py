@@ -44,7 +44,7 @@ def say_verdict(scores: Mapping[str, float]) -> str:
     if not scores["naive_mae"] > 0:
         return f"{verdict}."
     gain = 100 * (1 - scores["mae"] / scores["naive_mae"])
-    comparison = f"{abs(gain):.0f}% {'less' if gain > 0 else 'more'} error than"
+    comparison = f"{abs(gain):,.0f}% {'less' if gain > 0 else 'more'} error than"
     comparison = comparison if round(gain) else "as much error as"
     return f"{verdict}. That is {comparison} copying the same weekday from before."
 

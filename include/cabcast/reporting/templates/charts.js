@@ -38,8 +38,12 @@ function drawChart(element, plot) {
 function draw(element, width = element.clientWidth) {
   const { data, layout, config, table } = plots.get(element)(width);
   if (table) offerTable(element, table);
-  const size = { width, height: element.clientHeight };
-  return Plotly.react(element, data, { template: THEME, ...layout, ...size }, { displayModeBar: false, ...config });
+  const height = element.clientHeight;
+  const themed = { template: THEME, uirevision: "keeps the reader's zoom", ...layout, width, height };
+  const drawn = Plotly.react(element, data, themed, { displayModeBar: false, ...config });
+  // With this, a chart shrinks to fit smaller paper.
+  for (const layer of element.querySelectorAll(".main-svg")) layer.setAttribute("viewBox", `0 0 ${width} ${height}`);
+  return drawn;
 }
 
 // The chart's figures for those who cannot hover, under it. They are laid out only when asked for.
@@ -67,7 +71,7 @@ function queueDrawing(draw) {
 
 addEventListener("DOMContentLoaded", () => {
   for (const script of document.querySelectorAll(".chart > script")) {
-    const figure = JSON.parse(script.textContent);
-    queueDrawing(() => drawChart(script.parentElement, () => figure));
+    // Plotly writes into a figure, so each drawing gets a fresh one.
+    queueDrawing(() => drawChart(script.parentElement, () => JSON.parse(script.textContent)));
   }
 });

@@ -14,7 +14,7 @@ function showZone() {
   byId("zone-days").replaceChildren(...WEEK.days.map((day, n) => makeRow([
     day,
     make("b", "", sayNumber(series.forecast[n])),
-    ...sayRanges(series, n),
+    make("div", "ranges", ...sayRanges(series, n).map((range) => make("span", "", range))),
     sayNumber(series.usual[n]),
     make("span", `change ${["down", "", "up"][series.direction[n] + 1]}`, sayChange(series.percent[n])),
   ])));
