@@ -1,0 +1,31 @@
+import numpy as np
+import pytest
+
+from cabcast.reporting.usual import compare_with_usual, estimate_usual_means
+from tests.support.histories import simulate_history
+
+
+@pytest.mark.parametrize(
+    ("forecast", "usual", "percent", "direction"),
+    [
+        (20_400, 20_000, 2, 0),
+        (19_000, 20_000, -5, -1),
+        (76, 80, -5, 0),
+        (60, 80, -25, -1),
+        (402, 0, np.nan, 1),
+        (0, 0, np.nan, 0),
+    ],
+)
+def test_a_difference_counts_if_it_is_neither_small_nor_chance(forecast, usual, percent, direction):
+    found = compare_with_usual(forecast, usual)
+    np.testing.assert_equal((found.percent, found.direction), (percent, direction))
+
+
+def test_the_usual_mean_leaves_out_events_and_unknown_days():
+    history = simulate_history(days=49, sizes=(0, 0, 0))
+    history.daily[::7] = np.transpose(
+        [[2, 0, 1, 0, 0, 2, 0], [0, 0, 400, 1, 0, np.nan, 1], [9] * 7]
+    )
+    monday = history.days[-1:] + 1
+    means = estimate_usual_means(history, monday, np.array([[0], [0], [100]]))
+    assert means.tolist() == [[0.5], [0.5], [100]]
