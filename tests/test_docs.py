@@ -34,6 +34,17 @@ def find_commands(page):
     ]
 
 
+def find_shown_commands(page):
+    """Those of transcripts, which are not run, since the page does not give all their files."""
+    lines = re.findall(r"(?m)^\$ cabcast (.*)", "".join(find_blocks(page, "console")))
+    return [shlex.split(line) for line in lines]
+
+
+def find_anchors(page):
+    headings = re.findall(r"(?m)^#+ (.*)", page.read_text())
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 @pytest.fixture(scope="module")
 def examples(tmp_path_factory):
     folder, random = tmp_path_factory.mktemp("examples"), np.random.default_rng(0)
@@ -95,12 +106,14 @@ def test_links_options_and_make_targets_exist(page, cli):
     text = page.read_text()
     links = re.findall(r"\]\((?!https?:|#)([^)#]+)", text)
     assert [link for link in links if not (page.parent / link).exists()] == []
+    for link, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#([^)]+)", text):
+        assert anchor in find_anchors(page.parent / link if link else page)
 
     makefiles = [CHECKOUT / "Makefile", *(CHECKOUT / "make").glob("*.mk")]
     targets = {t for file in makefiles for t in re.findall(r"(?m)^([\w-]+):", file.read_text())}
     assert set(re.findall(r"(?m)(?:^|`)make ([a-z][\w-]*)(?=`|$| [A-Z#]|  )", text)) <= targets
 
-    for arguments in find_commands(page):
+    for arguments in find_commands(page) + find_shown_commands(page):
         command = next(word for word in arguments if word in dir(cabcast))
         offered = cli(command, "--help").stdout
         assert [word for word in arguments if word[:2] == "--" and word not in offered] == []

@@ -8,6 +8,7 @@ _THIN_BEYOND = ((365, np.inf), (30, 0.5), (7, 0.1))
 _MOST_STRAY_DAYS = 3
 _MOST_STRAY_SHARE = 0.05
 _FEW_ROWS = 2
+_SCATTER_RATIO = 100  # any number of days are strays if a typical day has so many times their rows
 
 
 def find_stray_days(days: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -22,7 +23,7 @@ def find_stray_days(days: np.ndarray, rows: np.ndarray) -> np.ndarray:
         for group in groups:
             total, busiest = rows[group].sum(), rows[group].max()
             is_small = len(group) <= _MOST_STRAY_DAYS and total <= most_rows and total < largest
-            is_scatter = busiest * 100 < typical and total <= most_rows
+            is_scatter = busiest * _SCATTER_RATIO < typical and total <= most_rows
             stray[group] = (is_small and busiest < thin_share * typical) or is_scatter
     return stray
 
