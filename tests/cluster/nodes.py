@@ -58,9 +58,9 @@ class FourNodes:
                 self.processes[node, daemon] = self._launch(node, [DAEMONS[daemon][0]], log)
         wait_until(lambda: all(self._is_listening(*each) for each in wanted), PATIENCE_SECONDS)
 
-    def administer(self, *arguments):
+    def administer(self, *arguments, node=MASTERS[0]):
         """Run one of Hadoop's commands as its superuser."""
-        command = self._launch(MASTERS[0], arguments, subprocess.PIPE)
+        command = self._launch(node, arguments, subprocess.PIPE)
         said = command.communicate()[0].decode()
         assert command.returncode == 0, said
         return said

@@ -47,6 +47,8 @@ def write_site(folder):
     site.mkdir()
     for name in ("capacity-scheduler.xml", "log4j.properties"):
         shutil.copy(CHECKOUT / "hadoop/conf" / name, site)
+    with (site / "log4j.properties").open("a") as file:
+        file.write("log4j.logger.datanode.webhdfs=INFO\n")  # Who reads from each DataNode.
     shutil.copy(folder / "realm/krb5.conf", site)
     for name, settings in choose_settings(folder).items():
         root = ElementTree.Element("configuration")

@@ -3,6 +3,8 @@
 import re
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+from socket import gethostbyname
 
 import numpy as np
 import pandas as pd
@@ -18,7 +20,7 @@ from cabcast.filesystem.hdfs.session import Session
 from cabcast.store import paths
 from tests.cluster.site import CHECKOUT, NODES, WORKERS, name_host
 from tests.support.hdfs import wait_until
-from tests.support.logs import count_trips, read_counts, save, simulate_log
+from tests.support.logs import between, count_trips, read_counts, save, simulate_log
 from tests.support.ports import check_refusals, list_listeners
 
 LOG = simulate_log("2024-01-01", "2024-05-01", per_day=2000)
@@ -78,6 +80,32 @@ def test_the_merge_and_training_rounds(nodes, folder, export, tmp_path, list_tas
     assert list_task_nodes("merge") == list_task_nodes("Training round") == set(WORKERS)
     check = "org.apache.hadoop.hdfs.tools.DFSck", str(folder.path)
     wait_until(lambda: "Average block replication:\t3.0" in nodes.administer(*check))
+
+
+def test_maps_run_beside_their_blocks_and_read_them_there(
+    nodes, folder, tmp_path, monkeypatch, caplog
+):
+    """Each file's only copy is on one worker. The job's own files are on all three."""
+    caplog.set_level("INFO", "cabcast")
+    # An early reduce would take all of one small node, and a spare attempt always runs elsewhere.
+    settings = "mapreduce.job.reduce.slowstart.completedmaps=1 mapreduce.map.speculative=false"
+    monkeypatch.setenv("CABCAST_HADOOP_SETTINGS", settings)
+    edges = pairwise(pd.date_range("2024-01-01", "2024-05-01", periods=4).normalize())
+    folder._client.make_folder(folder.path / "landing")
+    for node, span in zip(WORKERS, edges, strict=True):
+        file = save(between(LOG, *span), tmp_path / f"{node}.csv")
+        put = "fs", "-Ddfs.replication=1", "-put", file, folder.path / "landing"
+        nodes.administer(*put, node=node)
+    logs = {node: nodes.folder / node / "datanode.log" for node in WORKERS}
+    earlier = {node: len(log.read_text()) for node, log in logs.items()}
+
+    cabcast.ingest(folder / "store", folder / "landing", engine="hadoop")
+
+    assert_holds_log(folder / "store")
+    assert "3 of 3 maps ran beside their data" in caplog.text
+    for node, log in logs.items():
+        readers = re.findall(r"([\d.]+) GET \S+op=OPEN", log.read_text()[earlier[node] :])
+        assert set(readers) == {gethostbyname(name_host(host)) for host in (node, "driver")}
 
 
 def test_k_means(folder, monkeypatch, list_task_nodes):
