@@ -2,7 +2,7 @@
 
     python -m benchmarks.hadoop_merge [ROWS]
 
-Both start from the same simulated CSV file on HDFS, and end with the counts in the driver.
+Both start from the same simulated CSV file on HDFS, and end with the sums in the driver.
 """
 
 import io
@@ -18,6 +18,8 @@ import pandas as pd
 
 from benchmarks.comparison import Comparison, time_median
 from benchmarks.simulated_trips import spread_pickups, write_trips
+from cabcast.core.packing import join_packed
+from cabcast.core.trips import Measures
 from cabcast.engine import Engine, LocalEngine
 from cabcast.engine.hadoop import HadoopEngine, pipes
 from cabcast.filesystem import Location, locate
@@ -31,6 +33,7 @@ MONTH = "2019-01"
 NAME = f"yellow_tripdata_{MONTH}.csv"
 ROWS = 20_000_000
 FEW_ROWS = 1_000
+SUMS = ["pickups", "cab_seconds", "revenue_mills"]
 
 
 def measure(rows: int = ROWS) -> list[Comparison]:
@@ -41,18 +44,20 @@ def measure(rows: int = ROWS) -> list[Comparison]:
         fixed_seconds = time_median(lambda: merge_month(file, engine))
         written = simulate(path, rows, file)
         local_seconds = time_median(lambda: merge_month(locate(path), LocalEngine()))
+        ours = []
+        seconds = time_median(lambda: ours.append(merge_month(file, engine)))
         started = time.perf_counter()
-        ours = merge_month(file, engine)
-        between = time.perf_counter()
-        theirs = count_line_by_line(file)
-        ended = time.perf_counter()
-    pd.testing.assert_frame_equal(sort_counts(ours), sort_counts(theirs), check_dtype=False)
+        theirs = sum_line_by_line(file)
+        peer_seconds = time.perf_counter() - started
+    pd.testing.assert_frame_equal(
+        sort_sums(tabulate(ours[0])), sort_sums(theirs), check_dtype=False, check_exact=True
+    )
     return [
         Comparison(
             work=f"Merge of {written:,} simulated CSV rows on one-node YARN",
-            seconds=between - started,
+            seconds=seconds,
             peer="Pydoop, a line at a time, with a combiner",
-            peer_seconds=ended - between,
+            peer_seconds=peer_seconds,
             target=4,
             note=f"A job's fixed cost is {fixed_seconds:.1f} s. "
             f"The local engine takes {local_seconds:.1f} s for the same rows.",
@@ -66,16 +71,21 @@ def simulate(path: Path, rows: int, copy: Location) -> int:
     return written
 
 
-def merge_month(file: Location, engine: Engine) -> pd.DataFrame:
+def merge_month(file: Location, engine: Engine) -> Measures:
     [counted] = merge([describe_source([file], NAME, ReadOptions(), None, None)], engine)
     if isinstance(counted, Exception):
         raise counted
-    zones = np.array(counted.counts.zones, int)[counted.counts.zone_codes]
-    times = counted.times.astype("datetime64[s]")
-    return pd.DataFrame({"time": times, "zone": zones, "pickups": counted.counts.pickups})
+    return join_packed(counted.unpack().sums.months[MONTH], Measures)
 
 
-def count_line_by_line(file: HdfsLocation) -> pd.DataFrame:
+def tabulate(measures: Measures) -> pd.DataFrame:
+    cells = measures.select(measures.pickups > 0)  # The others hold only drop-offs.
+    zones = np.array(cells.zones, int)[cells.zone_codes]
+    sums = {name: getattr(cells, name) for name in SUMS}
+    return pd.DataFrame({"time": cells.times.astype("M8[s]"), "zone": zones, **sums})
+
+
+def sum_line_by_line(file: HdfsLocation) -> pd.DataFrame:
     launcher, output = file.parent / "task.sh", file.parent / "output"
     with mock.patch.dict(os.environ, PYTHONPATH=str(Path(__file__).parents[1])):
         launcher.write_bytes(pipes.write_launcher("benchmarks.hadoop_line_mapper", name_user()))
@@ -97,12 +107,12 @@ def count_line_by_line(file: HdfsLocation) -> pd.DataFrame:
         raise RuntimeError("\n".join(outcome.last_lines))
     text = b"".join(part.read_bytes() for part in output.children())
     return pd.read_csv(
-        io.BytesIO(text), sep="\t", names=["time", "zone", "pickups"], parse_dates=["time"]
+        io.BytesIO(text), sep="\t", names=["time", "zone", *SUMS], parse_dates=["time"]
     )
 
 
-def sort_counts(counts: pd.DataFrame) -> pd.DataFrame:
-    return counts.astype({"time": "M8[s]"}).sort_values(["time", "zone"], ignore_index=True)
+def sort_sums(sums: pd.DataFrame) -> pd.DataFrame:
+    return sums.astype({"time": "M8[s]"}).sort_values(["time", "zone"], ignore_index=True)
 
 
 if __name__ == "__main__":
