@@ -7,7 +7,6 @@ from collections.abc import Callable
 from typing import Any, Self, get_type_hints
 
 import msgspec
-import pyarrow as pa
 
 from cabcast.core.serialization import Arrays, deserialize, serialize
 from cabcast.engine.job import Job, Record
@@ -19,8 +18,6 @@ RESULTS = "results"
 FAILURES = "failures"
 
 COUNTER_GROUP = "cabcast"
-# Compressing a byte costs much less than taking it through the sort, the shuffle and HDFS.
-_CODEC = pa.Codec("zstd", compression_level=1)
 
 
 class JobSpec(msgspec.Struct, frozen=True):
@@ -52,7 +49,6 @@ class SerializedRecord(msgspec.Struct, frozen=True):
     shuffle_key: str  # A reduce's record may have another key than those that it was given.
     key: str
     arrays: bytes
-    array_bytes: int  # before compression
     tally: dict[str, int]
     splits: list[int]
     counters: dict[str, int]
@@ -62,17 +58,14 @@ class SerializedRecord(msgspec.Struct, frozen=True):
         cls, shuffle_key: str, record: Record, splits: list[int], counters: dict[str, int]
     ) -> Self:
         tally = {name: int(count) for name, count in record.tally.items()}
-        arrays = serialize(record.arrays)
-        compressed = _CODEC.compress(arrays, asbytes=True)
-        return cls(shuffle_key, record.key, compressed, len(arrays), tally, splits, counters)
+        return cls(shuffle_key, record.key, serialize(record.arrays), tally, splits, counters)
 
     @classmethod
     def decode(cls, content: bytes) -> Self:
         return deserialize(content, cls)
 
     def unpack(self) -> Record:
-        arrays = _CODEC.decompress(self.arrays, self.array_bytes, asbytes=True)
-        return Record(self.key, deserialize(arrays, Arrays), self.tally)
+        return Record(self.key, deserialize(self.arrays, Arrays), self.tally)
 
 
 class Failure(msgspec.Struct, frozen=True):
