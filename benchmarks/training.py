@@ -51,7 +51,8 @@ def _compare_validation(history: History) -> Comparison:
         raise AssertionError("cabcast and mlforecast scored different zone-days")
     ours, peers = ((table["forecast"] - table["actual"]).abs().mean() for table in tables.values())
     work = "`validate`, Manhattan 2019 at horizon 7"
-    return Comparison(work, seconds, PEER, peer_seconds, 2, f"MAE {ours:.0f} against {peers:.0f}")
+    note = f"MAE {ours:.0f} against {peers:.0f}"
+    return Comparison(work, seconds, PEER, peer_seconds, 2.5, note)
 
 
 def _compare_cores(history: History) -> Comparison:
