@@ -1,6 +1,7 @@
 import datetime as dt
 import json
 import re
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 import pytest
 
 import cabcast
+from cabcast.operations.daily import publish_zone_types
 from cabcast.reporting.week import say_precipitation
 from cabcast.reporting.wording import round_for_chart, say_roughly, say_span
 from cabcast.store.artifacts import read_newest
@@ -127,3 +129,23 @@ def test_wording():
     assert [say_roughly(n) for n in (0.4, 12_438, 999_600)] == ["0", "12,400", "1 million"]
     assert say_span(dt.date(2019, 1, 28), dt.date(2019, 2, 3)) == "28 January to 3 February 2019"
     assert json.dumps(round_for_chart([0.26, 3, 120.6, np.nan])) == "[0.3, 3, 121, null]"
+
+
+def test_stored_zone_types_serve_until_a_new_model_is_trained(tmp_path, monkeypatch):
+    store = cabcast.Store(tmp_path / "store")
+    report_on(tmp_path, tabulate(simulate_history(days=60)))
+    publish_zone_types(store, store.choose_service())
+    monkeypatch.setattr("cabcast.reporting.publishing.find_zone_types", lambda *_: 1 / 0)
+    write_report(store, tmp_path)
+    cabcast.train(store, **QUICK)
+    with pytest.raises(ZeroDivisionError):
+        write_report(store, tmp_path)
+
+
+def test_with_too_many_hours_to_hold_it_goes_by_days(town, tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr("cabcast.store.history.MAX_HISTORY_STEPS", 1000)
+    path = cabcast.report(
+        shutil.copytree(str(town[0].root), tmp_path / "store"), output=tmp_path / "page.html"
+    )
+    assert read_constant(path, "ZONES")["days"] == read_constant(town[2], "ZONES")["days"]
+    assert "The report goes by days" in caplog.text

@@ -3,10 +3,16 @@
 import datetime as dt
 import logging
 
+import numpy as np
 import pandas as pd
 
 from cabcast.analytics.alerts.unusual import find_latest_episodes
-from cabcast.analytics.clustering.zone_types import ZoneTypes, find_zone_types
+from cabcast.analytics.clustering.zone_types import (
+    ZONE_TYPES,
+    ZoneTypes,
+    find_zone_types,
+    restore_zone_types,
+)
 from cabcast.core.errors import CabcastError
 from cabcast.core.history import History
 from cabcast.engine import LocalEngine
@@ -19,7 +25,7 @@ from cabcast.forecasting.track_record.issuing import keep_forecast
 from cabcast.planning.areas import choose_areas
 from cabcast.planning.roster import NoDurationsError, lay_out_roster, plan_roster, read_cab_hours
 from cabcast.planning.settings import THREE_SHIFTS, RosterSettings
-from cabcast.planning.shifts import parse_shifts
+from cabcast.planning.shifts import WHOLE_DAYS, parse_shifts
 from cabcast.planning.sums import AreaForecaster
 from cabcast.reporting.briefing import Briefing
 from cabcast.reporting.episodes import EPISODE_DAYS
@@ -27,8 +33,9 @@ from cabcast.reporting.report import render_report
 from cabcast.reporting.track_record import read_issued_scores
 from cabcast.reporting.zones import choose_heat_map_zones
 from cabcast.store import StoreLike, open_store
-from cabcast.store.artifacts import keep_artifact
-from cabcast.store.history import read_history
+from cabcast.store.artifacts import find_version_time, keep_artifact, list_versions
+from cabcast.store.history import TooManyStepsError, read_history
+from cabcast.store.models import find_current_model
 from cabcast.store.side_tables import ZoneBook
 from cabcast.store.snapshot import Snapshot
 from cabcast.store.zone_books import read_service_zones
@@ -54,16 +61,18 @@ def publish_report(store: StoreLike = None, service: str | None = None) -> bytes
 def _gather_briefing(snapshot: Snapshot, service: str) -> tuple[Briefing, Forecast]:
     catalog = snapshot.catalog
     model = read_current_model(snapshot, service)
-    history = read_history(snapshot, service, hourly=True)
+    history = _read_finest(snapshot, service)
     zones = read_service_zones(snapshot, service)
     today = catalog.city.today()
     start = choose_start(history, today)
-    week = model.predict_ahead(history, start, _WEEK_DAYS)
+    forecaster = _choose_forecaster(snapshot, model, history, zones, start)
+    # One forecast serves every section. The roster's last night reaches into an eighth day.
+    week = forecaster.predict_zones(_WEEK_DAYS).select_days(np.arange(_WEEK_DAYS))
     by_zone, by_hour, roster = week.table(), None, None
     if history.hourly is not None:
         busiest = choose_heat_map_zones(by_zone)
         by_hour = week.table("hour", zones=busiest, timezone=catalog.city.timezone)
-        roster = _plan_roster(snapshot, model, history, zones, start)
+        roster = _plan_roster(snapshot, forecaster)
     briefing = Briefing(
         history=history,
         model_id=str(catalog.services[service].current_model),
@@ -77,7 +86,7 @@ def _gather_briefing(snapshot: Snapshot, service: str) -> tuple[Briefing, Foreca
         causes=week.explain(),
         by_hour=by_hour,
         roster=roster,
-        zone_types=_find_types(history),
+        zone_types=_find_types(snapshot, history),
         episodes=find_latest_episodes(history, EPISODE_DAYS),
         validation=read_validation(snapshot, history),
         issued=read_issued_scores(snapshot, service),
@@ -85,26 +94,45 @@ def _gather_briefing(snapshot: Snapshot, service: str) -> tuple[Briefing, Foreca
     return briefing, week
 
 
-def _plan_roster(
+def _read_finest(snapshot: Snapshot, service: str) -> History:
+    try:
+        return read_history(snapshot, service, hourly=True)
+    except TooManyStepsError as error:
+        log.warning("The report goes by days. %s", error)
+        return read_history(snapshot, service, hourly=False)
+
+
+def _choose_forecaster(
     snapshot: Snapshot, model: Model, history: History, zones: ZoneBook, start: dt.date
-) -> pd.DataFrame | None:
-    """With the default shifts and settings, by borough where the store knows them."""
+) -> AreaForecaster:
+    """With the default shifts, by borough where the store knows them."""
     has_boroughs = any(zones.names[z].borough for z in history.zones if z in zones.names)
     by = "borough" if has_boroughs else None
     areas = choose_areas(by, history.zones, zones.names, total=by is None)
-    shifts, timezone = parse_shifts(THREE_SHIFTS), snapshot.catalog.city.timezone
-    forecaster = AreaForecaster(model, history, areas, shifts, start, timezone)
+    shifts = WHOLE_DAYS if history.hourly is None else parse_shifts(THREE_SHIFTS)
+    return AreaForecaster(model, history, areas, shifts, start, snapshot.catalog.city.timezone)
+
+
+def _plan_roster(snapshot: Snapshot, forecaster: AreaForecaster) -> pd.DataFrame | None:
     try:
-        cab_hours = read_cab_hours(snapshot, history.service)
+        cab_hours = read_cab_hours(snapshot, forecaster.history.service, forecaster.look_back)
         return lay_out_roster(plan_roster(forecaster, _WEEK_DAYS, cab_hours, RosterSettings()))
     except NoDurationsError:
         return None
 
 
-def _find_types(history: History) -> ZoneTypes | None:
-    """A job this small is done sooner than a cluster could start it."""
+def _find_types(snapshot: Snapshot, history: History) -> ZoneTypes | None:
+    """Those that were stored since the model was trained, or else new ones.
+
+    A job this small is done sooner than a cluster could start it.
+    """
+    model = find_current_model(snapshot.catalog, history.service)
+    versions = list_versions(snapshot, ZONE_TYPES, history.service)
     try:
-        return find_zone_types(history, LocalEngine())
+        stored = None
+        if model and versions and find_version_time(versions[-1]) >= model.created_at:
+            stored = restore_zone_types(history, snapshot.read(versions[-1]))
+        return stored or find_zone_types(history, LocalEngine())
     except CabcastError as error:
         log.info("The report has no zone types. %s", error)
         return None
