@@ -123,3 +123,10 @@ def test_wrong_arguments(tmp_path):
     log = pd.DataFrame({"pickup_time": ["2024-01-01 08:00Z"], "zone": 1})
     with pytest.raises(CabcastError, match=r'^The DataFrame has .* `timezone="Europe.*\.$'):
         cabcast.forecast(log)
+
+
+def test_a_series_without_noise_goes_on_as_it_was():
+    days = pd.date_range("2024-01-01", "2024-06-30")
+    frame = pd.DataFrame({"ds": days, "y": 90 + 10 * days.day_of_week})
+    table = cabcast.forecast(frame, holidays="US-NY", model="gp")
+    assert list(table["forecast"]) == list(range(90, 160, 10))

@@ -46,8 +46,8 @@ def fit_hyperparameters(
         )
         root, _ = strtri(np.linalg.cholesky(covariance).astype(np.float32), lower=True)
         precision = root.T @ root
-        loadings = precision @ demand
-        loadings /= np.sqrt(np.vdot(loadings, demand) / len(days) + 1e-12)
+        whitened = root @ demand
+        loadings = root.T @ whitened / np.sqrt(np.vdot(whitened, whitened) / len(days) + 1e-12)
         # The likelihood's gradient for a hyperparameter is the difference of these two.
         found, expected = (
             hyperparameters * np.maximum(kernels.differentiate(matrix), 0)
