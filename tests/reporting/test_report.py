@@ -2,6 +2,7 @@ import datetime as dt
 import json
 import re
 import shutil
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -137,6 +138,7 @@ def test_stored_zone_types_serve_until_a_new_model_is_trained(tmp_path, monkeypa
     publish_zone_types(store, store.choose_service())
     monkeypatch.setattr("cabcast.reporting.publishing.find_zone_types", lambda *_: 1 / 0)
     write_report(store, tmp_path)
+    time.sleep(1)  # A model's time is in whole seconds.
     cabcast.train(store, **QUICK)
     with pytest.raises(ZeroDivisionError):
         write_report(store, tmp_path)
