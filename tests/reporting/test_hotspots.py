@@ -35,8 +35,8 @@ def test_an_outlying_spot_has_its_circle_too(tmp_path):
 
 
 @pytest.mark.browser
-def test_the_map_shows_each_spot_where_it_lies(page_file, screen):
-    with screen.open(page_file) as page:
+def test_the_map_shows_each_spot_where_it_lies(page_file, phone):
+    with phone.open(page_file) as page:
         south, north = (page.locator(".textpoint", has_text=n).bounding_box() for n in "12")
         assert north["y"] < south["y"] - 100
         assert north["x"] == pytest.approx(south["x"], abs=10)
