@@ -43,6 +43,11 @@ def validate_with_mlforecast(history: History, plan: ValidationPlan) -> pd.DataF
     )
 
 
+def forecast_with_mlforecast(frame: pd.DataFrame, days: int) -> pd.DataFrame:
+    """From `unique_id`, `ds` and `y`, to `unique_id`, `ds` and `forecast`."""
+    return _build_peer().fit(frame).predict(days)
+
+
 def _build_peer() -> MLForecast:
     trees = lightgbm.LGBMRegressor(
         objective="l1",
