@@ -81,6 +81,22 @@ def test_a_busy_morning_lifts_the_next_hours_and_fades(store, total):
     np.testing.assert_allclose(ratios[26:], 1, atol=1e-3)
 
 
+def test_shifts_and_the_roster_follow_a_busy_morning_too(store):
+    day = {"start": "2022-03-11", "days": 1}
+    before = cabcast.roster(store, shifts="10-14", trip_minutes=15, **day)
+    usual, morning = (
+        cabcast.nowcast(store=store, steps=20),
+        tabulate_counts(DEMAND, TODAY, TODAY + 20),
+    )
+    cabcast.ingest(store, morning.assign(pickups=(1.3 * usual["mean"]).round().astype(int)))
+    after = cabcast.roster(store, shifts="10-14", trip_minutes=15, **day)
+    assert after["cabs"].item() > before["cabs"].item()
+    hours = cabcast.forecast(store, every="hour", total=True, **day)["mean"]
+    shift = cabcast.forecast(store, shifts="10-14", total=True, **day)["mean"].item()
+    assert shift == pytest.approx(hours[10:14].sum(), abs=1e-3)
+    assert shift == pytest.approx(after["pickups"].item(), abs=0.1)
+
+
 def test_too_many_zones_are_refused_a_nowcast_and_keep_their_hourly_forecast(
     cli, store, monkeypatch, caplog
 ):

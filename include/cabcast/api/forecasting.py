@@ -4,7 +4,6 @@ import dataclasses
 import datetime as dt
 import logging
 from collections.abc import Sequence
-from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -14,10 +13,12 @@ from cabcast.api.intraday import revise_hours
 from cabcast.core.dates import DateLike, parse_date
 from cabcast.core.errors import CabcastError
 from cabcast.core.history import History
+from cabcast.core.limits import MAX_FORECAST_DAYS
 from cabcast.core.trips import PICKUPS
 from cabcast.core.zone_ids import ZoneLookup
+from cabcast.forecasting.by_hour import check_hours
 from cabcast.forecasting.effects.events import needs_hours
-from cabcast.forecasting.forecast import complete_periods, name_zones
+from cabcast.forecasting.forecast import Forecast, complete_periods, name_zones
 from cabcast.forecasting.registry import (
     read_current_model,
 )
@@ -64,7 +65,7 @@ def forecast(
     `in_zone` picks zones by id or name. `scenario` is weather, events or covariates, read with
     `options` and laid over the store's for this forecast alone. `by` ("borough", or a table of
     zone and area) and `shifts` ("06-14,14-22,22-06") add up. `measure` may also be dropoffs,
-    revenue or cab-hours. Zones' pickups by the hour follow an unfinished day's demand too.
+    revenue or cab-hours. Pickups by hour or shift follow an unfinished day's demand too.
     With no scenario, the zones' daily pickups behind the table are kept for `scores`.
     """
     store = open_store(store)
@@ -87,12 +88,22 @@ def forecast(
         )
     first_day = parse_date(start) or choose_start(history, city.today())
     length = complete_periods(first_day, days, every)
-    predict = cache(partial(model.predict_ahead, history, first_day, length))
-    if by is None and shifts is None:
-        zones = [_find_zone(history, names, zone) for zone in as_list(in_zone)] or None
-        uses_today = every == "hour" and measure == PICKUPS
-        revision = revise_hours(store, history, first_day) if uses_today else None
-        table = predict().table(
+    keeps_record = not isinstance(store, ScratchStore)
+
+    def keep(prediction: Forecast) -> None:
+        if keeps_record and measure == PICKUPS and not as_list(scenario):
+            keep_forecast(store, history, prediction, catalog.services[service].current_model)
+
+    is_by_zone = by is None and shifts is None
+    zones = [_find_zone(history, names, zone) for zone in as_list(in_zone) if is_by_zone] or None
+    revision = None
+    if spans.is_hourly:
+        check_hours(len(zones or history.zones), min(length, MAX_FORECAST_DAYS))
+        revision = revise_hours(store, history, first_day) if measure == PICKUPS else None
+    if is_by_zone:
+        prediction = model.predict_ahead(history, first_day, length)
+        keep(prediction)  # before the table, which may take most of the memory
+        table = prediction.table(
             every,
             total,
             zones=zones,
@@ -103,16 +114,17 @@ def forecast(
         table = name_zones(table, names)
     else:
         areas = choose_areas(by, history.zones, book.names, options, as_list(in_zone), total)
-        forecaster = AreaForecaster(model, history, areas, spans, first_day, city.timezone)
+        forecaster = AreaForecaster(
+            model, history, areas, spans, first_day, city.timezone, revision
+        )
         table = forecaster.forecast(days, every, as_list(quantiles))
+        keep(forecaster.predict_zones(length).select_days(np.arange(length)))
     last_known = find_last_known_day(history.until(first_day - dt.timedelta(1)))
     lead = (first_day - last_known).days
     ahead = f"{lead} to {lead + days - 1} days" if days > 1 else f"{lead} day" + "s" * (lead > 1)
     log.info("From %s: %s ahead of the demand, which is known to %s", first_day, ahead, last_known)
-    if not isinstance(store, ScratchStore):
+    if keeps_record:
         warn_of_hindsight(history, first_day, city.today())
-        if measure == PICKUPS and not as_list(scenario):
-            keep_forecast(store, history, predict(), catalog.services[service].current_model)
     return restore_unit(table, unit)
 
 

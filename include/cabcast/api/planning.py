@@ -5,9 +5,11 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from cabcast.api.forecasting import as_list
+from cabcast.api.intraday import revise_hours
 from cabcast.core.dates import DateLike, parse_date
 from cabcast.core.errors import CabcastError
 from cabcast.core.zone_ids import sort_zones
@@ -71,15 +73,18 @@ def roster(
         )
     )
     require_hours(history)
-    cab_hours = None if trip_minutes else store.read(lambda s: read_cab_hours(s, service))
     history = apply_scenario(history, as_list(scenario), options, book.names_by_id, city.timezone)
     areas = choose_areas(by, history.zones, book.names, options, total=by is None)
     first_day = parse_date(start) or choose_start(history, city.today())
-    forecaster = AreaForecaster(model, history, areas, spans, first_day, city.timezone)
+    revision = revise_hours(store, history, first_day)
+    forecaster = AreaForecaster(model, history, areas, spans, first_day, city.timezone, revision)
+    window = forecaster.look_back
+    cab_hours = None if trip_minutes else store.read(lambda s: read_cab_hours(s, service, window))
     table = plan_roster(forecaster, days, cab_hours, settings)
     warn_of_hindsight(history, first_day, city.today())
     if not as_list(scenario):
-        keep_forecast(store, history, model.predict_ahead(history, first_day, days), model_id)
+        by_zone = forecaster.predict_zones(days).select_days(np.arange(days))
+        keep_forecast(store, history, by_zone, model_id)
     if output and Path(output).suffix.lower() == ".xlsx":
         from cabcast.planning.sheet import write_roster
 

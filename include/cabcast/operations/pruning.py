@@ -1,5 +1,6 @@
 """Drops old results, so that a store that runs for years grows only by its data and its record."""
 
+from cabcast.analytics.clustering.zone_types import ZONE_TYPES
 from cabcast.forecasting.backtest.storage import VALIDATIONS
 from cabcast.forecasting.track_record.version_1 import FORECASTS, preserve_old_forecasts
 from cabcast.reporting.publishing import REPORTS
@@ -9,7 +10,6 @@ from cabcast.store.checkpoints import find_checkpoints, prune_checkpoints
 from cabcast.store.models import drop_model
 from cabcast.store.snapshot import Change
 
-ZONE_TYPES = "zone-types"
 NOWCASTS = "nowcasts"
 ALERTS = "alerts"
 MOVES = "moves"

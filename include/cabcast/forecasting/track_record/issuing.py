@@ -33,11 +33,12 @@ def keep_forecast(store: Store, history: History, forecast: Forecast, model_id: 
     kept = np.flatnonzero(predictor.dates >= np.datetime64(first_unseen))[:KEPT_DAYS]
     if not len(kept) or history.days[predictor.origins[0]] < np.datetime64(last_known):
         return
+    forecast = forecast.select_days(kept)
     columns = round_days(forecast.distribution).name_columns()
     columns["normals"] = columns["forecast"]
     if forecast.knows_weather:
-        columns["normals"] = forecast.find_points("day", predictor, without=("weather",))
-    by_day = {name: cells.reshape(-1, len(history.zones))[kept] for name, cells in columns.items()}
+        columns["normals"] = forecast.find_points("day", forecast.predictor, without=("weather",))
+    by_day = {name: cells.reshape(-1, len(history.zones)) for name, cells in columns.items()}
     rows = lay_out_rows(
         history, last_known, present, int(model_id or 0), predictor.dates[kept], by_day
     )
