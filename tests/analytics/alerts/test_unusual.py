@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from cabcast.analytics.alerts.silence import list_silences
 from cabcast.analytics.alerts.unusual import find_latest_episodes
 from cabcast.core.history import History
 
@@ -75,3 +76,9 @@ def test_a_zone_that_is_often_empty_is_not_silent(history):
     hourly[::14, 20, 0] = 400  # a fortnightly event
     hourly[2, 3, 1] = 1
     assert not find_latest_episodes(change(history, hourly))["is_silent"].any()
+
+
+def test_a_zone_with_one_early_pickup_has_not_fallen_silent():
+    counts = np.zeros((1000, 2))
+    counts[3, 0], counts[:100, 1] = 1, 1
+    assert list_silences(np.arange(1000), counts)["lane"].tolist() == [1]

@@ -20,7 +20,9 @@ def list_silences(times: np.ndarray, counts: np.ndarray) -> pd.DataFrame:
             continue
         *earlier, run = np.diff(busy, prepend=-1, append=len(known)) - 1
         mean = values[known[: busy[-1] + 1]].mean()
-        if run > 2 * max(earlier) and run * mean >= FEWEST_MISSED:
+        # A mean that rests on a few pickups says little of how many were missed.
+        missed = min(run * mean, values[known].sum())
+        if run > 2 * max(earlier) and missed >= FEWEST_MISSED:
             rows.append((lane, times[known[-run]], mean))
     columns = [("lane", int), ("start", times.dtype), ("baseline", float)]
     return pd.DataFrame(np.array(rows, columns))
