@@ -25,8 +25,6 @@ from cabcast.tables.blocks import SplitInsideQuotesError
 if TYPE_CHECKING:
     from cabcast.sources.zones.shapes import ZoneShapes
 
-# The reduce holds every split's sums, so a larger file gets larger splits.
-_MOST_SPLITS_PER_SOURCE = 16
 _KERNEL_ROWS = 2_000_000  # pyarrow parses fewer before the kernel has paid for its loading
 _RESULT, _REFUSAL, _UNSPLITTABLE = "result", "refusal", "unsplittable"
 _shapes_lock = threading.Lock()
@@ -133,12 +131,10 @@ def _split_source(plan: MergePlan, place: int, split_bytes: int | None) -> list[
         )
     if split_bytes is None:
         return [MergeSplit(place, number, None) for number in range(len(source.files))]
-    size = sum(locate(file.layout.url).size() for file in source.files)
-    part_bytes = max(split_bytes, -(-size // _MOST_SPLITS_PER_SOURCE))
     return [
         MergeSplit(place, number, (part.start, part.stop) if part else None)
         for number, file in enumerate(source.files)
-        for part in divide(file.layout, file.roles.columns, part_bytes)
+        for part in divide(file.layout, file.roles.columns, split_bytes)
     ]
 
 
