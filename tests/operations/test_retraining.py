@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import cabcast
+from cabcast.forecasting.backtest.storage import read_validation
 from cabcast.forecasting.settings import TrainingSettings
 from cabcast.operations import candidates, retraining
 from cabcast.operations.decisions import read_decision
@@ -139,6 +140,9 @@ def test_an_experiment_is_scored_for_the_report_and_never_promotes(store):
     retraining.report(store, experiment)
     assert store.catalog().services["fleet"].models == []
     assert len(store.read(lambda snapshot: list_versions(snapshot, "validations", "fleet"))) == 1
+    history = store.history("fleet")
+    by_round = store.read(lambda snapshot: read_validation(snapshot, history)).validation.by_round
+    assert by_round["round"].tolist() == 2 * list(range(1, QUICK.rounds + 1))
     with pytest.raises(cabcast.CabcastError, match=r"owls has 2022-01-01 to 2022-01-31. Backfill"):
         candidates.choose_for_experiment(store, None, dt.date(2018, 12, 31), dt.date(2019, 12, 31))
 

@@ -108,7 +108,9 @@ def _run_service(
     if split := _choose_split(store.history(service)):
         start, horizons = split
         log.info("Validating %s from %s", service, start)
-        validation = validate(store, service=service, start=start, horizons=horizons, engine=engine)
+        validation = validate(
+            store, service=service, start=start, horizons=horizons, by_round=True, engine=engine
+        )
     else:
         log.warning("%s has too few days to hold some back, so it is not validated.", service)
     log.info("Training %s on all its days", service)

@@ -85,6 +85,7 @@ def validate(
     with open_checkpoints(store, service, runner) as checkpoints:
         validation = rolling_origin.validate(history, plan, chosen, runner, checkpoints, by_round)
     if every == "day":
-        keep_artifact(store, VALIDATIONS, service, ".zip", pack_validation(validation, plan))
+        content = pack_validation(validation, plan, history)
+        keep_artifact(store, VALIDATIONS, service, ".zip", content)
     forecasts = name_zones(validation.forecasts, store.zone_names(service))
     return dataclasses.replace(validation, forecasts=forecasts)

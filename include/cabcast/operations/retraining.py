@@ -10,7 +10,7 @@ from cabcast.core.history import History
 from cabcast.engine import choose_engine
 from cabcast.forecasting import training
 from cabcast.forecasting.backtest.plan import ValidationPlan
-from cabcast.forecasting.backtest.rolling_origin import backtest
+from cabcast.forecasting.backtest.rolling_origin import backtest, read_rounds
 from cabcast.forecasting.backtest.storage import save_validation
 from cabcast.forecasting.intraday.registry import train_if_fresh
 from cabcast.forecasting.model import Model
@@ -57,9 +57,12 @@ def validate(store: Store, candidate: Candidate) -> Verdict:
             is_first, f"the history is too short to hold out {HELD_OUT_DAYS} days"
         )
     history = store.history(service)
-    model = fit_model(store, history.until(candidate.cut_off), candidate.settings)
+    engine = choose_engine(None, store.root)
+    with open_checkpoints(store, service, engine) as checkpoints:
+        model = Model.fit(history.until(candidate.cut_off), candidate.settings, engine, checkpoints)
+        round_weights = read_rounds(model, checkpoints) if candidate.is_experiment else []
     try:
-        validation = backtest(model, history, plan)
+        validation = backtest(model, history, plan, round_weights)
     except CabcastError as error:
         if candidate.is_experiment or isinstance(error, OutageError):
             raise

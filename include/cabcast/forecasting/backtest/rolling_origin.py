@@ -41,11 +41,15 @@ def validate(
     """Train on the days before the plan's start, then score the frozen model."""
     list_scored_days(history, plan)  # a mistake in the plan should not wait for the training
     model = Model.fit(history.until(_day_before(plan.start)), settings, engine, checkpoints)
-    round_weights = [
-        read_round_weights(checkpoints, model.fingerprint, settings, done.round)
-        for done in (model.rounds if by_round else ())
+    return backtest(model, history, plan, read_rounds(model, checkpoints) if by_round else [])
+
+
+def read_rounds(model: Model, checkpoints: Location) -> list[np.ndarray]:
+    """The networks of a model that was just fitted, as they stood after each round."""
+    return [
+        read_round_weights(checkpoints, model.fingerprint, model.settings, done.round)
+        for done in model.rounds
     ]
-    return backtest(model, history, plan, round_weights)
 
 
 def backtest(

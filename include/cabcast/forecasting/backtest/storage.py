@@ -70,14 +70,11 @@ def unpack_validation(
     return validation, msgspec.json.decode(plan, type=ValidationPlan)
 
 
-def pack_validation(
-    validation: Validation, plan: ValidationPlan, history: History | None = None
-) -> bytes:
-    """Without the `history` that it was made on, only a change to the scored days outdates it."""
+def pack_validation(validation: Validation, plan: ValidationPlan, history: History) -> bytes:
+    """With the demand that it learnt from, so that a change to that outdates it."""
     tables = {name: getattr(validation, name) for name in _TABLES}
-    if history is not None:
-        totals = pd.DataFrame({"date": history.days, "pickups": _add_up_zones(history)})
-        tables[_LEARNT] = totals[history.is_known & (history.days < np.datetime64(plan.start))]
+    totals = pd.DataFrame({"date": history.days, "pickups": _add_up_zones(history)})
+    tables[_LEARNT] = totals[history.is_known & (history.days < np.datetime64(plan.start))]
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         archive.writestr(_PLAN, msgspec.json.encode(plan))
