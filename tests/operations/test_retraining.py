@@ -50,9 +50,9 @@ def backtests(monkeypatch):
     """Each scoring's model, first day and last day."""
     seen, backtest = [], retraining.backtest
 
-    def record(model, history, plan):
+    def record(model, history, plan, *rounds):
         seen.append((model.settings.seed, *map(str, (model.trained_until, plan.start, plan.end))))
-        return backtest(model, history, plan)
+        return backtest(model, history, plan, *rounds)
 
     monkeypatch.setattr(retraining, "backtest", record)
     return seen

@@ -4,8 +4,7 @@ from pathlib import Path
 import pytest
 
 import cabcast
-from cabcast.forecasting.backtest.plan import ValidationPlan
-from cabcast.forecasting.backtest.storage import read_validation, save_validation
+from cabcast.forecasting.backtest.storage import read_validation
 from tests.support.track_records import day, simulate_counts
 
 VERSION_1 = Path(__file__).parents[2] / "store" / "simulated_store_v1"
@@ -19,8 +18,7 @@ def validated(tmp_path_factory):
     for name, span in FILES.items():
         simulate_counts(*span).to_csv(folder / name, index=False)
         cabcast.ingest(store, folder / name, service="fleet")
-    validation = cabcast.validate(store, start=day(56), model="gp")
-    save_validation(store, "fleet", validation, ValidationPlan(day(56)))
+    cabcast.validate(store, start=day(56), model="gp")
     return store.root.path
 
 
