@@ -78,6 +78,16 @@ def test_a_large_table_has_the_same_numbers_in_less_room(model, history, monkeyp
     assert large.memory_usage().sum() < 0.75 * usual.memory_usage().sum()
 
 
+def test_a_large_table_holds_text_ids_as_categories(model, history, monkeypatch):
+    lettered = replace(history, zones=tuple("abcde"), events=())
+    forecast = model.predict_ahead(lettered, find_next_day(history), 7)
+    usual = name_zones(forecast.table(), {"b": "Docks"})
+    monkeypatch.setattr("cabcast.forecasting.forecast._LARGE_TABLE_ROWS", 10)
+    large = name_zones(forecast.table(), {"b": "Docks"})
+    assert large["zone"].dtype == "category"
+    assert large.to_dict("list") == usual.to_dict("list")
+
+
 def test_too_many_hours_are_refused_with_the_days_that_fit(model, history, monkeypatch):
     monkeypatch.setattr("cabcast.forecasting.by_hour.MAX_FORECAST_HOURS", 5 * 24 * 3)
     forecast = model.predict_ahead(history, find_next_day(history), 7)

@@ -1,11 +1,10 @@
 """A forecast, and its tables: by hour, day, week or month, for each zone or the whole city."""
 
 import datetime as dt
-import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -28,17 +27,15 @@ from cabcast.forecasting.rounding import (
     RoundedForecast,
     find_skipped_hours,
     label_rows,
-    list_hours,
+    list_periods,
     round_days,
     round_totals,
     round_within_days,
 )
 
-log = logging.getLogger(__name__)
-
 PERIODS = ("hour", "day", "week", "month")
 CITY = "all"  # the zone of a citywide total
-_LARGE_TABLE_ROWS = 5_000_000  # past it, whole numbers are held in single precision
+_LARGE_TABLE_ROWS = 5_000_000  # past it, whole numbers and text ids take narrower types
 
 
 @dataclass(frozen=True)
@@ -69,7 +66,7 @@ class Forecast:
             raise CabcastError(f"--every must be one of {', '.join(PERIODS)}, not {every!r}.")
         history, dates = self.predictor.history, self.predictor.dates
         columns = np.flatnonzero(np.isin(history.zones, history.zones if zones is None else zones))
-        times, firsts = _list_periods(dates, every)
+        times, firsts = list_periods(dates, every)
         hours, is_shown = self.by_hour(timezone, revision), np.ones(len(times), bool)
         if every == "hour":
             check_hours(len(columns), len(dates))
@@ -84,14 +81,18 @@ class Forecast:
 
         def tabulate(block: slice) -> dict[str, np.ndarray]:
             named = round_zones(columns if total else columns[block]).name_columns(quantiles)
-            if len(times) * len(labels) > _LARGE_TABLE_ROWS:
+            if is_large:
                 whole = [*EDGES, "forecast"] if every == "day" else EDGES
                 named |= {name: named[name].astype(np.float32) for name in whole}
             return {name: each.reshape(len(times), -1)[is_shown] for name, each in named.items()}
 
         labels = np.array([CITY], object) if total else label_zones(history.zones)[columns]
+        is_large = len(times) * len(labels) > _LARGE_TABLE_ROWS
         numbers = join_blocks(tabulate, len(labels), len(EDGES) * max(len(times), len(dates)))
-        table = label_rows(times[is_shown], labels)
+        table: dict[str, Any] = label_rows(times[is_shown], labels)
+        if is_large and labels.dtype == object:
+            codes = np.tile(np.arange(len(labels), dtype=np.int16), is_shown.sum())
+            table["zone"] = pd.Categorical.from_codes(codes, pd.Index(labels))
         return pd.DataFrame(table | {n: each.ravel() for n, each in numbers.items()}, copy=False)
 
     def select_days(self, rows: np.ndarray) -> Self:
@@ -166,17 +167,6 @@ class Forecast:
 def _round_means(exact: PredictiveDistribution) -> PredictiveDistribution:
     """Before any sum, so that the means of every table add up to the same."""
     return replace(exact, mean=exact.mean.round(MEAN_DECIMALS))
-
-
-def _list_periods(dates: np.ndarray, every: str) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's time, and the place of each period's first day."""
-    if every == "month":
-        _, firsts = np.unique(dates.astype("datetime64[M]"), return_index=True)
-        if dates[0].item().day > 1:
-            log.info("The first month's total counts its days from %s on", dates[0])
-    else:
-        firsts = np.arange(0, len(dates), 7 if every == "week" else 1)
-    return list_hours(dates) if every == "hour" else dates[firsts], firsts
 
 
 def name_zones(table: pd.DataFrame, names: Mapping[str, str]) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """Forecasts rounded and labelled as users get them."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,6 +10,8 @@ import pandas as pd
 from cabcast.forecasting.aggregation import Estimate
 from cabcast.forecasting.distribution import PredictiveDistribution
 from cabcast.forecasting.quantiles import EDGES, interpolate_quantile, name_quantile
+
+log = logging.getLogger(__name__)
 
 MEAN_DECIMALS = 3  # enough that the means of very quiet zones still add up
 
@@ -59,6 +62,17 @@ def enclose(forecast: np.ndarray, edges: np.ndarray, mean: np.ndarray) -> Rounde
 
 def list_hours(dates: np.ndarray) -> np.ndarray:
     return (dates[:, None] + np.arange(24).astype("timedelta64[h]")).ravel()
+
+
+def list_periods(dates: np.ndarray, every: str) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's time, and the place of each period's first day."""
+    if every == "month":
+        _, firsts = np.unique(dates.astype("datetime64[M]"), return_index=True)
+        if dates[0].item().day > 1:
+            log.info("The first month's total counts its days from %s on", dates[0])
+    else:
+        firsts = np.arange(0, len(dates), 7 if every == "week" else 1)
+    return list_hours(dates) if every == "hour" else dates[firsts], firsts
 
 
 def find_skipped_hours(dates: np.ndarray, timezone: str | None) -> np.ndarray:
