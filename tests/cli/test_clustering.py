@@ -37,7 +37,7 @@ def test_cluster_without_a_file_types_the_stores_zones(cli):
         "Mill,0,weekdays,0",
         "Pier,1,weekends,0",
     ]
-    assert "apply to a FILE" in cli("cluster", "--columns", "a", fails=True).stderr
+    assert "apply to a table" in cli("cluster", "--columns", "a", fails=True).stderr
 
 
 def test_hotspots_writes_a_table_or_a_map(cli):
