@@ -132,3 +132,9 @@ def test_a_series_that_sums_the_others_is_left_out_aloud(caplog):
 def test_refusals(frame, message):
     with pytest.raises(cabcast.CabcastError, match=message):
         forecast(frame)
+
+
+def test_a_series_that_ends_early_keeps_its_level_when_another_opens_after_it():
+    day = FRAME.groupby("unique_id").cumcount()
+    is_absent = FRAME["unique_id"].eq("b") & (day >= 43) | FRAME["unique_id"].eq("c") & (day < 51)
+    assert find_levels(forecast(FRAME[~is_absent])) == LEVELS

@@ -58,12 +58,28 @@ def _summarise(pickups: np.ndarray, is_holiday: np.ndarray) -> Levels:
 
 
 def add_up_city(daily: np.ndarray, is_open: np.ndarray) -> np.ndarray:
-    """A zone that is unknown or closed counts as it last was, so the city shows no dip."""
-    totals = np.zeros(len(daily))
+    """The city's pickups as a chained index: it moves with demand, not with the set of zones.
+
+    A zone that is unknown or closed counts as it last was on that weekday, so the city shows no
+    dip. One that opens later than the city is linked in on each weekday, so it shows no jump.
+    Its first day is left out, since that may be a part of one, or a quiet zone's stroke of luck.
+    """
+    is_city_open = is_open.any(axis=1)
+    is_late = ~is_open[is_city_open.argmax()]
+    totals, joining = np.zeros((2, len(daily), 1))
     for zones in split_blocks(daily.shape[1], len(daily)):
-        pickups = np.where(is_open[:, zones], daily[:, zones], np.nan)
-        totals += np.nansum(along_weekdays(carry_forward, pickups), axis=1, dtype=float)
-    return np.where(is_open.any(axis=1), totals, np.nan).astype(np.float32)
+        counts = is_open[:, zones] & (is_open[:, zones].cumsum(axis=0) > is_late[zones])
+        pickups = np.where(counts, daily[:, zones], np.nan)
+        joins = is_late[zones] & (along_weekdays(_add_down, counts) == 1)
+        totals[:, 0] += np.nansum(along_weekdays(carry_forward, pickups), axis=1, dtype=float)
+        joining[:, 0] += np.nansum(pickups * joins, axis=1, dtype=float)
+    jumps = along_weekdays(_add_down, to_log(totals) - to_log(totals - joining))
+    index = (totals + LOG_OFFSET) * np.exp(-jumps) - LOG_OFFSET
+    return np.where(is_city_open, index[:, 0], np.nan).astype(np.float32)
+
+
+def _add_down(values: np.ndarray) -> np.ndarray:
+    return values.cumsum(axis=0)
 
 
 def follow_weekdays(values: np.ndarray, weeks: int, trim: float) -> np.ndarray:
