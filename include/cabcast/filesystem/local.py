@@ -64,11 +64,24 @@ class LocalLocation(Location):
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        with self.path.open("ab") as file:
-            try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
+        with self._open_lock() as file:
+            if not _try_lock(file):
                 log.info("Waiting for another cabcast command to finish writing")
                 fcntl.flock(file, fcntl.LOCK_EX)
             yield
+
+    def is_locked(self) -> bool:
+        with self._open_lock() as file:
+            return not _try_lock(file)
+
+    def _open_lock(self) -> BinaryIO:
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        return self.path.open("ab")
+
+
+def _try_lock(file: BinaryIO) -> bool:
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

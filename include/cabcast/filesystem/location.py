@@ -83,6 +83,10 @@ class Location(ABC):
     def locked(self) -> AbstractContextManager[None]:
         """Hold this file as a lock, waiting for any live holder. A killed holder loses it."""
 
+    @abstractmethod
+    def is_locked(self) -> bool:
+        """Whether `locked` might have to wait, as things stand."""
+
     def read_bytes(self) -> bytes:
         with self.open() as file:
             return file.read()

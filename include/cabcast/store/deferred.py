@@ -1,24 +1,10 @@
 """Files that a reader left for the writer who held the lock, so that neither had to wait."""
 
-import fcntl
-from pathlib import Path
-
 import xxhash
 
 from cabcast.filesystem import Location
 from cabcast.store import paths
 from cabcast.store.snapshot import Change
-
-
-def is_locked(lock: Location) -> bool:
-    if not lock.is_local:
-        return bool((lock.parent / f"{lock.name}.claims").children())
-    with Path(lock.path).open("ab") as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return True
-    return False
 
 
 def defer(root: Location, path: str, content: bytes) -> None:

@@ -15,7 +15,7 @@ from cabcast.core.trips import PICKUPS
 from cabcast.filesystem import Location, locate
 from cabcast.store import history, paths, side_tables
 from cabcast.store.catalog import Catalog, Span
-from cabcast.store.deferred import adopt_deferred, defer, is_locked
+from cabcast.store.deferred import adopt_deferred, defer
 from cabcast.store.measures import Travel, read_travel
 from cabcast.store.recent import RecentSteps, read_recent
 from cabcast.store.snapshot import Change, DamagedFileError, Snapshot, read_catalog
@@ -79,7 +79,7 @@ class Store:
         that `what` (such as "The report") is not kept.
         """
         try:
-            if is_locked(self.root / paths.LOCK):
+            if (self.root / paths.LOCK).is_locked():
                 defer(self.root, path, content)
                 return
             with self.writing() as change:

@@ -119,8 +119,10 @@ class HdfsLocation(Location):
             self._client.delete(path)
 
     def locked(self) -> AbstractContextManager[None]:
-        # A name of its own, because a store that is copied from a disk brings its lock file.
-        return hold_lock(self._client, self.path.with_name(f"{self.name}.claims"))
+        return hold_lock(self._client, self._claims.path)
+
+    def is_locked(self) -> bool:
+        return bool(self._claims.children())
 
     def count_bytes_by_host(self, start: int, stop: int) -> Counter[str]:
         """How much of this range of the file each DataNode holds."""
@@ -144,6 +146,11 @@ class HdfsLocation(Location):
     @property
     def _client(self) -> Client:
         return _connect(self.address, self.is_tls, self.user, granted.get(self.address))
+
+    @property
+    def _claims(self) -> Self:
+        # A name of its own, because a store that is copied from a disk brings its lock file.
+        return self.parent / f"{self.name}.claims"
 
     def _fill(self, source: BinaryIO) -> None:
         self._client.upload(self.path, source)
