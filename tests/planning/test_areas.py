@@ -38,7 +38,8 @@ def test_areas_are_picked_and_totalled_like_zones():
         ("depot", "borough, or a file"),
         (pd.DataFrame({"zone": [1, 1], "area": ["A", "B"]}), "zone 1 in both A and B"),
         (pd.DataFrame({"zone": [8], "area": ["A"]}), "none of the zones"),
-        (pd.DataFrame({"zone": [1], "colour": ["A"]}), "no evident column of areas"),
+        (pd.DataFrame({"zone": [1], "colour": ["A"]}), "column of areas. Call it area\\."),
+        (pd.DataFrame({"place": [1], "area": ["A"]}), "column of zones. Call it zone\\."),
     ],
 )
 def test_mistakes_are_named(by, message):

@@ -25,7 +25,7 @@ _AREA = Role(
     None,
     "area areaname (?:area|depot|garage|base)(?:name|id|code)? borough|district|region",
 )
-_MEMBER = Role("zones", None, f"{ZONE_ID.patterns} zonename|name")
+_MEMBER = Role("zones", None, f"{ZONE_ID.patterns} zonename|name", advised="zone")
 
 
 @dataclass(frozen=True)

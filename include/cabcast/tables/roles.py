@@ -34,6 +34,7 @@ class Role:
     noun: str
     option: str | None
     patterns: str  # set apart by spaces
+    advised: str = ""  # the name to advise, where that is not the surest pattern
 
     def match(self, columns: Sequence[str]) -> list[str]:
         """The columns that the surest pattern fits."""
@@ -62,9 +63,8 @@ class Role:
         raise self.explain_absence(columns, table)
 
     def explain_absence(self, columns: Sequence[str], table: str) -> CabcastError:
-        way_out = (
-            f"Name it with {self.option}" if self.option else f"Call it {self.patterns.split()[0]}"
-        )
+        name = self.advised or self.patterns.split()[0]
+        way_out = f"Name it with {self.option}" if self.option else f"Call it {name}"
         return CabcastError(
             f"{table} has no evident column of {self.noun}. {way_out}. "
             f"It has: {list_columns(columns)}."
