@@ -7,6 +7,7 @@ import plotly.graph_objects as go
 
 from cabcast.core.errors import CabcastError
 from cabcast.reporting.figure import draw_forecast
+from cabcast.tables.table import as_pandas
 from cabcast.tables.text import list_columns
 
 
@@ -15,7 +16,7 @@ def plot(forecast: Any) -> go.Figure:
 
     Each series has a panel. Of more than twelve, the busiest are shown.
     """
-    table = forecast
+    table = as_pandas(forecast)
     if not hasattr(forecast, "columns"):
         table = getattr(forecast, "forecasts", getattr(forecast, "table", None))
     if not isinstance(table, pd.DataFrame):

@@ -11,7 +11,7 @@ from cabcast.core.limits import MAX_COVARIATES, MAX_SPAN_YEARS
 from cabcast.core.zone_ids import ZoneLookup
 from cabcast.sources.zones.codes import name_zone
 from cabcast.tables import ReadOptions, Table, TableSource, read_table, roles
-from cabcast.tables.text import is_blank, read_yes_or_no
+from cabcast.tables.text import read_yes_or_no
 
 
 @dataclass(frozen=True)
@@ -30,8 +30,7 @@ def read_covariates(
     """Each named column of numbers, or of yes and no. `columns` or `options.value` choose some."""
     table = read_table(source, options)
     dates = _read_dates(table, table.require_role(roles.COVARIATE_DATE, table.options.time))
-    zone = table.find(roles.SIDE_ZONE, table.options.zone)
-    zones = np.array(list(map(name_zone, table.text(zone))) if zone else [""] * len(dates), object)
+    zones, zone_codes = _read_zones(table, table.find(roles.SIDE_ZONE, table.options.zone))
     value = table.options.value
     columns = columns or ([table.require(value)] if value else table.left_out)
     if len(columns) > MAX_COVARIATES:
@@ -44,7 +43,8 @@ def read_covariates(
         values = _read_values(table, column)
         if not np.isnan(values).all():
             table.taken[f"covariate {len(found) + 1}"] = column
-            found.append(_gather_cells(table.name, column, dates, zones, values))
+            rows = _choose_rows(table.name, column, dates, zone_codes, values)
+            found.append(CovariateCells(column, dates[rows], zones[rows], values[rows]))
     if not found:
         raise CabcastError(
             f"{table.name} has no column of numbers beside its dates and zones. Add one for each "
@@ -97,15 +97,27 @@ def _read_dates(table: Table, column: str) -> np.ndarray:
     return dates
 
 
+def _read_zones(table: Table, column: str | None) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's zone, and a code that is the same for it in any letter case."""
+    codes, texts = table.encode(column) if column else (np.zeros(len(table), np.intp), [""])
+    zones = np.array(list(map(name_zone, texts)), object)
+    _, folded = np.unique([zone.casefold() for zone in zones], return_inverse=True)
+    return zones[codes], folded[codes]
+
+
 def _read_values(table: Table, column: str) -> np.ndarray:
     """All NaN for a column that is mostly words, such as remarks."""
-    cells, values = table.text(column), table.numbers(column, strict=False)
-    unread = [row for row in np.flatnonzero(np.isnan(values)) if not is_blank(cells[row])]
-    values[unread] = np.array([read_yes_or_no(cells[row]) for row in unread], float)
-    words = [row for row in unread if np.isnan(values[row])]
+    values = table.numbers(column, strict=False)
+    unread = table.find_filled(column, np.isnan(values))
+    if not len(unread):
+        return values
+    cells = table.text(column)
+    answers = {cell: read_yes_or_no(cell) for cell in set(cells[unread])}
+    values[unread] = np.array([answers[cell] for cell in cells[unread]], float)
+    words = unread[np.isnan(values[unread])]
     if len(words) > np.isfinite(values).sum():
         return np.full(len(cells), np.nan)
-    if words:
+    if len(words):
         raise CabcastError(
             f"{table.name}, column {column!r}, row {words[0] + 1:,}: {cells[words[0]][:60]!r} is "
             "not a number, yes or no. Correct it, or leave the cell empty."
@@ -113,20 +125,21 @@ def _read_values(table: Table, column: str) -> np.ndarray:
     return values
 
 
-def _gather_cells(
-    table: str, column: str, dates: np.ndarray, zones: np.ndarray, values: np.ndarray
-) -> CovariateCells:
-    cells: dict[tuple[object, str], int] = {}
-    days = dates.tolist()
-    for row in np.flatnonzero(~np.isnan(values)).tolist():
-        if days[row] is None:
-            raise CabcastError(f"{table}, row {row + 1:,}: {column} has no date. Fill it in.")
-        first = cells.setdefault((days[row], zones[row].casefold()), row)
-        if values[first] != values[row]:
-            raise CabcastError(
-                f"{table}, rows {first + 1:,} and {row + 1:,}: {column} has two values for "
-                f"{days[row]}. A covariate has one for each day and zone: keep one row, or name "
-                "the column of zones with --zone."
-            )
-    rows = list(cells.values())
-    return CovariateCells(column, dates[rows], zones[rows], values[rows])
+def _choose_rows(
+    table: str, column: str, dates: np.ndarray, zone_codes: np.ndarray, values: np.ndarray
+) -> np.ndarray:
+    """The first filled row of each day and zone."""
+    rows = np.flatnonzero(~np.isnan(values))
+    if len(undated := rows[np.isnat(dates[rows])]):
+        raise CabcastError(f"{table}, row {undated[0] + 1:,}: {column} has no date. Fill it in.")
+    keys = dates[rows].view(np.int64) * (zone_codes.max() + 1) + zone_codes[rows]
+    _, firsts, cells = np.unique(keys, return_index=True, return_inverse=True)
+    earlier = rows[firsts[cells]]
+    if (differs := values[rows] != values[earlier]).any():
+        first, row = earlier[differs][0], rows[differs][0]
+        raise CabcastError(
+            f"{table}, rows {first + 1:,} and {row + 1:,}: {column} has two values for "
+            f"{dates[row]}. A covariate has one for each day and zone: keep one row, or name "
+            "the column of zones with --zone."
+        )
+    return rows[np.sort(firsts)]

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -41,9 +41,14 @@ def read_table(source: TableSource, options: ReadOptions | None = None) -> "Tabl
     return Table(Layout("", "The DataFrame", "", tuple(arrays)), options, arrays)
 
 
-def convert_frame(frame: "pd.DataFrame") -> dict[str, pa.Array]:
+def as_pandas(given: Any) -> Any:
+    """A table of Polars or Arrow becomes one of pandas. Anything else stays as it is."""
+    return given.to_pandas() if hasattr(type(given), "to_pandas") else given
+
+
+def convert_frame(frame: Any) -> dict[str, pa.Array]:
     """A DataFrame's columns, and its index if that has a name or holds times."""
-    if not hasattr(frame, "columns"):
+    if not hasattr(frame := as_pandas(frame), "iloc") or frame.ndim != 2:
         raise CabcastError(f"A table is a path or a DataFrame, not a {type(frame).__name__}.")
     if any(frame.index.names) or frame.index.dtype.kind == "M":
         names = [name or "time" for name in frame.index.names]
@@ -104,8 +109,12 @@ class Table:
         return self.taken[role.noun]
 
     def text(self, column: str) -> np.ndarray:
-        codes, texts = read_text(self._read(column), self._describe(column))
+        codes, texts = self.encode(column)
         return np.array(texts, object)[codes]
+
+    def encode(self, column: str) -> tuple[np.ndarray, list[str]]:
+        """Each row's code, and the text of each code."""
+        return read_text(self._read(column), self._describe(column))
 
     def numbers(self, column: str, *, strict: bool = True) -> np.ndarray:
         numbers = self.parse_cells(column, self._read(column))
@@ -137,7 +146,13 @@ class Table:
         if pa.types.is_temporal(array.type):
             return False
         is_number = ~np.isnan(self.numbers(column, strict=False))
-        return bool(is_number.sum() > len(self._find_filled(column, ~is_number)))
+        return bool(is_number.sum() > len(self.find_filled(column, ~is_number)))
+
+    def find_filled(self, column: str, among: np.ndarray) -> np.ndarray:
+        """The rows that are marked in `among` and not blank."""
+        rows = np.flatnonzero(among)
+        codes, texts = factorize(self._read(column).take(rows))
+        return rows[~np.array([is_blank(text) for text in texts], bool)[codes]]
 
     def to_frame(self) -> "pd.DataFrame":
         """Every column: as numbers where that loses nothing, else as it is written."""
@@ -151,13 +166,8 @@ class Table:
     def _describe(self, column: str) -> str:
         return f"{self.name}, column {self.require(column)!r}"
 
-    def _find_filled(self, column: str, among: np.ndarray) -> np.ndarray:
-        rows = np.flatnonzero(among)
-        codes, texts = factorize(self._read(column).take(rows))
-        return rows[~np.array([is_blank(text) for text in texts], bool)[codes]]
-
     def _refuse_unread(self, column: str, is_unread: np.ndarray, expected: str) -> None:
-        rows = self._find_filled(column, is_unread)
+        rows = self.find_filled(column, is_unread)
         if len(rows):
             (value,) = factorize(self._read(column).slice(rows[0], 1))[1]
             others = f" (and {len(rows) - 1:,} more)" if len(rows) > 1 else ""

@@ -26,6 +26,7 @@ from cabcast.store import Store
 from cabcast.store.city import name_timezone
 from cabcast.store.demand import list_zones
 from cabcast.tables import ReadOptions, read_table
+from cabcast.tables.table import as_pandas
 from cabcast.tables.text import list_columns
 
 log = logging.getLogger(__name__)
@@ -84,8 +85,7 @@ def open_frame(frame: Any, given: dict[str, Any]) -> Iterator[LoadedFrame]:
 
 def _to_columns(given: Any) -> pd.DataFrame:
     """A pandas frame that has in columns all that it says, its index included."""
-    is_foreign = hasattr(type(given), "to_pandas")  # as in Polars and Arrow
-    frame = given.to_pandas() if is_foreign else given
+    frame = as_pandas(given)
     frame = frame.to_frame("y") if isinstance(frame, pd.Series) else frame
     if not isinstance(frame, pd.DataFrame):
         raise CabcastError(f"Give a store or a DataFrame, not a {type(given).__name__}.")
@@ -143,7 +143,7 @@ def _load_events(store: ScratchStore, events: Any) -> None:
 def _name_series_as_zones(given: dict[str, Any], panel: Panel) -> None:
     if "in_zone" in given:
         given["in_zone"] = panel.find_zones(as_list(given["in_zone"]))
-    if isinstance(areas := given.get("by"), pd.DataFrame) and ID in areas:
+    if isinstance(areas := as_pandas(given.get("by")), pd.DataFrame) and ID in areas:
         given["by"] = areas.drop(columns=ID).assign(zone=panel.find_zones(areas[ID]))
 
 
