@@ -9,7 +9,6 @@ import numpy as np
 import pyarrow as pa
 
 from cabcast.tables import kernel
-from cabcast.tables.words import STRIDE
 
 _READERS = {
     pa.timestamp("s"): (kernel.read_times, np.int64),
@@ -30,10 +29,10 @@ def split_plain_rows(
     The block has no quotes. A column has its type in `types` if all its cells are plainly of that
     type, and else it is text.
     """
-    if not block.endswith(b"\n") or width < 2 or len(block) < STRIDE:
+    if not block.endswith(b"\n") or width < 2 or len(block) < kernel.STRIDE:
         return None
     text = np.frombuffer(block, np.uint8)
-    ends = np.empty(len(text) + STRIDE, np.int32)
+    ends = np.empty(len(text) + kernel.STRIDE, np.int32)
     rows = kernel.find_ends(text, ord(separator), width, ends)
     if not rows:
         return None
