@@ -17,7 +17,7 @@ from cabcast.core.zone_ids import sort_zones
 from cabcast.engine.local import count_cores
 from cabcast.ingestion.merge.result import MonthlySums
 
-_TRIPS_PER_SUM = 1 << 17
+_TRIPS_PER_SUM = 1 << 18
 _ROWS_PER_SUM = 1 << 19
 
 
