@@ -4,7 +4,8 @@ import ctypes
 import gc
 import os
 
-_M_ARENA_MAX = -8  # see mallopt(3)
+# For mallopt(3): one arena for all threads, which keeps what is freed, in blocks of up to 32 MB.
+_MALLOC_OPTIONS = {-8: 1, -1: 512 << 20, -3: 32 << 20}  # ARENA_MAX, TRIM_ and MMAP_THRESHOLD
 
 
 def run() -> None:
@@ -13,7 +14,8 @@ def run() -> None:
     # One pool for Arrow and every thread, so that what one step frees the next can use.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-        mallopt(_M_ARENA_MAX, 1)
+        for option, value in _MALLOC_OPTIONS.items():
+            mallopt(option, value)
     # The jobs bring their own threads, and OpenBLAS's idle ones spin while the imports run.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from cabcast.cli import main

@@ -17,8 +17,8 @@ times = st.datetimes(dt.datetime(1900, 1, 1), dt.datetime(2099, 12, 31)).map(
 )
 PLAIN_CELLS = {
     TIME: times,
-    INTEGER: st.integers(0, 10**18 - 1).map(str),
-    DECIMAL: st.from_regex(r"-?([0-9]{1,8}(\.[0-9]{0,7})?|\.[0-9]{1,15})", fullmatch=True),
+    INTEGER: st.integers(0, 10**8 - 1).map(str),
+    DECIMAL: st.from_regex(r"-?([0-9]{1,8}|[0-9]{1,4}\.[0-9]{0,3}|\.[0-9]{1,7})", fullmatch=True),
 }
 
 
@@ -36,11 +36,12 @@ def parse_with_pyarrow(block, kinds=(TEXT,) * 3):
     return [column.to_pylist() for column in table.columns]
 
 
-def read_last_column(cells, kind, line_end="\n"):
+def read_column(cells, kind, line_end="\n"):
     """By the kernel, after checking that the parser gives the same for the type that it chose."""
-    block = "".join(f"{LONG},{cell}{line_end}" for cell in cells).encode()
-    (column,) = split_plain_rows(bytearray(block), ",", 2, [1], {1: kind})
-    assert column.to_pylist() == parse_with_pyarrow(block, [pa.string(), column.type])[1]
+    block = "".join(f"{cell},{LONG},{cell}{line_end}" for cell in cells).encode()
+    first, column = split_plain_rows(bytearray(block), ",", 3, [0, 2], {0: kind, 2: kind})
+    assert first == column
+    assert column.to_pylist() == parse_with_pyarrow(block, [TEXT, TEXT, column.type])[2]
     return column
 
 
@@ -73,7 +74,7 @@ def test_a_block_of_nothing_but_separators_fits():
 @given(data=st.data(), line_end=st.sampled_from(["\n", "\r\n"]))
 def test_plain_cells_and_blanks_are_read_in_place(kind, data, line_end):
     cells = data.draw(st.lists(PLAIN_CELLS[kind] | st.just(""), min_size=1, max_size=5))
-    assert read_last_column(cells, kind, line_end).type == kind
+    assert read_column(cells, kind, line_end).type == kind
 
 
 @pytest.mark.parametrize("kind", PLAIN_CELLS, ids=str)
@@ -82,14 +83,14 @@ def test_plain_cells_and_blanks_are_read_in_place(kind, data, line_end):
 def test_a_cell_with_a_slip_is_read_as_the_parser_reads_it_or_left_as_text(kind, data, slip):
     cell = data.draw(PLAIN_CELLS[kind])
     place = data.draw(st.integers(0, len(cell)))
-    read_last_column([cell[:place] + slip + cell[place + 1 :]], kind)
+    read_column([cell, cell[:place] + slip + cell[place + 1 :]], kind)
 
 
 @pytest.mark.parametrize(
     ("kind", "cell"),
     [
         (INTEGER, "007"),
-        (INTEGER, "9" * 19),
+        (INTEGER, "9" * 9),
         (TIME, "2019-02-29 08:00:00"),
         (TIME, "2019-01-01 24:00:00"),
         (TIME, "9999-12-31 00:00:00"),
@@ -99,4 +100,4 @@ def test_a_cell_with_a_slip_is_read_as_the_parser_reads_it_or_left_as_text(kind,
     ],
 )
 def test_a_cell_that_its_type_would_change_stays_text(kind, cell):
-    assert read_last_column([cell], kind).to_pylist() == [cell]
+    assert read_column([cell], kind).to_pylist() == [cell]

@@ -50,7 +50,9 @@ def number_cells(
     first = steps.min()
     steps -= first
     # Only the steps in use get a row of the grid, so a few stray times do not make it large.
-    used_steps, keys = number_keys(steps)
+    length = int(steps.max()) + 1
+    is_sparse = length * width > len(steps)
+    used_steps, keys = number_keys(steps) if is_sparse else (np.arange(length), steps)
     keys *= width
     keys += zone_codes
     used, places = number_keys(keys)

@@ -23,13 +23,14 @@ STRIDE = 64  # the bytes that `_match` compares at once
 _u = np.uint64
 _EACH_BYTE = 0x0101_0101_0101_0101
 _ZEROS, _HIGH_BITS, _OVER_NINE = (_u(byte * _EACH_BYTE) for byte in (ord("0"), 0x80, 0x80 - 10))
+_POINTS = _u(ord(".") * _EACH_BYTE) ^ _ZEROS
 BLANK = np.iinfo(np.int64).min
-_LINE_FEED, _RETURN, _ZERO, _POINT, _MINUS, _SPACE, _T = b"\n\r0.- T"
+_LINE_FEED, _RETURN, _MINUS, _SPACE, _T = b"\n\r- T"
 _DATE, _CLOCK = np.frombuffer(b"00-00-0000:00:00", np.uint64)
 _MARKS = _u(0x0000_FF00_00FF_0000)  # the bytes of those that are no digits
 _MONTH_STARTS = np.arange("1900-01", "2100-02", dtype="M8[M]").astype("M8[D]").view(np.int64)
-_EXACT_DIGITS = 15  # so many fit a float, and one division then rounds as a parser would
-_POWERS_OF_TEN = 10 ** np.arange(_EXACT_DIGITS + 1)
+_POWERS_OF_TEN = 10.0 ** np.arange(9)
+_LEAST_NUMBERS = np.array([0, 0, *10 ** np.arange(1, 8)])  # by the number of digits
 # The loops allocate nothing, and counting references to their arrays would double their time.
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
 
@@ -74,42 +75,23 @@ def _load(_: Any, text: Any, at: Any) -> Any:
 
 
 @numba.njit(inline="always")
-def _read_word(text: np.ndarray, at: int) -> Any:
-    """The eight bytes from `at` on. Those past the end of the text are zero."""
-    within = min(at, len(text) - 8)
-    return _load(text, within) >> _u(8 * (at - within))
-
-
-@numba.njit(inline="always")
 def _has_over_nine(word: Any) -> Any:
     return ((word + _OVER_NINE) | word) & _HIGH_BITS
 
 
 @numba.njit(inline="always")
-def _count_digits(word: Any) -> Any:
-    """How many of its first bytes are digits."""
-    others = _has_over_nine(word ^ _ZEROS)
-    return np.int64(_count_bits(~others & (others - _u(1))) >> _u(3))
+def _read_digits(text: np.ndarray, stop: int, length: int) -> Any:
+    """The value of each of the last bytes before `stop`, after as many zeros as make eight."""
+    word = _load(text, stop - 8) if stop >= 8 else _load(text, 0) << _u(64 - 8 * stop)
+    return (word ^ _ZEROS) & ~_u(0) << _u(64 - 8 * length)
 
 
 @numba.njit(inline="always")
-def _read_digits(text: np.ndarray, start: int, stop: int) -> int:
-    """The number that up to 18 digits make, or -1 if one is no digit."""
-    number = 0
-    while True:  # Once even for no digits, since a branch on the length is hard to predict.
-        length = min(stop - start, 8)
-        half = _u(32 - 4 * length)  # A shift by all 64 bits is undefined.
-        word = (_read_word(text, start) ^ _ZEROS) << half << half
-        if _has_over_nine(word):
-            return -1
-        # Neighbours join: into numbers of two digits, then of four, then of eight.
-        word = (word * _u(10) + (word >> _u(8))) & _u(0x00FF_00FF_00FF_00FF)
-        word = (word * _u(100) + (word >> _u(16))) & _u(0x0000_FFFF_0000_FFFF)
-        word = (word * _u(10_000) + (word >> _u(32))) & _u(0xFFFF_FFFF)
-        number = number * _POWERS_OF_TEN[_u(length)] + np.int64(word)
-        start += 8
-        if start >= stop:
-            return number
+def _join_digits(word: Any) -> int:
+    """Neighbours join: into numbers of two digits, then of four, then of eight."""
+    word = word * _u(10 << 8 | 1) >> _u(8) & _u(0x00FF_00FF_00FF_00FF)
+    word = word * _u(100 << 16 | 1) >> _u(16) & _u(0x0000_FFFF_0000_FFFF)
+    return int(np.int64(word * _u(10_000 << 32 | 1) >> _u(32)))
 
 
 @_compile
@@ -142,9 +124,12 @@ def find_ends(text: np.ndarray, separator: int, width: int, ends: np.ndarray) ->
 
 
 @numba.njit(inline="always")
-def _find_cell(text: np.ndarray, ends: np.ndarray, field: int) -> tuple[int, int]:
+def _find_cell(
+    text: np.ndarray, ends: np.ndarray, row: int, place: int, width: int
+) -> tuple[int, int]:
+    field, is_last = row * width + place, place == width - 1
     start, stop = ends[_u(field)] + 1, ends[_u(field + 1)]
-    return start, stop - (stop > start and text[_u(stop - 1)] == _RETURN)
+    return start, stop - (is_last and stop > start and text[_u(stop - 1)] == _RETURN)
 
 
 @numba.njit(inline="always")
@@ -154,30 +139,44 @@ def _read_pairs(word: Any) -> tuple[Any, Any, Any]:
     return pairs & 0xFF, pairs >> 24 & 0xFF, pairs >> 48 & 0xFF
 
 
+@numba.njit(inline="always")
+def _read_date(text: np.ndarray, start: int) -> int:
+    """The seconds at its midnight, from 2019-01-31 and the mark that follows. Or else BLANK."""
+    century, date = _read_digits(text, start + 2, 2), _load(text, start + 2) ^ _DATE
+    year, month, day = _read_pairs(date)
+    months = ((_join_digits(century) - 19) * 100 + year) * 12 + month - 1
+    if _has_over_nine(century) | _has_over_nine(date) | date & _MARKS:
+        return BLANK
+    if not (1 <= month <= 12 and 0 <= months < len(_MONTH_STARTS) - 1):
+        return BLANK
+    days = _MONTH_STARTS[months] + day - 1
+    is_date = _MONTH_STARTS[months] <= days < _MONTH_STARTS[months + 1]
+    return days * DAY_SECONDS if is_date and text[start + 10] in (_SPACE, _T) else BLANK
+
+
 @_compile
 def read_times(
     text: np.ndarray, ends: np.ndarray, place: int, width: int, values: np.ndarray
 ) -> bool:
     """Seconds since 1970, from 2019-01-31 08:05:00."""
+    last_day, midnight = (_u(0), _u(0)), BLANK
     for row in range(len(values)):
-        start, stop = _find_cell(text, ends, row * width + place)
-        if start == stop:
+        start, stop = _find_cell(text, ends, row, place, width)
+        if stop - start != 19:
+            if stop > start:
+                return False
             values[row] = BLANK
             continue
-        if stop - start != 19 or text[_u(start + 10)] not in (_SPACE, _T):
-            return False
-        date, clock = _read_word(text, start + 2) ^ _DATE, _read_word(text, start + 11) ^ _CLOCK
-        year, month, day = _read_pairs(date)
+        day = _load(text, start), _load(text, start + 3)
+        if day != last_day or midnight == BLANK:
+            last_day, midnight = day, _read_date(text, start)
+            if midnight == BLANK:
+                return False
+        clock = _load(text, start + 11) ^ _CLOCK
         hour, minute, second = _read_pairs(clock)
-        months = _u(((_read_digits(text, start, start + 2) - 19) * 100 + year) * 12 + month - 1)
-        is_odd = (_has_over_nine(date) | _has_over_nine(clock) | (date | clock) & _MARKS) > 0
-        is_odd |= (month < 1) | (month > 12) | (day < 1) | (months >= _u(len(_MONTH_STARTS) - 1))
-        if is_odd | (hour > 23) | (minute > 59) | (second > 59):
+        if (_has_over_nine(clock) | clock & _MARKS) or (hour > 23) | (max(minute, second) > 59):
             return False
-        days = _MONTH_STARTS[months] + day - 1
-        if days >= _MONTH_STARTS[months + _u(1)]:
-            return False
-        values[row] = days * DAY_SECONDS + hour * 3600 + minute * 60 + second
+        values[row] = midnight + hour * 3600 + minute * 60 + second
     return True
 
 
@@ -185,14 +184,18 @@ def read_times(
 def read_integers(
     text: np.ndarray, ends: np.ndarray, place: int, width: int, values: np.ndarray
 ) -> bool:
-    """Digits with no leading zero, so that the number gives its text back."""
+    """Up to eight digits. With no leading zero, the number gives its text back."""
     for row in range(len(values)):
-        start, stop = _find_cell(text, ends, row * width + place)
-        number = _read_digits(text, start, stop)
-        is_padded = (text[_u(start)] == _ZERO) & (stop - start > 1)
-        if is_padded | (number < 0) | (stop - start > 18):
+        start, stop = _find_cell(text, ends, row, place, width)
+        if start == stop:
+            values[row] = BLANK
+            continue
+        if stop - start > 8:
             return False
-        values[row] = number if stop > start else BLANK
+        digits = _read_digits(text, stop, stop - start)
+        values[row] = number = _join_digits(digits)
+        if _has_over_nine(digits) or number < _LEAST_NUMBERS[_u(stop - start)]:
+            return False
     return True
 
 
@@ -200,22 +203,26 @@ def read_integers(
 def read_decimals(
     text: np.ndarray, ends: np.ndarray, place: int, width: int, values: np.ndarray
 ) -> bool:
-    """Such as -12.5, with up to eight digits before the point. A blank is NaN."""
+    """Such as -12.5, with up to eight characters after the sign. A blank is NaN."""
     for row in range(len(values)):
-        start, stop = _find_cell(text, ends, row * width + place)
+        start, stop = _find_cell(text, ends, row, place, width)
         if start == stop:
             values[row] = np.nan
             continue
         is_negative = text[_u(start)] == _MINUS
-        start += is_negative
-        point = start + _count_digits(_read_word(text, start))
-        decimals = max(stop - point - 1, 0)
-        fraction = _read_digits(text, stop - decimals, stop)
-        is_odd = (fraction < 0) | ((point < stop) & (text[_u(point)] != _POINT))
-        if is_odd or not 0 < point - start + decimals <= _EXACT_DIGITS:
+        length = stop - start - is_negative
+        if not 0 < length <= 8:
             return False
-        scale = _POWERS_OF_TEN[_u(decimals)]
-        value = (_read_digits(text, start, point) * scale + fraction) / scale
+        digits = _read_digits(text, stop, length)
+        # With no branch, which would be hard to predict, the whole part closes over the point.
+        point = (_has_over_nine(digits) >> _u(7)) * _u(0xFF)
+        whole, has_point = (point & -point) - _u(1), _u(point > 0)
+        if _count_bits(point) > 8 or (digits ^ _POINTS) & point or length == has_point:
+            return False
+        fraction = ~(whole | point)
+        number = _join_digits((digits & whole) << _u(8) * has_point | digits & fraction)
+        # Both numbers are exact, so the division rounds as a parser does.
+        value = number / _POWERS_OF_TEN[_count_bits(fraction) >> _u(3)]
         values[row] = -value if is_negative else value
     return True
 
@@ -232,7 +239,7 @@ def copy_texts(
     """Fills the two buffers of an Arrow array of strings."""
     offsets[0] = length = 0
     for row in range(len(offsets) - 1):
-        start, stop = _find_cell(text, ends, row * width + place)
+        start, stop = _find_cell(text, ends, row, place, width)
         for at in range(stop - start):
             characters[_u(length + at)] = text[_u(start + at)]
         length += stop - start

@@ -44,9 +44,8 @@ class FilePlan:
         """What its columns most likely hold. The rules read each type as they read its text."""
         roles = self.roles
         amounts = (roles.total, roles.seconds, roles.minutes) if self.decimal == POINT else ()
-        degrees = roles.longitude, roles.latitude, roles.dropoff_longitude, roles.dropoff_latitude
         likely = {
-            pa.float64(): (*amounts, *degrees),
+            pa.float64(): amounts,
             pa.int64(): (roles.zone, roles.dropoff_zone, roles.count, roles.id, roles.vehicle),
             pa.timestamp("s"): (roles.time, roles.dropoff_time),
         }
