@@ -104,6 +104,13 @@ def _join(arrays: list[np.ndarray]) -> np.ndarray:
     return np.concatenate(arrays) if arrays[1:] else arrays[0]
 
 
+def list_distinct(numbers: np.ndarray) -> list[int]:
+    """In order. It is quick where most rows have the same as the one before."""
+    is_new = np.ones(len(numbers), bool)
+    is_new[1:] = numbers[1:] != numbers[:-1]
+    return np.unique(numbers[is_new]).tolist()
+
+
 def number_keys(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The distinct keys in order, and each key's place among them. As np.unique, but quicker."""
     size = int(keys.max(initial=0)) + 1

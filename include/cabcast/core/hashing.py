@@ -31,9 +31,13 @@ def group_keys(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     order = marked.view(np.int64)
     hashes = keys.take(order)
     hashes *= ODD
-    if np.any(hashes[1:] < hashes[:-1]):
-        order = order.take(hashes.argsort(kind="stable"))
-        hashes.sort(kind="stable")
+    if len(faults := np.flatnonzero(hashes[1:] < hashes[:-1])):
+        marks = np.unique(hashes[faults] & ~places)
+        # A search needs no order among the hashes of one mark.
+        ranges = hashes.searchsorted(marks), hashes.searchsorted(marks | places, "right")
+        rows = np.concatenate([*map(np.arange, *ranges)])
+        mended = rows[hashes[rows].argsort(kind="stable")]
+        order[rows], hashes[rows] = order[mended], hashes[mended]
     is_first = np.ones(len(keys), bool)
     np.not_equal(hashes[1:], hashes[:-1], out=is_first[1:])
     return order, is_first

@@ -10,7 +10,7 @@ from typing import TypeVar
 import numpy as np
 
 from cabcast.core.clock import DAY_SECONDS, SLOT_SECONDS, span_month
-from cabcast.core.columns import Columns, Rows, concatenate
+from cabcast.core.columns import Columns, Rows, concatenate, list_distinct
 from cabcast.core.counts import BLANK, Blanks, Counts, concatenate_counts
 from cabcast.core.trips import Measures, Routes, sum_trips
 from cabcast.store import paths, spans
@@ -139,7 +139,7 @@ class Month:
     def _find_steps(self, live: Records) -> dict[int, list[Span]]:
         found = {
             step: _span_days(live.select(live.step_seconds == step).times)
-            for step in np.unique(live.step_seconds).tolist()
+            for step in list_distinct(live.step_seconds)
         }
         for load in self._entry.summed_loads:
             held = spans.round_to_days(spans.clip(load.spans, self.span))

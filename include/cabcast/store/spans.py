@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from cabcast.core.clock import DAY_SECONDS
+from cabcast.core.columns import list_distinct
 from cabcast.store.catalog import Span
 
 _EPOCH = dt.datetime(1970, 1, 1)
@@ -73,10 +74,7 @@ def list_days(spans: Iterable[Span]) -> np.ndarray:
 
 def span_days(days: np.ndarray) -> list[Span]:
     """The reverse of `list_days`."""
-    is_new = np.ones(len(days), bool)
-    is_new[1:] = days[1:] != days[:-1]  # Most rows are of the same day as the one before.
-    distinct = np.unique(days[is_new]).tolist()
-    return unite((day * DAY_SECONDS, (day + 1) * DAY_SECONDS) for day in distinct)
+    return unite((day * DAY_SECONDS, (day + 1) * DAY_SECONDS) for day in list_distinct(days))
 
 
 def list_months(spans: Iterable[Span]) -> list[str]:

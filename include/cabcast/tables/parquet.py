@@ -33,19 +33,24 @@ def read_row_groups(
 
 
 def pack_table(columns: Mapping[str, pa.Array | pa.ChunkedArray]) -> bytes:
-    """Null marks and dictionaries, which cost time, are kept to where they serve."""
+    """Each column in the encoding that is quickest to write for its type."""
     fields = [pa.field(name, array.type, array.null_count > 0) for name, array in columns.items()]
     table, sink = pa.table(dict(columns), pa.schema(fields)), pa.BufferOutputStream()
     texts = [f.name for f in fields if pa.types.is_dictionary(f.type) or pa.types.is_string(f.type)]
-    integers = [field.name for field in fields if pa.types.is_signed_integer(field.type)]
+    amounts = [field.name for field in fields if pa.types.is_floating(field.type)]
+    steps = [
+        f.name
+        for f in fields
+        if pa.types.is_signed_integer(f.type) or pa.types.is_timestamp(f.type)
+    ]
     pq.write_table(
         table,
         sink,
         compression="zstd",
         compression_level=1,
         write_statistics=[field.name for field in fields if field.name not in texts],
-        use_dictionary=texts,
-        column_encoding=dict.fromkeys(integers, "DELTA_BINARY_PACKED"),
+        use_dictionary=texts + amounts,
+        column_encoding=dict.fromkeys(steps, "DELTA_BINARY_PACKED"),
     )
     return sink.getvalue().to_pybytes()
 

@@ -47,7 +47,7 @@ def log_trips(
 ) -> TripLog:
     """The trips with their ids, vehicles and depots. They are the batch's kept rows."""
     labels = filter(None, (roles.id, roles.vehicle, roles.depot))
-    columns = {name: batch[name].filter(is_kept) for name in labels}
+    columns = batch if is_kept.all() else {name: batch[name].filter(is_kept) for name in labels}
     none = pa.nulls(len(trips), pa.string())
     ids, vehicles = (spell(columns[name]) if name else none for name in (roles.id, roles.vehicle))
     codes, written = factorize(columns[roles.depot] if roles.depot else none)

@@ -3,6 +3,7 @@
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.lib.stride_tricks import sliding_window_view
 
 from cabcast.core.hashing import mix
 from cabcast.core.limits import MAX_KEYED_ROWS
@@ -25,31 +26,28 @@ def spell(column: pa.Array) -> pa.Array:
         return column.cast(pa.string())
     text = pc.ascii_trim(column, ' \t\r"')
     # A regular expression is slow, so only a cell that could be such a number meets one.
-    is_number = pc.ascii_is_decimal(pc.ascii_rtrim(pc.ascii_rtrim(text, "0"), ".,"))
-    is_number = pc.or_(is_number, pc.equal(pc.ascii_trim(text, "0.,"), ""))
-    plain = pc.replace_substring_regex(text.filter(is_number), r"^0*(\d+)(?:[.,]0+)?$", r"\1")
-    return pc.replace_with_mask(text, is_number, plain) if len(plain) else text
+    is_number = pc.equal(pc.ascii_ltrim(text, "0123456789.,"), "")
+    is_bare = pc.and_not(pc.ascii_is_decimal(text), pc.starts_with(text, "0"))
+    is_padded = pc.and_not(is_number, is_bare)
+    plain = pc.replace_substring_regex(text.filter(is_padded), r"^0*(\d+)(?:[.,]0+)?$", r"\1")
+    return pc.replace_with_mask(text, is_padded, plain) if len(plain) else text
 
 
 def hash_texts(texts: pa.Array) -> np.ndarray:
-    """In any letter case. It takes eight bytes of every text at a time."""
+    """In any letter case. Texts of one length are hashed together, eight bytes at a time."""
     if texts.null_count == len(texts):
         return np.zeros(len(texts), np.uint64)
     if view_text(texts)[1].max() >= 128:
         codes, distinct = factorize(texts)
         texts = pa.array(map(str.casefold, distinct), pa.string()).take(codes)
     edges, characters = view_text(pc.ascii_lower(texts.fill_null("")))
-    padded = np.append(characters, np.zeros(8, np.uint8))
-    words = np.ndarray(len(characters) + 1, "<u8", padded, strides=(1,))
-    lengths = np.diff(edges).astype(np.int64)
-    hashes = lengths.astype(np.uint64)
-    rows, starts, left = np.arange(len(texts)), edges[:-1].astype(np.int64), lengths
-    while len(rows):
-        beyond = (64 - 8 * np.minimum(left, 8)).view(np.uint64)
-        hashes[rows] = mix(mix(hashes[rows]), words[starts] << beyond)
-        if not (goes_on := left > 8).all():
-            rows, starts, left = rows[goes_on], starts[goes_on], left[goes_on]
-        starts, left = starts + 8, left - 8
+    lengths = np.diff(edges)
+    hashes = np.empty(len(texts), np.uint64)
+    for length in np.flatnonzero(np.bincount(lengths)).tolist():
+        rows = np.flatnonzero(lengths == length)
+        padded = np.zeros((len(rows), -(-length // 8) * 8), np.uint8)
+        padded[:, :length] = sliding_window_view(characters, length)[edges[rows]]
+        hashes[rows] = mix(lengths[rows], *padded.view("<u8").T)
     short = np.flatnonzero(lengths <= _LONGEST_BLANK)
     codes, distinct = factorize(texts.take(short))
     hashes[short[np.array([*map(is_blank, distinct)], bool)[codes]]] = 0

@@ -3,6 +3,7 @@
 import numpy as np
 
 from cabcast.core.clock import DAY_SECONDS, HOUR_SECONDS
+from cabcast.core.columns import list_distinct
 from cabcast.core.trips import LONGEST_TRIP_SECONDS
 from cabcast.ingestion.union.pairing import (
     DROPOFF_TIME,
@@ -27,6 +28,8 @@ def find_withdrawn(
 
     `is_held` marks those that the file repeats, and `is_edited` says that it changes some.
     """
+    if is_held.all():
+        return ~is_held
     new = _round_like(new, stored)
     spanned, on_its_days = find_within(stored, new), _find_on_days(stored, new)
     is_restated = _find_restated(stored, is_held, spanned & on_its_days)
@@ -122,7 +125,7 @@ def _read_clocks(new: Records, stored: Records) -> tuple[np.ndarray, np.ndarray,
 
 
 def _find_on_days(stored: Records, new: Records) -> np.ndarray:
-    return np.isin(stored.times // DAY_SECONDS, new.times // DAY_SECONDS)
+    return np.isin(stored.times // DAY_SECONDS, list_distinct(new.times // DAY_SECONDS))
 
 
 def _round_like(new: Records, stored: Records) -> Records:
