@@ -34,6 +34,10 @@ def find_commands(page):
     ]
 
 
+def has_examples(page):
+    return find_commands(page) or find_blocks(page, "python")
+
+
 def find_shown_commands(page):
     """Those of transcripts, which are not run, since the page does not give all their files."""
     lines = re.findall(r"(?m)^\$ cabcast (.*)", "".join(find_blocks(page, "console")))
@@ -60,6 +64,9 @@ def examples(tmp_path_factory):
         times = pd.date_range(start, periods=400, freq="10min")
         series = pd.DataFrame({"time": times, "value": random.poisson(10 + times.hour)})
         series.to_csv(folder / f"{name}.csv", index=False)
+    days = pd.date_range("2024-01-01", periods=60)
+    demand = pd.DataFrame({"unique_id": "airport", "ds": days, "y": random.poisson(90, 60)})
+    demand.to_csv(folder / "demand.csv", index=False)
     group = random.integers(2, size=200)
     table = pd.DataFrame({"hours": random.normal(8 * group, 1), "km": random.normal(90 * group, 9)})
     for name in ("drivers", "phones", "new"):
@@ -86,7 +93,7 @@ def set_up_planner(page):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "page",
-    [page for page in PAGES if page.name not in NEED_SERVICES and find_commands(page)],
+    [page for page in PAGES if page.name not in NEED_SERVICES and has_examples(page)],
     ids=lambda page: page.name,
 )
 def test_the_examples_run(page, cli, examples):
