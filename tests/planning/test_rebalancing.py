@@ -50,7 +50,7 @@ def test_cabs_are_called_back_from_beyond_the_planned_steps():
     assert send(line_up(0, 48), [5, 0], [0, 20])[0, 1] == 5
 
 
-@given(st.integers(0, 10_000), st.integers(1, 25))
+@given(st.integers(0, 10_000), st.integers(1, 60))
 def test_no_zone_sends_more_cabs_than_it_has(seed, zones):
     random = np.random.default_rng(seed)
     idle = random.poisson(random.lognormal(0, 1.5, zones))
@@ -66,3 +66,10 @@ def test_whole_cabs_add_up_and_lie_within_one_of_their_share(cabs, weights):
     whole = apportion(cabs, np.array(weights))
     assert whole.sum() == cabs
     assert np.abs(whole - cabs * np.array(weights) / sum(weights)).max() <= 1
+
+
+def test_among_many_zones_a_cab_leaves_a_quiet_one_for_a_busy_one():
+    idle, requests, arriving = np.zeros(60, int), np.full(60, 0.01), np.zeros(60)
+    idle[0], arriving[1], requests[0], requests[1], requests[2] = 3, 1, 0, 0, 10
+    moves = send(line_up(0, 4, 8, *range(60, 117)), idle, requests, arriving)
+    assert moves[0, 2] == moves.sum() == 3

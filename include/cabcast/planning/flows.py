@@ -7,7 +7,7 @@ from scipy.sparse import coo_array
 
 from cabcast.core.errors import CabcastError
 
-_SIMPLEX_NODES = 1_500  # with more, the interior-point method is the quicker
+_LARGE_NODES = 1_500  # from here, presolving pays, and the interior-point method is the quicker
 
 
 class FlowProgram:
@@ -41,13 +41,14 @@ class FlowProgram:
     def solve(self) -> np.ndarray:
         """The flow on each arc."""
         nodes, arcs, weights = map(np.concatenate, zip(*self._entries, strict=True))
+        is_large = len(self._supplies) >= _LARGE_NODES
         solution = linprog(
             self._costs,
             A_eq=coo_array((weights, (nodes, arcs)), (len(self._supplies), len(self._costs))),
             b_eq=self._supplies,
             bounds=np.column_stack([np.zeros(len(self._costs)), self._capacities]),
-            method="highs-ds" if len(self._supplies) < _SIMPLEX_NODES else "highs-ipm",
-            options={"presolve": False},
+            method="highs-ipm" if is_large else "highs-ds",
+            options={"presolve": is_large},
         )
         if not solution.success:
             raise CabcastError(f"The solver found no moves: {solution.message}")

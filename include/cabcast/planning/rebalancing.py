@@ -28,6 +28,8 @@ _ARRIVAL_NOISE = 1.0  # variance per request that chance arrivals add after the 
 _BREAKS = np.array([-1.5, -0.75, 0, 0.6, 1.2, 1.8, 2.6])  # of the worth curve, in deviations
 # These keep the program sparse: the moves, and the ends of trips, that each zone is given.
 _NEAREST, _BUSIEST, _COMMONEST = 10, 6, 10
+# Of many zones, those that expect less than this in the outlook are not worth a cab's way.
+_QUIET_REQUESTS, _MANY_ZONES = 0.3, 40
 
 
 @dataclass(frozen=True)
@@ -57,16 +59,21 @@ def rebalance(roads: Roads, fleet: Fleet, requests: np.ndarray) -> np.ndarray:
     )
 
     _add_requests(program, waiting, hired, left[1:], requests[:_STEPS])
-    _add_trips(program, roads, hired, landing, requests[:_STEPS].sum(axis=0))
+    is_busy = _find_busy(requests.sum(axis=0))
+    _add_trips(program, roads, hired, landing, requests[:_STEPS].sum(axis=0), is_busy)
     _add_later_needs(program, roads, left[-1], requests[_STEPS:])
-    origins, destinations = _choose_pairs(roads, requests.sum(axis=0))
+    is_pair = _choose_pairs(roads, requests.sum(axis=0), is_busy)
+    # Before the last step, a quiet zone has only the cabs that are there or on their way.
+    has_cabs = np.vstack([fleet.idle, fleet.arriving]) > 0
+    may_send = [has_cabs[0], *(is_busy | has_cabs[: n + 1].any(axis=0) for n in range(1, _STEPS))]
+    pairs = [*(is_pair & each[:, None] for each in may_send), is_pair]
     first, *_ = [
-        _add_moves(program, roads, origins, destinations, step, left, landing)
-        for step in range(_STEPS + 1)
+        _add_moves(program, roads, *np.nonzero(chosen), step, left, landing)
+        for step, chosen in enumerate(pairs)
     ]
 
     flows = np.zeros(moves.shape)
-    flows[origins, destinations] = program.solve()[first]
+    flows[pairs[0]] = program.solve()[first]
     for zone in np.flatnonzero(fleet.idle):
         moves[zone] = apportion(fleet.idle[zone], flows[zone])
     np.fill_diagonal(moves, 0)
@@ -86,6 +93,10 @@ def find_chances(mean: np.ndarray, variance: np.ndarray) -> tuple[np.ndarray, np
     return widths, np.diff(served, prepend=0, append=served[..., -1:]) / np.maximum(widths, 1)
 
 
+def _find_busy(requests: np.ndarray) -> np.ndarray:
+    return requests >= min(_QUIET_REQUESTS, np.sort(requests)[-_MANY_ZONES:][0])
+
+
 def _add_requests(
     program: FlowProgram,
     waiting: np.ndarray,
@@ -103,10 +114,15 @@ def _add_requests(
 
 
 def _add_trips(
-    program: FlowProgram, roads: Roads, hired: np.ndarray, landing: np.ndarray, requests: np.ndarray
+    program: FlowProgram,
+    roads: Roads,
+    hired: np.ndarray,
+    landing: np.ndarray,
+    requests: np.ndarray,
+    is_busy: np.ndarray,
 ) -> None:
-    """Trips to a zone's rarer destinations share one node, and end after the last step."""
-    is_common = _mark_least(-roads.shares, _COMMONEST) & (roads.shares > 0)
+    """Trips to quiet zones and rarer destinations share one node, and end after the last step."""
+    is_common = _mark_least(-roads.shares, _COMMONEST) & (roads.shares > 0) & is_busy
     origins, destinations = np.nonzero(is_common)
     rare, pool = np.where(is_common, 0, roads.shares), program.add_nodes(1)
     for step, nodes in enumerate(hired, 1):
@@ -132,16 +148,15 @@ def _add_later_needs(
     program.add_arcs(nodes[zone], -_LATER_WORTH * chances[zone, group], widths[zone, group])
 
 
-def _choose_pairs(roads: Roads, requests: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _choose_pairs(roads: Roads, requests: np.ndarray, is_busy: np.ndarray) -> np.ndarray:
     """Staying, the nearest zones, and those with the most requests for their distance."""
     minutes = np.maximum(roads.minutes, 1)
     pull = requests / minutes**2
     is_near = _mark_least(minutes, _NEAREST)
     is_chosen = is_near | _mark_least(-pull * ~is_near, _BUSIEST)
-    is_chosen &= np.isfinite(minutes)
+    is_chosen &= np.isfinite(minutes) & is_busy
     np.fill_diagonal(is_chosen, True)
-    origins, destinations = np.nonzero(is_chosen)
-    return origins, destinations
+    return is_chosen
 
 
 def _add_moves(

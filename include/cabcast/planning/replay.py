@@ -11,7 +11,6 @@ from cabcast.planning.rebalancing import Fleet
 from cabcast.planning.roads import STEP_SECONDS, Roads
 
 _REACTIVE_STEPS = 3
-K = int(__import__("os").environ.get("K", 0))
 
 # From the step that just ended, the fleet, and the requests so far (steps × zones), to the moves.
 Policy = Callable[[int, Fleet, np.ndarray], np.ndarray]
