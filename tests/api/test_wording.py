@@ -136,3 +136,15 @@ def test_an_error_about_a_frame_names_no_temporary_path(tmp_path):
 def test_a_public_function_keeps_its_help_and_can_be_sent_to_another_process():
     assert "service" in inspect.signature(cabcast.ingest).parameters
     assert pickle.loads(pickle.dumps(cabcast.ingest)) is cabcast.ingest
+
+
+@pytest.mark.parametrize("name", ["ingest", "train", "scores", "report", "roster", "status"])
+def test_a_frame_in_place_of_the_store_is_named(name):
+    with pytest.raises(CabcastError, match=r"not a DataFrame.*`cabcast\.ingest\(store, TABLE\)`"):
+        getattr(cabcast, name)(pd.DataFrame({"y": [1, 2]}))
+
+
+@pytest.mark.parametrize("given", [{"horizons": [1, 1.5]}, {"horizons": "7"}, {"workers": 2.5}])
+def test_an_argument_that_counts_must_be_whole(given, tmp_path):
+    with pytest.raises(CabcastError, match=f"`{next(iter(given))}` must be a whole number"):
+        cabcast.validate(tmp_path, start="2024-01-01", **given)

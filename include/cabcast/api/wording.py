@@ -3,10 +3,11 @@
 import functools
 import logging
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import fields
+from numbers import Integral
 from typing import Any
 
 from cabcast.core.errors import CabcastError
@@ -23,6 +24,7 @@ Rewording = Callable[[str], str]
 
 _READING = [field.name for field in fields(ReadOptions)]
 _SWITCHES = ["add", "replace"]
+_WHOLE_NUMBERS = ["days", "horizons", "gap", "workers", "rounds", "seed"]
 _SAME_NAME = [
     *("store", "service", "folder", "timezone", "holidays", "location", "load"),
     *("model", "workers", "rounds", "sample", "combine", "seed"),
@@ -77,6 +79,7 @@ def publish(function: Callable[..., Any]) -> Callable[..., Any]:
 
     @functools.wraps(function)
     def call(*arguments: Any, **keywords: Any) -> Any:
+        _require_whole_numbers(keywords)
         with rewording(reword_for_python):
             return function(*arguments, **keywords)
 
@@ -96,6 +99,16 @@ def rewording(reword: Rewording) -> Iterator[None]:
         raise
     finally:
         _rewordings.reset(token)
+
+
+def _require_whole_numbers(keywords: dict[str, Any]) -> None:
+    """What the command line's parser does for its own callers."""
+    for name in _WHOLE_NUMBERS:
+        given = keywords.get(name)
+        is_several = isinstance(given, Collection) and not isinstance(given, str)
+        for value in given if is_several else [given]:
+            if not isinstance(value, Integral | None):
+                raise CabcastError(f"`{name}` must be a whole number, not {value!r}.")
 
 
 @functools.cache

@@ -32,6 +32,11 @@ class Store:
     """The store at `url`, else CABCAST_STORE, else ./cabcast-store. The first write makes it."""
 
     def __init__(self, url: str | os.PathLike[str] | Location | None = None) -> None:
+        if not isinstance(url, str | os.PathLike | Location | None):
+            raise CabcastError(
+                f"The first argument is a store's folder or URL, not a {type(url).__name__}. Load "
+                "a table with `cabcast ingest TABLE`, or give it to `cabcast.forecast`."
+            )
         self.root = locate(url or os.environ.get("CABCAST_STORE") or DEFAULT_FOLDER)
 
     def __repr__(self) -> str:

@@ -138,3 +138,8 @@ def test_a_series_that_ends_early_keeps_its_level_when_another_opens_after_it():
     day = FRAME.groupby("unique_id").cumcount()
     is_absent = FRAME["unique_id"].eq("b") & (day >= 43) | FRAME["unique_id"].eq("c") & (day < 51)
     assert find_levels(forecast(FRAME[~is_absent])) == LEVELS
+
+
+def test_days_of_zeros_are_not_just_called_missing():
+    with pytest.raises(cabcast.CabcastError, match="before the first pickup do not count"):
+        forecast(FRAME.assign(y=0))

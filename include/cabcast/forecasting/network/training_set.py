@@ -131,9 +131,12 @@ def select_training_history(history: History) -> History:
         daily = learn_adjustment(history, len(history.days)).remove(history).daily
         known = known[np.logical_or.accumulate((daily[known] > 0).any(axis=1))]
     if len(known) < MIN_TRAINING_DAYS:
+        advice = "Ingest more days, or choose a later date."
+        if np.count_nonzero(history.is_known) >= MIN_TRAINING_DAYS:
+            advice = f"Days before the first pickup do not count. {advice}"
         raise CabcastError(
             f"Training needs at least {MIN_TRAINING_DAYS} whole days of {history.service} demand "
-            f"and has {len(known)}. Ingest more days, or choose a later date."
+            f"and has {len(known)}. {advice}"
         )
     span = slice(known[0], known[-1] + 1)
     days, has_pickups = history.days[span], (daily[span] > 0).any(axis=0)
