@@ -1,6 +1,7 @@
 """`scores` and `models`: how the forecasts that were issued have done."""
 
 import logging
+import math
 from dataclasses import replace
 
 import pandas as pd
@@ -40,8 +41,9 @@ def scores(
     service = store.choose_service(service)
     record = store.read(lambda snapshot: read_track_record(snapshot, service, window))
     if record is None:
+        when = "on those days" if start or end else "yet"
         raise CabcastError(
-            f"{service} has no issued forecast to score{' on those days' if start or end else ''}. "
+            f"{service} has no issued forecast to score {when}. "
             "A forecast of the future is kept when it is made, and scored once its days are "
             "ingested. `cabcast validate` scores the past."
         )
@@ -90,7 +92,7 @@ def _describe_model(
     if record and len(own := record.rows[record.rows["model"] == int(model.id)]):
         record = replace(record, rows=own).keep_newest()
         shown = record.score()
-        scored_on = f"issued, {record.first_day} to {record.last_day}"
+        scored_on = f"issued for {record.first_day} to {record.last_day}"
     return {
         "id": int(model.id),
         "current": is_current,
@@ -99,7 +101,7 @@ def _describe_model(
         **{name: value for name, value in model.settings.items() if name != "model"},
         "created_utc": model.created_at.replace(tzinfo=None),
         "model": model.settings.get("model", TrainingSettings.model),
-        **{name: round(shown[name], 2) for name in _MODEL_SCORES if name in shown},
+        **{name: round(shown.get(name, math.nan), 2) for name in _MODEL_SCORES},
         "scored_on": scored_on,
-        "held_out_mae": round(model.scores.get("mae", float("nan")), 2),
+        "held_out_mae": round(model.scores.get("mae", math.nan), 2),
     }

@@ -156,7 +156,7 @@ def test_the_check_fails_while_the_current_model_is_behind_naive(store, cli):
     old, new = cabcast.models(store).to_dict("records")
     assert old["mape_pct"] > 90
     assert old["held_out_mae"] < old["mae"] / 5
-    assert old["scored_on"] == f"issued, {day(KNOWN)} to {day(KNOWN + 13)}"
+    assert old["scored_on"] == f"issued for {day(KNOWN)} to {day(KNOWN + 13)}"
     assert (new["scored_on"], new["mae"]) == ("held-out days", new["held_out_mae"])
 
 
