@@ -103,8 +103,8 @@ def rewording(reword: Rewording) -> Iterator[None]:
 
 def _require_whole_numbers(keywords: dict[str, Any]) -> None:
     """What the command line's parser does for its own callers."""
-    for name in _WHOLE_NUMBERS:
-        given = keywords.get(name)
+    for name in keywords.keys() & _WHOLE_NUMBERS:
+        given = keywords[name]
         is_several = isinstance(given, Collection) and not isinstance(given, str)
         for value in given if is_several else [given]:
             if not isinstance(value, Integral | None):

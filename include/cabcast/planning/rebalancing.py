@@ -68,8 +68,7 @@ def rebalance(roads: Roads, fleet: Fleet, requests: np.ndarray) -> np.ndarray:
     may_send = [has_cabs[0], *(is_busy | has_cabs[: n + 1].any(axis=0) for n in range(1, _STEPS))]
     pairs = [*(is_pair & each[:, None] for each in may_send), is_pair]
     first, *_ = [
-        _add_moves(program, roads, *np.nonzero(chosen), step, left, landing)
-        for step, chosen in enumerate(pairs)
+        _add_moves(program, roads, chosen, step, left, landing) for step, chosen in enumerate(pairs)
     ]
 
     flows = np.zeros(moves.shape)
@@ -162,12 +161,12 @@ def _choose_pairs(roads: Roads, requests: np.ndarray, is_busy: np.ndarray) -> np
 def _add_moves(
     program: FlowProgram,
     roads: Roads,
-    origins: np.ndarray,
-    destinations: np.ndarray,
+    is_pair: np.ndarray,
     step: int,
     left: np.ndarray,
     landing: np.ndarray,
 ) -> np.ndarray:
+    origins, destinations = np.nonzero(is_pair)
     stays = origins == destinations
     ends = step + np.where(stays, 1, roads.steps[origins, destinations])
     minutes = np.where(stays, 0, roads.minutes[origins, destinations])
