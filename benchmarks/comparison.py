@@ -24,6 +24,10 @@ class Comparison:
         return self.peer_seconds / self.seconds
 
 
+def judge_memory(megabytes: int, target: int) -> str:
+    return f"{megabytes:,} MB; the target is under {target:,}" + ", missed" * (megabytes >= target)
+
+
 def time_median(work: Callable[[], object], repeats: int = 3) -> float:
     seconds = []
     for _ in range(repeats):

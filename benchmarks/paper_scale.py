@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 
 import cabcast
-from benchmarks.comparison import Comparison, run_cabcast
+from benchmarks.comparison import Comparison, judge_memory, run_cabcast
 from benchmarks.ingest_peers import sum_with_duckdb
 from benchmarks.mlforecast_peer import validate_with_mlforecast
 from benchmarks.real_data import DATA
@@ -73,7 +73,9 @@ def _ingest_one_file(counts: pd.DataFrame, monthly_seconds: float) -> Comparison
         if not _list_pickups(cabcast.demand(store)).equals(_list_pickups(counts)):
             raise AssertionError("cabcast's counts of the one file are not its trips'")
     work = "`ingest` of those three years as one Parquet file"
-    return Comparison(work, seconds, "the 36 CSVs", monthly_seconds, note=f"{megabytes:,} MB")
+    return Comparison(
+        work, seconds, "the 36 CSVs", monthly_seconds, note=judge_memory(megabytes, 2_000)
+    )
 
 
 def _ingest_years(counts: pd.DataFrame, folder: Path, store: Path) -> tuple[float, float]:

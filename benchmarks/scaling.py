@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import chdir
 from pathlib import Path
 
-from benchmarks.comparison import Comparison, run_cabcast
+from benchmarks.comparison import Comparison, judge_memory, run_cabcast
 from benchmarks.simulated_counts import (
     HOURLY_DAYS,
     HOURLY_ZONES,
@@ -54,7 +54,7 @@ def _measure_hourly() -> Iterator[Comparison]:
     for command, (seconds, megabytes), (base_seconds, _) in runs:
         size = f"{HOURLY_ZONES:,} simulated zones × {HOURLY_DAYS:,} days by the hour"
         work = f"`{command.removesuffix(' counts')}`, {size}"
-        note = _judge_memory(megabytes, HOURLY_MEGABYTES)
+        note = judge_memory(megabytes, HOURLY_MEGABYTES)
         yield Comparison(work, seconds, f"{few} zones", base_seconds, note=note)
 
 
@@ -75,9 +75,5 @@ def _measure_widest() -> Iterator[Comparison]:
         for days in (7, MAX_FORECAST_DAYS)
     )
     work = f"`forecast`, {MAX_ZONES:,} simulated zones × {MAX_FORECAST_DAYS:,} days ahead"
-    note = _judge_memory(megabytes, WIDEST_MEGABYTES)
+    note = judge_memory(megabytes, WIDEST_MEGABYTES)
     yield Comparison(work, seconds, "7 days ahead", base_seconds, note=note)
-
-
-def _judge_memory(megabytes: int, target: int) -> str:
-    return f"{megabytes:,} MB; the target is under {target:,}" + ", missed" * (megabytes >= target)

@@ -9,6 +9,7 @@ import gzip
 import shutil
 import time
 from pathlib import Path
+from typing import Any
 
 import click
 import numpy as np
@@ -18,7 +19,7 @@ import cabcast
 from benchmarks.real_data import DATA
 from benchmarks.simulated_trips import write_trips
 from cabcast.forecasting.backtest.storage import VALIDATIONS, unpack_validation
-from cabcast.operations.settings import RETRAIN_DAG
+from cabcast.operations.settings import FORECAST_DAG, RETRAIN_DAG
 from cabcast.sources.downloads.months import TripMonth, list_months
 from cabcast.store.artifacts import read_newest
 from tests.support.airflow import CHECKOUT, Airflow
@@ -70,6 +71,20 @@ def run_experiment(airflow: Airflow, months: list[str]) -> None:
     click.echo(shown.round(1).to_string(index=False))
 
 
+def time_tasks(airflow: Airflow) -> None:
+    """After a run of the daily DAG, so that its tasks are among them."""
+    airflow.pause(FORECAST_DAG, False)
+    airflow.finish(airflow.api.wait_for(airflow.api.trigger(FORECAST_DAG)))
+    tasks: list[dict[str, Any]] = []
+    path = "dags/~/dagRuns/~/taskInstances"
+    while page := airflow.api.call("GET", path, state="success", offset=len(tasks))[
+        "task_instances"
+    ]:
+        tasks += page
+    seconds = pd.DataFrame(tasks).groupby(["dag_id", "task_id"])["duration"]
+    click.echo(f"Each task's seconds:\n{seconds.agg(['count', 'median']).round(1).to_string()}")
+
+
 def save_report(airflow: Airflow) -> None:
     page = airflow.log_in().get(f"{airflow.url}/cabcast/report.html?service=yellow")
     page.raise_for_status()
@@ -100,6 +115,7 @@ def main(first: str, last: str) -> None:
             airflow.make("backfill", f"FROM={first}", f"TO={last}", "FORMAT=csv", check=True)
             check_counts(airflow.store, counts)
             run_experiment(airflow, months)
+            time_tasks(airflow)
             save_report(airflow)
             jobs = pd.Series(job["name"] for job in list_applications("")[earlier_jobs:])
             click.echo(f"YARN ran these jobs:\n{jobs.value_counts().to_string()}")
