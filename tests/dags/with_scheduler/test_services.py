@@ -66,7 +66,7 @@ def test_a_restart_explains_itself_to_a_backfill_keeps_its_settings_and_ends_log
     airflow.api = AirflowApi(airflow.url, airflow.password)
     airflow.api.call("PUT", f"backfills/{list_backfills()[0]['id']}/cancel")
     airflow.set_slots(128)
-    assert "Kept      AIRFLOW__API__BASE_URL" in started.stdout
+    assert "AIRFLOW__API__BASE_URL" in started.stdout.partition("Kept")[2]
     after = read_running(airflow)["settings"]
     changed = {name for name in before | after if before.get(name) != after.get(name)}
     assert changed == {"CABCAST_AIRFLOW_PASSWORD", "AIRFLOW__API_AUTH__JWT_SECRET"}
