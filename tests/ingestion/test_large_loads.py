@@ -62,6 +62,7 @@ def test_the_kernel_and_writing_months_early_change_nothing(tmp_path, monkeypatc
     monkeypatch.setattr(f"cabcast.{limit}", 0)
     forced_receipts, forced_tables = load(tmp_path / "forced", files)
     assert forced_receipts == receipts
+    assert forced_tables[0]["pickups"].sum() == sum(outcome.new for *_, outcome in receipts)
     for forced, table in zip(forced_tables, tables, strict=True):
         assert table.iloc[:, 2].sum() > 100
         pd.testing.assert_frame_equal(forced, table)
