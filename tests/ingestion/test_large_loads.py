@@ -42,6 +42,8 @@ def simulate(month, trips=400):
 def load(store, files):
     receipts = cabcast.ingest(store, *files)
     tables = [cabcast.demand(store, every="hour", measure=measure) for measure in MEASURES]
+    assert np.nansum(cabcast.Store(store).history().daily) > 0.9 * tables[0]["pickups"].sum()
+    tables.append(cabcast.demand(store))
     return [(each.rows_read, each.set_aside, each.outcome) for each in receipts], tables
 
 
