@@ -31,7 +31,7 @@ test-slow: .venv/.group-test ## Run the accuracy, crash and packaging tests
 	$(PYTEST) --numprocesses auto --dist loadfile -m slow
 
 test-browser: .venv/.group-test .venv/.group-browser .venv/axe.min.js chromium firefox-esr ## Open the HTML pages in Chromium and Firefox
-	$(PYTEST) -m 'browser and not airflow'
+	$(PYTEST) --numprocesses 2 -m 'browser and not airflow'
 
 bench: hadoop .venv/.group-bench ## Time cabcast beside its peers [TOPICS=ingest], into docs/speed.md
 	$(WITH_HADOOP) $(BIN)/python -m benchmarks $(TOPICS)
