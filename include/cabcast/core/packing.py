@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate, chain, pairwise
+from itertools import accumulate, chain
 from typing import Any, Self, TypeVar
 
 import msgspec
 import numpy as np
 import pyarrow as pa
 
+from cabcast.core.blocks import fill_blocks
 from cabcast.core.columns import Columns, Rows
 from cabcast.core.zone_ids import sort_zones
 
@@ -40,13 +41,9 @@ def join_packed(parts: Sequence[PackedRows], kind: type[Rows]) -> Rows:
     """Their concatenation, made with only one of them unpacked at a time."""
     zones = sort_zones(chain.from_iterable({part.zones for part in parts}))
     edges = [0, *accumulate(part.length for part in parts)]
-    joined: dict[str, np.ndarray] = {}
-    for part, (start, stop) in zip(parts, pairwise(edges), strict=True):
-        for name, array in unpack(part.content, kind).recode(zones).arrays.items():
-            if name not in joined:
-                joined[name] = np.empty(edges[-1], array.dtype)
-            joined[name][start:stop] = array
-    return kind(zones=zones, **joined)
+    arrays = (unpack(part.content, kind).recode(zones).arrays for part in parts)
+    blocks = zip(map(slice, edges, edges[1:]), arrays, strict=True)
+    return kind(zones=zones, **fill_blocks(blocks, edges[-1], axis=0))
 
 
 def _pack_array(array: np.ndarray) -> tuple[str, str, int, int, memoryview]:
