@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from cabcast.core.clock import DAY_SECONDS, SLOT_SECONDS, find_resolution
+from cabcast.core.columns import list_distinct
 from cabcast.core.counts import BLANK, Counts
 from cabcast.core.errors import CabcastError
 from cabcast.core.limits import MAX_COUNT, MAX_COUNT_ROWS, MAX_ZONES
@@ -103,7 +104,7 @@ def add_counts(source: SourcePlan, splits: Sequence[Arrays], tally: Tally) -> Me
         earliest=int(counts.times[0]),
         latest=int(counts.times[-1]),
         # A day with only blank counts is unknown, not zero.
-        days_with_rows=np.array([*counts.split_days()], "datetime64[D]"),
+        days_with_rows=np.array(list_distinct(counts.times // DAY_SECONDS), "datetime64[D]"),
         rows_read=tally.rows[reasons.READ],
         set_aside=tally.set_aside,
         blanks=blanks.drop_unused_zones(),
