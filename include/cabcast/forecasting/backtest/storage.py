@@ -15,7 +15,6 @@ from cabcast.forecasting.backtest.plan import ValidationPlan
 from cabcast.forecasting.backtest.scoring import Validation
 from cabcast.store import Store
 from cabcast.store.artifacts import read_newest, save_artifact
-from cabcast.store.history import read_history
 from cabcast.store.snapshot import Snapshot
 
 VALIDATIONS = "validations"
@@ -38,11 +37,11 @@ class StoredValidation:
 
 
 def save_validation(
-    store: Store, service: str, validation: Validation, plan: ValidationPlan
+    store: Store, history: History, validation: Validation, plan: ValidationPlan
 ) -> None:
+    content = pack_validation(validation, plan, history)
     with store.writing() as change:
-        content = pack_validation(validation, plan, read_history(change, service, hourly=False))
-        save_artifact(change, VALIDATIONS, service, ".zip", content)
+        save_artifact(change, VALIDATIONS, history.service, ".zip", content)
 
 
 def read_validation(snapshot: Snapshot, history: History) -> StoredValidation | None:
