@@ -1,38 +1,44 @@
 """Runs the merge job on one source, with no store."""
 
 from collections import Counter
-from dataclasses import replace
+from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 
+from cabcast.core.columns import concatenate
+from cabcast.core.counts import BLANK, Cells, Counts
 from cabcast.core.errors import CabcastError
-from cabcast.core.packing import join_packed
-from cabcast.core.trips import Measures
 from cabcast.engine import LocalEngine
 from cabcast.filesystem import locate
+from cabcast.ingestion.merge import handover
 from cabcast.ingestion.merge.job import merge
 from cabcast.ingestion.merge.plan import describe_source
+from cabcast.store.facts import unpack_rows
 from cabcast.tables import ReadOptions
 
 
 def count(path, *, service=None, timezone=None, shapes=None, split_bytes=None, **options):
-    """The source's counts. A refusal is raised."""
+    """The source's result, with its `counts`. A refusal is raised."""
     files = locate(path).children() or [locate(path)]
     plan = describe_source(files, str(path), ReadOptions(**options), service, timezone)
     engine = LocalEngine()
-    engine.split_bytes = split_bytes or engine.split_bytes
-    (result,) = merge([plan], engine, shapes and str(shapes))
-    if isinstance(result, CabcastError):
-        raise result
-    return list_zones(result.unpack())
+    engine.choose_split_bytes = lambda _: split_bytes or engine.split_bytes
+    with engine.scratch() as folder:
+        (result,) = merge([plan], engine, folder, shapes and str(shapes))
+        if isinstance(result, CabcastError):
+            raise result
+        return SimpleNamespace(**vars(result), counts=read_counts(plan, result).drop_unused_zones())
 
 
-def list_zones(counted):
-    """With each zone's counts, which a summed source keeps packed."""
-    if not counted.sums:
-        return counted
-    days = [day for month in counted.sums.months.values() for day in month]
-    return replace(counted, counts=join_packed(days, Measures).counts.drop_unused_zones())
+def read_counts(plan, result):
+    if plan.month:
+        return handover.load_sums(result.url).measures.counts
+    if plan.is_count_table:
+        cells = handover.load_rows(result.url, Counts)
+        return cells.select(cells.pickups != BLANK)
+    trips = concatenate([unpack_rows(Path(url).read_bytes(), Cells) for url in result.trips.files])
+    return Counts(**vars(trips), pickups=np.ones(len(trips), int)).drop_unused_zones().sum_by(300)
 
 
 def list_cells(counted, unit="m"):

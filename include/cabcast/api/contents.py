@@ -15,7 +15,7 @@ from cabcast.core.zone_ids import label_zones
 from cabcast.forecasting.track_record.outcomes import read_judged_status
 from cabcast.store import StoreLike, open_store, side_tables, spans
 from cabcast.store.catalog import Span
-from cabcast.store.closures import read_covered
+from cabcast.store.coverage.known_days import read_covered
 from cabcast.store.demand import Grid, parse_step, read_days, read_steps, require_step
 from cabcast.store.snapshot import Snapshot
 from cabcast.store.status import Status, read_status

@@ -27,8 +27,8 @@ from cabcast.forecasting.settings import TrainingSettings
 from cabcast.forecasting.start import find_last_known_day
 from cabcast.store import Store, StoreLike, open_store
 from cabcast.store.catalog import City
+from cabcast.store.coverage.recent import find_complete_until
 from cabcast.store.history import TooManyStepsError, read_history
-from cabcast.store.recent import find_complete_until
 from cabcast.store.snapshot import Snapshot
 
 log = logging.getLogger(__name__)

@@ -14,8 +14,8 @@ from cabcast.ingestion.removal import (
     find_removal,
     remove_source,
 )
-from cabcast.ingestion.revision import OnOverlap
 from cabcast.store import StoreLike, open_store, paths
+from cabcast.store.catalog import Answer
 from cabcast.store.repair import repair_files, restore_catalog
 from cabcast.tables import ReadOptions
 
@@ -43,11 +43,11 @@ def ingest(
         raise CabcastError("Give the store first, then at least one file, folder or DataFrame.")
     if add and replace:
         raise CabcastError("--add and --replace exclude each other. Give one of them.")
-    on_overlap: OnOverlap = "add" if add else "replace" if replace else "refuse"
+    answer: Answer | None = "add" if add else "replace" if replace else None
     service = None if service is None else paths.name_service(service)
     last_day = store.catalog().city.today() + dt.timedelta(1) if refuse_future else None
     runner = choose_engine(engine, store.root)
-    return ingest_sources(store, inputs, runner, service, options, on_overlap, last_day)
+    return ingest_sources(store, inputs, runner, service, options, answer, last_day)
 
 
 def remove(

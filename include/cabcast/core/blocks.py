@@ -1,6 +1,6 @@
 """Work on many zones, days or rows goes a block at a time, so its scratch arrays stay small."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
@@ -20,19 +20,11 @@ def join_blocks(
     blocks = split_blocks(count, cells_each)
     if len(blocks) == 1:
         return dict(compute(blocks[0]))
-    return fill_blocks(((block, compute(block)) for block in blocks), count, axis)
-
-
-def fill_blocks(
-    parts: Iterable[tuple[slice, Mapping[str, np.ndarray]]], count: int, axis: int
-) -> dict[str, np.ndarray]:
-    """Arrays of `count` along `axis`, filled from each block's own as those come."""
     joined: dict[str, np.ndarray] = {}
-    for block, arrays in parts:
-        for name, part in arrays.items():
+    for block in blocks:
+        for name, part in compute(block).items():
             if name not in joined:
                 shape = (*part.shape[:axis], count, *part.shape[axis + 1 :])
                 joined[name] = np.empty(shape, part.dtype)
             joined[name].swapaxes(0, axis)[block] = part.swapaxes(0, axis)
-        del arrays  # before the next block's are made
     return joined

@@ -17,10 +17,9 @@ MAX_EXPANSION_RATIO = 200
 FREE_EXPANSION_BYTES = 256 << 20
 MAX_ZIP_FILES = 50_000
 
-# A longer log is summed as it streams by, like a TLC month, and keeps no trips.
-MAX_KEYED_ROWS = 15_000_000
-
 # `ingest` streams trips, at any size. These bind the tables that are held in memory.
 MAX_TABLE_ROWS = 30_000_000
 MAX_TABLE_BYTES = 768 << 20
 MAX_COUNT_ROWS = 10_000_000
+
+MIN_SAMPLE_ROWS = 10  # what fewer rows have in common may well be chance

@@ -1,14 +1,15 @@
 """Single trips, and what they add up to."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Self
 
 import numpy as np
 
-from cabcast.core.clock import HOUR_SECONDS, SLOT_SECONDS
-from cabcast.core.columns import NO_ZONE, Columns, add_at, number_keys
-from cabcast.core.counts import Cells, Counts, number_cells
+from cabcast.core.clock import HOUR_SECONDS, SLOT_SECONDS, span_month
+from cabcast.core.columns import NO_ZONE, Columns
+from cabcast.core.counts import Cells, Counts
+from cabcast.core.sums import GridSums
+from cabcast.core.zone_ids import sort_zones
 
 NO_TIME = np.iinfo(np.int64).min  # numpy's NaT
 LONGEST_TRIP_SECONDS = 3 * HOUR_SECONDS
@@ -21,10 +22,9 @@ PICKUPS, DROPOFFS, REVENUE, CAB_HOURS = MEASURES = ("pickups", "dropoffs", "reve
 
 
 @dataclass(frozen=True)
-class Trips(Columns):
-    """What a log lacks is NO_TIME, NO_ZONE or NaN. Times are seconds on the local clock."""
+class Trips(Cells):
+    """What a log lacks is NO_TIME, NO_ZONE or NaN."""
 
-    times: np.ndarray
     dropoff_times: np.ndarray
     dropoff_codes: np.ndarray
     revenue: np.ndarray
@@ -38,14 +38,6 @@ class Trips(Columns):
 
 
 @dataclass(frozen=True)
-class LoggedTrips(Trips):
-    """With hashes of the ids and of the vehicles. Zero stands for none."""
-
-    ids: np.ndarray
-    vehicles: np.ndarray
-
-
-@dataclass(frozen=True)
 class Measures(Cells):
     """Revenue and time lie in the cell of the pickup, and a drop-off in its own."""
 
@@ -56,9 +48,8 @@ class Measures(Cells):
 
     @property
     def counts(self) -> Counts:
-        return Counts(self.zones, self.zone_codes, self.times, self.pickups).select(
-            self.pickups > 0
-        )
+        every = Counts(self.zones, self.zone_codes, self.times, self.pickups)
+        return every.select(self.pickups > 0)
 
 
 @dataclass(frozen=True)
@@ -72,15 +63,17 @@ class Routes(Columns):
 
     def sum_pairs(self) -> Self:
         width = max(1, len(self.zones))
-        pairs, places = number_keys(self.zone_codes.astype(np.int64) * width + self.dropoff_codes)
-        origins = pairs // width
-        columns = self.trips, self.timed_trips, self.log_seconds_mills
-        return type(self)(
-            self.zones,
-            origins.astype(np.int32),
-            (pairs - origins * width).astype(np.int32),
-            *(add_at(places, column, len(pairs)) for column in columns),
-        )
+        grid = GridSums(width**2, _ROUTE_SUMS)
+        keys = self.zone_codes.astype(np.int64) * width + self.dropoff_codes
+        grid.add(keys, **{name: self.arrays[name] for name in _ROUTE_SUMS})
+        keys, sums = grid.finish()
+        origins, destinations = np.divmod(keys, width)
+        return type(self)(self.zones, origins, destinations, **sums)
+
+
+_CELL_SUMS, _ROUTE_SUMS = (
+    [field.name for field in fields(kind)[3:]] for kind in (Measures, Routes)
+)
 
 
 @dataclass(frozen=True)
@@ -89,35 +82,79 @@ class TripSums:
     routes: Routes
 
 
-@dataclass(frozen=True)
-class SummedMonths:
-    """A load's sums. Each month's are read only when they are needed."""
+class MonthGrid:
+    """Adds up the trips that were picked up in one month, by five minutes and zone."""
 
-    months: Mapping[str, Callable[[], Measures]]
-    routes: Routes
+    def __init__(self, month: str) -> None:
+        self._start, end = span_month(month)
+        self._slots = (end + LONGEST_TRIP_SECONDS - self._start) // SLOT_SECONDS + 1
+        self._zones: tuple[str, ...] = ()
+        self._clear(width=1)
 
+    def add(self, trips: Trips) -> None:
+        """A trip of unknown duration is dropped off in the step of its pickup."""
+        self._admit(trips.zones)
+        trips = trips.recode(self._zones)
+        seconds = np.maximum(trips.durations, 0)
+        mills = np.rint(np.fmax(trips.revenue, 0).clip(max=_MOST_REVENUE) * MILLS)
+        starts = self._find_cells(trips.times, trips.zone_codes)
+        self._cells.add(starts, pickups=1, revenue_mills=mills, cab_seconds=seconds)
 
-def sum_trips(trips: Trips) -> TripSums:
-    """By five minutes. A trip of unknown duration is dropped off in the step of its pickup."""
-    seconds = np.maximum(trips.durations, 0)
-    is_ended = trips.dropoff_codes != NO_ZONE
-    ended = slice(None) if is_ended.all() else np.flatnonzero(is_ended)
-    destinations, timed = trips.dropoff_codes[ended], seconds[ended]
-    cells, places = number_cells(
-        trips.zones,
-        np.concatenate([trips.zone_codes, destinations]),
-        np.concatenate([trips.times, trips.times[ended] + timed]),
-        SLOT_SECONDS,
-    )
-    starts, ends = places[: len(trips)], places[len(trips) :]
-    mills = np.rint(np.fmax(trips.revenue, 0).clip(max=_MOST_REVENUE) * MILLS)
-    measures = Measures(
-        **vars(cells),
-        pickups=add_at(starts, 1, len(cells)),
-        dropoffs=add_at(ends, 1, len(cells)),
-        revenue_mills=add_at(starts, mills, len(cells)),
-        cab_seconds=add_at(starts, seconds, len(cells)),
-    )
-    once, logs = np.ones(len(timed), np.int64), _LOG_MILLS.take(timed)
-    routes = Routes(trips.zones, trips.zone_codes[ended], destinations, once, timed > 0, logs)
-    return TripSums(measures, routes.sum_pairs())
+        is_ended = trips.dropoff_codes != NO_ZONE
+        ended = slice(None) if is_ended.all() else np.flatnonzero(is_ended)
+        destinations, seconds = trips.dropoff_codes[ended], seconds[ended]
+        self._cells.add(self._find_cells(trips.times[ended] + seconds, destinations), dropoffs=1)
+        self._routes.add(
+            self._find_routes(trips.zone_codes[ended], destinations),
+            trips=1,
+            timed_trips=seconds > 0,
+            log_seconds_mills=_LOG_MILLS.take(seconds),
+        )
+
+    def add_sums(self, sums: TripSums) -> None:
+        self._admit(sums.measures.zones + sums.routes.zones)
+        cells, routes = sums.measures.recode(self._zones), sums.routes.recode(self._zones)
+        self._cells.add(
+            self._find_cells(cells.times, cells.zone_codes),
+            **{name: cells.arrays[name] for name in _CELL_SUMS},
+        )
+        self._routes.add(
+            self._find_routes(routes.zone_codes, routes.dropoff_codes),
+            **{name: routes.arrays[name] for name in _ROUTE_SUMS},
+        )
+
+    def finish(self) -> TripSums:
+        """In order of time and zone, in whatever order the trips came."""
+        cells, cell_sums = self._cells.finish()
+        slots = cells // self._width
+        codes = (cells - slots * self._width).astype(np.int32)
+        measures = Measures(self._zones, codes, self._start + slots * SLOT_SECONDS, **cell_sums)
+        pairs, route_sums = self._routes.finish()
+        routes = Routes(self._zones, *np.divmod(pairs, self._width), **route_sums)
+        zones = sort_zones(self._zones)
+        if zones == self._zones:
+            return TripSums(measures, routes)
+        measures = measures.recode(zones)
+        order = np.argsort(slots * self._width + measures.zone_codes, kind="stable")
+        return TripSums(measures.select(order), routes.recode(zones).sum_pairs())
+
+    def _admit(self, zones: tuple[str, ...]) -> None:
+        """Gives each zone a column. A full grid moves into a wider one."""
+        united = self._zones + sort_zones(set(zones).difference(self._zones))
+        if len(united) <= self._width:
+            self._zones = united
+            return
+        held, self._zones = self.finish(), united
+        self._clear(width=max(len(united), self._width * 5 // 4))
+        self.add_sums(held)
+
+    def _clear(self, width: int) -> None:
+        self._width = width
+        self._cells = GridSums(self._slots * width, _CELL_SUMS)
+        self._routes = GridSums(width**2, _ROUTE_SUMS)
+
+    def _find_cells(self, times: np.ndarray, zone_codes: np.ndarray) -> np.ndarray:
+        return (times - self._start) // SLOT_SECONDS * self._width + zone_codes
+
+    def _find_routes(self, origins: np.ndarray, destinations: np.ndarray) -> np.ndarray:
+        return origins.astype(np.int64) * self._width + destinations

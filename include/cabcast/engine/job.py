@@ -62,3 +62,6 @@ class Engine(Protocol):
     @property
     def split_bytes(self) -> int:
         """How much of a file is worth a task of its own."""
+
+    def choose_split_bytes(self, input_bytes: int) -> int:
+        """For a job whose maps stream their input."""

@@ -23,6 +23,10 @@ def count_cores() -> int:
 class LocalEngine:
     split_bytes = 32 << 20
 
+    def choose_split_bytes(self, input_bytes: int) -> int:
+        """Two splits for each core keep all busy. More would only leave more to add up."""
+        return max(self.split_bytes, input_bytes // (2 * count_cores()))
+
     def run(self, job: Job[Plan, Split]) -> dict[str, Record]:
         keep_freed_memory()
         groups: dict[str, list[Record]] = defaultdict(list)

@@ -9,12 +9,13 @@ import numpy as np
 
 from cabcast.core.blocks import join_blocks, split_blocks
 from cabcast.core.history import History
+from cabcast.core.running import average_trailing
 from cabcast.forecasting.distribution import PredictiveDistribution
 from cabcast.forecasting.effects.adjustment import Adjustment, learn_adjustment
 from cabcast.forecasting.effects.events import Effect
 from cabcast.forecasting.features.calendar import FAR, find_latest_weekday
+from cabcast.forecasting.features.closures import find_open_chance
 from cabcast.forecasting.features.levels import QUARTER_WEEKS, to_log, to_pickups
-from cabcast.forecasting.features.running import average_trailing
 from cabcast.forecasting.features.timeline import CityTimeline, Rows, Timeline, build_city_timeline
 from cabcast.forecasting.gaussian_process.factor import factorise
 from cabcast.forecasting.network.grouped import find_embedding_rows
@@ -93,7 +94,7 @@ class Predictor:
 
     def _find_open_chance(self, without: tuple[str, ...]) -> np.ndarray:
         calendar = self._leave_out(without).calendar
-        return self.block.timeline.closures.find_open_chance(calendar, self.origins, self.days)
+        return find_open_chance(self.block.timeline.closures, calendar, self.origins, self.days)
 
     @cached_property
     def _if_open(self) -> PredictiveDistribution:

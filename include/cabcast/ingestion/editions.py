@@ -1,137 +1,140 @@
 """Loads that share no rows to compare: TLC's months, and trips beside counts."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from cabcast.core.clock import SLOT_SECONDS
 from cabcast.core.counts import Counts, concatenate_counts
 from cabcast.core.errors import CabcastError
-from cabcast.core.limits import MAX_KEYED_ROWS
-from cabcast.ingestion.arrival import Arrival
+from cabcast.core.trips import MonthGrid, TripSums
+from cabcast.ingestion.merge import handover
 from cabcast.ingestion.receipt import Outcome
-from cabcast.ingestion.revision import OnOverlap, Revision
+from cabcast.ingestion.staged_load import StagedLoad
+from cabcast.sources.zones.spelling import unify_case
 from cabcast.store import spans
 from cabcast.store.catalog import Load, Span
 from cabcast.store.fact_writer import FactWriter
 from cabcast.store.feeds import find_pattern
+from cabcast.store.months import Block
+from cabcast.store.record_files import is_within
+from cabcast.store.records import IS_LIVE
 
 _LATE_SHARE = 0.05  # so few trips in another load's time are ones that it had not seen yet
 
 
-@dataclass(frozen=True)
-class _Rival:
-    """A stored source that covers some of a new load's time."""
-
-    source: str
-    facts: Counts
-    step_seconds: int
-    is_long_log: bool = False  # summed for its size alone
-
-
-def enter_summed(
-    writer: FactWriter, new: Arrival, on_overlap: OnOverlap, batch: Collection[int]
-) -> Outcome:
-    """A TLC month is a partition: a new edition replaces it.
+def enter_month(writer: FactWriter, new: StagedLoad, batch: Collection[int]) -> Outcome | None:
+    """A TLC month is a partition: a new edition replaces it. None if it is the stored edition.
 
     `batch` holds the numbers of the loads that came with the same command.
     """
-    load = new.load
-    assert new.sums
-    editions = [old for old in writer.entry.summed_loads if old.month and old.source == load.source]
+    load, known = new.load, 0
+    read_block = partial(_read_block, new, (*writer.zones, *new.zones))
+    editions = [old for old in writer.entry.loads if old.month and old.source == load.source]
     for old in editions:
+        [stored], block = writer.read_summed(old, old.spans), read_block()
+        known = _count_shared(stored.counts, block.counts)
+        is_same = known == old.rows_counted == load.rows_counted and old.rows_read == load.rows_read
+        if is_same and _add_up(stored) == _add_up(block) and not old.is_stale:
+            return None
         if old.number in batch:
             raise CabcastError(
                 f"{_name_files(old)} and {_name_files(load)} are two editions of {old.source}. "
                 "Give only the one that you want."
             )
-        if on_overlap != "replace" and 2 * load.rows_counted < old.rows_counted:
+        if new.answer != "replace" and 2 * load.rows_counted < old.rows_counted:
             raise CabcastError(
                 f"{_name_files(load)} has {load.rows_counted:,} rows that count, under half of "
                 f"the {old.rows_counted:,} that it would replace, so it may be cut short. If it "
                 "is right, use --replace."
             )
-    known = sum(
-        _count_shared(writer.read_summed(old, old.spans), new.sums.months[str(old.month)]().counts)
-        for old in editions
-    )
     writer.remove(editions)
-    withdrawn = make_way(writer, new, on_overlap) + sum(old.rows_counted for old in editions)
-    writer.add_summed(load, new.sums)
-    return Outcome(load.rows_counted - known, known, withdrawn=withdrawn - known)
+    withdrawn = resolve_other_forms(writer, new)
+    writer.add(load, read_block)
+    withdrawn += sum(old.rows_counted for old in editions) - known
+    return Outcome(load.rows_counted - known, known, withdrawn=withdrawn)
 
 
-def make_way(writer: FactWriter, new: Arrival, on_overlap: OnOverlap) -> int:
+def resolve_other_forms(writer: FactWriter, new: StagedLoad) -> int:
     """Settles the time that a load shares with those of other kinds. Gives the pickups removed."""
-    removed = 0
-    for old in writer.entry.summed_loads:
+    removed, step = 0, new.load.step_seconds
+    for old in list(writer.entry.loads):
         if shared := spans.intersect(old.spans, new.load.spans):
-            facts = writer.read_summed(old, shared)
-            rival = _Rival(old.source, facts, old.step_seconds, is_long_log=not old.month)
-            if lost := _contest(writer, new, on_overlap, rival, shared):
-                writer.cut_summed(old, _widen(shared, new.load.step_seconds))
-                removed += lost
+            shared = spans.round_to_steps(shared, max(step, old.step_seconds))
+            stored = sum(_count_within(n.counts, shared) for n in writer.read_summed(old, shared))
+            if _must_yield(writer, new, old.source, stored, shared):
+                writer.cut_summed(old, shared)
+                removed += stored
     for feed in writer.entry.feeds:
-        is_other_depot = feed.is_named and new.options.feed not in (None, feed.name)
+        is_other_depot = feed.is_named and new.plan.options.feed not in (None, feed.name)
         shared = spans.intersect(feed.seen, new.load.spans)
-        if shared and (new.sums or feed.kind != new.kind) and not is_other_depot:
-            revision = Revision(writer, new.load)
-            records = revision.records
-            is_own = records.is_live & (records.feeds == feed.number)
-            step = int(records.step_seconds[is_own].max(initial=new.load.step_seconds))
-            rival = _Rival(feed.last_source, records.counts.select(is_own), step)
-            if lost := _contest(writer, new, on_overlap, rival, shared):
-                revision.write(
-                    np.flatnonzero(is_own & spans.contain(_widen(shared, step), records.times))
-                )
-                removed += lost
+        if not shared or is_other_depot or (feed.kind == new.kind and not new.load.month):
+            continue
+        months = spans.list_months(shared)
+        own = f"{writer.records.select(months)} WHERE feed = {feed.number} AND {IS_LIVE}"
+        [own_step] = writer.database.read_row(f"SELECT max(step_seconds) {own}")
+        shared = spans.round_to_steps(shared, max(step, own_step or step))
+        pickups = "count(*)" if feed.kind == "trips" else "coalesce(sum(pickups), 0)"
+        [stored] = writer.database.read_row(f"SELECT {pickups} {own} AND {is_within(shared)}")
+        if _must_yield(writer, new, feed.last_source, stored, shared):
+            is_cut = f"feed = {feed.number} AND withdrawn_by IS NULL AND {is_within(shared)}"
+            marked = f"if({is_cut}, {new.load.number}, withdrawn_by) AS withdrawn_by"
+            writer.records.rewrite(months, f"SELECT * REPLACE ({marked}) FROM edited")
+            writer.touch(shared)
+            feed.seen, feed.last_withdrawal = spans.subtract(feed.seen, shared), new.load.number
+            removed += stored
     return removed
 
 
-def _contest(
-    writer: FactWriter, new: Arrival, on_overlap: OnOverlap, rival: _Rival, shared: list[Span]
-) -> int:
-    """The pickups of another source that must go: none, unless the user says so."""
-    shared = _widen(shared, max(rival.step_seconds, new.load.step_seconds))
-    ours, theirs = (
-        int(c.pickups[spans.contain(shared, c.times)].sum()) for c in (new.facts, rival.facts)
-    )
-    names = {find_pattern(rival.source), find_pattern(new.load.source)}
+def _must_yield(
+    writer: FactWriter, new: StagedLoad, source: str, stored: int, shared: list[Span]
+) -> bool:
+    """Whether another source's pickups must go. Only the user can say so."""
+    ours = _count_within(new.totals, shared)
+    names = {find_pattern(source), find_pattern(new.load.source)}
     is_added = any(names == set(map(find_pattern, pair)) for pair in writer.entry.side_by_side)
-    is_few = min(ours, theirs) <= _LATE_SHARE * max(ours, theirs)
-    is_seam = is_few and 2 * ours < new.facts.pickups.sum()
-    # Any of a long log's trips may be in the other too, whatever was so the last time.
-    is_long_log = rival.is_long_log or new.is_long_log
-    if not theirs or ((is_seam or is_added) and not is_long_log):
-        return 0
-    if on_overlap == "replace":
-        return theirs
-    if on_overlap == "add":
-        if not is_long_log:
-            writer.entry.side_by_side.append((rival.source, new.load.source))
-        return 0
-    removal = f"`cabcast remove` {rival.source} and " * rival.is_long_log
-    way_out = (
-        f" If they share only some trips, {removal}give the log in files of under "
-        f"{MAX_KEYED_ROWS:,} rows, whose trips are kept and count once."
-    )
+    is_few = min(ours, stored) <= _LATE_SHARE * max(ours, stored)
+    if not stored or is_added or (is_few and 2 * ours < new.totals.pickups.sum()):
+        return False
+    if new.answer == "add":
+        writer.entry.side_by_side.append((source, new.load.source))
+    if new.answer:
+        return new.answer == "replace"
     raise CabcastError(
-        f"{new.load.source} and {rival.source} both cover "
+        f"{new.load.source} and {source} both cover "
         f"{spans.describe_days((shared[0][0], shared[-1][1]))}, and their rows cannot be compared. "
-        f"If they hold different trips, use --add: that time then has {ours + theirs:,}. If this "
-        f"one takes the other's place, use --replace: {ours:,}.{way_out * is_long_log}"
+        f"If they hold different trips, use --add: that time then has {ours + stored:,}. If this "
+        f"one takes the other's place, use --replace: {ours:,}."
     )
+
+
+def _read_block(new: StagedLoad, known_zones: tuple[str, ...]) -> Block:
+    """With its zones spelt as the store spells them."""
+    sums = handover.load_sums(new.counted.url)
+    zones = tuple(unify_case(sums.measures.zones, known_zones))
+    if zones == sums.measures.zones:
+        return Block.of(sums)
+    grid = MonthGrid(str(new.load.month))
+    grid.add_sums(TripSums(replace(sums.measures, zones=zones), replace(sums.routes, zones=zones)))
+    return Block.of(grid.finish())
+
+
+def _add_up(block: Block) -> list[int]:
+    cells = block.measures
+    columns = (cells.dropoffs, cells.revenue_mills, cells.cab_seconds) if cells else ()
+    return [int(np.sum(column)) for column in columns]
+
+
+def _count_within(counts: Counts, held: list[Span]) -> int:
+    return int(counts.pickups[spans.contain(held, counts.times)].sum())
 
 
 def _count_shared(first: Counts, second: Counts) -> int:
     """The pickups that both have, cell by cell."""
     both = concatenate_counts([first, replace(second, pickups=-second.pickups)])
     return int(first.pickups.sum() - both.sum_by(SLOT_SECONDS).pickups.clip(0).sum())
-
-
-def _widen(shared: Sequence[Span], step: int) -> list[Span]:
-    return spans.unite((start // step * step, -(-end // step) * step) for start, end in shared)
 
 
 def _name_files(load: Load) -> str:

@@ -9,12 +9,12 @@ from pathlib import Path
 
 from cabcast.core.conditions import Holidays, Weather
 from cabcast.core.errors import CabcastError, OutageError
-from cabcast.engine import Engine
-from cabcast.ingestion.admission import Admission
-from cabcast.ingestion.arrival import describe_reading
+from cabcast.engine import Engine, LocalEngine
+from cabcast.filesystem import Location
 from cabcast.ingestion.discovery import Input, Source, find_sources
+from cabcast.ingestion.loader import Loader
 from cabcast.ingestion.merge.plan import SourcePlan
-from cabcast.ingestion.merge.result import PackedResult
+from cabcast.ingestion.merge.result import MergeResult
 from cabcast.ingestion.places import ShapeFinder
 from cabcast.ingestion.reading import (
     Content,
@@ -26,12 +26,13 @@ from cabcast.ingestion.reading import (
 from cabcast.ingestion.receipt import Receipt, log_receipts
 from cabcast.ingestion.removal import drop_unused_copies
 from cabcast.ingestion.repeats import find_repeat
-from cabcast.ingestion.revision import OnOverlap
 from cabcast.ingestion.scratch import open_scratch
+from cabcast.ingestion.staged_load import describe_reading
 from cabcast.ingestion.staging import count_sources
 from cabcast.sources.holidays import list_holidays
 from cabcast.sources.weather.merge import overlay_weather
 from cabcast.store import Store, side_tables
+from cabcast.store.catalog import Answer
 from cabcast.store.city import choose_city, list_missing, set_city
 from cabcast.store.fact_writer import FactWriter
 from cabcast.store.history import list_unknown_event_zones
@@ -49,11 +50,11 @@ def ingest_sources(
     engine: Engine,
     service: str | None = None,
     options: ReadOptions | None = None,
-    on_overlap: OnOverlap = "refuse",
+    answer: Answer | None = None,
     last_day: dt.date | None = None,
 ) -> list[Receipt]:
     """A file with demand after `last_day` is refused."""
-    ingestion = _Ingestion(store, engine, service, options or ReadOptions(), on_overlap, last_day)
+    ingestion = _Ingestion(store, engine, service, options or ReadOptions(), answer, last_day)
     store.finish_interrupted_change()
     before = store.catalog()
     with open_scratch() as scratch:
@@ -79,7 +80,7 @@ class _Ingestion:
     engine: Engine
     service: str | None
     options: ReadOptions
-    on_overlap: OnOverlap
+    answer: Answer | None
     last_day: dt.date | None
 
     planned: list[tuple[Source, SourcePlan]] = field(default_factory=list)
@@ -93,13 +94,14 @@ class _Ingestion:
         if not self._contents:
             return self._receipts
         self.planned = [(each.source, each.plan) for each in self._contents if each.plan]
-        # The long work is done before the lock is taken, so that other writers need not wait.
-        counted = self._count() if self.planned else []
-        with self.store.writing() as change:
-            services = [plan.service for _, plan in self.planned]
-            set_city(change, choose_city(change.catalog.city, services))
-            self._store_sides(change)
-            self._store_demand(change, counted)
+        with (self.engine if self.planned else LocalEngine()).scratch() as folder:
+            # The long work is done before the lock is taken, so that other writers need not wait.
+            counted = self._count(folder) if self.planned else []
+            with self.store.writing() as change:
+                services = [plan.service for _, plan in self.planned]
+                set_city(change, choose_city(change.catalog.city, services))
+                self._store_sides(change)
+                self._store_demand(change, counted)
         return self._receipts
 
     def _read(self, inputs: Sequence[Input], scratch: Path) -> None:
@@ -112,8 +114,8 @@ class _Ingestion:
         repeats = self.store.read(lambda snapshot: self._find_repeats(snapshot, shares))
         timezone, passed_over = self.store.catalog().city.timezone, []
         for (source, options), repeat in zip(shares, repeats, strict=True):
-            may_add = repeat and repeat.kind == "counts" and self.on_overlap == "add"
-            if repeat and not may_add and self.on_overlap != "replace":
+            may_add = repeat and repeat.kind == "counts" and self.answer == "add"
+            if repeat and not may_add and self.answer != "replace":
                 self._receipts.append(repeat)
                 self._repeats.append(source)
                 continue
@@ -140,15 +142,21 @@ class _Ingestion:
             for source, options in shares
         ]
 
-    def _count(self) -> list[PackedResult]:
+    def _count(self, folder: Location) -> list[MergeResult]:
         outlines = self.store.read(self._choose_outlines)
-        weather, holidays = self.store.read(self._gather_conditions)
+        conditions = self.store.read(self._gather_conditions)
+        converted = {
+            n for n, entry in self.store.catalog().services.items() if entry.loads_converted
+        }
+        self.planned = [
+            (s, replace(plan, folds_ids=plan.service in converted)) for s, plan in self.planned
+        ]
         results = count_sources(
-            self.planned, outlines, self.store.root, self.engine, weather, holidays
+            self.planned, outlines, self.store.root, self.engine, folder, conditions
         )
         self._refusals += [str(result) for result in results if isinstance(result, CabcastError)]
         self._raise_refusals()
-        return [result for result in results if isinstance(result, PackedResult)]
+        return [result for result in results if isinstance(result, MergeResult)]
 
     def _choose_outlines(self, snapshot: Snapshot) -> list[bytes | None]:
         """Each source's shapes. Those that came with it serve as the stored ones do."""
@@ -172,7 +180,7 @@ class _Ingestion:
                 continue
             name, reading = content.source.name, describe_reading(content.options)
             put_side_source(
-                change, name, side, content.source.originals, reading, self.on_overlap == "replace"
+                change, name, side, content.source.originals, reading, self.answer == "replace"
             )
             counted = content.plan.files[0].roles.taken.values() if content.plan else ()
             left_out = tuple(column for column in side.left_out if column not in counted)
@@ -182,22 +190,25 @@ class _Ingestion:
                 )
             )
 
-    def _store_demand(self, change: Change, results: list[PackedResult]) -> None:
-        admissions = {
-            service: Admission(FactWriter(change, service), self.on_overlap, self.last_day)
+    def _store_demand(self, change: Change, results: list[MergeResult]) -> None:
+        loaders = {
+            service: Loader(FactWriter(change, service), self.answer, self.last_day)
             for service in dict.fromkeys(plan.service for _, plan in self.planned)
         }
-        for admission in admissions.values():
+        for service, loader in loaders.items():
+            loader.remove_stale(
+                [source for source, plan in self.planned if plan.service == service]
+            )
             # A stored month was given too, though it needed no reading.
-            found = (admission.writer.journal.find(source.originals) for source in self._repeats)
-            admission.batch.update(load.number for load in found if load)
+            found = (loader.writer.journal.find(source.originals) for source in self._repeats)
+            loader.batch.update(load.number for load in found if load)
         sides = {c.source.name: c.side.columns.values() for c in self._contents if c.side}
         for (source, plan), counted in zip(self.planned, results, strict=True):
-            receipt = admissions[plan.service].admit(source, plan, counted.unpack())
+            receipt = loaders[plan.service].enter(source, plan, counted)
             left_out = tuple(c for c in receipt.left_out if c not in sides.get(source.name, ()))
             self._receipts.append(replace(receipt, left_out=left_out))
-        for admission in admissions.values():
-            admission.writer.save()
+        for loader in loaders.values():
+            loader.writer.save()
 
     @contextmanager
     def _noting_refusal(self) -> Iterator[None]:

@@ -19,6 +19,7 @@ class Outcome:
     known: int = 0
     corrected: int = 0
     withdrawn: int = 0
+    lacking: int = 0  # stored trips of the file's span that it does not have, and that stay
 
     def __add__(self, other: "Outcome") -> "Outcome":
         return Outcome(*map(add, astuple(self), astuple(other)))
@@ -58,6 +59,11 @@ class Receipt:
             parts.append(f"{'cells' if self.kind == 'counts' else 'trips'}: {self.outcome}")
         if self.feeds:
             parts.append(f"load {self.load} of feed {', '.join(self.feeds)}")
+        if self.outcome and self.outcome.lacking:
+            parts.append(
+                f"it lacks {self.outcome.lacking:,} stored trips of its span, which stay unless you "
+                "use --replace to withdraw them"
+            )
         return f"{self.source}: {'; '.join(parts)}"
 
     def describe_columns(self) -> str:

@@ -17,7 +17,7 @@ def find_repeat(
     for service, journal in journals.items():
         load = journal.find(source.originals)
         if load and is_repeat(catalog.services[service], load, source.name, reading):
-            return receive_repeat(source.name, service, load)
+            return receive_repeat(source.name, service, catalog.services[service], load)
     for table in catalog.side_tables:
         if are_same_files(table.originals, source.originals) and reading in ("", table.reading):
             if any(journal.find(source.originals) for journal in journals.values()):
@@ -38,20 +38,15 @@ def is_repeat(entry: Service, load: Load, name: str, reading: str) -> bool:
     return (
         reading in ("", load.reading)
         and (month in (None, load.month) or load.month is None)
-        and not (is_reverted or is_incomplete(load))
+        and not (is_reverted or load.is_stale)
     )
 
 
-def is_incomplete(load: Load) -> bool:
-    """Whether its file has more to tell than the store kept, or still has."""
-    lacks_measures = load.is_from_version_1 and not load.is_count_table
-    return lacks_measures or load.is_harmed
-
-
-def receive_repeat(name: str, service: str, load: Load) -> Receipt:
+def receive_repeat(name: str, service: str, entry: Service, load: Load) -> Receipt:
     remarks = [_remark(name, load.source)]
-    if load.is_cut:
-        remarks.append("later loads replaced part of it, which --replace would bring back")
+    withdrawals = (feed.last_withdrawal for feed in entry.feeds if feed.number in load.feeds)
+    if load.is_cut or max(withdrawals, default=0) > load.number:
+        remarks.append("later loads may have replaced part of it, which --replace would bring back")
     return Receipt(name, load.kind, service, False, load.rows_read, load.set_aside, tuple(remarks))
 
 

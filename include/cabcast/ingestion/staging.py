@@ -12,7 +12,7 @@ from cabcast.filesystem import Location
 from cabcast.ingestion.discovery import Source
 from cabcast.ingestion.merge.job import merge
 from cabcast.ingestion.merge.plan import FilePlan, SourcePlan
-from cabcast.ingestion.merge.result import PackedResult
+from cabcast.ingestion.merge.result import MergeResult
 from cabcast.sources.trips.tlc import tell_service
 from cabcast.store import paths
 
@@ -29,25 +29,24 @@ def count_sources(
     outlines: Sequence[bytes | None],
     root: Location,
     engine: Engine,
-    weather: Weather,
-    holidays: Holidays,
-) -> list[PackedResult | CabcastError]:
+    scratch: Location,
+    conditions: tuple[Weather, Holidays],
+) -> list[MergeResult | CabcastError]:
     """`outlines` has the shapes of each source. Those with the same shapes share one job."""
-    with engine.scratch() as scratch:
-        home = root if engine.can_read(root) else scratch
-        plans = [_bring_within_reach(source, plan, home, engine) for source, plan in planned]
-        jobs: dict[bytes | None, list[int]] = {}
-        for place, drawn in enumerate(outlines):
-            jobs.setdefault(drawn, []).append(place)
-        results: dict[int, PackedResult | CabcastError] = {}
-        for number, (drawn, places) in enumerate(jobs.items()):
-            shapes = scratch / f"shapes-{number}.geojson"
-            if drawn:
-                shapes.write_bytes(drawn)
-            url = str(shapes) if drawn else None
-            merged = merge([plans[place] for place in places], engine, url, weather, holidays)
-            results.update(zip(places, merged, strict=True))
-        return [results[place] for place in range(len(plans))]
+    home = root if engine.can_read(root) else scratch
+    plans = [_bring_within_reach(source, plan, home, engine) for source, plan in planned]
+    jobs: dict[bytes | None, list[int]] = {}
+    for place, drawn in enumerate(outlines):
+        jobs.setdefault(drawn, []).append(place)
+    results: dict[int, MergeResult | CabcastError] = {}
+    for number, (drawn, places) in enumerate(jobs.items()):
+        shapes = scratch / f"shapes-{number}.geojson"
+        if drawn:
+            shapes.write_bytes(drawn)
+        url = str(shapes) if drawn else None
+        merged = merge([plans[place] for place in places], engine, scratch, url, *conditions)
+        results.update(zip(places, merged, strict=True))
+    return [results[place] for place in range(len(plans))]
 
 
 def _bring_within_reach(

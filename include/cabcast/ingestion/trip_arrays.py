@@ -12,6 +12,7 @@ from cabcast.filesystem import locate
 from cabcast.ingestion.discovery import Input, find_sources
 from cabcast.ingestion.merge.job import merge
 from cabcast.ingestion.merge.plan import describe_source
+from cabcast.store.facts import unpack_rows
 from cabcast.tables import ReadOptions
 
 
@@ -32,18 +33,18 @@ def read_trips(
             describe_source(source.files, source.name, options or ReadOptions(), service, timezone)
             for source in find_sources(given, Path(scratch))
         ]
-        plans = [replace(plan.choose_places(bool(shapes)), is_summed=False) for plan in plans]
+        plans = [replace(plan.choose_places(bool(shapes)), month=None) for plan in plans]
         outlines = locate(scratch) / "shapes.geojson"
         outlines.write_bytes(shapes or b"")
-        results = merge(plans, LocalEngine(), str(outlines) if shapes else None)
-    logs = []
-    for plan, result in zip(plans, results, strict=True):
-        if isinstance(result, CabcastError):
-            raise result
-        if (log := result.unpack().log) is None:
-            raise CabcastError(
-                f"{plan.name} is a count table. Give a log with a row for each trip."
-            )
-        logs.append(log.unpack())
-    trips = concatenate(logs)
+        results = merge(plans, LocalEngine(), locate(scratch), str(outlines) if shapes else None)
+        logs = []
+        for plan, result in zip(plans, results, strict=True):
+            if isinstance(result, CabcastError):
+                raise result
+            if plan.is_count_table:
+                raise CabcastError(
+                    f"{plan.name} is a count table. Give a log with a row for each trip."
+                )
+            logs += [unpack_rows(Path(url).read_bytes(), Trips) for url in result.trips.files]
+    trips = concatenate(logs).drop_unused_zones()
     return trips.select(trips.times.argsort(kind="stable"))

@@ -15,8 +15,6 @@ from cabcast.store.zone_books import read_service_zones
 
 
 class ForecastRow(msgspec.Struct, frozen=True):
-    """Release 0.1.0 stored neither `mean` nor `model`."""
-
     service: str
     date: dt.date
     zone: str
@@ -26,7 +24,7 @@ class ForecastRow(msgspec.Struct, frozen=True):
     hi80: float
     lo95: float
     hi95: float
-    mean: float | None
+    mean: float
     model: int | None
     issued_at: dt.datetime
 
@@ -51,7 +49,7 @@ def _read_service(snapshot: Snapshot, service: str) -> list[ForecastRow]:
             zone=row["zone"],
             name=names.get(row["zone"], row["zone"]),
             **{name: float(row[name]) for name in ("forecast", *EDGES)},
-            mean=row.get("mean"),
+            mean=float(row["mean"]),
             model=model,
             issued_at=issued_at,
         )

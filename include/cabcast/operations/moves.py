@@ -12,7 +12,7 @@ from cabcast.operations.problems import ShownError
 from cabcast.operations.pruning import MOVES, prune
 from cabcast.operations.wording import reword_for_inbox
 from cabcast.store import Store, spans
-from cabcast.store.recent import find_complete_until
+from cabcast.store.coverage.recent import find_complete_until
 from cabcast.tables import ReadOptions
 
 log = logging.getLogger(__name__)

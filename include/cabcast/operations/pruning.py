@@ -2,7 +2,6 @@
 
 from cabcast.analytics.clustering.zone_types import ZONE_TYPES
 from cabcast.forecasting.backtest.storage import VALIDATIONS
-from cabcast.forecasting.track_record.version_1 import FORECASTS, preserve_old_forecasts
 from cabcast.reporting.publishing import REPORTS
 from cabcast.store import Store
 from cabcast.store.artifacts import list_versions
@@ -10,6 +9,7 @@ from cabcast.store.checkpoints import find_checkpoints, prune_checkpoints
 from cabcast.store.models import drop_model
 from cabcast.store.snapshot import Change
 
+FORECASTS = "forecasts"
 NOWCASTS = "nowcasts"
 ALERTS = "alerts"
 MOVES = "moves"
@@ -30,10 +30,7 @@ def prune(store: Store, service: str) -> None:
     with store.writing() as change:
         _drop_old_models(change, service)
         for kind, kept in KEPT_VERSIONS.items():
-            old = list_versions(change, kind, service)[:-kept]
-            if kind == FORECASTS:
-                preserve_old_forecasts(change, service, old)
-            for path in old:
+            for path in list_versions(change, kind, service)[:-kept]:
                 change.drop(path)
     prune_checkpoints(find_checkpoints(store.root, service))
 

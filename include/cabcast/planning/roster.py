@@ -16,7 +16,7 @@ from cabcast.planning.settings import RosterSettings
 from cabcast.planning.sums import AreaForecaster, AreaSteps
 from cabcast.store.catalog import Span
 from cabcast.store.history import read_history
-from cabcast.store.measures import advise_on_version_1, require_measure
+from cabcast.store.measures import advise_on_coarse_loads, require_measure
 from cabcast.store.snapshot import Snapshot
 
 _PRIOR_TRIPS = 30
@@ -124,7 +124,7 @@ def read_cab_hours(snapshot: Snapshot, service: str, window: Span | None = None)
     """A roster needs only those of its forecaster's `look_back`."""
     entry = snapshot.catalog.services[service]
     try:
-        require_measure(entry, service, CAB_HOURS, [window] if window else entry.covered)
+        require_measure(snapshot, service, CAB_HOURS, [window] if window else entry.covered)
     except CabcastError:
-        raise NoDurationsError(service, advise_on_version_1(entry)) from None
+        raise NoDurationsError(service, advise_on_coarse_loads(snapshot, service)) from None
     return read_history(snapshot, service, hourly=True, measure=CAB_HOURS, window=window)

@@ -79,9 +79,6 @@ def _gather_days(
     zones = len(briefing.history.zones)
     zone_days = max(_MOST_ZONE_POINTS // (zones * len(scores)), 7)
 
-    # Only means add up over zones. A validation in format 1 has none.
-    summed = "mean" if "mean" in forecasts else "forecast"
-
     def spread(horizon: dict[Any, Any], column: str) -> np.ndarray:
         grid = np.full((zones, len(days)), np.nan)
         grid[:, np.isin(days, scored)] = briefing.spread(_select(forecasts, horizon), column)
@@ -97,5 +94,5 @@ def _gather_days(
         "days": days,
         "zoneDays": min(zone_days, len(days)),
         "actual": gather(scores[0], "actual", "actual"),
-        "forecasts": [gather(row, "forecast", summed) for row in scores],
+        "forecasts": [gather(row, "forecast", "mean") for row in scores],  # only means add up
     }

@@ -11,7 +11,7 @@ from msgspec import Struct, field
 from cabcast.core.errors import CabcastError
 from cabcast.sources.trips.tlc import TLC_SERVICES, TLC_TIMEZONE
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 TLC_DELAY_DAYS = 60
 
 Span = tuple[int, int]
@@ -52,7 +52,7 @@ class Original(Struct, frozen=True):
 class Load(Struct, frozen=True):
     """One reading of a source of trips or counts."""
 
-    id: str  # a digest of its counts
+    id: str  # of its block of rows, if it is summed
     source: str
     originals: tuple[Original, ...]
     reading: str  # the options that the files were read with
@@ -64,10 +64,11 @@ class Load(Struct, frozen=True):
     set_aside: dict[str, int]
     loaded_at: dt.datetime
     is_cut: bool = False  # whether part of it was replaced
-    is_harmed: bool = False  # whether part of it was lost with a damaged file
     number: int = 0  # counts the service's loads, from 1
     feeds: dict[int, tuple[Span, ...]] = {}  # what it covers of each; a summed load is of none
-    is_from_version_1: bool = False  # and so without keys or measures
+    withdrawn: int = 0  # the stored trips or cells that it withdrew
+    is_stale: bool = False  # whether its file would now tell more, and so is read again if given
+    is_coarse: bool = False  # whether only its counts are kept, with no other measure
 
     @property
     def kind(self) -> str:
@@ -95,10 +96,13 @@ class Feed(Struct):
     patterns: list[str] = []  # of its newest files' paths, without their dates
     is_named: bool = False  # by the user, or by a column
     is_apart: bool = False  # whether the user has said that it adds to the others
-    answer: Answer | None = None  # to the last doubt about its rows
+    answers: dict[str, Answer] = {}  # by question
+    moved_ids: int = 0  # those that came again at another time, with the same places
+    reused_ids: int = 0  # and those that came again with other places too
     seen: list[Span] = []
     last_load: int = 0
     last_source: str = ""
+    last_withdrawal: int = 0  # a load
 
 
 class SideTable(Struct, frozen=True):
@@ -124,10 +128,12 @@ class ModelEntry(Struct, frozen=True):
 
 
 class Service(Struct):
-    loads: list[Load] = []  # the summed ones, and those of version 1. The journal has the rest.
+    loads: list[Load] = []  # those that keep only their sums. The journal has the rest.
     loads_made: int = 0
+    loads_converted: int = 0  # the first so many were made in an older format
     feeds: list[Feed] = []
     side_by_side: list[tuple[str, str]] = []  # sources and feeds that the user said add up
+    exported: list[Span] = []  # whole days, from the first to the last of each load
     covered: list[Span] = []  # whole days, closed ones included
     unseen: list[Span] = []  # the missing parts of partial days
     steps: dict[int, list[Span]] = {}  # the days that have rows of each length, in seconds
@@ -138,13 +144,9 @@ class Service(Struct):
     previous_model: str | None = None
     models_made: int = 0
 
-    @property
-    def summed_loads(self) -> list[Load]:
-        return [load for load in self.loads if not load.feeds]
-
     def list_seen(self) -> list[Span]:
         """The spans of every feed and summed load, which may overlap."""
-        summed = (span for load in self.summed_loads for span in load.spans)
+        summed = (span for load in self.loads for span in load.spans)
         return [*summed, *(span for feed in self.feeds for span in feed.seen)]
 
 
@@ -178,7 +180,7 @@ def encode_catalog(catalog: Catalog) -> bytes:
 
 
 def is_sealed(content: bytes) -> bool:
-    """Whether a catalog is just as cabcast wrote it. Those of version 1 have no seal."""
+    """Whether a catalog is just as cabcast wrote it."""
     return content == _seal(content[: -len(_seal(b""))])
 
 
@@ -186,11 +188,15 @@ def _seal(opening: bytes) -> bytes:
     return opening + _SEAL % xxhash.xxh3_64_hexdigest(opening).encode()
 
 
-def decode_catalog(content: bytes, name: str) -> Catalog:
+def read_version(content: bytes, name: str) -> int:
     version = msgspec.json.decode(content, type=_Version).format_version
     if version > FORMAT_VERSION:
         raise CabcastError(
             f"{name} has format version {version}, and this cabcast reads up to version "
             f"{FORMAT_VERSION}. Upgrade cabcast to open it."
         )
+    return version
+
+
+def decode_catalog(content: bytes) -> Catalog:
     return msgspec.json.decode(content, type=Catalog)

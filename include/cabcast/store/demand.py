@@ -10,12 +10,12 @@ import numpy as np
 
 from cabcast.core.blocks import split_blocks
 from cabcast.core.clock import DAY_SECONDS, HOUR_SECONDS, STEP_SECONDS, span_month
-from cabcast.core.counts import NO_COUNTS, Blanks, Counts, concatenate_counts
+from cabcast.core.counts import NO_COUNTS, Cells, Counts, concatenate_counts
 from cabcast.core.errors import CabcastError
 from cabcast.core.trips import PICKUPS
 from cabcast.store import measures, paths, spans
 from cabcast.store.catalog import Service, Span
-from cabcast.store.closures import read_covered
+from cabcast.store.coverage.known_days import read_covered
 from cabcast.store.days import list_daily_zones, read_daily_grid
 from cabcast.store.facts import unpack_rows
 from cabcast.store.snapshot import Snapshot
@@ -67,7 +67,7 @@ def read_steps(
     """A grid in pieces that fit in memory. The files are read at once."""
     entry, covered = snapshot.catalog.services[service], read_covered(snapshot, service)
     extent = find_extent(snapshot, service, window)
-    measures.require_measure(entry, service, measure, extent)
+    measures.require_measure(snapshot, service, measure, extent)
     zones = measures.add_zones(snapshot, service, measure, list_zones(snapshot, service))
     table = paths.FACTS if measure == PICKUPS else paths.MEASURES
     # A month's file has the drop-offs of its last trips, which may lie in the next.
@@ -156,12 +156,12 @@ def find_clock_changes(timezone: str | None, span: Span) -> list[Span]:
     )
 
 
-def _read_blanks(snapshot: Snapshot, service: str, window: list[Span]) -> list[Blanks]:
+def _read_blanks(snapshot: Snapshot, service: str, window: list[Span]) -> list[Cells]:
     files = (paths.monthly(paths.BLANKS, service, month) for month in spans.list_months(window))
-    return [unpack_rows(snapshot.read(path), Blanks) for path in files if snapshot.holds(path)]
+    return [unpack_rows(snapshot.read(path), Cells) for path in files if snapshot.holds(path)]
 
 
-def _leave_blank(grid: Grid, blanks: Blanks, step_seconds: int) -> None:
+def _leave_blank(grid: Grid, blanks: Cells, step_seconds: int) -> None:
     steps = (blanks.times - grid.times[:1].view(np.int64)) // step_seconds
     codes = blanks.recode(grid.zones).zone_codes
     inside = (steps >= 0) & (steps < len(grid.times)) & (codes >= 0)

@@ -1,31 +1,28 @@
 """One service's loads and their rows while a change edits them."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import msgspec
 import numpy as np
 
-from cabcast.core.clock import DAY_SECONDS, SLOT_SECONDS, span_month
-from cabcast.core.columns import concatenate
+from cabcast.core.clock import DAY_SECONDS, span_month
 from cabcast.core.counts import NO_COUNTS, Counts, concatenate_counts
 from cabcast.core.errors import CabcastError
 from cabcast.core.limits import MAX_SPAN_YEARS, MAX_ZONES
-from cabcast.core.trips import Measures, SummedMonths
 from cabcast.engine.local import count_cores
 from cabcast.store import paths, spans
 from cabcast.store.catalog import Load, Service, Span
-from cabcast.store.coverage import update_coverage
+from cabcast.store.coverage.known_days import update_coverage
+from cabcast.store.database import Database
 from cabcast.store.facts import pack_days, unpack_days
 from cabcast.store.journal import Journal
-from cabcast.store.months import Month, PackedMonth
-from cabcast.store.records import NO_RECORDS, Records, take_out
+from cabcast.store.months import Block, Month
+from cabcast.store.record_files import RecordFiles
 from cabcast.store.snapshot import Change
 
-_MOST_HELD_ROWS = 1 << 20
 _MOST_MONTHS_AT_ONCE = 4
-_Reader = Callable[[], Measures]
 
 
 class FactWriter:
@@ -34,78 +31,54 @@ class FactWriter:
     def __init__(self, change: Change, service: str) -> None:
         self.entry = change.catalog.services.setdefault(service, Service())
         self.service = service
+        self.database: Database = change.database
         self.journal = Journal(change, service)
+        self.records = RecordFiles(change, service, self.database)
         path = paths.daily(service)
         self._days = unpack_days(change.read(path)) if change.holds(path) else NO_COUNTS
         self.zones = self._days.zones
         self._change = change
         self._months: dict[str, Month] = {}
-        self._waiting: dict[str, dict[str, _Reader]] = defaultdict(dict)  # by month and load
         self._touched: list[Span] = []
-        self._unsaved: set[str] = set()
-        self._saved_days: dict[str, Counts] = {}
-        self._totals: dict[str, Counts] = {}
 
     def touch(self, changed: Iterable[Span]) -> None:
         """Marks time whose sums and coverage must be worked out again."""
-        days = spans.round_to_days(changed)
-        self._touched = spans.unite([*self._touched, *days])
-        self._unsaved.update(spans.list_months(days))
+        self._touched = spans.unite([*self._touched, *spans.round_to_days(changed)])
 
-    def read_records(self, window: Sequence[Span]) -> Records:
-        """All records of the months that the window touches."""
-        found = [month.records for month in self._open(window)]
-        return concatenate([records for records in found if len(records)] or [NO_RECORDS])
-
-    def write_records(self, window: Sequence[Span], records: Records) -> None:
-        """In place of those that `read_records` gave. The caller marks what changed."""
-        for month in self._open(window):
-            is_own = (records.times >= month.span[0]) & (records.times < month.span[1])
-            month.records = records if is_own.all() else records.select(is_own)
-
-    def read_summed(self, load: Load, window: Sequence[Span]) -> Counts:
-        months = self._open(window)
-        return concatenate_counts([m.facts[load.id] for m in months if load.id in m.facts])
-
-    def add_summed(self, load: Load, sums: SummedMonths) -> None:
+    def add(self, load: Load, read_sums: Callable[[], Block] | None = None) -> None:
+        """`read_sums` gives a TLC month's. Any other load's rows are among the records."""
         self.journal.add(load)
+        self.entry.loads_made = load.number
+        self.entry.exported = spans.round_to_days([*self.entry.exported, (load.start, load.end)])
         self.touch(load.spans)
-        for name, read in sums.months.items():
-            self._waiting[name][load.id] = read
-        self._get_month(max(sums.months)).routes[load.id] = sums.routes
+        if read_sums:
+            self._open(str(load.month)).new_blocks[load.id] = read_sums
 
-    def cut_summed(self, load: Load, cut: Sequence[Span]) -> None:
+    def read_summed(self, load: Load, window: Sequence[Span]) -> list[Block]:
+        return [self._open(month).read_block(load.id) for month in spans.list_months(window)]
+
+    def cut_summed(self, load: Load, cut: list[Span]) -> None:
         """Takes some time out of a summed load."""
         self.journal.remove(load)
-        self.touch(spans.intersect(load.spans, cut))
+        self.touch(lost := spans.intersect(load.spans, cut))
         if left := spans.subtract(load.spans, cut):
             self.journal.add(msgspec.structs.replace(load, spans=tuple(left), is_cut=True))
-        for month in self._open(spans.intersect(load.spans, cut)):
-            for blocks in (month.facts, month.measures):
-                if (rows := blocks.get(load.id)) is not None:
-                    blocks[load.id] = rows.select(~spans.contain(cut, rows.times))  # type: ignore[assignment]
+        for month in map(self._open, spans.list_months(lost)):
+            month.new_blocks[load.id] = partial(Block.cut, month.read_block(load.id), cut)
 
     def remove(self, loads: Sequence[Load], keep_feeds: bool = False) -> None:
         """What only these loads held goes, and what they corrected or withdrew comes back."""
-        # A correction may have moved a trip from the month before or after.
-        reach = spans.round_to_days(((load.start, load.end) for load in loads), 1)
-        # Read first, since those of version 1 are made from the loads.
-        before = {month: month.records for month in self._open(reach)}
+        if not loads:
+            return
         for load in loads:
             self.journal.remove(load)
-            self.touch([(load.start, load.end)])
-            for month in [] if load.feeds else self._open(load.spans):
-                for blocks in (month.facts, month.measures, month.routes):
-                    blocks.pop(load.id, None)
-        if not reach:
-            return
-        left = self.journal.list_loads()
-        for month, records in before.items():
-            changed = np.isin(records.last_loads, [load.number for load in loads])
-            self.touch(spans.span_days(records.times[changed] // DAY_SECONDS))
-            month.records = take_out(records, loads, left)
+        remaining = self.journal.list_loads()
+        self.touch(reach := spans.round_to_days((load.start, load.end) for load in loads))
+        self.entry.exported = spans.round_to_days((load.start, load.end) for load in remaining)
+        if self.entry.feeds:
+            self.touch(self.records.take_out(loads, remaining))
         for feed in list(self.entry.feeds):
-            own = [load for load in left if feed.number in load.feeds]
+            own = [load for load in remaining if feed.number in load.feeds]
             held = spans.unite(span for load in own for span in load.feeds[feed.number])
             feed.seen = spans.unite(
                 [*spans.subtract(feed.seen, reach), *spans.intersect(held, reach)]
@@ -114,45 +87,29 @@ class FactWriter:
             if not (own or feed.seen or keep_feeds):
                 self.entry.feeds.remove(feed)
 
-    def make_room(self, window: Iterable[Span]) -> None:
-        """Before a load that moves on to other months: writes and forgets many held rows."""
-        held = sum(month.count_held_rows() for month in self._months.values())
-        if held > _MOST_HELD_ROWS and not self._unsaved.issuperset(spans.list_months(window)):
-            self._save_months()
-
     def save(self) -> None:
         self.journal.save(self._change)
         if not self._touched:
             return
-        self._save_months()
-        saved = sorted(map(span_month, self._saved_days))
-        kept = self._days.select(~spans.contain(saved, self._days.times))
-        days = concatenate_counts([kept, *self._saved_days.values()])
-        days = days.drop_unused_zones().sum_by(DAY_SECONDS)
+        days = self._save_months(spans.list_months(self._touched))
         self._check_size(days)
-        update_coverage(self.entry, self._touched, self._read_totals)
+        update_coverage(self._change, self.service, self._touched, days)
         self._change.drop(paths.daily(self.service))
         if self.entry.covered:
             self._change.put(paths.daily(self.service), pack_days(days))
 
-    def _save_months(self) -> None:
-        changed = sorted(self._unsaved)
+    def _save_months(self, names: list[str]) -> Counts:
+        """Gives the service's daily counts."""
+        days = [self._days.select(~spans.contain([*map(span_month, names)], self._days.times))]
+        months = (self._months.pop(name, None) or self._make_month(name) for name in names)
         with ThreadPoolExecutor(min(count_cores(), _MOST_MONTHS_AT_ONCE)) as pool:
-            for name, month in zip(changed, pool.map(self._pack_month, changed), strict=True):
+            packed = pool.map(Month.pack, months, [*map(self.records.find_file, names)])
+            self.records.save()
+            for month in packed:
                 month.save(self._change, self.entry)
-                self._saved_days[name], self._totals[name] = month.days, month.totals
-        self._unsaved.clear()
-        self._months.clear()
-
-    def _pack_month(self, name: str) -> PackedMonth:
-        month = self._fill_month(name)
-        del self._months[name]
-        return month.pack()
-
-    def _read_totals(self, name: str) -> Counts:
-        if name in self._totals:
-            return self._totals[name]
-        return Month(self._change, self.service, name).join_facts().sum_zones(SLOT_SECONDS)
+                days.append(month.days)
+        joined = concatenate_counts(days).drop_unused_zones()
+        return joined.select(joined.times.argsort(kind="stable"))
 
     def _check_size(self, days: Counts) -> None:
         if len(days.zones) > MAX_ZONES:
@@ -167,15 +124,8 @@ class FactWriter:
                 "Check the dates in the files."
             )
 
-    def _open(self, window: Iterable[Span]) -> list[Month]:
-        return [self._fill_month(name) for name in spans.list_months(window)]
+    def _open(self, name: str) -> Month:
+        return self._months.setdefault(name, self._make_month(name))
 
-    def _get_month(self, name: str) -> Month:
-        return self._months.setdefault(name, Month(self._change, self.service, name))
-
-    def _fill_month(self, name: str) -> Month:
-        month = self._get_month(name)
-        for load_id, read in self._waiting.pop(name, {}).items():
-            measures = read()
-            month.facts[load_id], month.measures[load_id] = measures.counts, measures
-        return month
+    def _make_month(self, name: str) -> Month:
+        return Month(self._change, self.service, name)

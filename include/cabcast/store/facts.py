@@ -6,23 +6,14 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from cabcast.core.clock import DAY_SECONDS
-from cabcast.core.columns import NO_ZONE, Columns, Rows, concatenate, is_repeated, repeat_value
+from cabcast.core.columns import NO_ZONE, Columns, Rows, concatenate
 from cabcast.core.counts import Counts
 from cabcast.core.trips import NO_TIME
 from cabcast.core.zone_ids import sort_zones
-from cabcast.store.catalog import Feed
-from cabcast.tables.arrow import open_bytes, to_numpy
-from cabcast.tables.parquet import (
-    decode_dictionary,
-    encode_dictionary,
-    find_constants,
-    pack_table,
-    repeat_cell,
-    unpack_table,
-)
+from cabcast.tables.arrow import to_numpy
+from cabcast.tables.parquet import encode_dictionary, pack_table, unpack_table
 
 _BLOCK = "load"
 _NAMES = {
@@ -33,8 +24,12 @@ _NAMES = {
 }
 
 
-def name_block(feed: Feed) -> str:
-    return f"feed-{feed.number}"
+def name_block(feed: int) -> str:
+    return f"feed-{feed}"
+
+
+def list_columns(kind: type[Columns]) -> list[str]:
+    return [_NAMES.get(field.name, field.name) for field in fields(kind)[1:]]
 
 
 def pack_rows(rows: Columns) -> bytes:
@@ -50,17 +45,13 @@ def pack_blocks(blocks: Mapping[str, Columns], sources: Mapping[str, str]) -> by
 
 
 def unpack_rows(content: bytes, kind: type[Rows]) -> Rows:
-    return _decode(content, kind, _list_columns(kind))
+    return decode_rows(unpack_table(content, list_columns(kind)), kind)
 
 
 def unpack_blocks(content: bytes, kind: type[Rows]) -> dict[str, Rows]:
-    rows, (codes, ids) = (
-        unpack_rows(content, kind),
-        decode_dictionary(unpack_table(content, [_BLOCK])[0]),
-    )
-    return {
-        block: rows.select(codes == code) if ids[1:] else rows for code, block in enumerate(ids)
-    }
+    rows, labels = unpack_rows(content, kind), unpack_table(content, [_BLOCK])[0].combine_chunks()
+    codes = to_numpy(labels.indices)
+    return {block: rows.select(codes == n) for n, block in enumerate(labels.dictionary.to_pylist())}
 
 
 def pack_days(facts: Counts) -> bytes:
@@ -70,62 +61,52 @@ def pack_days(facts: Counts) -> bytes:
 
 
 def unpack_days(content: bytes) -> Counts:
-    return _decode(content, Counts, ["zone", "date", "pickups"]).drop_unused_zones()
+    return decode_rows(unpack_table(content).rename_columns({"date": "time"}), Counts)
 
 
-def _label(names: list[str], sizes: list[int]) -> pa.ChunkedArray:
-    distinct = sorted(set(names))
-    cells = encode_dictionary(np.array([*map(distinct.index, names)]), distinct)
-    columns = (repeat_cell(cells[n : n + 1], size) for n, size in enumerate(sizes))
-    return pa.chunked_array([chunk for column in columns for chunk in column.chunks], cells.type)
+def encode_zones(codes: np.ndarray, zones: tuple[str, ...]) -> pa.Array:
+    indices = mask(codes.astype(np.int32, copy=False), codes == NO_ZONE)
+    return pa.DictionaryArray.from_arrays(indices, pa.array(zones, pa.string()), safe=False)
 
 
-def _list_columns(kind: type[Columns]) -> list[str]:
-    return [_NAMES.get(field.name, field.name) for field in fields(kind)[1:]]
+def mask(values: np.ndarray, is_null: np.ndarray) -> pa.Array:
+    return pa.array(values, mask=is_null if is_null.any() else None)
 
 
-def _encode(rows: Columns) -> dict[str, pa.Array | pa.ChunkedArray]:
-    rows = rows.drop_unused_zones()
-    return {
-        _NAMES.get(name, name): repeat_cell(_encode_column(name, array[:1], rows.zones), len(array))
-        if is_repeated(array)
-        else _encode_column(name, array, rows.zones)
-        for name, array in sorted(rows.arrays.items(), key=lambda item: item[0] != "times")
-    }
-
-
-def _encode_column(name: str, array: np.ndarray, zones: tuple[str, ...]) -> pa.Array:
-    if name.endswith("_codes"):
-        codes = pa.array(array.astype(np.int32, copy=False), mask=_mask(array == NO_ZONE))
-        return pa.DictionaryArray.from_arrays(codes, pa.array(zones, pa.string()), safe=False)
-    if name.endswith("times"):
-        return pa.array(array * 1000, mask=_mask(array == NO_TIME)).view(pa.timestamp("ms"))
-    return pa.array(array, from_pandas=True)
-
-
-def _mask(is_null: np.ndarray) -> np.ndarray | None:
-    return is_null if is_null.any() else None
-
-
-def _decode(content: bytes, kind: type[Rows], names: list[str]) -> Rows:
-    """`names` has the column for each of the kind's arrays."""
-    parquet = pq.ParquetFile(open_bytes(content))
-    constants = find_constants(parquet)
-    table = parquet.read([name for name in names if name not in constants])
-    columns = {field.name: name for field, name in zip(fields(kind)[1:], names, strict=True)}
-    coded = {f: table[name].combine_chunks() for f, name in columns.items() if f.endswith("_codes")}
-    texts = {field: column.dictionary.to_pylist() for field, column in coded.items()}
+def decode_rows(table: pa.Table, kind: type[Rows]) -> Rows:
+    names = (field.name for field in fields(kind)[1:])
+    columns = {name: table[_NAMES.get(name, name)].combine_chunks() for name in names}
+    columns |= {n: c.dictionary_encode() for n, c in columns.items() if n.endswith("_codes")}
+    texts = {n: c.dictionary.to_pylist() for n, c in columns.items() if n.endswith("_codes")}
     zones = sort_zones(zone for listed in texts.values() for zone in listed)
     places = {zone: place for place, zone in enumerate(zones)}
     arrays: dict[str, Any] = {}
-    for field, name in columns.items():
-        if name in constants:
-            arrays[field] = repeat_value(constants[name], table.num_rows)
-        elif field in coded:
-            codes = np.array([*(places[zone] for zone in texts[field]), NO_ZONE], np.int32)
-            arrays[field] = codes.take(to_numpy(coded[field].indices, NO_ZONE))
+    for name, column in columns.items():
+        if name in texts:
+            codes = np.array([*(places[zone] for zone in texts[name]), NO_ZONE], np.int32)
+            arrays[name] = codes.take(to_numpy(column.indices, NO_ZONE))
+        elif pa.types.is_temporal(column.type):
+            arrays[name] = to_numpy(column).astype("datetime64[s]").view(np.int64)
         else:
-            arrays[field] = table[name].to_numpy()
-            if field.endswith("times"):
-                arrays[field] = arrays[field].astype("M8[s]").view(np.int64)
+            arrays[name] = to_numpy(column, NO_TIME if name.endswith("times") else None)
     return kind(zones=zones, **arrays)
+
+
+def _label(names: list[str], sizes: list[int]) -> pa.Array:
+    distinct = sorted(set(names))
+    return encode_dictionary(
+        np.array([*map(distinct.index, names)], np.int32).repeat(sizes), distinct
+    )
+
+
+def _encode(rows: Columns) -> dict[str, pa.Array]:
+    rows, columns = rows.drop_unused_zones(), {}
+    for name, array in sorted(rows.arrays.items(), key=lambda item: item[0] != "times"):
+        if name.endswith("_codes"):
+            column = encode_zones(array, rows.zones)
+        elif name.endswith("times"):
+            column = pa.array(array * 1000).view(pa.timestamp("ms"))
+        else:
+            column = pa.array(array, from_pandas=True)
+        columns[_NAMES.get(name, name)] = column
+    return columns

@@ -5,6 +5,9 @@ import re
 
 from cabcast.store.catalog import Feed, FeedKind, Service
 
+# The questions whose answers a feed remembers. `ingestion.matching.lookalikes` has more.
+EQUAL_ROWS, CHANGED_CELLS = "equal rows", "changed cells"
+
 _PATTERNS_KEPT = 8
 _MONTH = (
     "jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|"

@@ -10,9 +10,9 @@ from cabcast.core.history import Event, History
 from cabcast.core.limits import MAX_HISTORY_STEPS
 from cabcast.core.trips import PICKUPS
 from cabcast.store import demand, side_tables, spans
-from cabcast.store.absences import blank_absences
 from cabcast.store.catalog import Span
 from cabcast.store.covariates import read_covariate_cells, read_covariates
+from cabcast.store.coverage.absences import blank_absences
 from cabcast.store.demand import Grid
 from cabcast.store.snapshot import Snapshot
 

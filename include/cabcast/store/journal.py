@@ -25,10 +25,10 @@ class Journal:
 
     def find(self, originals: Sequence[Original]) -> Load | None:
         """The load that came from these very bytes, under any name."""
-        key = _join_fingerprints(originals)
-        if found := self._read_page(self._locate(key)).get(key):
+        key = join_fingerprints(originals)
+        if found := self._read_page(locate_page(self._service, key)).get(key):
             return msgspec.json.decode(found, type=Load)
-        same = (load for load in self._entry.loads if _join_fingerprints(load.originals) == key)
+        same = (load for load in self._entry.loads if join_fingerprints(load.originals) == key)
         return next(same, None)
 
     def list_loads(self) -> list[Load]:
@@ -40,8 +40,8 @@ class Journal:
         return sorted([*loads, *self._entry.loads], key=lambda load: load.number)
 
     def add(self, load: Load) -> None:
-        if load.feeds and not load.is_from_version_1:
-            key = _join_fingerprints(load.originals)
+        if load.feeds:
+            key = join_fingerprints(load.originals)
             self._edit_page(key)[key] = msgspec.Raw(msgspec.json.encode(load))
         else:
             self._entry.loads.append(load)
@@ -51,7 +51,7 @@ class Journal:
         if load in self._entry.loads:
             self._entry.loads.remove(load)
         else:
-            key = _join_fingerprints(load.originals)
+            key = join_fingerprints(load.originals)
             del self._edit_page(key)[key]
 
     def save(self, change: Change) -> None:
@@ -61,12 +61,9 @@ class Journal:
             else:
                 change.drop(path)
 
-    def _locate(self, key: str) -> str:
-        return paths.of_service(paths.JOURNAL, self._service, f"{key[:_PAGE_DIGITS]}.json")
-
     def _edit_page(self, key: str) -> dict[str, msgspec.Raw]:
-        self._changed.add(self._locate(key))
-        return self._read_page(self._locate(key))
+        self._changed.add(locate_page(self._service, key))
+        return self._read_page(locate_page(self._service, key))
 
     def _read_page(self, path: str) -> dict[str, msgspec.Raw]:
         if path not in self._pages:
@@ -75,5 +72,9 @@ class Journal:
         return self._pages[path]
 
 
-def _join_fingerprints(originals: Sequence[Original]) -> str:
+def locate_page(service: str, key: str) -> str:
+    return paths.of_service(paths.JOURNAL, service, f"{key[:_PAGE_DIGITS]}.json")
+
+
+def join_fingerprints(originals: Sequence[Original]) -> str:
     return xxhash.xxh3_128_hexdigest("".join(sorted(f.fingerprint for f in originals)).encode())

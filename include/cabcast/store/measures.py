@@ -11,8 +11,9 @@ from cabcast.core.errors import CabcastError
 from cabcast.core.trips import CAB_HOURS, DROPOFFS, MILLS, PICKUPS, REVENUE, Measures, Routes
 from cabcast.core.zone_ids import sort_zones
 from cabcast.store import paths, spans
-from cabcast.store.catalog import Load, Service, Span
+from cabcast.store.catalog import Load, Span
 from cabcast.store.facts import unpack_rows
+from cabcast.store.journal import Journal
 from cabcast.store.snapshot import Snapshot
 
 COLUMNS = {DROPOFFS: "dropoffs", REVENUE: "revenue_mills", CAB_HOURS: "cab_seconds"}
@@ -38,27 +39,26 @@ class Travel:
     minutes: np.ndarray  # the geometric mean; NaN where no trip was timed
 
 
-def require_measure(entry: Service, service: str, measure: str, window: list[Span]) -> None:
+def require_measure(snapshot: Snapshot, service: str, measure: str, window: list[Span]) -> None:
     if measure not in UNITS:
         raise CabcastError(f"`measure` must be one of {', '.join(UNITS)}, not {measure!r}.")
+    entry = snapshot.catalog.services[service]
     seen = spans.intersect(spans.round_to_days(entry.list_seen()), window)
     if measure != PICKUPS and not spans.subtract(seen, entry.unmeasured.get(measure, [])):
-        raise _explain_lack(entry, service, measure)
+        raise _explain_lack(snapshot, service, measure)
 
 
-def advise_on_version_1(entry: Service) -> str:
+def advise_on_coarse_loads(snapshot: Snapshot, service: str) -> str:
     """Which files to ingest again. Empty if none."""
-    lacking = entry.unmeasured.values()
-    old = [
+    lacking = snapshot.catalog.services[service].unmeasured.values()
+    coarse = [
         load
-        for load in entry.loads
-        if load.is_from_version_1
-        and not load.is_count_table
-        and all(spans.intersect(days, load.spans) for days in lacking)
+        for load in Journal(snapshot, service).list_loads()
+        if load.is_coarse and all(spans.intersect(days, load.spans) for days in lacking)
     ]
-    files = list(dict.fromkeys(map(_name_file, old)))
+    files = list(dict.fromkeys(map(_name_file, coarse)))
     more = f" and {len(files) - _FILES_NAMED} more" * (len(files) > _FILES_NAMED)
-    advice = "Trips stored by cabcast 0.1 have no drop-offs, revenue or cab-hours. Ingest again: "
+    advice = "Some trips are stored with no drop-offs, revenue or cab-hours. Ingest again: "
     return f"{advice}{', '.join(files[:_FILES_NAMED])}{more}." if files else ""
 
 
@@ -84,7 +84,7 @@ def add_zones(
 def read_travel(snapshot: Snapshot, service: str) -> Travel:
     files = snapshot.list_files(paths.of_service(paths.ROUTES, service))
     if not files:
-        raise _explain_lack(snapshot.catalog.services[service], service, DROPOFFS)
+        raise _explain_lack(snapshot, service, DROPOFFS)
     routes = concatenate(_read_routes(snapshot, files[-_TRAVEL_MONTHS:])).sum_pairs()
     timed = np.where(routes.timed_trips > 0, routes.timed_trips, np.nan)
     return Travel(
@@ -108,6 +108,9 @@ def _read_routes(snapshot: Snapshot, files: list[str]) -> list[Routes]:
     return [unpack_rows(snapshot.read(path), Routes) for path in files]
 
 
-def _explain_lack(entry: Service, service: str, measure: str) -> CabcastError:
-    advice = advise_on_version_1(entry) or f"Ingest a trip log with a column of {_NEEDS[measure]}."
+def _explain_lack(snapshot: Snapshot, service: str, measure: str) -> CabcastError:
+    advice = (
+        advise_on_coarse_loads(snapshot, service)
+        or f"Ingest a trip log with a column of {_NEEDS[measure]}."
+    )
     return CabcastError(f"The store has no {measure} of {service} on these days. {advice}")

@@ -1,23 +1,23 @@
-"""One month of a service while a change edits it: its records, and the tables of their sums."""
+"""One month of a service: its records and summed loads, added up into the tables that are read."""
 
-from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
-from typing import TypeVar
+from pathlib import Path
+from typing import Self, TypeVar
 
 import numpy as np
 
 from cabcast.core.clock import DAY_SECONDS, SLOT_SECONDS, span_month
-from cabcast.core.columns import Columns, Rows, concatenate, list_distinct
-from cabcast.core.counts import BLANK, Blanks, Counts, concatenate_counts
-from cabcast.core.trips import Measures, Routes, sum_trips
+from cabcast.core.columns import Columns, Rows
+from cabcast.core.counts import BLANK, NO_COUNTS, Cells, Counts, concatenate_counts
+from cabcast.core.trips import Measures, MonthGrid, Routes, TripSums
 from cabcast.store import paths, spans
 from cabcast.store.catalog import Service, Span
-from cabcast.store.facts import name_block, pack_blocks, pack_rows, unpack_blocks, unpack_rows
+from cabcast.store.facts import name_block, pack_blocks, pack_rows, unpack_blocks
 from cabcast.store.measures import COLUMNS
-from cabcast.store.records import NO_RECORDS, Records, expand_facts
+from cabcast.store.records import read_live
 from cabcast.store.snapshot import Change
 
 _MEASURED_SHARE = 0.95  # of a day's pickups
@@ -26,12 +26,32 @@ Key = TypeVar("Key")
 
 
 @dataclass(frozen=True)
+class Block:
+    """A feed's or a summed load's part of a month. Each table is in order of time."""
+
+    counts: Counts
+    measures: Measures | None = None
+    routes: Routes | None = None
+
+    @classmethod
+    def of(cls, sums: TripSums) -> Self:
+        return cls(sums.measures.counts, sums.measures, sums.routes)
+
+    def cut(self, removed: list[Span]) -> Self:
+        def keep(rows: Rows) -> Rows:
+            return rows.select(~spans.contain(removed, rows.arrays["times"]))
+
+        return replace(
+            self, counts=keep(self.counts), measures=self.measures and keep(self.measures)
+        )
+
+
+@dataclass(frozen=True)
 class PackedMonth:
     """A month's files, and the little that a change still needs to know of them."""
 
     span: Span
     days: Counts
-    totals: Counts  # the whole city's, by five minutes
     steps: dict[int, list[Span]]
     unmeasured: dict[str, list[Span]]
     files: dict[str, bytes | None]  # None for an empty table
@@ -55,122 +75,105 @@ class PackedMonth:
 
 
 class Month:
-    """Each table is read when it is first needed."""
-
     def __init__(self, change: Change, service: str, name: str) -> None:
-        self.span = span_month(name)
+        self.name, self.span = name, span_month(name)
+        # The blocks of summed loads that this change makes, by id. Each is read when it is needed.
+        self.new_blocks: dict[str, Callable[[], Block]] = {}
         self._change, self._entry = change, change.catalog.services[service]
-        self._paths = {table: paths.monthly(table, service, name) for table in paths.MONTHLY}
+        self._paths = {table: paths.monthly(table, service, name) for table in paths.SUMS}
 
-    @cached_property
-    def facts(self) -> dict[str, Counts]:
-        return self._read_blocks(paths.FACTS, Counts)
+    def read_block(self, load_id: str) -> Block:
+        if load_id in self.new_blocks:
+            return self.new_blocks[load_id]()
+        return self._stored_blocks.get(load_id, Block(NO_COUNTS))
 
-    @cached_property
-    def measures(self) -> dict[str, Measures]:
-        return self._read_blocks(paths.MEASURES, Measures)
+    def pack(self, records: Path | None) -> PackedMonth:
+        """Makes every table again. It changes nothing outside itself."""
+        summed = [load for load in self._entry.loads if spans.clip(load.spans, self.span)]
+        blocks = {load.id: self.read_block(load.id) for load in summed}
+        steps: dict[int, list[Span]] = defaultdict(list)
+        for load in summed:
+            steps[load.step_seconds] += spans.round_to_days(spans.clip(load.spans, self.span))
+        of_feeds, blanks = self._sum_records(records, steps) if records else ({}, NO_COUNTS)
+        blocks |= of_feeds
 
-    @cached_property
-    def routes(self) -> dict[str, Routes]:
-        return self._read_blocks(paths.ROUTES, Routes)
-
-    @cached_property
-    def records(self) -> Records:
-        if self._change.holds(self._paths[paths.RECORDS]):
-            return unpack_rows(self._change.read(self._paths[paths.RECORDS]), Records)
-        old = [load for load in self._entry.loads if load.feeds and load.id in self.facts]
-        return concatenate([NO_RECORDS, *(expand_facts(self.facts[load.id], load) for load in old)])
-
-    def join_facts(self) -> Counts:
-        return concatenate_counts(list(self.facts.values()))
-
-    def count_held_rows(self) -> int:
-        read = vars(self)
-        return sum(map(len, [read.get("records", ()), *read.get("facts", {}).values()]))
-
-    def pack(self) -> PackedMonth:
-        """Sums the records again, and makes every table. It changes nothing outside itself."""
-        live = self.records.select(self.records.is_live)
-        self._sum_records(live)
-        sources = {name_block(feed): feed.name for feed in self._entry.feeds}
-        sources |= {load.id: load.source for load in self._entry.summed_loads}
-        blank = live.select(live.pickups == BLANK)
-        summed: dict[str, Mapping[str, Columns]] = {
-            paths.MEASURES: self.measures,
-            paths.FACTS: self.facts,
-            paths.ROUTES: self.routes,
+        sources = {name_block(feed.number): feed.name for feed in self._entry.feeds}
+        sources |= {load.id: load.source for load in summed}
+        tables: dict[str, Mapping[str, Columns | None]] = {
+            paths.FACTS: {label: block.counts for label, block in blocks.items()},
+            paths.MEASURES: {label: block.measures for label, block in blocks.items()},
+            paths.ROUTES: {label: block.routes for label, block in blocks.items()},
         }
-        rows = {
-            paths.BLANKS: Blanks(blank.zones, blank.zone_codes, blank.times),
-            paths.RECORDS: self.records,
-        }
-        with ThreadPoolExecutor(2) as pool:
-            tables = {table: pool.submit(pack_rows, own) for table, own in rows.items() if len(own)}
-            for table, blocks in summed.items():
-                if filled := {block: own for block, own in blocks.items() if len(own)}:
-                    tables[table] = pool.submit(pack_blocks, filled, sources)
-            facts = self.join_facts()
-            return PackedMonth(
-                self.span,
-                facts.sum_by(DAY_SECONDS),
-                facts.sum_zones(SLOT_SECONDS),
-                self._find_steps(live),
-                self._find_unmeasured(),
-                {p: tables[t].result() if t in tables else None for t, p in self._paths.items()},
+        files: dict[str, bytes | None] = dict.fromkeys(self._paths.values())
+        for table, parts in tables.items():
+            if filled := {label: rows for label, rows in parts.items() if rows}:
+                files[self._paths[table]] = pack_blocks(filled, sources)
+        if blanks:
+            files[self._paths[paths.BLANKS]] = pack_rows(
+                Cells(blanks.zones, blanks.zone_codes, blanks.times)
             )
+        days = concatenate_counts([block.counts for block in blocks.values()]).sum_by(DAY_SECONDS)
+        return PackedMonth(self.span, days, steps, self._find_unmeasured(blocks), files)
 
-    def _sum_records(self, live: Records) -> None:
-        summed = {load.id for load in self._entry.summed_loads}
-        if summed.isdisjoint(self.facts):
-            self.measures, self.routes = {}, {}  # Nothing in them is kept, so they are not read.
-        for blocks in (self.facts, self.measures, self.routes):
-            for block in blocks.keys() - summed:
-                del blocks[block]
-        for feed in self._entry.feeds:
-            own = (live.feeds == feed.number) & (live.pickups != BLANK)
-            if own.any():
-                self.facts[name_block(feed)] = live.counts.select(own).sum_by(SLOT_SECONDS)
-            detailed = own & live.is_trip & ~live.is_rough
-            if detailed.any():
-                sums = sum_trips(live if detailed.all() else live.select(detailed))
-                self.measures[name_block(feed)] = sums.measures
-                self.routes[name_block(feed)] = sums.routes
+    def _sum_records(
+        self, records: Path, steps: dict[int, list[Span]]
+    ) -> tuple[dict[str, Block], Counts]:
+        """Each feed's block, and the blank cells. It adds the days of each step to `steps`."""
+        is_log = {feed.number: feed.kind == "trips" for feed in self._entry.feeds}
+        grids: dict[int, MonthGrid] = defaultdict(lambda: MonthGrid(self.name))
+        counts: dict[int, list[Counts]] = defaultdict(list)
+        blanks = []
+        for rows in read_live(records):
+            for step in np.flatnonzero(np.bincount(rows.step_seconds)).tolist():
+                steps[step] += self._list_days(rows.times[rows.step_seconds == step])
+            for feed in np.flatnonzero(np.bincount(rows.feed)).tolist():
+                own = rows.select(rows.feed == feed)
+                if is_log[feed]:
+                    grids[feed].add(own.select(~own.is_coarse))
+                    own = own.select(own.is_coarse)
+                pickups = np.ones_like(own.times) if is_log[feed] else own.pickups
+                cells = Counts(own.zones, own.zone_codes, own.times, pickups)
+                counts[feed].append(cells.select(pickups != BLANK))
+                blanks.append(cells.select(pickups == BLANK))
+        blocks = {}
+        for feed, parts in counts.items():
+            block = Block.of(grids[feed].finish())
+            if any(parts):
+                whole = concatenate_counts([block.counts, *parts]).sum_by(SLOT_SECONDS)
+                block = replace(block, counts=whole)
+            blocks[name_block(feed)] = block
+        return blocks, concatenate_counts(blanks).sum_by(SLOT_SECONDS)
 
-    def _find_steps(self, live: Records) -> dict[int, list[Span]]:
-        found = {
-            step: _span_days(live.select(live.step_seconds == step).times)
-            for step in list_distinct(live.step_seconds)
-        }
-        for load in self._entry.summed_loads:
-            held = spans.round_to_days(spans.clip(load.spans, self.span))
-            found[load.step_seconds] = [*found.get(load.step_seconds, []), *held]
-        return found
-
-    def _find_unmeasured(self) -> dict[str, list[Span]]:
+    def _find_unmeasured(self, blocks: Mapping[str, Block]) -> dict[str, list[Span]]:
         """A day lacks a measure if a fair part of its pickups come from blocks with none of it."""
-        pickups = sum(self._sum_days(rows.times, rows.pickups) for rows in self.facts.values())
-        blocks = [
-            (rows, self._sum_days(rows.times, rows.pickups)) for rows in self.measures.values()
-        ]
+        pickups = sum(self._sum_days(block.counts, "pickups") for block in blocks.values())
+        measures = [block.measures for block in blocks.values() if block.measures]
         found = {}
         for name, column in COLUMNS.items():
             measured = sum(
-                own * (self._sum_days(rows.times, getattr(rows, column)) > 0)
-                for rows, own in blocks
+                self._sum_days(rows, "pickups") * (self._sum_days(rows, column) > 0)
+                for rows in measures
             )
-            lacking = np.flatnonzero(measured < _MEASURED_SHARE * pickups) * DAY_SECONDS
-            found[name] = _span_days(self.span[0] + lacking)
+            lacking = np.flatnonzero(measured < _MEASURED_SHARE * pickups)
+            found[name] = spans.span_days(self.span[0] // DAY_SECONDS + lacking)
         return found
 
-    def _sum_days(self, times: np.ndarray, values: np.ndarray) -> np.ndarray:
-        """`times` are in order."""
-        edges = times.searchsorted(np.arange(self.span[0], self.span[1] + 1, DAY_SECONDS))
-        return np.array([values[start:stop].sum() for start, stop in pairwise(edges)])
+    def _sum_days(self, rows: Cells, column: str) -> np.ndarray:
+        edges = rows.times.searchsorted(np.arange(self.span[0], self.span[1] + 1, DAY_SECONDS))
+        return np.array([day.sum() for day in np.split(rows.arrays[column], edges)[1:-1]])
 
-    def _read_blocks(self, table: str, kind: type[Rows]) -> dict[str, Rows]:
-        path = self._paths[table]
-        return unpack_blocks(self._change.read(path), kind) if self._change.holds(path) else {}
+    def _list_days(self, times: np.ndarray) -> list[Span]:
+        days = np.flatnonzero(np.bincount((times - self.span[0]) // DAY_SECONDS))
+        return spans.span_days(self.span[0] // DAY_SECONDS + days)
 
+    @cached_property
+    def _stored_blocks(self) -> dict[str, Block]:
+        def read(table: str, kind: type[Rows]) -> dict[str, Rows]:
+            path = self._paths[table]
+            return unpack_blocks(self._change.read(path), kind) if self._change.holds(path) else {}
 
-def _span_days(times: np.ndarray) -> list[Span]:
-    return spans.span_days(times // DAY_SECONDS)
+        measures, routes = read(paths.MEASURES, Measures), read(paths.ROUTES, Routes)
+        return {
+            label: Block(counts, measures.get(label), routes.get(label))
+            for label, counts in read(paths.FACTS, Counts).items()
+        }

@@ -19,13 +19,8 @@ INCOMING, ACCEPTED = (
 CHECKPOINTS = "checkpoints"
 WEATHER = "weather/weather.parquet"
 HOLIDAYS = "holidays/holidays.parquet"
-FACTS, MEASURES, ROUTES, BLANKS, RECORDS = MONTHLY = (
-    "demand",
-    "measures",
-    "routes",
-    "blanks",
-    "records",
-)
+FACTS, MEASURES, ROUTES, BLANKS = SUMS = ("demand", "measures", "routes", "blanks")
+RECORDS = "records"
 JOURNAL = "loads"
 
 _MAX_FOLDER_NAME = 200

@@ -1,116 +1,145 @@
 """The slim row that the store keeps of each trip in a log, and of each cell in a count table.
 
-A record is one version of a trip or cell, with the run of its feed's loads that held it. Of the
-records with one key, that of the latest load is current. So taking a load out uncovers whatever it
-had corrected or withdrawn, and an export that repeats a trip a hundred times adds no row.
+A record is one version of a trip or cell, with the run of its feed's loads that held it. So an
+export that repeats a trip a hundred times adds no row, and taking a load out uncovers whatever it
+had corrected or withdrawn.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
-from typing import Any, Self
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
-import xxhash
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
-from cabcast.core.clock import SLOT_SECONDS
-from cabcast.core.columns import NO_ZONE, Columns, repeat_value
-from cabcast.core.counts import NO_COUNTS, Counts
-from cabcast.core.trips import NO_TIME, LoggedTrips
+from cabcast.core.counts import BLANK, Counts
+from cabcast.core.trips import Trips
+from cabcast.store import spans
 from cabcast.store.catalog import Load
+from cabcast.store.facts import decode_rows, encode_zones, list_columns, mask
+from cabcast.tables.parquet import pack_table
+
+# What a row of a file says. Times are seconds on the local clock, and null is "not said".
+STATED = pa.schema(
+    {
+        "time": pa.int64(),
+        "zone": pa.string(),
+        "dropoff_time": pa.int64(),
+        "dropoff_zone": pa.string(),
+        "revenue": pa.float64(),
+        "pickups": pa.int64(),  # of a count table's cell
+        "id": pa.uint64(),  # a hash, as is the vehicle
+        "vehicle": pa.uint64(),
+        "updated_time": pa.int64(),
+    }
+)
+_KEPT = pa.schema(
+    {
+        "is_id_shared": pa.bool_(),  # its file gave the id to other trips too
+        "is_id_numbered": pa.bool_(),  # its file's ids counted from 1, as row numbers do
+        "step_seconds": pa.int32(),
+        "is_coarse": pa.bool_(),  # a trip known only by step and zone, or a cell of a guessed step
+        "key": pa.int64(),  # the same in all versions of a trip or cell
+        "feed": pa.int32(),
+        "first_load": pa.int32(),
+        "last_load": pa.int32(),
+        "arrived_by": pa.int64(),  # the end of the earliest export that held it
+        "withdrawn_by": pa.int32(),  # a load
+        "is_current": pa.bool_(),
+    }
+)
+RECORD = pa.unify_schemas([STATED, _KEPT])
+IS_LIVE = "is_current AND withdrawn_by IS NULL"
+KEYS_PER_LOAD = 1 << 32
+
+_BATCH_ROWS = 1 << 17
 
 
 @dataclass(frozen=True)
-class Records(LoggedTrips):
-    pickups: np.ndarray  # 1 for a trip; BLANK for a cell without a count
+class LiveRecords(Trips):
+    """Those that count. A trip has BLANK `pickups`, and so has a blank cell."""
+
+    pickups: np.ndarray
+    feed: np.ndarray
     step_seconds: np.ndarray
-    is_trip: np.ndarray
-    is_rough: np.ndarray  # a trip known only by its step and zone, or a cell of a guessed step
-    is_numbered: np.ndarray  # whether its file's ids counted from 1
-    keys: np.ndarray
-    feeds: np.ndarray
-    sources: np.ndarray  # a hash of the path
-    first_loads: np.ndarray
-    last_loads: np.ndarray
-    arrived_by: np.ndarray  # the end of the earliest export that held it
-    is_withdrawn: np.ndarray
-    is_current: np.ndarray
-
-    @property
-    def counts(self) -> Counts:
-        return Counts(self.zones, self.zone_codes, self.times, self.pickups)
-
-    @property
-    def is_live(self) -> np.ndarray:
-        return self.is_current & ~self.is_withdrawn
-
-    def fill(self, **values: object) -> Self:
-        """With one value, or an array, for each of some columns."""
-        filled: dict[str, Any] = {
-            name: repeat_value(np.asarray(value, getattr(self, name).dtype), len(self))
-            for name, value in values.items()
-        }
-        return replace(self, **filled)
+    is_coarse: np.ndarray
+    arrived_by: np.ndarray
 
 
-_DEFAULTS: dict[str, np.generic] = {
-    "dropoff_times": np.int64(NO_TIME),
-    "dropoff_codes": np.int32(NO_ZONE),
-    "revenue": np.float64("nan"),
-    "pickups": np.int64(1),
-    "step_seconds": np.int32(SLOT_SECONDS),
-    "is_current": np.True_,
-    **dict.fromkeys(("ids", "vehicles", "sources"), np.uint64(0)),
-    **dict.fromkeys(("keys", "arrived_by"), np.int64(0)),
-    **dict.fromkeys(("feeds", "first_loads", "last_loads"), np.int32(0)),
-    **dict.fromkeys(("is_trip", "is_rough", "is_numbered", "is_withdrawn"), np.False_),
-}
+def fill_columns(
+    columns: Mapping[str, object], schema: pa.Schema, rows: int
+) -> dict[str, pa.Array]:
+    """Each given column is an array, or one value for all rows. The others are null."""
+
+    def fill(field: pa.Field) -> pa.Array:
+        given = columns.get(field.name)
+        if isinstance(given, np.ndarray):
+            return pa.array(given, field.type)
+        if isinstance(given, pa.Array | pa.ChunkedArray):
+            return given
+        return (
+            pa.nulls(rows, field.type) if given is None else pa.repeat(given, rows).cast(field.type)
+        )
+
+    return {field.name: fill(field) for field in schema}
 
 
-def make_records(rows: Columns) -> Records:
-    """Trips or counts as records that no load holds yet."""
-    given = vars(rows)
-    columns: dict[str, Any] = {
-        name: given[name] if name in given else repeat_value(_DEFAULTS[name], len(rows))
-        for name in (field.name for field in fields(Records))
+def state_cells(cells: Counts) -> dict[str, object]:
+    zones = encode_zones(cells.zone_codes, cells.zones)
+    return {
+        "time": cells.times,
+        "zone": zones,
+        "pickups": mask(cells.pickups, cells.pickups == BLANK),
     }
-    return Records(**columns)
 
 
-NO_RECORDS = make_records(NO_COUNTS)
+def expand_counts(counts: Counts, feed: int, loads: Sequence[Load]) -> pa.Table:
+    """Records for sums whose own are lost, or were never kept. `loads` made them, oldest first."""
+    is_cells = loads[-1].is_count_table
+    rows = counts if is_cells else counts.select(np.arange(len(counts)).repeat(counts.pickups))
+    # A row is taken to be held by each load from the first that covers it to the last.
+    first, last = np.zeros((2, len(rows)), int)
+    for ends, order in ((first, reversed(range(len(loads)))), (last, range(len(loads)))):
+        for place in order:
+            held = spans.round_to_steps(loads[place].feeds[feed], loads[place].step_seconds)
+            ends[spans.contain(held, rows.times)] = place
+    numbers = np.array([load.number for load in loads])
+    columns = state_cells(rows) | {
+        "is_id_shared": False,
+        "is_id_numbered": False,
+        "step_seconds": np.array([load.step_seconds for load in loads])[last],
+        "is_coarse": not is_cells,
+        "key": np.random.default_rng([feed, *numbers, abs(rows.times[0])]).integers(
+            -(1 << 63),
+            0,
+            len(rows),  # below zero, where no load puts a key
+        ),
+        "feed": feed,
+        "first_load": numbers[first],
+        "last_load": numbers[last],
+        "arrived_by": np.array([load.end for load in loads])[last],
+        "is_current": True,
+    }
+    filled = fill_columns(columns if is_cells else columns | {"pickups": None}, RECORD, len(rows))
+    return pa.table(filled).cast(RECORD)
 
 
-def stamp(records: Records, load: Load) -> Records:
-    """As one load's rows, each with a key of its own."""
-    return records.fill(
-        keys=(load.number << 32) + np.arange(len(records)),
-        sources=xxhash.xxh3_64_intdigest(load.source.encode()),
-        first_loads=load.number,
-        last_loads=load.number,
-        arrived_by=load.end,
-        step_seconds=load.step_seconds,
-        is_trip=not load.is_count_table,
-    )
+def pack_records(parts: Sequence[pa.Table]) -> bytes:
+    table = pa.concat_tables([RECORD.empty_table(), *parts])
+    return pack_table({name: table[name] for name in RECORD.names})
 
 
-def expand_facts(facts: Counts, load: Load) -> Records:
-    """The records of a load of version 1, which kept only sums."""
-    records = make_records(facts)
-    if not load.is_count_table:
-        each = np.arange(len(facts)).repeat(facts.pickups)
-        records = records.select(each).fill(pickups=1, is_rough=True)
-    return stamp(records, load).fill(feeds=next(iter(load.feeds)))
-
-
-def take_out(records: Records, removed: Sequence[Load], left: Sequence[Load]) -> Records:
-    """The records as they would be had the `removed` loads never come."""
-    gone = [load.number for load in removed]
-    last_loads = records.last_loads.copy()
-    for feed in np.unique(records.feeds).tolist():
-        numbers = np.array([0, *sorted(load.number for load in left if feed in load.feeds)])
-        rows = np.flatnonzero((records.feeds == feed) & np.isin(last_loads, gone))
-        last_loads[rows] = numbers[np.searchsorted(numbers, last_loads[rows]) - 1]
-    records = replace(records, last_loads=last_loads).select(last_loads >= records.first_loads)
-    order = np.lexsort((~records.is_withdrawn, records.last_loads, records.keys))
-    is_current = np.zeros(len(records), bool)
-    is_current[order[np.diff(records.keys[order], append=-1) != 0]] = True
-    return replace(records, is_current=is_current)
+def read_live(source: Path | pa.NativeFile) -> Iterator[LiveRecords]:
+    """A month's, a batch at a time."""
+    names = [*list_columns(LiveRecords), "is_current", "withdrawn_by"]
+    with pq.ParquetFile(source, pre_buffer=False) as file:
+        for group in range(file.num_row_groups):
+            for batch in file.iter_batches(_BATCH_ROWS, [group], names):
+                is_live = pc.and_(batch["is_current"], batch["withdrawn_by"].is_null())
+                rows = pa.table(batch if is_live.false_count == 0 else batch.filter(is_live))
+                pickups = rows["pickups"].fill_null(BLANK)
+                yield decode_rows(
+                    rows.drop("pickups").append_column("pickups", pickups), LiveRecords
+                )

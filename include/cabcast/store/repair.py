@@ -2,15 +2,18 @@
 
 from contextlib import suppress
 
-import msgspec
+from msgspec.structs import replace
 
 from cabcast.core.clock import span_month
+from cabcast.core.counts import Counts
 from cabcast.filesystem import Location
 from cabcast.store import paths, spans
-from cabcast.store.catalog import Span, is_sealed
+from cabcast.store.catalog import Load, is_sealed
 from cabcast.store.city import set_city
 from cabcast.store.fact_writer import FactWriter
+from cabcast.store.facts import name_block, unpack_blocks
 from cabcast.store.models import drop_model
+from cabcast.store.records import expand_counts, pack_records
 from cabcast.store.side_sources import rebuild_weather, remove_side_sources
 from cabcast.store.snapshot import Change, DamagedFileError, Snapshot
 
@@ -77,14 +80,16 @@ def _repair_demand(change: Change, service: str, damaged: list[str]) -> dict[str
     writer = FactWriter(change, service)
     advice: dict[str, str] = {}
     for month in spans.list_months(writer.entry.covered):
-        own = {table: paths.monthly(table, service, month) for table in paths.MONTHLY}
-        if lost := [path for path in own.values() if path in damaged]:
-            has_records = change.holds(own[paths.RECORDS])
-            for table in set(paths.MONTHLY) - {paths.RECORDS}:
-                change.drop(own[table])
-            sources = ", ".join(_give_up_month(writer, span_month(month), has_records))
-            outcome = f"was given up, so {month} is unknown. Ingest or fetch again: {sources}"
-            advice |= dict.fromkeys(lost, outcome if sources else "was rebuilt.")
+        own = {
+            table: paths.monthly(table, service, month) for table in (*paths.SUMS, paths.RECORDS)
+        }
+        lost = {table: path for table, path in own.items() if path in damaged}
+        outcomes = []
+        if paths.RECORDS in lost:
+            outcomes.append(_rebuild_records(change, writer, month))
+        if lost.keys() - {paths.RECORDS}:
+            outcomes.append(_rebuild_sums(writer, month, lost))
+        advice |= dict.fromkeys(lost.values(), next(filter(None, outcomes), "was rebuilt."))
     if paths.daily(service) in damaged:
         writer.touch(writer.entry.covered)
     writer.save()
@@ -93,20 +98,55 @@ def _repair_demand(change: Change, service: str, damaged: list[str]) -> dict[str
     return advice | {path: outcome for path in damaged if path.startswith(pages)}
 
 
-def _give_up_month(writer: FactWriter, month: Span, has_records: bool) -> list[str]:
-    """Forgets what cannot be summed again from the records, and names its sources."""
-    writer.touch([month])
-    loads = writer.entry.summed_loads if has_records else writer.journal.list_loads()
-    harmed = [load for load in loads if spans.clip(load.spans, month)]
-    for load in harmed:
-        feeds = {n: tuple(spans.subtract(held, [month])) for n, held in load.feeds.items()}
+def _rebuild_records(change: Change, writer: FactWriter, month: str) -> str:
+    """From the month's counts, if they are whole. Its trips are then known by step and zone."""
+    span, facts = span_month(month), paths.monthly(paths.FACTS, writer.service, month)
+    loads = [n for n in writer.journal.list_loads() if n.feeds and spans.clip(n.spans, span)]
+    blocks = unpack_blocks(change.read(facts), Counts) if change.holds(facts) else {}
+    parts = []
+    for feed in writer.entry.feeds:
+        own = [load for load in loads if feed.number in load.feeds]
+        if own and (counts := blocks.get(name_block(feed.number))):
+            parts.append(expand_counts(counts, feed.number, own))
+        elif not blocks:
+            feed.seen = spans.subtract(feed.seen, [span])
+    for load in loads:
+        held = {
+            n: tuple(spans.subtract(own, [span] * (not blocks))) for n, own in load.feeds.items()
+        }
+        is_coarse = bool(blocks) and not load.is_count_table
+        writer.journal.add(replace(load, feeds=held, is_stale=True, is_coarse=is_coarse))
+    if not blocks:
+        return _explain_loss(month, loads)
+    change.put(paths.monthly(paths.RECORDS, writer.service, month), pack_records(parts))
+    return (
+        f"was rebuilt from the counts of {month}, which stay. To have each trip's id, drop-off and "
+        f"fare again, ingest again: {_name_sources(loads)}"
+    )
+
+
+def _rebuild_sums(writer: FactWriter, month: str, lost: dict[str, str]) -> str:
+    """A feed's are summed again from its records. A summed load keeps the tables that are whole."""
+    span = span_month(month)
+    writer.touch([span])
+    loads = [load for load in writer.entry.loads if spans.clip(load.spans, span)]
+    is_counted = paths.FACTS not in lost
+    for load in loads:
         writer.journal.remove(load)
-        writer.journal.add(left := msgspec.structs.replace(load, feeds=feeds, is_harmed=True))
-        if not feeds:
-            writer.cut_summed(left, [month])
-    for feed in [] if has_records else writer.entry.feeds:
-        feed.seen = spans.subtract(feed.seen, [month])
-    return list(dict.fromkeys(load.source for load in harmed))
+        writer.journal.add(stale := replace(load, is_stale=True))
+        if not is_counted:
+            writer.cut_summed(stale, [span])
+    if loads and is_counted:
+        return f"was given up, and the counts stay. Ingest or fetch again: {_name_sources(loads)}"
+    return _explain_loss(month, loads) if loads else ""
+
+
+def _explain_loss(month: str, loads: list[Load]) -> str:
+    return f"was given up, so {month} is unknown. Ingest or fetch again: {_name_sources(loads)}"
+
+
+def _name_sources(loads: list[Load]) -> str:
+    return ", ".join(dict.fromkeys(load.source for load in loads))
 
 
 def _give_up_models(change: Change, service: str, damaged: list[str]) -> dict[str, str]:

@@ -67,11 +67,7 @@ def read_weather(snapshot: Snapshot, path: str = paths.WEATHER) -> Weather:
 
 
 def _read_flags(table: pa.Table, flag: str) -> np.ndarray:
-    """Format 1 does not say which values are modelled, so they stand as observed."""
-    names = [f"{field}_{flag}" for field in WEATHER_FIELDS]
-    if names[0] not in table.column_names:
-        return np.zeros((len(table), len(names)), bool)
-    return np.column_stack([table[name].to_numpy() for name in names])
+    return np.column_stack([table[f"{field}_{flag}"].to_numpy() for field in WEATHER_FIELDS])
 
 
 def pack_holidays(holidays: Holidays) -> bytes:
@@ -113,17 +109,16 @@ def read_events(snapshot: Snapshot, zones: Sequence[str] = ()) -> tuple[Event, .
 
 
 def _unpack_event(row: dict[str, Any], lookup: ZoneLookup) -> Event:
-    """Format 1 has no columns after `exclude`."""
     return Event(
         row["name"],
         row["date"],
         row["end"],
         lookup.find(row["zone"]) or None,
         row["exclude"],
-        row.get("start_time"),
-        row.get("end_time"),
-        None if row.get("uplift") is None else Uplift(row["uplift"], row["is_share"]),
-        row.get("like"),
+        row["start_time"],
+        row["end_time"],
+        None if row["uplift"] is None else Uplift(row["uplift"], row["is_share"]),
+        row["like"],
     )
 
 

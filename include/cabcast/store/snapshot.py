@@ -6,17 +6,28 @@ If it dies before that, readers find them in `pending/`, and the next writer fin
 """
 
 import contextlib
+import hashlib
 import re
+import tempfile
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
 
 import msgspec
 import xxhash
 
 from cabcast.core.errors import CabcastError, OutageError
-from cabcast.filesystem import Location
+from cabcast.filesystem import Location, locate
 from cabcast.filesystem.location import PARTIAL_PREFIX
 from cabcast.store import paths
-from cabcast.store.catalog import Catalog, decode_catalog, encode_catalog
-from cabcast.store.migration import migrate
+from cabcast.store.catalog import (
+    FORMAT_VERSION,
+    Catalog,
+    decode_catalog,
+    encode_catalog,
+    read_version,
+)
+from cabcast.store.database import Database
 
 _DROPPED, _INTENT = "dropped.json", "intent.txt"
 _PENDING_NAME = re.compile(
@@ -38,29 +49,22 @@ def take_checksum(content: bytes) -> str:
     return xxhash.xxh3_128_hexdigest(content)
 
 
-def read_catalog(root: Location, name: str = paths.CATALOG) -> Catalog:
-    """The catalog; an empty one where nothing has been stored yet."""
-    file = root / name
-    try:
-        return migrate(decode_catalog(file.read_bytes(), str(root)))
-    except NotADirectoryError:
-        raise CabcastError(f"{root} is not a folder, so it cannot be a store.") from None
-    except FileNotFoundError:
-        if not (root / paths.CATALOG_COPY).exists():
-            return Catalog()
-        if file.exists():
-            return read_catalog(root, name)  # The first writer has just finished.
-    except (msgspec.DecodeError, UnicodeDecodeError):
-        pass
-    raise DamagedFileError(file)
-
-
 class Snapshot:
-    """The store as one catalog describes it."""
+    """The store as one catalog describes it. One of an older format is shown in the newest."""
 
     def __init__(self, root: Location, catalog_name: str = paths.CATALOG) -> None:
         self.root = root
-        self.catalog = read_catalog(root, catalog_name)
+        self._converters: dict[str, Callable[[], bytes]] = {}  # by path
+        try:
+            content = _read_catalog(root, catalog_name)
+            version = read_version(content, str(root))
+            self.catalog = self._published = decode_catalog(content)
+            if version < FORMAT_VERSION:
+                from cabcast.store.migration import convert
+
+                self.catalog, self._converters = convert(content, self._read_published)
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            raise DamagedFileError(root / catalog_name) from None
 
     def holds(self, path: str) -> bool:
         return path in self.catalog.checksums
@@ -69,15 +73,25 @@ class Snapshot:
         return sorted(path for path in self.catalog.checksums if path.startswith(f"{folder}/"))
 
     def read(self, path: str) -> bytes:
-        checksum = self.catalog.checksums[path]
+        if path in self._converters:
+            return self._converters[path]()
+        return self._read(path, self.catalog.checksums[path])
+
+    def _read_published(self, path: str) -> bytes:
+        return self._read(path, self._published.checksums[path])
+
+    def _read(self, path: str, checksum: str) -> bytes:
         usual = self.root / path
         # The usual name is tried twice because a writer may move the file between the tries.
-        for file in (usual, self.root / paths.PENDING / _pending_name(path, checksum), usual):
+        for file in (usual, self._locate_pending(path, checksum), usual):
             with contextlib.suppress(FileNotFoundError):
                 content = file.read_bytes()
                 if take_checksum(content) == checksum:
                     return content
         raise DamagedFileError(usual)
+
+    def _locate_pending(self, path: str, checksum: str) -> Location:
+        return self.root / paths.PENDING / _pending_name(path, checksum)
 
 
 class Change(Snapshot):
@@ -85,21 +99,47 @@ class Change(Snapshot):
 
     def __init__(self, root: Location) -> None:
         super().__init__(root)
-        self._published = decode_catalog(encode_catalog(self.catalog), str(root))
+        self._published = decode_catalog(encode_catalog(self._published))
+        self._opened = encode_catalog(self.catalog)
+        self._cleanup = contextlib.ExitStack()
         self.label = ""  # for a command that must not do its work twice
         self.finished = self._finish_copy()  # the label of a killed change that was published
         self._settle(self._published)
 
+    @cached_property
+    def database(self) -> Database:
+        """It lasts until `close`."""
+        folder = self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="cabcast-"))
+        return self._cleanup.enter_context(contextlib.closing(Database(Path(folder))))
+
     def put(self, path: str, content: bytes) -> None:
-        checksum = take_checksum(content)
-        (self.root / paths.PENDING / _pending_name(path, checksum)).write_bytes(content)
-        self.catalog.checksums[path] = checksum
+        self._locate_pending(path, self._enter(path, take_checksum(content))).write_bytes(content)
+
+    def put_file(self, path: str, file: Path) -> None:
+        locate(file).copy_to(self._locate_pending(path, self._enter(path, _check_file(file))))
+
+    def link(self, path: str, target: Path) -> Path:
+        """Makes a stored file appear at a local path, without holding it in memory."""
+        checksum, usual = self.catalog.checksums[path], self.root / path
+        pending = self._locate_pending(path, checksum)
+        file = pending if pending.exists() else usual
+        if path in self._converters:
+            target.write_bytes(self.read(path))
+            return target
+        with contextlib.suppress(FileNotFoundError):
+            target.symlink_to(str(file)) if file.is_local else file.copy_to(locate(target))
+            if _check_file(target) == checksum:
+                return target
+        raise DamagedFileError(usual)
 
     def drop(self, path: str) -> None:
         self.catalog.checksums.pop(path, None)
+        self._converters.pop(path, None)
 
     def publish(self) -> None:
-        if self.catalog != self._published:
+        if encode_catalog(self.catalog) != self._opened:
+            for path in list(self._converters):
+                self.put(path, self.read(path))
             dropped = sorted(self._published.checksums.keys() - self.catalog.checksums.keys())
             content = encode_catalog(self.catalog)
             intent = f"{take_checksum(content)} {self.label}".encode(errors="surrogateescape")
@@ -108,11 +148,20 @@ class Change(Snapshot):
                 (self.root / paths.PENDING / _DROPPED).write_bytes(msgspec.json.encode(dropped))
             (self.root / paths.CATALOG).write_bytes(content)
             (self.root / paths.CATALOG_COPY).write_bytes(content)
-        self._settle(self.catalog)
+            self._published = self.catalog
+        self._settle(self._published)
 
     def abandon(self) -> None:
         # The catalog is read again because the failure may have come after it was replaced.
-        self._settle(read_catalog(self.root))
+        self._settle(decode_catalog(_read_catalog(self.root, paths.CATALOG)))
+
+    def close(self) -> None:
+        self._cleanup.close()
+
+    def _enter(self, path: str, checksum: str) -> str:
+        self._converters.pop(path, None)
+        self.catalog.checksums[path] = checksum
+        return checksum
 
     def _finish_copy(self) -> str | None:
         intent, catalog = self.root / paths.PENDING / _INTENT, self.root / paths.CATALOG
@@ -145,6 +194,26 @@ class Change(Snapshot):
         for file in self.root.children():
             if file.name.startswith(PARTIAL_PREFIX):
                 file.remove()
+
+
+def _read_catalog(root: Location, name: str) -> bytes:
+    """An empty one where nothing has been stored yet."""
+    file = root / name
+    try:
+        return file.read_bytes()
+    except NotADirectoryError:
+        raise CabcastError(f"{root} is not a folder, so it cannot be a store.") from None
+    except FileNotFoundError:
+        if not (root / paths.CATALOG_COPY).exists():
+            return encode_catalog(Catalog())
+        if file.exists():
+            return file.read_bytes()  # The first writer has just finished.
+    raise DamagedFileError(file)
+
+
+def _check_file(file: Path) -> str:
+    with file.open("rb") as content:
+        return hashlib.file_digest(content, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
 
 
 def _pending_name(path: str, checksum: str) -> str:

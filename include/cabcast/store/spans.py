@@ -7,7 +7,6 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from cabcast.core.clock import DAY_SECONDS
-from cabcast.core.columns import list_distinct
 from cabcast.store.catalog import Span
 
 _EPOCH = dt.datetime(1970, 1, 1)
@@ -47,12 +46,14 @@ def measure(spans: Iterable[Span]) -> int:
     return sum(end - start for start, end in spans)
 
 
+def round_to_steps(spans: Iterable[Span], step: int, margin: int = 0) -> list[Span]:
+    """The whole steps that the spans touch, with so many more on each side."""
+    steps = ((start // step, -(-end // step)) for start, end in spans)
+    return unite(((first - margin) * step, (after + margin) * step) for first, after in steps)
+
+
 def round_to_days(spans: Iterable[Span], margin_days: int = 0) -> list[Span]:
-    """The whole days that the spans touch, with so many more on each side."""
-    days = ((start // DAY_SECONDS, -(-end // DAY_SECONDS)) for start, end in spans)
-    return unite(
-        ((a - margin_days) * DAY_SECONDS, (b + margin_days) * DAY_SECONDS) for a, b in days
-    )
+    return round_to_steps(spans, DAY_SECONDS, margin_days)
 
 
 def find_gaps(spans: Sequence[Span]) -> list[Span]:
@@ -72,9 +73,9 @@ def list_days(spans: Iterable[Span]) -> np.ndarray:
     return np.concatenate(ranges) if ranges else np.empty(0, np.int64)
 
 
-def span_days(days: np.ndarray) -> list[Span]:
+def span_days(days: np.ndarray | Sequence[int]) -> list[Span]:
     """The reverse of `list_days`."""
-    return unite((day * DAY_SECONDS, (day + 1) * DAY_SECONDS) for day in list_distinct(days))
+    return unite((day * DAY_SECONDS, (day + 1) * DAY_SECONDS) for day in np.unique(days).tolist())
 
 
 def list_months(spans: Iterable[Span]) -> list[str]:

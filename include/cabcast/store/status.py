@@ -1,17 +1,19 @@
 """What a store holds, and what is wrong with it."""
 
 import datetime as dt
+from collections import Counter
 from dataclasses import dataclass
 
 from cabcast.core.clock import DAY_SECONDS
-from cabcast.store import side_tables, spans
-from cabcast.store.absences import find_absences
+from cabcast.store import paths, side_tables, spans
 from cabcast.store.catalog import City, Load, ModelEntry, Service, SideTable
-from cabcast.store.closures import read_covered
+from cabcast.store.coverage.absences import find_absences
+from cabcast.store.coverage.known_days import read_covered
 from cabcast.store.journal import Journal
-from cabcast.store.measures import advise_on_version_1
+from cabcast.store.measures import advise_on_coarse_loads
 from cabcast.store.models import find_current_model
 from cabcast.store.snapshot import Snapshot
+from cabcast.tables.parquet import unpack_table
 
 # TLC's newest month ends up to a month, and its own lateness, before the usual delay is up.
 _MONTHLY_SLACK_DAYS = 62
@@ -44,7 +46,7 @@ class ServiceStatus:
     model: ModelEntry | None
     problems: list[str]
     feeds: list[FeedStatus]
-    advice: str  # on files to ingest again; empty if there are none
+    advice: str  # on files to ingest again, and trips to get back; empty if there are none
 
 
 @dataclass(frozen=True)
@@ -95,7 +97,7 @@ def _describe_service(snapshot: Snapshot, service: str, today: dt.date) -> Servi
             f"{service} has no data for {_describe_gaps(unexplained)}. Ingest those days, or list "
             "them in an events table with exclude set."
         )
-    feeds = _describe_feeds(entry)
+    feeds, loads = _describe_feeds(entry), Journal(snapshot, service).list_loads()
     problems += [
         f"{service}'s feed {feed.name} is behind: it ends on {feed.last_day}, and the others on "
         f"{last_day}. Until its files are ingested, its zones are unknown on the days between."
@@ -112,6 +114,8 @@ def _describe_service(snapshot: Snapshot, service: str, today: dt.date) -> Servi
             f"{service}'s model is stale: the data runs {lag} days past its training. "
             "Run `cabcast train`."
         )
+    advice = [advise_on_coarse_loads(snapshot, service) if any(n.is_coarse for n in loads) else ""]
+    advice.append(_advise_on_withdrawals(snapshot, service, loads))
     return ServiceStatus(
         name=service,
         first_day=first_day,
@@ -119,13 +123,34 @@ def _describe_service(snapshot: Snapshot, service: str, today: dt.date) -> Servi
         days_covered=len(spans.list_days(covered)),
         gaps=list(map(spans.to_dates, gaps)),
         partial_days=spans.list_days(entry.unseen).astype("datetime64[D]").tolist(),
-        loads=Journal(snapshot, service).list_loads(),
+        loads=loads,
         delay_days=delay_days,
         model=model,
         problems=problems,
         feeds=feeds,
-        advice=advise_on_version_1(entry),
+        advice=" ".join(filter(None, advice)),
     )
+
+
+def _advise_on_withdrawals(snapshot: Snapshot, service: str, loads: list[Load]) -> str:
+    """Release 0.2.0 withdrew trips unasked, and did not record whether it had been asked."""
+    converted = snapshot.catalog.services[service].loads_converted
+    old = [n for n in loads if n.withdrawn and n.number <= converted and not n.is_count_table]
+    missing = Counter[int]()
+    for month in spans.list_months((load.start, load.end) for load in old):
+        if snapshot.holds(path := paths.monthly(paths.RECORDS, service, month)):
+            rows = unpack_table(snapshot.read(path), ["withdrawn_by", "is_current"])
+            missing.update(rows["withdrawn_by"].filter(rows["is_current"]).drop_null().to_pylist())
+    named = [
+        f"load {load.number} ({load.source}) withdrew {missing[load.number]:,} trips"
+        for load in old
+        if missing[load.number]
+    ]
+    return (
+        f"Under release 0.2.0, which could do so unasked, {'; '.join(named)}. To get them back, "
+        "ingest that file again, or a whole export of its days, or `cabcast remove` it with "
+        "--load NUMBER. If they were rightly withdrawn, ingest it again with --replace."
+    ) * bool(named)
 
 
 def _describe_feeds(entry: Service) -> list[FeedStatus]:

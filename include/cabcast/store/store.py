@@ -15,10 +15,10 @@ from cabcast.core.trips import PICKUPS
 from cabcast.filesystem import Location, locate
 from cabcast.store import history, paths, side_tables
 from cabcast.store.catalog import Catalog, Span
+from cabcast.store.coverage.recent import RecentSteps, read_recent
 from cabcast.store.deferred import adopt_deferred, defer
 from cabcast.store.measures import Travel, read_travel
-from cabcast.store.recent import RecentSteps, read_recent
-from cabcast.store.snapshot import Change, DamagedFileError, Snapshot, read_catalog
+from cabcast.store.snapshot import Change, DamagedFileError, Snapshot
 from cabcast.store.zone_books import read_service_zones
 
 log = logging.getLogger(__name__)
@@ -43,7 +43,7 @@ class Store:
         return f"Store({str(self.root)!r})"
 
     def catalog(self) -> Catalog:
-        return read_catalog(self.root)
+        return Snapshot(self.root).catalog
 
     def read(self, reader: Callable[[Snapshot], Answer]) -> Answer:
         """What `reader` makes of one state of the store. It starts again if that one goes."""
@@ -71,6 +71,8 @@ class Store:
             except BaseException:
                 change.abandon()
                 raise
+            finally:
+                change.close()
             for file in adopted:
                 file.remove()
 

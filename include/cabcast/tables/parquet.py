@@ -59,32 +59,7 @@ def unpack_table(content: bytes, columns: Sequence[str] | None = None) -> pa.Tab
     return pq.ParquetFile(open_bytes(content)).read(columns)
 
 
-def find_constants(parquet: pq.ParquetFile) -> dict[str, np.ndarray]:
-    """The value of each column of integers or flags whose statistics show that it has only one."""
-    groups = [parquet.metadata.row_group(n) for n in range(parquet.num_row_groups)]
-    constants = {}
-    for place, field in enumerate(parquet.schema_arrow):
-        if field.nullable or not (pa.types.is_integer(field.type) or field.type == pa.bool_()):
-            continue
-        found = [group.column(place).statistics for group in groups]
-        if all(found) and len({end for each in found for end in (each.min, each.max)}) == 1:
-            constants[field.name] = np.array(found[0].min, field.type.to_pandas_dtype())
-    return constants
-
-
-def repeat_cell(cell: pa.Array, length: int) -> pa.ChunkedArray:
-    """A column of one value, whose chunks all share one memory."""
-    chunk = cell.take(np.zeros(min(length, _BATCH_ROWS), np.int32))
-    return pa.chunked_array(
-        [chunk[: length - at] for at in range(0, length, _BATCH_ROWS)], cell.type
-    )
-
-
 def encode_dictionary(codes: np.ndarray, texts: Sequence[str]) -> pa.Array:
     """A text column, given as places in `texts`."""
-    return pa.DictionaryArray.from_arrays(codes.astype(np.int32), pa.array(texts, pa.string()))
-
-
-def decode_dictionary(column: pa.ChunkedArray) -> tuple[np.ndarray, list[str]]:
-    array = column.combine_chunks()
-    return array.indices.to_numpy(), array.dictionary.to_pylist()
+    indices = codes.astype(np.int32, copy=False)
+    return pa.DictionaryArray.from_arrays(indices, pa.array(texts, pa.string()), safe=False)

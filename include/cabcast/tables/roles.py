@@ -116,6 +116,11 @@ DROPOFF_TIME = Role(
     None,
     f"{_moments(_DROPOFF)} {_moments('(?:completed|completion)')} dropoff|return",
 )
+UPDATED_TIME = Role(
+    "times of change",
+    None,
+    "(?:last|date)?(?:updated?|modified|changed)(?:at|on|time|date|datetime|timestamp|ts)?(?:utc)?",
+)
 DROPOFF_DATE = Role("drop-off dates", None, f"{_DROPOFF}(?:date|day)")
 DURATION_SECONDS = Role(
     "durations", None, "(?:(?:trip|ride)?duration|trip|ride)(?:in)?s(?:ecs?|econds)"

@@ -49,6 +49,9 @@ class HadoopEngine:
         pipes.find_tools()
         self._cluster = home if isinstance(home, HdfsLocation) else HdfsLocation.parse("hdfs:///")
 
+    def choose_split_bytes(self, input_bytes: int) -> int:
+        return self.split_bytes
+
     def run(self, job: Job[Plan, Split]) -> dict[str, Record]:
         if not job.splits:
             return {}

@@ -83,10 +83,7 @@ def pack_validation(validation: Validation, plan: ValidationPlan, history: Histo
 
 
 def _read_table(content: bytes, name: str, columns: list[str] | None = None) -> pd.DataFrame:
-    """Less what the file lacks: format 1 has no means, scores by round or learnt demand."""
     file = zipfile.Path(io.BytesIO(content), f"{name}.parquet")
-    if not file.exists():
-        return pd.DataFrame()
     return pq.ParquetFile(io.BytesIO(file.read_bytes())).read(columns).to_pandas()
 
 

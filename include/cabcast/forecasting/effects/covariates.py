@@ -6,8 +6,8 @@ import numpy as np
 
 from cabcast.core.conditions import WEATHER_FIELDS
 from cabcast.core.history import Covariate, History
+from cabcast.core.running import carry_forward
 from cabcast.forecasting.features.levels import follow_weekdays
-from cabcast.forecasting.features.running import carry_forward
 
 _MEDIAN_WEEKS = 7
 _TRIAL_LEAD = 14

@@ -11,10 +11,10 @@ from itertools import groupby
 import numpy as np
 
 from cabcast.core.history import Event, History, Uplift, normalise_name
+from cabcast.core.running import average_trailing
 from cabcast.forecasting.effects.occurrences import Occurrence, blank_events, locate_events
 from cabcast.forecasting.effects.shrinkage import pool_zones
 from cabcast.forecasting.features.levels import LOG_OFFSET, to_log, to_pickups
-from cabcast.forecasting.features.running import average_trailing
 
 _WEEKS_AROUND = 3
 _NOISE_DAYS = 56

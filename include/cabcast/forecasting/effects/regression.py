@@ -12,10 +12,10 @@ from scipy.linalg import solve_triangular
 
 from cabcast.core.blocks import split_blocks
 from cabcast.core.history import History
+from cabcast.core.running import carry_forward
 from cabcast.forecasting.effects.covariates import Regressor, lay_out
 from cabcast.forecasting.effects.occurrences import blank_events, locate_events
 from cabcast.forecasting.effects.shrinkage import pool_zones
-from cabcast.forecasting.features.running import carry_forward
 from cabcast.forecasting.features.timeline import build_timeline
 from cabcast.forecasting.features.weather import learn_normals
 from cabcast.forecasting.gaussian_process.factor import MEMORY_DAYS, factorise

@@ -6,12 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from dateutil.easter import easter
 
-from cabcast.core.clock import find_weekday
+from cabcast.core.clock import YEAR_DAYS, find_weekday
 from cabcast.core.conditions import Holidays
 
 HOLIDAY_REACH = 4  # days either side on which a holiday counts as near
 FAR = 99  # the offset of a day that is near no holiday
-YEAR_DAYS = 365.25
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cabcast.core.history import History
-from cabcast.forecasting.features.running import carry_forward
+from cabcast.core.running import carry_forward
 
 # In log pickups. A day's strike changes nothing; three months may triple demand, or more.
 _STD_PER_DAY = 0.012

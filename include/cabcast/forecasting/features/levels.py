@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cabcast.core.blocks import join_blocks, split_blocks
-from cabcast.forecasting.features.running import along_weekdays, average_trailing, carry_forward
+from cabcast.core.running import along_weekdays, average_trailing, carry_forward
 
 LOG_OFFSET = 5.0  # pickups added before the log, so that chance in a quiet zone is no large ratio
 USUAL_WEEKS = 6

@@ -7,10 +7,10 @@ import numpy as np
 
 from cabcast.core.history import History
 from cabcast.forecasting.features.calendar import Calendar, build_calendar
-from cabcast.forecasting.features.closures import OPEN, Closures, find_closures
 from cabcast.forecasting.features.exclusions import Exclusions, find_exclusions
 from cabcast.forecasting.features.levels import Levels, add_up_city, summarise_demand
 from cabcast.forecasting.features.weather import measure_departures
+from cabcast.store.coverage.closures import OPEN, Closures, find_closures
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cabcast.forecasting.features.calendar import YEAR_DAYS, Calendar, find_year_angle
+from cabcast.core.clock import YEAR_DAYS
+from cabcast.forecasting.features.calendar import Calendar, find_year_angle
 from cabcast.forecasting.features.timeline import CityTimeline
 
 Hyperparameters = dict[str, float]

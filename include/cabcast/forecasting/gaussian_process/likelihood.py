@@ -6,7 +6,7 @@ The gradient is equation 5.9 of Rasmussen and Williams (2006).
 import numpy as np
 from scipy.linalg.lapack import strtri
 
-from cabcast.forecasting.features.running import carry_forward
+from cabcast.core.running import carry_forward
 from cabcast.forecasting.features.timeline import CityTimeline
 from cabcast.forecasting.gaussian_process.factor import factorise
 from cabcast.forecasting.gaussian_process.kernels import (

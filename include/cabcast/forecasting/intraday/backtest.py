@@ -11,12 +11,12 @@ import pandas as pd
 from cabcast.core.errors import CabcastError
 from cabcast.core.history import History
 from cabcast.core.progress import track
+from cabcast.core.running import carry_forward
 from cabcast.core.zone_ids import label_zones
 from cabcast.engine import Engine
 from cabcast.filesystem import Location
 from cabcast.forecasting.backtest.rolling_origin import tabulate_rounds
 from cabcast.forecasting.backtest.scoring import Validation, score_bands
-from cabcast.forecasting.features.running import carry_forward
 from cabcast.forecasting.intraday.demand import FineDemand
 from cabcast.forecasting.intraday.model import IntradayModel, check_leads
 from cabcast.forecasting.metrics import find_busy_zones, score

@@ -19,9 +19,9 @@ from cabcast.forecasting.registry import explain_no_model, open_checkpoints
 from cabcast.forecasting.settings import INTRADAY_STEPS
 from cabcast.store import Store, spans
 from cabcast.store.catalog import Catalog, ModelEntry, Service
+from cabcast.store.coverage.recent import read_recent
 from cabcast.store.history import TooManyStepsError, read_history
 from cabcast.store.models import find_current_model, locate_intraday
-from cabcast.store.recent import read_recent
 from cabcast.store.snapshot import Snapshot
 
 log = logging.getLogger(__name__)

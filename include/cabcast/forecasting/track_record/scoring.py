@@ -14,9 +14,7 @@ from cabcast.forecasting.metrics import find_busy_zones
 from cabcast.forecasting.quantiles import EDGES
 from cabcast.forecasting.track_record.outcomes import find_recent_window, match_outcomes
 from cabcast.forecasting.track_record.storage import read_rows
-from cabcast.forecasting.track_record.version_1 import FORECASTS, read_old_forecasts
 from cabcast.store import spans
-from cabcast.store.artifacts import list_versions
 from cabcast.store.catalog import Span
 from cabcast.store.history import read_history
 from cabcast.store.snapshot import Snapshot
@@ -87,11 +85,9 @@ def read_track_record(snapshot: Snapshot, service: str, window: Span) -> TrackRe
     if not held:
         return None
     window = (held[0][0], held[-1][1])
-    history = read_history(snapshot, service, hourly=False)
-    old = read_old_forecasts(snapshot, history, list_versions(snapshot, FORECASTS, service))
-    parts = [*old, *read_rows(snapshot, service, window)]
-    if not parts:
+    if not (parts := read_rows(snapshot, service, window)):
         return None
+    history = read_history(snapshot, service, hourly=False)
     issued, actual = match_outcomes(parts, history, window)
     if not len(issued):
         return None

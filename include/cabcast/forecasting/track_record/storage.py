@@ -59,18 +59,15 @@ def supersede(parts: list[IssuedRows]) -> IssuedRows:
     return rows.select(numbers == last[places])
 
 
-def file_rows(change: Change, service: str, rows: IssuedRows, is_older: bool = False) -> None:
-    """Enter rows in their months' tables. Those that are older yield to what is there."""
+def _file_new(change: Change, service: str) -> None:
+    """Enters the new issues in their months' tables."""
+    new = _list_new(change, service)
+    rows = supersede(_unpack(change, new))
     months = rows.times.view("datetime64[s]").astype("datetime64[M]")
     for month in np.unique(months):
         path = paths.monthly(TRACK_RECORD, service, str(month))
         parts = [*_unpack(change, [path]), rows.select(months == month)]
-        change.put(path, pack_rows(supersede(parts[::-1] if is_older else parts)))
-
-
-def _file_new(change: Change, service: str) -> None:
-    new = _list_new(change, service)
-    file_rows(change, service, supersede(_unpack(change, new)))
+        change.put(path, pack_rows(supersede(parts)))
     for path in new:
         change.drop(path)
 

@@ -15,7 +15,6 @@ from cabcast.ingestion.discovery import find_sources
 from cabcast.ingestion.fetching import weather
 from cabcast.ingestion.fetching.editions import Edition, find_load, read_editions, record_edition
 from cabcast.ingestion.ingest import ingest_sources
-from cabcast.ingestion.revision import OnOverlap
 from cabcast.sources.downloads import tlc
 from cabcast.sources.downloads.months import TripMonth
 from cabcast.sources.downloads.remote import RemoteFile, find_offline_folder
@@ -77,10 +76,9 @@ def merge_month(
         file = incoming / download.file_name
         before = store.read(read_editions).get(month.stem)
         runner = choose_engine(engine, store.root)
-        on_overlap: OnOverlap = "replace" if replace else "refuse"
         _ingest_waiting_months(store, incoming, runner)
         try:
-            [receipt] = ingest_sources(store, [file], runner, on_overlap=on_overlap)
+            [receipt] = ingest_sources(store, [file], runner, answer="replace" if replace else None)
             if not (load := find_load(store.catalog(), month.service, month.month)):
                 raise CabcastError(f"{file} does not hold the trips of {month}. {receipt}")
         except OutageError:

@@ -1,28 +1,28 @@
 """The map and the reduce for count tables: each row is the pickups of one zone in one step."""
 
 import math
-from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 
 from cabcast.core.clock import DAY_SECONDS, SLOT_SECONDS, find_resolution
-from cabcast.core.columns import list_distinct
-from cabcast.core.counts import BLANK, Counts
+from cabcast.core.columns import concatenate
+from cabcast.core.counts import BLANK, Cells, Counts, concatenate_counts
 from cabcast.core.errors import CabcastError
 from cabcast.core.limits import MAX_COUNT, MAX_COUNT_ROWS, MAX_ZONES
-from cabcast.core.packing import pack, unpack
-from cabcast.core.serialization import Arrays
 from cabcast.core.zone_ids import CITYWIDE
+from cabcast.filesystem import Location
+from cabcast.ingestion.merge import handover
 from cabcast.ingestion.merge import tally as reasons
 from cabcast.ingestion.merge.doubles import find_summary, refuse_repeats
 from cabcast.ingestion.merge.plan import FilePlan, SourcePlan
 from cabcast.ingestion.merge.result import MergeResult
-from cabcast.ingestion.merge.rows import read_rows, set_aside, to_local_clock, unite_zones
+from cabcast.ingestion.merge.rows import read_rows, set_aside, to_local_clock
 from cabcast.ingestion.merge.tally import Tally
 from cabcast.sources.trips.columns import explain_coarse_counts
-from cabcast.sources.zones.codes import MISSING, UNKNOWN, ZoneCodes
+from cabcast.sources.zones.codes import MISSING, UNKNOWN, ZoneCodes, check_zone_count
 from cabcast.tables.arrow import factorize
 from cabcast.tables.numbers import choose_decimal, parse_numbers
 from cabcast.tables.roles import DATE
@@ -33,12 +33,27 @@ _SHORTEST_DAY = 23 * 3600
 _NOT_ZONED = np.iinfo(np.int32).min
 
 
-def gather_counts(source: SourcePlan, file: FilePlan, part: range | None, tally: Tally) -> Arrays:
-    """The rows that count. Their values stay text: the whole file decides how to read them."""
+@dataclass(frozen=True)
+class _WrittenRows(Cells):
+    offsets: np.ndarray  # from UTC, or _NOT_ZONED
+    value_places: np.ndarray
+
+
+@dataclass(frozen=True)
+class MappedCounts:
+    """The values stay text: the whole file decides how to read them."""
+
+    url: str | None  # of the rows that count
+    values: list[str]
+
+
+def map_counts(
+    source: SourcePlan, file: FilePlan, part: range | None, tally: Tally, target: Location
+) -> MappedCounts:
     zones = ZoneCodes(source.is_tlc, f"{file.layout.name}, column {file.roles.zone!r}")
     values: dict[str, int] = {}
     is_total: list[bool] = []
-    pieces = defaultdict(list)
+    pieces = []
     for times, columns in read_rows(source, file, part, tally):
         _check_length(tally, source)
         if file.roles.zone:
@@ -60,30 +75,18 @@ def gather_counts(source: SourcePlan, file: FilePlan, part: range | None, tally:
         set_aside(tally, times.seconds[~counts], faults)
         tally.rows[reasons.NO_COUNT] += int((value_codes[counts] == values.get("", -1)).sum())
         is_zoned = np.zeros(len(counts), bool) if times.is_zoned is None else times.is_zoned
-        pieces["offsets"].append(
-            np.where(is_zoned, times.offsets, _NOT_ZONED)[counts].astype(np.int32)
-        )
-        pieces["seconds"].append(times.seconds[counts])
-        pieces["zone_codes"].append(zone_codes[counts])
-        pieces["value_codes"].append(value_codes[counts])
-    arrays = {name: np.concatenate(parts) for name, parts in pieces.items()}
-    values_seen = np.array(list(values), str)
-    return arrays and {
-        "rows": np.asarray(pack(arrays)),
-        "zones": zones.list_used(arrays["zone_codes"]),
-        "values": values_seen,
-    }
+        offsets = np.where(is_zoned, times.offsets, _NOT_ZONED).astype(np.int32)
+        rows = _WrittenRows(tuple(zones.zones), zone_codes, times.seconds, offsets, value_codes)
+        pieces.append(rows.select(counts))
+    url = handover.save_rows(target, concatenate(pieces)) if any(pieces) else None
+    return MappedCounts(url, list(values))
 
 
-def add_counts(source: SourcePlan, splits: Sequence[Arrays], tally: Tally) -> MergeResult:
+def reduce_counts(
+    source: SourcePlan, splits: Sequence[MappedCounts], tally: Tally, target: Location
+) -> MergeResult:
     _check_length(tally, source)
-    splits = [split | unpack(split["rows"].data, Arrays) for split in splits if "rows" in split]
-    zones, code_lists = unite_zones(splits, source.name)
-    seconds, codes = _read_seconds(source, splits), np.concatenate(code_lists)
-    rows = Counts(zones, codes.astype(np.int32), seconds, _read_pickups(source, splits))
-    del splits, code_lists
-    rows = rows.select(np.argsort(seconds * MAX_ZONES + codes, kind="stable"))
-    del seconds, codes
+    rows = _gather_rows(source, splits)
     refuse_repeats(rows, source)
     moments = rows.times[np.append(True, rows.times[1:] != rows.times[:-1])]
     step = _find_step(moments, source)
@@ -97,28 +100,42 @@ def add_counts(source: SourcePlan, splits: Sequence[Arrays], tally: Tally) -> Me
         rows.select(chosen & ~is_summary).sum_by(step if is_evident else SLOT_SECONDS)
         for chosen in (rows.pickups != BLANK, rows.pickups == BLANK)
     )
+    blanks = replace(blanks, pickups=np.full(len(blanks), BLANK))
+    totals = counts.sum_zones(SLOT_SECONDS)
     return MergeResult(
-        counts=counts.drop_unused_zones(),
+        totals=totals,
+        zones=counts.drop_unused_zones().zones,
         step_seconds=step,
-        is_count_table=True,
-        earliest=int(counts.times[0]),
-        latest=int(counts.times[-1]),
+        earliest=int(totals.times[0]),
+        latest=int(totals.times[-1]),
         # A day with only blank counts is unknown, not zero.
-        days_with_rows=np.array(list_distinct(counts.times // DAY_SECONDS), "datetime64[D]"),
+        days_with_rows=np.unique(totals.times // DAY_SECONDS).view("datetime64[D]"),
         rows_read=tally.rows[reasons.READ],
         set_aside=tally.set_aside,
-        blanks=blanks.drop_unused_zones(),
+        url=handover.save_rows(target, concatenate_counts([counts, blanks])),
         is_step_evident=is_evident,
     )
 
 
-def _read_seconds(source: SourcePlan, splits: Sequence[Arrays]) -> np.ndarray:
-    if not any(np.any(split["seconds"] % DAY_SECONDS) for split in splits):
-        # A date is the same date in any time zone.
-        return np.concatenate([split["seconds"] for split in splits])
-    column = source.files[0].roles.clock or source.files[0].roles.time
-    written = (Times(s["seconds"], s["offsets"] != _NOT_ZONED, s["offsets"]) for s in splits)
-    return np.concatenate([to_local_clock(times, source, column) for times in written])
+def _gather_rows(source: SourcePlan, splits: Sequence[MappedCounts]) -> Counts:
+    """In order of time and zone."""
+    texts: list[str] = []
+    parts = []
+    for split in splits:
+        if split.url:
+            part = handover.load_rows(split.url, _WrittenRows)
+            parts.append(replace(part, value_places=part.value_places + len(texts)))
+            texts += split.values
+    written = concatenate(parts).drop_unused_zones()
+    check_zone_count(len(written.zones), source.name)
+    seconds = written.times
+    if np.any(seconds % DAY_SECONDS):  # A date is the same date in any time zone.
+        times = Times(seconds, written.offsets != _NOT_ZONED, written.offsets)
+        roles = source.files[0].roles
+        seconds = to_local_clock(times, source, roles.clock or roles.time)
+    pickups = _read_pickups(source, texts, written.value_places)
+    rows = Counts(written.zones, written.zone_codes, seconds, pickups)
+    return rows.select(np.argsort(seconds * MAX_ZONES + rows.zone_codes, kind="stable"))
 
 
 def _check_length(tally: Tally, source: SourcePlan) -> None:
@@ -129,12 +146,9 @@ def _check_length(tally: Tally, source: SourcePlan) -> None:
         )
 
 
-def _read_pickups(source: SourcePlan, splits: Sequence[Arrays]) -> np.ndarray:
+def _read_pickups(source: SourcePlan, texts: list[str], codes: np.ndarray) -> np.ndarray:
     file = source.files[0]
     where = f"{source.name}, column {file.roles.count!r}"
-    texts = np.concatenate([split["values"] for split in splits]).tolist()
-    starts = np.cumsum([0, *(len(split["values"]) for split in splits)]).tolist()
-    codes = np.concatenate([s["value_codes"] + at for s, at in zip(splits, starts, strict=False)])
     column = pa.array(texts, pa.string())
     decimal = source.options.decimal or choose_decimal(column, [], file.layout.separator, where)
     numbers = parse_numbers(column, decimal)

@@ -1,22 +1,13 @@
 """What a log says of a trip besides its pickup. No fault in these sets a row aside."""
 
-from collections.abc import Iterable, Sequence
-
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from cabcast.core.clock import DAY_SECONDS
-from cabcast.core.packing import PackedRows
-from cabcast.core.trips import NO_TIME, Trips
-from cabcast.ingestion.merge.labels import find_highest_number, hash_texts, spell
+from cabcast.core.trips import NO_TIME
 from cabcast.ingestion.merge.plan import FilePlan, SourcePlan
-from cabcast.ingestion.merge.result import DepotTrips, TripLog
 from cabcast.ingestion.merge.rows import to_local_clock
-from cabcast.sources.trips.columns import TripColumns
-from cabcast.tables.arrow import factorize
 from cabcast.tables.numbers import parse_numbers
-from cabcast.tables.text import clean, is_blank
 from cabcast.tables.times import Times, add_clock, parse_times
 
 
@@ -42,39 +33,11 @@ def read_dropoff_times(
     return np.where(seconds == NO_TIME, NO_TIME, pickups + (seconds - pickups) % DAY_SECONDS)
 
 
-def log_trips(
-    trips: Trips, batch: dict[str, pa.Array], is_kept: np.ndarray, roles: TripColumns
-) -> TripLog:
-    """The trips with their ids, vehicles and depots. They are the batch's kept rows."""
-    labels = filter(None, (roles.id, roles.vehicle, roles.depot))
-    columns = batch if is_kept.all() else {name: batch[name].filter(is_kept) for name in labels}
-    none = pa.nulls(len(trips), pa.string())
-    ids, vehicles = (spell(columns[name]) if name else none for name in (roles.id, roles.vehicle))
-    codes, written = factorize(columns[roles.depot] if roles.depot else none)
-    spelt = spell(pa.array(written, pa.string())).to_pylist()
-    names = ["" if is_blank(name) else clean(name) for name in spelt]
-    depots = hash_texts(pa.array(names, pa.string()))
-    rows = DepotTrips(
-        **vars(trips), ids=hash_texts(ids), vehicles=hash_texts(vehicles), depots=depots[codes]
-    )
-    is_whole = roles.id and pa.types.is_integer(columns[roles.id].type)
-    return TripLog(
-        [PackedRows.of(rows)],
-        _name_depots(zip(depots.tolist(), names, strict=True)),
-        find_highest_number(columns[str(roles.id)] if is_whole else ids),
-        pc.min(pc.utf8_length(ids)).as_py() or 0,
-    )
-
-
-def join_logs(logs: Sequence[TripLog]) -> TripLog:
-    return TripLog(
-        [piece for log in logs for piece in log.pieces],
-        _name_depots(depot for log in logs for depot in log.depots.items()),
-        max(log.highest_id for log in logs),
-        min(log.shortest_id for log in logs),
-    )
-
-
-def _name_depots(spellings: Iterable[tuple[int, str]]) -> dict[int, str]:
-    """Each by the first of its spellings in the alphabet, so that the rows' order is no matter."""
-    return dict(sorted(spellings, key=lambda spelling: spelling[1], reverse=True))
+def read_other_times(
+    columns: dict[str, pa.Array], source: SourcePlan, file: FilePlan
+) -> dict[str, np.ndarray]:
+    """By their names in a record. Only their order matters, so `updated` needs no time zone."""
+    if not file.roles.updated:
+        return {}
+    times = parse_times(columns[file.roles.updated], source.date_order)
+    return {"updated_time": times.move_to("UTC")}

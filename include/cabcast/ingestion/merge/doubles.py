@@ -12,7 +12,7 @@ from cabcast.core.errors import CabcastError
 from cabcast.ingestion.merge.plan import SourcePlan
 from cabcast.tables.text import list_columns
 
-_TELLING_SUMS = 3
+_MIN_DISTINCT_SUMS = 3
 _SUMMARY_NAME = re.compile(r"(?i)\b(all|totals?|sum|overall|citywide)\b")
 _LATEST_CLOCK_CHANGE_HOUR = 3
 
@@ -27,8 +27,8 @@ def find_summary(rows: Counts) -> int:
     if not np.array_equal(2 * own.pickups, everyone.pickups[np.isin(everyone.times, own.times)]):
         return -1
     # Among a few small numbers, or beside one other zone, it may be chance.
-    is_telling = len(rows.zones) > 2 and len(np.unique(own.pickups)) >= _TELLING_SUMS
-    return code if is_telling or _SUMMARY_NAME.search(rows.zones[code]) else -1
+    is_significant = len(rows.zones) > 2 and len(np.unique(own.pickups)) >= _MIN_DISTINCT_SUMS
+    return code if is_significant or _SUMMARY_NAME.search(rows.zones[code]) else -1
 
 
 def refuse_repeats(rows: Counts, source: SourcePlan) -> None:

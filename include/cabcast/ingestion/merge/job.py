@@ -10,15 +10,15 @@ import numpy as np
 
 from cabcast.core.conditions import Holidays, Weather, join_by_date
 from cabcast.core.errors import CabcastError, OutageError
-from cabcast.core.packing import pack
-from cabcast.core.serialization import deserialize, serialize
+from cabcast.core.serialization import Arrays, Value, deserialize, serialize
 from cabcast.engine import Engine, FileRange, Job, Record
-from cabcast.filesystem import locate
-from cabcast.ingestion.merge.count_tables import add_counts, gather_counts
+from cabcast.filesystem import Location, locate
+from cabcast.ingestion.merge import handover
+from cabcast.ingestion.merge.count_tables import MappedCounts, map_counts, reduce_counts
 from cabcast.ingestion.merge.plan import SourcePlan
-from cabcast.ingestion.merge.result import MergeResult, PackedResult
+from cabcast.ingestion.merge.result import MergeResult
 from cabcast.ingestion.merge.tally import READ, Tally, check_tally
-from cabcast.ingestion.merge.trips import add_trips, count_trips
+from cabcast.ingestion.merge.trips import MappedTrips, map_trips, reduce_trips
 from cabcast.tables.batches import divide, find_bytes
 from cabcast.tables.blocks import SplitInsideQuotesError
 
@@ -33,6 +33,7 @@ _shapes_lock = threading.Lock()
 @dataclass(frozen=True)
 class MergePlan:
     sources: tuple[SourcePlan, ...]
+    folder_url: str
     shapes_url: str | None
     conditions_url: str | None
 
@@ -49,35 +50,38 @@ class MergeSplit:
 def merge(
     plans: Sequence[SourcePlan],
     engine: Engine,
+    folder: Location,
     shapes_url: str | None = None,
     weather: Weather | None = None,
     holidays: Holidays | None = None,
-) -> list[PackedResult | CabcastError]:
-    """For each source, in order, its counts or the reason why it is refused."""
-    results: dict[int, PackedResult | CabcastError] = {}
-    with engine.scratch() as folder:
-        conditions_url = None
-        if weather or holidays:
-            file = folder / "conditions.msgpack"
-            file.write_bytes(serialize((weather or Weather(), holidays or Holidays())))
-            conditions_url = str(file)
-        if sum(source.text_rows for source in plans) >= _KERNEL_ROWS:
-            plans = [replace(source, uses_kernel=True) for source in plans]
-        plan = MergePlan(tuple(plans), shapes_url, conditions_url)
-        # A second round reads whole any file whose first quoted line end came as a surprise.
-        for split_bytes in (engine.split_bytes, None):
-            splits = []
-            for place in sorted(set(range(len(plans))) - set(results)):
-                try:
-                    splits += _split_source(plan, place, split_bytes)
-                except OutageError:
-                    raise
-                except CabcastError as refusal:
-                    results[place] = refusal
-            job = Job("merge", plan, splits, map_split, reduce_source, find_input)
-            for key, record in engine.run(job).items() if splits else ():
-                if _UNSPLITTABLE not in record.arrays:
-                    results[int(key)] = _read_result(record)
+) -> list[MergeResult | CabcastError]:
+    """For each source, its counts or why it is refused. `folder` is a scratch one of the engine."""
+    conditions_url = None
+    if weather or holidays:
+        file = handover.name_file(str(folder))
+        file.write_bytes(serialize((weather or Weather(), holidays or Holidays())))
+        conditions_url = str(file)
+    if sum(source.text_rows for source in plans) >= _KERNEL_ROWS:
+        plans = [replace(source, uses_kernel=True) for source in plans]
+    plan = MergePlan(tuple(plans), str(folder), shapes_url, conditions_url)
+    size = sum(locate(file.layout.url).size() for source in plans for file in source.files)
+    results: dict[int, MergeResult | CabcastError] = {}
+    # A second round reads whole any file whose first quoted line end came as a surprise.
+    for split_bytes in (engine.choose_split_bytes(size), None):
+        splits = []
+        for place in sorted(set(range(len(plans))) - set(results)):
+            try:
+                splits += _split_source(plan, place, split_bytes)
+            except OutageError:
+                raise
+            except CabcastError as refusal:
+                results[place] = refusal
+        job = Job("merge", plan, splits, map_split, reduce_source, find_input)
+        for key, record in engine.run(job).items() if splits else ():
+            if _REFUSAL in record.arrays:
+                results[int(key)] = CabcastError(str(record.arrays[_REFUSAL]))
+            elif _UNSPLITTABLE not in record.arrays:
+                results[int(key)] = _unwrap(record, MergeResult)
     return [results[place] for place in range(len(plans))]
 
 
@@ -89,12 +93,12 @@ def find_input(plan: MergePlan, split: MergeSplit) -> FileRange:
 def map_split(plan: MergePlan, split: MergeSplit) -> Record:
     key, source = str(split.source), plan.sources[split.source]
     file, part = source.files[split.file], range(*split.part) if split.part else None
-    tally = Tally()
+    tally, target = Tally(), handover.name_file(plan.folder_url)
     try:
         if source.is_count_table:
-            return tally.to_record(key, gather_counts(source, file, part, tally))
+            return tally.to_record(key, _wrap(map_counts(source, file, part, tally, target)))
         shapes = _load_shapes(plan.shapes_url) if plan.shapes_url and source.needs_shapes else None
-        return tally.to_record(key, count_trips(source, file, part, shapes, tally))
+        return tally.to_record(key, _wrap(map_trips(source, file, part, shapes, tally, target)))
     except SplitInsideQuotesError:
         return Record(key, {_UNSPLITTABLE: np.array(True)})
     except OutageError:
@@ -110,16 +114,22 @@ def reduce_source(plan: MergePlan, records: Sequence[Record]) -> Record:
             return record
     key = records[0].key
     source, tally = plan.sources[int(key)], Tally.from_records(records)
-    add = add_counts if source.is_count_table else add_trips
+    target = handover.name_file(plan.folder_url)
     try:
         check_tally(tally, source)
-        counted = add(source, [record.arrays for record in records], tally)
+        if source.is_count_table:
+            counted = reduce_counts(
+                source, [_unwrap(r, MappedCounts) for r in records], tally, target
+            )
+        else:
+            counted = reduce_trips(
+                source, [_unwrap(r, MappedTrips) for r in records], tally, target
+            )
     except CabcastError as refusal:
         return Record(key, {_REFUSAL: np.array(str(refusal))})
     if plan.conditions_url:
         counted = _join_conditions(counted, plan.conditions_url)
-    arrays = {_RESULT: np.asarray(pack(counted))}
-    return Record(key, arrays, {READ: counted.rows_read, **counted.set_aside})
+    return Record(key, _wrap(counted), {READ: counted.rows_read, **counted.set_aside})
 
 
 def _split_source(plan: MergePlan, place: int, split_bytes: int | None) -> list[MergeSplit]:
@@ -138,10 +148,12 @@ def _split_source(plan: MergePlan, place: int, split_bytes: int | None) -> list[
     ]
 
 
-def _read_result(record: Record) -> PackedResult | CabcastError:
-    if _REFUSAL in record.arrays:
-        return CabcastError(str(record.arrays[_REFUSAL]))
-    return PackedResult(record.arrays[_RESULT].data)
+def _wrap(result: object) -> Arrays:
+    return {_RESULT: np.frombuffer(serialize(result), np.uint8)}
+
+
+def _unwrap(record: Record, kind: type[Value]) -> Value:
+    return deserialize(record.arrays[_RESULT].tobytes(), kind)
 
 
 def _join_conditions(counted: MergeResult, url: str) -> MergeResult:

@@ -11,11 +11,10 @@ import pyarrow.compute as pc
 
 from cabcast.core.clock import DAY_SECONDS
 from cabcast.core.errors import CabcastError
-from cabcast.core.limits import MAX_KEYED_ROWS
 from cabcast.filesystem import Location
 from cabcast.ingestion.merge.samples import (
     check_hours,
-    estimate_rows,
+    estimate_text_rows,
     guess_decimal,
     holds_clocks,
     read_sample,
@@ -57,12 +56,12 @@ class SourcePlan:
     name: str
     files: tuple[FilePlan, ...]
     service: str
-    month: str | None  # "2021-01", if it is named the way TLC names a month
+    month: str | None  # "2021-01", if it is named as TLC names a month. It keeps only its sums.
     timezone: str | None
     options: ReadOptions
     date_order: str | None
     text_rows: int = 0  # roughly, in its files other than Parquet
-    is_summed: bool = False  # whether only its sums are kept, and not its trips
+    folds_ids: bool = False  # whether the service has ids that were hashed in lower case
     uses_kernel: bool = False
 
     @property
@@ -105,12 +104,8 @@ def describe_source(
     timezone = timezone or (TLC_TIMEZONE if service in TLC_SERVICES else None)
     if not options.clock:
         check_hours(plans[0].layout, plans[0].roles.time, timezone)
-    rows = {plan.layout: estimate_rows(plan.layout) for plan in plans}
-    is_summed = not plans[0].roles.count and (
-        month is not None or sum(rows.values()) > MAX_KEYED_ROWS
-    )
-    if is_summed:
-        unkeyed = (replace(plan.roles, id=None, vehicle=None, depot=None) for plan in plans)
+    if month:
+        unkeyed = (replace(p.roles, id=None, vehicle=None, depot=None, updated=None) for p in plans)
         plans = tuple(replace(p, roles=r) for p, r in zip(plans, unkeyed, strict=True))
     return SourcePlan(
         name=name,
@@ -120,8 +115,7 @@ def describe_source(
         timezone=timezone,
         options=options,
         date_order=_find_date_order(plans, options.date_order, month, name),
-        text_rows=sum(count for layout, count in rows.items() if layout.format != PARQUET),
-        is_summed=is_summed,
+        text_rows=sum(estimate_text_rows(plan.layout) for plan in plans),
     )
 
 

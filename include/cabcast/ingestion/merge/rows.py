@@ -1,6 +1,6 @@
 """What trips and counts share: reading a split's times and zones, and setting rows aside."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -8,12 +8,9 @@ import pyarrow as pa
 
 from cabcast.core.clock import DAY_SECONDS
 from cabcast.core.errors import CabcastError
-from cabcast.core.serialization import Arrays
-from cabcast.core.zone_ids import sort_zones
 from cabcast.ingestion.merge import tally as reasons
 from cabcast.ingestion.merge.plan import FilePlan, SourcePlan
 from cabcast.ingestion.merge.tally import Tally, check_malformed
-from cabcast.sources.zones.codes import check_zone_count
 from cabcast.tables.arrow import factorize
 from cabcast.tables.batches import read_batches
 from cabcast.tables.options import LOCAL_CLOCK
@@ -76,15 +73,3 @@ def set_aside(tally: Tally, seconds: np.ndarray, faults: dict[str, np.ndarray]) 
     for reason, has_fault in faults.items():
         tally.rows[reason] += int(np.count_nonzero(left & has_fault))
         left &= ~has_fault
-
-
-def unite_zones(splits: Sequence[Arrays], name: str) -> tuple[tuple[str, ...], list[np.ndarray]]:
-    """The zones that any split uses, and each split's codes as places among them."""
-    united = sort_zones({zone for split in splits for zone in split["zones"].tolist() if zone})
-    check_zone_count(len(united), name)
-    places = {zone: place for place, zone in enumerate(united)}
-    tables = ([places.get(zone, 0) for zone in split["zones"].tolist()] for split in splits)
-    return united, [
-        np.array(table, np.int16).take(split["zone_codes"])
-        for table, split in zip(tables, splits, strict=True)
-    ]

@@ -35,18 +35,14 @@ def read_sample(layout: Layout, columns: Sequence[str]) -> dict[str, pa.Array]:
     return _read_first_rows(layout, columns) if columns else {}
 
 
-def estimate_rows(layout: Layout) -> int:
-    """By how the start of the text packs. A workbook, which holds a million at most, gets 0."""
-    file = locate(layout.url)
-    if layout.format == PARQUET:
-        with open_parquet(file, layout.name) as parquet:
-            return int(parquet.metadata.num_rows)
-    if layout.format == WORKBOOK:
+def estimate_text_rows(layout: Layout) -> int:
+    """Those of a CSV file, by how the start of its text packs."""
+    if layout.format in (PARQUET, WORKBOOK):
         return 0
     with layout.open_text() as stream:
         text = stream.read(_SAMPLE_BYTES)
     stored = text if layout.format == PLAIN else zlib.compress(text)
-    return file.size() * text.count(layout.line_end.encode()) // len(stored)
+    return locate(layout.url).size() * text.count(layout.line_end.encode()) // len(stored)
 
 
 def holds_clocks(column: pa.Array) -> bool:

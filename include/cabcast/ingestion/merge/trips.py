@@ -1,7 +1,7 @@
 """The map and the reduce for trips: each row is one pickup."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,23 +9,26 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cabcast.core.clock import DAY_SECONDS, SLOT_SECONDS, find_resolution, span_month
-from cabcast.core.columns import NO_ZONE, repeat_value
+from cabcast.core.columns import NO_ZONE
 from cabcast.core.counts import Counts, concatenate_counts
 from cabcast.core.errors import CabcastError
-from cabcast.core.packing import pack, unpack
-from cabcast.core.serialization import Arrays
-from cabcast.core.trips import Trips
+from cabcast.core.limits import MIN_SAMPLE_ROWS
+from cabcast.core.trips import MonthGrid, Trips
+from cabcast.core.zone_ids import sort_zones
+from cabcast.filesystem import Location, locate
+from cabcast.ingestion.merge import handover
 from cabcast.ingestion.merge import tally as reasons
-from cabcast.ingestion.merge.combiner import Combiner, PartialSums, add_sums
-from cabcast.ingestion.merge.details import join_logs, log_trips, read_dropoff_times
+from cabcast.ingestion.merge.details import read_dropoff_times, read_other_times
 from cabcast.ingestion.merge.plan import FilePlan, SourcePlan
-from cabcast.ingestion.merge.result import MergeResult, TripLog
+from cabcast.ingestion.merge.result import MergeResult, StagedTrips
 from cabcast.ingestion.merge.rows import read_rows, set_aside, to_local_clock
+from cabcast.ingestion.merge.staged import TripBatch, stage_log, stage_sums
 from cabcast.ingestion.merge.tally import Tally
 from cabcast.sources.zones.codes import MISSING, UNKNOWN, ZoneCodes, check_zone_count
 from cabcast.tables.arrow import is_text
 from cabcast.tables.numbers import find_negatives, parse_numbers
 from cabcast.tables.options import POINT
+from cabcast.tables.parquet import unpack_table
 from cabcast.tables.text import list_columns
 from cabcast.tables.times import UNREADABLE
 
@@ -33,31 +36,105 @@ if TYPE_CHECKING:
     from cabcast.sources.zones.shapes import ZoneShapes
 
 _BATCHES_PER_TALLY = 16
-_TELLING_ROWS = 10  # fewer may all lie on round times by chance
+_LABELS = ("id", "vehicle", "depot")
 
 
-@dataclass(frozen=True)
-class _Mapped:
-    """A split's sums if its source is summed, and else its trips."""
+@dataclass
+class MappedTrips:
+    staged: StagedTrips = StagedTrips()
+    totals: list[Counts] = field(default_factory=list)  # the whole city's, by five minutes
+    zones: set[str] = field(default_factory=set)  # those with pickups
+    edges: list[int] = field(default_factory=list)  # exact times, the first and last among them
 
-    sums: PartialSums
-    logs: list[TripLog]
-    counts: list[Counts]  # of the logs, by five minutes
-    edges: list[int]  # exact times, the first and the last among them
+    def note(self, batch: TripBatch) -> TripBatch:
+        trips = batch.trips
+        self.edges += [first := int(trips.times.min()), last := int(trips.times.max())]
+        slots = trips.times // SLOT_SECONDS
+        if last - first < SLOT_SECONDS * len(trips):
+            pickups = np.bincount(slots - first // SLOT_SECONDS)
+            slots, pickups = np.flatnonzero(pickups) + first // SLOT_SECONDS, pickups[pickups > 0]
+        else:
+            slots, pickups = np.unique(slots, return_counts=True)
+        self.totals.append(Counts(("",), np.zeros_like(slots), slots * SLOT_SECONDS, pickups))
+        self.zones.update(trips.zones[n] for n in np.flatnonzero(np.bincount(trips.zone_codes)))
+        return batch
 
 
-def count_trips(
+def map_trips(
     source: SourcePlan,
     file: FilePlan,
     part: range | None,
     shapes: "ZoneShapes | None",
     tally: Tally,
-) -> Arrays:
+    target: Location,
+) -> MappedTrips:
+    mapped = MappedTrips()
+    batches = map(mapped.note, _read_trips(source, file, part, shapes, tally))
+    if source.month:
+        mapped.staged = stage_sums(batches, source.month, target)
+    else:
+        mapped.staged = stage_log(batches, source, target)
+    return mapped
+
+
+def reduce_trips(
+    source: SourcePlan, splits: Sequence[MappedTrips], tally: Tally, target: Location
+) -> MergeResult:
+    staged = StagedTrips(
+        {url: rows for split in splits for url, rows in split.staged.files.items()},
+        frozenset().union(*(split.staged.dropoff_zones for split in splits)),
+        frozenset().union(*(split.staged.depots for split in splits)),
+        max(split.staged.highest_id for split in splits),
+    )
+    zones = sort_zones(zone for split in splits for zone in split.zones)
+    check_zone_count(len(zones), source.name)
+    totals = concatenate_counts([n for split in splits for n in split.totals]).sum_by(SLOT_SECONDS)
+    edges = np.array([edge for split in splits for edge in split.edges])
+    step = SLOT_SECONDS
+    grain = find_resolution(np.r_[totals.times, edges])
+    if not source.month and grain > SLOT_SECONDS:
+        if totals.pickups.sum() >= (2 if grain == DAY_SECONDS else MIN_SAMPLE_ROWS):
+            _refuse_unnamed_counts(source, staged)
+        if grain == DAY_SECONDS and tally.rows[reasons.READ] >= MIN_SAMPLE_ROWS:
+            step = DAY_SECONDS  # the log has dates only
+    start, stop = _find_window(source)
+    days = {day for day in tally.days_set_aside if start <= day * DAY_SECONDS < stop}
+    days.update((totals.times // DAY_SECONDS).tolist())
+    return MergeResult(
+        totals=totals,
+        zones=zones,
+        step_seconds=step,
+        earliest=int(edges.min()),
+        latest=int(edges.max()) + (DAY_SECONDS - 1 if step == DAY_SECONDS else 0),
+        days_with_rows=np.array(sorted(days), "datetime64[D]"),
+        rows_read=tally.rows[reasons.READ],
+        set_aside=tally.set_aside,
+        trips=StagedTrips() if source.month else staged,
+        url=_add_sums(list(staged.files), source.month, target) if source.month else "",
+    )
+
+
+def _add_sums(urls: list[str], month: str, target: Location) -> str:
+    if not urls[1:]:
+        return urls[0]
+    grid = MonthGrid(month)
+    for url in urls:
+        grid.add_sums(handover.load_sums(url))
+    return handover.save_sums(target, grid.finish())
+
+
+def _read_trips(
+    source: SourcePlan,
+    file: FilePlan,
+    part: range | None,
+    shapes: "ZoneShapes | None",
+    tally: Tally,
+) -> Iterator[TripBatch]:
+    """The rules on which rows count. The others are tallied."""
     roles = file.roles
     zones = ZoneCodes(source.is_tlc, f"{file.layout.name}, column {roles.zone!r}")
     ends = ZoneCodes(source.is_tlc, f"{file.layout.name}, column {roles.dropoff_zone!r}", zones)
     start, stop = _find_window(source)
-    combiner, logs, slots, edges = Combiner(), [], [], []
     faulty_rows: list[tuple[np.ndarray, ...]] = []
     for times, columns in read_rows(source, file, part, tally):
         seconds = to_local_clock(times, source, roles.clock or roles.time)
@@ -74,62 +151,25 @@ def count_trips(
         end_codes = _find_dropoff_zones(columns, file, ends, shapes)
         trips = Trips(
             tuple(zones.zones),
-            codes.astype(np.int32),
+            codes,
             seconds,
             read_dropoff_times(columns, np.where(is_faulty, 0, seconds), source, file),
-            np.maximum(end_codes, NO_ZONE, dtype=np.int32),
+            np.maximum(end_codes, NO_ZONE),
             parse_numbers(columns[roles.total], file.decimal)
             if roles.total
             else np.full(len(seconds), np.nan),
-        ).select(~is_faulty)
-        edges += [int(trips.times.min()), int(trips.times.max())]
-        if source.is_summed:
-            combiner.add(trips)
-        else:
-            logs.append(log_trips(trips, columns, ~is_faulty, roles))
-            once = repeat_value(np.int64(1), len(trips))
-            slots.append(
-                Counts(trips.zones, trips.zone_codes, trips.times, once).sum_by(SLOT_SECONDS)
-            )
+        )
+        is_kept = ~is_faulty
+        labels = {role: columns[name] for role in _LABELS if (name := getattr(roles, role))}
+        yield TripBatch(
+            trips.select(is_kept),
+            {
+                role: cells.filter(is_kept) if len(faulty) else cells
+                for role, cells in labels.items()
+            },
+            {role: own[is_kept] for role, own in read_other_times(columns, source, file).items()},
+        )
     _tally_faults(faulty_rows, start, stop, tally)
-    return {"trips": np.asarray(pack(_Mapped(combiner.finish(), logs, slots, edges)))}
-
-
-def add_trips(source: SourcePlan, splits: Sequence[Arrays], tally: Tally) -> MergeResult:
-    mapped = [unpack(split["trips"].data, _Mapped) for split in splits]
-    sums, log = None, None
-    if source.is_summed:
-        sums, counts = add_sums([each.sums for each in mapped])
-    else:
-        log = join_logs([part for each in mapped for part in each.logs])
-        counts = concatenate_counts([part for each in mapped for part in each.counts])
-        counts = counts.drop_unused_zones().sum_by(SLOT_SECONDS)
-    check_zone_count(len((sums or counts).zones), source.name)
-    edges = np.array([edge for each in mapped for edge in each.edges])
-    starts = counts.times[np.append(True, np.diff(counts.times) > 0)]
-    step = SLOT_SECONDS
-    grain = find_resolution(np.r_[starts, edges])
-    if not source.month and grain > SLOT_SECONDS:
-        cells = sums.cells if sums else len(counts)
-        if counts.pickups.sum() == cells >= (2 if grain == DAY_SECONDS else _TELLING_ROWS):
-            _refuse_unnamed_counts(source)
-        if grain == DAY_SECONDS and tally.rows[reasons.READ] >= _TELLING_ROWS:
-            step = DAY_SECONDS  # the log has dates only
-    start, stop = _find_window(source)
-    days = {day for day in tally.days_set_aside if start <= day * DAY_SECONDS < stop}
-    days.update((starts // DAY_SECONDS).tolist())
-    return MergeResult(
-        counts=counts,
-        step_seconds=step,
-        is_count_table=False,
-        earliest=int(edges.min()),
-        latest=int(edges.max()) + (DAY_SECONDS - 1 if step == DAY_SECONDS else 0),
-        days_with_rows=np.array(sorted(days), "datetime64[D]"),
-        rows_read=tally.rows[reasons.READ],
-        set_aside=tally.set_aside,
-        log=log,
-        sums=sums,
-    )
 
 
 def _tally_faults(rows: list[tuple[np.ndarray, ...]], start: int, stop: int, tally: Tally) -> None:
@@ -188,13 +228,17 @@ def _read_degrees(column: pa.Array) -> np.ndarray:
     )
 
 
-def _refuse_unnamed_counts(source: SourcePlan) -> None:
+def _refuse_unnamed_counts(source: SourcePlan, staged: StagedTrips) -> None:
     """One row for each round time and zone is a count table, whatever its columns' names."""
     file = source.files[0]
     keys = replace(file.roles, total=None).columns
     others = [column for column in file.layout.columns if column not in keys]
     is_named_for_trips = file.roles.names_pickups and "time" in file.roles.time.lower()
-    if others and not (is_named_for_trips or file.roles.id or source.options.kind):
+    if not others or is_named_for_trips or file.roles.id or source.options.kind:
+        return
+    parts = (unpack_table(locate(url).read_bytes(), ["time", "zone"]) for url in staged.files)
+    rows = pa.concat_tables(parts).unify_dictionaries()
+    if len(rows.group_by(["time", "zone"]).aggregate([])) == len(rows):
         raise CabcastError(
             f"{source.name} has one row for each time and zone, like a count table. Name its "
             f"column of pickups ({list_columns(others)}) with --value. If each row really is one "

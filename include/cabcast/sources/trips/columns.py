@@ -33,6 +33,7 @@ class TripColumns:
     dropoff_latitude: str | None = None
     vehicle: str | None = None
     depot: str | None = None
+    updated: str | None = None  # when the row last changed
 
     @property
     def taken(self) -> dict[str, str]:
@@ -112,6 +113,7 @@ def find_trip_columns(columns: Sequence[str], options: ReadOptions, name: str) -
         dropoff_zone=dropoff_zone,
         vehicle=roles.CAB.pick(others),
         depot=None if options.feed else roles.DEPOT.pick(others),
+        updated=roles.UPDATED_TIME.pick(others),
     )
     return _add_points(found, others, name) if has_points else found
 

@@ -51,12 +51,6 @@ class ZoneCodes:
     def zones(self) -> list[str]:
         return list(self._by_zone)
 
-    def list_used(self, codes: np.ndarray) -> np.ndarray:
-        """The zones, with "" for any that only rows which were set aside had."""
-        is_used = np.zeros(len(self._by_zone), bool)
-        is_used[codes] = True
-        return np.where(is_used, np.array(self.zones, str), "")
-
     def encode(self, column: pa.Array) -> np.ndarray:
         """Each row's place in `zones`, or MISSING, or UNKNOWN."""
         if pa.types.is_signed_integer(column.type) and not column.null_count:

@@ -15,7 +15,7 @@ from cabcast.operations.decisions import Decision, Experiment, read_decision, re
 from cabcast.operations.health import read_service_status
 from cabcast.operations.pruning import FORECASTS
 from cabcast.store import spans
-from cabcast.store.closures import read_covered
+from cabcast.store.coverage.known_days import read_covered
 from cabcast.store.snapshot import Snapshot
 from cabcast.store.status import ServiceStatus
 from cabcast.store.zone_books import read_service_zones
@@ -42,8 +42,7 @@ class ServiceView:
 def describe_service(snapshot: Snapshot, service: str) -> ServiceView:
     status, decision = read_service_status(snapshot, service), read_decision(snapshot, service)
     entry = snapshot.catalog.services[service]
-    # A decision of release 0.1.0 does not name its model, which was the newest.
-    left = decision and (decision.model_id or str(entry.models_made))
+    left = decision and decision.model_id
     return ServiceView(
         status=status,
         scores=describe_recent_scores(snapshot, service),

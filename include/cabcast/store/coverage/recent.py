@@ -10,10 +10,10 @@ from cabcast.core.errors import CabcastError
 from cabcast.core.trips import LONGEST_TRIP_SECONDS
 from cabcast.store import demand, paths, spans
 from cabcast.store.catalog import Feed, Span
-from cabcast.store.facts import unpack_rows
 from cabcast.store.history import read_usable_steps
-from cabcast.store.records import Records
+from cabcast.store.records import LiveRecords, read_live
 from cabcast.store.snapshot import Snapshot
+from cabcast.tables.arrow import open_bytes
 
 _ARRIVED_SHARE = 0.95
 _RECENT_DAYS = 2
@@ -49,7 +49,7 @@ def find_complete_until(snapshot: Snapshot, service: str) -> int:
     """The time before which nearly all trips have arrived, in every feed that is up to date."""
     entry = snapshot.catalog.services[service]
     latest = max(end for _, end in entry.list_seen())
-    if any(load.end == latest for load in entry.summed_loads):
+    if any(load.end == latest for load in entry.loads):
         return latest
     # One that is further behind leaves only its own zones unknown.
     feeds = [f for f in entry.feeds if f.seen and f.seen[-1][1] > latest - LONGEST_TRIP_SECONDS]
@@ -58,19 +58,19 @@ def find_complete_until(snapshot: Snapshot, service: str) -> int:
         records = _read_latest(snapshot, service, latest)
         if records is None:
             return latest
-        settled += [_find_settled(f, records.select(records.feeds == f.number)) for f in of_trips]
+        settled += [_find_settled(f, records.select(records.feed == f.number)) for f in of_trips]
     return min(settled, default=latest)
 
 
-def _read_latest(snapshot: Snapshot, service: str, latest: int) -> Records | None:
+def _read_latest(snapshot: Snapshot, service: str, latest: int) -> LiveRecords | None:
     start = latest - _RECENT_DAYS * DAY_SECONDS
     files = (paths.monthly(paths.RECORDS, service, m) for m in spans.list_months([(start, latest)]))
-    months = (unpack_rows(snapshot.read(path), Records) for path in files if snapshot.holds(path))
-    parts = [month.select(month.is_live & (month.times >= start)) for month in months]
+    months = (read_live(open_bytes(snapshot.read(path))) for path in files if snapshot.holds(path))
+    parts = [rows.select(rows.times >= start) for month in months for rows in month]
     return concatenate(parts) if parts else None
 
 
-def _find_settled(feed: Feed, trips: Records) -> int:
+def _find_settled(feed: Feed, trips: LiveRecords) -> int:
     end = feed.seen[-1][1]
     if len(trips) < 2:
         return end

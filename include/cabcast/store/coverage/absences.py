@@ -7,10 +7,10 @@ from functools import cache
 import numpy as np
 
 from cabcast.core.clock import DAY_SECONDS
-from cabcast.core.counts import NO_COUNTS, Counts, concatenate_counts
+from cabcast.core.counts import Counts, concatenate_counts
 from cabcast.store import paths, spans
 from cabcast.store.catalog import Feed, Service, Span
-from cabcast.store.closures import find_closed_seasons, find_closed_weekdays
+from cabcast.store.coverage.closures import find_closed_seasons, find_closed_weekdays
 from cabcast.store.demand import Grid
 from cabcast.store.facts import name_block, unpack_blocks
 from cabcast.store.snapshot import Snapshot
@@ -54,15 +54,14 @@ def blank_absences(snapshot: Snapshot, service: str, grid: Grid, step_seconds: i
         path = paths.monthly(paths.FACTS, service, month)
         return unpack_blocks(snapshot.read(path), Counts) if snapshot.holds(path) else {}
 
-    def read_days(days: list[Span], blocks: set[str] | None) -> Counts:
+    def read_days(days: list[Span], block: str | None) -> Counts:
         months = map(read_month, spans.list_months(days))
-        parts = [rows for m in months for b, rows in m.items() if not blocks or b in blocks]
-        facts = concatenate_counts(parts or [NO_COUNTS]).recode(grid.zones)
+        parts = [rows for m in months for b, rows in m.items() if block in (None, b)]
+        facts = concatenate_counts(parts).recode(grid.zones)
         return facts.select(spans.contain(days, facts.times) & (facts.zone_codes >= 0))
 
     for absence in find_absences(entry):
-        old = (load.id for load in entry.loads if absence.feed.number in load.feeds)
-        own = read_days(absence.usual_days, {name_block(absence.feed), *old})
+        own = read_days(absence.usual_days, name_block(absence.feed.number))
         everyone = read_days(absence.usual_days, None)
         usual = np.bincount(everyone.zone_codes, everyone.pickups, len(grid.zones))
         clocks = own.times % DAY_SECONDS

@@ -1,4 +1,4 @@
-"""Which days a service's loads cover, and which of those were seen only in part."""
+"""Days whose data starts or stops in hours that are usually busy."""
 
 from collections.abc import Callable
 from functools import cache
@@ -9,16 +9,15 @@ from cabcast.core.clock import DAY_SECONDS, SLOT_SECONDS
 from cabcast.core.counts import Counts
 from cabcast.store import spans
 from cabcast.store.catalog import Service, Span
-from cabcast.store.closures import find_closed_seasons, find_closed_weekdays
 
 _SLOTS_PER_DAY = DAY_SECONDS // SLOT_SECONDS
-_NEARBY_DAYS = 28
+NEARBY_DAYS = 28
 _OPEN_DAYS = 7  # a load may change the verdict on days this near to it
 _ENOUGH_SAME_WEEKDAYS = 3
 # A stretch with no rows is missing data if it usually holds this share of a day, and so many
 # pickups that chance leaves it empty less than once in a thousand times.
 _MISSED_SHARE = 0.02
-_MISSED_PICKUPS = 7
+MISSED_PICKUPS = 7
 # Where one load takes over from another, the lull between them is nearly always chance.
 _MISSED_PICKUPS_AT_A_SEAM = 12
 # A small fleet's day has too few pickups for that, so where its data ends a large share will do.
@@ -26,19 +25,13 @@ _LARGE_SHARE, _FEW_PICKUPS = 0.4, 4
 _THIN_SHARE = 0.05
 
 
-def update_coverage(
+def update_unseen(
     entry: Service, touched: list[Span], read_totals: Callable[[str], Counts]
 ) -> None:
     """Only the days near those `touched` are judged again, so a load's work has a bound."""
     seen = spans.unite(entry.list_seen())
-    if not seen:
-        entry.covered, entry.unseen = [], []
-        return
     days = spans.list_days(seen)
     months = [span for load in entry.loads if load.month for span in load.spans]
-    # Whoever loads one month of each year from TLC has not found a city that closes.
-    seasons = days[:0] if months else find_closed_seasons(days)
-    entry.covered = spans.span_days(np.r_[days, find_closed_weekdays(days), seasons])
     logged = np.setdiff1d(days, spans.list_days([*months, *entry.steps.get(DAY_SECONDS, [])]))
     judged = spans.round_to_days(touched, _OPEN_DAYS)
     unseen = _find_unseen(seen, entry.covered, _Profiles(logged, judged, read_totals))
@@ -94,7 +87,7 @@ class _Profiles:
         start, end = (edge - day * DAY_SECONDS for edge in stretch)
         # Only whole slots were missed: a log with rounded times has all of a slot at its start.
         missed = usual[-(-start // SLOT_SECONDS) : end // SLOT_SECONDS].sum()
-        telling = min(_MISSED_PICKUPS, max(_FEW_PICKUPS, _LARGE_SHARE * usual.sum()))
+        telling = min(MISSED_PICKUPS, max(_FEW_PICKUPS, _LARGE_SHARE * usual.sum()))
         least = _MISSED_PICKUPS_AT_A_SEAM if at_seam else telling
         return bool(missed >= max(least, _MISSED_SHARE * usual.sum()))
 
@@ -105,7 +98,7 @@ class _Profiles:
 
     def _average_nearby(self, day: int) -> np.ndarray:
         distance = np.abs(self._days - day)
-        nearby = self._days[(distance > 0) & (distance <= _NEARBY_DAYS)]
+        nearby = self._days[(distance > 0) & (distance <= NEARBY_DAYS)]
         alike = nearby[nearby % 7 == day % 7]
         chosen = alike if len(alike) >= _ENOUGH_SAME_WEEKDAYS else nearby
         if not len(chosen):

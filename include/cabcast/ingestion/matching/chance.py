@@ -1,0 +1,123 @@
+"""Whether rows with no id are equal because they are the same trips, or only by chance."""
+
+import math
+from dataclasses import dataclass
+
+from cabcast.core.clock import DAY_SECONDS
+from cabcast.core.limits import MIN_SAMPLE_ROWS
+from cabcast.ingestion.matching.overlap import DURATION, Comparison, Overlap
+
+_SIGNIFICANCE = 1e-3
+_COMMON_SHARE = 0.03  # of rows with an equal, from which on chance would miscount too many
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """How the unpaired rows of two logs agree, in the time that both cover."""
+
+    pairs: int = 0
+    rows: tuple[int, int] = (0, 0)  # incoming and stored
+    is_significant: bool = False
+    is_ambiguous: bool = False  # so many different trips have equal rows that none tells
+    is_seam: bool = False  # too few to be significant, but where two exports would overlap
+
+    @property
+    def is_most(self) -> bool:
+        return 2 * self.pairs > min(self.rows)
+
+
+def select_met(overlap: Overlap, comparison: Comparison) -> str:
+    """Both logs' unpaired rows in the time that they share, with `is_incoming`."""
+    ours, theirs, margin = overlap.ours, overlap.theirs, comparison.step - 1
+    first = max(ours.times[0] + comparison.shift, theirs.times[0]) - margin
+    last = min(ours.times[1] + comparison.shift, theirs.times[1]) + margin
+    is_met = f"time + {{}} BETWEEN {first} AND {last}"
+    if ours.dropoff_times and theirs.dropoff_times and not (margin or comparison.shift):
+        # An export may be cut by the time at which trips end.
+        firsts, lasts = zip(ours.dropoff_times, theirs.dropoff_times, strict=True)
+        is_met += f" AND (dropoff_time BETWEEN {max(firsts)} AND {min(lasts)}) IS NOT false"
+    return f"""
+        SELECT {comparison.describe(True)}, true AS is_incoming, {ours.times[1]} - time AS to_end
+        {overlap.unpaired_ours}
+            AND {comparison.ours} AND {is_met.format(comparison.shift)}
+        UNION ALL
+        SELECT {comparison.describe(False)}, false, arrived_by - 1 - time
+        {overlap.unpaired_theirs}
+            AND {comparison.theirs} AND {is_met.format(0)}"""
+
+
+def measure_agreement(overlap: Overlap, comparison: Comparison) -> Agreement:
+    pairs, ours, theirs, same_cells, cells, has_last_trip = overlap.database.read_row(f"""
+        SELECT sum(least(ours, theirs)), coalesce(sum(ours), 0), coalesce(sum(theirs), 0),
+            count_if(ours = theirs), least(count_if(ours > 0), count_if(theirs > 0)),
+            bool_or(is_last AND ours * theirs > 0)
+        FROM (
+            SELECT count_if(is_incoming) AS ours, count_if(NOT is_incoming) AS theirs,
+                min(to_end) <= 0 AS is_last
+            FROM ({select_met(overlap, comparison)}) GROUP BY moment, rest
+        )""")
+    if not pairs:
+        return Agreement(rows=(ours, theirs))
+    met, step = min(ours, theirs), max(comparison.step, min(overlap.resolutions))
+    twin_share, chance, cell_size = _estimate_chance(overlap, comparison, step)
+    # A row that is paired already is no partner.
+    chance *= max(ours, theirs) / (max(ours, theirs) + overlap.paired)
+    # In a dense log every row has an equal. Equal counts are rare there, as Poisson's law has it.
+    is_significant = _exceeds_chance(pairs, met, chance) or _exceeds_chance(
+        same_cells, cells, min(chance, 0.3 / math.sqrt(cell_size))
+    )
+    return Agreement(
+        pairs,
+        (ours, theirs),
+        is_significant,
+        is_ambiguous=step == DAY_SECONDS or (step > 1 and twin_share > _COMMON_SHARE),
+        # Two exports that overlap at all share the last trip of one of them.
+        is_seam=chance * met < 1 and (has_last_trip or pairs > _COMMON_SHARE * met),
+    )
+
+
+def _estimate_chance(
+    overlap: Overlap, comparison: Comparison, step: int
+) -> tuple[float, float, float]:
+    """From how often different trips of one log are equal, in the denser log.
+
+    Gives the share of rows that have such a twin, the chance that an unrelated trip would find an
+    equal, and the mean number of equal rows.
+    """
+    # A small log has too few twins to count, but more rows that are equal within the day.
+    period = max(DAY_SECONDS, 7 * step)
+    both = " UNION ALL ".join(
+        f"SELECT {comparison.describe(False)}, {side} AS side {profile.query}"
+        for side, profile in enumerate((overlap.ours, overlap.theirs))
+    )
+    twin_share, near_share, cell_size = overlap.database.read_row(f"""
+        WITH cells AS (SELECT side, moment, rest, count(*) AS size FROM ({both}) GROUP BY ALL),
+        periods AS (
+            SELECT side, sum(size) AS trips, count(*) AS cells, sum(size * (size > 1)::INT) AS twins,
+                trips * trips - sum(size * size) AS neighbours
+            FROM cells GROUP BY side, moment // {period}, rest
+        ),
+        logs AS (
+            SELECT if(sum(twins) >= {MIN_SAMPLE_ROWS}, sum(twins) / sum(trips), 0) AS twin_share,
+                sum(neighbours) / sum(trips) * {step / period} AS near_share,
+                sum(trips) / sum(cells) AS cell_size
+            FROM periods GROUP BY side
+        )
+        SELECT max(twin_share), max(near_share), max(cell_size) FROM logs""")
+    chance = (
+        1
+        if step == DAY_SECONDS and DURATION not in comparison.fields
+        else max(twin_share, near_share)
+    )
+    return twin_share, min(chance, 1), cell_size
+
+
+def _exceeds_chance(hits: int, tries: int, chance: float) -> bool:
+    """By Chernoff's bound on the binomial's tail. The odds are doubled, since logs are uneven."""
+    share, chance = hits / tries, 2 * chance / (1 + chance)
+    if share <= chance or not chance:
+        return share > chance
+    divergence = share * math.log(share / chance)
+    if share < 1:
+        divergence += (1 - share) * math.log((1 - share) / (1 - chance))
+    return tries * divergence > -math.log(_SIGNIFICANCE)

@@ -1,0 +1,215 @@
+"""Enters a count table: cell by cell, and what it leaves out or blank stays as it was."""
+
+import math
+from dataclasses import dataclass, replace
+
+import msgspec
+import numpy as np
+
+from cabcast.core.clock import DAY_SECONDS
+from cabcast.core.columns import concatenate
+from cabcast.core.counts import BLANK, Counts
+from cabcast.core.errors import CabcastError
+from cabcast.core.limits import MIN_SAMPLE_ROWS
+from cabcast.core.zone_ids import sort_zones
+from cabcast.ingestion.matching import feeds
+from cabcast.ingestion.matching.incoming import define_cells
+from cabcast.ingestion.matching.revision import Revision
+from cabcast.ingestion.receipt import Outcome
+from cabcast.ingestion.staged_load import StagedLoad, find_spans
+from cabcast.sources.zones.spelling import unify_case
+from cabcast.store import spans
+from cabcast.store.catalog import Feed, Load
+from cabcast.store.fact_writer import FactWriter
+from cabcast.store.feeds import CHANGED_CELLS
+from cabcast.store.record_files import is_within
+from cabcast.store.records import IS_LIVE
+
+# A sum is null if any of its cells is blank.
+_SUM = """SELECT time // {step} * {step} AS cell, zone,
+    if(count(pickups) = count(*), sum(pickups), NULL) AS {name} {rows} GROUP BY ALL"""
+
+
+@dataclass(frozen=True)
+class _SharedCells:
+    """Those that a table shares with a feed's cells of one step, at the longer step of the two."""
+
+    feed: Feed
+    stored: str  # a query for the feed's records
+    stored_step: int
+    step: int
+    table: str  # has cell, zone, ours and theirs
+    cells: int
+    busy: int  # zeros agree too easily to tell anything
+    changed: int
+
+    @property
+    def agreement(self) -> float:
+        return 1 - self.changed / max(self.busy, 1)
+
+
+def enter_counts(writer: FactWriter, staged: StagedLoad, may_skip: bool) -> Outcome | None:
+    """None if the file is a stored one in another form, and `may_skip`."""
+    load = staged.load if staged.counted.is_step_evident else _settle_step(writer, staged)
+    cells = _sum_cells(staged, load, writer.zones)
+    define_cells(writer, staged, cells)
+    revision = Revision(writer, load, is_coarse=not staged.counted.is_step_evident)
+    overlaps = sorted(_find_shared(revision, staged), key=lambda shared: -shared.agreement)
+    feeds_before = list(writer.entry.feeds)
+    feed = _choose_feed(writer, staged, overlaps)
+
+    redundant = []
+    for shared in overlaps:
+        if shared.feed is not feed and (
+            staged.answer == "add" or feed.is_apart or shared.feed.is_apart
+        ):
+            continue
+        _confirm_changes(revision, staged, feed, shared)
+        if shared.stored_step == load.step_seconds:
+            revision.pair(f"""(FROM incoming ANTI JOIN pairs ON key = new_key) AS new
+                JOIN ({shared.stored}) AS old USING (time, zone)""")
+            continue
+        # A blank tells less than a count, and a sum less than its parts.
+        is_coarser = shared.stored_step < load.step_seconds
+        tells_less = f"theirs IS NOT NULL AND (ours IS NULL OR ours = theirs AND {is_coarser})"
+        is_in = f"(time // {shared.step} * {shared.step}, zone) IN (SELECT (cell, zone) FROM {shared.table} WHERE {{}})"
+        revision.withdraw(f"{shared.stored} AND {is_in.format(f'NOT ({tells_less})')}")
+        redundant.append(is_in.format(tells_less))
+
+    rows = len(cells)
+    if redundant:
+        rows = writer.database.fill(
+            "telling", f"FROM incoming WHERE NOT ({' OR '.join(redundant)})"
+        )
+        writer.database.define("incoming", "FROM telling")
+    if (
+        may_skip
+        and not (staged.answer or staged.plan.options.feed)
+        and revision.is_copy(len(cells))
+    ):
+        writer.entry.feeds = feeds_before
+        return None
+    return revision.write([feed], {feed.number: load.spans}, rows)
+
+
+def _sum_cells(staged: StagedLoad, load: Load, known_zones: tuple[str, ...]) -> Counts:
+    """By the load's step, and by its zones as the store spells them."""
+    cells = staged.cells
+    assert cells
+    zones = tuple(unify_case(cells.zones, [*known_zones, *staged.zones]))
+    if zones == cells.zones and staged.counted.is_step_evident:
+        return cells
+    cells = replace(cells, zones=zones).recode(sort_zones(zones))
+    counts = cells.select(cells.pickups != BLANK).sum_by(load.step_seconds)
+    blanks = cells.select(cells.pickups == BLANK).sum_by(load.step_seconds)
+    return concatenate([counts, replace(blanks, pickups=np.full(len(blanks), BLANK))])
+
+
+def _find_shared(revision: Revision, staged: StagedLoad) -> list[_SharedCells]:
+    database, load, found = revision.database, revision.load, []
+    own = {feed.number: feed for feed in revision.writer.entry.feeds if feed.kind == staged.kind}
+    met = f"FROM near WHERE {IS_LIVE} AND time + step_seconds > {load.start - load.step_seconds}"
+    for number, stored_step in database.run(
+        f"SELECT DISTINCT feed, step_seconds {met} ORDER BY ALL"
+    ):
+        if number not in own:
+            continue
+        stored = f"{met} AND feed = {number} AND step_seconds = {stored_step}"
+        step, table = math.lcm(stored_step, load.step_seconds), f"shared_{len(found)}"
+        ours = _SUM.format(step=step, name="ours", rows="FROM incoming")
+        theirs = _SUM.format(step=step, name="theirs", rows=stored)
+        if cells := database.fill(table, f"FROM ({ours}) JOIN ({theirs}) USING (cell, zone)"):
+            counts = f"SELECT count(*) FILTER (ours + theirs > 0), count(*) FILTER (ours <> theirs) FROM {table}"
+            found.append(
+                _SharedCells(
+                    own[number], stored, stored_step, step, table, cells, *database.read_row(counts)
+                )
+            )
+    return found
+
+
+def _choose_feed(writer: FactWriter, staged: StagedLoad, overlaps: list[_SharedCells]) -> Feed:
+    """Counts of the same cells are a second depot's only if the user says so."""
+    entry, source, name = writer.entry, staged.load.source, staged.plan.options.feed
+    namesakes = feeds.find_namesakes([f for f in entry.feeds if f.kind == staged.kind], source)
+    busy = list({shared.feed.number: shared.feed for shared in overlaps}.values())
+    repeated = [s.feed for s in overlaps if s.agreement > 1 / 2 and s.cells >= MIN_SAMPLE_ROWS]
+    if staged.answer == "add" and not name:
+        # A growing table that came with --add, and does so every day, is still one table.
+        repeated = [f for f in repeated if f in namesakes and f.answers.get(CHANGED_CELLS) == "add"]
+        feed = feeds.choose_feed(entry, staged, None, repeated, busy)
+        feed.answers[CHANGED_CELLS] = (
+            "add" if not feed.last_load else feed.answers.get(CHANGED_CELLS, "add")
+        )
+        return feed
+    rivals = [feed for feed in busy if feed in namesakes] or busy
+    is_free = any(feed not in busy for feed in namesakes) and staged.answer != "replace"
+    if rivals and not (name or is_free or set(map(id, repeated)) & set(map(id, rivals))):
+        if rivals[1:] and any(feed.is_apart for feed in rivals):
+            raise feeds.explain_choice(source, rivals)
+        return rivals[0]
+    return feeds.choose_feed(entry, staged, name, repeated, busy)
+
+
+def _confirm_changes(
+    revision: Revision, staged: StagedLoad, feed: Feed, shared: _SharedCells
+) -> None:
+    """A feed's own table may correct some cells. To change most, or another's, needs --replace."""
+    source = staged.load.source
+    is_own = shared.feed is feed and (feed.is_named or feeds.is_numbered_like(feed, source))
+    is_few = shared.changed == 1 or shared.agreement >= 1 / 2
+    is_namesake = bool(staged.plan.options.feed or feeds.find_namesakes([shared.feed], source))
+    is_same_step = shared.stored_step == revision.load.step_seconds
+    if not shared.changed or (is_own and is_namesake and is_few and is_same_step):
+        return
+    if staged.answer == "replace":
+        feed.answers[CHANGED_CELLS] = "replace"
+    elif not (is_own and feed.answers.get(CHANGED_CELLS) == "replace"):
+        raise _explain_conflict(revision, shared)
+
+
+def _settle_step(writer: FactWriter, staged: StagedLoad) -> Load:
+    """A table of a few scattered times takes the finest step of the counts within a day of it.
+
+    By itself, the table for 00:00 passes for a whole day, and the one for 01:00 would replace it.
+    """
+    load, database = staged.load, writer.database
+    window = spans.round_to_days([(load.start, load.end)], 1)
+    tables = {feed.number: feed for feed in writer.entry.feeds if feed.kind != "trips"}
+    stored = writer.records.select(spans.list_months(window))
+    is_near = f"{IS_LIVE} AND feed IN {(0, 0, *tables)} AND {is_within(window)}"
+    steps = database.run(f"SELECT DISTINCT step_seconds {stored} WHERE {is_near}")
+    step = math.gcd(load.step_seconds, *(own for (own,) in steps))
+
+    days = np.unique(staged.totals.times // DAY_SECONDS)
+    is_guessed = (
+        f"{is_near} AND is_coarse AND step_seconds > {step} AND {is_within(spans.span_days(days))}"
+    )
+    if guessed := database.run(
+        f"SELECT DISTINCT feed, time, step_seconds {stored} WHERE {is_guessed}"
+    ):
+        for number, time, old_step in guessed:
+            tables[number].seen = spans.subtract(
+                tables[number].seen, [(time + step, time + old_step)]
+            )
+        edit = f"if({is_guessed}, {step}, step_seconds) AS step_seconds"
+        writer.records.rewrite(
+            spans.list_months(load.spans), f"SELECT * REPLACE ({edit}) FROM edited"
+        )
+    held = find_spans(staged.totals.sum_by(step), days, step)
+    return msgspec.structs.replace(load, step_seconds=step, spans=tuple(held))
+
+
+def _explain_conflict(revision: Revision, shared: _SharedCells) -> CabcastError:
+    ours, theirs = revision.database.read_row(f"SELECT sum(ours), sum(theirs) FROM {shared.table}")
+    cell, zone, one, other = revision.database.read_row(
+        f"SELECT cell, zone, ours, theirs FROM {shared.table} WHERE ours <> theirs ORDER BY ALL LIMIT 1"
+    )
+    moment = str(spans.to_datetime(cell)).removesuffix(" 00:00:00")
+    return CabcastError(
+        f"{revision.load.source} and the stored {shared.feed.last_source} give different counts for "
+        f"{shared.changed:,} of the {shared.cells:,} cells that they share, such as {one:,} and "
+        f"{other:,} for {zone} at {moment}. If they count different trips (a second depot), use "
+        f"--add: those cells then have {ours + theirs:,}. If this one corrects the other, use "
+        f"--replace: {ours:,}."
+    )

@@ -1,0 +1,147 @@
+"""One depot's incoming trips beside one feed's stored ones, and the ways to compare their rows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from typing import Self
+
+import numpy as np
+
+from cabcast.core.clock import find_resolution
+from cabcast.core.limits import MIN_SAMPLE_ROWS
+from cabcast.ingestion.matching.revision import Revision
+from cabcast.store.catalog import Feed
+from cabcast.store.database import Database
+
+ID, ZONE, DROPOFF_ZONE, VEHICLE = "id", "zone", "dropoff_zone", "vehicle"
+DURATION = "dropoff_time - time"
+# A row may lack any of these. Its shape has a bit for each one that it has.
+_OPTIONAL = (ID, DURATION, DROPOFF_ZONE, VEHICLE)
+_SHAPE = "(id IS NOT NULL AND NOT is_id_shared)::INT + " + " + ".join(
+    f"{1 << bit} * ({field} IS NOT NULL)::INT" for bit, field in enumerate(_OPTIONAL) if bit
+)
+
+
+@dataclass(frozen=True)
+class Profile:
+    """What some rows have in general."""
+
+    query: str
+    shapes: dict[tuple[int, int], int]  # the rows of each shape and, if they are coarse, step
+    times: tuple[int, int]  # the first and the last
+    dropoff_times: tuple[int, int] | None
+    is_numbered: bool
+
+    @classmethod
+    def of(cls, database: Database, query: str, step: str = "0") -> Self | None:
+        groups = database.run(f"""
+            SELECT {_SHAPE}, {step}, count(*), min(time), max(time + greatest({step} - 1, 0)),
+                min(dropoff_time), max(dropoff_time), bool_or(is_id_numbered AND id IS NOT NULL)
+            {query} GROUP BY 1, 2""")
+        if not groups:
+            return None
+        *_, firsts, lasts, first_ends, last_ends, numbered = zip(*groups, strict=True)
+        ends = [end for end in (*first_ends, *last_ends) if end is not None]
+        shapes = {(shape, step): rows for shape, step, rows, *_ in groups}
+        extent = (min(ends), max(ends)) if ends else None
+        return cls(query, shapes, (min(firsts), max(lasts)), extent, any(numbered))
+
+    @property
+    def rows(self) -> int:
+        return sum(self.shapes.values())
+
+    def has(self, field: str) -> bool:
+        """Whether most rows do."""
+        bit = 1 << _OPTIONAL.index(field)
+        return 2 * sum(rows for (shape, _), rows in self.shapes.items() if shape & bit) > self.rows
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Two rows are equal if their times fall in one step, and they agree in all `fields`."""
+
+    fields: tuple[str, ...]
+    step: int = 1
+    rounding: int = 0  # added to every time before it is cut to its step
+    shift: int = 0  # added to the incoming times
+    time: str = "time"
+    ours: str = "true"  # a condition on the incoming rows
+    theirs: str = "NOT is_coarse AND withdrawn_by IS NULL"
+
+    def describe(self, is_incoming: bool) -> str:
+        """The columns `moment` and `rest`, which equal rows share."""
+        time = f"{self.time} + {self.rounding + self.shift * is_incoming}"
+        rest = f"hash({', '.join(self.fields)})" if self.fields else "0"
+        return f"({time}) // {self.step} * {self.step} AS moment, {rest} AS rest"
+
+
+class Overlap:
+    def __init__(self, revision: Revision, depot: int, ours: Profile, feed: Feed) -> None:
+        self.revision, self.database, self.depot = revision, revision.database, depot
+        self.feed, self.ours = feed, ours
+        stored = f"FROM near WHERE feed = {feed.number}"
+        theirs = Profile.of(self.database, stored, "is_coarse::INT * step_seconds")
+        self.theirs = theirs or Profile(stored, {}, (0, 0), None, False)
+        self.paired = 0
+        self.ids_apply = True  # whether two ids are sure to be two trips
+        self.is_other_counter = False  # whether the ids turn out to be those of another depot
+        self.unpaired_ours = f"FROM incoming ANTI JOIN pairs ON key = new_key WHERE depot = {depot}"
+        self.unpaired_theirs = (
+            f"FROM near ANTI JOIN pairs ON key = old_key WHERE feed = {feed.number}"
+        )
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether one side has no row left."""
+        return self.paired >= min(self.ours.rows, self.theirs.rows)
+
+    @property
+    def shared_fields(self) -> tuple[str, ...]:
+        return (ZONE, *(n for n in _OPTIONAL[1:] if self.ours.has(n) and self.theirs.has(n)))
+
+    @cached_property
+    def resolutions(self) -> tuple[int, int]:
+        """The seconds that each log's times are rounded to. A few may be round by chance."""
+
+        def find(rows: Profile) -> int:
+            [seconds] = self.database.read_row(f"SELECT list(DISTINCT time % 86400) {rows.query}")
+            found = find_resolution(np.array(seconds))
+            return found if rows.rows >= MIN_SAMPLE_ROWS or seconds == [0] else min(found, 60)
+
+        return find(self.ours), find(self.theirs)
+
+    def list_comparisons(self, by_id: bool) -> Iterator[Comparison]:
+        """Each shape of row meets each other on what both have, the most alike first.
+
+        A trip exported while it ran has no drop-off yet, and a log may gain or lose a column.
+        """
+        meetings = product(self.ours.shapes, self.theirs.shapes)
+        for (ours, _), (theirs, step) in sorted(
+            meetings,
+            key=lambda both: (both[0] != both[1], -(both[0][0] & both[1][0]).bit_count(), both),
+        ):
+            fields = [field for bit, field in enumerate(_OPTIONAL) if ours & theirs & 1 << bit]
+            if by_id == (ID in fields and self.ids_apply):
+                yield Comparison(
+                    (ZONE, *(field for field in fields if by_id or field != ID)),
+                    step=step or 1,
+                    ours=f"{_SHAPE} = {ours}",
+                    theirs=f"{_SHAPE} = {theirs} AND is_coarse::INT * step_seconds = {step}",
+                )
+
+    def pair(self, comparison: Comparison) -> None:
+        """Rows that one side has three times and the other twice make two pairs."""
+        # An id is in each log once, which spares the sort.
+        window = "row_number() OVER (PARTITION BY moment, rest ORDER BY {})"
+        ours, theirs = (
+            f"""SELECT *, {1 if ID in comparison.fields else window.format(order)} AS occurrence
+            FROM (SELECT *, {comparison.describe(is_incoming)} {rows} AND {condition})"""
+            for is_incoming, rows, condition, order in (
+                (True, self.unpaired_ours, comparison.ours, "key"),
+                (False, self.unpaired_theirs, comparison.theirs, "withdrawn_by NULLS FIRST, key"),
+            )
+        )
+        self.paired += self.revision.pair(
+            f"({ours}) AS new JOIN ({theirs}) AS old USING (moment, rest, occurrence)"
+        )

@@ -1,0 +1,137 @@
+"""What a load does to the records: the rows that it adds, confirms, changes and withdraws."""
+
+from collections.abc import Mapping, Sequence
+
+from msgspec.structs import replace
+
+from cabcast.ingestion.receipt import Outcome
+from cabcast.store import spans
+from cabcast.store.catalog import Feed, Load, Span
+from cabcast.store.fact_writer import FactWriter
+from cabcast.store.feeds import note_source
+from cabcast.store.record_files import DAY, is_within
+from cabcast.store.records import STATED
+
+_FIELDS = [name for name in STATED.names if name != "id"]
+_DIFFERS = " OR ".join(
+    f"(new.{name} IS NOT NULL AND new.{name} IS DISTINCT FROM old.{name})"
+    for name in _FIELDS
+    if name != "updated_time"
+)
+_KEEPS_ID = "(new.id IS NULL OR old.id IS NOT NULL AND (new.is_id_shared OR new.is_id_numbered))"
+_TABLES = """
+CREATE OR REPLACE TABLE pairs (
+    new_key BIGINT, old_key BIGINT, new_depot UTINYINT, old_feed INT, old_load INT, old_day INT,
+    was_live BOOL, is_same BOOL, is_correction BOOL, is_older BOOL
+);
+CREATE OR REPLACE TABLE withdrawn (withdrawn_key BIGINT, old_day INT);
+"""
+
+
+class Revision:
+    """Pairs rows of the view `incoming` with stored ones, and then writes the result once.
+
+    The view `near` has the current records within a day of the load, withdrawn ones too.
+    """
+
+    def __init__(self, writer: FactWriter, load: Load, is_coarse: bool = False) -> None:
+        self.load, self.writer, self.database = load, writer, writer.database
+        self.window = spans.round_to_days([(load.start, load.end)], 1)
+        self.is_coarse = is_coarse
+        stored = writer.records.select(spans.list_months(self.window))
+        self.database.define("near", f"{stored} WHERE is_current AND {is_within(self.window)}")
+        self.database.run(_TABLES)
+
+    def pair(self, join: str) -> int:
+        """`join` is a FROM clause that sets rows called `new` beside their partners, `old`."""
+        [pairs] = self.database.read_row(f"""
+            INSERT INTO pairs
+            SELECT new.key, old.key, new.depot, old.feed, old.last_load,
+                {DAY.replace("time", "old.time")}, old.withdrawn_by IS NULL,
+                NOT ({_DIFFERS}) AND ({_KEEPS_ID} OR new.id = old.id) IS true
+                    AND (new.updated_time IS NULL OR new.updated_time <= old.updated_time) IS true
+                    AND (NOT old.is_coarse OR {self.is_coarse}),
+                ({_DIFFERS}) AND NOT old.is_coarse,
+                (new.updated_time < old.updated_time) IS true
+            FROM {join}""")
+        return pairs
+
+    def withdraw(self, records: str) -> int:
+        return self.database.read_row(f"INSERT INTO withdrawn SELECT key, {DAY} FROM ({records})")[
+            0
+        ]
+
+    def is_copy(self, rows: int) -> bool:
+        """Whether one stored load holds just these rows."""
+        same, loads, number = self.database.read_row(
+            "SELECT count_if(is_same AND was_live), count(DISTINCT old_load), min(old_load) FROM pairs"
+        )
+        if same != rows or loads != 1 or self.database.count("FROM withdrawn"):
+            return False
+        return self.database.count(f"FROM near WHERE last_load = {number}") == rows
+
+    def write(
+        self, feeds: Sequence[Feed], held: Mapping[int, Sequence[Span]], rows: int
+    ) -> Outcome:
+        """`feeds` has each depot's, and `held` the time that the load covers of each feed."""
+        load, database = self.load, self.database
+        feed = f"{[feed.number for feed in feeds]}[{{}} + 1]"
+        last_load = f"{[feed.last_load for feed in feeds]}[new_depot + 1]"
+        runs_on = f"is_same AND was_live AND old_feed = {feed.format('new_depot')} AND old_load = {last_load}"
+        database.define("judged", f"SELECT *, {runs_on} AS runs_on FROM pairs")
+        known, corrected, versions, days = database.read_row("""
+            SELECT count_if(was_live), count_if(was_live AND is_correction AND NOT is_older),
+                count_if(NOT runs_on), list(DISTINCT old_day)
+            FROM judged""")
+        withdrawn, lost_days = database.read_row(
+            "SELECT count(*), list(DISTINCT old_day) FROM withdrawn"
+        )
+
+        changed = [*load.spans, *spans.span_days([*(days or ()), *(lost_days or ())])]
+        stamp = f"""{feed.format("new.depot")} AS feed, {load.step_seconds} AS step_seconds,
+            {self.is_coarse} AS is_coarse, {load.number} AS first_load, {load.number} AS last_load"""
+        parts = [self._edit_stored(), self._add_new(stamp)]
+        parts += [self._add_versions(stamp)] * bool(versions)
+        self.writer.records.rewrite(spans.list_months(changed), " UNION ALL BY NAME ".join(parts))
+        self.writer.touch(changed)
+
+        for own in feeds:
+            own.seen, own.last_load = spans.unite([*own.seen, *held[own.number]]), load.number
+            own.last_withdrawal = load.number if withdrawn else own.last_withdrawal
+            note_source(own, load.source)
+        covers = {number: tuple(own) for number, own in held.items()}
+        self.writer.add(replace(load, feeds=covers, withdrawn=withdrawn))
+        return Outcome(
+            rows - (known or 0), (known or 0) - (corrected or 0), corrected or 0, withdrawn
+        )
+
+    def _edit_stored(self) -> str:
+        load = self.load
+        return f"""
+            SELECT edited.* REPLACE (
+                if(is_current AND runs_on, {load.number}, last_load) AS last_load,
+                if(is_current AND runs_on, least(arrived_by, {load.end}), arrived_by) AS arrived_by,
+                is_current AND (runs_on OR is_older) IS NOT false AS is_current,
+                coalesce(withdrawn_by, if(withdrawn_key = key, {load.number}, NULL)) AS withdrawn_by
+            )
+            FROM edited LEFT JOIN judged ON key = old_key LEFT JOIN withdrawn ON key = withdrawn_key"""
+
+    def _add_new(self, stamp: str) -> str:
+        return f"""
+            SELECT *, {stamp}, {self.load.end} AS arrived_by, true AS is_current
+            FROM incoming AS new ANTI JOIN pairs ON key = new_key"""
+
+    def _add_versions(self, stamp: str) -> str:
+        """What a row leaves blank stays as it was."""
+        inherited = [f"coalesce(new.{name}, old.{name}) AS {name}" for name in _FIELDS]
+        inherited += [
+            f"if({_KEEPS_ID}, old.{name}, new.{name}) AS {name}"
+            for name in ("id", "is_id_shared", "is_id_numbered")
+        ]
+        return f"""
+            SELECT {", ".join(inherited)}, {stamp}, old.key,
+                least(old.arrived_by, {self.load.end}) AS arrived_by, NOT is_older AS is_current
+            FROM judged
+            JOIN incoming AS new ON new.key = new_key
+            JOIN edited AS old ON old.key = old_key AND old.is_current
+            WHERE NOT runs_on"""

@@ -1,0 +1,106 @@
+"""A newly counted source, as the load that the store will know it by."""
+
+import datetime as dt
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from cabcast.core.clock import DAY_SECONDS, span_month
+from cabcast.core.counts import BLANK, Counts
+from cabcast.core.zone_ids import CITYWIDE, sort_zones
+from cabcast.ingestion.merge import handover
+from cabcast.ingestion.merge.plan import SourcePlan
+from cabcast.ingestion.merge.result import MergeResult
+from cabcast.ingestion.staging import name_source
+from cabcast.ingestion.strays import find_stray_days
+from cabcast.sources.zones.spelling import unify_case
+from cabcast.store import spans
+from cabcast.store.catalog import Answer, FeedKind, Load, Original, Span
+from cabcast.tables import ReadOptions
+
+STRAY = "far from the other rows' dates"
+
+
+@dataclass(frozen=True)
+class StagedLoad:
+    load: Load
+    plan: SourcePlan
+    counted: MergeResult
+    answer: Answer | None  # the user's --add or --replace
+    zones: tuple[str, ...]  # those with counts, spelt as in the store
+    totals: Counts  # the whole city's, without the strays
+    cells: Counts | None  # of a count table
+
+    @property
+    def kind(self) -> FeedKind:
+        if not self.load.is_count_table:
+            return "trips"
+        return "citywide counts" if self.zones == (CITYWIDE,) else "counts"
+
+
+def stage_load(
+    counted: MergeResult,
+    plan: SourcePlan,
+    originals: tuple[Original, ...],
+    answer: Answer | None,
+    number: int,
+    known_zones: Sequence[str],
+) -> StagedLoad:
+    days = counted.days_with_rows.view(np.int64)
+    set_aside, totals = dict(counted.set_aside), counted.totals
+    cells = handover.load_rows(counted.url, Counts) if plan.is_count_table else None
+    if plan.month:
+        covered = spans.clip(spans.span_days(days), span_month(plan.month))
+    else:
+        stray_days, set_aside[STRAY] = _find_strays(totals, cells)
+        totals = totals.select(~np.isin(totals.times // DAY_SECONDS, stray_days))
+        last = counted.latest + (counted.step_seconds if cells else 1)
+        runs = find_spans(totals, np.setdiff1d(days, stray_days), counted.step_seconds)
+        covered = spans.clip(runs, (counted.earliest, last))
+    load = Load(
+        id=f"load-{number}",
+        source=name_source(plan),
+        originals=originals,
+        reading=describe_reading(plan.options),
+        month=plan.month,
+        is_count_table=plan.is_count_table,
+        step_seconds=counted.step_seconds,
+        spans=tuple(covered),
+        rows_read=counted.rows_read,
+        set_aside={reason: rows for reason, rows in set_aside.items() if rows},
+        loaded_at=dt.datetime.now(dt.UTC).replace(microsecond=0),
+        number=number,
+    )
+    if cells and set_aside[STRAY]:
+        cells = cells.select(~np.isin(cells.times // DAY_SECONDS, stray_days))
+    zones = sort_zones(unify_case(counted.zones, known_zones))
+    return StagedLoad(load, plan, counted, answer, zones, totals, cells)
+
+
+def describe_reading(options: ReadOptions) -> str:
+    return " ".join(f"{option}={value}" for option, value in vars(options).items() if value)
+
+
+def find_spans(totals: Counts, days: np.ndarray, step_seconds: int) -> list[Span]:
+    """From the first row to the last of each unbroken run of days."""
+    found = []
+    for run in spans.span_days(days):
+        first, after = np.searchsorted(totals.times, run)
+        if first < after:
+            last = int(totals.times[after - 1]) // step_seconds * step_seconds
+            found.append((int(totals.times[first]), last + step_seconds))
+    return found
+
+
+def _find_strays(totals: Counts, cells: Counts | None) -> tuple[np.ndarray, int]:
+    """Their days, and their number of rows."""
+    if cells:
+        days, rows = np.unique(
+            cells.times[cells.pickups != BLANK] // DAY_SECONDS, return_counts=True
+        )
+    else:
+        daily = totals.sum_by(DAY_SECONDS)
+        days, rows = daily.times // DAY_SECONDS, daily.pickups
+    is_stray = find_stray_days(days, rows)
+    return days[is_stray], int(rows[is_stray].sum())

@@ -1,0 +1,32 @@
+"""The one reader of stores of format versions 1 and 2.
+
+Their files are converted in memory as they are read, so a store that cannot be written still
+opens. The next change publishes the converted files in its one atomic step.
+"""
+
+from collections.abc import Callable
+from functools import partial
+
+from cabcast.store.catalog import Catalog
+from cabcast.store.migration import loads, results
+from cabcast.store.migration.records import OldRecords
+
+Reader = Callable[[str], bytes]
+
+
+def convert(content: bytes, read: Reader) -> tuple[Catalog, dict[str, Callable[[], bytes]]]:
+    """The catalog, and what makes each file that differs from the one that `read` gives."""
+    catalog, unjournalled = loads.convert_catalog(content)
+    stored = list(catalog.checksums)
+    converters: dict[str, Callable[[], bytes]] = {
+        path: partial(converter, read, path)
+        for path in stored
+        if (converter := results.find_converter(path, catalog))
+    }
+    for service, entry in catalog.services.items():
+        records = OldRecords(service, unjournalled[service], stored, read)
+        converters |= records.list_converters(entry)
+        converters |= loads.list_pages(service, unjournalled[service], stored, read, records)
+        converters |= results.list_track_record(catalog, service, stored, read)
+    catalog.checksums = dict.fromkeys(converters, "") | catalog.checksums
+    return catalog, converters

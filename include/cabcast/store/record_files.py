@@ -1,0 +1,125 @@
+"""A service's records while a change edits them: a local Parquet file for each month."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from cabcast.core.clock import DAY_SECONDS
+from cabcast.store import paths, spans
+from cabcast.store.catalog import Load, Span
+from cabcast.store.database import Database, list_numbers, quote, scan
+from cabcast.store.records import pack_records
+from cabcast.store.snapshot import Change
+
+DAY = f"floor(time / {DAY_SECONDS})::BIGINT"
+_PARQUET = "FORMAT parquet, PARQUET_VERSION v2, COMPRESSION zstd, COMPRESSION_LEVEL 1"
+
+# A removed load's records go back to the feed's load before it, if that held them too.
+_TAKE_OUT = """
+FROM edited ANTI JOIN held USING (key)
+UNION ALL BY NAME
+SELECT * REPLACE (
+    row_number() OVER (PARTITION BY key ORDER BY updated_time DESC NULLS LAST, last_load DESC) = 1
+    AS is_current
+)
+FROM (
+    SELECT versions.* REPLACE (
+        remaining.number AS last_load,
+        if(withdrawn_by IN {removed}, NULL, withdrawn_by) AS withdrawn_by
+    )
+    FROM (FROM edited SEMI JOIN held USING (key)) AS versions
+    ASOF JOIN remaining ON versions.feed = remaining.feed AND last_load >= remaining.number
+    WHERE remaining.number >= first_load
+)
+"""
+
+
+class RecordFiles:
+    def __init__(self, change: Change, service: str, database: Database) -> None:
+        self._change, self._service, self._database = change, service, database
+        self._files: dict[str, Path | None] = {}
+        self._edited: set[str] = set()
+
+    def list_months(self) -> list[str]:
+        stored = self._change.list_files(paths.of_service(paths.RECORDS, self._service))
+        return sorted({*(Path(path).stem for path in stored), *self._edited})
+
+    def find_file(self, month: str) -> Path | None:
+        if month not in self._files and self._change.holds(path := self._locate(month)):
+            self._files[month] = self._change.link(path, self._database.name_file())
+        return self._files.get(month)
+
+    def select(self, months: Iterable[str]) -> str:
+        """A query for all records of these months."""
+        files = list(filter(None, map(self.find_file, months)))
+        if not files:
+            files.append(self._database.name_file())
+            files[0].write_bytes(pack_records([]))
+        return f"FROM {scan(files)}"
+
+    def rewrite(self, months: Sequence[str], query: str) -> None:
+        """The months get the rows of the query, which finds their present ones in `edited`."""
+        self._database.define("edited", self.select(months))
+        target, kinds = self._database.name_file(), self._database.run("DESCRIBE edited")
+        columns = ", ".join(f"{name}::{kind} AS {name}" for name, kind, *_ in kinds)
+        if months[1:]:
+            month = "strftime(make_timestamp(time * 1000000), '%Y-%m') AS month"
+            self._database.run(
+                f"COPY (SELECT {columns}, {month} FROM ({query})) TO {quote(target)} "
+                f"({_PARQUET}, PARTITION_BY month)"
+            )
+            written = {name: self._join(target / f"month={name}") for name in months}
+        else:
+            [(rows,)] = self._database.run(
+                f"COPY (SELECT {columns} FROM ({query})) TO {quote(target)} ({_PARQUET})"
+            )
+            written = {months[0]: target if rows else None}
+        for outdated in filter(None, map(self._files.get, months)):
+            outdated.unlink()
+        self._files |= written
+        self._edited.update(months)
+
+    def take_out(self, removed: Sequence[Load], remaining: Sequence[Load]) -> list[Span]:
+        """Leaves the records as if the removed loads had never come. Gives the days that change."""
+        database, numbers = self._database, list_numbers(load.number for load in removed)
+        # A trip's versions may lie in any month.
+        database.define("records", self.select(self.list_months()))
+        is_held = f"last_load IN {numbers} OR withdrawn_by IN {numbers}"
+        if not database.fill("held", f"SELECT key FROM records WHERE {is_held}"):
+            return []
+        runs = [(feed, load.number) for load in remaining for feed in load.feeds]
+        database.fill(
+            "remaining",
+            "SELECT unnest($feeds::INT[]) AS feed, unnest($numbers::INT[]) AS number",
+            feeds=[feed for feed, _ in runs],
+            numbers=[number for _, number in runs],
+        )
+        days = self.list_days("FROM records SEMI JOIN held USING (key)")
+        self.rewrite(spans.list_months(days), _TAKE_OUT.format(removed=numbers))
+        return days
+
+    def list_days(self, query: str) -> list[Span]:
+        days = self._database.run(f"SELECT DISTINCT {DAY} FROM ({query})")
+        return spans.span_days([day for (day,) in days])
+
+    def save(self) -> None:
+        for month in sorted(self._edited):
+            self._change.drop(self._locate(month))
+            if file := self._files[month]:
+                self._change.put_file(self._locate(month), file)
+
+    def _join(self, folder: Path) -> Path | None:
+        """DuckDB may write a month in several parts."""
+        parts = sorted(folder.glob("*.parquet"))
+        if not parts[1:]:
+            return parts[0] if parts else None
+        joined = self._database.name_file()
+        self._database.run(f"COPY (FROM {scan(parts)}) TO {quote(joined)} ({_PARQUET})")
+        return joined
+
+    def _locate(self, month: str) -> str:
+        return paths.monthly(paths.RECORDS, self._service, month)
+
+
+def is_within(held: Iterable[Span]) -> str:
+    """A condition on `time`."""
+    return "(" + (" OR ".join(f"time >= {a} AND time < {b}" for a, b in held) or "false") + ")"
