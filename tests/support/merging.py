@@ -33,7 +33,7 @@ def count(path, *, service=None, timezone=None, shapes=None, split_bytes=None, *
 
 def read_counts(plan, result):
     if plan.month:
-        return handover.load_sums(result.url).measures.counts
+        return unpack_rows(handover.load_month(result.url).files["demand"], Counts)
     if plan.is_count_table:
         cells = handover.load_rows(result.url, Counts)
         return cells.select(cells.pickups != BLANK)

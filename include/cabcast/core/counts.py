@@ -29,7 +29,7 @@ class Counts(Cells):
         first = steps.min()
         keys = (steps - first) * width + self.zone_codes
         grid = GridSums(int(keys.max()) + 1, ("rows", "pickups"))
-        grid.add(keys, rows=1, pickups=self.pickups)
+        grid.add(keys, rows=np.ones_like(keys), pickups=self.pickups)
         keys, sums = grid.finish()
         times, codes = (keys // width + first) * step_seconds, (keys % width).astype(np.int32)
         return replace(self, zone_codes=codes, times=times, pickups=sums["pickups"])

@@ -6,7 +6,7 @@ import numpy as np
 
 _CELLS_PER_ROW = 2
 
-Amounts = dict[str, np.ndarray | int]
+Amounts = dict[str, np.ndarray]
 
 
 class GridSums:
@@ -18,7 +18,7 @@ class GridSums:
         self._rows = 0
         self._grid: dict[str, np.ndarray] | None = None
 
-    def add(self, keys: np.ndarray, **amounts: np.ndarray | int) -> None:
+    def add(self, keys: np.ndarray, **amounts: np.ndarray) -> None:
         self._waiting.append((keys, amounts))
         self._rows += len(keys)
         if self._size <= _CELLS_PER_ROW * self._rows:
@@ -45,4 +45,4 @@ class GridSums:
 
 def _add_rows(grid: dict[str, np.ndarray], places: np.ndarray, amounts: Amounts) -> None:
     for name, values in amounts.items():
-        np.add.at(grid[name], places, np.asarray(values, np.int64))
+        np.add.at(grid[name], places, values.astype(np.int64, copy=False))

@@ -97,27 +97,28 @@ class MonthGrid:
         trips = trips.recode(self._zones)
         seconds = np.maximum(trips.durations, 0)
         mills = np.rint(np.fmax(trips.revenue, 0).clip(max=_MOST_REVENUE) * MILLS)
-        starts = self._find_cells(trips.times, trips.zone_codes)
-        self._cells.add(starts, pickups=1, revenue_mills=mills, cab_seconds=seconds)
+        starts, once = self._find_cells(trips.times, trips.zone_codes), np.ones_like(seconds)
+        self._cells.add(starts, pickups=once, revenue_mills=mills, cab_seconds=seconds)
 
         is_ended = trips.dropoff_codes != NO_ZONE
         ended = slice(None) if is_ended.all() else np.flatnonzero(is_ended)
-        destinations, seconds = trips.dropoff_codes[ended], seconds[ended]
-        self._cells.add(self._find_cells(trips.times[ended] + seconds, destinations), dropoffs=1)
+        destinations, seconds, once = trips.dropoff_codes[ended], seconds[ended], once[ended]
+        self._cells.add(self._find_cells(trips.times[ended] + seconds, destinations), dropoffs=once)
         self._routes.add(
             self._find_routes(trips.zone_codes[ended], destinations),
-            trips=1,
+            trips=once,
             timed_trips=seconds > 0,
             log_seconds_mills=_LOG_MILLS.take(seconds),
         )
 
     def add_sums(self, sums: TripSums) -> None:
-        self._admit(sums.measures.zones + sums.routes.zones)
-        cells, routes = sums.measures.recode(self._zones), sums.routes.recode(self._zones)
+        self._admit(sums.measures.zones)
+        cells = sums.measures.recode(self._zones)
         self._cells.add(
             self._find_cells(cells.times, cells.zone_codes),
             **{name: cells.arrays[name] for name in _CELL_SUMS},
         )
+        routes = sums.routes.recode(self._zones)
         self._routes.add(
             self._find_routes(routes.zone_codes, routes.dropoff_codes),
             **{name: routes.arrays[name] for name in _ROUTE_SUMS},

@@ -24,8 +24,8 @@ class LocalEngine:
     split_bytes = 32 << 20
 
     def choose_split_bytes(self, input_bytes: int) -> int:
-        """Two splits for each core keep all busy. More would only leave more to add up."""
-        return max(self.split_bytes, input_bytes // (2 * count_cores()))
+        """A split for each core keeps all busy. More would only leave more to add up."""
+        return max(self.split_bytes, -(-input_bytes // count_cores()))
 
     def run(self, job: Job[Plan, Split]) -> dict[str, Record]:
         keep_freed_memory()

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from cabcast.core.clock import SLOT_SECONDS
+from cabcast.core.columns import Rows
 from cabcast.core.counts import Counts, concatenate_counts
 from cabcast.core.errors import CabcastError
 from cabcast.core.trips import MonthGrid, TripSums
@@ -18,7 +19,7 @@ from cabcast.store import spans
 from cabcast.store.catalog import Load, Span
 from cabcast.store.fact_writer import FactWriter
 from cabcast.store.feeds import find_pattern
-from cabcast.store.months import Block
+from cabcast.store.months import Block, PackedMonth, pack_month, unpack_block
 from cabcast.store.record_files import is_within
 from cabcast.store.records import IS_LIVE
 
@@ -31,10 +32,11 @@ def enter_month(writer: FactWriter, new: StagedLoad, batch: Collection[int]) -> 
     `batch` holds the numbers of the loads that came with the same command.
     """
     load, known = new.load, 0
-    read_block = partial(_read_block, new, (*writer.zones, *new.zones))
+    read_month = partial(_read_month, new, (*writer.zones, *new.zones))
     editions = [old for old in writer.entry.loads if old.month and old.source == load.source]
     for old in editions:
-        [stored], block = writer.read_summed(old, old.spans), read_block()
+        stored = writer.read_summed(old, str(old.month))
+        block = unpack_block(read_month().files, load.id, load.source)
         known = _count_shared(stored.counts, block.counts)
         is_same = known == old.rows_counted == load.rows_counted and old.rows_read == load.rows_read
         if is_same and _add_up(stored) == _add_up(block) and not old.is_stale:
@@ -52,7 +54,7 @@ def enter_month(writer: FactWriter, new: StagedLoad, batch: Collection[int]) -> 
             )
     writer.remove(editions)
     withdrawn = resolve_other_forms(writer, new)
-    writer.add(load, read_block)
+    writer.add(load, read_month)
     withdrawn += sum(old.rows_counted for old in editions) - known
     return Outcome(load.rows_counted - known, known, withdrawn=withdrawn)
 
@@ -63,7 +65,8 @@ def resolve_other_forms(writer: FactWriter, new: StagedLoad) -> int:
     for old in list(writer.entry.loads):
         if shared := spans.intersect(old.spans, new.load.spans):
             shared = spans.round_to_steps(shared, max(step, old.step_seconds))
-            stored = sum(_count_within(n.counts, shared) for n in writer.read_summed(old, shared))
+            blocks = (writer.read_summed(old, month) for month in spans.list_months(shared))
+            stored = sum(_count_within(block.counts, shared) for block in blocks)
             if _must_yield(writer, new, old.source, stored, shared):
                 writer.cut_summed(old, shared)
                 removed += stored
@@ -110,15 +113,21 @@ def _must_yield(
     )
 
 
-def _read_block(new: StagedLoad, known_zones: tuple[str, ...]) -> Block:
+def _read_month(new: StagedLoad, known_zones: tuple[str, ...]) -> PackedMonth:
     """With its zones spelt as the store spells them."""
-    sums = handover.load_sums(new.counted.url)
-    zones = tuple(unify_case(sums.measures.zones, known_zones))
-    if zones == sums.measures.zones:
-        return Block.of(sums)
-    grid = MonthGrid(str(new.load.month))
-    grid.add_sums(TripSums(replace(sums.measures, zones=zones), replace(sums.routes, zones=zones)))
-    return Block.of(grid.finish())
+    written = sorted({*new.counted.zones, *new.counted.trips.dropoff_zones})
+    packed = handover.load_month(new.counted.url)
+    if unify_case(written, known_zones) == written:
+        return packed
+
+    def respell(rows: Rows) -> Rows:
+        return replace(rows, zones=tuple(unify_case(rows.zones, known_zones)))
+
+    load, grid = new.load, MonthGrid(str(new.load.month))
+    no_sums, block = grid.finish(), unpack_block(packed.files, load.id, load.source)
+    measures, routes = block.measures or no_sums.measures, block.routes or no_sums.routes
+    grid.add_sums(TripSums(respell(measures), respell(routes)))
+    return pack_month(str(load.month), {load.id: Block.of(load.source, grid.finish())})
 
 
 def _add_up(block: Block) -> list[int]:

@@ -12,7 +12,6 @@ from cabcast.core.zone_ids import CITYWIDE, sort_zones
 from cabcast.ingestion.merge import handover
 from cabcast.ingestion.merge.plan import SourcePlan
 from cabcast.ingestion.merge.result import MergeResult
-from cabcast.ingestion.staging import name_source
 from cabcast.ingestion.strays import find_stray_days
 from cabcast.sources.zones.spelling import unify_case
 from cabcast.store import spans
@@ -59,8 +58,8 @@ def stage_load(
         runs = find_spans(totals, np.setdiff1d(days, stray_days), counted.step_seconds)
         covered = spans.clip(runs, (counted.earliest, last))
     load = Load(
-        id=f"load-{number}",
-        source=name_source(plan),
+        id=plan.stored_name if plan.month else "",
+        source=plan.stored_name,
         originals=originals,
         reading=describe_reading(plan.options),
         month=plan.month,

@@ -1,6 +1,5 @@
 """Runs the merge job over sources of trips and counts, with their files where tasks can read."""
 
-import posixpath
 from collections.abc import Sequence
 from dataclasses import replace
 from urllib.parse import quote
@@ -13,15 +12,7 @@ from cabcast.ingestion.discovery import Source
 from cabcast.ingestion.merge.job import merge
 from cabcast.ingestion.merge.plan import FilePlan, SourcePlan
 from cabcast.ingestion.merge.result import MergeResult
-from cabcast.sources.trips.tlc import tell_service
 from cabcast.store import paths
-
-
-def name_source(plan: SourcePlan) -> str:
-    """A TLC month is one source in any format and folder; any other is known by its path."""
-    if plan.month is None:
-        return plan.name
-    return f"{tell_service(posixpath.basename(plan.name), ())}_tripdata_{plan.month}"
 
 
 def count_sources(

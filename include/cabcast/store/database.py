@@ -1,10 +1,18 @@
 """The DuckDB in which a change joins its rows. Past its memory limit, it spills to disk."""
 
+import atexit
 import itertools
-from collections.abc import Iterable
-from functools import cached_property
+import math
+import os
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
 
 from cabcast.core.errors import OutageError
 from cabcast.engine.local import count_cores
@@ -13,6 +21,7 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 MEMORY_LIMIT = "900MB"
+_BATCH_ROWS, _FEW_ROWS = 1 << 17, 1 << 19
 _MOST_THREADS = 4  # each needs its share of that memory
 
 
@@ -27,15 +36,12 @@ class Database:
         return self._folder / f"table-{next(self._numbers)}"
 
     def run(self, query: str, **parameters: object) -> list[tuple[Any, ...]]:
-        import duckdb
-
-        try:
+        with self._naming_outage():
             return self._connection.execute(query, parameters).fetchall()
-        except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
-            raise OutageError(
-                f"The load could not work in {self._folder.parent}, which may be full. Nothing "
-                f"stored was harmed: make room, or set TMPDIR to another folder. {error}"
-            ) from error
+
+    def stream(self, query: str) -> Iterator[pa.RecordBatch]:
+        with self._naming_outage():
+            yield from self._connection.sql(query).to_arrow_reader(_BATCH_ROWS)
 
     def read_row(self, query: str) -> tuple[Any, ...]:
         return self.run(query)[0]
@@ -43,32 +49,57 @@ class Database:
     def count(self, query: str) -> int:
         return self.read_row(f"SELECT count(*) FROM ({query})")[0]
 
-    def define(self, view: str, query: str) -> None:
-        self.run(f"CREATE OR REPLACE VIEW {view} AS {query}")
+    def define(self, view: str, query: str, rows: float = math.inf) -> None:
+        """A view of few `rows` is kept as a table, which spares each query reading its files."""
+        if rows < _FEW_ROWS:
+            self.fill(table := f"kept_{view}", query)
+            query = f"FROM {table}"
+        self.run(f"CREATE OR REPLACE TEMP VIEW {view} AS {query}")
 
     def fill(self, table: str, query: str, **parameters: object) -> int:
         """Gives its number of rows."""
-        return self.run(f"CREATE OR REPLACE TABLE {table} AS {query}", **parameters)[0][0]
+        return self.run(f"CREATE OR REPLACE TEMP TABLE {table} AS {query}", **parameters)[0][0]
 
     def close(self) -> None:
         if "_connection" in vars(self):
             self._connection.close()
 
-    @cached_property
-    def _connection(self) -> "DuckDBPyConnection":
-        """Made on first use, since a TLC month needs no query."""
+    @contextmanager
+    def _naming_outage(self) -> Iterator[None]:
         import duckdb
 
-        settings: dict[str, Any] = {
-            "memory_limit": MEMORY_LIMIT,
-            "threads": min(count_cores(), _MOST_THREADS),
-            "temp_directory": str(self._folder / "spilled"),
-            "preserve_insertion_order": False,
-            "autoinstall_known_extensions": False,
-        }
-        connection = duckdb.connect(config=settings)
-        connection.execute("SET enable_progress_bar = false")
-        return connection
+        try:
+            yield
+        except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
+            raise OutageError(
+                f"The load could not work in {self._folder.parent}, which may be full. Nothing "
+                f"stored was harmed: make room, or set TMPDIR to another folder. {error}"
+            ) from error
+
+    @cached_property
+    def _connection(self) -> "DuckDBPyConnection":
+        """Made on first use, since a TLC month needs no query. Its tables end with it."""
+        connection = _start_duckdb(os.getpid()).cursor()
+        # With a large buffer, the threads work on while Python writes what they have made.
+        return connection.execute("SET enable_progress_bar = false; SET streaming_buffer_size = '64MB'")
+
+
+@cache
+def _start_duckdb(process: int) -> "DuckDBPyConnection":
+    """One for each process, since starting it takes as long as a small load's queries."""
+    import duckdb
+
+    spilled = tempfile.mkdtemp(prefix="cabcast-")
+    atexit.register(shutil.rmtree, spilled, ignore_errors=True)
+    settings: dict[str, Any] = {
+        "memory_limit": MEMORY_LIMIT,
+        "threads": min(count_cores(), _MOST_THREADS),
+        "temp_directory": spilled,
+        "preserve_insertion_order": False,
+        "autoinstall_known_extensions": False,
+        "enable_external_file_cache": False,
+    }
+    return duckdb.connect(config=settings)
 
 
 def quote(path: Path) -> str:

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 import numpy as np
@@ -18,11 +20,13 @@ from cabcast.store.coverage.known_days import update_coverage
 from cabcast.store.database import Database
 from cabcast.store.facts import pack_days, unpack_days
 from cabcast.store.journal import Journal
-from cabcast.store.months import Block, Month
+from cabcast.store.months import Block, PackedMonth, pack_month, sum_records, unpack_block
 from cabcast.store.record_files import RecordFiles
 from cabcast.store.snapshot import Change
 
 _MOST_MONTHS_AT_ONCE = 4
+
+Key = TypeVar("Key")
 
 
 class FactWriter:
@@ -38,24 +42,29 @@ class FactWriter:
         self._days = unpack_days(change.read(path)) if change.holds(path) else NO_COUNTS
         self.zones = self._days.zones
         self._change = change
-        self._months: dict[str, Month] = {}
+        # What this change makes of summed loads, by month and id. Each is read when it is needed.
+        self._new: dict[tuple[str, str], Callable[[], PackedMonth]] = {}
         self._touched: list[Span] = []
 
     def touch(self, changed: Iterable[Span]) -> None:
         """Marks time whose sums and coverage must be worked out again."""
         self._touched = spans.unite([*self._touched, *spans.round_to_days(changed)])
 
-    def add(self, load: Load, read_sums: Callable[[], Block] | None = None) -> None:
+    def add(self, load: Load, read_sums: Callable[[], PackedMonth] | None = None) -> None:
         """`read_sums` gives a TLC month's. Any other load's rows are among the records."""
         self.journal.add(load)
         self.entry.loads_made = load.number
         self.entry.exported = spans.round_to_days([*self.entry.exported, (load.start, load.end)])
         self.touch(load.spans)
         if read_sums:
-            self._open(str(load.month)).new_blocks[load.id] = read_sums
+            self._new[str(load.month), load.id] = read_sums
 
-    def read_summed(self, load: Load, window: Sequence[Span]) -> list[Block]:
-        return [self._open(month).read_block(load.id) for month in spans.list_months(window)]
+    def read_summed(self, load: Load, month: str) -> Block:
+        if read := self._new.get((month, load.id)):
+            return unpack_block(read().files, load.id, load.source)
+        own = {table: paths.monthly(table, self.service, month) for table in paths.SUMS}
+        files = {table: self._change.read(p) for table, p in own.items() if self._change.holds(p)}
+        return unpack_block(files, load.id, load.source)
 
     def cut_summed(self, load: Load, cut: list[Span]) -> None:
         """Takes some time out of a summed load."""
@@ -63,8 +72,9 @@ class FactWriter:
         self.touch(lost := spans.intersect(load.spans, cut))
         if left := spans.subtract(load.spans, cut):
             self.journal.add(msgspec.structs.replace(load, spans=tuple(left), is_cut=True))
-        for month in map(self._open, spans.list_months(lost)):
-            month.new_blocks[load.id] = partial(Block.cut, month.read_block(load.id), cut)
+        for month in spans.list_months(lost):
+            block = self.read_summed(load, month).cut(cut)
+            self._new[month, load.id] = partial(pack_month, month, {load.id: block})
 
     def remove(self, loads: Sequence[Load], keep_feeds: bool = False) -> None:
         """What only these loads held goes, and what they corrected or withdrew comes back."""
@@ -101,15 +111,34 @@ class FactWriter:
     def _save_months(self, names: list[str]) -> Counts:
         """Gives the service's daily counts."""
         days = [self._days.select(~spans.contain([*map(span_month, names)], self._days.times))]
-        months = (self._months.pop(name, None) or self._make_month(name) for name in names)
         with ThreadPoolExecutor(min(count_cores(), _MOST_MONTHS_AT_ONCE)) as pool:
-            packed = pool.map(Month.pack, months, [*map(self.records.find_file, names)])
+            packed = pool.map(self._pack_month, names, [*map(self.records.find_file, names)])
             self.records.save()
-            for month in packed:
-                month.save(self._change, self.entry)
+            for name, (month, steps) in zip(names, packed, strict=True):
+                for table in paths.SUMS:
+                    self._change.drop(path := paths.monthly(table, self.service, name))
+                    if table in month.files:
+                        self._change.put(path, month.files[table])
+                steps = _splice(self.entry.steps, steps, name)
+                self.entry.steps = {step: steps[step] for step in sorted(steps) if steps[step]}
+                self.entry.unmeasured = _splice(self.entry.unmeasured, month.unmeasured, name)
                 days.append(month.days)
         joined = concatenate_counts(days).drop_unused_zones()
         return joined.select(joined.times.argsort(kind="stable"))
+
+    def _pack_month(
+        self, month: str, records: Path | None
+    ) -> tuple[PackedMonth, dict[int, list[Span]]]:
+        """With the days that have rows of each step. It changes nothing."""
+        blocks, steps = sum_records(month, records, self.entry.feeds) if records else ({}, {})
+        summed = [load for load in self.entry.loads if spans.clip(load.spans, span_month(month))]
+        for load in summed:
+            held = spans.round_to_days(spans.clip(load.spans, span_month(month)))
+            steps[load.step_seconds] = [*steps.get(load.step_seconds, []), *held]
+        if len(summed) == 1 and not blocks and (read := self._new.get((month, summed[0].id))):
+            return read(), steps  # The merge job has packed it already.
+        blocks |= {load.id: self.read_summed(load, month) for load in summed}
+        return pack_month(month, blocks), steps
 
     def _check_size(self, days: Counts) -> None:
         if len(days.zones) > MAX_ZONES:
@@ -124,8 +153,10 @@ class FactWriter:
                 "Check the dates in the files."
             )
 
-    def _open(self, name: str) -> Month:
-        return self._months.setdefault(name, self._make_month(name))
 
-    def _make_month(self, name: str) -> Month:
-        return Month(self._change, self.service, name)
+def _splice(
+    before: dict[Key, list[Span]], own: dict[Key, list[Span]], month: str
+) -> dict[Key, list[Span]]:
+    """With one month's spans in place of those that it had."""
+    others = {key: spans.subtract(held, [span_month(month)]) for key, held in before.items()}
+    return {key: spans.unite([*others.get(key, []), *own.get(key, [])]) for key in before | own}

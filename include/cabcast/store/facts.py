@@ -76,7 +76,6 @@ def mask(values: np.ndarray, is_null: np.ndarray) -> pa.Array:
 def decode_rows(table: pa.Table, kind: type[Rows]) -> Rows:
     names = (field.name for field in fields(kind)[1:])
     columns = {name: table[_NAMES.get(name, name)].combine_chunks() for name in names}
-    columns |= {n: c.dictionary_encode() for n, c in columns.items() if n.endswith("_codes")}
     texts = {n: c.dictionary.to_pylist() for n, c in columns.items() if n.endswith("_codes")}
     zones = sort_zones(zone for listed in texts.values() for zone in listed)
     places = {zone: place for place, zone in enumerate(zones)}

@@ -3,15 +3,16 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+import pyarrow.parquet as pq
+
 from cabcast.core.clock import DAY_SECONDS
 from cabcast.store import paths, spans
 from cabcast.store.catalog import Load, Span
-from cabcast.store.database import Database, list_numbers, quote, scan
-from cabcast.store.records import pack_records
+from cabcast.store.database import Database, list_numbers, scan
+from cabcast.store.records import RECORD, pack_records, write_months
 from cabcast.store.snapshot import Change
 
 DAY = f"floor(time / {DAY_SECONDS})::BIGINT"
-_PARQUET = "FORMAT parquet, PARQUET_VERSION v2, COMPRESSION zstd, COMPRESSION_LEVEL 1"
 
 # A removed load's records go back to the feed's load before it, if that held them too.
 _TAKE_OUT = """
@@ -48,6 +49,10 @@ class RecordFiles:
             self._files[month] = self._change.link(path, self._database.name_file())
         return self._files.get(month)
 
+    def count(self, months: Iterable[str]) -> int:
+        files = filter(None, map(self.find_file, months))
+        return sum(pq.read_metadata(file).num_rows for file in files)
+
     def select(self, months: Iterable[str]) -> str:
         """A query for all records of these months."""
         files = list(filter(None, map(self.find_file, months)))
@@ -59,23 +64,13 @@ class RecordFiles:
     def rewrite(self, months: Sequence[str], query: str) -> None:
         """The months get the rows of the query, which finds their present ones in `edited`."""
         self._database.define("edited", self.select(months))
-        target, kinds = self._database.name_file(), self._database.run("DESCRIBE edited")
-        columns = ", ".join(f"{name}::{kind} AS {name}" for name, kind, *_ in kinds)
-        if months[1:]:
-            month = "strftime(make_timestamp(time * 1000000), '%Y-%m') AS month"
-            self._database.run(
-                f"COPY (SELECT {columns}, {month} FROM ({query})) TO {quote(target)} "
-                f"({_PARQUET}, PARTITION_BY month)"
-            )
-            written = {name: self._join(target / f"month={name}") for name in months}
-        else:
-            [(rows,)] = self._database.run(
-                f"COPY (SELECT {columns} FROM ({query})) TO {quote(target)} ({_PARQUET})"
-            )
-            written = {months[0]: target if rows else None}
+        files = {month: self._database.name_file() for month in months}
+        written = write_months(
+            self._database.stream(f"SELECT {', '.join(RECORD.names)} FROM ({query})"), files
+        )
         for outdated in filter(None, map(self._files.get, months)):
             outdated.unlink()
-        self._files |= written
+        self._files |= {month: files[month] if month in written else None for month in months}
         self._edited.update(months)
 
     def take_out(self, removed: Sequence[Load], remaining: Sequence[Load]) -> list[Span]:
@@ -106,15 +101,6 @@ class RecordFiles:
             self._change.drop(self._locate(month))
             if file := self._files[month]:
                 self._change.put_file(self._locate(month), file)
-
-    def _join(self, folder: Path) -> Path | None:
-        """DuckDB may write a month in several parts."""
-        parts = sorted(folder.glob("*.parquet"))
-        if not parts[1:]:
-            return parts[0] if parts else None
-        joined = self._database.name_file()
-        self._database.run(f"COPY (FROM {scan(parts)}) TO {quote(joined)} ({_PARQUET})")
-        return joined
 
     def _locate(self, month: str) -> str:
         return paths.monthly(paths.RECORDS, self._service, month)

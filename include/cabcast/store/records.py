@@ -5,7 +5,8 @@ export that repeats a trip a hundred times adds no row, and taking a load out un
 had corrected or withdrawn.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,12 +15,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from cabcast.core.clock import span_month
 from cabcast.core.counts import BLANK, Counts
 from cabcast.core.trips import Trips
 from cabcast.store import spans
 from cabcast.store.catalog import Load
 from cabcast.store.facts import decode_rows, encode_zones, list_columns, mask
-from cabcast.tables.parquet import pack_table
+from cabcast.tables.arrow import to_numpy
+from cabcast.tables.parquet import open_writer, pack_table
 
 # What a row of a file says. Times are seconds on the local clock, and null is "not said".
 STATED = pa.schema(
@@ -53,8 +56,6 @@ _KEPT = pa.schema(
 RECORD = pa.unify_schemas([STATED, _KEPT])
 IS_LIVE = "is_current AND withdrawn_by IS NULL"
 KEYS_PER_LOAD = 1 << 32
-
-_BATCH_ROWS = 1 << 17
 
 
 @dataclass(frozen=True)
@@ -131,14 +132,30 @@ def pack_records(parts: Sequence[pa.Table]) -> bytes:
     return pack_table({name: table[name] for name in RECORD.names})
 
 
+def write_months(batches: Iterable[pa.RecordBatch], files: Mapping[str, Path]) -> set[str]:
+    """Each record goes to its month's file. Gives the months that have any."""
+    writers: dict[str, pq.ParquetWriter] = {}
+    with ExitStack() as stack:
+        for batch in batches:
+            batch, times = batch.cast(RECORD), to_numpy(batch["time"])
+            for month in spans.list_months([(int(times.min()), int(times.max()) + 1)]):
+                if (is_own := spans.contain([span_month(month)], times)).any():
+                    if month not in writers:
+                        writers[month] = stack.enter_context(open_writer(files[month], RECORD))
+                    writers[month].write_batch(batch if is_own.all() else batch.filter(is_own))
+    return set(writers)
+
+
 def read_live(source: Path | pa.NativeFile) -> Iterator[LiveRecords]:
     """A month's, a batch at a time."""
     names = [*list_columns(LiveRecords), "is_current", "withdrawn_by"]
-    with pq.ParquetFile(source, pre_buffer=False) as file:
+    with pq.ParquetFile(source, read_dictionary=["zone", "dropoff_zone"], pre_buffer=False) as file:
         for group in range(file.num_row_groups):
-            for batch in file.iter_batches(_BATCH_ROWS, [group], names):
-                is_live = pc.and_(batch["is_current"], batch["withdrawn_by"].is_null())
-                rows = pa.table(batch if is_live.false_count == 0 else batch.filter(is_live))
+            rows = file.read_row_group(group, names)
+            is_live = pc.and_(rows["is_current"], rows["withdrawn_by"].is_null())
+            if not pc.all(is_live).as_py():
+                rows = rows.filter(is_live)
+            if len(rows):
                 pickups = rows["pickups"].fill_null(BLANK)
                 yield decode_rows(
                     rows.drop("pickups").append_column("pickups", pickups), LiveRecords

@@ -1,7 +1,8 @@
 """Parquet: users' files, a few row groups and columns at a time, and the store's tables."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -33,26 +34,30 @@ def read_row_groups(
 
 
 def pack_table(columns: Mapping[str, pa.Array | pa.ChunkedArray]) -> bytes:
-    """Each column in the encoding that is quickest to write for its type."""
     fields = [pa.field(name, array.type, array.null_count > 0) for name, array in columns.items()]
     table, sink = pa.table(dict(columns), pa.schema(fields)), pa.BufferOutputStream()
-    texts = [f.name for f in fields if pa.types.is_dictionary(f.type) or pa.types.is_string(f.type)]
-    amounts = [field.name for field in fields if pa.types.is_floating(field.type)]
-    steps = [
-        f.name
-        for f in fields
-        if pa.types.is_signed_integer(f.type) or pa.types.is_timestamp(f.type)
-    ]
-    pq.write_table(
-        table,
-        sink,
-        compression="zstd",
-        compression_level=1,
-        write_statistics=[field.name for field in fields if field.name not in texts],
-        use_dictionary=texts + amounts,
+    with open_writer(sink, table.schema) as writer:
+        writer.write_table(table)
+    return sink.getvalue().to_pybytes()
+
+
+def open_writer(target: Path | pa.NativeFile, schema: pa.Schema) -> pq.ParquetWriter:
+    """Each column in the encoding that is quickest to write for its type."""
+
+    def choose(*tests: Callable[[pa.DataType], bool]) -> list[str]:
+        return [field.name for field in schema if any(test(field.type) for test in tests)]
+
+    texts = choose(pa.types.is_dictionary, pa.types.is_string)
+    steps = choose(pa.types.is_signed_integer, pa.types.is_timestamp)
+    hashes = choose(pa.types.is_uint64)
+    return pq.ParquetWriter(
+        target,
+        schema,
+        compression={name: "none" if name in hashes else "zstd" for name in schema.names},
+        write_statistics=[name for name in schema.names if name not in texts + hashes],
+        use_dictionary=texts + choose(pa.types.is_floating),
         column_encoding=dict.fromkeys(steps, "DELTA_BINARY_PACKED"),
     )
-    return sink.getvalue().to_pybytes()
 
 
 def unpack_table(content: bytes, columns: Sequence[str] | None = None) -> pa.Table:

@@ -73,12 +73,17 @@ class ChangedTrips:
 
 def pair_by_id(overlap: Overlap) -> ChangedTrips | None:
     """Pairs the rows that are equal, ids and all. Gives those that differ, if their ids count."""
-    for comparison in overlap.list_comparisons(by_id=True):
-        overlap.pair(comparison)
-    same, revision, database = overlap.paired, overlap.revision, overlap.database
-    has_others = spans.subtract(overlap.feed.seen, revision.window) or same < overlap.theirs.rows
-    if not (overlap.ours.has(ID) and has_others and same < overlap.ours.rows):
+    revision, database = overlap.revision, overlap.database
+    if comparisons := list(overlap.list_comparisons(by_id=True)):
+        overlap.paired = revision.pair_copies(overlap.unpaired_ours, overlap.unpaired_theirs)
+    has_other_days = spans.subtract(overlap.feed.seen, revision.window)
+    if overlap.paired == overlap.ours.rows or (overlap.is_settled and not has_other_days):
         return None
+    if not (overlap.ours.count(ID) and _find_named(overlap)):
+        return None
+    for comparison in comparisons:
+        overlap.pair(comparison)
+    same = overlap.paired
     changed = ChangedTrips(overlap, f"changed_{overlap.feed.number}")
     if not (differing := _find_changed(overlap, changed.table)):
         return None
@@ -100,16 +105,20 @@ def pair_by_id(overlap: Overlap) -> ChangedTrips | None:
     return None
 
 
-def _find_changed(overlap: Overlap, table: str) -> int:
-    """A trip's id is sought in every month."""
+def _find_named(overlap: Overlap) -> int:
+    """Fills the table `named` with the stored trips of the unpaired ids, in every month."""
     database, records = overlap.database, overlap.revision.writer.records
     database.define("stored", f"{records.select(records.list_months())} WHERE is_current")
-    ours = f"{overlap.unpaired_ours} AND NOT is_id_shared"
-    named = f"""
-        SELECT min(key) AS named_key, count(*) = 1 AND NOT bool_or(is_id_shared) AS is_single
-        FROM stored SEMI JOIN ({ours}) USING (id) WHERE feed = {overlap.feed.number} GROUP BY id"""
-    if not database.fill("named", named):
-        return 0
+    return database.fill(
+        "named",
+        f"""SELECT min(key) AS named_key, count(*) = 1 AND NOT bool_or(is_id_shared) AS is_single
+        FROM stored SEMI JOIN ({overlap.unpaired_ours} AND NOT is_id_shared) USING (id)
+        WHERE feed = {overlap.feed.number} GROUP BY id""",
+    )
+
+
+def _find_changed(overlap: Overlap, table: str) -> int:
+    database, ours = overlap.database, f"{overlap.unpaired_ours} AND NOT is_id_shared"
     has_times = overlap.revision.load.step_seconds < DAY_SECONDS
     return database.fill(
         table,

@@ -47,10 +47,12 @@ def define_trips(writer: FactWriter, staged: StagedLoad) -> list[str | None]:
     query = _select_staged(writer, staged, files, [*trips.files.values()], zones, depots)
     if staged.plan.folds_ids:
         query = _adopt_folded_ids(writer, query)
-    database.define("staged", query)
+    database.define("staged", query, staged.load.rows_counted)
 
     flags = f"{trips.highest_id <= staged.load.rows_read} AS is_id_numbered"
-    repeats = "SELECT id FROM staged WHERE id IS NOT NULL GROUP BY id HAVING count(*) > 1"
+    repeats = (
+        "SELECT DISTINCT id FROM (SELECT id FROM staged QUALIFY id = lag(id) OVER (ORDER BY id))"
+    )
     if not (
         any(file.roles.id for file in staged.plan.files) and database.fill("repeated", repeats)
     ):
@@ -75,7 +77,7 @@ def define_cells(writer: FactWriter, staged: StagedLoad, cells: Counts) -> None:
     pq.write_table(pa.table(columns), file, compression="none", use_dictionary=["zone"])
     query = _select_staged(writer, staged, [file], [len(cells)], list(cells.zones), {})
     flags = "false AS is_id_shared, false AS is_id_numbered"
-    writer.database.define("incoming", f"SELECT *, {flags} FROM ({query})")
+    writer.database.define("incoming", f"SELECT *, {flags} FROM ({query})", len(cells))
 
 
 def _select_staged(

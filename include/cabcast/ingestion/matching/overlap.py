@@ -51,10 +51,14 @@ class Profile:
     def rows(self) -> int:
         return sum(self.shapes.values())
 
+    def count(self, field: str) -> int:
+        """The rows that have it."""
+        bit = 1 << _OPTIONAL.index(field)
+        return sum(rows for (shape, _), rows in self.shapes.items() if shape & bit)
+
     def has(self, field: str) -> bool:
         """Whether most rows do."""
-        bit = 1 << _OPTIONAL.index(field)
-        return 2 * sum(rows for (shape, _), rows in self.shapes.items() if shape & bit) > self.rows
+        return 2 * self.count(field) > self.rows
 
 
 @dataclass(frozen=True)

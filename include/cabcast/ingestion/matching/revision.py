@@ -20,11 +20,11 @@ _DIFFERS = " OR ".join(
 )
 _KEEPS_ID = "(new.id IS NULL OR old.id IS NOT NULL AND (new.is_id_shared OR new.is_id_numbered))"
 _TABLES = """
-CREATE OR REPLACE TABLE pairs (
+CREATE OR REPLACE TEMP TABLE pairs (
     new_key BIGINT, old_key BIGINT, new_depot UTINYINT, old_feed INT, old_load INT, old_day INT,
     was_live BOOL, is_same BOOL, is_correction BOOL, is_older BOOL
 );
-CREATE OR REPLACE TABLE withdrawn (withdrawn_key BIGINT, old_day INT);
+CREATE OR REPLACE TEMP TABLE withdrawn (withdrawn_key BIGINT, old_day INT);
 """
 
 
@@ -38,8 +38,9 @@ class Revision:
         self.load, self.writer, self.database = load, writer, writer.database
         self.window = spans.round_to_days([(load.start, load.end)], 1)
         self.is_coarse = is_coarse
-        stored = writer.records.select(spans.list_months(self.window))
-        self.database.define("near", f"{stored} WHERE is_current AND {is_within(self.window)}")
+        months = spans.list_months(self.window)
+        near = f"{writer.records.select(months)} WHERE is_current AND {is_within(self.window)}"
+        self.database.define("near", near, writer.records.count(months))
         self.database.run(_TABLES)
 
     def pair(self, join: str) -> int:
@@ -55,6 +56,19 @@ class Revision:
                 (new.updated_time < old.updated_time) IS true
             FROM {join}""")
         return pairs
+
+    def pair_copies(self, ours: str, theirs: str) -> int:
+        """Of two queries' rows, those that have an id and say just the same.
+
+        Most of an export is such rows, and one hash of each spares joining all their columns.
+        """
+        rows = f"SELECT *, hash({', '.join(STATED.names)}) AS digest {{}} AND NOT is_id_shared AND id IS NOT NULL"
+        return self.database.read_row(f"""
+            INSERT INTO pairs
+            SELECT new.key, old.key, depot, feed, last_load, {DAY}, withdrawn_by IS NULL, true, false, false
+            FROM ({rows.format(ours)}) AS new JOIN ({rows.format(theirs)}) AS old USING (time, digest)""")[
+            0
+        ]
 
     def withdraw(self, records: str) -> int:
         return self.database.read_row(f"INSERT INTO withdrawn SELECT key, {DAY} FROM ({records})")[

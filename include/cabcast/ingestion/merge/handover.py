@@ -10,8 +10,13 @@ import msgspec
 import pyarrow as pa
 
 from cabcast.core.columns import Columns, Rows
+from cabcast.core.serialization import deserialize, serialize
 from cabcast.core.trips import Measures, Routes, TripSums
 from cabcast.filesystem import Location, locate
+from cabcast.store import paths
+from cabcast.store.facts import unpack_rows
+from cabcast.store.months import Block, PackedMonth, pack_month
+from cabcast.tables.arrow import open_bytes
 
 
 def name_file(folder_url: str) -> Location:
@@ -48,11 +53,23 @@ def save_rows(file: Location, rows: Columns) -> str:
 
 
 def load_rows(url: str, kind: type[Rows]) -> Rows:
-    table = pa.ipc.open_stream(locate(url).read_bytes(), options=_ON_THIS_THREAD).read_all()
+    with tempfile.NamedTemporaryFile(prefix="cabcast-") as spare:
+        table = pa.ipc.open_stream(pa.OSFile(str(fetch(url, Path(spare.name))))).read_all()
     arrays = {name: table[name].to_numpy() for name in table.column_names}
     return kind(
         msgspec.json.decode(table.schema.metadata[b"zones"], type=tuple[str, ...]), **arrays
     )
+
+
+def save_month(file: Location, month: str, source: str, sums: TripSums) -> str:
+    """As the store will hold it, if it has nothing else in that month."""
+    with writing(file) as path:
+        Path(path).write_bytes(serialize(pack_month(month, {source: Block.of(source, sums)})))
+    return str(file)
+
+
+def load_month(url: str) -> PackedMonth:
+    return deserialize(locate(url).read_bytes(), PackedMonth)
 
 
 def save_sums(file: Location, sums: TripSums) -> str:
@@ -62,6 +79,3 @@ def save_sums(file: Location, sums: TripSums) -> str:
 
 def load_sums(url: str) -> TripSums:
     return TripSums(load_rows(url, Measures), load_rows(f"{url}.routes", Routes))
-
-
-_ON_THIS_THREAD = pa.ipc.IpcReadOptions(use_threads=False)  # see `tables.arrow.open_bytes`

@@ -65,6 +65,12 @@ class SourcePlan:
     uses_kernel: bool = False
 
     @property
+    def stored_name(self) -> str:
+        """A TLC month is one source in any format and folder; any other is known by its path."""
+        service = tell_service(posixpath.basename(self.name), ())
+        return f"{service}_tripdata_{self.month}" if self.month else self.name
+
+    @property
     def is_tlc(self) -> bool:
         return self.service in TLC_SERVICES
 

@@ -27,7 +27,7 @@ class MergeResult:
     days_with_rows: np.ndarray  # datetime64[D]: rows that were set aside included
     rows_read: int
     set_aside: dict[str, int]  # by reason; the other rows count
-    trips: StagedTrips = StagedTrips()  # of a log
+    trips: StagedTrips = field(default_factory=StagedTrips)
     url: str = ""  # of a TLC month's sums, or of a count table's cells
     is_step_evident: bool = True  # a table of a few scattered times may have a finer one
     days_with_weather: int = 0  # of `days_with_rows`

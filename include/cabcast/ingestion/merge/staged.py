@@ -1,13 +1,13 @@
-"""A split's trips on their way to a file: a log's one by one, and a TLC month's as sums."""
+"""A split of a log as a Parquet file, which waits for its turn to be matched with the store."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from cabcast.core.trips import NO_TIME, MonthGrid, Trips
+from cabcast.core.trips import NO_TIME, Trips
 from cabcast.filesystem import Location
 from cabcast.ingestion.merge import handover
 from cabcast.ingestion.merge.labels import find_highest_number, fold_case, hash_texts, spell
@@ -28,15 +28,8 @@ class TripBatch:
     times: dict[str, np.ndarray]
 
 
-def stage_sums(batches: Iterable[TripBatch], month: str, file: Location) -> StagedTrips:
-    grid = MonthGrid(month)
-    for batch in batches:
-        grid.add(batch.trips)
-    return StagedTrips({handover.save_sums(file, grid.finish()): 0})
-
-
 def stage_log(batches: Iterator[TripBatch], source: SourcePlan, file: Location) -> StagedTrips:
-    """As Parquet, with those of a record's stated columns that the log has, and its `depot`."""
+    """The file has those of a record's stated columns that the log has, and its `depot`."""
     rows, highest_id, writer = 0, 0.0, None
     depots: set[str] = set()
     zones: tuple[str, ...] = ()

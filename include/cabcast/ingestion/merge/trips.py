@@ -1,7 +1,7 @@
 """The map and the reduce for trips: each row is one pickup."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -22,7 +22,7 @@ from cabcast.ingestion.merge.details import read_dropoff_times, read_other_times
 from cabcast.ingestion.merge.plan import FilePlan, SourcePlan
 from cabcast.ingestion.merge.result import MergeResult, StagedTrips
 from cabcast.ingestion.merge.rows import read_rows, set_aside, to_local_clock
-from cabcast.ingestion.merge.staged import TripBatch, stage_log, stage_sums
+from cabcast.ingestion.merge.staged import TripBatch, stage_log
 from cabcast.ingestion.merge.tally import Tally
 from cabcast.sources.zones.codes import MISSING, UNKNOWN, ZoneCodes, check_zone_count
 from cabcast.tables.arrow import is_text
@@ -39,25 +39,12 @@ _BATCHES_PER_TALLY = 16
 _LABELS = ("id", "vehicle", "depot")
 
 
-@dataclass
+@dataclass(frozen=True)
 class MappedTrips:
-    staged: StagedTrips = StagedTrips()
-    totals: list[Counts] = field(default_factory=list)  # the whole city's, by five minutes
-    zones: set[str] = field(default_factory=set)  # those with pickups
-    edges: list[int] = field(default_factory=list)  # exact times, the first and last among them
-
-    def note(self, batch: TripBatch) -> TripBatch:
-        trips = batch.trips
-        self.edges += [first := int(trips.times.min()), last := int(trips.times.max())]
-        slots = trips.times // SLOT_SECONDS
-        if last - first < SLOT_SECONDS * len(trips):
-            pickups = np.bincount(slots - first // SLOT_SECONDS)
-            slots, pickups = np.flatnonzero(pickups) + first // SLOT_SECONDS, pickups[pickups > 0]
-        else:
-            slots, pickups = np.unique(slots, return_counts=True)
-        self.totals.append(Counts(("",), np.zeros_like(slots), slots * SLOT_SECONDS, pickups))
-        self.zones.update(trips.zones[n] for n in np.flatnonzero(np.bincount(trips.zone_codes)))
-        return batch
+    staged: StagedTrips
+    totals: list[Counts]  # the whole city's, by five minutes
+    zones: set[str]  # those with pickups
+    edges: list[int]  # exact times, the first and the last among them
 
 
 def map_trips(
@@ -68,13 +55,35 @@ def map_trips(
     tally: Tally,
     target: Location,
 ) -> MappedTrips:
-    mapped = MappedTrips()
-    batches = map(mapped.note, _read_trips(source, file, part, shapes, tally))
-    if source.month:
-        mapped.staged = stage_sums(batches, source.month, target)
+    """A TLC month is summed as it is read, and a log is written trip by trip."""
+    mapped = MappedTrips(StagedTrips(), [], set(), [])
+
+    def note(counts: Counts) -> None:
+        mapped.totals.append(counts.sum_zones(SLOT_SECONDS))
+        mapped.zones.update(counts.drop_unused_zones().zones)
+
+    def read() -> Iterator[TripBatch]:
+        for batch in _read_trips(source, file, part, shapes, tally):
+            trips = batch.trips
+            mapped.edges.extend((int(trips.times.min()), int(trips.times.max())))
+            if not source.month:
+                note(Counts(trips.zones, trips.zone_codes, trips.times, np.ones_like(trips.times)))
+            yield batch
+
+    if not source.month:
+        return replace(mapped, staged=stage_log(read(), source, target))
+    grid = MonthGrid(source.month)
+    for batch in read():
+        grid.add(batch.trips)
+    sums = grid.finish()
+    if not sums.measures:
+        return mapped
+    note(sums.measures.counts)
+    if part is None and not source.files[1:]:
+        url = handover.save_month(target, source.month, source.stored_name, sums)
     else:
-        mapped.staged = stage_log(batches, source, target)
-    return mapped
+        url = handover.save_sums(target, sums)
+    return replace(mapped, staged=StagedTrips({url: 0}, frozenset(sums.measures.zones)))
 
 
 def reduce_trips(
@@ -109,18 +118,18 @@ def reduce_trips(
         days_with_rows=np.array(sorted(days), "datetime64[D]"),
         rows_read=tally.rows[reasons.READ],
         set_aside=tally.set_aside,
-        trips=StagedTrips() if source.month else staged,
-        url=_add_sums(list(staged.files), source.month, target) if source.month else "",
+        trips=staged,
+        url=_add_sums(list(staged.files), len(splits), source, target) if source.month else "",
     )
 
 
-def _add_sums(urls: list[str], month: str, target: Location) -> str:
-    if not urls[1:]:
-        return urls[0]
-    grid = MonthGrid(month)
+def _add_sums(urls: list[str], splits: int, source: SourcePlan, target: Location) -> str:
+    if splits == 1:
+        return urls[0]  # Its map has packed it.
+    grid = MonthGrid(str(source.month))
     for url in urls:
         grid.add_sums(handover.load_sums(url))
-    return handover.save_sums(target, grid.finish())
+    return handover.save_month(target, str(source.month), source.stored_name, grid.finish())
 
 
 def _read_trips(
