@@ -18,15 +18,17 @@ import pandas as pd
 
 from benchmarks.comparison import Comparison, time_median
 from benchmarks.simulated_trips import spread_pickups, write_trips
-from cabcast.core.packing import join_packed
 from cabcast.core.trips import Measures
 from cabcast.engine import Engine, LocalEngine
 from cabcast.engine.hadoop import HadoopEngine, pipes
 from cabcast.filesystem import Location, locate
 from cabcast.filesystem.hdfs.location import HdfsLocation
 from cabcast.filesystem.hdfs.site import name_user, read_site
+from cabcast.ingestion.merge.handover import load_month
 from cabcast.ingestion.merge.job import merge
 from cabcast.ingestion.merge.plan import describe_source
+from cabcast.store import paths
+from cabcast.store.facts import unpack_rows
 from cabcast.tables import ReadOptions
 
 MONTH = "2019-01"
@@ -72,10 +74,13 @@ def simulate(path: Path, rows: int, copy: Location) -> int:
 
 
 def merge_month(file: Location, engine: Engine) -> Measures:
-    [counted] = merge([describe_source([file], NAME, ReadOptions(), None, None)], engine)
-    if isinstance(counted, Exception):
-        raise counted
-    return join_packed(counted.unpack().sums.months[MONTH], Measures)
+    with engine.scratch() as folder:
+        [counted] = merge(
+            [describe_source([file], NAME, ReadOptions(), None, None)], engine, folder
+        )
+        if isinstance(counted, Exception):
+            raise counted
+        return unpack_rows(load_month(counted.url).files[paths.MEASURES], Measures)
 
 
 def tabulate(measures: Measures) -> pd.DataFrame:
@@ -100,8 +105,8 @@ def sum_line_by_line(file: HdfsLocation) -> pd.DataFrame:
         "mapreduce.pipes.isjavarecordreader": "true",
         "mapreduce.pipes.isjavarecordwriter": "true",
     }
-    paths = {"-program": launcher, "-input": file, "-output": output}
-    arguments = [word for option, place in paths.items() for word in (option, str(place.path))]
+    places = {"-program": launcher, "-input": file, "-output": output}
+    arguments = [word for option, place in places.items() for word in (option, str(place.path))]
     outcome = pipes.run_pipes(arguments, settings, name_user())
     if not (output / "_SUCCESS").exists():
         raise RuntimeError("\n".join(outcome.last_lines))

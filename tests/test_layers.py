@@ -61,6 +61,7 @@ def test_a_class_name_has_one_meaning():
 def test_a_command_loads_only_what_it_needs(tmp_path, arguments, unwanted):
     save(simulate_log("2024-01-01", "2024-01-03"), tmp_path / "log.csv")
     shutil.copytree(Path(__file__).parent / "store/simulated_store_v1", tmp_path / "store")
+    cabcast.configure(tmp_path / "store", holidays="ES")  # A change converts it.
     command = [sys.executable, "-X", "importtime", "-m", "cabcast", "--store", "store", *arguments]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
     loaded = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}

@@ -190,3 +190,12 @@ def test_the_catalog_does_not_grow_with_the_exports(store):
     [feed] = store.catalog().services["fleet"].feeds
     assert feed.seen[0][1] - feed.seen[0][0] > 12 * 86_400
     assert store.catalog().services["fleet"].loads == []
+
+
+def test_a_tiny_fleets_empty_day_is_zero_inside_an_export_and_unknown_between_two(store):
+    log = SPRING.sample(26, random_state=0)
+    exports = between(log, "2024-03", "2024-03-20"), between(log, "2024-03-27", "2024-05")
+    cabcast.ingest(store, *exports)
+    gap = pd.date_range(exports[0]["pickup_time"].max().date(), exports[1]["pickup_time"].min())
+    assert untrained_days(store) == [f"{day:%m-%d}" for day in gap[1:-1]]
+    assert (store.history().daily.sum(axis=1) == 0).sum() > 10

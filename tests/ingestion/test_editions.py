@@ -102,7 +102,7 @@ def test_editions_of_one_export_count_each_trip_once(store, tmp_path, windows):
 def test_a_corrected_edition_replaces_the_old_to_its_edges(store, tmp_path):
     cabcast.ingest(store, save(MARCH, tmp_path / "log.csv"))
     corrected = MARCH.drop(MARCH.index[1:-1:40]).replace({"zone": {"port": "harbour"}})
-    [receipt] = cabcast.ingest(store, save(corrected, tmp_path / "log.csv"))
+    [receipt] = cabcast.ingest(store, save(corrected, tmp_path / "log.csv"), replace=True)
     assert stored(store) == count_trips(corrected)
     assert store.history().zones == ("harbour", "north", "south")
     assert receipt.outcome.withdrawn - receipt.outcome.new == len(MARCH) - len(corrected)
@@ -111,7 +111,8 @@ def test_a_corrected_edition_replaces_the_old_to_its_edges(store, tmp_path):
 
 
 def test_an_export_may_go_back_to_its_first_edition(store, tmp_path):
-    for edition in (MARCH, MARCH.replace({"zone": {"port": "harbour"}}), MARCH):
+    log = MARCH.assign(trip_id=MARCH.index + 7000)
+    for edition in (log, log.replace({"zone": {"port": "harbour"}}), log):
         cabcast.ingest(store, save(edition, tmp_path / "log.csv"))
     assert stored(store) == count_trips(MARCH)
 
@@ -283,11 +284,12 @@ def test_a_patch_of_two_days_leaves_the_days_between(store, tmp_path, name):
     assert stored(store) == count_trips(MARCH)
 
 
-def test_a_whole_new_edition_can_withdraw_a_day(store, tmp_path):
-    cabcast.ingest(store, save(MARCH, tmp_path / "log.csv"))
-    corrected = MARCH[MARCH["pickup_time"].dt.day != 7]
-    cabcast.ingest(store, save(corrected, tmp_path / "log.csv"))
-    assert stored(store) == count_trips(corrected)
+def test_replace_spares_the_days_of_a_few_late_trips(store, tmp_path):
+    cabcast.ingest(store, save(between(MARCH, "2024-03-01", "2024-03-10"), tmp_path / "log.csv"))
+    late = between(MARCH, "2024-03-04", "2024-03-08 04:00")[::40]
+    newer = pd.concat([late, between(MARCH, "2024-03-08 04:00", "2024-03-15")])
+    cabcast.ingest(store, save(newer, tmp_path / "log.csv"), replace=True)
+    assert stored(store) == count_trips(MARCH)
 
 
 @pytest.mark.parametrize("step", ["h", "10min"])

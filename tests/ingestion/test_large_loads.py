@@ -1,10 +1,14 @@
 """What only a large load does, forced on small ones: the store must come out the same."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import cabcast
+from benchmarks.ingest_log import write_log
 
 MEASURES = ("pickups", "dropoffs", "revenue", "cab-hours")
 
@@ -48,10 +52,8 @@ def load(store, files):
 
 
 @pytest.mark.parametrize("name", ["log_{}.csv", "yellow_tripdata_{}.csv"])
-@pytest.mark.parametrize(
-    "limit", ["ingestion.merge.job._KERNEL_ROWS", "store.fact_writer._MOST_HELD_ROWS"]
-)
-def test_the_kernel_and_writing_months_early_change_nothing(tmp_path, monkeypatch, name, limit):
+@pytest.mark.parametrize("limit", ["ingestion.merge.job._KERNEL_ROWS", "store.database._FEW_ROWS"])
+def test_the_kernel_and_queries_on_files_change_nothing(tmp_path, monkeypatch, name, limit):
     files = []
     for month in ("2021-01", "2021-05", "2021-02", "2021-04"):
         files.append(tmp_path / name.format(month))
@@ -68,3 +70,17 @@ def test_the_kernel_and_writing_months_early_change_nothing(tmp_path, monkeypatc
     for forced, table in zip(forced_tables, tables, strict=True):
         assert table.iloc[:, 2].sum() > 100
         pd.testing.assert_frame_equal(forced, table)
+
+
+@pytest.mark.slow
+def test_a_log_far_past_the_memory_limit_is_matched_like_a_small_one(tmp_path):
+    script = (
+        "import sys, cabcast, cabcast.store.database as d; d.MEMORY_LIMIT = '200MB';"
+        "print(cabcast.ingest(*sys.argv[1:])[0].outcome)"
+    )
+    for rows in (3_000_000, 4_000_000):
+        write_log(tmp_path / "log.csv", rows)
+        command = [sys.executable, "-c", script, tmp_path / "store", tmp_path / "log.csv"]
+        said = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert said.startswith("1,000,000 new, 3,000,000 already known")
+    assert cabcast.demand(tmp_path / "store")["pickups"].sum() == 4_000_000

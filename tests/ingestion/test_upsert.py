@@ -83,3 +83,19 @@ def test_an_added_table_that_grows_is_one_table(store, tmp_path):
         for name, count in (("east.csv", 1), ("west.csv", 100)):
             cabcast.ingest(store, save(count_table(count, periods=days), tmp_path / name), add=True)
     assert total(store) == 22 * 101
+
+
+@pytest.mark.parametrize("answer", ["add", "replace"])
+def test_another_depots_table_at_the_same_path_is_asked_about(store, tmp_path, answer):
+    cabcast.ingest(store, save(count_table(10), tmp_path / "counts.csv"))
+    with pytest.raises(CabcastError, match=r"20 of the 20 cells.*have 260\..*replace=True`: 60\."):
+        cabcast.ingest(store, save(count_table(3), tmp_path / "counts.csv"))
+    cabcast.ingest(store, tmp_path / "counts.csv", **{answer: True})
+    assert total(store) == {"add": 260, "replace": 60}[answer]
+
+
+def test_a_feeds_own_table_may_correct_a_few_cells(store, tmp_path):
+    cabcast.ingest(store, save(count_table(10), tmp_path / "counts_20240110.csv"))
+    revised = count_table([10] * 17 + [4] * 3)
+    [receipt] = cabcast.ingest(store, save(revised, tmp_path / "counts_20240111.csv"))
+    assert (receipt.outcome.corrected, total(store)) == (3, 182)

@@ -153,7 +153,7 @@ def test_a_wrong_options_file_holds_only_its_folder(store, folder, text, sentenc
 
 def test_a_fault_in_one_service_leaves_its_files_in_order_and_stops_no_other(store, folder):
     cabcast.ingest(store, JANUARY[:500], service="larks")
-    shutil.rmtree(store.root.path / "demand/service=larks")
+    shutil.rmtree(store.root.path / "records/service=larks")
     save(JANUARY[500:], folder / "larks/1.csv")
     save(FEBRUARY, folder / "larks/2.csv")
     save(JANUARY, folder / "owls/export.csv")

@@ -93,6 +93,27 @@ def test_a_damaged_month_is_named_and_can_be_loaded_again(store, tmp_path, damag
     assert read_demand(store) == expect_demand(EARLY)
 
 
+def test_a_months_counts_outlive_its_damaged_records(store, tmp_path):
+    (store / "records/service=fleet/2024-02.parquet").write_bytes(b"PAR1")
+    [advice] = cabcast.repair(store)
+    assert "rebuilt from the counts of 2024-02, which stay" in advice
+    assert read_demand(store) == expect_demand(EARLY)
+    faults.ingest(store, tmp_path / "export.csv")
+    assert read_demand(store) == expect_demand(LOG)
+    faults.ingest(store, save(EARLY, tmp_path / "export.csv"))
+    assert read_demand(store) == expect_demand(LOG)
+
+
+def test_a_tlc_months_counts_outlive_its_damaged_measures(tmp_path):
+    month = save(between(LOG, "2024-02", "2024-03"), tmp_path / "city_tripdata_2024-02.csv")
+    faults.ingest(tmp_path / "store", month)
+    before = read_demand(tmp_path / "store")
+    (tmp_path / "store/measures/service=city/2024-02.parquet").write_bytes(b"PAR1")
+    assert "the counts stay" in cabcast.repair(tmp_path / "store")[0]
+    assert read_demand(tmp_path / "store") == before
+    assert cabcast.ingest(tmp_path / "store", month)[0].changed
+
+
 @pytest.mark.parametrize(
     "path",
     ["catalog.json", "daily/service=fleet/days.parquet", "demand/service=fleet/2024-02.parquet"],

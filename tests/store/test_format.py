@@ -36,9 +36,9 @@ def test_no_service_name_leaves_its_folder(tmp_path, service):
 
 
 def test_a_newer_format_is_refused_and_left_alone(tmp_path):
-    (tmp_path / "catalog.json").write_text(json.dumps({"format_version": 3, "services": 7}))
+    (tmp_path / "catalog.json").write_text(json.dumps({"format_version": 4, "services": 7}))
     for command in (cabcast.status, cabcast.repair, lambda store: cabcast.ingest(store, LOG)):
-        with pytest.raises(CabcastError, match=r"format version 3.*Upgrade"):
+        with pytest.raises(CabcastError, match=r"format version 4.*Upgrade"):
             command(tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == ["catalog.json"]
 

@@ -11,6 +11,8 @@ import pytest
 
 import cabcast
 from cabcast import CabcastError
+from cabcast.operations.handover import read_forecast_rows
+from cabcast.store.snapshot import take_checksum
 from tests.support import faults
 from tests.support.logs import between, count_trips, read_counts, save, simulate_log
 
@@ -45,7 +47,7 @@ def test_the_next_overlapping_export_counts_once_and_fills_in_the_measures(store
     log = rebuild_log()
     export = between(log, "2024-05-14", "2024-06")
     cabcast.ingest(store, save(export, tmp_path / "export.csv"), service="simulated")
-    assert json.loads((store / "catalog.json").read_text())["format_version"] == 2
+    assert json.loads((store / "catalog.json").read_text())["format_version"] == 3
     assert read_counts(cabcast.demand(store, every="5min")) == count_trips(log)
     assert cabcast.demand(store, measure="revenue")["revenue"].sum() == 10 * len(export)
     cabcast.remove(store, "export.csv")
@@ -71,3 +73,23 @@ def test_a_migration_that_dies_before_each_of_its_renames(store, tmp_path):
         assert faults.read_demand(store) == faults.expect_demand(log)
         if process.exitcode == 0:
             break
+
+
+def test_its_stored_forecasts_enter_the_track_record(store, tmp_path):
+    catalog = json.loads((store / "catalog.json").read_text())
+    (store / "forecasts/service=simulated").mkdir(parents=True)
+    for hour, forecast in (("04", 0), ("05", 20)):  # The later one of a day counts.
+        path = f"forecasts/service=simulated/20240521T{hour}0000000000Z.csv"
+        content = b"date,zone,forecast,lo80,hi80,lo95,hi95\n2024-05-21,1,%d,0,25,0,30\n" % forecast
+        catalog["checksums"][path] = take_checksum(content)
+        (store / path).write_bytes(content)
+    for name in ("catalog.json", "catalog.copy.json"):
+        (store / name).write_text(json.dumps(catalog))
+    [row] = cabcast.Store(store).read(lambda snapshot: read_forecast_rows(snapshot, ["simulated"]))
+    assert (row.forecast, row.mean) == (20, 20)
+
+    cabcast.ingest(store, between(rebuild_log(), "2024-05-21", "2024-06"), service="simulated")
+    pickups = cabcast.demand(store).set_index(["date", "zone"])["pickups"]
+    actual, week_before = pickups["2024-05-21", 1], pickups["2024-05-14", 1]
+    [scores] = cabcast.scores(store).to_dict("records")
+    assert (scores["mae"], scores["naive_mae"]) == (abs(20 - actual), abs(week_before - actual))

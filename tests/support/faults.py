@@ -130,7 +130,8 @@ def check_reader_during_writes(url, folder, editions=6):
     """Each edition moves every trip to a zone of its own, so any mix of two would show."""
 
     def publish(number):
-        ingest(url, save(LOG.assign(zone=f"edition {number}"), folder / "export.csv"))
+        edition = save(LOG.assign(zone=f"edition {number}"), folder / "export.csv")
+        cabcast.ingest(url, edition, replace=True, engine="local")
 
     publish(0)
     with ThreadPoolExecutor(1) as pool:

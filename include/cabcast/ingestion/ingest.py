@@ -36,7 +36,7 @@ from cabcast.store.catalog import Answer
 from cabcast.store.city import choose_city, list_missing, set_city
 from cabcast.store.fact_writer import FactWriter
 from cabcast.store.history import list_unknown_event_zones
-from cabcast.store.journal import Journal
+from cabcast.store.journal import Journal, join_fingerprints
 from cabcast.store.side_sources import put_side_source
 from cabcast.store.snapshot import Change, Snapshot
 from cabcast.tables import ReadOptions
@@ -145,12 +145,11 @@ class _Ingestion:
     def _count(self, folder: Location) -> list[MergeResult]:
         outlines = self.store.read(self._choose_outlines)
         conditions = self.store.read(self._gather_conditions)
-        converted = {
-            n for n, entry in self.store.catalog().services.items() if entry.loads_converted
-        }
-        self.planned = [
-            (s, replace(plan, folds_ids=plan.service in converted)) for s, plan in self.planned
-        ]
+        services = self.store.catalog().services
+        for place, (source, plan) in enumerate(self.planned):
+            is_converted = plan.service in services and services[plan.service].loads_converted > 0
+            load_id = join_fingerprints(source.originals)[:16]
+            self.planned[place] = source, replace(plan, load_id=load_id, folds_ids=is_converted)
         results = count_sources(
             self.planned, outlines, self.store.root, self.engine, folder, conditions
         )

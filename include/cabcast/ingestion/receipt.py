@@ -61,8 +61,8 @@ class Receipt:
             parts.append(f"load {self.load} of feed {', '.join(self.feeds)}")
         if self.outcome and self.outcome.lacking:
             parts.append(
-                f"it lacks {self.outcome.lacking:,} stored trips of its span, which stay unless you "
-                "use --replace to withdraw them"
+                f"it lacks {self.outcome.lacking:,} stored trips of its span, which stay unless "
+                "you use --replace to withdraw them"
             )
         return f"{self.source}: {'; '.join(parts)}"
 

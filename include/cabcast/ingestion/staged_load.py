@@ -58,7 +58,7 @@ def stage_load(
         runs = find_spans(totals, np.setdiff1d(days, stray_days), counted.step_seconds)
         covered = spans.clip(runs, (counted.earliest, last))
     load = Load(
-        id=plan.stored_name if plan.month else "",
+        id=plan.load_id,
         source=plan.stored_name,
         originals=originals,
         reading=describe_reading(plan.options),

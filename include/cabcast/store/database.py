@@ -81,7 +81,9 @@ class Database:
         """Made on first use, since a TLC month needs no query. Its tables end with it."""
         connection = _start_duckdb(os.getpid()).cursor()
         # With a large buffer, the threads work on while Python writes what they have made.
-        return connection.execute("SET enable_progress_bar = false; SET streaming_buffer_size = '64MB'")
+        return connection.execute(
+            "SET enable_progress_bar = false; SET streaming_buffer_size = '64MB'"
+        )
 
 
 @cache

@@ -213,7 +213,7 @@ def _read_catalog(root: Location, name: str) -> bytes:
 
 def _check_file(file: Path) -> str:
     with file.open("rb") as content:
-        return hashlib.file_digest(content, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(content, xxhash.xxh3_128).hexdigest()
 
 
 def _pending_name(path: str, checksum: str) -> str:

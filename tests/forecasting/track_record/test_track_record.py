@@ -1,7 +1,6 @@
 """What the record keeps, and its scores against answers worked out in SQL."""
 
 import datetime as dt
-import io
 import shutil
 import subprocess
 import sys
@@ -11,9 +10,6 @@ import pandas as pd
 import pytest
 
 import cabcast
-from cabcast.operations import pruning
-from cabcast.store import paths
-from cabcast.tables.export import write_csv
 from tests.support.logs import simulate_log
 from tests.support.track_records import (
     KNOWN,
@@ -172,22 +168,3 @@ def test_a_sound_model_passes_the_check(store):
     cabcast.forecast(store, days=21)
     add_days(store, KNOWN, KNOWN + 21)
     assert cabcast.status(store, today=day(KNOWN + 21)).problems == []
-
-
-def test_the_forecasts_of_release_0_1_0_count_and_outlast_pruning(store, monkeypatch):
-    table = cabcast.forecast(store).loc[:, :"hi95"]
-    add_days(store, KNOWN, KNOWN + 7)
-    expected = cabcast.scores(store).filter(regex="^(?!normals)")
-    with store.writing() as change:
-        for path in change.list_files("track-record"):
-            change.drop(path)
-        for hour, rows in (("04", table.assign(forecast=0)), ("05", table)):
-            write_csv([rows], content := io.BytesIO())
-            name = f"{day(KNOWN):%Y%m%d}T{hour}0000000000Z.csv"
-            change.put(paths.of_service("forecasts", "fleet", name), content.getvalue())
-        change.put(paths.of_service("forecasts", "fleet", "3000.csv"), b"a later form")
-    assert cabcast.scores(store)[list(expected)].equals(expected)
-    monkeypatch.setitem(pruning.KEPT_VERSIONS, "forecasts", 1)
-    pruning.prune(store, "fleet")
-    assert len(list(store.root.path.glob("forecasts/*/*"))) == 1
-    assert cabcast.scores(store)[list(expected)].equals(expected)

@@ -15,6 +15,7 @@ NAMES = {
     "PULocationID": "zone",
     "DOLocationID": "dropoff_zone",
     "total_amount": "fare",
+    "payment_type": "payment",
 }
 HOUR = pd.Timedelta(hours=1)
 
@@ -67,8 +68,45 @@ def test_an_edition_with_trips_rezoned_and_cancelled(store, tmp_path, green, has
     cabcast.ingest(store, save(log, tmp_path / "export.csv"))
     draws = np.random.default_rng(0).random(len(log))
     edition = log.assign(zone=log["zone"].mask(draws < 0.03, log["zone"] + 1))[draws < 0.99]
-    cabcast.ingest(store, save(edition, tmp_path / "export.csv"))
+    if has_ids:
+        [receipt] = cabcast.ingest(store, save(edition, tmp_path / "export.csv"))
+        assert (receipt.outcome.new, receipt.outcome.lacking) == (0, len(log) - len(edition))
+    else:
+        with pytest.raises(cabcast.CabcastError, match="they have other zones"):
+            cabcast.ingest(store, save(edition, tmp_path / "export.csv"))
+    cabcast.ingest(store, tmp_path / "export.csv", replace=True)
     assert stored(store) == count_trips(edition)
+
+
+@pytest.mark.parametrize("has_ids", [False, True])
+def test_extracts_of_a_month_leave_all_of_its_trips(store, tmp_path, green, has_ids):
+    log = green.assign(trip_id=green.index + 1) if has_ids else green
+    weekdays = log[log["pickup_time"].dt.day_of_week < 5]
+    for export in (log, log[log["payment"] == 1], weekdays, log[:65_535]):
+        cabcast.ingest(store, save(export, tmp_path / "export.csv"))
+        assert stored(store) == count_trips(log)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda ids: "2.02303E+15",
+        lambda ids: ids // 10 * 10,
+        lambda ids: ids.where(ids % 33 > 0, "00000000-0000-0000-0000-000000000000"),
+        lambda ids: ids[0] + ids % 20_000,
+    ],
+    ids=["all one", "last digit", "nil", "wrapped"],
+)
+@pytest.mark.parametrize("by_week", [False, True])
+def test_damaged_ids_lose_no_trip(store, tmp_path, green, damage, by_week):
+    log = green.assign(trip_id=damage((green.index + 2_023_030_000_000_000).astype(object)))
+    for column in ("pickup_time", "dropoff_time"):
+        log[column] = log[column].dt.floor("min")
+    days = log["pickup_time"].dt.day
+    for first in range(0, 31, 7) if by_week else [None]:
+        export = log if first is None else log[days.between(first, first + 8)]
+        cabcast.ingest(store, save(export, tmp_path / "export.csv"))
+    assert stored(store) == count_trips(log)
 
 
 def test_a_depot_five_days_behind_is_named_and_does_not_halve_the_forecast(data, tmp_path):

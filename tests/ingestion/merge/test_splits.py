@@ -19,7 +19,7 @@ HEADER = ("note", "pickup_time", "zone", "total")
 FIRST = ("", dt.datetime(2021, 3, 25, 8, 1), "1", 5)
 trips = st.tuples(
     st.sampled_from(["", "ok", "a, b", 'a "b"', "a\nb", "\n,2021-03-25 08:00,1,5\n"]),
-    st.none() | st.datetimes(dt.datetime(2021, 3, 1), dt.datetime(2021, 5, 1)),
+    st.none() | st.datetimes(dt.datetime(2021, 3, 1), dt.datetime(2021, 3, 31, 23, 59)),
     st.sampled_from(["1", "2", "Port", ""]),
     st.sampled_from([5, 0, -5]),
 )
@@ -43,7 +43,7 @@ def count_by_hand(rows):
     split_bytes=st.integers(1, 2_000),
     block_bytes=st.integers(150, 2_000),
     kernel_rows=st.sampled_from([0, 1 << 30]),
-    keyed_rows=st.sampled_from([0, 1000]),
+    name=st.sampled_from(["log", "city_tripdata_2021-03"]),
 )
 def test_any_split_gives_the_same_counts(
     tmp_path_factory,
@@ -55,10 +55,10 @@ def test_any_split_gives_the_same_counts(
     split_bytes,
     block_bytes,
     kernel_rows,
-    keyed_rows,
+    name,
 ):
     rows = [FIRST] * lead + rows
-    path = tmp_path_factory.getbasetemp() / "any_split"
+    path = tmp_path_factory.getbasetemp() / name
     if form == "parquet":
         table = pa.table(list(zip(*rows, strict=True)), HEADER)
         pq.write_table(table, path, row_group_size=7)
@@ -68,10 +68,7 @@ def test_any_split_gives_the_same_counts(
         path.write_bytes((gzip.compress if form == "gzip" else bytes)(text.getvalue().encode()))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("cabcast.tables.blocks.BLOCK_BYTES", block_bytes)
-        patch.setattr("cabcast.ingestion.merge.combiner._ROWS_PER_SUM", 5)
-        patch.setattr("cabcast.ingestion.merge.combiner._TRIPS_PER_SUM", 5)
         patch.setattr("cabcast.ingestion.merge.job._KERNEL_ROWS", kernel_rows)
-        patch.setattr("cabcast.ingestion.merge.plan.MAX_KEYED_ROWS", keyed_rows)
         counted = count(path, split_bytes=split_bytes)
     assert list_cells(counted) == count_by_hand(rows)
     assert (

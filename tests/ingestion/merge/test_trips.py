@@ -220,11 +220,10 @@ def test_a_refused_source_does_not_hide_the_others(tmp_path, month):
     days = np.array(["2021-03-05", "2021-03-17"], "M8[D]")
     weather = Weather(days[:1], np.ones((1, 5)))
     holidays = Holidays(days[1:], np.array(["St Patrick's Day"]))
-    first, second, third = merge(plans, LocalEngine(), None, weather, holidays)
+    first, second, third = merge(plans, LocalEngine(), locate(tmp_path), None, weather, holidays)
     assert "named for 2021-02" in str(first)
     assert "header but no rows" in str(third)
-    counted = second.unpack()
-    assert (counted.days_with_weather, counted.holidays) == (1, ("St Patrick's Day",))
+    assert (second.days_with_weather, second.holidays) == (1, ("St Patrick's Day",))
 
 
 def test_an_outage_is_not_blamed_on_the_file(month, monkeypatch):
@@ -235,4 +234,4 @@ def test_an_outage_is_not_blamed_on_the_file(month, monkeypatch):
 
     monkeypatch.setattr("cabcast.filesystem.local.LocalLocation.open", fail)
     with pytest.raises(OutageError):
-        merge([plan], LocalEngine())
+        merge([plan], LocalEngine(), locate(month.parent))

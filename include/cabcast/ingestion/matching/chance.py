@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 from cabcast.core.clock import DAY_SECONDS
 from cabcast.core.limits import MIN_SAMPLE_ROWS
-from cabcast.ingestion.matching.overlap import DURATION, Comparison, Overlap
+from cabcast.ingestion.matching.overlap import DURATION, Overlap, RowComparison
 
 _SIGNIFICANCE = 1e-3
+_SAMPLE_ROWS = 1_000_000
 _COMMON_SHARE = 0.03  # of rows with an equal, from which on chance would miscount too many
 
 
@@ -26,7 +27,7 @@ class Agreement:
         return 2 * self.pairs > min(self.rows)
 
 
-def select_met(overlap: Overlap, comparison: Comparison) -> str:
+def select_met(overlap: Overlap, comparison: RowComparison) -> str:
     """Both logs' unpaired rows in the time that they share, with `is_incoming`."""
     ours, theirs, margin = overlap.ours, overlap.theirs, comparison.step - 1
     first = max(ours.times[0] + comparison.shift, theirs.times[0]) - margin
@@ -46,7 +47,7 @@ def select_met(overlap: Overlap, comparison: Comparison) -> str:
             AND {comparison.theirs} AND {is_met.format(0)}"""
 
 
-def measure_agreement(overlap: Overlap, comparison: Comparison) -> Agreement:
+def measure_agreement(overlap: Overlap, comparison: RowComparison) -> Agreement:
     pairs, ours, theirs, same_cells, cells, has_last_trip = overlap.database.read_row(f"""
         SELECT sum(least(ours, theirs)), coalesce(sum(ours), 0), coalesce(sum(theirs), 0),
             count_if(ours = theirs), least(count_if(ours > 0), count_if(theirs > 0)),
@@ -72,12 +73,12 @@ def measure_agreement(overlap: Overlap, comparison: Comparison) -> Agreement:
         is_significant,
         is_ambiguous=step == DAY_SECONDS or (step > 1 and twin_share > _COMMON_SHARE),
         # Two exports that overlap at all share the last trip of one of them.
-        is_seam=chance * met < 1 and (has_last_trip or pairs > _COMMON_SHARE * met),
+        is_seam=chance * met < 1 if has_last_trip else chance * met < _COMMON_SHARE < pairs / met,
     )
 
 
 def _estimate_chance(
-    overlap: Overlap, comparison: Comparison, step: int
+    overlap: Overlap, comparison: RowComparison, step: int
 ) -> tuple[float, float, float]:
     """From how often different trips of one log are equal, in the denser log.
 
@@ -86,15 +87,19 @@ def _estimate_chance(
     """
     # A small log has too few twins to count, but more rows that are equal within the day.
     period = max(DAY_SECONDS, 7 * step)
+    sampled = 1 + max(overlap.ours.rows, overlap.theirs.rows) // _SAMPLE_ROWS
     both = " UNION ALL ".join(
         f"SELECT {comparison.describe(False)}, {side} AS side {profile.query}"
         for side, profile in enumerate((overlap.ours, overlap.theirs))
     )
     twin_share, near_share, cell_size = overlap.database.read_row(f"""
-        WITH cells AS (SELECT side, moment, rest, count(*) AS size FROM ({both}) GROUP BY ALL),
+        WITH cells AS (
+            SELECT side, moment, rest, count(*) AS size FROM ({both})
+            WHERE hash(moment // {period}, rest) % {sampled} = 0 GROUP BY ALL
+        ),
         periods AS (
-            SELECT side, sum(size) AS trips, count(*) AS cells, sum(size * (size > 1)::INT) AS twins,
-                trips * trips - sum(size * size) AS neighbours
+            SELECT side, sum(size) AS trips, count(*) AS cells,
+                sum(size * (size > 1)::INT) AS twins, trips * trips - sum(size * size) AS neighbours
             FROM cells GROUP BY side, moment // {period}, rest
         ),
         logs AS (
@@ -103,7 +108,8 @@ def _estimate_chance(
                 sum(trips) / sum(cells) AS cell_size
             FROM periods GROUP BY side
         )
-        SELECT max(twin_share), max(near_share), max(cell_size) FROM logs""")
+        SELECT max(twin_share), max(near_share), max(cell_size)
+        FROM (FROM logs UNION ALL SELECT 0, 0, 1)""")
     chance = (
         1
         if step == DAY_SECONDS and DURATION not in comparison.fields

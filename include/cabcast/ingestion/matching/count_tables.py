@@ -1,6 +1,7 @@
 """Enters a count table: cell by cell, and what it leaves out or blank stays as it was."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import msgspec
@@ -20,6 +21,7 @@ from cabcast.ingestion.staged_load import StagedLoad, find_spans
 from cabcast.sources.zones.spelling import unify_case
 from cabcast.store import spans
 from cabcast.store.catalog import Feed, Load
+from cabcast.store.database import list_numbers
 from cabcast.store.fact_writer import FactWriter
 from cabcast.store.feeds import CHANGED_CELLS
 from cabcast.store.record_files import is_within
@@ -47,6 +49,11 @@ class _SharedCells:
     def agreement(self) -> float:
         return 1 - self.changed / max(self.busy, 1)
 
+    def holds(self, condition: str) -> str:
+        """Whether a row lies in a shared cell that meets the condition."""
+        cells = f"SELECT (cell, zone) FROM {self.table} WHERE {condition}"
+        return f"(time // {self.step} * {self.step}, zone) IN ({cells})"
+
 
 def enter_counts(writer: FactWriter, staged: StagedLoad, may_skip: bool) -> Outcome | None:
     """None if the file is a stored one in another form, and `may_skip`."""
@@ -72,9 +79,8 @@ def enter_counts(writer: FactWriter, staged: StagedLoad, may_skip: bool) -> Outc
         # A blank tells less than a count, and a sum less than its parts.
         is_coarser = shared.stored_step < load.step_seconds
         tells_less = f"theirs IS NOT NULL AND (ours IS NULL OR ours = theirs AND {is_coarser})"
-        is_in = f"(time // {shared.step} * {shared.step}, zone) IN (SELECT (cell, zone) FROM {shared.table} WHERE {{}})"
-        revision.withdraw(f"{shared.stored} AND {is_in.format(f'NOT ({tells_less})')}")
-        redundant.append(is_in.format(tells_less))
+        revision.withdraw(f"{shared.stored} AND {shared.holds(f'NOT ({tells_less})')}")
+        redundant.append(shared.holds(tells_less))
 
     rows = len(cells)
     if redundant:
@@ -105,27 +111,21 @@ def _sum_cells(staged: StagedLoad, load: Load, known_zones: tuple[str, ...]) -> 
     return concatenate([counts, replace(blanks, pickups=np.full(len(blanks), BLANK))])
 
 
-def _find_shared(revision: Revision, staged: StagedLoad) -> list[_SharedCells]:
-    database, load, found = revision.database, revision.load, []
+def _find_shared(revision: Revision, staged: StagedLoad) -> Iterator[_SharedCells]:
+    database, load = revision.database, revision.load
     own = {feed.number: feed for feed in revision.writer.entry.feeds if feed.kind == staged.kind}
-    met = f"FROM near WHERE {IS_LIVE} AND time + step_seconds > {load.start - load.step_seconds}"
-    for number, stored_step in database.run(
-        f"SELECT DISTINCT feed, step_seconds {met} ORDER BY ALL"
-    ):
-        if number not in own:
-            continue
-        stored = f"{met} AND feed = {number} AND step_seconds = {stored_step}"
-        step, table = math.lcm(stored_step, load.step_seconds), f"shared_{len(found)}"
+    met = f"""FROM near WHERE {IS_LIVE} AND feed IN {list_numbers(own)}
+        AND time + step_seconds > {load.start - load.step_seconds}"""
+    for feed, stored_step in database.run(f"SELECT DISTINCT feed, step_seconds {met} ORDER BY ALL"):
+        stored = f"{met} AND feed = {feed} AND step_seconds = {stored_step}"
+        step, table = math.lcm(stored_step, load.step_seconds), f"shared_{feed}_{stored_step}"
         ours = _SUM.format(step=step, name="ours", rows="FROM incoming")
         theirs = _SUM.format(step=step, name="theirs", rows=stored)
         if cells := database.fill(table, f"FROM ({ours}) JOIN ({theirs}) USING (cell, zone)"):
-            counts = f"SELECT count(*) FILTER (ours + theirs > 0), count(*) FILTER (ours <> theirs) FROM {table}"
-            found.append(
-                _SharedCells(
-                    own[number], stored, stored_step, step, table, cells, *database.read_row(counts)
-                )
-            )
-    return found
+            busy, changed = database.read_row(f"""
+                SELECT count(*) FILTER (ours + theirs > 0), count(*) FILTER (ours <> theirs)
+                FROM {table}""")
+            yield _SharedCells(own[feed], stored, stored_step, step, table, cells, busy, changed)
 
 
 def _choose_feed(writer: FactWriter, staged: StagedLoad, overlaps: list[_SharedCells]) -> Feed:
@@ -177,7 +177,7 @@ def _settle_step(writer: FactWriter, staged: StagedLoad) -> Load:
     window = spans.round_to_days([(load.start, load.end)], 1)
     tables = {feed.number: feed for feed in writer.entry.feeds if feed.kind != "trips"}
     stored = writer.records.select(spans.list_months(window))
-    is_near = f"{IS_LIVE} AND feed IN {(0, 0, *tables)} AND {is_within(window)}"
+    is_near = f"{IS_LIVE} AND feed IN {list_numbers(tables)} AND {is_within(window)}"
     steps = database.run(f"SELECT DISTINCT step_seconds {stored} WHERE {is_near}")
     step = math.gcd(load.step_seconds, *(own for (own,) in steps))
 
@@ -202,14 +202,14 @@ def _settle_step(writer: FactWriter, staged: StagedLoad) -> Load:
 
 def _explain_conflict(revision: Revision, shared: _SharedCells) -> CabcastError:
     ours, theirs = revision.database.read_row(f"SELECT sum(ours), sum(theirs) FROM {shared.table}")
-    cell, zone, one, other = revision.database.read_row(
-        f"SELECT cell, zone, ours, theirs FROM {shared.table} WHERE ours <> theirs ORDER BY ALL LIMIT 1"
-    )
+    cell, zone, one, other = revision.database.read_row(f"""
+        SELECT cell, zone, ours, theirs FROM {shared.table}
+        WHERE ours <> theirs ORDER BY ALL LIMIT 1""")
     moment = str(spans.to_datetime(cell)).removesuffix(" 00:00:00")
     return CabcastError(
-        f"{revision.load.source} and the stored {shared.feed.last_source} give different counts for "
-        f"{shared.changed:,} of the {shared.cells:,} cells that they share, such as {one:,} and "
-        f"{other:,} for {zone} at {moment}. If they count different trips (a second depot), use "
-        f"--add: those cells then have {ours + theirs:,}. If this one corrects the other, use "
+        f"{revision.load.source} and the stored {shared.feed.last_source} give different counts "
+        f"for {shared.changed:,} of the {shared.cells:,} cells that they share, such as {one:,} "
+        f"and {other:,} for {zone} at {moment}. If they count different trips (a second depot), "
+        f"use --add: those cells then have {ours + theirs:,}. If this one corrects the other, use "
         f"--replace: {ours:,}."
     )

@@ -37,7 +37,8 @@ class ChangedTrips:
     def pair(self, condition: str) -> None:
         overlap, revision = self.overlap, self.overlap.revision
         chosen = f"""FROM {self.table} WHERE is_single AND ({condition})
-            AND new_key NOT IN (SELECT new_key FROM pairs) AND old_key NOT IN (SELECT old_key FROM pairs)"""
+            AND new_key NOT IN (SELECT new_key FROM pairs)
+            AND old_key NOT IN (SELECT old_key FROM pairs)"""
         overlap.paired += revision.pair(f"""({chosen}) JOIN incoming AS new ON new.key = new_key
             JOIN stored AS old ON old.key = old_key AND old.is_current""")
 
@@ -88,8 +89,8 @@ def pair_by_id(overlap: Overlap) -> ChangedTrips | None:
     if not (differing := _find_changed(overlap, changed.table)):
         return None
     alike, unlike, is_numbered = database.read_row(f"""
-        SELECT count(*) FILTER (is_inside AND is_alike), count(*) FILTER (is_inside AND NOT is_alike),
-            bool_or(is_numbered)
+        SELECT count(*) FILTER (is_inside AND is_alike),
+            count(*) FILTER (is_inside AND NOT is_alike), bool_or(is_numbered)
         FROM {changed.table}""")
     # Row numbers name the same trips only as long as the rows keep their places.
     if differing < same if is_numbered else unlike <= same + alike:

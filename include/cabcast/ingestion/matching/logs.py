@@ -1,25 +1,24 @@
 """Enters a trip log: each trip counts once, and none goes unless the user says so."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from cabcast.core.clock import HOUR_SECONDS
-from cabcast.core.errors import CabcastError
-from cabcast.ingestion.matching.chance import measure_agreement
+from cabcast.ingestion.matching.chance import Agreement, measure_agreement
 from cabcast.ingestion.matching.feeds import choose_feed, find_namesakes
 from cabcast.ingestion.matching.ids import pair_by_id
 from cabcast.ingestion.matching.incoming import define_trips
 from cabcast.ingestion.matching.lacking import select_lacking
 from cabcast.ingestion.matching.lookalikes import find_lookalikes
-from cabcast.ingestion.matching.overlap import Overlap, Profile
+from cabcast.ingestion.matching.overlap import Overlap, Profile, RowComparison
+from cabcast.ingestion.matching.questions import Question, explain_question
 from cabcast.ingestion.matching.revision import Revision
 from cabcast.ingestion.receipt import Outcome
 from cabcast.ingestion.staged_load import StagedLoad
 from cabcast.store import spans
-from cabcast.store.catalog import Answer, Feed, Span
+from cabcast.store.catalog import Feed, Span
 from cabcast.store.fact_writer import FactWriter
 from cabcast.store.feeds import EQUAL_ROWS
-from cabcast.store.record_files import is_within
 
 # The trips of a shorter export may all have started within the one before it.
 _SHORTEST_DEPOT_SECONDS = 6 * HOUR_SECONDS
@@ -85,31 +84,43 @@ class _Matcher:
     def match(self) -> None:
         """What is certain comes first, in every feed, so that no question is asked in vain."""
         changes = [found for overlap in self._overlaps if (found := pair_by_id(overlap))]
-        for overlap in self._overlaps:
-            self._pair_equal_rows(overlap, may_ask=False)
+        doubts = [doubt for overlap in self._overlaps for doubt in self._pair_equal_rows(overlap)]
         for changed in changes:
             changed.pair_corrections()
             pair_moves = partial(changed.pair, "is_moved AND is_alike")
             if are_moves := changed.judge_moves():
                 pair_moves()
             elif are_moves is None:
-                self._ask(changed.overlap, "moved trips", "they have other times", pair_moves)
+                self._ask(
+                    Question("moved trips", "they have other times", changed.overlap, pair_moves)
+                )
             self._moves[changed.overlap.feed.number] = changed.moved, changed.reused
+        for overlap, comparison, agreement in doubts:
+            pair = partial(overlap.pair, comparison)
+            if overlap.is_other_counter or self.is_all_paired:
+                continue
+            if overlap.paired or (agreement.is_seam and not agreement.is_ambiguous):
+                pair()
+            elif agreement.is_ambiguous:
+                self._ask(
+                    Question(
+                        EQUAL_ROWS, "different trips have equal rows in these logs", overlap, pair
+                    )
+                )
         for overlap in self._overlaps:
-            self._pair_equal_rows(overlap, may_ask=True)
-        for overlap in self._overlaps:
-            for each in () if self._is_settled(overlap) else find_lookalikes(overlap):
-                pair = partial(overlap.pair, each.comparison)
-                self._ask(overlap, each.question, each.difference, pair)
+            if not (overlap.is_settled or overlap.is_other_counter or self.is_all_paired):
+                for question in find_lookalikes(overlap):
+                    self._ask(question)
 
     def join_feed(self) -> Feed:
         staged, answer = self._staged, self._staged.answer
         busy = [overlap.feed for overlap in self._overlaps if self._runs_beside(overlap)]
         feed = choose_feed(self._entry, staged, self._name, self.list_repeated(), busy)
         for asked, question in self._answered:
-            if answer and asked is feed:
-                feed.answers[question] = answer
+            assert answer
             feed.is_apart |= asked is not feed and answer == "add"
+            if asked is feed or asked in self._namesakes:
+                asked.answers[question] = feed.answers[question] = answer
         moved, reused = self._moves.get(feed.number, (0, 0))
         feed.moved_ids, feed.reused_ids = feed.moved_ids + moved, feed.reused_ids + reused
         return feed
@@ -124,67 +135,37 @@ class _Matcher:
                     return overlap.database.count(select_lacking(overlap, self._held))
         return 0
 
-    def _is_settled(self, overlap: Overlap) -> bool:
-        return overlap.is_settled or self.is_all_paired
-
-    def _pair_equal_rows(self, overlap: Overlap, may_ask: bool) -> None:
+    def _pair_equal_rows(
+        self, overlap: Overlap
+    ) -> Iterator[tuple[Overlap, RowComparison, Agreement]]:
+        """Pairs those that are plainly the same trips, and gives the doubts about the others."""
         for comparison in overlap.list_comparisons(by_id=False):
-            if self._is_settled(overlap):
+            if overlap.is_settled or self.is_all_paired:
                 return
-            may_ask &= not overlap.is_other_counter
             agreement = None if overlap.paired else measure_agreement(overlap, comparison)
             if agreement is None or agreement.is_significant:
                 overlap.pair(comparison)
-            elif may_ask and agreement.is_ambiguous:
-                difference = "different trips have equal rows in these logs"
-                self._ask(overlap, EQUAL_ROWS, difference, partial(overlap.pair, comparison))
-            elif may_ask and agreement.is_seam:
-                overlap.pair(comparison)
+            elif agreement.pairs:
+                yield overlap, comparison, agreement
 
-    def _ask(
-        self, overlap: Overlap, question: str, difference: str, pair: Callable[[], None]
-    ) -> None:
-        """Pairs the rows in question if the user says, or has said, that they are stored trips."""
-        answer = self._find_answer(overlap, question)
+    def _ask(self, question: Question) -> None:
+        """Pairs its rows if the user says, or has said, that they are stored trips."""
+        feed, namesakes = question.overlap.feed, self._namesakes
+        repeated = [each for each in self.list_repeated() if each in (namesakes or [each])]
+        is_own = feed in (repeated or namesakes or [feed])
+        is_apart = feed.is_apart or any(each.is_apart for each in namesakes) or self._name
+        if question.name == EQUAL_ROWS and not is_own and (repeated or is_apart):
+            return  # The rows are another depot's.
+        answer = self._staged.answer or (feed.answers.get(question.name) if is_own else None)
+        if self._staged.answer:
+            self._answered.append((feed, question.name))
+        if answer is None:
+            raise explain_question(question, self._held)
         if answer == "replace":
-            pair()
-        elif answer is None:
-            raise self._explain_question(overlap, difference, pair)
-
-    def _find_answer(self, overlap: Overlap, question: str) -> Answer | None:
-        feed, given = overlap.feed, self._staged.answer
-        is_own = feed in (self._namesakes or self.list_repeated() or [feed])
-        if given:
-            self._answered.append((feed, question))
-            return given if is_own else "add"
-        if is_own and question in feed.answers:
-            return feed.answers[question]
-        is_apart = any(each.is_apart and not each.is_named for each in (feed, *self._namesakes))
-        is_other_depot = is_apart or (not is_own and (feed.is_named or bool(self._name)))
-        return "add" if question == EQUAL_ROWS and is_other_depot else None
-
-    def _explain_question(
-        self, overlap: Overlap, difference: str, pair: Callable[[], None]
-    ) -> CabcastError:
-        database, before = overlap.database, overlap.paired
-        new = database.count(overlap.unpaired_ours)
-        pair()
-        alike, days = overlap.paired - before, spans.round_to_days(self._held)
-        stored = database.count(f"""FROM near WHERE withdrawn_by IS NULL AND pickups IS NULL
-            AND ({is_within(days)} OR key IN (SELECT old_key FROM pairs))""")
-        replaced = alike + database.count(select_lacking(overlap, self._held))
-        shared = spans.intersect(spans.round_to_days(overlap.feed.seen), days) or days
-        return CabcastError(
-            f"{self._staged.load.source}: {alike:,} of its {self._ours.rows:,} rows look like trips "
-            f"that the feed {overlap.feed.name} has for "
-            f"{spans.describe_days((shared[0][0], shared[-1][1]))}, but {difference}, so the rows "
-            f"cannot tell. If they are other trips, use --add: the file's days then have "
-            f"{stored + new:,}. If they are the same trips again, use --replace: "
-            f"{stored + new - replaced:,}. The answer is remembered for this feed and question."
-        )
+            question.pair()
 
     def _runs_beside(self, overlap: Overlap) -> bool:
-        """Whether the feed has trips of its own in most of the file's time, and not a few late ones."""
+        """Whether the feed has trips in most of the file's time, and more than a few late ones."""
         totals, (first, last) = self._staged.totals, self._ours.times
         seen = spans.round_to_steps(overlap.feed.seen, self._staged.load.step_seconds)
         if 2 * totals.pickups[spans.contain(seen, totals.times)].sum() <= totals.pickups.sum():

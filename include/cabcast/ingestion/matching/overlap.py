@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from cabcast.core.clock import find_resolution
+from cabcast.core.clock import DAY_SECONDS, find_resolution
 from cabcast.core.limits import MIN_SAMPLE_ROWS
 from cabcast.ingestion.matching.revision import Revision
 from cabcast.store.catalog import Feed
@@ -62,7 +62,7 @@ class Profile:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class RowComparison:
     """Two rows are equal if their times fall in one step, and they agree in all `fields`."""
 
     fields: tuple[str, ...]
@@ -115,7 +115,7 @@ class Overlap:
 
         return find(self.ours), find(self.theirs)
 
-    def list_comparisons(self, by_id: bool) -> Iterator[Comparison]:
+    def list_comparisons(self, by_id: bool) -> Iterator[RowComparison]:
         """Each shape of row meets each other on what both have, the most alike first.
 
         A trip exported while it ran has no drop-off yet, and a log may gain or lose a column.
@@ -127,24 +127,31 @@ class Overlap:
         ):
             fields = [field for bit, field in enumerate(_OPTIONAL) if ours & theirs & 1 << bit]
             if by_id == (ID in fields and self.ids_apply):
-                yield Comparison(
+                yield RowComparison(
                     (ZONE, *(field for field in fields if by_id or field != ID)),
                     step=step or 1,
                     ours=f"{_SHAPE} = {ours}",
                     theirs=f"{_SHAPE} = {theirs} AND is_coarse::INT * step_seconds = {step}",
                 )
 
-    def pair(self, comparison: Comparison) -> None:
+    def pair(self, comparison: RowComparison) -> None:
         """Rows that one side has three times and the other twice make two pairs."""
-        # An id is in each log once, which spares the sort.
-        window = "row_number() OVER (PARTITION BY moment, rest ORDER BY {})"
-        ours, theirs = (
-            f"""SELECT *, {1 if ID in comparison.fields else window.format(order)} AS occurrence
-            FROM (SELECT *, {comparison.describe(is_incoming)} {rows} AND {condition})"""
-            for is_incoming, rows, condition, order in (
-                (True, self.unpaired_ours, comparison.ours, "key"),
-                (False, self.unpaired_theirs, comparison.theirs, "withdrawn_by NULLS FIRST, key"),
-            )
+        margin = comparison.step + abs(comparison.shift) + DAY_SECONDS * (comparison.time != "time")
+        firsts, lasts = zip(self.ours.times, self.theirs.times, strict=True)
+
+        def number(rows: str, is_incoming: bool, order: str) -> str:
+            window = f"row_number() OVER (PARTITION BY moment, rest ORDER BY {order})"
+            # An id is in each log once, which spares the sort.
+            return f"""SELECT *, {1 if ID in comparison.fields else window} AS occurrence FROM (
+                SELECT *, {comparison.describe(is_incoming)} {rows}
+                AND time BETWEEN {max(firsts) - margin} AND {min(lasts) + margin}
+            )"""
+
+        ours = number(f"{self.unpaired_ours} AND {comparison.ours}", True, "key")
+        theirs = number(
+            f"{self.unpaired_theirs} AND {comparison.theirs}",
+            False,
+            "withdrawn_by NULLS FIRST, key",
         )
         self.paired += self.revision.pair(
             f"({ours}) AS new JOIN ({theirs}) AS old USING (moment, rest, occurrence)"

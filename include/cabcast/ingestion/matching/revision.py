@@ -62,24 +62,26 @@ class Revision:
 
         Most of an export is such rows, and one hash of each spares joining all their columns.
         """
-        rows = f"SELECT *, hash({', '.join(STATED.names)}) AS digest {{}} AND NOT is_id_shared AND id IS NOT NULL"
-        return self.database.read_row(f"""
+        digest = f"hash({', '.join(STATED.names)}) AS digest"
+        ours, theirs = (
+            f"SELECT *, {digest} {rows} AND id IS NOT NULL AND NOT is_id_shared"
+            for rows in (ours, theirs)
+        )
+        [pairs] = self.database.read_row(f"""
             INSERT INTO pairs
-            SELECT new.key, old.key, depot, feed, last_load, {DAY}, withdrawn_by IS NULL, true, false, false
-            FROM ({rows.format(ours)}) AS new JOIN ({rows.format(theirs)}) AS old USING (time, digest)""")[
-            0
-        ]
+            SELECT new.key, old.key, depot, feed, last_load, {DAY}, withdrawn_by IS NULL,
+                true AS is_same, false AS is_correction, false AS is_older
+            FROM ({ours}) AS new JOIN ({theirs}) AS old USING (time, digest)""")
+        return pairs
 
-    def withdraw(self, records: str) -> int:
-        return self.database.read_row(f"INSERT INTO withdrawn SELECT key, {DAY} FROM ({records})")[
-            0
-        ]
+    def withdraw(self, records: str) -> None:
+        self.database.run(f"INSERT INTO withdrawn SELECT key, {DAY} FROM ({records})")
 
     def is_copy(self, rows: int) -> bool:
         """Whether one stored load holds just these rows."""
-        same, loads, number = self.database.read_row(
-            "SELECT count_if(is_same AND was_live), count(DISTINCT old_load), min(old_load) FROM pairs"
-        )
+        same, loads, number = self.database.read_row("""
+            SELECT count_if(is_same AND was_live), count(DISTINCT old_load), min(old_load)
+            FROM pairs""")
         if same != rows or loads != 1 or self.database.count("FROM withdrawn"):
             return False
         return self.database.count(f"FROM near WHERE last_load = {number}") == rows
@@ -89,35 +91,39 @@ class Revision:
     ) -> Outcome:
         """`feeds` has each depot's, and `held` the time that the load covers of each feed."""
         load, database = self.load, self.database
-        feed = f"{[feed.number for feed in feeds]}[{{}} + 1]"
-        last_load = f"{[feed.last_load for feed in feeds]}[new_depot + 1]"
-        runs_on = f"is_same AND was_live AND old_feed = {feed.format('new_depot')} AND old_load = {last_load}"
-        database.define("judged", f"SELECT *, {runs_on} AS runs_on FROM pairs")
-        known, corrected, versions, days = database.read_row("""
-            SELECT count_if(was_live), count_if(was_live AND is_correction AND NOT is_older),
-                count_if(NOT runs_on), list(DISTINCT old_day)
-            FROM judged""")
-        withdrawn, lost_days = database.read_row(
-            "SELECT count(*), list(DISTINCT old_day) FROM withdrawn"
+        numbers, last_loads = [feed.number for feed in feeds], [feed.last_load for feed in feeds]
+        # A record runs on if the feed's last load held it too. Otherwise it gets a new version.
+        database.define(
+            "judged",
+            f"""
+            SELECT *, is_same AND was_live AND old_feed = {numbers}[new_depot + 1]
+                AND old_load = {last_loads}[new_depot + 1] AS runs_on
+            FROM pairs""",
         )
+        known, corrected, versions = database.read_row("""
+            SELECT count(*) FILTER (was_live),
+                count(*) FILTER (was_live AND is_correction AND NOT is_older),
+                count(*) FILTER (NOT runs_on)
+            FROM judged""")
+        withdrawn = database.count("FROM withdrawn")
+        days = database.run("SELECT old_day FROM pairs UNION SELECT old_day FROM withdrawn")
+        changed = [*load.spans, *spans.span_days([day for (day,) in days])]
 
-        changed = [*load.spans, *spans.span_days([*(days or ()), *(lost_days or ())])]
-        stamp = f"""{feed.format("new.depot")} AS feed, {load.step_seconds} AS step_seconds,
-            {self.is_coarse} AS is_coarse, {load.number} AS first_load, {load.number} AS last_load"""
+        stamp = f"""{numbers}[new.depot + 1] AS feed, {load.step_seconds} AS step_seconds,
+            {self.is_coarse} AS is_coarse,
+            {load.number} AS first_load, {load.number} AS last_load"""
         parts = [self._edit_stored(), self._add_new(stamp)]
         parts += [self._add_versions(stamp)] * bool(versions)
         self.writer.records.rewrite(spans.list_months(changed), " UNION ALL BY NAME ".join(parts))
         self.writer.touch(changed)
 
-        for own in feeds:
-            own.seen, own.last_load = spans.unite([*own.seen, *held[own.number]]), load.number
-            own.last_withdrawal = load.number if withdrawn else own.last_withdrawal
-            note_source(own, load.source)
+        for feed in feeds:
+            feed.seen, feed.last_load = spans.unite([*feed.seen, *held[feed.number]]), load.number
+            feed.last_withdrawal = load.number if withdrawn else feed.last_withdrawal
+            note_source(feed, load.source)
         covers = {number: tuple(own) for number, own in held.items()}
         self.writer.add(replace(load, feeds=covers, withdrawn=withdrawn))
-        return Outcome(
-            rows - (known or 0), (known or 0) - (corrected or 0), corrected or 0, withdrawn
-        )
+        return Outcome(rows - known, known - corrected, corrected, withdrawn)
 
     def _edit_stored(self) -> str:
         load = self.load
@@ -128,7 +134,8 @@ class Revision:
                 is_current AND (runs_on OR is_older) IS NOT false AS is_current,
                 coalesce(withdrawn_by, if(withdrawn_key = key, {load.number}, NULL)) AS withdrawn_by
             )
-            FROM edited LEFT JOIN judged ON key = old_key LEFT JOIN withdrawn ON key = withdrawn_key"""
+            FROM edited LEFT JOIN judged ON key = old_key
+            LEFT JOIN withdrawn ON key = withdrawn_key"""
 
     def _add_new(self, stamp: str) -> str:
         return f"""

@@ -13,10 +13,8 @@ from cabcast.core.columns import Columns, Rows
 from cabcast.core.serialization import deserialize, serialize
 from cabcast.core.trips import Measures, Routes, TripSums
 from cabcast.filesystem import Location, locate
-from cabcast.store import paths
-from cabcast.store.facts import unpack_rows
+from cabcast.ingestion.merge.plan import SourcePlan
 from cabcast.store.months import Block, PackedMonth, pack_month
-from cabcast.tables.arrow import open_bytes
 
 
 def name_file(folder_url: str) -> Location:
@@ -61,10 +59,11 @@ def load_rows(url: str, kind: type[Rows]) -> Rows:
     )
 
 
-def save_month(file: Location, month: str, source: str, sums: TripSums) -> str:
+def save_month(file: Location, source: SourcePlan, sums: TripSums) -> str:
     """As the store will hold it, if it has nothing else in that month."""
+    packed = pack_month(str(source.month), {source.load_id: Block.of(source.stored_name, sums)})
     with writing(file) as path:
-        Path(path).write_bytes(serialize(pack_month(month, {source: Block.of(source, sums)})))
+        Path(path).write_bytes(serialize(packed))
     return str(file)
 
 

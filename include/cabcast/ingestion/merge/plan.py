@@ -61,6 +61,7 @@ class SourcePlan:
     options: ReadOptions
     date_order: str | None
     text_rows: int = 0  # roughly, in its files other than Parquet
+    load_id: str = ""  # tells one edition of a TLC month from another
     folds_ids: bool = False  # whether the service has ids that were hashed in lower case
     uses_kernel: bool = False
 

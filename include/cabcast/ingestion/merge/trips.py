@@ -80,7 +80,7 @@ def map_trips(
         return mapped
     note(sums.measures.counts)
     if part is None and not source.files[1:]:
-        url = handover.save_month(target, source.month, source.stored_name, sums)
+        url = handover.save_month(target, source, sums)
     else:
         url = handover.save_sums(target, sums)
     return replace(mapped, staged=StagedTrips({url: 0}, frozenset(sums.measures.zones)))
@@ -129,7 +129,7 @@ def _add_sums(urls: list[str], splits: int, source: SourcePlan, target: Location
     grid = MonthGrid(str(source.month))
     for url in urls:
         grid.add_sums(handover.load_sums(url))
-    return handover.save_month(target, str(source.month), source.stored_name, grid.finish())
+    return handover.save_month(target, source, grid.finish())
 
 
 def _read_trips(

@@ -15,7 +15,7 @@ from cabcast.tables.parquet import unpack_table
 
 
 def update_coverage(snapshot: Snapshot, service: str, touched: list[Span], daily: Counts) -> None:
-    """Works out the service's `covered` and `unseen` again, after a change to the time `touched`."""
+    """Works out `covered` and `unseen` again, after a change to the time `touched`."""
     entry = snapshot.catalog.services[service]
     if not entry.list_seen():
         entry.covered, entry.unseen = [], []

@@ -18,7 +18,10 @@ from cabcast.store.migration.records import OldRecords
 def convert_catalog(content: bytes) -> tuple[Catalog, dict[str, list[Load]]]:
     """With each service's loads of version 1 that belong in the journal."""
     old = msgspec.json.decode(content)
-    catalog, unjournalled = msgspec.convert(old | {"format_version": FORMAT_VERSION}, Catalog), {}
+    catalog, unjournalled = (
+        msgspec.convert(old | {"format_version": FORMAT_VERSION}, Catalog, str_keys=True),
+        {},
+    )
     for name, entry in catalog.services.items():
         written = old["services"][name]
         is_version_1 = old["format_version"] == 1
@@ -63,7 +66,7 @@ def list_pages(
 
 def _convert_load(fields: dict[str, Any]) -> Load:
     """A log's file is read again if it is given, since the old rules may have lost trips of it."""
-    load = msgspec.convert(fields, Load)
+    load = msgspec.convert(fields, Load, str_keys=True)
     is_coarse = fields["is_from_version_1"] and not load.is_count_table
     is_log = not (load.is_count_table or load.month)
     return replace(

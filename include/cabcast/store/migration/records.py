@@ -1,4 +1,4 @@
-"""Older records. Version 1 kept only sums, and version 2 marked a withdrawal by a row of its own."""
+"""Older records. Version 1 kept only sums, and version 2 gave a withdrawal a row of its own."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
@@ -49,7 +49,7 @@ class OldRecords:
     @cached_property
     def withdrawn(self) -> Counter[int]:
         """The trips and cells that each load withdrew."""
-        return Counter(self._withdrawals["withdrawn_by"].to_pylist())
+        return Counter(self._withdrawals["withdrawn_by"].to_pylist() if self._files else ())
 
     def _expand(self, facts: str) -> bytes:
         blocks = unpack_blocks(self._read(facts), Counts)

@@ -109,7 +109,7 @@ def _issue_forecasts(
     daily[~spans.contain(known, times)] = np.nan
     naive = np.nan_to_num(along_weekdays(carry_forward, daily))
     first, timezone = spans.to_datetime(known[0][0]), catalog.city.timezone
-    issues = {}
+    issues: dict[object, pd.DataFrame] = {}
     for path in files:
         if not (content := read(path)).startswith(_OLD_HEADER):
             break  # The later ones are in the track record already.
@@ -118,12 +118,12 @@ def _issue_forecasts(
         days = (rows["date"] - first).dt.days
         on_time = (made.date() - first.date()).days - catalog.delay_days(service)
         origin = min(days.min(), on_time, len(daily)) - 1
-        rows["code"] = pd.Index(zones).get_indexer(rows["zone"])
+        rows["code"] = pd.Index(zones).get_indexer(pd.Index(rows["zone"]))
         latest = origin - (origin - days) % 7
         rows["naive"] = naive[latest.clip(0), rows["code"]] * (latest >= 0)
         rows = rows.assign(issued=rows["date"].min(), lead=days - origin)
         is_kept = (rows["code"] >= 0) & (days < days.min() + _KEPT_DAYS) & (origin >= 0)
-        issues |= {key: own for key, own in rows[is_kept].groupby(["issued", "date"])}
+        issues |= dict(list(rows[is_kept].groupby(["issued", "date"])))
     names = ["date", "issued", "code", "lead", "naive", *_FIGURES]
     rows = pd.concat(issues.values()) if issues else pd.DataFrame(columns=names)
     figures = {name: rows[name] for name in (*_FIGURES, "naive")}
