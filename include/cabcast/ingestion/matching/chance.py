@@ -67,14 +67,13 @@ def measure_agreement(overlap: Overlap, comparison: RowComparison) -> Agreement:
     is_significant = _exceeds_chance(pairs, met, chance) or _exceeds_chance(
         same_cells, cells, min(chance, 0.3 / math.sqrt(cell_size))
     )
-    return Agreement(
-        pairs,
-        (ours, theirs),
-        is_significant,
-        is_ambiguous=step == DAY_SECONDS or (step > 1 and twin_share > _COMMON_SHARE),
-        # Two exports that overlap at all share the last trip of one of them.
-        is_seam=chance * met < 1 if has_last_trip else chance * met < _COMMON_SHARE < pairs / met,
-    )
+    if is_significant or overlap.is_other_counter:
+        return Agreement(pairs, (ours, theirs), is_significant)
+    if step == DAY_SECONDS or (step > 1 and twin_share > _COMMON_SHARE):
+        return Agreement(pairs, (ours, theirs), is_ambiguous=True)
+    # Two exports that overlap at all share the last trip of one of them.
+    is_seam = chance * met < 1 if has_last_trip else chance * met < _COMMON_SHARE < pairs / met
+    return Agreement(pairs, (ours, theirs), is_seam=is_seam)
 
 
 def _estimate_chance(

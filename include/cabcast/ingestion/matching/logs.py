@@ -97,11 +97,9 @@ class _Matcher:
             self._moves[changed.overlap.feed.number] = changed.moved, changed.reused
         for overlap, comparison, agreement in doubts:
             pair = partial(overlap.pair, comparison)
-            if overlap.is_other_counter or self.is_all_paired:
-                continue
-            if overlap.paired or (agreement.is_seam and not agreement.is_ambiguous):
+            if overlap.paired or agreement.is_seam:
                 pair()
-            elif agreement.is_ambiguous:
+            elif agreement.is_ambiguous and not self.is_all_paired:
                 self._ask(
                     Question(
                         EQUAL_ROWS, "different trips have equal rows in these logs", overlap, pair
