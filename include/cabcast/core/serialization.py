@@ -1,7 +1,8 @@
 """Dataclasses and arrays as bytes, with no pickle: MessagePack, each array in numpy's format."""
 
 import io
-from typing import Any, TypeVar
+from collections import Counter
+from typing import Any, TypeVar, get_origin
 
 import msgspec
 import numpy as np
@@ -15,7 +16,7 @@ def serialize(value: object) -> bytes:
 
 
 def deserialize(content: bytes, kind: type[Value]) -> Value:
-    return msgspec.msgpack.decode(content, type=kind, dec_hook=_load_array)
+    return msgspec.msgpack.decode(content, type=kind, dec_hook=_load)
 
 
 def _save_array(array: np.ndarray) -> bytes:
@@ -24,5 +25,7 @@ def _save_array(array: np.ndarray) -> bytes:
     return buffer.getvalue()
 
 
-def _load_array(_: type, content: Any) -> np.ndarray:
+def _load(kind: type, content: Any) -> object:
+    if get_origin(kind) is Counter:
+        return Counter(content)
     return np.load(io.BytesIO(content), allow_pickle=False)

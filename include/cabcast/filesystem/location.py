@@ -113,13 +113,22 @@ class Location(ABC):
     def _through_partial(self) -> Iterator[Self]:
         partial = self.parent / f"{PARTIAL_PREFIX}{uuid.uuid4().hex}"
         try:
-            yield partial
-            partial.replace(self)
-        except BaseException as error:
+            with naming_full_disk(self.parent):
+                yield partial
+                partial.replace(self)
+        except BaseException:
             partial.remove()
-            if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-                raise OutageError(
-                    f"The disk that holds {self.parent} is full. Nothing stored was harmed: make "
-                    "room, and run the command again."
-                ) from error
             raise
+
+
+@contextmanager
+def naming_full_disk(folder: object) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        raise OutageError(
+            f"The disk that holds {folder} is full. Nothing stored was harmed: make room, and run "
+            "the command again."
+        ) from error

@@ -1,11 +1,13 @@
 """A service's records while a change edits them: a local Parquet file for each month."""
 
+import tempfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import pyarrow.parquet as pq
 
 from cabcast.core.clock import DAY_SECONDS
+from cabcast.filesystem.location import naming_full_disk
 from cabcast.store import paths, spans
 from cabcast.store.catalog import Load, Span
 from cabcast.store.database import Database, list_numbers, scan
@@ -65,9 +67,9 @@ class RecordFiles:
         """The months get the rows of the query, which finds their present ones in `edited`."""
         self._database.define("edited", self.select(months))
         files = {month: self._database.name_file() for month in months}
-        written = write_months(
-            self._database.stream(f"SELECT {', '.join(RECORD.names)} FROM ({query})"), files
-        )
+        batches = self._database.stream(f"SELECT {', '.join(RECORD.names)} FROM ({query})")
+        with naming_full_disk(tempfile.gettempdir()):
+            written = write_months(batches, files)
         for outdated in filter(None, map(self._files.get, months)):
             outdated.unlink()
         self._files |= {month: files[month] if month in written else None for month in months}

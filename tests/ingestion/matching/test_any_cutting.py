@@ -12,7 +12,10 @@ import cabcast
 from cabcast import CabcastError
 from tests.support.logs import count_trips, read_counts, save
 
-SEEDS = int(os.environ.get("CABCAST_SEEDS", "30"))
+SEEDS = [
+    pytest.param(seed, marks=[pytest.mark.slow] * (seed >= 8))
+    for seed in range(int(os.environ.get("CABCAST_SEEDS", "40")))
+]
 START = pd.Timestamp("2024-10-25 06:00", tz="Europe/Lisbon")  # The clocks go back on the 27th.
 HOURS = 84
 TWINS_AT_A_SEAM = 1042  # a seed with equal trips of two depots, where their exports meet
@@ -98,7 +101,7 @@ def choose(random, *choices):
     return choices[random.integers(len(choices))]
 
 
-@pytest.mark.parametrize("seed", [*range(SEEDS), TWINS_AT_A_SEAM])
+@pytest.mark.parametrize("seed", [*SEEDS, TWINS_AT_A_SEAM])
 def test_the_store_equals_the_true_log(store, tmp_path, seed):
     random = np.random.default_rng(seed)
     rounding = choose(random, "s", "min", "15min")
@@ -126,7 +129,7 @@ def test_the_store_equals_the_true_log(store, tmp_path, seed):
     operator.check(truth, written if ids == "unique" or not depots[1:] else columns)
 
 
-@pytest.mark.parametrize("seed", range(SEEDS))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_filtered_extracts_and_damaged_ids_lose_nothing(store, tmp_path, seed):
     random = np.random.default_rng(seed)
     rounding, damage = choose(random, "s", "min"), choose(random, None, *DAMAGES)

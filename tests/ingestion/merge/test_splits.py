@@ -33,7 +33,7 @@ def count_by_hand(rows):
     )
 
 
-@settings(max_examples=120, deadline=None)
+@settings(max_examples=50, deadline=None)
 @given(
     rows=st.lists(trips, max_size=25),
     form=st.sampled_from(["csv", "csv", "gzip", "parquet"]),

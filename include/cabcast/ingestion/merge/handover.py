@@ -13,6 +13,7 @@ from cabcast.core.columns import Columns, Rows
 from cabcast.core.serialization import deserialize, serialize
 from cabcast.core.trips import Measures, Routes, TripSums
 from cabcast.filesystem import Location, locate
+from cabcast.filesystem.location import naming_full_disk
 from cabcast.ingestion.merge.plan import SourcePlan
 from cabcast.store.months import Block, PackedMonth, pack_month
 
@@ -25,12 +26,13 @@ def name_file(folder_url: str) -> Location:
 @contextmanager
 def writing(file: Location) -> Iterator[str]:
     """A local path, whose content is at `file` once the block ends."""
-    if file.is_local:
-        yield str(file)
-        return
-    with tempfile.NamedTemporaryFile(prefix="cabcast-") as local:
-        yield local.name
-        locate(local.name).copy_to(file)
+    with naming_full_disk(tempfile.gettempdir()):
+        if file.is_local:
+            yield str(file)
+            return
+        with tempfile.NamedTemporaryFile(prefix="cabcast-") as local:
+            yield local.name
+            locate(local.name).copy_to(file)
 
 
 def fetch(url: str, spare: Path) -> Path:

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from cabcast.sources.zones.shapes import ZoneShapes
 
 _KERNEL_ROWS = 2_000_000  # pyarrow parses fewer before the kernel has paid for its loading
-_RESULT, _REFUSAL, _UNSPLITTABLE = "result", "refusal", "unsplittable"
+_RESULT, _TALLY, _REFUSAL, _UNSPLITTABLE = "result", "tally", "refusal", "unsplittable"
 _shapes_lock = threading.Lock()
 
 
@@ -96,15 +96,17 @@ def map_split(plan: MergePlan, split: MergeSplit) -> Record:
     tally, target = Tally(), handover.name_file(plan.folder_url)
     try:
         if source.is_count_table:
-            return tally.to_record(key, _wrap(map_counts(source, file, part, tally, target)))
-        shapes = _load_shapes(plan.shapes_url) if plan.shapes_url and source.needs_shapes else None
-        return tally.to_record(key, _wrap(map_trips(source, file, part, shapes, tally, target)))
+            mapped = _wrap(map_counts(source, file, part, tally, target))
+        else:
+            shapes = _load_shapes(plan.shapes_url) if source.needs_shapes else None
+            mapped = _wrap(map_trips(source, file, part, shapes, tally, target))
     except SplitInsideQuotesError:
         return Record(key, {_UNSPLITTABLE: np.array(True)})
     except OutageError:
         raise  # The file may be fine, and the engine may try again.
     except CabcastError as refusal:
         return Record(key, {_REFUSAL: np.array(str(refusal))})
+    return Record(key, mapped | _wrap(tally, _TALLY), dict(+tally.rows))
 
 
 def reduce_source(plan: MergePlan, records: Sequence[Record]) -> Record:
@@ -113,18 +115,16 @@ def reduce_source(plan: MergePlan, records: Sequence[Record]) -> Record:
         if _UNSPLITTABLE in record.arrays or _REFUSAL in record.arrays:
             return record
     key = records[0].key
-    source, tally = plan.sources[int(key)], Tally.from_records(records)
-    target = handover.name_file(plan.folder_url)
+    source, target = plan.sources[int(key)], handover.name_file(plan.folder_url)
+    tally = sum((_unwrap(record, Tally, _TALLY) for record in records), Tally())
     try:
         check_tally(tally, source)
         if source.is_count_table:
-            counted = reduce_counts(
-                source, [_unwrap(r, MappedCounts) for r in records], tally, target
-            )
+            tables = [_unwrap(record, MappedCounts) for record in records]
+            counted = reduce_counts(source, tables, tally, target)
         else:
-            counted = reduce_trips(
-                source, [_unwrap(r, MappedTrips) for r in records], tally, target
-            )
+            logs = [_unwrap(record, MappedTrips) for record in records]
+            counted = reduce_trips(source, logs, tally, target)
     except CabcastError as refusal:
         return Record(key, {_REFUSAL: np.array(str(refusal))})
     if plan.conditions_url:
@@ -148,12 +148,12 @@ def _split_source(plan: MergePlan, place: int, split_bytes: int | None) -> list[
     ]
 
 
-def _wrap(result: object) -> Arrays:
-    return {_RESULT: np.frombuffer(serialize(result), np.uint8)}
+def _wrap(value: object, name: str = _RESULT) -> Arrays:
+    return {name: np.frombuffer(serialize(value), np.uint8)}
 
 
-def _unwrap(record: Record, kind: type[Value]) -> Value:
-    return deserialize(record.arrays[_RESULT].tobytes(), kind)
+def _unwrap(record: Record, kind: type[Value], name: str = _RESULT) -> Value:
+    return deserialize(record.arrays[name].tobytes(), kind)
 
 
 def _join_conditions(counted: MergeResult, url: str) -> MergeResult:
@@ -166,7 +166,8 @@ def _join_conditions(counted: MergeResult, url: str) -> MergeResult:
     )
 
 
-def _load_shapes(url: str) -> "ZoneShapes":
+def _load_shapes(url: str | None) -> "ZoneShapes":
+    assert url
     with _shapes_lock:  # tasks in one process share one copy, and its index
         return _parse_shapes(locate(url).read_bytes())
 

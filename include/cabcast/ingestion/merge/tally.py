@@ -2,17 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from cabcast.core.errors import CabcastError
-from cabcast.core.serialization import Arrays
-from cabcast.engine import Record
 from cabcast.ingestion.merge.plan import SourcePlan
 from cabcast.tables.date_order import DateClues, explain_doubt, settle_order
-from cabcast.tables.options import DATE_ORDERS
 
 READ = "rows read"
 MALFORMED = "malformed row"
@@ -46,26 +42,13 @@ class Tally:
     def set_aside(self) -> dict[str, int]:
         return {reason: self.rows[reason] for reason in REASONS if self.rows[reason]}
 
-    def to_record(self, key: str, arrays: Arrays) -> Record:
-        own = {
-            "examples": np.array(list(self.examples.items()), str),
-            "days_set_aside": np.array(list(self.days_set_aside.items()), np.int64),
-            "votes": np.array([self.clues.votes[order] for order in DATE_ORDERS]),
-            "doubtful": np.array(self.clues.doubtful or ""),
-        }
-        return Record(key, arrays | own, dict(+self.rows))
-
-    @classmethod
-    def from_records(cls, records: Sequence[Record]) -> "Tally":
-        total = cls()
-        for record in records:
-            arrays = record.arrays
-            total.rows.update(record.tally)
-            total.examples = dict(arrays["examples"].tolist()) | total.examples
-            total.days_set_aside.update(dict(arrays["days_set_aside"].tolist()))
-            votes = Counter(dict(zip(DATE_ORDERS, arrays["votes"].tolist(), strict=True)))
-            total.clues += DateClues(votes, str(arrays["doubtful"]))
-        return total
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(
+            self.rows + other.rows,
+            other.examples | self.examples,
+            self.days_set_aside + other.days_set_aside,
+            self.clues + other.clues,
+        )
 
 
 def check_tally(tally: Tally, source: SourcePlan) -> None:
