@@ -19,7 +19,6 @@ from benchmarks.simulated_trips import convert_to_parquet, spread_pickups, write
 MONTHS = [f"2018-{month:02}" for month in range(7, 13)]
 PICKUPS, UNCOUNTED_SHARE = 7_880_000, 0.0153
 ROUNDS = 3
-SUMS = {"pickups": "", "all": ", with drop-offs and routes"}
 
 
 def measure() -> list[Comparison]:
@@ -28,12 +27,14 @@ def measure() -> list[Comparison]:
         for seed, (month, csv) in enumerate(zip(MONTHS, months, strict=True), 1):
             counts = spread_pickups(month, PICKUPS, seed)
             write_trips(csv, *counts, uncounted_share=UNCOUNTED_SHARE, seed=seed)
-        convert_to_parquet(months[0], parquet := months[0].with_suffix(".parquet"))
+            convert_to_parquet(csv, csv.with_suffix(".parquet"))
+        parquets = [csv.with_suffix(".parquet") for csv in months]
         os.sync()
         return [
             *_compare("One simulated month of 8 million trips, CSV", months[:1], 1),
-            *_compare("The same as Parquet", [parquet], 1),
-            *_compare("Six such months, CSV, in one command", months, 2),
+            *_compare("The same as Parquet", parquets[:1], 1),
+            *_compare("Six such months, CSV, in one command", months, 4),
+            *_compare("The six as Parquet", parquets, 2),
         ]
 
 
@@ -59,22 +60,21 @@ def check_sums(store: Path, theirs: pd.DataFrame, peer: str) -> None:
 def _compare(work: str, files: list[Path], target: float) -> list[Comparison]:
     """The tools take turns, so that a busy moment on the machine slows them alike."""
     folder, runs = files[0].parent, defaultdict(list)
-    peers = {f"{tool}{label}": (tool, sums) for sums, label in SUMS.items() for tool in PEERS}
     for _ in range(ROUNDS):
         shutil.rmtree(folder / "store", ignore_errors=True)
         runs["cabcast"].append(run_cabcast("ingest", *files, "--store", folder / "store"))
-        for peer, how in peers.items():
+        for peer in PEERS:
             (folder / peer).mkdir(exist_ok=True)
             runs[peer].append(
-                run_command("-m", "benchmarks.ingest_peers", *how, folder / peer, *files)
+                run_command("-m", "benchmarks.ingest_peers", peer, folder / peer, *files)
             )
-    for peer in peers:
+    for peer in PEERS:
         answer = duckdb.read_parquet(str(folder / peer / f"{files[-1].stem}.parquet"))
         check_sums(folder / "store", answer.filter("time IS NOT NULL").df(), peer)
     seconds = {tool: statistics.median(took for took, _ in own) for tool, own in runs.items()}
     memory = {tool: max(megabytes for _, megabytes in own) for tool, own in runs.items()}
-    notes = {peer: f"{memory['cabcast']:,} MB against {memory[peer]:,}" for peer in peers}
+    notes = {peer: f"{memory['cabcast']:,} MB against {memory[peer]:,}" for peer in PEERS}
     return [
         Comparison(work, seconds["cabcast"], peer, seconds[peer], target, notes[peer])
-        for peer in peers
+        for peer in PEERS
     ]

@@ -1,4 +1,4 @@
-"""A simulated fleet's log of ten million trips with ids, of which the store has the first half."""
+"""A simulated fleet's log of many trips with ids, of which the store has the first half."""
 
 import sys
 import tempfile
@@ -6,9 +6,9 @@ from pathlib import Path
 
 import duckdb
 
-from benchmarks.comparison import Comparison, run_cabcast, run_command
+from benchmarks.comparison import Comparison, judge_memory, run_cabcast, run_command
 
-TRIPS = 10_000_000
+MEMORY_TARGETS = {10_000_000: 1_500, 50_000_000: 2_000}  # megabytes, by trips
 
 _SIMULATE = """
 COPY (
@@ -35,7 +35,7 @@ CREATE OR REPLACE TABLE sums AS
 """
 
 
-def write_log(path: Path, rows: int, trips: int = TRIPS) -> None:
+def write_log(path: Path, rows: int, trips: int) -> None:
     """The first `rows` of a month's `trips`."""
     duckdb.execute(_SIMULATE.format(path=path, rows=rows, trips=trips))
 
@@ -47,17 +47,21 @@ def load_with_duckdb(log: str, database: str) -> None:
 
 
 def measure() -> list[Comparison]:
+    return [_compare(trips, megabytes) for trips, megabytes in MEMORY_TARGETS.items()]
+
+
+def _compare(trips: int, memory_target: int) -> Comparison:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         log, store, database = folder / "log.csv", folder / "store", folder / "trips.duckdb"
-        for rows in (TRIPS // 2, TRIPS):
-            write_log(log, rows)
+        for rows in (trips // 2, trips):
+            write_log(log, rows, trips)
             seconds, memory = run_cabcast("ingest", log, "--store", store)
             peer_seconds, peer_memory = run_command("-m", __name__, log, database)
         _check_agreement(store, database)
-    work = "A simulated log of 10 million trips with ids, half of them stored"
-    note = f"{memory:,} MB against {peer_memory:,}"
-    return [Comparison(work, seconds, "DuckDB's anti-join and insert", peer_seconds, 1, note)]
+    work = f"A simulated log of {trips // 10**6} million trips with ids, half of them stored"
+    note = f"{judge_memory(memory, memory_target)}. DuckDB takes {peer_memory:,}"
+    return Comparison(work, seconds, "DuckDB's anti-join and insert", peer_seconds, 1, note)
 
 
 def _check_agreement(store: Path, database: Path) -> None:

@@ -1,9 +1,9 @@
 """Other tools doing what `cabcast ingest` does with TLC months: the same columns and rules.
 
-They write pickups, revenue and cab time by zone and five minutes to Parquet. With `all`, they also
-make cabcast's other sums, of drop-offs and of routes. As a whole command:
+They write pickups, revenue and cab time by zone and five minutes to Parquet, and cabcast's other
+sums, of drop-offs and of routes. As a whole command:
 
-    python -m benchmarks.ingest_peers TOOL pickups|all FOLDER TRIPS...
+    python -m benchmarks.ingest_peers TOOL FOLDER TRIPS...
 """
 
 import datetime as dt
@@ -17,7 +17,7 @@ TIME, END, ZONE, END_ZONE, TOTAL = (
 LONGEST_TRIP_SECONDS = 10_800
 
 
-def sum_with_duckdb(trips: Path, output: Path, makes_all: bool = False) -> None:
+def sum_with_duckdb(trips: Path, output: Path, makes_all: bool = True) -> None:
     import duckdb
 
     start, stop = _span_month(trips)
@@ -46,7 +46,7 @@ def sum_with_duckdb(trips: Path, output: Path, makes_all: bool = False) -> None:
         ).write_parquet(str(output))
 
 
-def sum_with_polars(trips: Path, output: Path, makes_all: bool = False) -> None:
+def sum_with_polars(trips: Path, output: Path) -> None:
     import polars as pl
 
     if trips.suffix == ".parquet":
@@ -67,18 +67,16 @@ def sum_with_polars(trips: Path, output: Path, makes_all: bool = False) -> None:
         TOTAL,
         cab_seconds=written * written.is_between(0, LONGEST_TRIP_SECONDS),
     )
-    if makes_all:
-        counted = counted.collect(engine="streaming").lazy()  # so that the file is read once
+    counted = counted.collect(engine="streaming").lazy()  # so that the file is read once
     counted.group_by(time=pl.col(TIME).dt.truncate("5m"), zone=ZONE).agg(
         seconds.sum(), pickups=pl.len(), revenue=pl.sum(TOTAL), ended=pl.count(END_ZONE)
     ).sink_parquet(output, engine="streaming")
-    if makes_all:
-        end_time = (pl.col(TIME) + pl.duration(seconds=seconds)).dt.truncate("5m")
-        dropoffs = counted.group_by(end_time, END_ZONE).len()
-        dropoffs.sink_parquet(output.with_suffix(".dropoffs"), engine="streaming")
-        counted.group_by(ZONE, END_ZONE).agg(
-            pl.len(), timed=(seconds > 0).sum(), logs=seconds.clip(1).log().sum()
-        ).sink_parquet(output.with_suffix(".routes"), engine="streaming")
+    end_time = (pl.col(TIME) + pl.duration(seconds=seconds)).dt.truncate("5m")
+    dropoffs = counted.group_by(end_time, END_ZONE).len()
+    dropoffs.sink_parquet(output.with_suffix(".dropoffs"), engine="streaming")
+    counted.group_by(ZONE, END_ZONE).agg(
+        pl.len(), timed=(seconds > 0).sum(), logs=seconds.clip(1).log().sum()
+    ).sink_parquet(output.with_suffix(".routes"), engine="streaming")
 
 
 def _span_month(trips: Path) -> tuple[dt.datetime, dt.datetime]:
@@ -89,6 +87,6 @@ def _span_month(trips: Path) -> tuple[dt.datetime, dt.datetime]:
 PEERS = {"DuckDB": sum_with_duckdb, "Polars": sum_with_polars}
 
 if __name__ == "__main__":
-    tool, sums, folder, *files = sys.argv[1:]
+    tool, folder, *files = sys.argv[1:]
     for file in map(Path, files):
-        PEERS[tool](file, Path(folder, f"{file.stem}.parquet"), sums == "all")
+        PEERS[tool](file, Path(folder, f"{file.stem}.parquet"))

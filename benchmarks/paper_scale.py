@@ -91,7 +91,7 @@ def _ingest_years(counts: pd.DataFrame, folder: Path, store: Path) -> tuple[floa
         _cache(files.values())
         started = time.perf_counter()
         for month, trips in files.items():
-            sum_with_duckdb(trips, folder / f"duckdb-{month}.parquet")
+            sum_with_duckdb(trips, folder / f"duckdb-{month}.parquet", makes_all=False)
         theirs += time.perf_counter() - started
         for trips in files.values():
             trips.unlink()

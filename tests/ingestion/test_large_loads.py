@@ -79,7 +79,7 @@ def test_a_log_far_past_the_memory_limit_is_matched_like_a_small_one(tmp_path):
         "print(cabcast.ingest(*sys.argv[1:])[0].outcome)"
     )
     for rows in (3_000_000, 4_000_000):
-        write_log(tmp_path / "log.csv", rows)
+        write_log(tmp_path / "log.csv", rows, 10_000_000)
         command = [sys.executable, "-c", script, tmp_path / "store", tmp_path / "log.csv"]
         said = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     assert said.startswith("1,000,000 new, 3,000,000 already known")

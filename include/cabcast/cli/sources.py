@@ -10,7 +10,7 @@ from cabcast.cli.reading import Callback, reading_options
 
 def overlap_options(command: Callback) -> Callback:
     add = "The rows are other trips than the stored ones: a second depot."
-    replace = "The file restates its feed's trips for the time that it spans."
+    replace = "The file restates its span: the stored trips that it lacks are withdrawn."
     command = click.option("--replace", is_flag=True, help=replace)(command)
     return click.option("--add", is_flag=True, help=add)(command)
 
