@@ -72,15 +72,14 @@ def test_a_daily_export_builds_up_a_history_and_every_copy_is_kept(store, folder
     assert list_names(folder / "_done") == ["export.csv"] * 2
 
 
-def test_a_file_from_the_future_is_set_aside_and_one_load_can_be_removed(store, folder):
-    next_year = pd.Timestamp.today().normalize() + pd.Timedelta(days=365)
-    for log in (JANUARY, FEBRUARY):
+def test_a_file_from_the_future_is_bookings_and_one_load_can_be_removed(store, folder):
+    next_week = pd.Timestamp.today().normalize() + pd.Timedelta(days=7)
+    bookings = simulate_log(next_week, next_week + pd.Timedelta(days=1))
+    for log in (JANUARY, FEBRUARY, bookings):
         save(log, folder / "export.csv")
         empty(store, folder)
-    save(simulate_log(next_year, next_year + pd.Timedelta(days=1)), folder / "export.csv")
-    with pytest.raises(ShownError, match="has rows in the future"):
-        empty(store, folder)
-    assert list(list_troubles(store, folder)) == ["export.csv"]
+    assert cabcast.demand(store, measure="booked")["booked"].sum() == len(bookings)
+    cabcast.remove(store, "export.csv", load="last")
     with pytest.raises(cabcast.CabcastError, match="has 2 loads"):
         cabcast.remove(store, "export.csv")
     assert read_demand(store) == count_trips(JANUARY, FEBRUARY)

@@ -10,13 +10,16 @@ from cabcast.core.clock import DAY_SECONDS
 from cabcast.core.conditions import WEATHER_FIELDS
 from cabcast.core.dates import DateLike, parse_date
 from cabcast.core.errors import CabcastError
-from cabcast.core.trips import CAB_HOURS, DROPOFFS, PICKUPS
+from cabcast.core.orders import BOOKED, WAIT_MINUTES
+from cabcast.core.trips import CAB_HOURS, PICKUPS, REVENUE
 from cabcast.core.zone_ids import label_zones
 from cabcast.forecasting.track_record.outcomes import read_judged_status
 from cabcast.store import StoreLike, open_store, side_tables, spans
+from cabcast.store.bookings import read_booked
 from cabcast.store.catalog import Span
 from cabcast.store.coverage.known_days import read_covered
-from cabcast.store.demand import Grid, parse_step, read_days, read_steps, require_step
+from cabcast.store.demand import Grid, parse_step, read_days, read_steps, read_waits, require_step
+from cabcast.store.measures import SUMMED_MEASURES, check_measure
 from cabcast.store.snapshot import Snapshot
 from cabcast.store.status import Status, read_status
 
@@ -50,9 +53,10 @@ def demand(
     end: DateLike | None = None,
     measure: str = PICKUPS,
 ) -> "pd.DataFrame":
-    """Pickups, dropoffs, revenue or cab-hours for each zone and step, both end days included.
+    """A measure for each zone and step, both end days included. What is unknown has no rows.
 
-    What is unknown has no rows.
+    `measure` is pickups, dropoffs, revenue, cab-hours, requests, unserved, cancelled, booked or
+    wait-minutes.
     """
     import pandas as pd
 
@@ -75,7 +79,11 @@ def stream_demand(
     store = open_store(store)
     step, chosen, window = parse_step(every), store.choose_service(service), parse_span(start, end)
 
+    check_measure(measure, (*SUMMED_MEASURES, BOOKED, WAIT_MINUTES))
+
     def read(snapshot: Snapshot) -> Iterator[Grid]:
+        if measure == BOOKED:
+            return read_booked(snapshot, chosen, step, window)
         covered = read_covered(snapshot, chosen)
         if not spans.clip(covered, window):
             held = spans.describe_days((covered[0][0], covered[-1][1]))
@@ -83,6 +91,8 @@ def stream_demand(
         require_step(snapshot, chosen, step)
         if step == DAY_SECONDS and measure == PICKUPS:
             return iter([read_days(snapshot, chosen)])
+        if measure == WAIT_MINUTES:
+            return read_waits(snapshot, chosen, step, window)
         return read_steps(snapshot, chosen, step, window, measure)
 
     column = "date" if step == DAY_SECONDS else "time"
@@ -120,12 +130,12 @@ def _tabulate(grid: Grid, time_column: str, window: Span, measure: str) -> "pd.D
     is_wanted = spans.contain([window], grid.times.view(np.int64))[:, None]
     steps, zones = np.nonzero(is_wanted & ~np.isnan(grid.pickups))
     values = grid.pickups[steps, zones]
-    if measure in (PICKUPS, DROPOFFS):
+    if measure not in (REVENUE, CAB_HOURS, WAIT_MINUTES):
         values = values.astype(np.int64)
     return pd.DataFrame(
         {
             time_column: grid.times[steps],
             "zone": pd.Series(label_zones(grid.zones)).array.take(zones),
-            measure.replace("-", "_"): values.round(6) if measure == CAB_HOURS else values,
+            measure.replace("-", "_"): values if measure == REVENUE else values.round(6),
         }
     )

@@ -22,7 +22,7 @@ from cabcast.tables.options import (
 
 Rewording = Callable[[str], str]
 
-_READING = [field.name for field in fields(ReadOptions)]
+_READING = [field.name for field in fields(ReadOptions) if field.default is None]
 _SWITCHES = ["add", "replace"]
 _WHOLE_NUMBERS = ["days", "horizons", "gap", "workers", "rounds", "seed"]
 _SAME_NAME = [
@@ -34,6 +34,8 @@ _SAME_NAME = [
 ]
 # The argument for each option that a message may name.
 ARGUMENTS = {name.replace("_", "-"): name for name in (*_READING, *_SWITCHES, *_SAME_NAME)} | {
+    "column": "columns",
+    "status": "statuses",
     "from": "start",
     "to": "end",
     "horizon": "horizons",
@@ -138,5 +140,7 @@ def _spell_argument(option: re.Match[str]) -> str:
         value = "(LAT, LON)"
     elif value and not (value.isdigit() or (value.isalpha() and value.isupper())):
         value = f'"{value}"'
+    if option[1] in ("column", "status"):
+        return f"options=ReadOptions({name}=...)"
     spelled = f"{name}={value or '...'}"
     return f"options=ReadOptions({spelled})" if name in _READING else spelled

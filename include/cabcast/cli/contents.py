@@ -45,7 +45,7 @@ def status(check: bool, service: str | None, store: str | None) -> None:
     default="day",
     show_default=True,
 )
-@measure_option
+@measure_option("booked", "wait-minutes")
 @_from_option
 @_to_option
 @output_option()

@@ -163,7 +163,7 @@ def validate(store: str | None, output: Path | None, scores: str, **options: Any
 )
 @by_option
 @shifts_option()
-@measure_option
+@measure_option()
 @scenario_option
 @reading_options("date_order", "decimal", "units")
 @output_option()

@@ -77,12 +77,12 @@ def output_option(*suffixes: str) -> Callable[[Command], Command]:
     )
 
 
-measure_option = click.option(
-    "--measure",
-    type=click.Choice(["pickups", "dropoffs", "revenue", "cab-hours"], case_sensitive=False),
-    default="pickups",
-    show_default=True,
-)
+def measure_option(*others: str) -> Callable[[Command], Command]:
+    measures = ("pickups", "dropoffs", "revenue", "cab-hours", "requests", "unserved", "cancelled")
+    choice = click.Choice([*measures, *others], case_sensitive=False)
+    return click.option("--measure", type=choice, default="pickups", show_default=True)
+
+
 scenario_option = click.option(
     "--with",
     "scenario",

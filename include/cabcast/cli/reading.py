@@ -17,10 +17,36 @@ from cabcast.tables.options import (
 
 Callback = Callable[..., Any]
 
+
+def _pair_up(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    """A status word or a column's name may itself hold an equals sign."""
+    split = str.rpartition if param.name == "statuses" else str.partition
+    pairs = [split(each, "=") for each in given]
+    if not all(key and value for key, _, value in pairs):
+        raise click.BadParameter(f"write it as {param.metavar}.")
+    return {key: value for key, _, value in pairs}
+
+
 _OPTIONS = {
     "time": click.option("--time", metavar="COLUMN", help="The column of dates or times."),
     "zone": click.option("--zone", metavar="COLUMN", help="The column of zones."),
     "value": click.option("--value", metavar="COLUMN", help="The column of counts or values."),
+    "columns": click.option(
+        "--column",
+        "columns",
+        metavar="ROLE=NAME",
+        multiple=True,
+        callback=_pair_up,
+        help="The column of any role, or none, as in booked=made_at. The feed remembers it.",
+    ),
+    "statuses": click.option(
+        "--status",
+        "statuses",
+        metavar="WORD=STATE",
+        multiple=True,
+        callback=_pair_up,
+        help="What a status means: served, unserved, cancelled or booked. The feed remembers it.",
+    ),
     "date_order": click.option(
         "--date-order",
         type=click.Choice(DATE_ORDERS, case_sensitive=False),

@@ -5,6 +5,7 @@ import numpy as np
 SLOT_SECONDS = 300  # the finest step that is stored
 HOUR_SECONDS = 3600
 DAY_SECONDS = 86_400
+FOREVER = 1 << 62
 YEAR_DAYS = 365.25
 STEP_SECONDS = {
     "day": DAY_SECONDS,

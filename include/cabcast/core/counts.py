@@ -16,11 +16,6 @@ BLANK = -1  # in place of a count that is not known
 class Cells(Columns):
     times: np.ndarray  # seconds since 1970 on the local clock
 
-
-@dataclass(frozen=True)
-class Counts(Cells):
-    pickups: np.ndarray
-
     def sum_by(self, step_seconds: int) -> Self:
         """One row for each step and zone that has any, in order. Rows of zero stay."""
         if not len(self):
@@ -28,11 +23,17 @@ class Counts(Cells):
         steps, width = self.times // step_seconds, len(self.zones)
         first = steps.min()
         keys = (steps - first) * width + self.zone_codes
-        grid = GridSums(int(keys.max()) + 1, ("rows", "pickups"))
-        grid.add(keys, rows=np.ones_like(keys), pickups=self.pickups)
+        amounts = {n: each for n, each in self.arrays.items() if n not in ("zone_codes", "times")}
+        grid = GridSums(int(keys.max()) + 1, ("rows", *amounts))
+        grid.add(keys, rows=np.ones_like(keys), **amounts)
         keys, sums = grid.finish()
         times, codes = (keys // width + first) * step_seconds, (keys % width).astype(np.int32)
-        return replace(self, zone_codes=codes, times=times, pickups=sums["pickups"])
+        return type(self)(self.zones, codes, times, **{name: sums[name] for name in amounts})
+
+
+@dataclass(frozen=True)
+class Counts(Cells):
+    pickups: np.ndarray
 
     def sum_zones(self, step_seconds: int) -> Self:
         """The whole city's pickups in each step that has rows."""

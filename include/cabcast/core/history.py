@@ -9,6 +9,7 @@ import numpy as np
 
 from cabcast.core.conditions import Holidays, Weather, look_up_days
 from cabcast.core.errors import CabcastError
+from cabcast.core.orders import OrderBook
 
 
 def normalise_name(name: str) -> str:
@@ -87,6 +88,7 @@ class History:
     holidays: Holidays = field(default_factory=Holidays)
     events: tuple[Event, ...] = ()
     covariates: tuple[Covariate, ...] = ()
+    order_book: OrderBook | None = None  # if asked for, and the log has bookings
 
     @property
     def is_known(self) -> np.ndarray:
@@ -106,7 +108,10 @@ class History:
         return self.hourly
 
     def until(self, last_day: dt.date | np.datetime64) -> Self:
-        """The demand up to and including `last_day`."""
+        """The demand up to and including `last_day`, and the bookings as they were known then."""
         kept = np.count_nonzero(self.days <= np.array(last_day, "datetime64[D]"))
         hourly = None if self.hourly is None else self.hourly[:kept]
-        return replace(self, days=self.days[:kept], daily=self.daily[:kept], hourly=hourly)
+        cut = replace(self, days=self.days[:kept], daily=self.daily[:kept], hourly=hourly)
+        if self.order_book and self.is_known[kept:].any():
+            return replace(cut, order_book=replace(self.order_book, is_current=False))
+        return cut

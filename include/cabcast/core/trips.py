@@ -91,11 +91,15 @@ class MonthGrid:
         self._zones: tuple[str, ...] = ()
         self._clear(width=1)
 
-    def add(self, trips: Trips) -> None:
-        """A trip of unknown duration is dropped off in the step of its pickup."""
+    def add(self, trips: Trips, delays: np.ndarray | None = None) -> None:
+        """A trip of unknown duration is dropped off in the step of its pickup.
+
+        `delays` are the seconds from the time at which each trip counts until its cab came.
+        """
         self._admit(trips.zones)
         trips = trips.recode(self._zones)
-        seconds = np.maximum(trips.durations, 0)
+        elapsed = np.maximum(trips.durations, 0)
+        seconds = elapsed if delays is None else np.maximum(elapsed - delays, 0)
         mills = np.rint(np.fmax(trips.revenue, 0).clip(max=_MOST_REVENUE) * MILLS)
         starts, once = self._find_cells(trips.times, trips.zone_codes), np.ones_like(seconds)
         self._cells.add(starts, pickups=once, revenue_mills=mills, cab_seconds=seconds)
@@ -103,7 +107,8 @@ class MonthGrid:
         is_ended = trips.dropoff_codes != NO_ZONE
         ended = slice(None) if is_ended.all() else np.flatnonzero(is_ended)
         destinations, seconds, once = trips.dropoff_codes[ended], seconds[ended], once[ended]
-        self._cells.add(self._find_cells(trips.times[ended] + seconds, destinations), dropoffs=once)
+        ends = self._find_cells(trips.times[ended] + elapsed[ended], destinations)
+        self._cells.add(ends, dropoffs=once)
         self._routes.add(
             self._find_routes(trips.zone_codes[ended], destinations),
             trips=once,

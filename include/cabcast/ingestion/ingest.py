@@ -21,6 +21,7 @@ from cabcast.ingestion.reading import (
     PassedOverError,
     mark_sheet,
     read_content,
+    recall_options,
     share_options,
 )
 from cabcast.ingestion.receipt import Receipt, log_receipts
@@ -31,7 +32,7 @@ from cabcast.ingestion.staged_load import describe_reading
 from cabcast.ingestion.staging import count_sources
 from cabcast.sources.holidays import list_holidays
 from cabcast.sources.weather.merge import overlay_weather
-from cabcast.store import Store, side_tables
+from cabcast.store import Store, side_tables, spans
 from cabcast.store.catalog import Answer
 from cabcast.store.city import choose_city, list_missing, set_city
 from cabcast.store.fact_writer import FactWriter
@@ -112,7 +113,7 @@ class _Ingestion:
         sources = [mark_sheet(source, self.options.sheet) for source in named.values()]
         shares = list(zip(sources, share_options(sources, self.options), strict=True))
         repeats = self.store.read(lambda snapshot: self._find_repeats(snapshot, shares))
-        timezone, passed_over = self.store.catalog().city.timezone, []
+        catalog, passed_over = self.store.catalog(), []
         for (source, options), repeat in zip(shares, repeats, strict=True):
             may_add = repeat and repeat.kind == "counts" and self.answer == "add"
             if repeat and not may_add and self.answer != "replace":
@@ -121,8 +122,9 @@ class _Ingestion:
                 continue
             with self._noting_refusal():
                 try:
+                    options = recall_options(catalog, self.service, source, options)
                     self._contents.append(
-                        read_content(source, options, self.service, timezone, scratch)
+                        read_content(source, options, self.service, catalog.city.timezone, scratch)
                     )
                 except PassedOverError as reason:
                     passed_over.append(str(reason))
@@ -145,11 +147,14 @@ class _Ingestion:
     def _count(self, folder: Location) -> list[MergeResult]:
         outlines = self.store.read(self._choose_outlines)
         conditions = self.store.read(self._gather_conditions)
-        services = self.store.catalog().services
+        catalog = self.store.catalog()
+        city = choose_city(catalog.city, [plan.service for _, plan in self.planned])
+        services, now = catalog.services, spans.to_seconds(city.now())
         for place, (source, plan) in enumerate(self.planned):
             is_converted = plan.service in services and services[plan.service].loads_converted > 0
             load_id = join_fingerprints(source.originals)[:16]
-            self.planned[place] = source, replace(plan, load_id=load_id, folds_ids=is_converted)
+            plan = replace(plan, load_id=load_id, folds_ids=is_converted, now=now)
+            self.planned[place] = source, plan
         results = count_sources(
             self.planned, outlines, self.store.root, self.engine, folder, conditions
         )

@@ -17,8 +17,9 @@ from cabcast.ingestion.repeats import is_repeat, receive_repeat
 from cabcast.ingestion.staged_load import StagedLoad, describe_reading, stage_load
 from cabcast.sources.zones.spelling import find_lookalikes
 from cabcast.store import spans
-from cabcast.store.catalog import Answer
+from cabcast.store.catalog import Answer, Feed
 from cabcast.store.fact_writer import FactWriter
+from cabcast.tables.text import fold
 
 log = logging.getLogger(__name__)
 
@@ -59,6 +60,12 @@ class Loader:
             account = (load.rows_read, load.set_aside, ("already stored",))
             return Receipt(source.name, load.kind, plan.service, False, *account)
         self.batch.add(number)
+        for feed in self._list_feeds(number):
+            feed.columns = {**feed.columns, **plan.options.named}
+            feed.statuses = feed.statuses | {
+                fold(w): state for w, state in plan.options.statuses.items()
+            }
+            feed.loaded_until = plan.now + 1
         for twins in find_lookalikes(staged.zones, writer.zones):
             log.warning(
                 "%s: the zones %s look alike, and are kept apart. If a spreadsheet has made them "
@@ -77,6 +84,9 @@ class Loader:
         outcome = enter(self.writer, staged, may_skip and not withdrawn)
         return outcome and outcome + Outcome(withdrawn=withdrawn)
 
+    def _list_feeds(self, load: int) -> list[Feed]:
+        return [feed for feed in self.writer.entry.feeds if feed.last_load == load]
+
     def _refuse_future(self, staged: StagedLoad) -> None:
         newest = spans.to_datetime(int(staged.totals.times[-1])).date()
         if self._last_day and newest > self._last_day:
@@ -89,13 +99,16 @@ class Loader:
         load, file, counted = staged.load, staged.plan.files[0], staged.counted
         joined = {"days with weather": counted.days_with_weather, "holidays": len(counted.holidays)}
         found = [f"{what}: {number:,}" for what, number in joined.items() if number]
-        taken = file.roles.taken
+        taken, feeds = file.roles.taken, self._list_feeds(load.number)
+        days = spans.describe_days((load.start, load.end))
+        if outcome.booked and feeds and feeds[0].seen:
+            days += f", known up to {spans.to_datetime(feeds[0].known_until):%Y-%m-%d %H:%M}"
         return Receipt(
             *(load.source, load.kind, staged.plan.service, True, load.rows_read, load.set_aside),
-            remarks=(", ".join([spans.describe_days((load.start, load.end)), *found]),),
+            remarks=(", ".join([days, *found]),),
             outcome=outcome,
             columns=taken,
             left_out=tuple(name for name in file.layout.columns if name not in taken.values()),
-            feeds=tuple(f.name for f in self.writer.entry.feeds if f.last_load == load.number),
+            feeds=tuple(feed.name for feed in feeds),
             load=load.number,
         )

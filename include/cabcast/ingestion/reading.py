@@ -9,14 +9,17 @@ from pathlib import Path
 from cabcast.core.errors import CabcastError, OutageError
 from cabcast.filesystem import Location, locate
 from cabcast.ingestion.discovery import Source
+from cabcast.ingestion.matching.feeds import find_namesakes, is_numbered_like
 from cabcast.ingestion.merge.plan import SourcePlan, describe_source
 from cabcast.ingestion.side_content import read_side_content
 from cabcast.sources.kinds import Kind, identify
 from cabcast.sources.trips.wide import is_wide, melt
 from cabcast.sources.weather.reading import is_weather
+from cabcast.store.catalog import Catalog
 from cabcast.store.side_sources import SideContent
 from cabcast.tables import ReadOptions, read_table
 from cabcast.tables.batches import read_batches
+from cabcast.tables.options import NO_COLUMN
 from cabcast.tables.parquet import pack_table
 from cabcast.tables.text import find_column, fold
 
@@ -24,7 +27,6 @@ from cabcast.tables.text import find_column, fold
 _NOTE_SUFFIXES = (".txt", ".json")
 _WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _MOST_HEADER_BYTES = 1 << 15
-_COLUMN_OPTIONS = ("time", "zone", "value", "id")
 
 
 class PassedOverError(CabcastError):
@@ -50,17 +52,37 @@ def mark_sheet(source: Source, sheet: str | None) -> Source:
 
 def share_options(sources: Sequence[Source], options: ReadOptions) -> list[ReadOptions]:
     """An option that names a column applies to the files that have it, or to all if none has."""
-    named = {name: column for name in _COLUMN_OPTIONS if (column := getattr(options, name))}
+    named = {role: name for role, name in options.named.items() if name.lower() != NO_COLUMN}
     shares = [options] * len(sources)
     tables = [_list_columns(source, options) for source in sources] if named and sources[1:] else []
     for name, column in named.items():
         has_it = [columns is not None and find_column(columns, column) for columns in tables]
         if any(has_it):
-            shares = [
-                s if has else replace(s, **{name: None})
-                for s, has in zip(shares, has_it, strict=True)
-            ]
+            shares = [s if has else s.without(name) for s, has in zip(shares, has_it, strict=True)]
     return shares
+
+
+def recall_options(
+    catalog: Catalog, service: str | None, source: Source, options: ReadOptions
+) -> ReadOptions:
+    """With the columns and statuses that were named for earlier files of the same feed."""
+    entries = (entry for name, entry in catalog.services.items() if service in (None, name))
+    feeds = [feed for entry in entries for feed in entry.feeds]
+    own = find_namesakes(feeds, source.name, options.feed)
+    own = own or [f for f in feeds if not options.feed and is_numbered_like(f, source.name)]
+    feed = max(own, key=lambda feed: feed.loaded_until, default=None)
+    if not feed or not (feed.columns or feed.statuses):
+        return options
+    columns = _list_columns(source, options) or ()
+    recalled = {
+        role: name
+        for role, name in feed.columns.items()
+        if role not in options.named and (name.lower() == NO_COLUMN or find_column(columns, name))
+    }
+    statuses = {
+        fold(word): state for word, state in (*feed.statuses.items(), *options.statuses.items())
+    }
+    return replace(options, columns={**recalled, **options.columns}, statuses=statuses)
 
 
 def read_content(

@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from dataclasses import astuple, dataclass, field
 from operator import add
 
+from cabcast.tables.options import STATES
+
 log = logging.getLogger(__name__)
 
 _COLUMNS_NAMED = 30
@@ -20,6 +22,11 @@ class Outcome:
     corrected: int = 0
     withdrawn: int = 0
     lacking: int = 0  # stored trips of the file's span that it does not have, and that stay
+    # The file's rows in each state, if it has any but served ones.
+    served: int = 0
+    unserved: int = 0
+    cancelled: int = 0
+    booked: int = 0
 
     def __add__(self, other: "Outcome") -> "Outcome":
         return Outcome(*map(add, astuple(self), astuple(other)))
@@ -55,6 +62,12 @@ class Receipt:
         else:
             account = f"{self.kind}, {self.rows_read:,} rows"
         parts = [*([account] if self.changed else []), *self.remarks]
+        if self.outcome and self.kind == "counts" and self.outcome.booked:
+            parts.append(f"{self.outcome.booked:,} cells lie in the future, and are not counted")
+        elif self.outcome and any(counts := [getattr(self.outcome, state) for state in STATES]):
+            parts.append(
+                ", ".join(f"{n:,} {state}" for n, state in zip(counts, STATES, strict=True))
+            )
         if self.outcome:
             parts.append(f"{'cells' if self.kind == 'counts' else 'trips'}: {self.outcome}")
         if self.feeds:

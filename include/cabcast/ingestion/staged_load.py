@@ -8,6 +8,7 @@ import numpy as np
 
 from cabcast.core.clock import DAY_SECONDS, span_month
 from cabcast.core.counts import BLANK, Counts
+from cabcast.core.limits import MAX_FORECAST_DAYS
 from cabcast.core.zone_ids import CITYWIDE, sort_zones
 from cabcast.ingestion.merge import handover
 from cabcast.ingestion.merge.plan import SourcePlan
@@ -30,6 +31,7 @@ class StagedLoad:
     zones: tuple[str, ...]  # those with counts, spelt as in the store
     totals: Counts  # the whole city's, without the strays
     cells: Counts | None  # of a count table
+    past_until: int  # the end of the rows that are neither strays nor in the future
 
     @property
     def kind(self) -> FeedKind:
@@ -49,10 +51,11 @@ def stage_load(
     days = counted.days_with_rows.view(np.int64)
     set_aside, totals = dict(counted.set_aside), counted.totals
     cells = handover.load_rows(counted.url, Counts) if plan.is_count_table else None
+    past_until = plan.now + 1
     if plan.month:
         covered = spans.clip(spans.span_days(days), span_month(plan.month))
     else:
-        stray_days, set_aside[STRAY] = _find_strays(totals, cells)
+        stray_days, set_aside[STRAY], past_until = _find_strays(totals, cells, plan)
         totals = totals.select(~np.isin(totals.times // DAY_SECONDS, stray_days))
         last = counted.latest + (counted.step_seconds if cells else 1)
         runs = find_spans(totals, np.setdiff1d(days, stray_days), counted.step_seconds)
@@ -74,7 +77,7 @@ def stage_load(
     if cells and set_aside[STRAY]:
         cells = cells.select(~np.isin(cells.times // DAY_SECONDS, stray_days))
     zones = sort_zones(unify_case(counted.zones, known_zones))
-    return StagedLoad(load, plan, counted, answer, zones, totals, cells)
+    return StagedLoad(load, plan, counted, answer, zones, totals, cells, past_until)
 
 
 def describe_reading(options: ReadOptions) -> str:
@@ -92,8 +95,13 @@ def find_spans(totals: Counts, days: np.ndarray, step_seconds: int) -> list[Span
     return found
 
 
-def _find_strays(totals: Counts, cells: Counts | None) -> tuple[np.ndarray, int]:
-    """Their days, and their number of rows."""
+def _find_strays(
+    totals: Counts, cells: Counts | None, plan: SourcePlan
+) -> tuple[np.ndarray, int, int]:
+    """Their days, their number of rows, and the end of the other rows that are past.
+
+    Bookings are few and far apart, so a row that may be one is no stray.
+    """
     if cells:
         days, rows = np.unique(
             cells.times[cells.pickups != BLANK] // DAY_SECONDS, return_counts=True
@@ -101,5 +109,13 @@ def _find_strays(totals: Counts, cells: Counts | None) -> tuple[np.ndarray, int]
     else:
         daily = totals.sum_by(DAY_SECONDS)
         days, rows = daily.times // DAY_SECONDS, daily.pickups
-    is_stray = find_stray_days(days, rows)
-    return days[is_stray], int(rows[is_stray].sum())
+    today, roles = plan.now // DAY_SECONDS, plan.files[0].roles
+    is_stray, is_past = days > today + MAX_FORECAST_DAYS, days <= today
+    if is_past.any():
+        is_stray[is_past] = find_stray_days(days[is_past], rows[is_past])
+    last_day = days[is_past & ~is_stray].max(initial=today if not is_past.any() else days[0])
+    if roles.status or roles.booked:
+        is_stray[is_past] &= days[is_past] < last_day
+    past_until = min(plan.now + 1, int(last_day + 1) * DAY_SECONDS)
+    is_stray &= not is_stray.all()
+    return days[is_stray], int(rows[is_stray].sum()), past_until

@@ -6,14 +6,17 @@ from pathlib import Path
 
 from cabcast.core.columns import concatenate
 from cabcast.core.errors import CabcastError
+from cabcast.core.orders import NO_STATE, State
 from cabcast.core.trips import Trips
 from cabcast.engine import LocalEngine
 from cabcast.filesystem import locate
 from cabcast.ingestion.discovery import Input, find_sources
 from cabcast.ingestion.merge.job import merge
 from cabcast.ingestion.merge.plan import describe_source
-from cabcast.store.facts import unpack_rows
+from cabcast.store.facts import decode_rows
 from cabcast.tables import ReadOptions
+from cabcast.tables.arrow import to_numpy
+from cabcast.tables.parquet import unpack_table
 
 
 def read_trips(
@@ -24,7 +27,7 @@ def read_trips(
     timezone: str | None = None,
     shapes: bytes | None = None,
 ) -> Trips:
-    """The rows of a file, folder or frame that count, in order of pickup.
+    """The served and unserved rows of a file, folder or frame, in order of pickup.
 
     `shapes` is the GeoJSON of `Store.zones`, which a log with coordinates needs.
     """
@@ -45,6 +48,13 @@ def read_trips(
                 raise CabcastError(
                     f"{plan.name} is a count table. Give a log with a row for each trip."
                 )
-            logs += [unpack_rows(Path(url).read_bytes(), Trips) for url in result.trips.files]
+            logs += [_read_requests(Path(url)) for url in result.trips.files]
     trips = concatenate(logs).drop_unused_zones()
     return trips.select(trips.times.argsort(kind="stable"))
+
+
+def _read_requests(staged: Path) -> Trips:
+    rows = unpack_table(staged.read_bytes())
+    if "state" in rows.column_names:
+        rows = rows.filter(to_numpy(rows["state"].combine_chunks(), NO_STATE) <= State.UNSERVED)
+    return decode_rows(rows, Trips)

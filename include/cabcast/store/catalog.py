@@ -8,11 +8,13 @@ import msgspec
 import xxhash
 from msgspec import Struct, field
 
+from cabcast.core.clock import FOREVER
 from cabcast.core.errors import CabcastError
 from cabcast.sources.trips.tlc import TLC_SERVICES, TLC_TIMEZONE
 
 FORMAT_VERSION = 3
 TLC_DELAY_DAYS = 60
+NEVER = -FOREVER
 
 Span = tuple[int, int]
 """From and until (not included), in seconds since 1970 on the local clock."""
@@ -59,7 +61,7 @@ class Load(Struct, frozen=True):
     month: str | None  # set for a TLC month
     is_count_table: bool
     step_seconds: int
-    spans: tuple[Span, ...]  # the time that it covers
+    spans: tuple[Span, ...]  # the time of its rows
     rows_read: int
     set_aside: dict[str, int]
     loaded_at: dt.datetime
@@ -69,6 +71,7 @@ class Load(Struct, frozen=True):
     withdrawn: int = 0  # the stored trips or cells that it withdrew
     is_stale: bool = False  # whether its file would now tell more, and so is read again if given
     is_coarse: bool = False  # whether only its counts are kept, with no other measure
+    known_until: int = FOREVER  # its later rows were bookings
 
     @property
     def kind(self) -> str:
@@ -86,6 +89,10 @@ class Load(Struct, frozen=True):
     def end(self) -> int:
         return self.spans[-1][1]
 
+    @property
+    def known_end(self) -> int:
+        return min(self.end, self.known_until)
+
 
 class Feed(Struct):
     """One depot's run of exports."""
@@ -99,7 +106,11 @@ class Feed(Struct):
     answers: dict[str, Answer] = {}  # by question
     moved_ids: int = 0  # those that came again at another time, with the same places
     reused_ids: int = 0  # and those that came again with other places too
+    columns: dict[str, str] = {}  # as the user has named them, by role
+    statuses: dict[str, str] = {}  # the state that the user has given each word
     seen: list[Span] = []
+    known_until: int = NEVER  # its later rows are bookings
+    loaded_until: int = NEVER  # just after its last load, on the city's clock
     last_load: int = 0
     last_source: str = ""
     last_withdrawal: int = 0  # a load
@@ -138,6 +149,7 @@ class Service(Struct):
     unseen: list[Span] = []  # the missing parts of partial days
     steps: dict[int, list[Span]] = {}  # the days that have rows of each length, in seconds
     unmeasured: dict[str, list[Span]] = {}  # the days that lack each measure
+    order_days: dict[str, list[Span]] = {}  # those whose records have states, waits or bookings
     delay_days: int | None = None
     models: list[ModelEntry] = []  # oldest first
     current_model: str | None = None

@@ -3,16 +3,16 @@
 import datetime as dt
 import zoneinfo
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
 
 from cabcast.core.blocks import split_blocks
 from cabcast.core.clock import DAY_SECONDS, HOUR_SECONDS, STEP_SECONDS, span_month
-from cabcast.core.counts import NO_COUNTS, Cells, Counts, concatenate_counts
+from cabcast.core.counts import Cells, Counts, concatenate_counts
 from cabcast.core.errors import CabcastError
-from cabcast.core.trips import PICKUPS
+from cabcast.core.trips import DROPOFFS, PICKUPS
 from cabcast.store import measures, paths, spans
 from cabcast.store.catalog import Service, Span
 from cabcast.store.coverage.known_days import read_covered
@@ -69,31 +69,32 @@ def read_steps(
     extent = find_extent(snapshot, service, window)
     measures.require_measure(snapshot, service, measure, extent)
     zones = measures.add_zones(snapshot, service, measure, list_zones(snapshot, service))
-    table = paths.FACTS if measure == PICKUPS else paths.MEASURES
     # A month's file has the drop-offs of its last trips, which may lie in the next.
     contents = {
-        month: snapshot.read(path)
-        for month in spans.list_months(spans.round_to_days(extent, measure != PICKUPS))
+        (month, table): snapshot.read(path)
+        for month in spans.list_months(spans.round_to_days(extent, measure == DROPOFFS))
+        for table in measures.list_tables(measure)
         if snapshot.holds(path := paths.monthly(table, service, month))
     }
     blanks = _read_blanks(snapshot, service, extent)
     coarse = [span for step, held in entry.steps.items() if step_seconds % step for span in held]
-    known = spans.subtract(covered, [*coarse, *entry.unmeasured.get(measure, [])])
+    known = spans.subtract(covered, [*coarse, *measures.list_unmeasured(entry, measure)])
 
     @lru_cache(2)
     def unpack(month: str) -> Counts:
-        return measures.unpack_measure(contents[month], measure) if month in contents else NO_COUNTS
+        own = {table: content for (each, table), content in contents.items() if each == month}
+        return concatenate_counts([measures.unpack_measure(own[n], n, measure) for n in own])
 
     def cut(month: str) -> Iterator[Grid]:
         [(start, end)] = spans.clip(extent, span_month(month))
-        months = spans.list_months([(start - (measure != PICKUPS), end)])
+        months = spans.list_months([(start - (measure == DROPOFFS), end)])
         facts = concatenate_counts([unpack(each) for each in months]).recode(zones)
         times = np.arange(start, end, step_seconds)
         return (build(facts, times[block]) for block in split_blocks(len(times), len(zones)))
 
     def build(facts: Counts, times: np.ndarray) -> Grid:
         values = facts.to_grid(times[0], len(times), step_seconds)
-        values /= measures.UNITS[measure]
+        values /= measures.UNITS.get(measure, 1)
         # A step at the edge of the data is known if any of it was seen.
         unseen = spans.contain(entry.unseen, times)
         unseen &= spans.contain(entry.unseen, times + step_seconds - 1) & ~values.any(axis=1)
@@ -104,6 +105,20 @@ def read_steps(
         return grid
 
     return (grid for month in spans.list_months(extent) for grid in cut(month))
+
+
+def read_waits(
+    snapshot: Snapshot, service: str, step_seconds: int, window: Span | None = None
+) -> Iterator[Grid]:
+    """The mean minutes from the wanted time to the pickup. NaN where no wait is known."""
+    seconds, waits = (
+        read_steps(snapshot, service, step_seconds, window, measure)
+        for measure in (measures.WAIT_SECONDS, measures.WAITED)
+    )
+    return (
+        replace(total, pickups=total.pickups / np.where(n.pickups > 0, n.pickups, np.nan) / 60)
+        for total, n in zip(seconds, waits, strict=True)
+    )
 
 
 def find_extent(snapshot: Snapshot, service: str, window: Span | None) -> list[Span]:

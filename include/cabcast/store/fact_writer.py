@@ -9,18 +9,27 @@ from typing import TypeVar
 import msgspec
 import numpy as np
 
-from cabcast.core.clock import DAY_SECONDS, span_month
+from cabcast.core.clock import DAY_SECONDS, FOREVER, span_month
 from cabcast.core.counts import NO_COUNTS, Counts, concatenate_counts
 from cabcast.core.errors import CabcastError
 from cabcast.core.limits import MAX_SPAN_YEARS, MAX_ZONES
+from cabcast.core.zone_ids import sort_zones
 from cabcast.engine.local import count_cores
 from cabcast.store import paths, spans
-from cabcast.store.catalog import Load, Service, Span
+from cabcast.store.catalog import NEVER, Feed, Load, Service, Span
 from cabcast.store.coverage.known_days import update_coverage
 from cabcast.store.database import Database
 from cabcast.store.facts import pack_days, unpack_days
 from cabcast.store.journal import Journal
-from cabcast.store.months import Block, PackedMonth, pack_month, sum_records, unpack_block
+from cabcast.store.months import (
+    Block,
+    PackedMonth,
+    SummedRecords,
+    pack_month,
+    sum_records,
+    unpack_block,
+)
+from cabcast.store.orders import OPEN_BOOKINGS
 from cabcast.store.record_files import RecordFiles
 from cabcast.store.snapshot import Change
 
@@ -45,6 +54,7 @@ class FactWriter:
         # What this change makes of summed loads, by month and id. Each is read when it is needed.
         self._new: dict[tuple[str, str], Callable[[], PackedMonth]] = {}
         self._touched: list[Span] = []
+        self._booked: list[Span] = []
 
     def touch(self, changed: Iterable[Span]) -> None:
         """Marks time whose sums and coverage must be worked out again."""
@@ -54,10 +64,23 @@ class FactWriter:
         """`read_sums` gives a TLC month's. Any other load's rows are among the records."""
         self.journal.add(load)
         self.entry.loads_made = load.number
-        self.entry.exported = spans.round_to_days([*self.entry.exported, (load.start, load.end)])
+        self.entry.exported = spans.unite([*self.entry.exported, *_list_exported([load])])
         self.touch(load.spans)
+        self._booked += spans.round_to_days(spans.clip(load.spans, (load.known_until, FOREVER)))
         if read_sums:
             self._new[str(load.month), load.id] = read_sums
+
+    def list_booked_days(self) -> list[Span]:
+        """Those that had open bookings before this change, or have been given some in it."""
+        return spans.unite([*self.entry.order_days.get(OPEN_BOOKINGS, []), *self._booked])
+
+    def set_known_until(self, feed: Feed, moment: int) -> None:
+        """The rows that it passes over turn from bookings to trips, or back."""
+        passed = (min(moment, feed.known_until), max(moment, feed.known_until))
+        self.touch(spans.clip(self.list_booked_days(), passed))
+        if moment < feed.known_until:
+            self.touch(spans.clip(self.entry.covered, passed))
+        feed.known_until = moment
 
     def read_summed(self, load: Load, month: str) -> Block:
         if read := self._new.get((month, load.id)):
@@ -84,7 +107,7 @@ class FactWriter:
             self.journal.remove(load)
         remaining = self.journal.list_loads()
         self.touch(reach := spans.round_to_days((load.start, load.end) for load in loads))
-        self.entry.exported = spans.round_to_days((load.start, load.end) for load in remaining)
+        self.entry.exported = _list_exported(remaining)
         if self.entry.feeds:
             self.touch(self.records.take_out(loads, remaining))
         for feed in list(self.entry.feeds):
@@ -94,6 +117,9 @@ class FactWriter:
                 [*spans.subtract(feed.seen, reach), *spans.intersect(held, reach)]
             )
             feed.last_load = own[-1].number if own else 0
+            if any(feed.number in load.feeds for load in loads):
+                ends = [*(load.known_until for load in own), *(end for _, end in feed.seen)]
+                self.set_known_until(feed, max(ends, default=NEVER))
             if not (own or feed.seen or keep_feeds):
                 self.entry.feeds.remove(feed)
 
@@ -105,7 +131,7 @@ class FactWriter:
         self._check_size(days)
         update_coverage(self._change, self.service, self._touched, days)
         self._change.drop(paths.daily(self.service))
-        if self.entry.covered:
+        if self.entry.covered or days:
             self._change.put(paths.daily(self.service), pack_days(days))
 
     def _save_months(self, names: list[str]) -> Counts:
@@ -114,31 +140,30 @@ class FactWriter:
         with ThreadPoolExecutor(min(count_cores(), _MOST_MONTHS_AT_ONCE)) as pool:
             packed = pool.map(self._pack_month, names, [*map(self.records.find_file, names)])
             self.records.save()
-            for name, (month, steps) in zip(names, packed, strict=True):
+            for name, (month, records) in zip(names, packed, strict=True):
                 for table in paths.SUMS:
                     self._change.drop(path := paths.monthly(table, self.service, name))
                     if table in month.files:
                         self._change.put(path, month.files[table])
-                steps = _splice(self.entry.steps, steps, name)
-                self.entry.steps = {step: steps[step] for step in sorted(steps) if steps[step]}
+                self.entry.steps = _splice(self.entry.steps, records.steps, name)
+                self.entry.order_days = _splice(self.entry.order_days, records.order_days, name)
                 self.entry.unmeasured = _splice(self.entry.unmeasured, month.unmeasured, name)
-                days.append(month.days)
+                days += [month.days, _list_as_empty(records.zones, month.days, name)]
         joined = concatenate_counts(days).drop_unused_zones()
         return joined.select(joined.times.argsort(kind="stable"))
 
-    def _pack_month(
-        self, month: str, records: Path | None
-    ) -> tuple[PackedMonth, dict[int, list[Span]]]:
-        """With the days that have rows of each step. It changes nothing."""
-        blocks, steps = sum_records(month, records, self.entry.feeds) if records else ({}, {})
+    def _pack_month(self, month: str, file: Path | None) -> tuple[PackedMonth, SummedRecords]:
+        """It changes nothing."""
+        records = sum_records(month, file, self.entry.feeds) if file else SummedRecords()
+        blocks, steps = records.blocks, records.steps
         summed = [load for load in self.entry.loads if spans.clip(load.spans, span_month(month))]
         for load in summed:
             held = spans.round_to_days(spans.clip(load.spans, span_month(month)))
             steps[load.step_seconds] = [*steps.get(load.step_seconds, []), *held]
         if len(summed) == 1 and not blocks and (read := self._new.get((month, summed[0].id))):
-            return read(), steps  # The merge job has packed it already.
+            return read(), records  # The merge job has packed it already.
         blocks |= {load.id: self.read_summed(load, month) for load in summed}
-        return pack_month(month, blocks), steps
+        return pack_month(month, blocks), records
 
     def _check_size(self, days: Counts) -> None:
         if len(days.zones) > MAX_ZONES:
@@ -159,4 +184,17 @@ def _splice(
 ) -> dict[Key, list[Span]]:
     """With one month's spans in place of those that it had."""
     others = {key: spans.subtract(held, [span_month(month)]) for key, held in before.items()}
-    return {key: spans.unite([*others.get(key, []), *own.get(key, [])]) for key in before | own}
+    keys = sorted(before | own, key=str)
+    joined = {key: spans.unite([*others.get(key, []), *own.get(key, [])]) for key in keys}
+    return {key: held for key, held in joined.items() if held}
+
+
+def _list_exported(loads: Iterable[Load]) -> list[Span]:
+    return spans.round_to_days((n.start, n.known_end) for n in loads if n.start < n.known_end)
+
+
+def _list_as_empty(zones: tuple[str, ...], days: Counts, month: str) -> Counts:
+    """A row of zero for each that has no pickups, so that it is one of the service's zones."""
+    zones = sort_zones(set(zones).difference(days.drop_unused_zones().zones))
+    none = np.zeros(len(zones), np.int64)
+    return Counts(zones, np.arange(len(zones), dtype=np.int32), none + span_month(month)[0], none)

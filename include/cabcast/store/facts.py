@@ -19,7 +19,7 @@ _BLOCK = "load"
 _NAMES = {
     "times": "time",
     "zone_codes": "zone",
-    "dropoff_times": "dropoff_time",
+    **{f"{name}_times": f"{name}_time" for name in ("dropoff", "booked", "wanted", "pickup")},
     "dropoff_codes": "dropoff_zone",
 }
 
@@ -73,7 +73,8 @@ def mask(values: np.ndarray, is_null: np.ndarray) -> pa.Array:
     return pa.array(values, mask=is_null if is_null.any() else None)
 
 
-def decode_rows(table: pa.Table, kind: type[Rows]) -> Rows:
+def decode_rows(table: pa.Table, kind: type[Rows], **blanks: int) -> Rows:
+    """`blanks` stand for the nulls of columns that hold neither times nor zones."""
     names = (field.name for field in fields(kind)[1:])
     columns = {name: table[_NAMES.get(name, name)].combine_chunks() for name in names}
     texts = {n: c.dictionary.to_pylist() for n, c in columns.items() if n.endswith("_codes")}
@@ -87,7 +88,7 @@ def decode_rows(table: pa.Table, kind: type[Rows]) -> Rows:
         elif pa.types.is_temporal(column.type):
             arrays[name] = to_numpy(column).astype("datetime64[s]").view(np.int64)
         else:
-            arrays[name] = to_numpy(column, NO_TIME if name.endswith("times") else None)
+            arrays[name] = to_numpy(column, NO_TIME if name.endswith("times") else blanks.get(name))
     return kind(zones=zones, **arrays)
 
 

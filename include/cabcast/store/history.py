@@ -14,6 +14,7 @@ from cabcast.store.catalog import Span
 from cabcast.store.covariates import read_covariate_cells, read_covariates
 from cabcast.store.coverage.absences import blank_absences
 from cabcast.store.demand import Grid
+from cabcast.store.measures import check_measure
 from cabcast.store.snapshot import Snapshot
 
 
@@ -29,6 +30,7 @@ def read_history(
     window: Span | None = None,
 ) -> History:
     """`window` is whole days, by default all."""
+    check_measure(measure)
     entry = snapshot.catalog.services[service]
     grid = demand.read_days(snapshot, service, measure, window)
     events = side_tables.read_events(snapshot, grid.zones)

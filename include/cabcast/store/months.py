@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
@@ -12,11 +12,14 @@ import numpy as np
 from cabcast.core.clock import DAY_SECONDS, SLOT_SECONDS, span_month
 from cabcast.core.columns import Columns, Rows
 from cabcast.core.counts import BLANK, NO_COUNTS, Cells, Counts, concatenate_counts
+from cabcast.core.orders import State
 from cabcast.core.trips import Measures, MonthGrid, Routes, TripSums
+from cabcast.core.zone_ids import sort_zones
 from cabcast.store import paths, spans
 from cabcast.store.catalog import Feed, Span
 from cabcast.store.facts import name_block, pack_blocks, pack_rows, unpack_blocks
 from cabcast.store.measures import COLUMNS
+from cabcast.store.orders import OrderSums, OrderTally
 from cabcast.store.records import read_live
 
 _MEASURED_SHARE = 0.95  # of a day's pickups
@@ -31,6 +34,7 @@ class Block:
     measures: Measures | None = None
     routes: Routes | None = None
     blanks: Counts = NO_COUNTS
+    orders: OrderSums | None = None
 
     @classmethod
     def of(cls, source: str, sums: TripSums) -> Self:
@@ -54,6 +58,14 @@ class PackedMonth:
     unmeasured: dict[str, list[Span]]
 
 
+@dataclass(frozen=True)
+class SummedRecords:
+    blocks: dict[str, Block] = field(default_factory=dict)  # of the feeds
+    steps: dict[int, list[Span]] = field(default_factory=dict)  # the days that have rows of each
+    order_days: dict[str, list[Span]] = field(default_factory=dict)
+    zones: tuple[str, ...] = ()  # those with orders that were not served
+
+
 def pack_month(month: str, blocks: Mapping[str, Block]) -> PackedMonth:
     """`blocks` are by their labels."""
     sources = {label: block.source for label, block in blocks.items()}
@@ -63,6 +75,7 @@ def pack_month(month: str, blocks: Mapping[str, Block]) -> PackedMonth:
             paths.MEASURES: "measures",
             paths.FACTS: "counts",
             paths.ROUTES: "routes",
+            paths.ORDERS: "orders",
         }.items()
     }
     with ThreadPoolExecutor(2) as pool:
@@ -84,10 +97,8 @@ def unpack_block(files: Mapping[str, bytes], label: str, source: str) -> Block:
     return Block(source, counts, read(paths.MEASURES, Measures), read(paths.ROUTES, Routes))
 
 
-def sum_records(
-    month: str, records: Path, feeds: list[Feed]
-) -> tuple[dict[str, Block], dict[int, list[Span]]]:
-    """Each feed's block, and the days that have rows of each step."""
+def sum_records(month: str, records: Path, feeds: list[Feed]) -> SummedRecords:
+    """Only served trips are pickups, and only the cells of the past are counts."""
     by_number, first_day = (
         {feed.number: feed for feed in feeds},
         span_month(month)[0] // DAY_SECONDS,
@@ -95,15 +106,19 @@ def sum_records(
     grids: dict[int, MonthGrid] = defaultdict(lambda: MonthGrid(month))
     cells: dict[int, list[Counts]] = defaultdict(list)
     days: dict[int, set[int]] = defaultdict(set)
+    orders = OrderTally()
     for rows in read_live(records):
+        states, is_past = rows.judge(feeds)
         for step in _list_used(rows.step_seconds):
-            days[step].update(
-                _list_used(rows.times[rows.step_seconds == step] // DAY_SECONDS - first_day)
-            )
+            times = rows.times[(rows.step_seconds == step) & is_past]
+            days[step].update(_list_used(times // DAY_SECONDS - first_day))
         for number in _list_used(rows.feed):
-            own = rows.select(rows.feed == number)
+            is_own = rows.feed == number
+            own = rows.select(is_own & (states == State.SERVED))
             if by_number[number].kind == "trips":
-                grids[number].add(own.select(~own.is_coarse))
+                orders.add(number, rows.select(is_own), states[is_own], is_past[is_own])
+                timed = own.select(~own.is_coarse)
+                grids[number].add(timed, timed.delays)
                 own = own.select(own.is_coarse)
                 own = replace(own, pickups=np.ones_like(own.times))
             cells[number].append(Counts(own.zones, own.zone_codes, own.times, own.pickups))
@@ -114,10 +129,9 @@ def sum_records(
             counts = concatenate_counts([block.counts, every.select(every.pickups != BLANK)])
             blanks = every.select(every.pickups == BLANK).sum_by(SLOT_SECONDS)
             block = replace(block, counts=counts.sum_by(SLOT_SECONDS), blanks=blanks)
-        blocks[name_block(number)] = block
-    return blocks, {
-        step: spans.span_days([first_day + n for n in own]) for step, own in days.items()
-    }
+        blocks[name_block(number)] = replace(block, orders=orders.sum_feed(number))
+    steps = {step: spans.span_days([first_day + n for n in own]) for step, own in days.items()}
+    return SummedRecords(blocks, steps, orders.list_days(), sort_zones(orders.zones))
 
 
 def _list_used(numbers: np.ndarray) -> list[int]:

@@ -19,7 +19,8 @@ INCOMING, ACCEPTED = (
 CHECKPOINTS = "checkpoints"
 WEATHER = "weather/weather.parquet"
 HOLIDAYS = "holidays/holidays.parquet"
-FACTS, MEASURES, ROUTES, BLANKS = SUMS = ("demand", "measures", "routes", "blanks")
+SUMS = ("demand", "measures", "routes", "orders", "blanks")
+FACTS, MEASURES, ROUTES, ORDERS, BLANKS = SUMS
 RECORDS = "records"
 JOURNAL = "loads"
 

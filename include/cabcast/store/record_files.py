@@ -7,6 +7,7 @@ from pathlib import Path
 import pyarrow.parquet as pq
 
 from cabcast.core.clock import DAY_SECONDS
+from cabcast.core.orders import State
 from cabcast.filesystem.location import naming_full_disk
 from cabcast.store import paths, spans
 from cabcast.store.catalog import Load, Span
@@ -17,17 +18,19 @@ from cabcast.store.snapshot import Change
 DAY = f"floor(time / {DAY_SECONDS})::BIGINT"
 
 # A removed load's records go back to the feed's load before it, if that held them too.
-_TAKE_OUT = """
+_TAKE_OUT = f"""
 FROM edited ANTI JOIN held USING (key)
 UNION ALL BY NAME
 SELECT * REPLACE (
-    row_number() OVER (PARTITION BY key ORDER BY updated_time DESC NULLS LAST, last_load DESC) = 1
-    AS is_current
+    row_number() OVER (
+        PARTITION BY key
+        ORDER BY (state = {State.BOOKED}) IS true, updated_time DESC NULLS LAST, last_load DESC
+    ) = 1 AS is_current
 )
 FROM (
     SELECT versions.* REPLACE (
         remaining.number AS last_load,
-        if(withdrawn_by IN {removed}, NULL, withdrawn_by) AS withdrawn_by
+        if(withdrawn_by IN {{removed}}, NULL, withdrawn_by) AS withdrawn_by
     )
     FROM (FROM edited SEMI JOIN held USING (key)) AS versions
     ASOF JOIN remaining ON versions.feed = remaining.feed AND last_load >= remaining.number

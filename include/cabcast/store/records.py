@@ -17,9 +17,10 @@ import pyarrow.parquet as pq
 
 from cabcast.core.clock import span_month
 from cabcast.core.counts import BLANK, Counts
-from cabcast.core.trips import Trips
+from cabcast.core.orders import NO_STATE, State
+from cabcast.core.trips import LONGEST_TRIP_SECONDS, NO_TIME, Trips
 from cabcast.store import spans
-from cabcast.store.catalog import Load
+from cabcast.store.catalog import NEVER, Feed, Load
 from cabcast.store.facts import decode_rows, encode_zones, list_columns, mask
 from cabcast.tables.arrow import to_numpy
 from cabcast.tables.parquet import open_writer, pack_table
@@ -36,6 +37,10 @@ STATED = pa.schema(
         "id": pa.uint64(),  # a hash, as is the vehicle
         "vehicle": pa.uint64(),
         "updated_time": pa.int64(),
+        "state": pa.int8(),
+        "booked_time": pa.int64(),
+        "wanted_time": pa.int64(),
+        "pickup_time": pa.int64(),  # when the cab came, in a log that has other times too
     }
 )
 _KEPT = pa.schema(
@@ -67,6 +72,37 @@ class LiveRecords(Trips):
     step_seconds: np.ndarray
     is_coarse: np.ndarray
     arrived_by: np.ndarray
+    state: np.ndarray
+    booked_times: np.ndarray
+    wanted_times: np.ndarray
+    pickup_times: np.ndarray
+
+    @property
+    def waits(self) -> np.ndarray:
+        """The seconds from the wanted time until the cab came, or -1. An early cab has 0."""
+        is_known = (self.wanted_times != NO_TIME) & (self.pickup_times != NO_TIME)
+        waits = np.maximum(self.pickup_times - self.wanted_times, 0)
+        return np.where(is_known & (waits <= LONGEST_TRIP_SECONDS), waits, -1)
+
+    @property
+    def delays(self) -> np.ndarray | None:
+        """The seconds from the time at which each counts until its cab came, if any has some."""
+        is_late = self.pickup_times > self.times
+        return np.where(is_late, self.pickup_times - self.times, 0) if is_late.any() else None
+
+    def judge(self, feeds: Sequence[Feed]) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's state now, as in `select_state`, and whether its feed is known past it."""
+        known_until = np.full(max(feed.number for feed in feeds) + 1, NEVER)
+        known_until[[feed.number for feed in feeds]] = [feed.known_until for feed in feeds]
+        is_past = self.times < known_until[self.feed]
+        unless_stated = np.where(is_past, np.int8(State.SERVED), np.int8(State.BOOKED))
+        return np.where(self.state > State.SERVED, self.state, unless_stated), is_past
+
+
+def select_state(known_until: str) -> str:
+    """A record's state now. One that says served, or nothing, is booked until its time is known."""
+    unless_stated = f"if(time < {known_until}, {State.SERVED}, {State.BOOKED})"
+    return f"if(state > {State.SERVED}, state, {unless_stated})"
 
 
 def fill_columns(
@@ -120,7 +156,7 @@ def expand_counts(counts: Counts, feed: int, loads: Sequence[Load]) -> pa.Table:
         "feed": feed,
         "first_load": numbers[first],
         "last_load": numbers[last],
-        "arrived_by": np.array([load.end for load in loads])[last],
+        "arrived_by": np.array([load.known_end for load in loads])[last],
         "is_current": True,
     }
     filled = fill_columns(columns if is_cells else columns | {"pickups": None}, RECORD, len(rows))
@@ -156,7 +192,4 @@ def read_live(source: Path | pa.NativeFile) -> Iterator[LiveRecords]:
             if not pc.all(is_live).as_py():
                 rows = rows.filter(is_live)
             if len(rows):
-                pickups = rows["pickups"].fill_null(BLANK)
-                yield decode_rows(
-                    rows.drop("pickups").append_column("pickups", pickups), LiveRecords
-                )
+                yield decode_rows(rows, LiveRecords, pickups=BLANK, state=NO_STATE)

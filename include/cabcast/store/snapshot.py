@@ -60,9 +60,10 @@ class Snapshot:
             version = read_version(content, str(root))
             self.catalog = self._published = decode_catalog(content)
             if version < FORMAT_VERSION:
-                from cabcast.store.migration import convert
+                from cabcast.store.migration import bookings, convert
 
                 self.catalog, self._converters = convert(content, self._read_published)
+                bookings.set_future_apart(self)
         except (msgspec.DecodeError, UnicodeDecodeError):
             raise DamagedFileError(root / catalog_name) from None
 

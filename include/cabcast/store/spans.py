@@ -1,16 +1,16 @@
 """Sets of time, as sorted spans of seconds on the local clock."""
 
+import calendar
 import datetime as dt
 from bisect import bisect
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from cabcast.core.clock import DAY_SECONDS
+from cabcast.core.clock import DAY_SECONDS, FOREVER
 from cabcast.store.catalog import Span
 
 _EPOCH = dt.datetime(1970, 1, 1)
-_EVER = 1 << 62
 
 
 def unite(spans: Iterable[Span]) -> list[Span]:
@@ -28,6 +28,10 @@ def clip(spans: Iterable[Span], window: Span) -> list[Span]:
     return [(start, end) for start, end in clipped if start < end]
 
 
+def until(spans: Iterable[Span], end: int) -> list[Span]:
+    return clip(spans, (-FOREVER, end))
+
+
 def intersect(first: Sequence[Span], second: Sequence[Span]) -> list[Span]:
     """Both are in order, and free of overlaps."""
     ends = [end for _, end in first]
@@ -39,7 +43,7 @@ def intersect(first: Sequence[Span], second: Sequence[Span]) -> list[Span]:
 
 
 def subtract(spans: Sequence[Span], others: Iterable[Span]) -> list[Span]:
-    return intersect(spans, find_gaps([(-_EVER, -_EVER), *unite(others), (_EVER, _EVER)]))
+    return intersect(spans, find_gaps([(-FOREVER, -FOREVER), *unite(others), (FOREVER, FOREVER)]))
 
 
 def measure(spans: Iterable[Span]) -> int:
@@ -83,8 +87,8 @@ def list_months(spans: Iterable[Span]) -> list[str]:
     return [str(month) for month in np.unique(months)]
 
 
-def to_seconds(day: dt.date) -> int:
-    return (day - _EPOCH.date()).days * DAY_SECONDS
+def to_seconds(moment: dt.date) -> int:
+    return calendar.timegm(moment.timetuple())
 
 
 def to_datetime(seconds: int) -> dt.datetime:

@@ -1,7 +1,10 @@
 """What the user can say about a file, where the file itself leaves doubt."""
 
 import io
-from dataclasses import dataclass
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 from cabcast.core.errors import CabcastError
 
@@ -10,6 +13,16 @@ POINT, COMMA = DECIMAL_MARKS = ("point", "comma")
 WEATHER_UNITS = ("metric", "standard", "tenths")
 KINDS = ("trips", "counts", "weather", "events", "covariates", "zone-names", "zone-shapes")
 LOCAL_CLOCK, UTC_CLOCK = CLOCKS = ("local", "utc")
+STATES = ("served", "unserved", "cancelled", "booked")
+NO_COLUMN = "none"
+ROLES_WITH_OPTIONS = ("time", "zone", "value", "id")
+ROLES = (
+    *ROLES_WITH_OPTIONS,
+    *("date", "clock", "lon", "lat", "total", "vehicle", "depot", "updated"),
+    *("status", "cancelled", "booked", "wanted", "pickup"),
+    *("dropoff-time", "dropoff-date", "dropoff-zone", "dropoff-lon", "dropoff-lat"),
+    *("seconds", "minutes"),
+)
 
 _CHOICES = {
     "date_order": DATE_ORDERS,
@@ -18,11 +31,17 @@ _CHOICES = {
     "kind": KINDS,
     "clock": CLOCKS,
 }
+# As a receipt spells them, among others.
+_OTHER_SPELLINGS = {"longitude": "lon", "latitude": "lat", "count": "value", "fare": "total"}
 
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """`time`, `zone`, `value` and `id` name columns. Whatever is None is found from the file."""
+    """`time`, `zone`, `value` and `id` name columns. Whatever is None is found from the file.
+
+    `columns` names the column of any role, as in {"booked": "made_at", "status": "none"}, and
+    `statuses` says what status words mean, as in {"No fare": "cancelled"}.
+    """
 
     time: str | None = None
     zone: str | None = None
@@ -36,6 +55,8 @@ class ReadOptions:
     clock: str | None = None  # the one that Unix times are on
     encoding: str | None = None
     sheet: str | None = None
+    columns: Mapping[str, str] = field(default_factory=dict, hash=False)
+    statuses: Mapping[str, str] = field(default_factory=dict, hash=False)
 
     def __post_init__(self) -> None:
         for option, allowed in _CHOICES.items():
@@ -48,3 +69,39 @@ class ReadOptions:
             raise CabcastError(
                 f"{self.encoding!r} is not an encoding. Give a name such as cp1252 or utf-16."
             ) from None
+        columns = {_name_role(role): name or NO_COLUMN for role, name in self.columns.items()}
+        statuses = {str(word): _name_state(state) for word, state in self.statuses.items()}
+        for role in ROLES_WITH_OPTIONS:
+            if columns.get(role, NO_COLUMN).lower() != NO_COLUMN:
+                object.__setattr__(self, role, columns.pop(role))
+        object.__setattr__(self, "columns", dict(sorted(columns.items())))
+        object.__setattr__(self, "statuses", dict(sorted(statuses.items())))
+
+    @property
+    def named(self) -> dict[str, str]:
+        """The column of each role that has been given one, in either way."""
+        own = {role: name for role in ROLES_WITH_OPTIONS if (name := getattr(self, role))}
+        return {**self.columns, **own}
+
+    def without(self, role: str) -> Self:
+        others = {own: name for own, name in self.named.items() if own != role}
+        return replace(self, time=None, zone=None, value=None, id=None, columns=others)
+
+
+def _name_role(written: str) -> str:
+    folded = re.sub("[^a-z]", "", written.lower())
+    for spelling, role in _OTHER_SPELLINGS.items():
+        folded = folded.replace(spelling, role)
+    for role in ROLES:
+        if role.replace("-", "") == folded:
+            return role
+    raise CabcastError(f"There is no role {written!r}. Give --column one of {', '.join(ROLES)}.")
+
+
+def _name_state(written: str) -> str:
+    state = written.strip().lower().replace("canceled", "cancelled")
+    if state not in STATES:
+        raise CabcastError(
+            f"There is no state {written!r}. Give --status one of {', '.join(STATES)}."
+        )
+    return state

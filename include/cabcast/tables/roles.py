@@ -78,12 +78,18 @@ _DROPOFF = (
 )
 _AREA = r"(?:location|zone|taxizone|communityarea|area|district|region|neighbou?rhood|cell)"
 _STAND = r"(?:station|stand|rank|postcode|postalcode|zip|zipcode|ward)"
+_ORDER = r"(?:booking|order|job|trip|ride|request)"
 _ID = r"(?:id|code|no|number)"
 _LON, _LAT, _MONEY = "(?:longitude|long?|lng)", "lat(?:itude)?", "(?:usd|eur|gbp)?"
 
 
 def _moments(prefix: str) -> str:
     return f"{prefix}(?:datetime|timestamp)(?:local|utc)? {prefix}(?:time|at|ts|dt)(?:local|utc)?"
+
+
+def _wishes(words: str) -> str:
+    stem = f"(?:(?:{words})(?:pickup)?|pickup(?:{words}))"
+    return f"{_moments(stem)} {stem}(?:for)?"
 
 
 def _areas(end: str) -> str:
@@ -95,18 +101,34 @@ def _stands(end: str) -> str:
 
 
 # Times
+CAME_TIME = Role(
+    "pickup times",
+    "--time",
+    f"{_moments('(?:[tl]pep|trip)?pickup')} {_moments(_PICKUP)} {_moments('actual(?:pickup)?')}",
+)
 PICKUP_TIME = Role(
     "pickup times",
     "--time",
-    f"{_moments('(?:[tl]pep|trip)?pickup')} {_moments(_PICKUP)} "
-    f"{_PICKUP}date {_PICKUP}day {_PICKUP}hour pickup",
+    f"{CAME_TIME.patterns} {_PICKUP}date {_PICKUP}day {_PICKUP}hour pickup",
+)
+WANTED_TIME = Role(
+    "wanted times",
+    None,
+    f"{_wishes('wanted|scheduled|required|due|planned')} {_wishes('request(?:ed)?')}",
+)
+BOOKED_TIME = Role(
+    "booking times",
+    None,
+    f"{_ORDER}(?:created|made|placed|received)(?:at|on|time|datetime)?(?:local|utc)? "
+    f"{_moments('(?:booking|booked|order|ordered|reservation|reserved)')} "
+    "booked(?:on)?|(?:date|time)booked "
+    f"{_moments('(?:created|creation)')} created(?:on)?",
 )
 TRIP_TIME = Role(
     "pickup times",
     "--time",
     f"{PICKUP_TIME.patterns} {_moments('(?:trip|ride|local)?')} (?:trip|ride|service)?date ds "
-    "(?:trip|ride|service)?day hour when period "
-    + _moments("(?:request|requested|booking|booked|order|created)"),
+    f"(?:trip|ride|service)?day hour when period {WANTED_TIME.patterns} {BOOKED_TIME.patterns}",
 )
 DATE = Role("dates", "--time", f"{_PICKUP}date {_PICKUP}day date (?:trip|ride|service)date day")
 CLOCK = Role("times of day", "--time", f"{_PICKUP}time time {_PICKUP}hour hour(?:ofday)?")
@@ -168,7 +190,7 @@ TOTAL = Role(
     None,
     "total(?:amount|amt) "
     + " ".join(f"(?:trip|fare)?total{of}{_MONEY}" for of in ("", "fare", "price", "cost", "paid"))
-    + " fare amount price",
+    + f" fare amount price {_ORDER}(?:value|fare|amount|price) (?:quoted|estimated)(?:fare|price)",
 )
 COUNT = Role(
     "pickups",
@@ -191,6 +213,12 @@ CAB = Role(
     None,
     "(?:vehicle|cab|taxi|car|bike)(?:id|no|nr|number)? (?:licen[cs]e|number)?plate(?:no|number)? "
     "medallion|registration driver(?:id|no|number|name)?",
+)
+STATUS = Role("statuses", None, f"{_ORDER}(?:status|state|outcome|result) status outcome state")
+CANCELLATION = Role(
+    "cancellations",
+    None,
+    f"(?:is|was|car|{_ORDER})?cancell?(?:ed|ation)(?:flag)? " + _moments("cancel(?:l?ed|lation)?"),
 )
 DEPOT = Role("depots", "--feed", "(?:depot|garage|feed)(?:id|code|name)?")
 POINT_COUNT = Role("pickups", None, "pickups trips rides count")

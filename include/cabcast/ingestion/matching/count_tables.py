@@ -20,7 +20,7 @@ from cabcast.ingestion.receipt import Outcome
 from cabcast.ingestion.staged_load import StagedLoad, find_spans
 from cabcast.sources.zones.spelling import unify_case
 from cabcast.store import spans
-from cabcast.store.catalog import Feed, Load
+from cabcast.store.catalog import NEVER, Feed, Load
 from cabcast.store.database import list_numbers
 from cabcast.store.fact_writer import FactWriter
 from cabcast.store.feeds import CHANGED_CELLS
@@ -59,6 +59,10 @@ def enter_counts(writer: FactWriter, staged: StagedLoad, may_skip: bool) -> Outc
     """None if the file is a stored one in another form, and `may_skip`."""
     load = staged.load if staged.counted.is_step_evident else _settle_step(writer, staged)
     cells = _sum_cells(staged, load, writer.zones)
+    # A cell in the future is kept, but is no count until a later table is known past it.
+    begun = cells.times[cells.times < staged.past_until]
+    known_until = int(begun.max()) + load.step_seconds if len(begun) else NEVER
+    load = msgspec.structs.replace(load, known_until=known_until)
     define_cells(writer, staged, cells)
     revision = Revision(writer, load, is_coarse=not staged.counted.is_step_evident)
     overlaps = sorted(_find_shared(revision, staged), key=lambda shared: -shared.agreement)
@@ -95,7 +99,8 @@ def enter_counts(writer: FactWriter, staged: StagedLoad, may_skip: bool) -> Outc
     ):
         writer.entry.feeds = feeds_before
         return None
-    return revision.write([feed], {feed.number: load.spans}, rows)
+    outcome = revision.write([feed], {feed.number: load.spans}, rows)
+    return outcome + Outcome(booked=len(cells) - len(begun))
 
 
 def _sum_cells(staged: StagedLoad, load: Load, known_zones: tuple[str, ...]) -> Counts:
@@ -124,7 +129,7 @@ def _find_shared(revision: Revision, staged: StagedLoad) -> Iterator[_SharedCell
         if cells := database.fill(table, f"FROM ({ours}) JOIN ({theirs}) USING (cell, zone)"):
             busy, changed = database.read_row(f"""
                 SELECT count(*) FILTER (ours + theirs > 0), count(*) FILTER (ours <> theirs)
-                FROM {table}""")
+                FROM {table} WHERE cell < {own[feed].known_until}""")
             yield _SharedCells(own[feed], stored, stored_step, step, table, cells, busy, changed)
 
 

@@ -8,7 +8,8 @@ from cabcast.ingestion.matching.overlap import ID, Overlap
 from cabcast.store import spans
 from cabcast.store.record_files import DAY
 
-_TIMES, _PLACES = ("time", "dropoff_time"), ("zone", "dropoff_zone", "vehicle")
+_TIMES = ("time", "dropoff_time", "booked_time", "wanted_time")
+_PLACES = ("zone", "dropoff_zone", "vehicle")
 # Within a minute, which a spreadsheet may have rounded them to.
 _SAME_TIMES = [f"abs(new.{name} - old.{name}) < 60" for name in _TIMES]
 _SAME_PLACES = [f"new.{name} = old.{name}" for name in _PLACES]
@@ -43,12 +44,15 @@ class ChangedTrips:
             JOIN stored AS old ON old.key = old_key AND old.is_current""")
 
     def pair_corrections(self) -> None:
-        """Those that keep a time, and any at all on a day whose every trip the file has again."""
+        """Those that keep a time, and any at all on a day whose every trip the file has again.
+
+        An open booking may change in all but its zone before it is served.
+        """
         lacking = f"{self.overlap.unpaired_theirs} AND withdrawn_by IS NULL"
         restated = f"""
             SELECT old_day FROM pairs WHERE old_feed = {self.overlap.feed.number}
             EXCEPT SELECT {DAY} {lacking} AND key NOT IN (SELECT old_key FROM {self.table})"""
-        self.pair(f"is_alike AND NOT is_moved OR is_inside AND old_day IN ({restated})")
+        self.pair(f"is_next OR is_alike AND NOT is_moved OR is_inside AND old_day IN ({restated})")
 
     def judge_moves(self) -> bool | None:
         """Whether the ids that come again at other times, with the same places, name moved trips.
@@ -109,7 +113,7 @@ def pair_by_id(overlap: Overlap) -> ChangedTrips | None:
 def _find_named(overlap: Overlap) -> int:
     """Fills the table `named` with the stored trips of the unpaired ids, in every month."""
     database, records = overlap.database, overlap.revision.writer.records
-    database.define("stored", f"{records.select(records.list_months())} WHERE is_current")
+    database.define("stored", overlap.revision.select_current(records.list_months()))
     return database.fill(
         "named",
         f"""SELECT min(key) AS named_key, count(*) = 1 AND NOT bool_or(is_id_shared) AS is_single
@@ -125,9 +129,11 @@ def _find_changed(overlap: Overlap, table: str) -> int:
         table,
         f"""SELECT new.key AS new_key, old.key AS old_key, is_single,
             ({has_times} AND ({" OR ".join(_SAME_TIMES)})) IS NOT true AS is_moved,
-            if(is_moved, {_KEEPS_THE_REST}, {_IS_CORRECTED}) IS true AND is_single AS is_alike,
+            new.is_id_numbered AND old.is_id_numbered AS is_numbered,
+            old.is_open AND new.zone = old.zone AND NOT is_numbered AS is_next,
+            (is_next OR if(is_moved, {_KEEPS_THE_REST}, {_IS_CORRECTED})) IS true AND is_single
+                AS is_alike,
             old.time BETWEEN {overlap.ours.times[0]} AND {overlap.ours.times[1]} AS is_inside,
-            {DAY.replace("time", "old.time")} AS old_day,
-            new.is_id_numbered AND old.is_id_numbered AS is_numbered
+            {DAY.replace("time", "old.time")} AS old_day
         FROM named JOIN stored AS old ON old.key = named_key JOIN ({ours}) AS new USING (id)""",
     )

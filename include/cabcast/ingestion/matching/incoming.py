@@ -7,6 +7,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from cabcast.core.counts import Counts
+from cabcast.core.orders import State
+from cabcast.ingestion.matching.bookings import find_known_until
 from cabcast.ingestion.merge import handover
 from cabcast.ingestion.staged_load import STRAY, StagedLoad
 from cabcast.sources.zones.spelling import unify_case
@@ -14,16 +16,18 @@ from cabcast.store import spans
 from cabcast.store.database import quote
 from cabcast.store.fact_writer import FactWriter
 from cabcast.store.record_files import is_within
-from cabcast.store.records import KEYS_PER_LOAD, STATED, fill_columns, state_cells
+from cabcast.store.records import KEYS_PER_LOAD, STATED, fill_columns, select_state, state_cells
 
 _MOST_DEPOTS = 50  # a column with more values holds something else
 _STAGED = pa.unify_schemas([STATED, pa.schema({"depot": pa.string(), "folded_id": pa.uint64()})])
 
 # The rows under one id are one trip if they are equal, if they have a time to the second in common,
 # or if `updated` tells them apart and they keep the time or the places. Two cabs are two trips.
-_JUDGE_REPEATS = """
-SELECT id, depot, arg_max(key, (coalesce(updated_time, 0), key)) AS last_key, count(*) AS copies,
-    count(DISTINCT time) = 1 AS has_one_time,
+_JUDGE_REPEATS = f"""
+SELECT id, depot, count(*) AS copies,
+    arg_max(key, (state IS DISTINCT FROM {State.BOOKED}, coalesce(updated_time, 0), key))
+        AS last_key,
+    count(DISTINCT coalesce(wanted_time, time)) = 1 AS has_one_time,
     count(DISTINCT zone) = 1 AND count(DISTINCT dropoff_zone) <= 1 AS has_one_route,
     count(DISTINCT dropoff_time) <= 1 AND count(DISTINCT vehicle) <= 1 AND (
         has_one_time AND (has_one_route OR min(time % 60) > 0)
@@ -35,8 +39,8 @@ GROUP BY id, depot HAVING copies > 1
 """
 
 
-def define_trips(writer: FactWriter, staged: StagedLoad) -> list[str | None]:
-    """Gives each depot's name, by its number."""
+def define_trips(writer: FactWriter, staged: StagedLoad) -> tuple[list[str | None], int]:
+    """Gives each depot's name by its number, and the moment up to which the file is known."""
     database, trips = writer.database, staged.counted.trips
     files = [handover.fetch(url, database.name_file()) for url in trips.files]
     names = {name.casefold(): name for name in sorted(trips.depots, reverse=True)}
@@ -49,26 +53,30 @@ def define_trips(writer: FactWriter, staged: StagedLoad) -> list[str | None]:
         query = _adopt_folded_ids(writer, query)
     database.define("staged", query, staged.load.rows_counted)
 
-    flags = f"{trips.highest_id <= staged.load.rows_read} AS is_id_numbered"
+    rows = "SELECT *, false AS is_id_shared FROM staged"
     repeats = (
         "SELECT DISTINCT id FROM (SELECT id FROM staged QUALIFY id = lag(id) OVER (ORDER BY id))"
     )
-    if not (
-        any(file.roles.id for file in staged.plan.files) and database.fill("repeated", repeats)
-    ):
-        database.define("incoming", f"SELECT *, false AS is_id_shared, {flags} FROM staged")
-    else:
+    if any(file.roles.id for file in staged.plan.files) and database.fill("repeated", repeats):
         database.fill("repeats", _JUDGE_REPEATS)
         [shared] = database.read_row("SELECT sum(copies) FROM repeats WHERE NOT is_one_trip")
         # Where most ids name several trips, the others are single only by chance.
         is_void = 2 * (shared or 0) > staged.load.rows_counted
-        database.define(
-            "incoming",
-            f"""SELECT staged.*, {is_void} OR is_one_trip IS false AS is_id_shared, {flags}
+        rows = f"""SELECT staged.*, {is_void} OR is_one_trip IS false AS is_id_shared
             FROM staged LEFT JOIN repeats USING (id, depot)
-            WHERE {is_void} OR is_one_trip IS NOT true OR key = last_key""",
-        )
-    return [name or None for name in names.values()]
+            WHERE {is_void} OR is_one_trip IS NOT true OR key = last_key"""
+
+    known_until = find_known_until(database, staged)
+    # With no id, a row in the future is never served itself. A later export's row takes its place.
+    is_lapsing = f"time > {staged.plan.now} AND (id IS NULL OR is_id_shared)"
+    database.define(
+        "incoming",
+        f"""SELECT * REPLACE (if({is_lapsing}, {select_state("time")}, state) AS state),
+            {trips.highest_id <= staged.load.rows_read} AS is_id_numbered,
+            {select_state(str(known_until))} = {State.BOOKED} AS is_open
+        FROM ({rows})""",
+    )
+    return [name or None for name in names.values()], known_until
 
 
 def define_cells(writer: FactWriter, staged: StagedLoad, cells: Counts) -> None:
@@ -76,7 +84,7 @@ def define_cells(writer: FactWriter, staged: StagedLoad, cells: Counts) -> None:
     columns = fill_columns(state_cells(cells), STATED, len(cells))
     pq.write_table(pa.table(columns), file, compression="none", use_dictionary=["zone"])
     query = _select_staged(writer, staged, [file], [len(cells)], list(cells.zones), {})
-    flags = "false AS is_id_shared, false AS is_id_numbered"
+    flags = "false AS is_id_shared, false AS is_id_numbered, false AS is_open"
     writer.database.define("incoming", f"SELECT *, {flags} FROM ({query})", len(cells))
 
 

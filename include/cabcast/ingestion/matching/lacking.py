@@ -27,7 +27,8 @@ def select_lacking(overlap: Overlap, held: Sequence[Span]) -> str:
             first, last = ours.dropoff_times
             is_spanned += f" AND (dropoff_time BETWEEN {first} AND {last}) IS NOT false"
         is_spanned += f" AND time >= {_skip_late_trips(overlap, is_spanned)}"
-    return f"{overlap.unpaired_theirs} AND {is_spanned}"
+    stays = "key NOT IN (SELECT withdrawn_key FROM withdrawn)"
+    return f"{overlap.unpaired_theirs} AND {is_spanned} AND {stays}"
 
 
 def _skip_late_trips(overlap: Overlap, is_spanned: str) -> int:

@@ -3,7 +3,10 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+from msgspec.structs import replace
+
 from cabcast.core.clock import HOUR_SECONDS
+from cabcast.ingestion.matching import bookings
 from cabcast.ingestion.matching.chance import Agreement, measure_agreement
 from cabcast.ingestion.matching.feeds import choose_feed, find_namesakes
 from cabcast.ingestion.matching.ids import pair_by_id
@@ -26,8 +29,8 @@ _SHORTEST_DEPOT_SECONDS = 6 * HOUR_SECONDS
 
 def enter_log(writer: FactWriter, staged: StagedLoad, may_skip: bool) -> Outcome | None:
     """None if the file is a stored one in another form, and `may_skip`."""
-    names = define_trips(writer, staged)
-    revision, load = Revision(writer, staged.load), staged.load
+    names, known_until = define_trips(writer, staged)
+    revision = Revision(writer, load := replace(staged.load, known_until=known_until))
     feeds: dict[int, Feed] = {}
     held: dict[int, list[Span]] = {}
     rows = lacking = 0
@@ -43,10 +46,13 @@ def enter_log(writer: FactWriter, staged: StagedLoad, may_skip: bool) -> Outcome
             return None
         feed = feeds[depot] = matcher.join_feed()
         held[feed.number] = spans.unite([*held.get(feed.number, []), *own])
+        matcher.settle_bookings(feed)
         rows, lacking = rows + ours.rows, lacking + matcher.settle_lacking(feed)
     by_depot = [feeds.get(depot, feed) for depot in range(len(names))]
+    has_orders = staged.plan.files[0].roles.has_states or known_until < load.end
+    states = bookings.count_states(writer.database, known_until) if has_orders else {}
     outcome = revision.write(by_depot, held, rows)
-    return outcome + Outcome(known=load.rows_counted - rows, lacking=lacking)
+    return outcome + Outcome(known=load.rows_counted - rows, lacking=lacking, **states)
 
 
 class _Matcher:
@@ -122,6 +128,17 @@ class _Matcher:
         moved, reused = self._moves.get(feed.number, (0, 0))
         feed.moved_ids, feed.reused_ids = feed.moved_ids + moved, feed.reused_ids + reused
         return feed
+
+    def settle_bookings(self, feed: Feed) -> None:
+        """Of two exports' open bookings with no id, only the newer's stay."""
+        revision, is_replaced = self._revision, self._staged.answer == "replace"
+        for overlap in self._overlaps:
+            if overlap.feed is feed:
+                bookings.check_clock(self._staged, overlap)
+                if revision.load.known_until < feed.known_until and not is_replaced:
+                    revision.withdraw(bookings.select_outdated(overlap))
+                elif booked_days := revision.writer.list_booked_days():
+                    revision.withdraw(bookings.select_lapsed(overlap, booked_days, is_replaced))
 
     def settle_lacking(self, feed: Feed) -> int:
         """Gives the number that stay."""

@@ -11,6 +11,7 @@ from cabcast.ingestion.matching.overlap import (
     DROPOFF_ZONE,
     DURATION,
     ID,
+    LEAD,
     VEHICLE,
     ZONE,
     Overlap,
@@ -39,14 +40,14 @@ def find_lookalikes(overlap: Overlap) -> Iterator[Question]:
         return tuple(field for field in fields if field not in names)
 
     if overlap.paired < overlap.ours.rows / 2:
-        yield from _find_rounded(overlap, without(DURATION))
+        yield from _find_rounded(overlap, without(DURATION, LEAD))
         yield from _find_shifted(overlap, equal) if met[1:] else ()
     if not met[1:]:
         return
     edits = {
         "zones": RowComparison(without(ZONE, DROPOFF_ZONE)),
         "drop-off times or vehicles": RowComparison(without(DURATION, VEHICLE)),
-        "pickup times": RowComparison(without(DURATION), time="dropoff_time")
+        "pickup times": RowComparison(without(DURATION, LEAD), time="dropoff_time")
         if DURATION in fields
         else equal,
         "times": RowComparison(fields, step=DAY_SECONDS if DURATION in fields else HOUR_SECONDS),

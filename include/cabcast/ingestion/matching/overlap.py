@@ -1,7 +1,7 @@
 """One depot's incoming trips beside one feed's stored ones, and the ways to compare their rows."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
 from typing import Self
@@ -15,9 +15,9 @@ from cabcast.store.catalog import Feed
 from cabcast.store.database import Database
 
 ID, ZONE, DROPOFF_ZONE, VEHICLE = "id", "zone", "dropoff_zone", "vehicle"
-DURATION = "dropoff_time - time"
+DURATION, LEAD = "dropoff_time - time", "coalesce(wanted_time, time) - booked_time"
 # A row may lack any of these. Its shape has a bit for each one that it has.
-_OPTIONAL = (ID, DURATION, DROPOFF_ZONE, VEHICLE)
+_OPTIONAL = (ID, DURATION, DROPOFF_ZONE, VEHICLE, LEAD)
 _SHAPE = "(id IS NOT NULL AND NOT is_id_shared)::INT + " + " + ".join(
     f"{1 << bit} * ({field} IS NOT NULL)::INT" for bit, field in enumerate(_OPTIONAL) if bit
 )
@@ -32,20 +32,22 @@ class Profile:
     times: tuple[int, int]  # the first and the last
     dropoff_times: tuple[int, int] | None
     is_numbered: bool
+    has_states: bool
 
     @classmethod
     def of(cls, database: Database, query: str, step: str = "0") -> Self | None:
         groups = database.run(f"""
             SELECT {_SHAPE}, {step}, count(*), min(time), max(time + greatest({step} - 1, 0)),
-                min(dropoff_time), max(dropoff_time), bool_or(is_id_numbered AND id IS NOT NULL)
+                min(dropoff_time), max(dropoff_time), bool_or(is_id_numbered AND id IS NOT NULL),
+                count(state)
             {query} GROUP BY 1, 2""")
         if not groups:
             return None
-        *_, firsts, lasts, first_ends, last_ends, numbered = zip(*groups, strict=True)
+        *_, firsts, lasts, first_ends, last_ends, numbered, states = zip(*groups, strict=True)
         ends = [end for end in (*first_ends, *last_ends) if end is not None]
         shapes = {(shape, step): rows for shape, step, rows, *_ in groups}
         extent = (min(ends), max(ends)) if ends else None
-        return cls(query, shapes, (min(firsts), max(lasts)), extent, any(numbered))
+        return cls(query, shapes, (min(firsts), max(lasts)), extent, any(numbered), any(states))
 
     @property
     def rows(self) -> int:
@@ -70,8 +72,8 @@ class RowComparison:
     rounding: int = 0  # added to every time before it is cut to its step
     shift: int = 0  # added to the incoming times
     time: str = "time"
-    ours: str = "true"  # a condition on the incoming rows
-    theirs: str = "NOT is_coarse AND withdrawn_by IS NULL"
+    ours: str = "NOT is_open"  # a condition on the incoming rows
+    theirs: str = "NOT is_coarse AND withdrawn_by IS NULL AND NOT is_open"
 
     def describe(self, is_incoming: bool) -> str:
         """The columns `moment` and `rest`, which equal rows share."""
@@ -86,7 +88,7 @@ class Overlap:
         self.feed, self.ours = feed, ours
         stored = f"FROM near WHERE feed = {feed.number}"
         theirs = Profile.of(self.database, stored, "is_coarse::INT * step_seconds")
-        self.theirs = theirs or Profile(stored, {}, (0, 0), None, False)
+        self.theirs = theirs or Profile(stored, {}, (0, 0), None, False, False)
         self.paired = 0
         self.ids_apply = True  # whether two ids are sure to be two trips
         self.is_other_counter = False  # whether the ids turn out to be those of another depot
@@ -136,6 +138,12 @@ class Overlap:
 
     def pair(self, comparison: RowComparison) -> None:
         """Rows that one side has three times and the other twice make two pairs."""
+        if self.ours.has_states and self.theirs.has_states and ID not in comparison.fields:
+            # Of equal rows, a cancelled one is first of all the other log's cancelled one.
+            self._pair(replace(comparison, fields=(*comparison.fields, "state")))
+        self._pair(comparison)
+
+    def _pair(self, comparison: RowComparison) -> None:
         margin = comparison.step + abs(comparison.shift) + DAY_SECONDS * (comparison.time != "time")
         firsts, lasts = zip(self.ours.times, self.theirs.times, strict=True)
 

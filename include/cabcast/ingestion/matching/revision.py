@@ -4,20 +4,28 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
+from cabcast.core.orders import State
 from cabcast.ingestion.receipt import Outcome
 from cabcast.store import spans
 from cabcast.store.catalog import Feed, Load, Span
 from cabcast.store.fact_writer import FactWriter
 from cabcast.store.feeds import note_source
 from cabcast.store.record_files import DAY, is_within
-from cabcast.store.records import STATED
+from cabcast.store.records import STATED, select_state
 
-_FIELDS = [name for name in STATED.names if name != "id"]
+# A row's new version. What it leaves blank stays as it was, but a booking need not stay open.
+_MERGED = {name: f"coalesce(new.{name}, old.{name})" for name in STATED.names if name != "id"} | {
+    "state": f"coalesce(new.state, nullif(old.state, {State.BOOKED}))"
+}
 _DIFFERS = " OR ".join(
-    f"(new.{name} IS NOT NULL AND new.{name} IS DISTINCT FROM old.{name})"
-    for name in _FIELDS
+    f"{merged} IS DISTINCT FROM old.{name}"
+    for name, merged in _MERGED.items()
     if name != "updated_time"
 )
+# A finished booking never becomes open again.
+_IS_OLDER = """if(
+    new.is_open = old.is_open, (new.updated_time < old.updated_time) IS true, new.is_open
+)"""
 _KEEPS_ID = "(new.id IS NULL OR old.id IS NOT NULL AND (new.is_id_shared OR new.is_id_numbered))"
 _TABLES = """
 CREATE OR REPLACE TEMP TABLE pairs (
@@ -39,9 +47,16 @@ class Revision:
         self.window = spans.round_to_days([(load.start, load.end)], 1)
         self.is_coarse = is_coarse
         months = spans.list_months(self.window)
-        near = f"{writer.records.select(months)} WHERE is_current AND {is_within(self.window)}"
+        near = f"{self.select_current(months)} AND {is_within(self.window)}"
         self.database.define("near", near, writer.records.count(months))
         self.database.run(_TABLES)
+
+    def select_current(self, months: Sequence[str]) -> str:
+        """A query for the records' current versions, with `is_open`. It ends in its WHERE."""
+        feeds = " ".join(f"WHEN {n.number} THEN {n.known_until}" for n in self.writer.entry.feeds)
+        state = select_state(f"CASE feed WHEN 0 THEN 0 {feeds} END")
+        records = self.writer.records.select(months)
+        return f"SELECT *, {state} = {State.BOOKED} AS is_open {records} WHERE is_current"
 
     def pair(self, join: str) -> int:
         """`join` is a FROM clause that sets rows called `new` beside their partners, `old`."""
@@ -53,7 +68,7 @@ class Revision:
                     AND (new.updated_time IS NULL OR new.updated_time <= old.updated_time) IS true
                     AND (NOT old.is_coarse OR {self.is_coarse}),
                 ({_DIFFERS}) AND NOT old.is_coarse,
-                (new.updated_time < old.updated_time) IS true
+                {_IS_OLDER}
             FROM {join}""")
         return pairs
 
@@ -75,7 +90,9 @@ class Revision:
         return pairs
 
     def withdraw(self, records: str) -> None:
-        self.database.run(f"INSERT INTO withdrawn SELECT key, {DAY} FROM ({records})")
+        self.database.run(
+            f"INSERT INTO withdrawn SELECT key, {DAY} FROM ({records}) EXCEPT FROM withdrawn"
+        )
 
     def is_copy(self, rows: int) -> bool:
         """Whether one stored load holds just these rows."""
@@ -117,11 +134,12 @@ class Revision:
         self.writer.records.rewrite(spans.list_months(changed), " UNION ALL BY NAME ".join(parts))
         self.writer.touch(changed)
 
+        covers = {n: tuple(spans.until(own, load.known_until)) for n, own in held.items()}
         for feed in feeds:
-            feed.seen, feed.last_load = spans.unite([*feed.seen, *held[feed.number]]), load.number
+            self.writer.set_known_until(feed, max(feed.known_until, load.known_until))
+            feed.seen, feed.last_load = spans.unite([*feed.seen, *covers[feed.number]]), load.number
             feed.last_withdrawal = load.number if withdrawn else feed.last_withdrawal
             note_source(feed, load.source)
-        covers = {number: tuple(own) for number, own in held.items()}
         self.writer.add(replace(load, feeds=covers, withdrawn=withdrawn))
         return Outcome(rows - known, known - corrected, corrected, withdrawn)
 
@@ -130,7 +148,8 @@ class Revision:
         return f"""
             SELECT edited.* REPLACE (
                 if(is_current AND runs_on, {load.number}, last_load) AS last_load,
-                if(is_current AND runs_on, least(arrived_by, {load.end}), arrived_by) AS arrived_by,
+                if(is_current AND runs_on, least(arrived_by, {load.known_end}), arrived_by)
+                    AS arrived_by,
                 is_current AND (runs_on OR is_older) IS NOT false AS is_current,
                 coalesce(withdrawn_by, if(withdrawn_key = key, {load.number}, NULL)) AS withdrawn_by
             )
@@ -139,19 +158,20 @@ class Revision:
 
     def _add_new(self, stamp: str) -> str:
         return f"""
-            SELECT *, {stamp}, {self.load.end} AS arrived_by, true AS is_current
-            FROM incoming AS new ANTI JOIN pairs ON key = new_key"""
+            SELECT *, {stamp}, {self.load.known_end} AS arrived_by, true AS is_current
+            FROM incoming AS new ANTI JOIN pairs ON key = new_key
+            ANTI JOIN withdrawn ON key = withdrawn_key"""
 
     def _add_versions(self, stamp: str) -> str:
-        """What a row leaves blank stays as it was."""
-        inherited = [f"coalesce(new.{name}, old.{name}) AS {name}" for name in _FIELDS]
+        inherited = [f"{merged} AS {name}" for name, merged in _MERGED.items()]
         inherited += [
             f"if({_KEEPS_ID}, old.{name}, new.{name}) AS {name}"
             for name in ("id", "is_id_shared", "is_id_numbered")
         ]
         return f"""
             SELECT {", ".join(inherited)}, {stamp}, old.key,
-                least(old.arrived_by, {self.load.end}) AS arrived_by, NOT is_older AS is_current
+                least(old.arrived_by, {self.load.known_end}) AS arrived_by,
+                NOT is_older AS is_current
             FROM judged
             JOIN incoming AS new ON new.key = new_key
             JOIN edited AS old ON old.key = old_key AND old.is_current

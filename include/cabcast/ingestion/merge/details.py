@@ -4,11 +4,17 @@ import numpy as np
 import pyarrow as pa
 
 from cabcast.core.clock import DAY_SECONDS
+from cabcast.core.orders import NO_STATE
 from cabcast.core.trips import NO_TIME
 from cabcast.ingestion.merge.plan import FilePlan, SourcePlan
 from cabcast.ingestion.merge.rows import to_local_clock
+from cabcast.ingestion.merge.tally import Tally
+from cabcast.sources.trips.states import read_cancellation, read_status
 from cabcast.tables.numbers import parse_numbers
+from cabcast.tables.text import fold, read_text
 from cabcast.tables.times import Times, add_clock, parse_times
+
+_MOST_UNKNOWN_WORDS = 100
 
 
 def read_dropoff_times(
@@ -34,10 +40,43 @@ def read_dropoff_times(
 
 
 def read_other_times(
-    columns: dict[str, pa.Array], source: SourcePlan, file: FilePlan
+    columns: dict[str, pa.Array], written: np.ndarray, source: SourcePlan, file: FilePlan
 ) -> dict[str, np.ndarray]:
-    """By their names in a record. Only their order matters, so `updated` needs no time zone."""
-    if not file.roles.updated:
-        return {}
-    times = parse_times(columns[file.roles.updated], source.date_order)
-    return {"updated_time": times.move_to("UTC")}
+    """By their names in a record. `written` are those of the column of times."""
+    roles, found = file.roles, {}
+    for role in ("pickup", "wanted", "booked"):
+        if column := getattr(roles, role):
+            times = parse_times(columns[column], source.date_order)
+            is_same = column == roles.time
+            found[f"{role}_time"] = written if is_same else to_local_clock(times, source, column)
+    if roles.wanted and not roles.pickup:
+        found = {"pickup_time": written} | found
+    if roles.updated:  # Only their order matters, so they need no time zone.
+        found["updated_time"] = parse_times(columns[roles.updated], source.date_order).move_to(
+            "UTC"
+        )
+    return found
+
+
+def choose_times(written: np.ndarray, others: dict[str, np.ndarray]) -> np.ndarray:
+    """A row counts at the last that it has of when it was booked, wanted and picked up."""
+    for name in ("pickup_time", "wanted_time", "booked_time"):
+        if name in others:
+            written = np.where(written == NO_TIME, others[name], written)
+    return written
+
+
+def read_states(
+    columns: dict[str, pa.Array], source: SourcePlan, file: FilePlan, tally: Tally
+) -> np.ndarray | None:
+    """Words that are not known are tallied, so that all of them can be asked about at once."""
+    if not (column := file.roles.status or file.roles.cancelled):
+        return None
+    read = read_status if file.roles.status else read_cancellation
+    taught = {fold(word): state for word, state in source.options.statuses.items()}
+    codes, words = read_text(columns[column], f"{file.layout.name}, column {column!r},")
+    states = [read(word, taught) for word in words]
+    for word, state, rows in zip(words, states, np.bincount(codes).tolist(), strict=True):
+        if state is None and (word in tally.statuses or len(tally.statuses) < _MOST_UNKNOWN_WORDS):
+            tally.statuses[word] += rows
+    return np.array([NO_STATE if state is None else state for state in states], np.int8)[codes]

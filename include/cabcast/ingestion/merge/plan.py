@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cabcast.core.clock import DAY_SECONDS
+from cabcast.core.clock import DAY_SECONDS, FOREVER
 from cabcast.core.errors import CabcastError
 from cabcast.filesystem import Location
 from cabcast.ingestion.merge.samples import (
@@ -17,6 +17,7 @@ from cabcast.ingestion.merge.samples import (
     estimate_text_rows,
     guess_decimal,
     holds_clocks,
+    holds_statuses,
     read_sample,
 )
 from cabcast.sources.trips.columns import TripColumns, find_trip_columns
@@ -28,6 +29,7 @@ from cabcast.tables.layout import Layout, find_layout
 from cabcast.tables.opening import PARQUET
 from cabcast.tables.options import DATE_ORDERS, POINT, ReadOptions
 from cabcast.tables.spellings import read_date
+from cabcast.tables.text import fold
 from cabcast.tables.times import UNREADABLE, parse_times
 
 
@@ -46,7 +48,7 @@ class FilePlan:
         likely = {
             pa.float64(): amounts,
             pa.int64(): (roles.zone, roles.dropoff_zone, roles.count, roles.id, roles.vehicle),
-            pa.timestamp("s"): (roles.time, roles.dropoff_time),
+            pa.timestamp("s"): (roles.time, roles.dropoff_time, roles.booked, roles.wanted),
         }
         return {column: kind for kind, columns in likely.items() for column in columns if column}
 
@@ -64,6 +66,7 @@ class SourcePlan:
     load_id: str = ""  # tells one edition of a TLC month from another
     folds_ids: bool = False  # whether the service has ids that were hashed in lower case
     uses_kernel: bool = False
+    now: int = FOREVER  # on the city's clock
 
     @property
     def stored_name(self) -> str:
@@ -107,13 +110,14 @@ def describe_source(
         raise CabcastError(f"{name} mixes trips and count tables. Put them in separate folders.")
     file_name = posixpath.basename(name.rstrip("/"))
     service = service or tell_service(file_name, plans[0].layout.columns)
-    month = None if plans[0].roles.count else tell_month(file_name)
+    # Orders pass from state to state, so a fleet's month of them is a log like any other.
+    is_orders = plans[0].roles.has_states and service not in TLC_SERVICES
+    month = None if plans[0].roles.count or is_orders else tell_month(file_name)
     timezone = timezone or (TLC_TIMEZONE if service in TLC_SERVICES else None)
     if not options.clock:
         check_hours(plans[0].layout, plans[0].roles.time, timezone)
     if month:
-        unkeyed = (replace(p.roles, id=None, vehicle=None, depot=None, updated=None) for p in plans)
-        plans = tuple(replace(p, roles=r) for p, r in zip(plans, unkeyed, strict=True))
+        plans = tuple(replace(plan, roles=plan.roles.keep_sums()) for plan in plans)
     return SourcePlan(
         name=name,
         files=plans,
@@ -130,6 +134,8 @@ def _plan_file(file: Location, name: str, options: ReadOptions) -> FilePlan:
     layout = find_layout(file, name, options)
     roles = find_trip_columns(layout.columns, options, name)
     roles = _check_clock(layout, roles) if roles.clock else roles
+    if roles.status and fold(roles.status) == "state" and "status" not in options.columns:
+        roles = roles if holds_statuses(layout, roles.status) else replace(roles, status=None)
     amounts = [column for column in (roles.total, roles.minutes) if column]
     sample = read_sample(layout, [*amounts, *filter(None, [roles.dropoff_time])])
     is_clock = roles.dropoff_time in sample and holds_clocks(sample[roles.dropoff_time])

@@ -9,7 +9,9 @@ import pyarrow as pa
 
 from cabcast.core.clock import HOUR_SECONDS
 from cabcast.core.errors import CabcastError
+from cabcast.core.orders import NO_STATE
 from cabcast.filesystem import locate
+from cabcast.sources.trips.states import read_status
 from cabcast.tables import roles
 from cabcast.tables.arrow import factorize, is_text
 from cabcast.tables.batches import read_batches
@@ -47,6 +49,13 @@ def estimate_text_rows(layout: Layout) -> int:
 
 def holds_clocks(column: pa.Array) -> bool:
     return any(map(_CLOCK.fullmatch, factorize(column)[1]))
+
+
+def holds_statuses(layout: Layout, column: str) -> bool:
+    """A column called `state` is as often part of an address."""
+    sample = _read_first_rows(layout, [column])
+    words = factorize(sample[column])[1] if sample else []
+    return any(read_status(word, {}) not in (None, NO_STATE) for word in words)
 
 
 def guess_decimal(columns: Sequence[pa.Array], separator: str) -> str:

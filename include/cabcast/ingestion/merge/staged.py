@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from cabcast.core.orders import NO_STATE
 from cabcast.core.trips import NO_TIME, Trips
 from cabcast.filesystem import Location
 from cabcast.ingestion.merge import handover
@@ -26,6 +27,7 @@ class TripBatch:
     trips: Trips
     labels: dict[str, pa.Array]
     times: dict[str, np.ndarray]
+    states: np.ndarray | None
 
 
 def stage_log(batches: Iterator[TripBatch], source: SourcePlan, file: Location) -> StagedTrips:
@@ -71,6 +73,8 @@ def _tabulate(batch: TripBatch) -> dict[str, pa.Array]:
         "dropoff_zone": encode_zones(trips.dropoff_codes, trips.zones),
         "revenue": mask(trips.revenue, np.isnan(trips.revenue)),
     }
+    if batch.states is not None:
+        columns["state"] = mask(batch.states, batch.states == NO_STATE)
     if "vehicle" in batch.labels:
         columns["vehicle"] = hash_texts(fold_case(spell(batch.labels["vehicle"])))
     if "depot" in batch.labels:

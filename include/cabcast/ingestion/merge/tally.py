@@ -15,18 +15,20 @@ MALFORMED = "malformed row"
 NOTE = "line of prose"
 NO_TIME = "unreadable time"
 OUTSIDE_MONTH = "outside the file's month"
+FUTURE = "in the future"
 NO_ZONE = "missing zone"
 UNKNOWN_ZONE = "unknown zone"
 REVERSAL = "negative total"
 NO_COUNT = "blank count"
 SUMMARY = "total of the other zones"
 REASONS = (
-    *(MALFORMED, NOTE, NO_TIME, OUTSIDE_MONTH, NO_ZONE, UNKNOWN_ZONE),
+    *(MALFORMED, NOTE, NO_TIME, OUTSIDE_MONTH, FUTURE, NO_ZONE, UNKNOWN_ZONE),
     *(REVERSAL, NO_COUNT, SUMMARY),
 )
 
 _MOST_MALFORMED_SHARE = 0.05
 _FEW_MALFORMED = 2
+_WORDS_NAMED = 20
 _CLOCK_ALONE = re.compile(r"(?i)\s*\d\d?(:\d\d){1,2}([.,]\d+)?\s*([ap]m)?")
 _PERIOD = re.compile(r"(?i)\d{4}([-/ ]?[wqm]?\d\d?)?|(\d\d?|q\d|[a-z]{3,9})[-/. ]+(\d\d){1,2}")
 
@@ -37,6 +39,7 @@ class Tally:
     examples: dict[str, str] = field(default_factory=dict)  # by reason
     days_set_aside: Counter[int] = field(default_factory=Counter)  # rows, by day since 1970
     clues: DateClues = field(default_factory=DateClues)
+    statuses: Counter[str] = field(default_factory=Counter)  # the rows of each unknown word
 
     @property
     def set_aside(self) -> dict[str, int]:
@@ -48,6 +51,7 @@ class Tally:
             other.examples | self.examples,
             self.days_set_aside + other.days_set_aside,
             self.clues + other.clues,
+            self.statuses + other.statuses,
         )
 
 
@@ -61,6 +65,8 @@ def check_tally(tally: Tally, source: SourcePlan) -> None:
         settle_order(DateClues(tally.clues.votes), source.options.date_order, source.name)
     elif tally.clues.votes or tally.clues.doubtful:
         raise explain_doubt(source.name, "some later dates")
+    if tally.statuses:
+        raise _ask_about_statuses(tally.statuses, source)
     if source.month:
         _check_month(tally, source)
     if read == sum(tally.set_aside.values()):
@@ -75,6 +81,19 @@ def check_malformed(tally: Tally, source: SourcePlan) -> None:
             f"as {tally.examples[MALFORMED]!r}. Put quotes round values that hold the separator, "
             "or export it again."
         )
+
+
+def _ask_about_statuses(unknown: Counter[str], source: SourcePlan) -> CabcastError:
+    roles, commonest = source.files[0].roles, unknown.most_common(_WORDS_NAMED)
+    words = ", ".join(f"{word[:40]!r} ({rows:,})" for word, rows in commonest)
+    more = f" and {len(unknown) - _WORDS_NAMED} more" * (len(unknown) > _WORDS_NAMED)
+    return CabcastError(
+        f"{source.name}: column {roles.status or roles.cancelled!r} has statuses that cabcast does "
+        f"not know. These, with their rows: {words}{more}. Say of each whether it is served, "
+        "unserved, cancelled or booked, with --status WORD=STATE. If the column says nothing of "
+        f"that, use --column {'status' if roles.status else 'cancelled'}=none. The answer is "
+        "remembered for this feed."
+    )
 
 
 def _check_month(tally: Tally, source: SourcePlan) -> None:

@@ -6,37 +6,27 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from cabcast.core.clock import DAY_SECONDS, SLOT_SECONDS, find_resolution, span_month
-from cabcast.core.columns import NO_ZONE
+from cabcast.core.clock import DAY_SECONDS, SLOT_SECONDS, find_resolution
 from cabcast.core.counts import Counts, concatenate_counts
 from cabcast.core.errors import CabcastError
 from cabcast.core.limits import MIN_SAMPLE_ROWS
-from cabcast.core.trips import MonthGrid, Trips
+from cabcast.core.trips import MonthGrid
 from cabcast.core.zone_ids import sort_zones
 from cabcast.filesystem import Location, locate
 from cabcast.ingestion.merge import handover
 from cabcast.ingestion.merge import tally as reasons
-from cabcast.ingestion.merge.details import read_dropoff_times, read_other_times
 from cabcast.ingestion.merge.plan import FilePlan, SourcePlan
 from cabcast.ingestion.merge.result import MergeResult, StagedTrips
-from cabcast.ingestion.merge.rows import read_rows, set_aside, to_local_clock
 from cabcast.ingestion.merge.staged import TripBatch, stage_log
 from cabcast.ingestion.merge.tally import Tally
-from cabcast.sources.zones.codes import MISSING, UNKNOWN, ZoneCodes, check_zone_count
-from cabcast.tables.arrow import is_text
-from cabcast.tables.numbers import find_negatives, parse_numbers
-from cabcast.tables.options import POINT
+from cabcast.ingestion.merge.trip_rows import find_window, read_trips
+from cabcast.sources.zones.codes import check_zone_count
 from cabcast.tables.parquet import unpack_table
 from cabcast.tables.text import list_columns
-from cabcast.tables.times import UNREADABLE
 
 if TYPE_CHECKING:
     from cabcast.sources.zones.shapes import ZoneShapes
-
-_BATCHES_PER_TALLY = 16
-_LABELS = ("id", "vehicle", "depot")
 
 
 @dataclass(frozen=True)
@@ -63,7 +53,7 @@ def map_trips(
         mapped.zones.update(counts.drop_unused_zones().zones)
 
     def read() -> Iterator[TripBatch]:
-        for batch in _read_trips(source, file, part, shapes, tally):
+        for batch in read_trips(source, file, part, shapes, tally):
             trips = batch.trips
             mapped.edges.extend((int(trips.times.min()), int(trips.times.max())))
             if not source.month:
@@ -106,7 +96,7 @@ def reduce_trips(
             _refuse_unnamed_counts(source, staged)
         if grain == DAY_SECONDS and tally.rows[reasons.READ] >= MIN_SAMPLE_ROWS:
             step = DAY_SECONDS  # the log has dates only
-    start, stop = _find_window(source)
+    start, stop = find_window(source)
     days = {day for day in tally.days_set_aside if start <= day * DAY_SECONDS < stop}
     days.update((totals.times // DAY_SECONDS).tolist())
     return MergeResult(
@@ -130,111 +120,6 @@ def _add_sums(urls: list[str], splits: int, source: SourcePlan, target: Location
     for url in urls:
         grid.add_sums(handover.load_sums(url))
     return handover.save_month(target, source, grid.finish())
-
-
-def _read_trips(
-    source: SourcePlan,
-    file: FilePlan,
-    part: range | None,
-    shapes: "ZoneShapes | None",
-    tally: Tally,
-) -> Iterator[TripBatch]:
-    """The rules on which rows count. The others are tallied."""
-    roles = file.roles
-    zones = ZoneCodes(source.is_tlc, f"{file.layout.name}, column {roles.zone!r}")
-    ends = ZoneCodes(source.is_tlc, f"{file.layout.name}, column {roles.dropoff_zone!r}", zones)
-    start, stop = _find_window(source)
-    faulty_rows: list[tuple[np.ndarray, ...]] = []
-    for times, columns in read_rows(source, file, part, tally):
-        seconds = to_local_clock(times, source, roles.clock or roles.time)
-        codes = _find_zones(columns, (roles.zone, roles.longitude, roles.latitude), zones, shapes)
-        is_faulty = (seconds < start) | (seconds >= stop) | (codes < 0)
-        if roles.total:
-            is_faulty |= find_negatives(columns[roles.total])
-        faulty = np.flatnonzero(is_faulty)
-        faulty_rows.append((seconds[faulty], codes[faulty]))
-        if len(faulty_rows) == _BATCHES_PER_TALLY:
-            _tally_faults(faulty_rows, start, stop, tally)
-        if len(faulty) == len(seconds):
-            continue
-        end_codes = _find_dropoff_zones(columns, file, ends, shapes)
-        trips = Trips(
-            tuple(zones.zones),
-            codes,
-            seconds,
-            read_dropoff_times(columns, np.where(is_faulty, 0, seconds), source, file),
-            np.maximum(end_codes, NO_ZONE),
-            parse_numbers(columns[roles.total], file.decimal)
-            if roles.total
-            else np.full(len(seconds), np.nan),
-        )
-        is_kept = ~is_faulty
-        labels = {role: columns[name] for role in _LABELS if (name := getattr(roles, role))}
-        yield TripBatch(
-            trips.select(is_kept),
-            {
-                role: cells.filter(is_kept) if len(faulty) else cells
-                for role, cells in labels.items()
-            },
-            {role: own[is_kept] for role, own in read_other_times(columns, source, file).items()},
-        )
-    _tally_faults(faulty_rows, start, stop, tally)
-
-
-def _tally_faults(rows: list[tuple[np.ndarray, ...]], start: int, stop: int, tally: Tally) -> None:
-    """Gives each gathered row its reason, and empties the list."""
-    if not rows:
-        return
-    seconds, codes = map(np.concatenate, zip(*rows, strict=True))
-    faults = {
-        reasons.OUTSIDE_MONTH: (seconds < start) | (seconds >= stop),
-        reasons.NO_ZONE: codes == MISSING,
-        reasons.UNKNOWN_ZONE: codes == UNKNOWN,
-        reasons.REVERSAL: codes >= 0,
-    }
-    set_aside(tally, seconds, faults)
-    rows.clear()
-
-
-def _find_window(source: SourcePlan) -> tuple[int, int]:
-    """The seconds in which a row can count. With no month, that is any readable time."""
-    return span_month(source.month) if source.month else (UNREADABLE + 1, -UNREADABLE - 1)
-
-
-def _find_dropoff_zones(
-    columns: dict[str, pa.Array], file: FilePlan, zones: ZoneCodes, shapes: "ZoneShapes | None"
-) -> np.ndarray:
-    roles = file.roles
-    place = (roles.dropoff_zone, roles.dropoff_longitude, roles.dropoff_latitude)
-    if not any(place):
-        return np.full(len(columns[roles.time]), MISSING)
-    return _find_zones(columns, place, zones, shapes)
-
-
-def _find_zones(
-    columns: dict[str, pa.Array],
-    place: tuple[str | None, ...],
-    zones: ZoneCodes,
-    shapes: "ZoneShapes | None",
-) -> np.ndarray:
-    """`place` names the columns of the zone, the longitude and the latitude."""
-    zone, *point = place
-    if zone:
-        return zones.encode(columns[zone])
-    assert shapes
-    longitudes, latitudes = (_read_degrees(columns[str(name)]) for name in point)
-    # A point in no shape gets the place -1, and so the last code.
-    codes = np.append(zones.encode_texts(list(shapes.zones)), np.int16(UNKNOWN))
-    found = codes[shapes.locate(longitudes, latitudes)]
-    found[np.isnan(longitudes + latitudes)] = MISSING
-    return found
-
-
-def _read_degrees(column: pa.Array) -> np.ndarray:
-    """Degrees have no thousands, so either mark is the decimal one."""
-    return parse_numbers(
-        pc.replace_substring(column, ",", ".") if is_text(column) else column, POINT
-    )
 
 
 def _refuse_unnamed_counts(source: SourcePlan, staged: StagedTrips) -> None:

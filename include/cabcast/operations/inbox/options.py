@@ -27,6 +27,7 @@ _LOADING = {
     if parameter.kind == parameter.KEYWORD_ONLY and name != "options"
 }
 _CITY = {"timezone": str, "holidays": str, "location": tuple[float, float]}
+_OF_OPTIONS = {"column": "columns", "status": "statuses"}
 _KINDS: dict[str, Any] = _READING | _LOADING | _CITY
 
 
@@ -39,8 +40,7 @@ class FolderOptions:
     def load(self, store: Store, path: Location, service: str | None) -> None:
         if self.city:
             configure(store, **self.city)
-        # Nobody reads the receipt, and forecasts start after the newest day.
-        loading: dict[str, Any] = {"service": service, "refuse_future": True} | self.loading
+        loading: dict[str, Any] = {"service": service} | self.loading
         ingest(store, path, options=self.reading, **loading)
 
 
@@ -66,10 +66,11 @@ def _decode(content: bytes) -> dict[str, Any]:
     options = {}
     for spelled, value in given.items():
         key = spelled.strip(" -").lower().replace("-", "_")
+        key = _OF_OPTIONS.get(key, key)
         if key not in _KINDS:
             raise CabcastError(f'There is no option "{spelled}". Use {", ".join(sorted(_KINDS))}.')
         try:
-            options[key] = msgspec.convert(value, _KINDS[key], strict=False)
+            options[key] = msgspec.convert(value, _KINDS[key] | None, strict=False)
         except msgspec.ValidationError as error:
             raise CabcastError(f'"{spelled}" cannot be {json.dumps(value)}. {error}.') from None
     return options

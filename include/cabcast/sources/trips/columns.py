@@ -7,6 +7,7 @@ from typing import Self
 from cabcast.core.errors import CabcastError
 from cabcast.tables import roles
 from cabcast.tables.options import ReadOptions
+from cabcast.tables.role_finder import RoleFinder
 from cabcast.tables.text import find_column, fold
 
 _NEEDED = ("time", "clock", "zone", "longitude", "latitude", "total", "count")
@@ -34,6 +35,11 @@ class TripColumns:
     vehicle: str | None = None
     depot: str | None = None
     updated: str | None = None  # when the row last changed
+    status: str | None = None
+    cancelled: str | None = None  # a yes or a no, where there is no status
+    booked: str | None = None  # when the order was made
+    wanted: str | None = None
+    pickup: str | None = None  # when the cab came, where `time` is another column
 
     @property
     def taken(self) -> dict[str, str]:
@@ -55,6 +61,15 @@ class TripColumns:
         """Whether the time's name shows that each row is a trip."""
         return bool(roles.PICKUP_TIME.match([self.time]))
 
+    @property
+    def has_states(self) -> bool:
+        return bool(self.status or self.cancelled)
+
+    def keep_sums(self) -> Self:
+        """Without what only a log's records could hold."""
+        unkeyed = replace(self, id=None, vehicle=None, depot=None, updated=None)
+        return replace(unkeyed, status=None, cancelled=None, booked=None, wanted=None)
+
     def choose_places(self, has_shapes: bool) -> Self:
         """Of a log with both stands and coordinates, keeps the one or the other."""
         if not (self.zone and self.longitude):
@@ -67,55 +82,45 @@ class TripColumns:
 
 
 def find_trip_columns(columns: Sequence[str], options: ReadOptions, name: str) -> TripColumns:
-    time = roles.TRIP_TIME.find(columns, name, options.time)
-    zone = roles.ZONE.find(columns, name, options.zone)
-    count = _find_count(columns, options, name)
-    has_points = bool(
-        not (zone or count) and roles.LONGITUDE.match(columns) and roles.LATITUDE.match(columns)
-    )
+    finder = RoleFinder(columns, options, name)
+    time, clock = _find_time(finder)
+    count = _find_count(finder, options)
+    zone = None if finder.pick("lon") else finder.find("zone", roles.ZONE)
     is_area = zone is not None
-    if not zone:
-        zone = roles.STAND.pick(columns) if has_points else roles.VAGUE_ZONE.find(columns, name)
+    points = finder.pick("lon", roles.LONGITUDE), finder.pick("lat", roles.LATITUDE)
+    has_points = not (zone or count) and all(points)
+    if not (zone or finder.pick("lon")):
+        zone = (
+            finder.pick("zone", roles.STAND)
+            if has_points
+            else finder.find("zone", roles.VAGUE_ZONE)
+        )
     if not time and count and (periods := roles.PERIOD.match(columns)):
         raise explain_coarse_counts(name, f"by {periods[0]}")
     if not time:
         raise roles.TRIP_TIME.explain_absence(columns, name)
     if not (zone or count or has_points):
         raise roles.ZONE.explain_absence(columns, name)
-
-    # Whether such a pair really is a date and a time of day shows only in the values.
-    dates, clocks, clock = roles.DATE.match(columns), roles.CLOCK.match(columns), None
-    if dates and clocks and time in dates + clocks:
-        time, clock = (
-            time if time in half else role.require(columns, name)
-            for role, half in ((roles.DATE, dates), (roles.CLOCK, clocks))
-        )
     if count:
         return TripColumns(time, clock, zone, count=count)
 
-    others = [column for column in columns if column not in (time, clock, zone)]
-    dropoff_zone = roles.DROPOFF_ZONE.pick(others) if is_area else None
-    if zone and (options.zone or not is_area):
-        dropoff_zone = dropoff_zone or roles.DROPOFF_STAND.pick(others)
-    dropoff_time, dropoff_date = roles.DROPOFF_TIME.pick(others), roles.DROPOFF_DATE.pick(others)
+    finder.take(time, clock, zone)
+    dropoff_zone = finder.pick("dropoff-zone", roles.DROPOFF_ZONE if is_area else None)
+    if zone and (finder.is_named("zone") or not is_area):
+        dropoff_zone = dropoff_zone or finder.pick("dropoff-zone", roles.DROPOFF_STAND)
     found = TripColumns(
         time,
         clock,
         zone,
-        total=roles.TOTAL.pick(others),
-        id=roles.TRIP_ID.find(columns, name, options.id)
-        if options.id
-        else roles.TRIP_ID.pick(others),
-        dropoff_time=dropoff_time or dropoff_date,
-        dropoff_date=dropoff_date if dropoff_time else None,
-        seconds=None if dropoff_time else roles.DURATION_SECONDS.pick(others),
-        minutes=None if dropoff_time else roles.DURATION_MINUTES.pick(others),
+        total=finder.pick("total", roles.TOTAL),
+        id=finder.pick("id", roles.TRIP_ID),
         dropoff_zone=dropoff_zone,
-        vehicle=roles.CAB.pick(others),
-        depot=None if options.feed else roles.DEPOT.pick(others),
-        updated=roles.UPDATED_TIME.pick(others),
+        vehicle=finder.pick("vehicle", roles.CAB),
+        depot=None if options.feed else finder.pick("depot", roles.DEPOT),
+        updated=finder.pick("updated", roles.UPDATED_TIME),
     )
-    return _add_points(found, others, name) if has_points else found
+    found = _add_orders(_add_dropoff_time(found, finder), finder)
+    return _add_points(found, finder) if has_points else found
 
 
 def explain_coarse_counts(name: str, how: str) -> CabcastError:
@@ -125,22 +130,72 @@ def explain_coarse_counts(name: str, how: str) -> CabcastError:
     )
 
 
-def _find_count(columns: Sequence[str], options: ReadOptions, name: str) -> str | None:
+def _find_time(finder: RoleFinder) -> tuple[str | None, str | None]:
+    """Whether a pair of columns really is a date and a time of day shows only in the values."""
+    if finder.is_named("date") or finder.is_named("clock"):
+        date = finder.find("date", roles.DATE) or finder.find("time", roles.TRIP_TIME)
+        return date, finder.find("clock", roles.CLOCK)
+    time = finder.find("time", roles.TRIP_TIME) or finder.pick("pickup")
+    time = time or finder.pick("wanted") or finder.pick("booked")
+    dates, clocks = roles.DATE.match(finder.columns), roles.CLOCK.match(finder.columns)
+    if not (dates and clocks and time in dates + clocks):
+        return time, None
+    date = time if time in dates else finder.find("date", roles.DATE)
+    return date, time if time in clocks else finder.find("clock", roles.CLOCK)
+
+
+def _find_count(finder: RoleFinder, options: ReadOptions) -> str | None:
     if options.kind == "trips":
         return None
-    if options.kind == "counts":
-        return roles.COUNT.require(columns, name, options.value)
-    count = roles.COUNT.find(columns, name, options.value)
-    is_coordinate = count and not options.value and fold(count) == "y" and find_column(columns, "x")
-    return None if is_coordinate else count
+    count = finder.find("value", roles.COUNT)
+    if options.kind == "counts" and not count:
+        raise roles.COUNT.explain_absence(finder.columns, finder.table)
+    is_coordinate = count and fold(count) == "y" and find_column(finder.columns, "x")
+    return None if is_coordinate and not (options.kind or finder.is_named("value")) else count
 
 
-def _add_points(found: TripColumns, columns: Sequence[str], name: str) -> TripColumns:
-    ends = roles.DROPOFF_LONGITUDE.pick(columns), roles.DROPOFF_LATITUDE.pick(columns)
+def _add_dropoff_time(found: TripColumns, finder: RoleFinder) -> TripColumns:
+    has_duration = finder.pick("seconds") or finder.pick("minutes")
+    time = None if has_duration else finder.pick("dropoff-time", roles.DROPOFF_TIME)
+    date = finder.pick("dropoff-date", roles.DROPOFF_DATE)
+    if time:
+        return replace(found, dropoff_time=time, dropoff_date=date)
+    seconds = finder.pick("seconds", None if has_duration else roles.DURATION_SECONDS)
+    minutes = finder.pick("minutes", roles.DURATION_MINUTES)
+    return replace(found, dropoff_time=date, seconds=seconds, minutes=minutes)
+
+
+def _add_orders(found: TripColumns, finder: RoleFinder) -> TripColumns:
+    """`time` may itself be the wanted or the booking time."""
+    status = finder.pick("status", roles.STATUS)
+    is_wanted, is_booked = (
+        bool(role.match([found.time])) for role in (roles.WANTED_TIME, roles.BOOKED_TIME)
+    )
+    wanted = finder.pick("wanted", roles.WANTED_TIME)
+    if is_wanted and not finder.is_named("wanted"):
+        wanted = found.time
+    booked = finder.pick("booked", None if is_booked else roles.BOOKED_TIME)
+    is_early = is_booked or wanted == found.time or finder.is_named("time")
+    pickup = finder.pick("pickup", roles.CAME_TIME if is_early else None)
     return replace(
         found,
-        longitude=roles.LONGITUDE.find(columns, name),
-        latitude=roles.LATITUDE.find(columns, name),
+        status=status,
+        cancelled=finder.pick("cancelled", None if status else roles.CANCELLATION),
+        booked=None if booked == found.time else booked,
+        wanted=None if wanted == found.time and not pickup else wanted,
+        pickup=None if pickup == found.time else pickup,
+    )
+
+
+def _add_points(found: TripColumns, finder: RoleFinder) -> TripColumns:
+    ends = (
+        finder.pick("dropoff-lon", roles.DROPOFF_LONGITUDE),
+        finder.pick("dropoff-lat", roles.DROPOFF_LATITUDE),
+    )
+    return replace(
+        found,
+        longitude=finder.find("lon", roles.LONGITUDE),
+        latitude=finder.find("lat", roles.LATITUDE),
         dropoff_longitude=ends[0] if all(ends) else None,
         dropoff_latitude=ends[1] if all(ends) else None,
     )

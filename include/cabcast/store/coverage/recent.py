@@ -7,7 +7,8 @@ import numpy as np
 from cabcast.core.clock import DAY_SECONDS, SLOT_SECONDS
 from cabcast.core.columns import concatenate
 from cabcast.core.errors import CabcastError
-from cabcast.core.trips import LONGEST_TRIP_SECONDS
+from cabcast.core.orders import State
+from cabcast.core.trips import LONGEST_TRIP_SECONDS, PICKUPS
 from cabcast.store import demand, paths, spans
 from cabcast.store.catalog import Feed, Span
 from cabcast.store.history import read_usable_steps
@@ -30,16 +31,19 @@ class RecentSteps(demand.Grid):
 
 
 def read_recent(
-    snapshot: Snapshot, service: str, step_seconds: int, window: Span | None = None
+    snapshot: Snapshot,
+    service: str,
+    step_seconds: int,
+    window: Span | None = None,
+    measure: str = PICKUPS,
 ) -> RecentSteps:
     """`window` is widened to whole days."""
     demand.require_step(snapshot, service, step_seconds)
     entry = snapshot.catalog.services[service]
     if window and not spans.clip(entry.covered, window):
         raise CabcastError(f"{service} has no demand on {spans.describe_days(window)}.")
-    grid = read_usable_steps(
-        snapshot, service, step_seconds, window and spans.round_to_days([window])[0]
-    )
+    window = window and spans.round_to_days([window])[0]
+    grid = read_usable_steps(snapshot, service, step_seconds, window, measure)
     end = find_complete_until(snapshot, service) // step_seconds * step_seconds
     grid.pickups[grid.times.view(np.int64) >= end] = np.nan
     return RecentSteps(grid.times, grid.zones, grid.pickups, np.datetime64(end, "s"))
@@ -66,7 +70,12 @@ def _read_latest(snapshot: Snapshot, service: str, latest: int) -> LiveRecords |
     start = latest - _RECENT_DAYS * DAY_SECONDS
     files = (paths.monthly(paths.RECORDS, service, m) for m in spans.list_months([(start, latest)]))
     months = (read_live(open_bytes(snapshot.read(path))) for path in files if snapshot.holds(path))
-    parts = [rows.select(rows.times >= start) for month in months for rows in month]
+    feeds = snapshot.catalog.services[service].feeds
+    parts = [
+        rows.select((rows.times >= start) & (rows.judge(feeds)[0] == State.SERVED))
+        for month in months
+        for rows in month
+    ]
     return concatenate(parts) if parts else None
 
 

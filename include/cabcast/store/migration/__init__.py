@@ -7,8 +7,10 @@ opens. The next change publishes the converted files in its one atomic step.
 from collections.abc import Callable
 from functools import partial
 
-from cabcast.store.catalog import Catalog
+from cabcast.store import paths
+from cabcast.store.catalog import NEVER, Catalog
 from cabcast.store.migration import loads, results
+from cabcast.store.migration.bookings import find_load_times
 from cabcast.store.migration.records import OldRecords
 
 Reader = Callable[[str], bytes]
@@ -24,6 +26,13 @@ def convert(content: bytes, read: Reader) -> tuple[Catalog, dict[str, Callable[[
         if (converter := results.find_converter(path, catalog))
     }
     for service, entry in catalog.services.items():
+        pages = [
+            read(n) for n in stored if n.startswith(paths.of_service(paths.JOURNAL, service) + "/")
+        ]
+        loaded = find_load_times(pages, unjournalled[service], catalog.city.timezone)
+        for feed in entry.feeds:
+            feed.known_until = feed.seen[-1][1] if feed.seen else NEVER
+            feed.loaded_until = loaded.get(feed.number, feed.known_until)
         records = OldRecords(service, unjournalled[service], stored, read)
         converters |= records.list_converters(entry)
         converters |= loads.list_pages(service, unjournalled[service], stored, read, records)

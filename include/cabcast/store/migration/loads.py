@@ -69,9 +69,8 @@ def _convert_load(fields: dict[str, Any]) -> Load:
     load = msgspec.convert(fields, Load, str_keys=True)
     is_coarse = fields["is_from_version_1"] and not load.is_count_table
     is_log = not (load.is_count_table or load.month)
-    return replace(
-        load, is_coarse=is_coarse, is_stale=is_coarse or is_log or fields.get("is_harmed", False)
-    )
+    is_stale = is_coarse or is_log or fields.get("is_harmed", False)
+    return replace(load, is_coarse=is_coarse, is_stale=is_stale, known_until=load.end)
 
 
 def _assign_feeds(entry: Service, loads: list[Load]) -> list[Load]:
