@@ -65,7 +65,8 @@ def forecast(
     `in_zone` picks zones by id or name. `scenario` is weather, events or covariates, read with
     `options` and laid over the store's for this forecast alone. `by` ("borough", or a table of
     zone and area) and `shifts` ("06-14,14-22,22-06") add up. `measure` may also be dropoffs,
-    revenue or cab-hours. Pickups by hour or shift follow an unfinished day's demand too.
+    revenue, cab-hours, requests, unserved or cancelled. Pickups and requests use the bookings on
+    hand, and by hour or shift they follow an unfinished day's demand too.
     With no scenario, the zones' daily pickups behind the table are kept for `scores`.
     """
     store = open_store(store)
@@ -75,14 +76,16 @@ def forecast(
     model, (history, unit), catalog = store.read(
         lambda snapshot: (
             read_current_model(snapshot, service),
-            read_in_trips(snapshot, service, spans.is_hourly, measure),
+            read_in_trips(snapshot, service, spans.is_hourly, measure, parse_date(start)),
             snapshot.catalog,
         )
     )
     city = catalog.city
     history = apply_scenario(history, as_list(scenario), options, names, city.timezone)
     if not spans.is_hourly and needs_hours(history.events):
-        stored, _ = store.read(lambda snapshot: read_in_trips(snapshot, service, True, measure))
+        stored, _ = store.read(
+            lambda s: read_in_trips(s, service, True, measure, parse_date(start))
+        )
         history = dataclasses.replace(
             stored, weather=history.weather, events=history.events, covariates=history.covariates
         )
@@ -99,7 +102,7 @@ def forecast(
     revision = None
     if spans.is_hourly:
         check_hours(len(zones or history.zones), min(length, MAX_FORECAST_DAYS))
-        revision = revise_hours(store, history, first_day) if measure == PICKUPS else None
+        revision = revise_hours(store, history, first_day, measure)
     if is_by_zone:
         prediction = model.predict_ahead(history, first_day, length)
         keep(prediction)  # before the table, which may take most of the memory

@@ -10,6 +10,8 @@ import pandas as pd
 
 from cabcast.core.clock import HOUR_SECONDS
 from cabcast.core.history import History
+from cabcast.core.orders import REQUESTS
+from cabcast.core.trips import PICKUPS
 from cabcast.core.zone_ids import label_zones
 from cabcast.engine import choose_engine
 from cabcast.forecasting.backtest.scoring import Validation
@@ -26,6 +28,7 @@ from cabcast.forecasting.rounding import is_skipped_time, label_rows
 from cabcast.forecasting.settings import TrainingSettings
 from cabcast.forecasting.start import find_last_known_day
 from cabcast.store import Store, StoreLike, open_store
+from cabcast.store.bookings import add_bookings
 from cabcast.store.catalog import City
 from cabcast.store.coverage.recent import find_complete_until
 from cabcast.store.history import TooManyStepsError, read_history
@@ -61,9 +64,13 @@ def nowcast_zones(
     return name_zones(table, store.zone_names(service))
 
 
-def revise_hours(store: Store, history: History, first_day: dt.date) -> HourlyRevision | None:
+def revise_hours(
+    store: Store, history: History, first_day: dt.date, measure: str = PICKUPS
+) -> HourlyRevision | None:
     """What an unfinished day says of the hours from `first_day` on, if it is near enough to."""
     service, catalog = history.service, store.catalog()
+    if measure not in (PICKUPS, REQUESTS):
+        return None
     unfinished = find_last_known_day(history) + dt.timedelta(1)
     if first_day < unfinished or not registry.list_steps(catalog.services[service]):
         return None
@@ -73,13 +80,15 @@ def revise_hours(store: Store, history: History, first_day: dt.date) -> HourlyRe
     if now <= np.datetime64(unfinished) or now + _REVISED_SECONDS <= np.datetime64(first_day):
         return None
     try:
-        predictor = registry.load_intraday(store, service, step)
+        predictor = registry.load_intraday(store, service, step, measure=measure)
     except (TooFewDaysError, TooManyStepsError) as error:
         log.warning("The demand of %s is left out. %s", now.item().date(), error)
         return None
     demand = predictor.demand
-    # The history may carry a scenario.
-    forecast = replace(predictor, history=history).predict(_REVISED_SECONDS // step)
+    # The history may carry a scenario. Its bookings are added after the revision.
+    forecast = replace(predictor, history=replace(history, order_book=None)).predict(
+        _REVISED_SECONDS // step
+    )
     times = demand.find_times(len(demand.pickups) + np.arange(forecast.mean.shape[1]))
     _log_age(service, times[0], step, catalog.city)
     hours, firsts = np.unique(times.astype("datetime64[h]"), return_index=True)
@@ -101,7 +110,7 @@ def validate_by_lead(
     step = registry.choose_step(store.catalog(), service, every)
 
     def read(snapshot: Snapshot) -> tuple[History, FineDemand]:
-        history = read_history(snapshot, service, hourly=False)
+        history = add_bookings(snapshot, read_history(snapshot, service, False), start=span[0])
         registry.check_steps(history, step)
         first_day = min(np.datetime64(span[0]), history.days[-1]) - registry.LONG_MEMORY_DAYS
         return history, registry.read_fine_demand(snapshot, service, step, first_day)

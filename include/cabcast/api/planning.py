@@ -12,6 +12,7 @@ from cabcast.api.forecasting import as_list
 from cabcast.api.intraday import revise_hours
 from cabcast.core.dates import DateLike, parse_date
 from cabcast.core.errors import CabcastError
+from cabcast.core.orders import REQUESTS
 from cabcast.core.zone_ids import sort_zones
 from cabcast.filesystem import locate
 from cabcast.forecasting.intraday.registry import load_intraday
@@ -25,6 +26,7 @@ from cabcast.planning.areas import choose_areas
 from cabcast.planning.cabs import MAX_CABS, read_cabs
 from cabcast.planning.comparison import keep_later_trips, play_policies, tabulate_policies
 from cabcast.planning.dispatch import count_usual_pickups, expect_pickups, plan_moves
+from cabcast.planning.measures import read_in_trips
 from cabcast.planning.roster import plan_roster, read_cab_hours
 from cabcast.planning.settings import THREE_SHIFTS, RosterSettings
 from cabcast.planning.shifts import parse_shifts, require_hours
@@ -32,7 +34,7 @@ from cabcast.planning.sums import AreaForecaster
 from cabcast.planning.travel import build_roads, find_travel
 from cabcast.store import StoreLike, open_store
 from cabcast.store.demand import list_zones
-from cabcast.store.history import read_history
+from cabcast.store.measures import choose_demand
 from cabcast.tables import ReadOptions, TableSource
 from cabcast.tables.export import write_table
 
@@ -65,24 +67,27 @@ def roster(
     store = open_store(store)
     service, city = store.choose_service(service), store.catalog().city
     book = store.zones(service)
-    model, model_id, history = store.read(
+    measure = store.read(lambda snapshot: choose_demand(snapshot, service))
+    model, model_id, (history, _) = store.read(
         lambda snapshot: (
             read_current_model(snapshot, service),
             snapshot.catalog.services[service].current_model,
-            read_history(snapshot, service, hourly=True),
+            read_in_trips(snapshot, service, True, measure, parse_date(start)),
         )
     )
     require_hours(history)
     history = apply_scenario(history, as_list(scenario), options, book.names_by_id, city.timezone)
     areas = choose_areas(by, history.zones, book.names, options, total=by is None)
     first_day = parse_date(start) or choose_start(history, city.today())
-    revision = revise_hours(store, history, first_day)
+    revision = revise_hours(store, history, first_day, measure)
     forecaster = AreaForecaster(model, history, areas, spans, first_day, city.timezone, revision)
     window = forecaster.look_back
     cab_hours = None if trip_minutes else store.read(lambda s: read_cab_hours(s, service, window))
     table = plan_roster(forecaster, days, cab_hours, settings)
     warn_of_hindsight(history, first_day, city.today())
-    if not as_list(scenario):
+    if measure == REQUESTS:
+        log.info("The roster is for all requests, so its pickups include those that went unserved")
+    elif not as_list(scenario):
         by_zone = forecaster.predict_zones(days).select_days(np.arange(days))
         keep_forecast(store, history, by_zone, model_id)
     if output and Path(output).suffix.lower() == ".xlsx":
@@ -116,7 +121,8 @@ def moves(
     book, travel = store.zones(service), store.read(lambda s: find_travel(s, service))
     known = [*store.read(lambda s: list_zones(s, service)), *(travel.zones if travel else ())]
     rows = read_cabs(cabs, sort_zones([*known, *book.names]), book, options)
-    predictor = load_intraday(store, service)
+    measure = store.read(lambda snapshot: choose_demand(snapshot, service))
+    predictor = load_intraday(store, service, measure=measure)
     zones = sort_zones([*known, *predictor.history.zones, *rows.zones])
     roads = build_roads(zones, travel, book, count_usual_pickups(predictor.history, zones))
     rates, now = expect_pickups(predictor, catalog.city.now())

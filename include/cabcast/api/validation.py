@@ -26,6 +26,7 @@ from cabcast.planning.backtest import validate_areas
 from cabcast.planning.shifts import choose_shifts
 from cabcast.store import StoreLike, open_store
 from cabcast.store.artifacts import keep_artifact
+from cabcast.store.bookings import add_bookings
 from cabcast.tables import TableSource
 
 
@@ -75,6 +76,7 @@ def validate(
     history = store.history(service, hourly=spans.is_hourly)
     if not spans.is_hourly and needs_hours(history.events):
         history = store.history(service, hourly=True)
+    history = store.read(partial(add_bookings, history=history, start=plan.start))
     if by is not None or shifts is not None:
         if by_round:
             raise CabcastError("--scores rounds is for zones' days. Leave out --by and --shifts.")

@@ -10,18 +10,20 @@ from cabcast.forecasting.rounding import label_rows
 _CAUSES = ("event", "covariate", "weather", "holiday")
 
 
-def attribute(predictor: Predictor) -> pd.DataFrame:
+def attribute(predictor: Predictor, forecast: np.ndarray) -> pd.DataFrame:
     """Each zone-day's `forecast` as `usual` pickups, plus those of each cause, plus `other`.
 
-    The causes are taken away in turn: events, covariates, weather, then holidays. `other` is what
-    is left, chiefly the season, the trend and the latest days.
+    The causes are taken away in turn: bookings, events, covariates, weather, then holidays.
+    `other` is what is left, chiefly the season, the trend and the latest days.
     """
     history = predictor.history
+    tables = predictor.join_zones(_split_causes)
+    tables |= {"forecast": forecast, "bookings": forecast - tables["forecast"]}
     holidays = predictor.timeline.calendar.holiday[predictor.days]
     return pd.DataFrame(
         {
             **label_rows(predictor.dates, label_zones(history.zones)),
-            **{name: table.ravel() for name, table in predictor.join_zones(_split_causes).items()},
+            **{name: table.ravel() for name, table in tables.items()},
             "holiday_name": holidays.repeat(len(history.zones)),
             "event_name": _name_events(predictor).ravel(),
         }

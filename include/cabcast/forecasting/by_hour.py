@@ -1,6 +1,7 @@
 """A forecast's days, split into hours and revised by an unfinished day."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,13 +10,14 @@ from cabcast.core.blocks import join_blocks, split_blocks
 from cabcast.core.errors import CabcastError
 from cabcast.core.limits import MAX_FORECAST_HOURS
 from cabcast.forecasting.aggregation import Estimate, estimate_days
+from cabcast.forecasting.bookings.on_hand import OnHand, add_up_columns
+from cabcast.forecasting.hourly import Shapes
 from cabcast.forecasting.revision import HourlyRevision, revise_estimate
 from cabcast.forecasting.rounding import (
     MEAN_DECIMALS,
     RoundedForecast,
+    enclose,
     list_hours,
-    round_days,
-    round_hours,
     round_totals,
     round_within_days,
 )
@@ -33,11 +35,11 @@ class HourlyForecast:
     revision: HourlyRevision | None
 
     def round(self, zones: np.ndarray) -> RoundedForecast:
-        distribution = self.days.predict(zones)
-        shapes = self.days.find_shapes(zones).skip(self.is_skipped)
-        estimate = shapes.split(estimate_days(distribution, round_days(distribution).forecast))
-        before, after, means = self._revise(zones, shapes.share(distribution.mean))
-        return round_hours(revise_estimate(estimate, before, after), means)
+        rest, shapes = self.days.predict(zones), self._find_shapes(zones)
+        on_hand, left = self._set_apart(self.days.round_days(zones).forecast, zones)
+        estimate = shapes.split(estimate_days(rest, left))
+        before, after, means = self._revise(zones, shapes.share(rest.mean))
+        return _round_hours(revise_estimate(estimate, before, after), means, on_hand)
 
     def round_total(self, zones: np.ndarray) -> RoundedForecast:
         blocks = split_blocks(len(zones), self.is_skipped.size)
@@ -46,11 +48,20 @@ class HourlyForecast:
         city = self.days.estimate_total(zones)
         shares = before.reshape(-1, 24, 1) / np.maximum(city.centre[:, None], 1e-9)
         shapes = replace(self.days.hourly_model.forecast_total(zones), shares=shares)
-        estimate = shapes.split(Estimate(round_totals(city).forecast, city.half_width))
-        return round_hours(revise_estimate(estimate, before, after), means)
+        whole = round_totals(city, self.days.find_on_hand(zones, total=True)).forecast
+        on_hand, left = self._set_apart(whole, zones, total=True)
+        estimate = shapes.split(Estimate(left, city.half_width))
+        return _round_hours(revise_estimate(estimate, before, after), means, on_hand)
+
+    def share_out(self, by_day: np.ndarray) -> np.ndarray:
+        """Other figures for all zones' days, as their hours' `forecast` would be."""
+        zones = self.days.predictor.zones
+        on_hand, left = self._set_apart(by_day, zones)
+        hours = self._find_shapes(zones).share(left)
+        return round_within_days(hours + on_hand.mean if on_hand else hours, 2)
 
     def find_means(self) -> np.ndarray:
-        """Of all zones, as their table has them."""
+        """Of all zones, as their table has them, less the bookings on hand."""
         zones = self.days.predictor.zones
 
         def find(block: slice) -> dict[str, np.ndarray]:
@@ -58,15 +69,35 @@ class HourlyForecast:
 
         return join_blocks(find, len(zones), self.is_skipped.size)["mean"]
 
+    def _find_shapes(self, zones: np.ndarray) -> Shapes:
+        shapes, pace = self.days.find_shapes(zones).skip(self.is_skipped), self.days.hourly_pace
+        return (
+            shapes.weigh(pace.unbooked[:, zones].reshape(shapes.shares.shape)) if pace else shapes
+        )
+
+    def _set_apart(
+        self, by_day: np.ndarray, zones: np.ndarray, total: bool = False
+    ) -> tuple[OnHand | None, np.ndarray]:
+        """The bookings by the hour, and what they leave of each day's figure."""
+        if not self.days.hourly_pace:
+            return None, by_day
+        on_hand = self.days.hourly_pace.select(zones).on_hand
+        on_hand = on_hand.apply(add_up_columns) if total else on_hand
+        held = on_hand.mean.reshape(len(by_day), 24, -1).sum(axis=1)
+        return on_hand, np.maximum(by_day - held, 0)
+
     def _find_means(self, zones: np.ndarray) -> tuple[np.ndarray, ...]:
-        shapes = self.days.find_shapes(zones).skip(self.is_skipped)
-        return self._revise(zones, shapes.share(self.days.predict(zones).mean))
+        return self._revise(zones, self._find_shapes(zones).share(self.days.predict(zones).mean))
 
     def _revise(self, zones: np.ndarray, means: np.ndarray) -> tuple[np.ndarray, ...]:
         """The means before the revision, after it, and then rounded."""
         hours = list_hours(self.days.predictor.dates)
         revised = self.revision.apply(hours, zones, means) if self.revision else means
         return means, revised, round_within_days(revised, MEAN_DECIMALS)
+
+
+def _round_hours(rest: Estimate, mean: np.ndarray, on_hand: OnHand | None) -> RoundedForecast:
+    return enclose(rest.centre, rest.edges, mean, on_hand, partial(round_within_days, decimals=2))
 
 
 def check_hours(zones: int, days: int) -> None:

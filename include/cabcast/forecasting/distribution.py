@@ -8,6 +8,7 @@ import numpy as np
 from cabcast.forecasting.effects.events import Effect
 from cabcast.forecasting.quantiles import EDGES, interpolate_quantile
 
+_DEVIATIONS_IN_80_PERCENT = 2.563
 _CROWD_EDGES = np.array([0.75, 1.3, 0.55, 1.7])  # of the pickups that an event adds
 
 
@@ -31,6 +32,18 @@ class PredictiveDistribution:
         edges = Effect(effect.scale[..., None], crowds).apply(self.edges)
         median, mean = effect.apply(self.median), effect.apply(self.mean)
         return replace(self, median=median, mean=mean, edges=edges)
+
+    def thin(self, share: np.ndarray) -> Self:
+        """That of the pickups that are left if each is kept with this chance."""
+        if share.min(initial=1) >= 1:
+            return self
+        deviation = (self.edges[..., 1] - self.edges[..., 0]) / _DEVIATIONS_IN_80_PERCENT
+        variance = np.maximum(deviation**2, self.mean)
+        scale = np.sqrt(share**2 + share * (1 - share) * self.mean / np.maximum(variance, 1e-9))
+        mean = share * self.mean
+        median = mean + scale * (self.median - self.mean)
+        edges = mean[..., None] + scale[..., None] * (self.edges - self.mean[..., None])
+        return replace(self, median=median.clip(0), mean=mean, edges=edges.clip(0))
 
     def allow_for_closing(self, open_chance: np.ndarray) -> Self:
         """The mixture of this with a closed day's zero. Only that gives a band of 0 to 0."""

@@ -3,18 +3,21 @@
 import datetime as dt
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from cabcast.core.blocks import join_blocks, split_blocks
+from cabcast.core.clock import DAY_SECONDS
 from cabcast.core.errors import CabcastError
 from cabcast.core.limits import MAX_FORECAST_DAYS
 from cabcast.core.zone_ids import label_zones
 from cabcast.forecasting.aggregation import Estimate, add_up_days, add_up_zones, estimate_days
 from cabcast.forecasting.attribution import attribute
+from cabcast.forecasting.bookings.on_hand import OnHand, add_up_columns
+from cabcast.forecasting.bookings.pace import Pace, find_pace
 from cabcast.forecasting.by_hour import HourlyForecast, check_hours
 from cabcast.forecasting.distribution import PredictiveDistribution
 from cabcast.forecasting.gaussian_process.kernels import Hyperparameters
@@ -30,7 +33,6 @@ from cabcast.forecasting.rounding import (
     list_periods,
     round_days,
     round_totals,
-    round_within_days,
 )
 
 PERIODS = ("hour", "day", "week", "month")
@@ -40,6 +42,8 @@ _LARGE_TABLE_ROWS = 5_000_000  # past it, whole numbers and text ids take narrow
 
 @dataclass(frozen=True)
 class Forecast:
+    """With bookings, its distributions are those of the demand that is not yet on hand."""
+
     predictor: Predictor
     learn_until: int
     of_hours: Hyperparameters | None = None  # those of the hours' shapes, if already fitted
@@ -76,7 +80,7 @@ class Forecast:
             if every == "hour":
                 return hours.round_total(zones) if total else hours.round(zones)
             if every == "day" and not total:
-                return round_days(self.predict(zones))
+                return self.round_days(zones)
             return self._add_up(zones, firsts, total)
 
         def tabulate(block: slice) -> dict[str, np.ndarray]:
@@ -109,22 +113,30 @@ class Forecast:
         return HourlyForecast(self, find_skipped_hours(self.predictor.dates, timezone), revision)
 
     def explain(self) -> pd.DataFrame:
-        return attribute(self.predictor)
+        return attribute(self.predictor, self.round_days(self.predictor.zones).forecast)
 
     def find_points(
         self, every: str, predictor: Predictor, without: tuple[str, ...] = ()
     ) -> np.ndarray:
         """The `forecast` column of each zone's days or hours, by a variant of the predictor."""
-        medians = np.rint(predictor.predict(without).median)
+        whole = predictor.predict(without)
+        rest = whole.thin(self.pace.unbooked) if self.pace else whole
+        medians = round_days(rest, self.find_on_hand(predictor.zones)).forecast
         if every == "day":
             return medians.ravel()
-        by_hour = self._shapes.shares * medians[:, None]
-        return round_within_days(by_hour.reshape(-1, medians.shape[1]), 2).ravel()
+        return self.by_hour(None).share_out(medians).ravel()
+
+    def round_days(self, zones: np.ndarray) -> RoundedForecast:
+        return round_days(self.predict(zones), self.find_on_hand(zones))
 
     def predict(self, zones: np.ndarray) -> PredictiveDistribution:
         if len(zones) == len(self.predictor.zones):
             return self.distribution
-        return _round_means(self.predictor.select(zones).predict())
+        return self._predict_rest(zones)
+
+    def find_on_hand(self, zones: np.ndarray, total: bool = False) -> OnHand | None:
+        on_hand = self.pace.select(zones).on_hand if self.pace else None
+        return on_hand.apply(add_up_columns) if on_hand and total else on_hand
 
     def find_shapes(self, zones: np.ndarray) -> Shapes:
         is_all = len(zones) == len(self.predictor.zones)
@@ -146,7 +158,20 @@ class Forecast:
 
     @cached_property
     def distribution(self) -> PredictiveDistribution:
-        return _round_means(self.predictor.predict())
+        return self._predict_rest(self.predictor.zones)
+
+    @cached_property
+    def pace(self) -> Pace | None:
+        history = self.predictor.history
+        return self._find_pace(history.daily[:, None]) if history.order_book else None
+
+    @cached_property
+    def hourly_pace(self) -> Pace | None:
+        """A booking's chance is its day's, so that the hours add up."""
+        if not self.pace:
+            return None
+        pace = self._find_pace(self.predictor.history.require_hourly())
+        return replace(pace, chance=self.pace.chance.repeat(24, axis=0))
 
     @cached_property
     def hourly_model(self) -> HourlyModel:
@@ -161,12 +186,28 @@ class Forecast:
         by_lead = intervals.across_city_days if total else intervals.across_days
         together = intervals.interpolate(by_lead, predictor.days - predictor.origins)
         by_day = self.estimate_total(zones) if total else self.estimate_zones(zones)
-        return round_totals(add_up_days(by_day, firsts, together))
+        on_hand = self.find_on_hand(zones, total)
+        on_hand = on_hand and on_hand.apply(partial(np.add.reduceat, indices=firsts))
+        return round_totals(add_up_days(by_day, firsts, together), on_hand)
 
+    def _predict_rest(self, zones: np.ndarray) -> PredictiveDistribution:
+        """The means are rounded before any sum, so that those of every table add up to the same."""
+        whole = self.predictor.select(zones).predict()
+        rest = whole.thin(self.pace.unbooked[:, zones]) if self.pace else whole
+        return replace(rest, mean=rest.mean.round(MEAN_DECIMALS))
 
-def _round_means(exact: PredictiveDistribution) -> PredictiveDistribution:
-    """Before any sum, so that the means of every table add up to the same."""
-    return replace(exact, mean=exact.mean.round(MEAN_DECIMALS))
+    def _find_pace(self, demand: np.ndarray) -> Pace:
+        """`demand` is days × steps × zones."""
+        history, origins, steps = self.predictor.history, self.predictor.origins, demand.shape[1]
+        assert history.order_book
+        midnights = self.predictor.dates.astype("M8[s]").view(np.int64)
+        starts = midnights[:, None] + np.arange(steps) * DAY_SECONDS // steps
+        cutoffs = midnights - (self.predictor.days - origins - 1) * DAY_SECONDS
+        is_present = history.order_book.is_current & (
+            history.days[origins] >= history.known_days[-1]
+        )
+        rows = (starts.ravel(), cutoffs.repeat(steps), is_present.repeat(steps))
+        return find_pace(history.order_book, history.days[0], demand, *rows)
 
 
 def name_zones(table: pd.DataFrame, names: Mapping[str, str]) -> pd.DataFrame:

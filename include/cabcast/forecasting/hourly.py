@@ -43,6 +43,9 @@ class Shapes:
         """The other hours take the share of those that the clock skips."""
         return replace(self, shares=_normalise(self.shares * ~is_skipped[..., None]))
 
+    def weigh(self, weights: np.ndarray) -> Self:
+        return replace(self, shares=_normalise(self.shares * np.maximum(weights, 1e-6)))
+
     def share(self, by_day: np.ndarray) -> np.ndarray:
         """Hours × zones, 24 for each day in turn."""
         return (self.shares * by_day[:, None]).reshape(-1, by_day.shape[1])

@@ -16,6 +16,7 @@ from cabcast.forecasting.effects.events import Effect
 from cabcast.forecasting.features.calendar import FAR, find_latest_weekday
 from cabcast.forecasting.features.closures import find_open_chance
 from cabcast.forecasting.features.levels import QUARTER_WEEKS, to_log, to_pickups
+from cabcast.forecasting.features.openings import discount_first_pickups
 from cabcast.forecasting.features.timeline import CityTimeline, Rows, Timeline, build_city_timeline
 from cabcast.forecasting.gaussian_process.factor import factorise
 from cabcast.forecasting.network.grouped import find_embedding_rows
@@ -115,7 +116,8 @@ class Predictor:
             self._steady_quiet_means(median, mean) + lift,
             (median + lift)[..., None] + half_width,
         )
-        return PredictiveDistribution(leads, *(np.nan_to_num(to_pickups(each)) for each in logs))
+        if_opened = PredictiveDistribution(leads, *(np.nan_to_num(to_pickups(n)) for n in logs))
+        return if_opened.thin(discount_first_pickups(self.block.timeline.daily, self.origins))
 
     def _read_latest_weekday(self, table: np.ndarray) -> np.ndarray:
         latest = find_latest_weekday(self.days, self.origins)

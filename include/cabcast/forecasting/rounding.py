@@ -1,19 +1,19 @@
 """Forecasts rounded and labelled as users get them."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from cabcast.forecasting.aggregation import Estimate
+from cabcast.forecasting.bookings.on_hand import MEAN_DECIMALS, OnHand
 from cabcast.forecasting.distribution import PredictiveDistribution
 from cabcast.forecasting.quantiles import EDGES, interpolate_quantile, name_quantile
 
 log = logging.getLogger(__name__)
-
-MEAN_DECIMALS = 3  # enough that the means of very quiet zones still add up
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,7 @@ class RoundedForecast:
     forecast: np.ndarray
     edges: np.ndarray
     mean: np.ndarray
+    booked: np.ndarray | None = None  # the bookings on hand, where the log has any
 
     def name_columns(self, quantiles: Sequence[float] = ()) -> dict[str, np.ndarray]:
         columns = {"forecast": self.forecast}
@@ -30,21 +31,18 @@ class RoundedForecast:
         columns["mean"] = self.mean
         for name, probability in {name_quantile(each): each for each in quantiles}.items():
             columns[name] = interpolate_quantile(self.forecast, self.edges, probability).round(2)
+        if self.booked is not None:
+            columns["booked"] = self.booked.astype(np.int64)
         return {name: values.ravel() for name, values in columns.items()}
 
 
-def round_days(distribution: PredictiveDistribution) -> RoundedForecast:
+def round_days(rest: PredictiveDistribution, on_hand: OnHand | None = None) -> RoundedForecast:
     """The median of a count is a whole number."""
-    return enclose(np.rint(distribution.median), distribution.edges, distribution.mean)
+    return enclose(rest.median, rest.edges, rest.mean, on_hand, np.rint)
 
 
-def round_totals(estimate: Estimate) -> RoundedForecast:
-    return enclose(estimate.centre.round(1), estimate.edges, estimate.centre)
-
-
-def round_hours(estimate: Estimate, mean: np.ndarray) -> RoundedForecast:
-    forecast = round_within_days(estimate.centre, 2)
-    return enclose(forecast, estimate.edges, mean)
+def round_totals(rest: Estimate, on_hand: OnHand | None = None) -> RoundedForecast:
+    return enclose(rest.centre, rest.edges, rest.centre, on_hand, lambda each: each.round(1))
 
 
 def round_within_days(by_hour: np.ndarray, decimals: int) -> np.ndarray:
@@ -53,11 +51,22 @@ def round_within_days(by_hour: np.ndarray, decimals: int) -> np.ndarray:
     return np.diff(running, axis=1, prepend=0).round(decimals).reshape(by_hour.shape)
 
 
-def enclose(forecast: np.ndarray, edges: np.ndarray, mean: np.ndarray) -> RoundedForecast:
-    edges = np.rint(edges)
+def enclose(
+    centre: np.ndarray,
+    edges: np.ndarray,
+    mean: np.ndarray,
+    on_hand: OnHand | None,
+    round_centre: Callable[[np.ndarray], np.ndarray],
+) -> RoundedForecast:
+    """The first three are those of the demand that is not `on_hand`."""
+    if on_hand:
+        edges = on_hand.shift_edges(centre, edges)
+        centre, mean = centre + on_hand.mean, mean + on_hand.mean
+    forecast, edges = round_centre(centre), np.rint(edges)
     edges[..., ::2] = np.minimum(edges[..., ::2], np.floor(forecast)[..., None])
     edges[..., 1::2] = np.maximum(edges[..., 1::2], np.ceil(forecast)[..., None])
-    return RoundedForecast(forecast, edges, mean.round(MEAN_DECIMALS))
+    booked = on_hand.booked if on_hand else None
+    return RoundedForecast(forecast, edges, mean.round(MEAN_DECIMALS), booked)
 
 
 def list_hours(dates: np.ndarray) -> np.ndarray:

@@ -59,7 +59,7 @@ def backtest_areas(forecaster: AreaForecaster, plan: ValidationPlan) -> Validati
         label = {"horizon": horizon}
         scores.append(label | score_horizon(rows, int(is_busy.sum())))
         groups += [label | group for group in score_groups(rows, forecaster.model.settings.seed)]
-        forecasts.append(rows.drop(columns=["naive", "normals", "is_busy"]))
+        forecasts.append(rows.loc[:, :"name"])
     return Validation(
         pd.concat(forecasts, ignore_index=True),
         pd.DataFrame(scores),
@@ -82,7 +82,8 @@ def roll_forward(
             lasts = np.flatnonzero(np.diff(origins, append=-1))
             mornings = _predict(forecaster, origins[lasts], days[lasts] + 1)
             for steps, morning in zip(both, mornings, strict=True):
-                steps.mean[lasts, 24:] = morning.mean[:, :24]
+                for table, next_day in zip(steps.tables, morning.tables, strict=True):
+                    table[lasts, 24:] = next_day[:, :24]
         yield origins, *both
 
 
@@ -91,5 +92,5 @@ def _predict(
 ) -> tuple[AreaSteps, AreaSteps]:
     forecast = forecaster.predict(origins, days)
     usual = forecast.predictor.predict(without=("weather",)).mean
-    change = usual / forecast.distribution.mean.clip(1e-3)
+    change = usual / forecast.predictor.predict().mean.round(3).clip(1e-3)
     return forecaster.add_up(forecast), forecaster.add_up(forecast, change[:, None])

@@ -57,7 +57,7 @@ def expect_pickups(predictor: IntradayPredictor, clock: dt.datetime) -> tuple[Pi
     else:
         log.info("%s, %d minutes ago", known, wait // 60)
     past = demand.pickups[-(PAST_STEPS * STEP_SECONDS // step) :]
-    coming = predictor.predict(math.ceil((wait + _OUTLOOK_SECONDS) / step)).mean[0]
+    coming = predictor.predict(math.ceil((wait + _OUTLOOK_SECONDS) / step)).booked_mean[0]
     pickups = np.vstack([past, coming])
     rates = PickupRates(-len(past) * step, step, predictor.history.zones, pickups)
     return rates, wait

@@ -4,6 +4,7 @@ A measure is divided by what the usual trip brings. It then has the size and the
 pickups, which the model expects, and keeps its own weekdays, hours, trend and events.
 """
 
+import datetime as dt
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,7 @@ import pandas as pd
 from cabcast.core.errors import CabcastError
 from cabcast.core.history import History
 from cabcast.core.trips import CAB_HOURS, REVENUE
+from cabcast.store.bookings import add_bookings
 from cabcast.store.history import read_history
 from cabcast.store.snapshot import Snapshot
 
@@ -19,12 +21,15 @@ _DECIMALS = 3
 
 
 def read_in_trips(
-    snapshot: Snapshot, service: str, hourly: bool, measure: str
+    snapshot: Snapshot, service: str, hourly: bool, measure: str, start: dt.date | None = None
 ) -> tuple[History, float]:
-    """The measure's history in usual trips, and how much of it one such trip brings."""
+    """The measure's history in usual trips, and how much of it one such trip brings.
+
+    It has the bookings that a forecast from `start` needs.
+    """
     history = read_history(snapshot, service, hourly, measure)
     if measure not in (REVENUE, CAB_HOURS):
-        return history, 1
+        return add_bookings(snapshot, history, measure, start), 1
     pickups = read_history(snapshot, service, hourly=False).daily
     amount, trips = np.nansum(history.daily + 0 * pickups), np.nansum(pickups + 0 * history.daily)
     if not amount:

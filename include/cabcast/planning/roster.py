@@ -1,6 +1,6 @@
 """Cabs that cover each shift's busiest hour, with a chosen probability."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,14 +9,15 @@ import pandas as pd
 from cabcast.core.clock import find_weekday
 from cabcast.core.errors import CabcastError
 from cabcast.core.history import History
-from cabcast.core.trips import CAB_HOURS
+from cabcast.core.orders import REQUESTS
+from cabcast.core.trips import CAB_HOURS, PICKUPS
 from cabcast.forecasting.forecast import CITY
 from cabcast.planning.calibration import Calibration, Expected, calibrate
 from cabcast.planning.settings import RosterSettings
 from cabcast.planning.sums import AreaForecaster, AreaSteps
 from cabcast.store.catalog import Span
 from cabcast.store.history import read_history
-from cabcast.store.measures import advise_on_coarse_loads, require_measure
+from cabcast.store.measures import advise_on_coarse_loads, choose_demand, require_measure
 from cabcast.store.snapshot import Snapshot
 
 _PRIOR_TRIPS = 30
@@ -63,7 +64,7 @@ class RosterPlanner:
         loads = steps.mean * self._lengths[self._is_weekend(steps)]
         shifts = self.forecaster.shifts
         peak = (_PEAK_NOISE * shifts.reduce(np.sqrt(loads) / _PEAK_NOISE, np.logaddexp)) ** 2
-        return steps.expect(np.minimum(peak, shifts.reduce(loads)))
+        return steps.expect(np.minimum(peak, shifts.reduce(loads)), shifts)
 
     def _is_weekend(self, steps: AreaSteps) -> np.ndarray:
         return (find_weekday(self.forecaster.history.days[0] + steps.days) >= 5).astype(int)
@@ -121,10 +122,21 @@ def lay_out_roster(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def read_cab_hours(snapshot: Snapshot, service: str, window: Span | None = None) -> History:
-    """A roster needs only those of its forecaster's `look_back`."""
+    """Those that all requests would have taken. A roster needs only its forecaster's look back."""
     entry = snapshot.catalog.services[service]
     try:
         require_measure(snapshot, service, CAB_HOURS, [window] if window else entry.covered)
     except CabcastError:
         raise NoDurationsError(service, advise_on_coarse_loads(snapshot, service)) from None
-    return read_history(snapshot, service, hourly=True, measure=CAB_HOURS, window=window)
+    hours = read_history(snapshot, service, hourly=True, measure=CAB_HOURS, window=window)
+    if choose_demand(snapshot, service) == PICKUPS:
+        return hours
+    served, asked = (read_history(snapshot, service, True, n, window) for n in (PICKUPS, REQUESTS))
+    trips = np.nansum(served.daily + 0 * hours.daily, axis=0)
+    spent = np.nansum(hours.daily + 0 * served.daily, axis=0)
+    usual = (spent + _PRIOR_TRIPS * spent.sum() / max(trips.sum(), 1)) / (trips + _PRIOR_TRIPS)
+    return replace(
+        hours,
+        daily=hours.daily + usual * (asked.daily - served.daily),
+        hourly=hours.require_hourly() + usual * (asked.require_hourly() - served.require_hourly()),
+    )

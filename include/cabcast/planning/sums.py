@@ -17,6 +17,7 @@ from cabcast.forecasting.aggregation import (
     add_up_days,
     add_up_zones,
 )
+from cabcast.forecasting.bookings.on_hand import OnHand
 from cabcast.forecasting.by_hour import check_hours
 from cabcast.forecasting.distribution import PredictiveDistribution
 from cabcast.forecasting.forecast import PERIODS, Forecast, complete_periods
@@ -45,13 +46,27 @@ class AreaSteps:
     days: np.ndarray  # numbered from the history's first
     mean: np.ndarray
     day_error: np.ndarray  # days × areas: the model's own deviation, as a share of the day
+    on_hand: OnHand | None = None  # the part of `mean` that is booked already
+
+    @property
+    def tables(self) -> list[np.ndarray]:
+        return [self.mean, *(vars(self.on_hand).values() if self.on_hand else ())]
 
     def __getitem__(self, rows: np.ndarray | slice) -> "AreaSteps":
-        return AreaSteps(self.days[rows], self.mean[rows], self.day_error[rows])
+        on_hand = self.on_hand and self.on_hand.apply(lambda values: values[rows])
+        return AreaSteps(self.days[rows], self.mean[rows], self.day_error[rows], on_hand)
 
-    def expect(self, mean: np.ndarray) -> Expected:
-        """For a part of each day: its counting noise, and its share of the day's error."""
-        return Expected(mean, np.sqrt(mean + (self.day_error[:, None] * mean) ** 2))
+    def expect(self, mean: np.ndarray, shifts: Shifts) -> Expected:
+        """For a part of each shift: its counting noise, and its share of the day's error.
+
+        What is booked has neither, but only the chance that it is called off.
+        """
+        rest, of_bookings = mean, np.zeros(1)
+        if self.on_hand:
+            part = mean / np.maximum(shifts.reduce(self.mean), 1e-9)
+            booked = self.on_hand.apply(lambda values: shifts.reduce(values) * part)
+            rest, of_bookings = np.maximum(mean - booked.mean, 0), booked.variance
+        return Expected(mean, np.sqrt(rest + (self.day_error[:, None] * rest) ** 2 + of_bookings))
 
 
 @dataclass(frozen=True)
@@ -103,8 +118,14 @@ class AreaForecaster:
             day = add_up_zones(own, self.model.intervals, predictor.days - predictor.origins)
             errors.append(day.half_width[..., 0] / NORMAL_HALF_WIDTHS[0] / day.centre.clip(1e-9))
         means = self._read_hours(forecast) if self.shifts.is_hourly else by_zone.centre[:, None]
-        means = self.areas.add_up(means * weights)
-        return AreaSteps(predictor.days, self.shifts.extend(means), np.hstack(errors).clip(max=1))
+
+        def lay_out(values: np.ndarray) -> np.ndarray:
+            return self.shifts.extend(self.areas.add_up(values.reshape(means.shape) * weights))
+
+        pace = forecast.hourly_pace if self.shifts.is_hourly else forecast.pace
+        on_hand = pace.on_hand.apply(lay_out) if pace else None
+        whole = lay_out(means) + on_hand.mean if on_hand else lay_out(means)
+        return AreaSteps(predictor.days, whole, np.hstack(errors).clip(max=1), on_hand)
 
     def read_past(self, history: History) -> np.ndarray:
         """What happened on the days of `past`, in its layout. Unknown zones are left out."""
@@ -125,7 +146,7 @@ class AreaForecaster:
 
     def estimate(self, steps: AreaSteps) -> Estimate:
         """As (days and shifts) × areas."""
-        expected = steps.expect(self.shifts.reduce(steps.mean))
+        expected = steps.expect(self.shifts.reduce(steps.mean), self.shifts)
         widths = np.stack([self._calibration.find_half_width(expected, s) for s in _BANDS], -1)
         # A band of whole numbers holds its edges, which adds a half at each end.
         widths = np.maximum(widths - 0.5, 0).reshape(-1, len(self.areas.ids), len(_BANDS))
@@ -142,14 +163,16 @@ class AreaForecaster:
     ) -> pd.DataFrame:
         estimate, dates = self.estimate(steps), self.history.days[0] + steps.days
         leads = steps.days - self.learn_until
+        booked = self.shifts.reduce(steps.on_hand.booked) if steps.on_hand else None
         if every in ("week", "month"):
             periods = np.arange(len(dates)) // 7 if every == "week" else dates.astype("M8[M]")
             firsts, intervals = np.unique(periods, return_index=True)[1], self.model.intervals
             together = intervals.interpolate(intervals.across_city_days, leads)
             estimate, dates = add_up_days(estimate, firsts, together), dates[firsts]
+            booked = None if booked is None else np.add.reduceat(booked, firsts)
         median = np.maximum(estimate.centre - _MEAN_ABOVE_MEDIAN, 0)
         rounded = round_days(PredictiveDistribution(leads, median, estimate.centre, estimate.edges))
-        table = self.label(dates).assign(**rounded.name_columns(quantiles))
+        table = self.label(dates).assign(**replace(rounded, booked=booked).name_columns(quantiles))
         names = np.resize(np.array(self.areas.names, object), len(table))
         table.insert(list(table).index("mean") + 1, "name", names)
         return table
@@ -186,7 +209,7 @@ class AreaForecaster:
 
     @cached_property
     def _calibration(self) -> Calibration:
-        expected = self.past.expect(self.shifts.reduce(self.past.mean))
+        expected = self.past.expect(self.shifts.reduce(self.past.mean), self.shifts)
         return calibrate(expected, self.shifts.reduce(self.read_past(self.history)))
 
     def _read_hours(self, forecast: Forecast) -> np.ndarray:

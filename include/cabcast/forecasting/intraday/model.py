@@ -13,9 +13,12 @@ from cabcast.core.blocks import split_blocks
 from cabcast.core.clock import HOUR_SECONDS
 from cabcast.core.errors import CabcastError
 from cabcast.core.history import History
+from cabcast.core.orders import OrderBook
 from cabcast.core.serialization import serialize
 from cabcast.engine import Engine
 from cabcast.filesystem import Location
+from cabcast.forecasting.bookings.on_hand import OnHand
+from cabcast.forecasting.bookings.pace import Pace, find_pace
 from cabcast.forecasting.gaussian_process.kernels import Hyperparameters
 from cabcast.forecasting.intraday.bands import calibrate_scores, find_quantiles
 from cabcast.forecasting.intraday.demand import FineDemand
@@ -40,6 +43,8 @@ _COMBINE = "ensemble"  # the rule that measures best here; see docs/intraday.md
 _ROWS_FOR_A_ROUND = 250_000
 _PICKUPS_FOR_A_WORKER = 5_000_000  # with fewer, chance hides what another network would add
 
+Index = np.ndarray | slice | int
+
 
 @dataclass(frozen=True)
 class StepForecast:
@@ -49,15 +54,33 @@ class StepForecast:
     spread: np.ndarray
     profile: np.ndarray  # the day-ahead forecast's mean
     scores: np.ndarray  # leads × the normal scores of the median and the bands' edges
+    pace: Pace | None = None  # of the bookings, with a row for each origin and lead
+
+    @property
+    def booked_mean(self) -> np.ndarray:
+        """`mean`, in the light of the bookings on hand."""
+        rest, on_hand = self._split(slice(None), slice(None))
+        return rest + on_hand.mean if on_hand else rest
 
     def round(self, origins: np.ndarray | int, leads: np.ndarray | int) -> RoundedForecast:
         """The median, the bands and the mean at these indexes, of which one is a number."""
-        mean = self.mean[origins, leads].astype(float)
-        quantiles = self._find_quantiles(mean, origins, leads)
-        return enclose(quantiles[..., 0], quantiles[..., 1:], mean)
+        rest, on_hand = self._split(origins, leads)
+        quantiles = self._find_quantiles(rest, origins, leads)
+        return enclose(quantiles[..., 0], quantiles[..., 1:], rest, on_hand, np.rint)
 
     def find_day_ahead_median(self, origins: np.ndarray, lead: int) -> np.ndarray:
         return self._find_quantiles(self.profile[origins, lead], origins, lead)[..., 0]
+
+    def _split(self, origins: Index, leads: Index) -> tuple[np.ndarray, OnHand | None]:
+        """The mean of what is yet to be booked, and the bookings."""
+
+        def pick(values: np.ndarray) -> np.ndarray:
+            return values.reshape(self.mean.shape)[origins, leads]
+
+        mean = pick(self.mean).astype(float)
+        if not self.pace:
+            return mean, None
+        return mean * pick(self.pace.unbooked), self.pace.on_hand.apply(pick)
 
     def _find_quantiles(
         self, mean: np.ndarray, origins: np.ndarray | int, leads: np.ndarray | int
@@ -86,6 +109,7 @@ class IntradayModel(msgspec.Struct, frozen=True, eq=False):
         settings: TrainingSettings | None = None,
     ) -> Self:
         """Train up to the end of `demand`, by default with `choose_settings`."""
+        history = replace(history, order_book=None)
         usual = choose_settings(model.settings, history, demand)  # It refuses too few days at once.
         given = TrainingInput(
             IntradayTrainingSet,
@@ -117,16 +141,17 @@ class IntradayModel(msgspec.Struct, frozen=True, eq=False):
         dates = demand.find_times(origins).astype("datetime64[D]")
         learn_until = dates.min() - 1 if learn_until is None else learn_until
         timeline = build_step_timeline(model, history, demand, dates, learn_until, self.of_hours)
+        steps = np.arange(leads or timeline.leads)
+        pace = _find_pace(book, demand, origins, steps) if (book := history.order_book) else None
         origins = origins + timeline.demand.find_step(demand.first_day)
         moments = self._run_networks(timeline, history.zones, origins)
-        steps = np.arange(leads or timeline.leads)
         within = np.minimum(steps, timeline.leads - 1)
         profile = timeline.read_profile(origins, max(len(steps), timeline.leads))
         departure = moments.mean[:, within] / (profile[:, within] + LEAST_PICKUPS)
         kept = np.maximum(1 - (steps - within) * demand.step_seconds / FADE_SECONDS, 0)[:, None]
         profile = profile[:, steps]
         mean = profile + kept.astype(np.float32) * ((profile + LEAST_PICKUPS) * departure - profile)
-        return StepForecast(mean, moments.spread[:, within], profile, self.scores[within])
+        return StepForecast(mean, moments.spread[:, within], profile, self.scores[within], pace)
 
     def to_bytes(self) -> bytes:
         return _SIGNATURE + serialize(self)
@@ -150,6 +175,16 @@ class IntradayModel(msgspec.Struct, frozen=True, eq=False):
             moments = predict_moments(networks, replace(batch, zones=rows[batch.zones]))
             outputs[:, chunk] = np.swapaxes([moments.mean, moments.spread], 2, 3)
         return Moments(*outputs)
+
+
+def _find_pace(book: OrderBook, demand: FineDemand, origins: np.ndarray, steps: np.ndarray) -> Pace:
+    first_day = np.datetime64(demand.first_day)
+    whole_days = demand.read_days(first_day, len(demand.pickups) // demand.steps_per_day)
+    cutoffs = demand.find_times(origins).view(np.int64)
+    starts = (cutoffs[:, None] + steps * demand.step_seconds).ravel()
+    is_present = book.is_current & (origins >= len(demand.pickups))
+    rows = (starts, cutoffs.repeat(len(steps)), is_present.repeat(len(steps)))
+    return find_pace(book, first_day, whole_days, *rows)
 
 
 def choose_settings(

@@ -10,6 +10,7 @@ from cabcast.core.clock import DAY_SECONDS, HOUR_SECONDS, STEP_SECONDS
 from cabcast.core.errors import CabcastError
 from cabcast.core.history import History
 from cabcast.core.limits import MAX_INTRADAY_STEPS
+from cabcast.core.trips import PICKUPS
 from cabcast.engine import choose_engine
 from cabcast.forecasting.intraday.demand import FineDemand
 from cabcast.forecasting.intraday.model import IntradayModel, StepForecast
@@ -18,6 +19,7 @@ from cabcast.forecasting.model import Model
 from cabcast.forecasting.registry import explain_no_model, open_checkpoints
 from cabcast.forecasting.settings import INTRADAY_STEPS
 from cabcast.store import Store, spans
+from cabcast.store.bookings import add_bookings
 from cabcast.store.catalog import Catalog, ModelEntry, Service
 from cabcast.store.coverage.recent import read_recent
 from cabcast.store.history import TooManyStepsError, read_history
@@ -47,9 +49,16 @@ class IntradayPredictor:
 
 
 def load_intraday(
-    store: Store, service: str, step_seconds: int | None = None, engine: str | None = None
+    store: Store,
+    service: str,
+    step_seconds: int | None = None,
+    engine: str | None = None,
+    measure: str = PICKUPS,
 ) -> IntradayPredictor:
-    """If the model has no network for this step yet, one is trained, and kept if possible."""
+    """If the model has no network for this step yet, one is trained, and kept if possible.
+
+    It is trained on the pickups, whatever the `measure`.
+    """
     step = step_seconds or choose_step(store.catalog(), service)
 
     def read(
@@ -60,11 +69,12 @@ def load_intraday(
             raise explain_no_model(service)
         path = locate_intraday(entry, step)
         stored = snapshot.read(path) if snapshot.holds(path) else trained
-        history = read_history(snapshot, service, hourly=False)
+        own = measure if stored else PICKUPS
+        history = add_bookings(snapshot, read_history(snapshot, service, False, own), own)
         check_steps(history, step)
         is_ordinary = stored and not _is_occasion_near(history)
         days = _SHORT_MEMORY_DAYS if is_ordinary else LONG_MEMORY_DAYS
-        demand = read_fine_demand(snapshot, service, step, history.known_days[-1] - days)
+        demand = read_fine_demand(snapshot, service, step, history.known_days[-1] - days, own)
         return entry, Model.from_bytes(snapshot.read(entry.path)), stored, history, demand
 
     entry, model, stored, history, demand = store.read(read)
@@ -129,12 +139,16 @@ def check_steps(history: History, step_seconds: int) -> None:
 
 
 def read_fine_demand(
-    snapshot: Snapshot, service: str, step_seconds: int, first_day: np.datetime64
+    snapshot: Snapshot,
+    service: str,
+    step_seconds: int,
+    first_day: np.datetime64,
+    measure: str = PICKUPS,
 ) -> FineDemand:
     """From that day, or the first that is stored, to the end of the newest complete step."""
     start = int(first_day.astype("datetime64[s]").astype(int))
     window = (start, snapshot.catalog.services[service].covered[-1][1])
-    steps = read_recent(snapshot, service, step_seconds, window)
+    steps = read_recent(snapshot, service, step_seconds, window, measure)
     demand = FineDemand(steps.times[0].item().date(), step_seconds, steps.pickups)
     return demand.until(demand.find_step(steps.complete_until))
 

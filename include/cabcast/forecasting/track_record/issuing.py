@@ -8,7 +8,6 @@ import numpy as np
 from cabcast.core.history import History
 from cabcast.forecasting.backtest.naive import forecast_naively
 from cabcast.forecasting.forecast import Forecast
-from cabcast.forecasting.rounding import round_days
 from cabcast.forecasting.start import choose_start, find_last_known_day
 from cabcast.forecasting.track_record.storage import IssuedRows, keep_rows
 from cabcast.store import Store, spans
@@ -34,7 +33,8 @@ def keep_forecast(store: Store, history: History, forecast: Forecast, model_id: 
     if not len(kept) or history.days[predictor.origins[0]] < np.datetime64(last_known):
         return
     forecast = forecast.select_days(kept)
-    columns = round_days(forecast.distribution).name_columns()
+    columns = forecast.round_days(forecast.predictor.zones).name_columns()
+    columns.pop("booked", None)
     columns["normals"] = columns["forecast"]
     if forecast.knows_weather:
         columns["normals"] = forecast.find_points("day", forecast.predictor, without=("weather",))
