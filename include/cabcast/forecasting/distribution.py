@@ -25,6 +25,11 @@ class PredictiveDistribution:
     def tables(self) -> dict[str, np.ndarray]:
         return {"median": self.median, "mean": self.mean, "edges": self.edges}
 
+    @property
+    def variance(self) -> np.ndarray:
+        deviation = (self.edges[..., 1] - self.edges[..., 0]) / _DEVIATIONS_IN_80_PERCENT
+        return np.maximum(deviation**2, self.mean)
+
     def adjust(self, effect: Effect) -> Self:
         if not effect.scale.any() and not effect.added.any():
             return self
@@ -35,11 +40,10 @@ class PredictiveDistribution:
 
     def thin(self, share: np.ndarray) -> Self:
         """That of the pickups that are left if each is kept with this chance."""
-        if share.min(initial=1) >= 1:
+        if np.all(share == 1):
             return self
-        deviation = (self.edges[..., 1] - self.edges[..., 0]) / _DEVIATIONS_IN_80_PERCENT
-        variance = np.maximum(deviation**2, self.mean)
-        scale = np.sqrt(share**2 + share * (1 - share) * self.mean / np.maximum(variance, 1e-9))
+        of_chance = self.mean / np.maximum(self.variance, 1e-9)
+        scale = np.sqrt(share**2 + share * np.abs(1 - share) * of_chance)
         mean = share * self.mean
         median = mean + scale * (self.median - self.mean)
         edges = mean[..., None] + scale[..., None] * (self.edges - self.mean[..., None])

@@ -120,7 +120,7 @@ class Forecast:
     ) -> np.ndarray:
         """The `forecast` column of each zone's days or hours, by a variant of the predictor."""
         whole = predictor.predict(without)
-        rest = whole.thin(self.pace.unbooked) if self.pace else whole
+        rest = self._leave_out_booked(whole, predictor.zones)
         medians = round_days(rest, self.find_on_hand(predictor.zones)).forecast
         if every == "day":
             return medians.ravel()
@@ -192,9 +192,17 @@ class Forecast:
 
     def _predict_rest(self, zones: np.ndarray) -> PredictiveDistribution:
         """The means are rounded before any sum, so that those of every table add up to the same."""
-        whole = self.predictor.select(zones).predict()
-        rest = whole.thin(self.pace.unbooked[:, zones]) if self.pace else whole
+        rest = self._leave_out_booked(self.predictor.select(zones).predict(), zones)
         return replace(rest, mean=rest.mean.round(MEAN_DECIMALS))
+
+    def _leave_out_booked(
+        self, whole: PredictiveDistribution, zones: np.ndarray
+    ) -> PredictiveDistribution:
+        return (
+            whole.thin(self.pace.select(zones).find_rest_share(whole.mean, whole.variance))
+            if self.pace
+            else whole
+        )
 
     def _find_pace(self, demand: np.ndarray) -> Pace:
         """`demand` is days × steps × zones."""

@@ -70,7 +70,10 @@ def _find_alerts(snapshot: Snapshot, service: str) -> pd.DataFrame:
 
 
 def _describe_state(catalog: Catalog, service: str) -> str:
-    return f"{catalog.services[service].current_model} {fingerprint_demand(catalog, service)}"
+    """A load may bring only bookings."""
+    entry = catalog.services[service]
+    loads = f" {entry.loads_made}" * bool(entry.order_days)
+    return f"{entry.current_model} {fingerprint_demand(catalog, service)}{loads}"
 
 
 def _locate_state(service: str) -> str:

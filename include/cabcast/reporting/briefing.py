@@ -13,6 +13,7 @@ from cabcast.analytics.clustering.zone_types import ZoneTypes
 from cabcast.core.conditions import Conditions, join_by_date
 from cabcast.core.history import History
 from cabcast.forecasting.backtest.storage import StoredValidation
+from cabcast.planning.lost_work import LostWork
 from cabcast.reporting.track_record import IssuedScores
 from cabcast.reporting.usual import estimate_usual_means
 from cabcast.sources.zones.names import ZoneName
@@ -39,6 +40,8 @@ class Briefing:
     causes: pd.DataFrame
     by_hour: pd.DataFrame | None  # the busiest zones are enough
     roster: pd.DataFrame | None  # as `lay_out_roster` gives it
+    plans_for_requests: bool
+    lost_work: LostWork | None
     zone_types: ZoneTypes | None
     episodes: pd.DataFrame
     validation: StoredValidation | None

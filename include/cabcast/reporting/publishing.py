@@ -2,6 +2,7 @@
 
 import datetime as dt
 import logging
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from cabcast.analytics.clustering.zone_types import (
 )
 from cabcast.core.errors import CabcastError
 from cabcast.core.history import History
+from cabcast.core.orders import REQUESTS
 from cabcast.engine import LocalEngine
 from cabcast.forecasting.backtest.storage import read_validation
 from cabcast.forecasting.forecast import Forecast
@@ -23,6 +25,8 @@ from cabcast.forecasting.registry import read_current_model
 from cabcast.forecasting.start import choose_start
 from cabcast.forecasting.track_record.issuing import keep_forecast
 from cabcast.planning.areas import choose_areas
+from cabcast.planning.lost_work import read_lost_work
+from cabcast.planning.measures import read_in_trips
 from cabcast.planning.roster import NoDurationsError, lay_out_roster, plan_roster, read_cab_hours
 from cabcast.planning.settings import THREE_SHIFTS, RosterSettings
 from cabcast.planning.shifts import WHOLE_DAYS, parse_shifts
@@ -34,7 +38,9 @@ from cabcast.reporting.track_record import read_issued_scores
 from cabcast.reporting.zones import choose_heat_map_zones
 from cabcast.store import StoreLike, open_store
 from cabcast.store.artifacts import find_version_time, keep_artifact, list_versions
+from cabcast.store.bookings import add_bookings
 from cabcast.store.history import TooManyStepsError, read_history
+from cabcast.store.measures import choose_demand
 from cabcast.store.models import find_current_model
 from cabcast.store.side_tables import ZoneBook
 from cabcast.store.snapshot import Snapshot
@@ -61,7 +67,8 @@ def publish_report(store: StoreLike = None, service: str | None = None) -> bytes
 def _gather_briefing(snapshot: Snapshot, service: str) -> tuple[Briefing, Forecast]:
     catalog = snapshot.catalog
     model = read_current_model(snapshot, service)
-    history = _read_finest(snapshot, service)
+    history = add_bookings(snapshot, _read_finest(snapshot, service))
+    measure = choose_demand(snapshot, service)
     zones = read_service_zones(snapshot, service)
     today = catalog.city.today()
     start = choose_start(history, today)
@@ -72,6 +79,9 @@ def _gather_briefing(snapshot: Snapshot, service: str) -> tuple[Briefing, Foreca
     if history.hourly is not None:
         busiest = choose_heat_map_zones(by_zone)
         by_hour = week.table("hour", zones=busiest, timezone=catalog.city.timezone)
+        if measure == REQUESTS:
+            requests, _ = read_in_trips(snapshot, service, True, REQUESTS)
+            forecaster = replace(forecaster, history=requests)
         roster = _plan_roster(snapshot, forecaster)
     briefing = Briefing(
         history=history,
@@ -86,6 +96,8 @@ def _gather_briefing(snapshot: Snapshot, service: str) -> tuple[Briefing, Foreca
         causes=week.explain(),
         by_hour=by_hour,
         roster=roster,
+        plans_for_requests=measure == REQUESTS,
+        lost_work=read_lost_work(snapshot, history),
         zone_types=_find_types(snapshot, history),
         episodes=find_latest_episodes(history, EPISODE_DAYS),
         validation=read_validation(snapshot, history),

@@ -8,6 +8,7 @@ from cabcast.reporting import wording
 from cabcast.reporting.accuracy import describe_accuracy
 from cabcast.reporting.briefing import Briefing
 from cabcast.reporting.episodes import EPISODE_DAYS, select_episodes
+from cabcast.reporting.lost_work import describe_lost_work
 from cabcast.reporting.outlines import draw_outlines
 from cabcast.reporting.page import render_page
 from cabcast.reporting.usual import NOTABLE_PCT
@@ -33,6 +34,7 @@ def render_report(briefing: Briefing) -> str:
         departures=find_departures(briefing),
         hours=describe_hours(briefing),
         roster_note=RosterSettings().describe(),
+        lost=briefing.lost_work and describe_lost_work(briefing.lost_work),
         types=describe_types(briefing),
         episodes=episodes,
         episode_count=episode_count,

@@ -24,6 +24,7 @@ class DayCard:
     forecast: float
     lo80: float
     hi80: float
+    booked: int | None
     change: Difference
     temperature: str
     precipitation: str
@@ -53,6 +54,7 @@ def describe_week(briefing: Briefing) -> Week:
             forecast=city["forecast"].iloc[place],
             lo80=city["lo80"].iloc[place],
             hi80=city["hi80"].iloc[place],
+            booked=city["booked"].iloc[place] if "booked" in city else None,
             change=compare_with_usual(city["forecast"].iloc[place], usual[place]),
             temperature=say_temperature(conditions.weather[place]),
             precipitation=say_precipitation(conditions.weather[place]),

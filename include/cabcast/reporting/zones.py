@@ -106,6 +106,7 @@ def _explain_departure(briefing: Briefing, row: pd.Series) -> Departure:
         "weather": say_precipitation(weather) or f"Weather, {say_temperature(weather)}".strip(", "),
         "event": row["event_name"] or "Event",
         "covariate": ", ".join(each.name for each in briefing.history.covariates),
+        "bookings": "Bookings on hand",
         "other": "Season and trend",
     }
     least = _CAUSE_SHARE * abs(row["forecast"] - row["usual"])

@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from cabcast.sources.simulated_orders import simulate_orders
+
 TIMEZONE = "America/New_York"
 HOLIDAYS = "US-NY"
 LOCATION = (41.0, -72.0)
@@ -40,6 +42,8 @@ _ZONES = {
     ],
 }
 _EVENT_ZONE = "Stadium"
+_SHORT_ZONES = ("Old Town", "Lantern Street")  # of cabs, on Friday nights
+_BOOKED_SHARE = 0.25
 _RADIUS_KM = 5
 # The kind of zone that draws trips in each span of hours.
 _DRAWS = {
@@ -52,7 +56,7 @@ _DRAWS = {
 
 
 def write_simulated_town(folder: Path, last_day: dt.date, seed: int = 0) -> None:
-    """Write the files that a fleet would bring, with trips up to and including `last_day`."""
+    """Write the files that a fleet would bring, with the orders as they stood after `last_day`."""
     random = np.random.default_rng(seed)
     days = pd.date_range(end=last_day + dt.timedelta(_OUTLOOK_DAYS), periods=_DAYS + _OUTLOOK_DAYS)
     zones = [(name, kind) for kind, names in _ZONES.items() for name in names]
@@ -64,12 +68,17 @@ def write_simulated_town(folder: Path, last_day: dt.date, seed: int = 0) -> None
     events["zone"] = [name for name, _ in zones].index(_EVENT_ZONE) + 1
 
     folder.mkdir(parents=True, exist_ok=True)
-    trips = _simulate_trips(weather[:_DAYS], match_days, zones, random)
+    trips = _simulate_trips(weather, match_days, zones, random)
     weather.to_csv(folder / "simulated_weather.csv", index=False)
     events.to_csv(folder / "simulated_events.csv", index=False)
     shapes = _draw_zones([name for name, _ in zones], random)
     (folder / "simulated_zones.geojson").write_text(json.dumps(shapes))
-    _finish_trips(trips, random).to_parquet(folder / "simulated_trips.parquet", index=False)
+    trips, names = _finish_trips(trips, random), [name for name, _ in zones]
+    clock = trips["pickup_time"].dt
+    is_short = trips["zone"].isin([names.index(name) + 1 for name in _SHORT_ZONES])
+    is_short &= (clock.day_of_week == 4) & (clock.hour >= 20)
+    orders = simulate_orders(trips, days[_DAYS], _BOOKED_SHARE, is_short.to_numpy(), random)
+    orders.to_parquet(folder / "simulated_trips.parquet", index=False)
 
 
 def write_idle_cabs(path: Path) -> None:
@@ -127,7 +136,7 @@ def _simulate_trips(
 
 
 def _finish_trips(trips: pd.DataFrame, random: np.random.Generator) -> pd.DataFrame:
-    """Gives each an id, a destination, an end and a fare. Mornings go to work, evenings home."""
+    """Gives each a destination, an end and a fare. Mornings go to work, evenings home."""
     kinds = np.array([kind for kind, names in _ZONES.items() for _ in names])
     centres = _place_centres(len(kinds))
     km = _RADIUS_KM * np.abs(centres[:, None] - centres) + 1
@@ -141,7 +150,6 @@ def _finish_trips(trips: pd.DataFrame, random: np.random.Generator) -> pd.DataFr
     driven = km[origins, destinations]
     seconds = (120 + 130 * driven) * random.lognormal(0, 0.25, len(trips))
     return trips.assign(
-        trip_id=np.arange(1, len(trips) + 1),
         dropoff_time=trips["pickup_time"] + seconds.astype("timedelta64[s]"),
         dropoff_zone=destinations + 1,
         fare=(3 + 1.5 * driven + seconds / 200).round(2),

@@ -6,11 +6,13 @@ is the pickup method of hotels and airlines, with the model's forecast as the le
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from cabcast.core.clock import DAY_SECONDS
-from cabcast.core.orders import OrderBook
+from cabcast.core.columns import Columns
+from cabcast.core.orders import Bookings, OrderBook
 from cabcast.forecasting.bookings.on_hand import OnHand
 
 _MEMORY_DAYS = 112
@@ -18,6 +20,8 @@ _HALF_LIFE_DAYS = 28
 _OTHER_WEEKDAYS = 0.3  # their weight
 _CITY_PICKUPS = 20  # at the city's share, added to each zone's
 _KEPT_BOOKINGS = 5  # added to those whose fate is known
+_MOST_ELASTICITY = 0.3  # of the rest to the bookings, since the share that is booked varies too
+_GROUP_RATIO = 3  # so many times the usual bookings are a group, and say nothing of the others
 _PRESENT_DAYS = 0.1  # the weight of the bookings on hand themselves, which count if no past does
 
 
@@ -32,6 +36,18 @@ class Pace:
     @property
     def on_hand(self) -> OnHand:
         return OnHand.of(self.booked, self.chance)
+
+    def find_rest_share(self, mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
+        """Of these forecasts of whole days. Bookings that run ahead of them hint at a busy day.
+
+        They count for as much as the day's level is in doubt, as for a Poisson rate's posterior.
+        """
+        usual = (1 - self.unbooked) * mean
+        evidence = usual * (variance - mean) / np.maximum(mean**2, 1e-9)
+        elasticity = np.minimum(evidence / (1 + evidence), _MOST_ELASTICITY)
+        surprise = np.log((self.on_hand.mean + 1) / (usual + 1))
+        trust = np.maximum(1 - (surprise / np.log(_GROUP_RATIO)) ** 2, 0)
+        return self.unbooked * np.exp(elasticity * surprise * trust)
 
     def select(self, zones: np.ndarray) -> "Pace":
         return Pace(self.booked[:, zones], self.chance, self.unbooked[:, zones])
@@ -50,49 +66,71 @@ def find_pace(
     `demand` is days × steps × zones, from `first_day`. A row that `is_present` is forecast now: it
     has the bookings that are still open. Any other knows nothing of what became of its bookings.
     """
-    origin, zones = int(first_day.astype("M8[s]").astype(np.int64)), demand.shape[2]
-    step, bookings = DAY_SECONDS // demand.shape[1], book.bookings
-    cutoffs = np.where(is_present, book.as_of, cutoffs)
-    days, phases = np.divmod((bookings.times - origin) // step, demand.shape[1])
-    into_step = (bookings.times - origin) % step
-    notices = bookings.times - into_step - bookings.booked_times
-    is_coming = bookings.is_open | (bookings.times >= book.as_of)
-    open_share = (bookings.is_open.sum() + _KEPT_BOOKINGS) / (is_coming.sum() + _KEPT_BOOKINGS)
+    midnight, (_, steps, zones) = int(first_day.astype("M8[s]").astype(np.int64)), demand.shape
+    step, cutoffs = DAY_SECONDS // steps, np.where(is_present, book.as_of, cutoffs)
+    days, phases = np.divmod((starts - midnight) // step, steps)
+    ends = np.minimum((cutoffs - midnight) // DAY_SECONDS, len(demand))
+    shape = (len(starts), zones)
+    pace = Pace(np.zeros(shape, np.float32), np.ones((len(starts), 1)), np.ones(shape, np.float32))
 
-    def count(chosen: np.ndarray, among: np.ndarray) -> np.ndarray:
-        """The chosen bookings on each of these ascending days, by zone."""
-        chosen = chosen[np.isin(days[chosen], among)]
-        cells = among.searchsorted(days[chosen]) * zones + bookings.zone_codes[chosen]
-        return np.bincount(cells, minlength=len(among) * zones).reshape(-1, zones)
-
-    pace = Pace(
-        np.zeros((len(starts), zones), np.float32),
-        np.ones((len(starts), 1), np.float32),
-        np.ones((len(starts), zones), np.float32),
-    )
-    asked_days, asked_phases = np.divmod((starts - origin) // step, demand.shape[1])
-    for phase, of_phase in _group(asked_phases):
-        own = np.flatnonzero(phases == phase)
-        own = own[np.argsort(-notices[own], kind="stable")]
+    earliest = min(cutoffs.min() - (_MEMORY_DAYS + 1) * DAY_SECONDS, starts.min())
+    every = book.bookings.select(book.bookings.times >= earliest)
+    own_phases = ((every.times - midnight) // step % steps).astype(np.int16)
+    for [phase], of_phase in _group(phases[:, None]):
+        own = _StepBookings.of(every.select(own_phases == phase), midnight, step)
         for (lead, now), places in _group(np.c_[starts - cutoffs, is_present][of_phase]):
-            rows, made = of_phase[places], own[: np.searchsorted(-notices[own], -lead)]
+            rows, made = of_phase[places], own.made_by(lead)
             if not len(made):
                 continue
-            waiting = made[into_step[made] >= -lead]
-            targets, inverse = np.unique(asked_days[rows], return_inverse=True)
-            booked = count(made[bookings.is_open[made]] if now else waiting, targets)[inverse]
-
-            ends = np.minimum((cutoffs[rows] - origin) // DAY_SECONDS, len(demand))
-            past = np.arange(max(ends.min() - _MEMORY_DAYS, 0), ends.max())
-            weights = _weigh(asked_days[rows], ends, past)
-            is_timed = origin + past * DAY_SECONDS >= book.first_time
-            held, kept = count(waiting, past), count(waiting[bookings.is_kept[waiting]], past)
-            chance = _find_chance(weights, demand[past, phase], held, kept)
-            # Those that were cancelled early are gone already, so the others are the likelier.
-            pace.chance[rows] = chance = np.minimum(chance / (open_share if now else 1), 1)
-            share = _find_share(weights, demand[past, phase], is_timed, kept, booked * chance)
-            pace.booked[rows], pace.unbooked[rows] = booked, 1 - share
+            past = np.arange(max(ends[rows].min() - _MEMORY_DAYS, 0), ends[rows].max())
+            actual, weights = demand[past, phase], _weigh(days[rows], ends[rows], past)
+            is_waiting = made.seconds_in >= -lead
+            held, kept = made.count(is_waiting, past), made.count(is_waiting & made.is_kept, past)
+            booked = made.count(made.is_open if now else is_waiting, days[rows])
+            chance = _find_chance(weights, actual, held, kept)
+            if now:  # Those that were cancelled early are gone, so the others are the likelier.
+                chance = np.minimum(chance / _find_open_share(book), 1)
+            is_timed = midnight + past * DAY_SECONDS >= book.first_time
+            share = _find_share(weights, actual, is_timed, kept, booked * chance)
+            pace.booked[rows], pace.chance[rows], pace.unbooked[rows] = booked, chance, 1 - share
     return pace
+
+
+@dataclass(frozen=True)
+class _StepBookings(Columns):
+    """Those for one step of any day, the earliest made first."""
+
+    days: np.ndarray
+    seconds_in: np.ndarray  # from the step's start to the wanted time
+    booked_in: np.ndarray  # and to the booking, which mostly lies before it
+    is_open: np.ndarray
+    is_kept: np.ndarray
+
+    @classmethod
+    def of(cls, bookings: Bookings, midnight: int, step: int) -> Self:
+        days, seconds_in = (bookings.times - midnight) // DAY_SECONDS, bookings.times % step
+        booked_in = bookings.booked_times - bookings.times + seconds_in
+        columns = (days, seconds_in, booked_in, bookings.is_open, bookings.is_kept)
+        return cls(bookings.zones, bookings.zone_codes, *columns).select(booked_in.argsort())
+
+    def made_by(self, lead: int) -> Self:
+        """Those that were made over so many seconds before their step began."""
+        made = self.booked_in.searchsorted(-lead)
+        return type(self)(self.zones, *(column[:made] for column in self.arrays.values()))
+
+    def count(self, is_chosen: np.ndarray, days: np.ndarray) -> np.ndarray:
+        """As days × zones."""
+        first, zones = days.min(initial=days.max(initial=0)), len(self.zones)
+        length = days.max(initial=0) + 1 - first
+        is_chosen = is_chosen & (self.days >= first) & (self.days < first + length)
+        cells = (self.days[is_chosen] - first) * zones + self.zone_codes[is_chosen]
+        return np.bincount(cells, minlength=length * zones).reshape(-1, zones)[days - first]
+
+
+def _find_open_share(book: OrderBook) -> float:
+    is_open = book.bookings.is_open
+    coming = np.count_nonzero(is_open | (book.bookings.times >= book.as_of))
+    return (np.count_nonzero(is_open) + _KEPT_BOOKINGS) / (coming + _KEPT_BOOKINGS)
 
 
 def _group(keys: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
