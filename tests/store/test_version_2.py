@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import cabcast
+from cabcast.store.snapshot import take_checksum
 from tests.support.logs import count_trips, read_counts, save
 from tests.support.old_exports import COUNTS, EAST, EXTRACT, GREEN, TRUE_EAST, WEST
 
@@ -98,3 +99,22 @@ def test_counts_and_months_are_known_and_can_be_corrected(store, tmp_path):
     filled = pd.concat([COUNTS[:-1], COUNTS[-1:].assign(pickups=5)])
     cabcast.ingest(store, filled, service="counted")
     assert cabcast.demand(store, service="counted")["pickups"].sum() == 366
+
+
+def test_rows_that_were_in_the_future_become_bookings(store):
+    """The store is made to say that its loads came while its last trips were still to come."""
+    log = pd.concat([TRUE_EAST, EXTRACT])
+    loaded = log["pickup_time"].max() - pd.Timedelta("30h")
+    catalog = json.loads((store / "catalog.json").read_text())
+    stamp = loaded.tz_localize(catalog["city"]["timezone"]).isoformat()
+    for page in (store / "loads/service=fleet").iterdir():
+        loads = {key: n | {"loaded_at": stamp} for key, n in json.loads(page.read_text()).items()}
+        page.write_text(json.dumps(loads))
+        catalog["checksums"][str(page.relative_to(store))] = take_checksum(page.read_bytes())
+    (store / "catalog.json").write_text(json.dumps(catalog))
+    for _ in ("as it is", "after its first change"):
+        assert stored(store) == count_trips(log[log["pickup_time"] <= loaded])
+        booked = cabcast.demand(store, service="fleet", measure="booked")["booked"]
+        assert booked.sum() == (log["pickup_time"] > loaded).sum() > 0
+        assert cabcast.status(store, service="fleet").services[0].last_day == loaded.date()
+        cabcast.configure(store, holidays="US-NJ")

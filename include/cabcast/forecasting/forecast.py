@@ -17,7 +17,7 @@ from cabcast.core.zone_ids import label_zones
 from cabcast.forecasting.aggregation import Estimate, add_up_days, add_up_zones, estimate_days
 from cabcast.forecasting.attribution import attribute
 from cabcast.forecasting.bookings.on_hand import OnHand, add_up_columns
-from cabcast.forecasting.bookings.pace import Pace, find_pace
+from cabcast.forecasting.bookings.pace import BookingPace, find_pace
 from cabcast.forecasting.by_hour import HourlyForecast, check_hours
 from cabcast.forecasting.distribution import PredictiveDistribution
 from cabcast.forecasting.gaussian_process.kernels import Hyperparameters
@@ -161,12 +161,12 @@ class Forecast:
         return self._predict_rest(self.predictor.zones)
 
     @cached_property
-    def pace(self) -> Pace | None:
+    def pace(self) -> BookingPace | None:
         history = self.predictor.history
         return self._find_pace(history.daily[:, None]) if history.order_book else None
 
     @cached_property
-    def hourly_pace(self) -> Pace | None:
+    def hourly_pace(self) -> BookingPace | None:
         """A booking's chance is its day's, so that the hours add up."""
         if not self.pace:
             return None
@@ -204,7 +204,7 @@ class Forecast:
             else whole
         )
 
-    def _find_pace(self, demand: np.ndarray) -> Pace:
+    def _find_pace(self, demand: np.ndarray) -> BookingPace:
         """`demand` is days × steps × zones."""
         history, origins, steps = self.predictor.history, self.predictor.origins, demand.shape[1]
         assert history.order_book

@@ -26,7 +26,7 @@ _PRESENT_DAYS = 0.1  # the weight of the bookings on hand themselves, which coun
 
 
 @dataclass(frozen=True)
-class Pace:
+class BookingPace:
     """Rows × zones."""
 
     booked: np.ndarray
@@ -49,8 +49,8 @@ class Pace:
         trust = np.maximum(1 - (surprise / np.log(_GROUP_RATIO)) ** 2, 0)
         return self.unbooked * np.exp(elasticity * surprise * trust)
 
-    def select(self, zones: np.ndarray) -> "Pace":
-        return Pace(self.booked[:, zones], self.chance, self.unbooked[:, zones])
+    def select(self, zones: np.ndarray) -> "BookingPace":
+        return BookingPace(self.booked[:, zones], self.chance, self.unbooked[:, zones])
 
 
 def find_pace(
@@ -60,7 +60,7 @@ def find_pace(
     starts: np.ndarray,
     cutoffs: np.ndarray,
     is_present: np.ndarray,
-) -> Pace:
+) -> BookingPace:
     """For the steps that begin at `starts`, from the bookings made before `cutoffs`, in seconds.
 
     `demand` is days × steps × zones, from `first_day`. A row that `is_present` is forecast now: it
@@ -71,7 +71,9 @@ def find_pace(
     days, phases = np.divmod((starts - midnight) // step, steps)
     ends = np.minimum((cutoffs - midnight) // DAY_SECONDS, len(demand))
     shape = (len(starts), zones)
-    pace = Pace(np.zeros(shape, np.float32), np.ones((len(starts), 1)), np.ones(shape, np.float32))
+    pace = BookingPace(
+        np.zeros(shape, np.float32), np.ones((len(starts), 1)), np.ones(shape, np.float32)
+    )
 
     earliest = min(cutoffs.min() - (_MEMORY_DAYS + 1) * DAY_SECONDS, starts.min())
     every = book.bookings.select(book.bookings.times >= earliest)

@@ -18,7 +18,7 @@ from cabcast.core.serialization import serialize
 from cabcast.engine import Engine
 from cabcast.filesystem import Location
 from cabcast.forecasting.bookings.on_hand import OnHand
-from cabcast.forecasting.bookings.pace import Pace, find_pace
+from cabcast.forecasting.bookings.pace import BookingPace, find_pace
 from cabcast.forecasting.gaussian_process.kernels import Hyperparameters
 from cabcast.forecasting.intraday.bands import calibrate_scores, find_quantiles
 from cabcast.forecasting.intraday.demand import FineDemand
@@ -54,7 +54,7 @@ class StepForecast:
     spread: np.ndarray
     profile: np.ndarray  # the day-ahead forecast's mean
     scores: np.ndarray  # leads × the normal scores of the median and the bands' edges
-    pace: Pace | None = None  # of the bookings, with a row for each origin and lead
+    pace: BookingPace | None = None  # of the bookings, with a row for each origin and lead
 
     @property
     def booked_mean(self) -> np.ndarray:
@@ -177,7 +177,9 @@ class IntradayModel(msgspec.Struct, frozen=True, eq=False):
         return Moments(*outputs)
 
 
-def _find_pace(book: OrderBook, demand: FineDemand, origins: np.ndarray, steps: np.ndarray) -> Pace:
+def _find_pace(
+    book: OrderBook, demand: FineDemand, origins: np.ndarray, steps: np.ndarray
+) -> BookingPace:
     first_day = np.datetime64(demand.first_day)
     whole_days = demand.read_days(first_day, len(demand.pickups) // demand.steps_per_day)
     cutoffs = demand.find_times(origins).view(np.int64)

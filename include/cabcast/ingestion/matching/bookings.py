@@ -52,7 +52,7 @@ def select_lapsed(overlap: Overlap, booked_days: Sequence[Span], is_all: bool) -
 def select_outdated(overlap: Overlap) -> str:
     """The open bookings with no id of an older export, for time that its feed has seen since."""
     feed = overlap.feed
-    return f"""{overlap.unpaired_ours} AND is_open AND {_HAS_NO_ID}
+    return f"""FROM incoming WHERE depot = {overlap.depot} AND is_open AND {_HAS_NO_ID}
         AND (time >= {feed.known_until} OR {is_within(feed.seen)})"""
 
 

@@ -135,8 +135,9 @@ class _Matcher:
         for overlap in self._overlaps:
             if overlap.feed is feed:
                 bookings.check_clock(self._staged, overlap)
-                if revision.load.known_until < feed.known_until and not is_replaced:
-                    revision.withdraw(bookings.select_outdated(overlap))
+                is_older = revision.load.start < revision.load.known_until < feed.known_until
+                if is_older and not is_replaced:
+                    revision.pass_over(bookings.select_outdated(overlap))
                 elif booked_days := revision.writer.list_booked_days():
                     revision.withdraw(bookings.select_lapsed(overlap, booked_days, is_replaced))
 

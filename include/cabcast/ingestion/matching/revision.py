@@ -94,6 +94,11 @@ class Revision:
             f"INSERT INTO withdrawn SELECT key, {DAY} FROM ({records}) EXCEPT FROM withdrawn"
         )
 
+    def pass_over(self, rows: str) -> None:
+        """Incoming rows that are out of date add no record, and bring none back."""
+        self.withdraw(f"FROM ({rows}) ANTI JOIN pairs ON key = new_key")
+        self.database.run(f"UPDATE pairs SET is_older = true WHERE new_key IN (SELECT key {rows})")
+
     def is_copy(self, rows: int) -> bool:
         """Whether one stored load holds just these rows."""
         same, loads, number = self.database.read_row("""
