@@ -14,17 +14,17 @@ import pandas as pd
 import cabcast
 from benchmarks.comparison import run_cabcast, run_command
 from benchmarks.real_data import DATA
+from cabcast.core.fine_demand import FineDemand
 from cabcast.core.history import History
 from cabcast.engine import LocalEngine
-from cabcast.forecasting.intraday.demand import FineDemand
 from cabcast.forecasting.intraday.inputs import InputTables
 from cabcast.forecasting.intraday.model import IntradayModel, choose_settings
-from cabcast.forecasting.intraday.registry import read_fine_demand
 from cabcast.forecasting.intraday.timeline import build_step_timeline
 from cabcast.forecasting.intraday.training_set import prepare_intraday_set
 from cabcast.forecasting.model import Model
 from cabcast.forecasting.network.sampling import choose_held_out
 from cabcast.forecasting.settings import TrainingSettings
+from cabcast.store.coverage.recent import read_fine_demand
 
 MANHATTAN = DATA / "counts" / "manhattan_halfhourly_2019.parquet"
 LEADS = (1, 4)

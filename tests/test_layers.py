@@ -1,6 +1,8 @@
 """Imports point one way, and the quick commands stay clear of the slow libraries."""
 
 import ast
+import graphlib
+import inspect
 import shutil
 import subprocess
 import sys
@@ -38,6 +40,32 @@ def test_imports_point_one_way():
         > LAYERS.index(file.relative_to(PACKAGE).parts[0].removesuffix(".py"))
     }
     assert backward == set()
+
+
+def list_imported_modules(file):
+    for node in ast.walk(ast.parse(file.read_text())):
+        if isinstance(node, ast.ImportFrom):
+            yield from (node.module, *(f"{node.module}.{alias.name}" for alias in node.names))
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    files = {
+        ".".join(file.relative_to(PACKAGE.parent).with_suffix("").parts): file
+        for file in PACKAGE.rglob("*.py")
+    }
+    imports = {name: set(list_imported_modules(file)) & set(files) for name, file in files.items()}
+    assert "cabcast.forecasting.predictor" in imports["cabcast.forecasting.model"]
+    graphlib.TopologicalSorter(imports).prepare()  # Its error names the circle.
+
+
+def test_an_editor_is_shown_each_public_name_with_its_own_typed_signature():
+    stub = ast.parse((PACKAGE / "__init__.pyi").read_text())
+    shown = [node.names[0].name for node in stub.body if isinstance(node, ast.ImportFrom)]
+    assert sorted(shown) == sorted(cabcast.__all__)
+    for function in filter(inspect.isfunction, (getattr(cabcast, name) for name in shown)):
+        for parameter in inspect.signature(function).parameters.values():
+            assert parameter.kind != parameter.VAR_KEYWORD, function
+            assert parameter.annotation != parameter.empty, function
 
 
 def test_a_class_name_has_one_meaning():

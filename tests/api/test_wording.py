@@ -1,5 +1,4 @@
 import ast
-import dataclasses
 import inspect
 import logging
 import pickle
@@ -12,10 +11,10 @@ import pandas as pd
 import pytest
 
 import cabcast
-from cabcast import CabcastError, ReadOptions
-from cabcast.api.wording import ARGUMENTS, reword_for_python
+from cabcast import CabcastError
+from cabcast.api.wording import Frames, Python, spell_argument
 from cabcast.cli import main
-from cabcast.forecasting.settings import TrainingSettings
+from cabcast.core.wording import command, option, speaking
 from tests.support.logs import simulate_log
 
 PACKAGE = Path(cabcast.__file__).parent
@@ -36,74 +35,72 @@ def list_messages():
                 yield node.value
 
 
-def test_no_message_keeps_an_option_or_a_command():
+def test_no_message_spells_an_option_or_a_command_itself():
     spoken = re.compile(r"(?<![\w-])--[a-z]|`cabcast [a-z]")
-    messages = list(filter(spoken.search, list_messages()))
-    assert len(messages) > 100
-    assert list(filter(spoken.search, map(reword_for_python, messages))) == []
+    messages = list(list_messages())
+    assert len(messages) > 1000
+    assert list(filter(spoken.search, messages)) == []
 
 
-@pytest.mark.parametrize(("option", "argument"), ARGUMENTS.items())
-def test_each_command_with_the_option_has_the_argument(option, argument):
-    context, flag = click.Context(main), f"--{option.split()[0]}"
-    commands = [
-        name
+def list_named_options():
+    for file in PACKAGE.rglob("*.py"):
+        yield from re.findall(r"""\boption\(["']([a-z][a-z-]*)["']""", file.read_text())
+
+
+def test_each_option_that_a_message_names_has_its_argument_in_each_command():
+    context, named = click.Context(main), set(list_named_options())
+    offered = {
+        (flag.removeprefix("--"), name)
         for name in main.list_commands(context)
-        if any(flag in each.opts for each in main.get_command(context, name).params)
-    ]
-    assert commands
-    holders = {"options": ReadOptions, "settings": TrainingSettings}
-    for command in commands:
-        names = set(inspect.signature(getattr(cabcast, command)).parameters)
-        names |= {
-            f.name for held in names & set(holders) for f in dataclasses.fields(holders[held])
-        }
+        for parameter in main.get_command(context, name).params
+        for flag in parameter.opts
+    }
+    assert len(named) > 30
+    assert named <= {flag for flag, _ in offered}
+    for flag, name in offered:
+        arguments = inspect.signature(getattr(cabcast, name)).parameters
         # These read a table. At the command line, the store only gives Hadoop a home.
-        assert argument in names or (option, "source" in names) == ("store", True), command
+        if flag in named and not (flag == "store" and "source" in arguments):
+            assert spell_argument(flag, None).partition("=")[0] in arguments, (flag, name)
 
 
 @pytest.mark.parametrize(
-    ("message", "expected"),
+    ("spell", "on_the_command_line", "in_python"),
     [
-        ("--days must be at least 1.", "`days` must be at least 1."),
-        ("--to 2024-01-02 is before --from 2024-02-01.", '`end="2024-01-02"` is before `start="'),
+        (lambda: option("days"), "--days", "`days`"),
+        (lambda: option("to", "2024-01-02"), "--to 2024-01-02", '`end="2024-01-02"`'),
+        (lambda: option("add"), "--add", "`add=True`"),
+        (lambda: option("time"), "--time", "`options=ReadOptions(time=...)`"),
+        (lambda: option("kind", "trips"), "--kind trips", '`options=ReadOptions(kind="trips")`'),
+        (lambda: option("trip-minutes", 15), "--trip-minutes 15", "`trip_minutes=15`"),
+        (lambda: option("load", "NUMBER"), "--load NUMBER", "`load=NUMBER`"),
+        (lambda: option("scores", "rounds"), "--scores rounds", "`by_round=True`"),
         (
-            "use --add: 5 stay, or use --replace: 3.",
-            "use `add=True`: 5 stay, or use `replace=True`",
+            lambda: option("column", "status=none"),
+            "--column status=none",
+            '`options=ReadOptions(columns={"status": "none"})`',
         ),
-        ("Name it with --time.", "Name it with `options=ReadOptions(time=...)`."),
-        ("use --kind trips. If", 'use `options=ReadOptions(kind="trips")`. If'),
-        ("such as --trip-minutes 15.", "such as `trip_minutes=15`."),
-        ("Give --every one of those", "Give `every` one of those"),
-        ("--service-level is", "`service_level` is"),
-        ("--load last or --load NUMBER, or", '`load="last"` or `load=NUMBER`, or'),
-        ("as in --holidays GB-ENG.", 'as in `holidays="GB-ENG"`.'),
         (
-            "--scores rounds is for zones' days, not --by",
-            "`by_round=True` is for zones' days, not `",
+            lambda: command("ingest", "PATH"),
+            "`cabcast ingest PATH`",
+            "`cabcast.ingest(store, PATH)`",
         ),
-        ("Run `cabcast train`.", "Run `cabcast.train(store)`."),
-        ("`cabcast ingest PATH`", "`cabcast.ingest(store, PATH)`"),
-        ("`cabcast configure --timezone Asia/Baku`", 'configure(store, timezone="Asia/Baku")`'),
-        ("`cabcast configure --location LAT,LON`", "configure(store, location=(LAT, LON))`"),
+        (
+            lambda: command("configure", location="LAT,LON"),
+            "`cabcast configure --location LAT,LON`",
+            "`cabcast.configure(store, location=(LAT, LON))`",
+        ),
     ],
 )
-def test_spellings(message, expected):
-    assert expected in reword_for_python(message)
+def test_spellings(spell, on_the_command_line, in_python):
+    with speaking(Python):
+        assert spell() == in_python
+    assert spell() == on_the_command_line
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "--x does not exist.",
-        "--days.csv does not exist.",
-        "/data/--days has no rows, nor has old --add.csv or a--k",
-        "There is no zone 'all --days long' or \"it's --days\".",
-        "It has: --time, --zone. A column (--value) counts. A row for zone --days at noon.",
-    ],
-)
-def test_the_users_own_text_stays(text):
-    assert reword_for_python(text) == text
+def test_a_frame_has_no_store_to_configure():
+    with speaking(Frames):
+        assert command("configure", timezone="Asia/Baku") == '`timezone="Asia/Baku"`'
 
 
 def test_python_gets_arguments_and_the_command_line_options(cli):
@@ -118,7 +115,7 @@ def test_python_gets_arguments_and_the_command_line_options(cli):
 
 def test_the_log_names_arguments_only_during_a_python_call(tmp_path, caplog):
     cabcast.configure(tmp_path, holidays="GB")
-    logging.getLogger("cabcast.later").warning("Give %s.", "--days")
+    logging.getLogger("cabcast.later").warning("Give %s.", option("days"))
     assert 'as in `holidays="GB-ENG"`' in caplog.messages[0]
     assert caplog.messages[-1] == "Give --days."
 

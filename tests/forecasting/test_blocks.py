@@ -9,6 +9,7 @@ import pytest
 
 from cabcast.core.errors import CabcastError
 from cabcast.core.history import Event, Uplift
+from cabcast.forecasting.explanation import explain_days
 from cabcast.forecasting.forecast import PERIODS, name_zones
 from cabcast.forecasting.revision import HourlyRevision
 from tests.support.histories import list_holidays, simulate_history
@@ -51,7 +52,8 @@ def tabulate_all(model, history):
         for total in (False, True)
     ]
     names = {"2": "Docks", "5": "Docks"}
-    return [*(name_zones(table, names) for table in tables), forecast.explain()]
+    parts = pd.DataFrame({part.name: part.pickups.ravel() for part in explain_days(forecast).parts})
+    return [*(name_zones(table, names) for table in tables), parts]
 
 
 def test_every_table_is_the_same_a_zone_at_a_time(model, history, monkeypatch):

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from cabcast.core.conditions import Weather
 from cabcast.core.errors import CabcastError
 from cabcast.core.history import Event
+from cabcast.forecasting.explanation import explain_days
 from cabcast.forecasting.forecast import PERIODS
 from cabcast.forecasting.settings import TrainingSettings
 from tests.support.histories import HOUR_SHARES, expect_pickups, list_holidays, simulate_history
@@ -178,17 +179,11 @@ def test_known_weather_is_used_and_explained_and_unknown_weather_is_named(caplog
     assert ratios[1:] == pytest.approx([1, 1.1], abs=0.06)
     assert "unknown on 1 of the 3 days, so seasonal normals" in caplog.text
 
-    why = model.predict_ahead(history, START, 3).explain()
-    assert why["forecast"].equals(table["forecast"])
-    assert (
-        why[["usual", "holiday", "weather", "covariate", "event", "other"]]
-        .sum(axis=1)
-        .equals(why["forecast"])
-    )
-    assert np.sign(spread_zones(why, "weather")[:2, 2]).tolist() == [1, -1]
-    assert (
-        (why["event"] > 0).tolist() == (why["event_name"] == "Fair").tolist() == [1] * 3 + [0] * 6
-    )
+    parts = explain_days(model.predict_ahead(history, START, 3)).parts
+    why = {part.name: part.pickups[:, 0] for part in parts}
+    np.testing.assert_allclose(sum(why.values()), spread_zones(table, "mean"), atol=1e-3)
+    assert np.sign(why["weather"][:2, 2]).tolist() == [1, -1]
+    assert (why["Fair"] > 0).ravel().tolist() == [1] * 3 + [0] * 6
 
 
 @pytest.mark.filterwarnings("error")

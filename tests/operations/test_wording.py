@@ -1,38 +1,35 @@
 import pytest
 
-from cabcast.operations.wording import reword_for_forms, reword_for_inbox
+from cabcast.core.errors import CabcastError
+from cabcast.core.wording import command, option, speaking
+from cabcast.filesystem import locate
+from cabcast.operations.wording import Forms, OptionsFile, explain_refusal
 
 
 @pytest.mark.parametrize(
-    ("message", "expected"),
+    ("spell", "expected"),
     [
-        ("Name the column of zones with --zone, or", 'Name the column of zones with `"zone"`, or'),
-        ("Say so with --date-order day-first.", 'Say so with `"date_order": "day-first"`.'),
-        ("Use --add if not (or --replace).", 'Use `"add": true` if not (or `"replace": true`).'),
-        (
-            "Give `--kind zone-names` or --feed NAME.",
-            'Give `"kind": "zone-names"` or `"feed": "NAME"`.',
-        ),
-        ("As in `cabcast configure --timezone Asia/Baku`.", 'As in `"timezone": "Asia/Baku"`.'),
+        (lambda: option("zone"), '`"zone"`'),
+        (lambda: option("date-order", "day-first"), '`"date_order": "day-first"`'),
+        (lambda: option("add"), '`"add": true`'),
+        (lambda: option("status", "WORD=STATE"), '`"statuses": {"WORD": "STATE"}`'),
+        (lambda: command("configure", timezone="Asia/Baku"), '`"timezone": "Asia/Baku"`'),
     ],
 )
-def test_an_option_becomes_a_key_of_the_options_file(message, expected):
+def test_an_option_becomes_a_key_of_the_options_file(spell, expected):
+    with speaking(OptionsFile):
+        refusal = CabcastError(f"Use {spell()}.")
     where = "Such settings go in the folder's `_options.json`."
-    assert reword_for_inbox(message) == f"{expected} {where}"
+    assert explain_refusal(refusal, locate("inbox")) == f"Use {expected}. {where}"
 
 
 def test_a_files_name_is_no_option():
-    assert (
-        reword_for_inbox("log--zone.csv is empty.\nNothing was stored.")
-        == "log--zone.csv is empty."
-    )
+    refusal = CabcastError(f"{locate('inbox')}/log--zone.csv is empty.")
+    assert explain_refusal(refusal, locate("inbox")) == "log--zone.csv is empty."
 
 
 def test_an_option_becomes_a_field_of_the_form(store):
-    assert (
-        reword_for_forms("If it is right, use --replace.")
-        == "If it is right, use the form's Replace."
-    )
-    with pytest.raises(Exception, match="holds no demand") as caught:
-        store.choose_service()
-    assert "cabcast ingest" not in reword_for_forms(str(caught.value))
+    with speaking(Forms):
+        assert option("replace") == "the form's Replace"
+        with pytest.raises(CabcastError, match=r"holds no demand yet.*Backfill some months"):
+            store.choose_service()

@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from cabcast.reporting.usual import compare_with_usual, estimate_usual_means
+from cabcast.core.history import Event
+from cabcast.reporting.usual import average_usual, compare_with_usual
 from tests.support.histories import simulate_history
 
 
@@ -21,11 +24,11 @@ def test_a_difference_counts_if_it_is_neither_small_nor_chance(forecast, usual, 
     np.testing.assert_equal((found.percent, found.direction), (percent, direction))
 
 
-def test_the_usual_mean_leaves_out_events_and_unknown_days():
+def test_the_usual_mean_keeps_busy_days_and_leaves_out_events_and_unknown_days():
     history = simulate_history(days=49, sizes=(0, 0, 0))
     history.daily[::7] = np.transpose(
-        [[2, 0, 1, 0, 0, 2, 0], [0, 0, 400, 1, 0, np.nan, 1], [9] * 7]
+        [[2, 0, 1, 0, 0, 2, 0], [0, 0, 400, 1, 0, np.nan, 1], [9, 35, 36, 35, 58, 61, 57]]
     )
-    monday = history.days[-1:] + 1
-    means = estimate_usual_means(history, monday, np.array([[0], [0], [100]]))
-    assert means.tolist() == [[0.5], [0.5], [100]]
+    match = Event("Match", *history.days[[14, 14]].tolist(), zone="2")
+    usual = average_usual(replace(history, events=(match,)), history.days[-1:] + 1)
+    assert usual.tolist() == [[0.5], [0.5], [47]]

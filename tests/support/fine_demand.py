@@ -5,8 +5,8 @@ import datetime as dt
 import numpy as np
 import pandas as pd
 
+from cabcast.core.fine_demand import FineDemand
 from cabcast.core.history import History
-from cabcast.forecasting.intraday.demand import FineDemand
 from tests.support.histories import HOUR_SHARES, expect_pickups
 
 FIRST_DAY = dt.date(2022, 1, 3)

@@ -4,13 +4,14 @@ import pytest
 
 import cabcast
 from cabcast.tables import read_table
+from cabcast.tables.frames import to_frame
 from tests.support.panels import simulate_panel
 
 
 def test_an_arrow_table_is_read_as_its_frame_is(tmp_path):
     frame = simulate_panel(steps=3)
     pd.testing.assert_frame_equal(
-        read_table(pa.table(frame)).to_frame(), read_table(frame).to_frame()
+        to_frame(read_table(pa.table(frame))), to_frame(read_table(frame))
     )
     cabcast.ingest(tmp_path, pa.table(frame))
     assert cabcast.demand(tmp_path)["pickups"].sum() == frame["y"].sum()

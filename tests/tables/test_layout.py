@@ -10,6 +10,7 @@ import pytest
 
 from cabcast.core.errors import CabcastError
 from cabcast.tables import read_table
+from cabcast.tables.frames import to_frame
 
 HEADER = "date,zone,pickups\n"
 ROWS = "2021-03-01,Old Town,12\n2021-03-02,Port,7\n2021-03-03,Port,30\n2021-03-04,Café,5\n"
@@ -107,7 +108,7 @@ REFUSED = {
 @pytest.mark.parametrize("cause", REFUSED)
 def test_a_refusal_names_the_file_and_the_cause(tmp_path, cause):
     with pytest.raises(CabcastError, match=rf"table\.csv.*{cause}"):
-        open_bytes(tmp_path, REFUSED[cause]).to_frame()
+        to_frame(open_bytes(tmp_path, REFUSED[cause]))
 
 
 def test_a_missing_file_and_a_folder_are_told_apart(tmp_path):
@@ -156,7 +157,7 @@ def test_an_unknown_column_gets_the_list_of_those_there_are(tmp_path):
 
 
 def test_a_frame_keeps_codes_as_text(tmp_path):
-    frame = open_bytes(tmp_path, "code;n;x\n007;1;1,5\n010;2;\n").to_frame()
+    frame = to_frame(open_bytes(tmp_path, "code;n;x\n007;1;1,5\n010;2;\n"))
     expected = pd.DataFrame({"code": ["007", "010"], "n": [1, 2], "x": [1.5, np.nan]})
     pd.testing.assert_frame_equal(frame, expected)
 

@@ -4,6 +4,7 @@ import logging
 
 from cabcast.core.errors import CabcastError
 from cabcast.core.limits import MAX_FORECAST_DAYS
+from cabcast.core.wording import option
 from cabcast.sources.holidays import explain_missing_region, name_region
 from cabcast.store import StoreLike, open_store
 from cabcast.store.catalog import City
@@ -48,7 +49,7 @@ def configure(
         ):
             log.warning(
                 "Stored times that came with a UTC offset are still in %s. To move them, ingest "
-                "their files again with --replace.",
+                f"their files again with {option('replace')}.",
                 before.city.timezone,
             )
     city = store.catalog().city

@@ -18,6 +18,7 @@ from cabcast.analytics.clustering.seeding import Radius
 from cabcast.analytics.clustering.stops import find_visits
 from cabcast.analytics.clustering.zone_types import find_zone_types
 from cabcast.core.errors import CabcastError
+from cabcast.core.wording import option
 from cabcast.engine import Engine, choose_engine
 from cabcast.filesystem import locate
 from cabcast.reporting.hotspots import render_hotspots
@@ -47,7 +48,10 @@ def cluster(
         source = Store(source)
     if isinstance(source, Store):
         if columns or radius != "close":
-            raise CabcastError("--columns and --radius apply to a table, not to a store's zones.")
+            raise CabcastError(
+                f"{option('columns')} and {option('radius')} apply to a table, not to a store's "
+                "zones."
+            )
         history = source.history(service, hourly=True)
         return find_zone_types(history, _open_engine(engine, source), k).to_frame()
     if isinstance(columns, str):

@@ -12,6 +12,7 @@ from cabcast.core.dates import DateLike, parse_date
 from cabcast.core.errors import CabcastError
 from cabcast.core.orders import BOOKED, WAIT_MINUTES
 from cabcast.core.trips import CAB_HOURS, PICKUPS, REVENUE
+from cabcast.core.wording import Dialect, command, speaking
 from cabcast.core.zone_ids import label_zones
 from cabcast.forecasting.track_record.outcomes import read_judged_status
 from cabcast.store import StoreLike, open_store, side_tables, spans
@@ -41,7 +42,8 @@ def status(
     store, read = open_store(store), read_judged_status if check else read_status
     chosen = [store.choose_service(service)] if service else None
     day = parse_date(today) or store.catalog().city.today()
-    return store.read(lambda state: read(state, chosen or state.catalog.list_services(), day))
+    with speaking(Dialect):  # Its sentences are data, and the same for every caller.
+        return store.read(lambda state: read(state, chosen or state.catalog.list_services(), day))
 
 
 def demand(
@@ -108,8 +110,8 @@ def weather(
     stored = open_store(store).read(side_tables.read_weather)
     if not len(stored.dates):
         raise CabcastError(
-            "The store holds no weather. Load a daily table with `cabcast ingest FILE`, or "
-            "download it with `cabcast fetch`."
+            f"The store holds no weather. Load a daily table with {command('ingest', 'FILE')}, or "
+            f"download it with {command('fetch')}."
         )
     times = stored.dates.astype("datetime64[s]")
     rows = spans.contain([parse_span(start, end)], times.view(np.int64))

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from cabcast.core.errors import CabcastError, OutageError
+from cabcast.core.wording import option
 from cabcast.ingestion.fetching.steps import (
     Download,
     choose_service,
@@ -48,7 +49,9 @@ def fetch(
     """
     store = open_store(store)
     if not start and (end or service):
-        raise CabcastError("Name the first month with --from, as in --from 2019-01.")
+        raise CabcastError(
+            f"Name the first month with {option('from')}, as in {option('from', '2019-01')}."
+        )
     service = service.lower() if service else choose_service(store.catalog())
     names = list_months(start, end or start) if start else []
     months = [TripMonth(service, name, format.lower()) for name in names]

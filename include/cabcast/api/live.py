@@ -9,12 +9,14 @@ import pandas as pd
 
 from cabcast.analytics.alerts.unusual import list_episodes
 from cabcast.analytics.alerts.watcher import Watcher
-from cabcast.analytics.series.reading import read_series
+from cabcast.analytics.series.reading import holds_several, read_series
 from cabcast.analytics.series.series import Series
 from cabcast.core.errors import CabcastError
+from cabcast.core.wording import option
 from cabcast.sources.zones.codes import name_zone
 from cabcast.store import StoreLike, open_store, side_tables
 from cabcast.store.demand import STEP_SECONDS, is_stored_by, parse_step
+from cabcast.store.store import is_frame
 from cabcast.tables import ReadOptions, TableSource
 
 if TYPE_CHECKING:
@@ -50,18 +52,25 @@ def nowcast(
 ) -> "Nowcast | pd.DataFrame":
     """With no series and no zone, a table of the next four hours in all zones of the store.
 
+    A DataFrame of several series, with no zone chosen, gets such a table too.
     Otherwise the next steps of that series or, given `test`, one step ahead for each of its rows.
     """
     if source is None and in_zone is None and test is None:
         from cabcast.api.intraday import nowcast_zones
 
         return nowcast_zones(store, service=service, every=every, steps=steps)
+    if is_frame(source) and in_zone is None and test is None and holds_several(source, options):
+        from cabcast.api.intraday import nowcast_frame
+
+        return nowcast_frame(source, every, steps, options)
     from cabcast.analytics.svr.nowcast import (
         make_nowcast,  # `alerts` need not wait for scikit-learn.
     )
 
     if test is not None and steps is not None:
-        raise CabcastError("--test forecasts one step ahead. Leave out --steps.")
+        raise CabcastError(
+            f"{option('test')} forecasts one step ahead. Leave out {option('steps')}."
+        )
     zone = _spell_zone(in_zone)
     series = _find_series(source, zone, store, service, every, "5min", options)
     test_series = None if test is None else _read_file(test, zone, store, options)
@@ -115,11 +124,14 @@ def _find_series(
 ) -> Series:
     if source is not None:
         if every or service:
-            raise CabcastError("--every and --service are for a zone of the store, not for a file.")
+            raise CabcastError(
+                f"{option('every')} and {option('service')} are for a zone of the store, not for a "
+                "file."
+            )
         return _read_file(source, zone, store, options)
     if zone is None:
         raise CabcastError(
-            "Give a file of times and values, or a zone of the store with --in-zone."
+            f"Give a file of times and values, or a zone of the store with {option('in-zone')}."
         )
     store = open_store(store)
     service = store.choose_service(service)

@@ -18,6 +18,7 @@ from cabcast.api.training import train
 from cabcast.api.validation import validate
 from cabcast.core.errors import CabcastError
 from cabcast.core.history import History
+from cabcast.core.wording import option
 from cabcast.forecasting.backtest.scoring import Validation
 from cabcast.forecasting.settings import MIN_TRAINING_DAYS
 from cabcast.sources import simulation
@@ -78,7 +79,9 @@ def demo(folder: str | os.PathLike[str] = DEMO_FOLDER) -> RunResult:
     """The whole pipeline on a simulated town, with a store of its own inside `folder`."""
     store = Store(Path(folder) / "store")
     if store.root.children() and not store.catalog().is_simulated:
-        raise CabcastError(f"{store.root} is not the demo's. Choose another place with --folder.")
+        raise CabcastError(
+            f"{store.root} is not the demo's. Choose another place with {option('folder')}."
+        )
     store.root.remove()
     with store.writing() as change:
         change.catalog.is_simulated = True

@@ -5,32 +5,26 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
-from cabcast.api.forecasting import as_list
-from cabcast.api.intraday import revise_hours
 from cabcast.core.dates import DateLike, parse_date
 from cabcast.core.errors import CabcastError
 from cabcast.core.orders import REQUESTS
+from cabcast.core.wording import option
 from cabcast.core.zone_ids import sort_zones
 from cabcast.filesystem import locate
 from cabcast.forecasting.intraday.registry import load_intraday
-from cabcast.forecasting.registry import read_current_model
-from cabcast.forecasting.start import choose_start
 from cabcast.forecasting.track_record.issuing import keep_forecast, warn_of_hindsight
 from cabcast.ingestion.discovery import Input
-from cabcast.ingestion.scenario import apply_scenario
 from cabcast.ingestion.trip_arrays import read_trips
-from cabcast.planning.areas import choose_areas
 from cabcast.planning.cabs import MAX_CABS, read_cabs
 from cabcast.planning.comparison import keep_later_trips, play_policies, tabulate_policies
 from cabcast.planning.dispatch import count_usual_pickups, expect_pickups, plan_moves
-from cabcast.planning.measures import read_in_trips
+from cabcast.planning.outlook import Request, as_list
 from cabcast.planning.roster import plan_roster, read_cab_hours
 from cabcast.planning.settings import THREE_SHIFTS, RosterSettings
-from cabcast.planning.shifts import parse_shifts, require_hours
-from cabcast.planning.sums import AreaForecaster
+from cabcast.planning.shifts import require_hours
+from cabcast.planning.stored import open_outlook
 from cabcast.planning.travel import build_roads, find_travel
 from cabcast.store import StoreLike, open_store
 from cabcast.store.demand import list_zones
@@ -63,33 +57,21 @@ def roster(
     `by` is "borough" or a table of zone and area; without it all zones are one area. An `output`
     that ends in .xlsx gets a sheet to print.
     """
-    settings, spans = RosterSettings(service_level, utilisation, trip_minutes), parse_shifts(shifts)
-    store = open_store(store)
-    service, city = store.choose_service(service), store.catalog().city
-    book = store.zones(service)
+    settings, store = RosterSettings(service_level, utilisation, trip_minutes), open_store(store)
+    service, layers = store.choose_service(service), as_list(scenario)
     measure = store.read(lambda snapshot: choose_demand(snapshot, service))
-    model, model_id, (history, _) = store.read(
-        lambda snapshot: (
-            read_current_model(snapshot, service),
-            snapshot.catalog.services[service].current_model,
-            read_in_trips(snapshot, service, True, measure, parse_date(start)),
-        )
-    )
-    require_hours(history)
-    history = apply_scenario(history, as_list(scenario), options, book.names_by_id, city.timezone)
-    areas = choose_areas(by, history.zones, book.names, options, total=by is None)
-    first_day = parse_date(start) or choose_start(history, city.today())
-    revision = revise_hours(store, history, first_day, measure)
-    forecaster = AreaForecaster(model, history, areas, spans, first_day, city.timezone, revision)
+    request = Request(days, total=by is None, by=by, shifts=shifts, options=options)
+    outlook, model_id = open_outlook(store, service, parse_date(start), request, measure, layers)
+    require_hours(history := outlook.data.history)
+    forecaster, first_day = outlook.by_area, outlook.start
     window = forecaster.look_back
     cab_hours = None if trip_minutes else store.read(lambda s: read_cab_hours(s, service, window))
     table = plan_roster(forecaster, days, cab_hours, settings)
-    warn_of_hindsight(history, first_day, city.today())
+    warn_of_hindsight(history, first_day, store.catalog().city.today())
     if measure == REQUESTS:
         log.info("The roster is for all requests, so its pickups include those that went unserved")
-    elif not as_list(scenario):
-        by_zone = forecaster.predict_zones(days).select_days(np.arange(days))
-        keep_forecast(store, history, by_zone, model_id)
+    elif not layers:
+        keep_forecast(store, history, outlook.by_zone, model_id)
     if output and Path(output).suffix.lower() == ".xlsx":
         from cabcast.planning.sheet import write_roster
 
@@ -154,7 +136,7 @@ def replay(
     Each day starts with the cabs idle, spread like the usual pickups, unless they `carry_over`.
     """
     if not 1 <= cabs <= MAX_CABS:
-        raise CabcastError(f"--cabs must be from 1 to {MAX_CABS:,}, not {cabs}.")
+        raise CabcastError(f"{option('cabs')} must be from 1 to {MAX_CABS:,}, not {cabs}.")
     store = open_store(store)
     service, timezone = store.choose_service(service), store.catalog().city.timezone
     book, travel = store.zones(service), store.read(lambda s: find_travel(s, service))

@@ -6,15 +6,15 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from cabcast.core.errors import CabcastError
-from cabcast.reporting.figure import draw_forecast
+from cabcast.reporting.figure import draw_forecast, draw_parts
 from cabcast.tables.table import as_pandas
 from cabcast.tables.text import list_columns
 
 
 def plot(forecast: Any) -> go.Figure:
-    """What `forecast`, `nowcast` or `validate` gave, or some of its rows, as a Plotly figure.
+    """What `forecast`, `explain`, `nowcast` or `validate` gave, or some of its rows, as a figure.
 
-    Each series has a panel. Of more than twelve, the busiest are shown.
+    It is Plotly's. Each series has a panel. Of more than twelve, the busiest are shown.
     """
     table = as_pandas(forecast)
     if not hasattr(forecast, "columns"):
@@ -26,11 +26,15 @@ def plot(forecast: Any) -> go.Figure:
         )
     table = table.reset_index(drop=not any(table.index.names))
     times = [name for name in ("ds", "time", "date") if name in table]
-    if not times or "forecast" not in table:
+    times = times or list(
+        table.select_dtypes(["datetime", "datetimetz"]).columns
+    )  # a frame's own name
+    is_explanation = "part" in table and "pickups" in table
+    if not times or not ("forecast" in table or is_explanation):
         raise CabcastError(
             "`plot` needs the columns forecast and date, time or ds. The table has: "
             f"{list_columns(list(map(str, table.columns)))}."
         )
     if table.empty:
         raise CabcastError("The table has no rows to plot.")
-    return draw_forecast(table, times[0])
+    return (draw_parts if is_explanation else draw_forecast)(table, times[0])

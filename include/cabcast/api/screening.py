@@ -20,9 +20,11 @@ from cabcast.analytics.screening.features import (
 from cabcast.analytics.screening.grades import Grades, grade_against_best, sample_rows
 from cabcast.core.errors import CabcastError
 from cabcast.core.history import History
+from cabcast.core.wording import option
 from cabcast.store import StoreLike, open_store
 from cabcast.tables import ReadOptions, TableSource, read_table
 from cabcast.tables.appending import add_columns, copy_rows
+from cabcast.tables.frames import to_frame
 
 log = logging.getLogger(__name__)
 
@@ -58,7 +60,9 @@ def drivers(
 ) -> Drivers:
     """Grey relational grades of a table's columns or, with no table, of the forecaster's inputs."""
     if (source is None) != (target is None):
-        raise CabcastError("Give both a table and its --target column, or neither for the store.")
+        raise CabcastError(
+            f"Give both a table and its {option('target')} column, or neither for the store."
+        )
     if source is None or target is None:
         return _find_demand_drivers(open_store(store).history(service))
 
@@ -98,7 +102,7 @@ def classify(
     features = find_features(table, {target, "predicted"})
     columns = read_features(table, features)
     given = copy_rows(source, table)
-    labels = (given if target in given else table.to_frame())[target].array[rows[firsts]]
+    labels = (given if target in given else to_frame(table))[target].array[rows[firsts]]
     asked = table if predict is None else read_table(predict, options)
 
     with threadpool_limits(1):  # The matrices are too small to share out.

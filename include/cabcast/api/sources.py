@@ -5,6 +5,7 @@ import logging
 import os
 
 from cabcast.core.errors import CabcastError
+from cabcast.core.wording import option
 from cabcast.engine import choose_engine
 from cabcast.ingestion.discovery import Input
 from cabcast.ingestion.ingest import ingest_sources
@@ -42,7 +43,9 @@ def ingest(
     if not inputs:
         raise CabcastError("Give the store first, then at least one file, folder or DataFrame.")
     if add and replace:
-        raise CabcastError("--add and --replace exclude each other. Give one of them.")
+        raise CabcastError(
+            f"{option('add')} and {option('replace')} exclude each other. Give one of them."
+        )
     answer: Answer | None = "add" if add else "replace" if replace else None
     service = None if service is None else paths.name_service(service)
     last_day = store.catalog().city.today() + dt.timedelta(1) if refuse_future else None
@@ -81,7 +84,7 @@ def repair(store: StoreLike = None) -> list[str]:
     """Check every stored file, and rebuild or give up the damaged. Returns a sentence on each."""
     store = open_store(store)
     if not any((store.root / name).exists() for name in (paths.CATALOG, paths.CATALOG_COPY)):
-        raise CabcastError(f"There is no store at {store.root}. Name it with --store.")
+        raise CabcastError(f"There is no store at {store.root}. Name it with {option('store')}.")
     advice = restore_catalog(store.root)
     with store.writing() as change:
         advice += repair_files(change)

@@ -9,6 +9,7 @@ import pandas as pd
 from cabcast.api.contents import parse_span
 from cabcast.core.dates import DateLike
 from cabcast.core.errors import CabcastError
+from cabcast.core.wording import command
 from cabcast.forecasting.registry import explain_no_model
 from cabcast.forecasting.settings import TrainingSettings
 from cabcast.forecasting.track_record.scoring import TrackRecord, read_track_record
@@ -43,9 +44,9 @@ def scores(
     if record is None:
         when = "on those days" if start or end else "yet"
         raise CabcastError(
-            f"{service} has no issued forecast to score {when}. "
-            "A forecast of the future is kept when it is made, and scored once its days are "
-            "ingested. `cabcast validate` scores the past."
+            f"{service} has no issued forecast to score {when}. A forecast of the future is kept "
+            f"when it is made, and scored once its days are ingested. {command('validate')} scores "
+            "the past."
         )
     log.info("Forecasts of %s to %s, as they were issued", record.first_day, record.last_day)
     if by is None:

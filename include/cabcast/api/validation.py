@@ -1,37 +1,39 @@
-"""`validate`."""
+"""`validate`: of a store, or of a DataFrame."""
 
-import dataclasses
+import logging
 from collections.abc import Sequence
-from functools import partial
+from dataclasses import replace
 from typing import Any
 
-from cabcast.api.forecasting import as_list
-from cabcast.api.intraday import validate_by_lead
+import numpy as np
+import pandas as pd
+
+from cabcast.api.wording import Frames, refuse_for_store
 from cabcast.core.dates import DateLike, parse_date
-from cabcast.core.errors import CabcastError
+from cabcast.core.wording import speaking
 from cabcast.engine import choose_engine
-from cabcast.forecasting.backtest import rolling_origin
 from cabcast.forecasting.backtest.plan import ValidationPlan
 from cabcast.forecasting.backtest.scoring import Validation
 from cabcast.forecasting.backtest.storage import VALIDATIONS, pack_validation
 from cabcast.forecasting.effects.events import needs_hours
-from cabcast.forecasting.forecast import name_zones
-from cabcast.forecasting.registry import (
-    fit_model,
-    open_checkpoints,
-)
-from cabcast.forecasting.settings import TrainingSettings
-from cabcast.planning.areas import choose_areas
-from cabcast.planning.backtest import validate_areas
-from cabcast.planning.shifts import choose_shifts
-from cabcast.store import StoreLike, open_store
+from cabcast.forecasting.intraday import registry
+from cabcast.forecasting.registry import open_checkpoints
+from cabcast.forecasting.settings import TrainingSettings as Settings
+from cabcast.planning.outlook import Request, as_list
+from cabcast.planning.validating import Trial
+from cabcast.store import Store, StoreLike, open_store, side_tables
 from cabcast.store.artifacts import keep_artifact
-from cabcast.store.bookings import add_bookings
-from cabcast.tables import TableSource
+from cabcast.store.coverage.recent import read_fine_demand
+from cabcast.store.dataset import Dataset, read_dataset
+from cabcast.store.snapshot import Snapshot
+from cabcast.store.store import is_frame
+from cabcast.tables import ReadOptions, TableSource
+
+log = logging.getLogger(__name__)
 
 
 def validate(
-    store: StoreLike = None,
+    store: "StoreLike | pd.DataFrame" = None,
     *,
     start: DateLike,
     end: DateLike | None = None,
@@ -42,52 +44,73 @@ def validate(
     by_round: bool = False,
     by: "TableSource | None" = None,
     shifts: str | Sequence[str] | None = None,
+    against: "TableSource | None" = None,
+    options: ReadOptions | None = None,
     service: str | None = None,
+    holidays: "str | TableSource | None" = None,
+    timezone: str | None = None,
+    model: str = Settings.model,
+    workers: int = Settings.workers,
+    rounds: int = Settings.rounds,
+    sample: float = Settings.sample,
+    combine: str = Settings.combine,
+    seed: int = Settings.seed,
     engine: str | None = None,
-    **settings: Any,
 ) -> Validation:
     """Train on the days before `start`, then forecast and score the rest.
 
-    The current model stays as it is. A daily validation is kept for the report.
+    The current model stays as it is. A daily validation of all rows is kept for the report.
     `by_round` also scores the network as it stood after each round of training.
     `by` and `shifts` are as in `forecast`. With `leads`, or `every` 15min or 30min, the next hours
     are scored instead: from every step, the forecast so many steps on.
+    `against` is somebody else's forecasts. Both are then scored on the rows that it has.
+
+    A DataFrame may stand in for the store, with `holidays` and `timezone` as in `fit`.
     """
-    store, chosen = open_store(store), TrainingSettings(**settings)
-    service = store.choose_service(service)
     plan = ValidationPlan(parse_date(start), parse_date(end), tuple(as_list(horizons)), gap)
-    if as_list(leads) or every in ("15min", "30min"):
-        for_days = {
-            "--horizon": plan.horizons != ValidationPlan.horizons,
-            "--gap": gap,
-            "--scores rounds": by_round,
-            "--by": by is not None,
-            "--shifts": shifts,
-        }
-        if given := " and ".join(option for option, is_given in for_days.items() if is_given):
-            raise CabcastError(
-                f"The next hours are scored by --lead, in each zone. Leave out {given}."
-            )
-        span = plan.start, plan.end
-        return validate_by_lead(store, service, span, every, as_list(leads), chosen, engine)
-    every = every or "day"
-    plan = dataclasses.replace(plan, every=every)
-    spans = choose_shifts(shifts, every)
-    history = store.history(service, hourly=spans.is_hourly)
-    if not spans.is_hourly and needs_hours(history.events):
-        history = store.history(service, hourly=True)
-    history = store.read(partial(add_bookings, history=history, start=plan.start))
-    if by is not None or shifts is not None:
-        if by_round:
-            raise CabcastError("--scores rounds is for zones' days. Leave out --by and --shifts.")
-        areas = choose_areas(by, history.zones, store.zones(service).names)
-        fit = partial(fit_model, store, settings=chosen, engine=engine)
-        return validate_areas(history, plan, areas, spans, store.catalog().city.timezone, fit)
-    runner = choose_engine(engine, store.root)
+    request = Request(every=every, by=by, shifts=shifts, options=options)
+    settings = Settings(workers, rounds, sample, combine, seed, model)
+    trial = Trial(plan, request, settings, as_list(leads), by_round, against)
+    if is_frame(store):
+        with speaking(Frames):
+            return _validate_frame(store, trial, engine, options, timezone, holidays, service)
+    refuse_for_store(Settings(), holidays=holidays, timezone=timezone)
+    store = open_store(store)
+    service, runner = store.choose_service(service), choose_engine(engine, store.root)
+    data = store.read(lambda snapshot: _read_scored(snapshot, service, trial))
     with open_checkpoints(store, service, runner) as checkpoints:
-        validation = rolling_origin.validate(history, plan, chosen, runner, checkpoints, by_round)
-    if every == "day":
-        content = pack_validation(validation, plan, history)
+        validation = trial.run(data, runner, checkpoints)
+    if request.is_by_zone and request.period == "day" and not trial.is_by_lead and against is None:
+        unnamed = replace(validation, forecasts=validation.forecasts.drop(columns="name"))
+        content = pack_validation(unnamed, plan, data.history)
         keep_artifact(store, VALIDATIONS, service, ".zip", content)
-    forecasts = name_zones(validation.forecasts, store.zone_names(service))
-    return dataclasses.replace(validation, forecasts=forecasts)
+    return validation
+
+
+def _read_scored(snapshot: Snapshot, service: str, trial: Trial) -> Dataset:
+    start = trial.plan.start
+    if not trial.is_by_lead:
+        hourly = trial.request.spans.is_hourly or needs_hours(side_tables.read_events(snapshot))
+        return read_dataset(snapshot, service, hourly, start=start)
+    step = registry.choose_step(snapshot.catalog, service, trial.request.every)
+    data = read_dataset(snapshot, service, False, start=start)
+    registry.check_steps(data.history, step)
+    first_day = min(np.datetime64(start), data.history.days[-1]) - registry.LONG_MEMORY_DAYS
+    return replace(data, fine=read_fine_demand(snapshot, service, step, first_day))
+
+
+def _validate_frame(frame: Any, trial: Trial, engine: str | None, *told: Any) -> Validation:
+    from cabcast.ingestion.frames.reading import describe_frame, read_frame
+    from cabcast.planning.fitted import adapt_request, choose_steps
+
+    found = read_frame(frame, describe_frame(*told))
+    data, labels = found.data, found.labels
+    if names := [covariate.name for covariate in data.history.covariates]:
+        log.warning("Each forecast is given the true %s of its days.", ", ".join(names))
+    if trial.is_by_lead:
+        data = replace(data, fine=choose_steps(data, trial.request.every))
+    request = adapt_request(trial.request, labels, keeps_step=not trial.is_by_lead)
+    against: Any = labels.name_zones(trial.against) if labels else trial.against
+    with (runner := choose_engine(engine or "local", Store().root)).scratch() as checkpoints:
+        result = replace(trial, request=request, against=against).run(data, runner, checkpoints)
+    return replace(result, forecasts=labels.relabel(result.forecasts)) if labels else result

@@ -9,35 +9,21 @@ import click
 from cabcast.cli.options import engine_option, store_option
 from cabcast.core.errors import CabcastError
 
-# In the order that a new user needs them.
-_MODULES = {
-    "demo": "pipeline",
-    "run": "pipeline",
-    "configure": "city",
-    "fetch": "downloads",
-    "ingest": "sources",
-    "remove": "sources",
-    "repair": "sources",
-    "status": "contents",
-    "demand": "contents",
-    "weather": "contents",
-    "train": "forecasting",
-    "models": "track_record",
-    "validate": "forecasting",
-    "forecast": "forecasting",
-    "scores": "track_record",
-    "roster": "planning",
-    "moves": "planning",
-    "replay": "planning",
-    "report": "reports",
-    "drivers": "screening",
-    "classify": "screening",
-    "cluster": "clustering",
-    "hotspots": "clustering",
-    "stops": "clustering",
-    "nowcast": "live",
-    "alerts": "live",
+# By job, in the order that a new user needs them. Each module has the commands after its name.
+_JOBS = {
+    "Start": {"pipeline": "demo run"},
+    "Load data": {"city": "configure", "downloads": "fetch", "sources": "ingest remove repair"},
+    "See what is stored": {"contents": "status demand weather"},
+    "Forecast": {"forecasting": "train forecast explain", "live": "nowcast", "reports": "report"},
+    "Judge forecasts": {"forecasting": "validate", "track_record": "scores models"},
+    "Plan": {"planning": "roster moves replay"},
+    "Other papers' methods": {
+        "screening": "drivers classify",
+        "clustering": "cluster hotspots stops",
+        "live": "alerts",
+    },
 }
+_MODULES = {n: home for job in _JOBS.values() for home, own in job.items() for n in own.split()}
 
 
 class _Commands(click.Group):
@@ -45,9 +31,15 @@ class _Commands(click.Group):
         return list(_MODULES)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _MODULES:
-            return None
-        return getattr(import_module(f"cabcast.cli.{_MODULES[cmd_name]}"), cmd_name)
+        return _load_command(cmd_name) if cmd_name in _MODULES else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for job, homes in _JOBS.items():
+            names = " ".join(homes.values()).split()
+            with formatter.section(job):
+                formatter.write_dl(
+                    [(f"{n:9}", _load_command(n).get_short_help_str(80)) for n in names]
+                )
 
     def invoke(self, ctx: click.Context) -> object:
         try:
@@ -56,6 +48,10 @@ class _Commands(click.Group):
             raise
         except (CabcastError, OSError) as error:
             raise click.ClickException(str(error)) from error
+
+
+def _load_command(name: str) -> click.Command:
+    return getattr(import_module(f"cabcast.cli.{_MODULES[name]}"), name)
 
 
 class _StandardError(logging.Handler):

@@ -1,6 +1,7 @@
 """`cabcast configure`."""
 
 import logging
+from typing import Any
 
 import click
 
@@ -27,32 +28,19 @@ def _parse_location(
 @click.option("--location", metavar="LAT,LON", callback=_parse_location, help="For the weather.")
 @click.option(
     "--delay",
+    "delay_days",
     type=int,
     metavar="DAYS",
     help="How late the service's data arrives.  [default: 60 for TLC, else 0]",
 )
 @service_option
 @store_option
-def configure(
-    timezone: str | None,
-    holidays: str | None,
-    location: tuple[float, float] | None,
-    delay: int | None,
-    service: str | None,
-    store: str | None,
-) -> None:
+def configure(**options: Any) -> None:
     """Set or show the store's city."""
     from cabcast.api import city as api
     from cabcast.store.city import list_missing
 
-    city = api.configure(
-        store,
-        timezone=timezone,
-        holidays=holidays,
-        location=location,
-        delay_days=delay,
-        service=service,
-    )
+    city = api.configure(**options)
     click.echo(f"timezone: {city.timezone or 'not set'}")
     click.echo(f"holidays: {city.holidays or 'not set'}")
     click.echo(f"location: {','.join(map(str, city.location or ['not set']))}")

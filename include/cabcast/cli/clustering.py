@@ -1,7 +1,7 @@
 """cluster, hotspots and stops."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -14,10 +14,8 @@ from cabcast.cli.options import (
 )
 from cabcast.cli.output import show_table
 from cabcast.cli.reading import reading_options
-from cabcast.tables import ReadOptions
 
 if TYPE_CHECKING:
-    from cabcast.analytics.clustering.seeding import Radius
     from cabcast.engine import Engine
 
 _FILE = click.Path(dir_okay=False)
@@ -44,30 +42,14 @@ _radius_option = click.option(
 @store_option
 @engine_option
 def cluster(
-    file: str | None,
-    columns: str | None,
-    k: int | None,
-    radius: "Radius",
-    options: ReadOptions,
-    service: str | None,
-    output: Path | None,
-    store: str | None,
-    engine: str | None,
+    file: str | None, output: Path | None, store: str | None, engine: str | None, **given: Any
 ) -> None:
     """Find the types of the store's zones, or clusters of FILE's rows."""
     from cabcast.api import clustering
     from cabcast.store import Store
 
-    table = clustering.cluster(
-        Store(store) if file is None else file,
-        columns=columns,
-        k=k,
-        service=service,
-        radius=radius,
-        engine=_choose_engine(engine, store),
-        options=options,
-    )
-    show_table(table, output)
+    source = Store(store) if file is None else file
+    show_table(clustering.cluster(source, engine=_choose_engine(engine, store), **given), output)
 
 
 @click.command()
@@ -81,15 +63,7 @@ def cluster(
 @store_option
 @engine_option
 def hotspots(
-    file: str,
-    k: int | None,
-    lat: str | None,
-    lon: str | None,
-    radius: "Radius",
-    options: ReadOptions,
-    output: Path | None,
-    store: str | None,
-    engine: str | None,
+    file: str, output: Path | None, store: str | None, engine: str | None, **given: Any
 ) -> None:
     """Find where to place cabs, from pickup coordinates.
 
@@ -98,16 +72,8 @@ def hotspots(
     from cabcast.api import clustering
 
     map_file = output if output and output.suffix.lower() == ".html" else None
-    table = clustering.hotspots(
-        file,
-        k=k,
-        lat=lat,
-        lon=lon,
-        radius=radius,
-        map_file=map_file,
-        engine=_choose_engine(engine, store),
-        options=options,
-    )
+    runner = _choose_engine(engine, store)
+    table = clustering.hotspots(file, map_file=map_file, engine=runner, **given)
     show_table(table, None if map_file else output)
 
 
@@ -120,21 +86,12 @@ def hotspots(
 @store_option
 @engine_option
 def stops(
-    file: str,
-    line: str | None,
-    vehicle: str | None,
-    options: ReadOptions,
-    output: Path | None,
-    store: str | None,
-    engine: str | None,
+    file: str, output: Path | None, store: str | None, engine: str | None, **given: Any
 ) -> None:
     """Group a bus fleet's card taps into stop visits."""
     from cabcast.api import clustering
 
-    table = clustering.stops(
-        file, line=line, vehicle=vehicle, engine=_choose_engine(engine, store), options=options
-    )
-    show_table(table, output)
+    show_table(clustering.stops(file, engine=_choose_engine(engine, store), **given), output)
 
 
 def _choose_engine(name: str | None, store: str | None) -> "Engine":

@@ -63,13 +63,11 @@ def demand(output: Path | None, store: str | None, **options: Any) -> None:
 @_to_option
 @output_option()
 @store_option
-def weather(
-    start: dt.date | None, end: dt.date | None, output: Path | None, store: str | None
-) -> None:
+def weather(output: Path | None, **options: Any) -> None:
     """Give the stored weather."""
     from cabcast.api import contents
 
-    show_table(contents.weather(store, start=start, end=end), output)
+    show_table(contents.weather(**options), output)
 
 
 def _describe_store(found: "Status", problems: list[str]) -> Iterator[str]:

@@ -1,11 +1,15 @@
+"""`cabcast fetch`."""
+
+from typing import Any
+
 import click
 
 from cabcast.cli.options import engine_option, store_option
 
 
 @click.command()
-@click.option("--from", "first", metavar="MONTH", help="The first month, such as 2019-01.")
-@click.option("--to", "last", metavar="MONTH", help="The last month.  [default: the first]")
+@click.option("--from", "start", metavar="MONTH", help="The first month, such as 2019-01.")
+@click.option("--to", "end", metavar="MONTH", help="The last month.  [default: the first]")
 @click.option(
     "--service",
     type=click.Choice(["yellow", "green", "fhv", "fhvhv"], case_sensitive=False),
@@ -22,21 +26,11 @@ from cabcast.cli.options import engine_option, store_option
 )
 @store_option
 @engine_option
-def fetch(
-    first: str | None,
-    last: str | None,
-    service: str | None,
-    format: str,
-    replace: bool,
-    store: str | None,
-    engine: str | None,
-) -> None:
+def fetch(**options: Any) -> None:
     """Download and ingest TLC months, weather and zones.
 
     Without --from, only the weather for the store's location.
     """
     from cabcast.api import downloads
 
-    downloads.fetch(
-        store, start=first, end=last, service=service, format=format, replace=replace, engine=engine
-    )
+    downloads.fetch(**options)

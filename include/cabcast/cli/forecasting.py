@@ -1,6 +1,5 @@
 """`cabcast train`, `validate` and `forecast`."""
 
-import datetime as dt
 import math
 import sys
 from pathlib import Path
@@ -21,7 +20,7 @@ from cabcast.cli.options import (
     store_option,
 )
 from cabcast.cli.output import show_table
-from cabcast.cli.reading import reading_options
+from cabcast.cli.reading import Callback, reading_options
 from cabcast.forecasting.backtest.plan import ValidationPlan
 from cabcast.forecasting.settings import (
     COMBINE_RULES,
@@ -33,9 +32,11 @@ from cabcast.forecasting.settings import (
 if TYPE_CHECKING:
     import pandas as pd
 
+_PERIODS = click.Choice(["hour", "day", "week", "month"], case_sensitive=False)
 _FORECASTERS = {
     "cabcast": "",
     "  with normal weather": "normals_",
+    "the other forecast": "other_",
     "seasonal naive": "naive_",
     "the day-ahead forecast": "day_ahead_",
     "the last value": "last_value_",
@@ -111,8 +112,10 @@ def train(store: str | None, **options: Any) -> None:
     show_default=True,
     help="Scores for each horizon, in ten random groups, or after each round of training.",
 )
+@click.option("--against", metavar="FILE", help="Other forecasts, to score on the same rows.")
 @by_option
 @shifts_option()
+@reading_options("date_order", "decimal")
 @_training_options
 @output_option()
 @service_option
@@ -137,22 +140,30 @@ def validate(store: str | None, output: Path | None, scores: str, **options: Any
         show_table(validation.forecasts, output)
 
 
+_FORECAST_OPTIONS: tuple[Any, ...] = (
+    click.option("--start", type=DATE, help="The first day.  [default: today, or after the data]"),
+    click.option("--days", default=7, show_default=True, help="How many days to forecast."),
+    click.option("--every", type=_PERIODS, default="day", show_default=True),
+    click.option("--total", is_flag=True, help="The sum of the zones, in place of each."),
+    click.option(
+        "--in-zone",
+        metavar="ZONE",
+        multiple=True,
+        help="Only this zone, by id or name. May be repeated.",
+    ),
+    *(by_option, shifts_option(), measure_option(), scenario_option),
+    reading_options("date_order", "decimal", "units"),
+    *(output_option(), service_option, store_option),
+)
+
+
+def _forecast_options(command: Callback) -> Callback:
+    for option in reversed(_FORECAST_OPTIONS):
+        command = option(command)
+    return command
+
+
 @click.command()
-@click.option("--start", type=DATE, help="The first day.  [default: today, or after the data]")
-@click.option("--days", default=7, show_default=True, help="How many days to forecast.")
-@click.option(
-    "--every",
-    type=click.Choice(["hour", "day", "week", "month"], case_sensitive=False),
-    default="day",
-    show_default=True,
-)
-@click.option("--total", is_flag=True, help="The sum of the zones, in place of each.")
-@click.option(
-    "--in-zone",
-    metavar="ZONE",
-    multiple=True,
-    help="Only this zone, by id or name. May be repeated.",
-)
 @click.option(
     "--quantile",
     "quantiles",
@@ -161,19 +172,28 @@ def validate(store: str | None, output: Path | None, scores: str, **options: Any
     multiple=True,
     help="Add a column: 0.9 gives q90. May be repeated.",
 )
-@by_option
-@shifts_option()
-@measure_option()
-@scenario_option
-@reading_options("date_order", "decimal", "units")
-@output_option()
-@service_option
-@store_option
-def forecast(start: dt.date | None, output: Path | None, store: str | None, **options: Any) -> None:
-    """Forecast pickups by zone, with 80% and 95% bands."""
+@_forecast_options
+def forecast(output: Path | None, **options: Any) -> None:
+    """Forecast pickups by zone, with 80% and 95% bands.
+
+    `cabcast explain` says why each figure is what it is.
+    """
     from cabcast.api import forecasting
 
-    show_table(forecasting.forecast(store, start=start, **options), output)
+    show_table(forecasting.forecast(**options), output)
+
+
+@click.command()
+@_forecast_options
+def explain(output: Path | None, **options: Any) -> None:
+    """Say why a day, zone or area is forecast high or low.
+
+    Each mean is split into its level, weekday, season, recent days, weather, bookings, holidays,
+    events and covariates.
+    """
+    from cabcast.api import forecasting
+
+    show_table(forecasting.explain(**options), output)
 
 
 def show_scores(scores: "pd.DataFrame") -> None:

@@ -24,7 +24,8 @@ def drivers(file: str | None, output: Path | None, **given: Any) -> None:
     """Show what moves demand, or a column of FILE.
 
     Each feature gets a grey relational grade, and is kept if that is above the grade of noise.
-    Covariates and the weather also get their measured effect on pickups.
+    Covariates and the weather also get their measured effect on pickups. To see why one day is
+    forecast high or low, use `cabcast explain`.
     """
     from cabcast.api import screening
 
@@ -32,6 +33,8 @@ def drivers(file: str | None, output: Path | None, **given: Any) -> None:
     show_table(result.table, output)
     for finding in result.findings:
         log.info("%s", finding)
+    if file is None:
+        log.info("To see why a day is forecast high or low, run `cabcast explain`.")
 
 
 @click.command()

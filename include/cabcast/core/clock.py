@@ -12,6 +12,7 @@ STEP_SECONDS = {
     "hour": HOUR_SECONDS,
     **{f"{minutes}min": 60 * minutes for minutes in (30, 15, 10, 5)},
 }
+INTRADAY_SECONDS = (900, 1800, HOUR_SECONDS)  # the steps that the next hours come in
 
 
 def find_weekday(days: np.ndarray) -> np.ndarray:

@@ -10,6 +10,7 @@ import numpy as np
 from cabcast.core.conditions import Holidays, Weather, look_up_days
 from cabcast.core.errors import CabcastError
 from cabcast.core.orders import OrderBook
+from cabcast.core.wording import option
 
 
 def normalise_name(name: str) -> str:
@@ -103,7 +104,7 @@ class History:
         if self.hourly is None or not any(np.isfinite(day).any() for day in self.hourly[::-1]):
             raise CabcastError(
                 f"The {self.service} demand is stored by the day, so it says nothing about hours. "
-                "Ingest trips or hourly counts, or use --every day."
+                f"Ingest trips or hourly counts, or use {option('every', 'day')}."
             )
         return self.hourly
 

@@ -7,7 +7,7 @@ import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 from typing import BinaryIO, Self
 
@@ -24,12 +24,18 @@ class Location(ABC):
     """
 
     path: PurePath
+    alias: str = field(default="", compare=False, kw_only=True)
 
     @abstractmethod
     def __str__(self) -> str: ...
 
     def __truediv__(self, name: str) -> Self:
-        return replace(self, path=self.path / name)
+        return replace(self, path=self.path / name, alias="")
+
+    @property
+    def title(self) -> str:
+        """What messages call it. A scratch copy has the `alias` of what the user gave."""
+        return self.alias or str(self)
 
     @property
     def name(self) -> str:
@@ -37,7 +43,7 @@ class Location(ABC):
 
     @property
     def parent(self) -> Self:
-        return replace(self, path=self.path.parent)
+        return replace(self, path=self.path.parent, alias="")
 
     @property
     @abstractmethod

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,44 +10,42 @@ from cabcast.core.errors import CabcastError
 from cabcast.core.limits import MAX_FORECAST_HOURS
 from cabcast.forecasting.aggregation import Estimate, estimate_days
 from cabcast.forecasting.bookings.on_hand import OnHand, add_up_columns
+from cabcast.forecasting.daily import DailyForecast
 from cabcast.forecasting.hourly import Shapes
 from cabcast.forecasting.revision import HourlyRevision, revise_estimate
 from cabcast.forecasting.rounding import (
     MEAN_DECIMALS,
-    RoundedForecast,
+    Figures,
     enclose,
     list_hours,
     round_totals,
     round_within_days,
 )
 
-if TYPE_CHECKING:
-    from cabcast.forecasting.forecast import Forecast
-
 
 @dataclass(frozen=True)
 class HourlyForecast:
     """Its arrays are hours × zones, 24 for each day in turn. A skipped hour has no pickups."""
 
-    days: "Forecast"
+    days: DailyForecast
     is_skipped: np.ndarray  # days × 24
     revision: HourlyRevision | None
 
-    def round(self, zones: np.ndarray) -> RoundedForecast:
+    def round(self, zones: np.ndarray) -> Figures:
         rest, shapes = self.days.predict(zones), self._find_shapes(zones)
-        on_hand, left = self._set_apart(self.days.round_days(zones).forecast, zones)
+        on_hand, left = self._set_apart(self.days.round_days(zones)["forecast"], zones)
         estimate = shapes.split(estimate_days(rest, left))
         before, after, means = self._revise(zones, shapes.share(rest.mean))
         return _round_hours(revise_estimate(estimate, before, after), means, on_hand)
 
-    def round_total(self, zones: np.ndarray) -> RoundedForecast:
+    def round_total(self, zones: np.ndarray) -> Figures:
         blocks = split_blocks(len(zones), self.is_skipped.size)
         sums = [np.sum(self._find_means(zones[block]), axis=2, keepdims=True) for block in blocks]
         before, after, means = np.sum(sums, axis=0)
         city = self.days.estimate_total(zones)
         shares = before.reshape(-1, 24, 1) / np.maximum(city.centre[:, None], 1e-9)
         shapes = replace(self.days.hourly_model.forecast_total(zones), shares=shares)
-        whole = round_totals(city, self.days.find_on_hand(zones, total=True)).forecast
+        whole = round_totals(city, self.days.find_on_hand(zones, total=True))["forecast"]
         on_hand, left = self._set_apart(whole, zones, total=True)
         estimate = shapes.split(Estimate(left, city.half_width))
         return _round_hours(revise_estimate(estimate, before, after), means, on_hand)
@@ -96,7 +93,7 @@ class HourlyForecast:
         return means, revised, round_within_days(revised, MEAN_DECIMALS)
 
 
-def _round_hours(rest: Estimate, mean: np.ndarray, on_hand: OnHand | None) -> RoundedForecast:
+def _round_hours(rest: Estimate, mean: np.ndarray, on_hand: OnHand | None) -> Figures:
     return enclose(rest.centre, rest.edges, mean, on_hand, partial(round_within_days, decimals=2))
 
 

@@ -12,6 +12,7 @@ from typing import Self
 import numpy as np
 
 from cabcast.core.blocks import join_blocks, split_blocks
+from cabcast.core.history import normalise_name
 from cabcast.forecasting.aggregation import NORMAL_HALF_WIDTHS, Estimate
 from cabcast.forecasting.effects.event_hours import EventHours, has_own_shape
 from cabcast.forecasting.effects.events import Effect
@@ -62,6 +63,22 @@ class Shapes:
 
 
 @dataclass(frozen=True)
+class _Extra:
+    """What one date of a coming event adds."""
+
+    key: str
+    rows: np.ndarray  # among the days asked about
+    zones: np.ndarray
+    shares: np.ndarray  # rows × 24
+    pickups: np.ndarray  # rows × zones
+
+    def add_to(self, hours: np.ndarray, zones: np.ndarray) -> None:
+        columns, own = _intersect(zones, self.zones)
+        cells = np.ix_(self.rows, np.arange(24), columns)
+        hours[cells] += self.shares[..., None] * self.pickups[:, None, own]
+
+
+@dataclass(frozen=True)
 class HourlyModel:
     predictor: Predictor
     last_learnt: int
@@ -69,11 +86,24 @@ class HourlyModel:
     city_shares: np.ndarray  # days asked about × 24 × 1
 
     def forecast(self, zones: np.ndarray) -> Shapes:
+        shapes = self.forecast_ordinary(zones)
+        return replace(shapes, shares=self._add_events(shapes.shares, zones))
+
+    def forecast_ordinary(self, zones: np.ndarray) -> Shapes:
+        """As the days would be with no event."""
+
         def forecast(block: slice) -> dict[str, np.ndarray]:
-            shapes = self._find_shapes(_read_ordinary(self.predictor, zones[block]))
-            return vars(replace(shapes, shares=self._add_events(shapes.shares, zones[block])))
+            return vars(self._find_shapes(_read_ordinary(self.predictor, zones[block])))
 
         return Shapes(**join_blocks(forecast, len(zones), 24 * len(self.factor.days), axis=2))
+
+    def place_effect(self, name: str) -> np.ndarray:
+        """The pickups that an event adds in its own hours, as days × 24 × zones."""
+        pickups = np.zeros((len(self.predictor.days), 24, len(self.predictor.zones)))
+        for extra in self._extras:
+            if extra.key == normalise_name(name):
+                extra.add_to(pickups, self.predictor.zones)
+        return pickups
 
     def forecast_total(self, zones: np.ndarray) -> Shapes:
         return self._find_shapes(_add_up(self.predictor, zones))
@@ -106,11 +136,8 @@ class HourlyModel:
         if not self._extras:
             return shares
         pickups = shares * self._uneventful[:, None, zones]
-        for rows, places, by_hour, extra in self._extras:
-            columns, own = _intersect(zones, places)
-            pickups[np.ix_(rows, np.arange(24), columns)] += (
-                by_hour[..., None] * extra[:, None, own]
-            )
+        for extra in self._extras:
+            extra.add_to(pickups, zones)
         return _normalise(np.maximum(pickups, 1e-12 * shares))
 
     @cached_property
@@ -118,8 +145,7 @@ class HourlyModel:
         return self.predictor.predict(without=("event",)).mean + 1e-9
 
     @cached_property
-    def _extras(self) -> list[tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]]:
-        """Of each coming event: its rows and zones, its hours' shares, and the pickups it adds."""
+    def _extras(self) -> list[_Extra]:
         predictor, extras = self.predictor, []
         shaped = [(o, e) for o, e in predictor.adjustment.occurrences if has_own_shape(o)]
         coming = [(o, e) for o, e in shaped if e and o.days[-1] >= predictor.days[0]]
@@ -132,7 +158,7 @@ class HourlyModel:
             usual = self._uneventful[np.ix_(rows, occurrence.zones)]
             extra = Effect(effect.scale[own], effect.added[own]).apply(usual) - usual
             by_hour = hours.find_shares(occurrence, np.sign(extra.sum()))[own]
-            extras.append((rows, occurrence.zones, by_hour, extra))
+            extras.append(_Extra(occurrence.key, rows, occurrence.zones, by_hour, extra))
         return extras
 
 
@@ -204,5 +230,5 @@ def average_weekdays(
     weights *= np.where((days[:, None] - known) % 7, _OTHER_WEEKDAYS, 1)
     hourly = hourly[known[0] : known[-1] + 1]
     is_whole = np.isfinite(hourly).all(axis=1, keepdims=True)
-    sums = np.tensordot(weights.astype(hourly.dtype), np.where(is_whole, hourly, 0), 1)
+    sums = np.tensordot(weights, np.where(is_whole, hourly, 0), 1)
     return (sums + prior) / np.maximum(np.tensordot(weights, is_whole, 1), 1)

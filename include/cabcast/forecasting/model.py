@@ -11,34 +11,22 @@ from cabcast.core.errors import CabcastError
 from cabcast.core.history import History
 from cabcast.core.limits import MAX_FORECAST_DAYS
 from cabcast.core.serialization import Value, deserialize, serialize
+from cabcast.core.wording import advise, command, option
 from cabcast.engine import Engine
 from cabcast.filesystem import Location
 from cabcast.forecasting.assumptions import log_assumptions
 from cabcast.forecasting.forecast import Forecast
-from cabcast.forecasting.gaussian_process.kernels import Hyperparameters
-from cabcast.forecasting.intervals import Intervals, calibrate_intervals
+from cabcast.forecasting.intervals import calibrate_intervals
 from cabcast.forecasting.metrics import Scores
-from cabcast.forecasting.network.encoding import InputScaler
+from cabcast.forecasting.parameters import ModelParameters
 from cabcast.forecasting.predictor import build_predictor
 from cabcast.forecasting.settings import TrainingSettings
-from cabcast.forecasting.training import RoundResult, describe_daily_input, train_all_rounds
+from cabcast.forecasting.training import describe_daily_input, train_all_rounds
 
 _SIGNATURE = b"cabcast model 1\n"
-_STORED_NAMES = {"hyperparameters": "pattern_weights", "scaler": "encoding", "intervals": "bands"}
 
 
-class Model(msgspec.Struct, frozen=True, eq=False, rename=_STORED_NAMES):
-    settings: TrainingSettings
-    trained_until: dt.date
-    zones: tuple[str, ...]
-    normals: np.ndarray  # of the weather
-    hyperparameters: Hyperparameters  # none for a network alone
-    scaler: InputScaler
-    weights: np.ndarray  # networks × parameters; no network for the process alone
-    intervals: Intervals
-    rounds: tuple[RoundResult, ...]
-    fingerprint: str  # of its data and settings; also the name of its folder of checkpoints
-
+class Model(ModelParameters, frozen=True):
     @classmethod
     def fit(
         cls, history: History, settings: TrainingSettings, engine: Engine, checkpoints: Location
@@ -76,20 +64,20 @@ class Model(msgspec.Struct, frozen=True, eq=False, rename=_STORED_NAMES):
     def predict_ahead(self, history: History, start: dt.date, days: int) -> Forecast:
         """So many days from `start`, from the demand before it. Logs what it had to assume."""
         if days < 1:
-            raise CabcastError(f"--days must be at least 1, not {days}.")
+            raise CabcastError(f"{option('days')} must be at least 1, not {days}.")
         first = (start - history.days[0].item()).days
         known = np.flatnonzero(history.is_known[: max(first, 0)])
         if not len(known):
             raise CabcastError(
-                f"There is no {history.service} demand before {start} to forecast from. "
-                "Choose a later --start."
+                f"There is no {history.service} demand before {start} to forecast from. Choose a "
+                f"later {option('start')}."
             )
         origin = int(known[-1])
         if (lead := first + days - 1 - origin) > MAX_FORECAST_DAYS:
             raise CabcastError(
                 f"That reaches {lead:,} days past the demand, which ends on "
                 f"{history.days[origin]}, and the limit is {MAX_FORECAST_DAYS:,}. Ingest newer "
-                "demand, or change --start or --days."
+                f"demand, or change {option('start')} or {option('days')}."
             )
         forecast = self.predict(history, np.full(days, origin), first + np.arange(days), origin)
         log_assumptions(forecast.predictor)
@@ -109,7 +97,7 @@ class Model(msgspec.Struct, frozen=True, eq=False, rename=_STORED_NAMES):
 
 
 def read_model(content: bytes, signature: bytes, kind: type[Value]) -> Value:
-    way_out = "Make a new one with `cabcast train`."
+    way_out = f"Make a new one {advise('with train', 'with ' + command('train'))}."
     if not content.startswith(signature):
         raise CabcastError(f"This version of cabcast cannot read the stored model. {way_out}")
     try:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 
@@ -21,10 +21,8 @@ from cabcast.forecasting.features.timeline import CityTimeline, Rows, Timeline, 
 from cabcast.forecasting.gaussian_process.factor import factorise
 from cabcast.forecasting.network.grouped import find_embedding_rows
 from cabcast.forecasting.network.residual import HIDDEN, build_ensemble, predict_ensemble
+from cabcast.forecasting.parameters import ModelParameters
 from cabcast.forecasting.zone_block import ZoneBlock
-
-if TYPE_CHECKING:
-    from cabcast.forecasting.model import Model
 
 _QUIET_PICKUPS = 1.0
 _WEEKDAY_PRIOR_PICKUPS = 5
@@ -38,7 +36,7 @@ _WIDEST_BAND = 2.0
 class Predictor:
     """Days are numbered from the history's first."""
 
-    model: "Model"
+    model: ModelParameters
     history: History
     origins: np.ndarray
     days: np.ndarray
@@ -72,22 +70,19 @@ class Predictor:
     def predict(self, without: tuple[str, ...] = ()) -> PredictiveDistribution:
         """`without` may name `event`, `covariate`, `weather` and `holiday`, to be left out on the
         days asked."""
-        tables = self.join_zones(lambda part: part._predict(without).tables)
+        tables = self.join_zones(lambda part: part.predict_block(without).tables)
         return PredictiveDistribution(self.days - self.origins, **tables)
 
-    def find_usual(self) -> np.ndarray:
-        """The pickups of each day's weekday in the six weeks up to its origin."""
-        usual = np.nan_to_num(
-            to_pickups(self._read_latest_weekday(self.block.timeline.levels.usual))
-        )
-        return usual * self._find_open_chance(("holiday",)).round()
-
-    def _predict(self, without: tuple[str, ...]) -> PredictiveDistribution:
+    def predict_block(
+        self, without: tuple[str, ...] = (), adjustment: Adjustment | None = None
+    ) -> PredictiveDistribution:
+        """Of all its zones at once, perhaps with other events and covariates than its own."""
+        adjustment = adjustment or self.adjustment
         in_model = tuple(cause for cause in without if cause in ("weather", "holiday"))
         if_open = self._predict_if_open(in_model) if in_model else self._if_open
-        effect = self.adjustment.read(self.days, self.zones, without)
+        effect = adjustment.read(self.days, self.zones, without)
         # A crowd comes even to a zone that would otherwise be closed.
-        is_crowd = self.adjustment.of_events.scale[np.ix_(self.days, self.zones)] == 0
+        is_crowd = adjustment.of_events.scale[np.ix_(self.days, self.zones)] == 0
         crowds = effect.added.clip(min=0) * is_crowd
         usual = if_open.adjust(Effect(effect.scale, effect.added - crowds))
         usual = usual.allow_for_closing(self._find_open_chance(in_model))
@@ -166,7 +161,11 @@ class Predictor:
 
 
 def build_predictor(
-    model: "Model", history: History, origins: np.ndarray, days: np.ndarray, learn_until: int
+    model: ModelParameters,
+    history: History,
+    origins: np.ndarray,
+    days: np.ndarray,
+    learn_until: int,
 ) -> Predictor:
     known, length = origins.max() + 1, max(days.max(), learn_until) + 1
     adjustment = learn_adjustment(history.until(history.days[learn_until]), length)

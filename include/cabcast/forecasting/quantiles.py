@@ -3,6 +3,7 @@
 import numpy as np
 
 from cabcast.core.errors import CabcastError
+from cabcast.core.wording import option
 
 EDGES = {"lo80": 0.1, "hi80": 0.9, "lo95": 0.025, "hi95": 0.975}
 
@@ -11,7 +12,8 @@ def name_quantile(probability: float) -> str:
     """Its column, such as `q90` or `q99.5`."""
     if not 0.001 <= probability <= 0.999:
         raise CabcastError(
-            f"--quantile is a share from 0.001 to 0.999, such as 0.9, not {probability:g}."
+            f"{option('quantile')} is a share from 0.001 to 0.999, such as 0.9, not "
+            f"{probability:g}."
         )
     return f"q{100 * probability:.6g}"
 

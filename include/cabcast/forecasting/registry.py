@@ -9,6 +9,7 @@ import numpy as np
 
 from cabcast.core.errors import CabcastError
 from cabcast.core.history import History
+from cabcast.core.wording import advise, command
 from cabcast.engine import Engine, choose_engine
 from cabcast.filesystem import Location
 from cabcast.forecasting.model import Model
@@ -76,4 +77,6 @@ def open_checkpoints(store: Store, service: str, engine: Engine) -> Iterator[Loc
 
 
 def explain_no_model(service: str) -> CabcastError:
-    return CabcastError(f"{service} has no model yet. Make one with `cabcast train`.")
+    return CabcastError(
+        f"{service} has no model yet. Make one {advise('with train', 'with ' + command('train'))}."
+    )

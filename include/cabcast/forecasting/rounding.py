@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -15,32 +14,27 @@ from cabcast.forecasting.quantiles import EDGES, interpolate_quantile, name_quan
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class RoundedForecast:
-    """Rounded forecasts as times × zones, each inside its bands."""
-
-    forecast: np.ndarray
-    edges: np.ndarray
-    mean: np.ndarray
-    booked: np.ndarray | None = None  # the bookings on hand, where the log has any
-
-    def name_columns(self, quantiles: Sequence[float] = ()) -> dict[str, np.ndarray]:
-        columns = {"forecast": self.forecast}
-        columns |= {name: self.edges[..., place] for place, name in enumerate(EDGES)}
-        columns["mean"] = self.mean
-        for name, probability in {name_quantile(each): each for each in quantiles}.items():
-            columns[name] = interpolate_quantile(self.forecast, self.edges, probability).round(2)
-        if self.booked is not None:
-            columns["booked"] = self.booked.astype(np.int64)
-        return {name: values.ravel() for name, values in columns.items()}
+# By column, as times × zones: forecast, the bands' edges, mean, and booked where the log has any.
+Figures = dict[str, np.ndarray]
 
 
-def round_days(rest: PredictiveDistribution, on_hand: OnHand | None = None) -> RoundedForecast:
+def flatten(figures: Figures, quantiles: Sequence[float] = ()) -> dict[str, np.ndarray]:
+    """A table's columns, with one for each quantile after `mean`."""
+    columns = {name: values for name, values in figures.items() if name != "booked"}
+    for name, probability in {name_quantile(each): each for each in quantiles}.items():
+        edges = np.stack([figures[edge] for edge in EDGES], axis=-1)
+        columns[name] = interpolate_quantile(figures["forecast"], edges, probability).round(2)
+    if "booked" in figures:
+        columns["booked"] = figures["booked"].astype(np.int64)
+    return {name: values.ravel() for name, values in columns.items()}
+
+
+def round_days(rest: PredictiveDistribution, on_hand: OnHand | None = None) -> Figures:
     """The median of a count is a whole number."""
     return enclose(rest.median, rest.edges, rest.mean, on_hand, np.rint)
 
 
-def round_totals(rest: Estimate, on_hand: OnHand | None = None) -> RoundedForecast:
+def round_totals(rest: Estimate, on_hand: OnHand | None = None) -> Figures:
     return enclose(rest.centre, rest.edges, rest.centre, on_hand, lambda each: each.round(1))
 
 
@@ -56,7 +50,7 @@ def enclose(
     mean: np.ndarray,
     on_hand: OnHand | None,
     round_centre: Callable[[np.ndarray], np.ndarray],
-) -> RoundedForecast:
+) -> Figures:
     """The first three are those of the demand that is not `on_hand`."""
     if on_hand:
         edges = on_hand.shift_edges(centre, edges)
@@ -64,8 +58,9 @@ def enclose(
     forecast, edges = round_centre(centre), np.rint(edges)
     edges[..., ::2] = np.minimum(edges[..., ::2], np.floor(forecast)[..., None])
     edges[..., 1::2] = np.maximum(edges[..., 1::2], np.ceil(forecast)[..., None])
-    booked = on_hand.booked if on_hand else None
-    return RoundedForecast(forecast, edges, mean.round(MEAN_DECIMALS), booked)
+    bands = dict(zip(EDGES, np.moveaxis(edges, -1, 0), strict=True))
+    figures = {"forecast": forecast, **bands, "mean": mean.round(MEAN_DECIMALS)}
+    return figures | {"booked": on_hand.booked} if on_hand else figures
 
 
 def list_hours(dates: np.ndarray) -> np.ndarray:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from cabcast.core.errors import CabcastError
+from cabcast.core.wording import option
 
 MODEL_KINDS = ("hybrid", "gp", "network")
 COMBINE_RULES = ("best", "average", "ensemble")
@@ -32,20 +33,26 @@ class TrainingSettings:
 
     def __post_init__(self) -> None:
         if not 1 <= self.workers <= MAX_WORKERS:
-            raise CabcastError(f"--workers must be from 1 to {MAX_WORKERS}, not {self.workers}.")
+            raise CabcastError(
+                f"{option('workers')} must be from 1 to {MAX_WORKERS}, not {self.workers}."
+            )
         if not 1 <= self.rounds <= MAX_ROUNDS:
-            raise CabcastError(f"--rounds must be from 1 to {MAX_ROUNDS}, not {self.rounds}.")
+            raise CabcastError(
+                f"{option('rounds')} must be from 1 to {MAX_ROUNDS}, not {self.rounds}."
+            )
         if not 0 < self.sample <= 1:
             raise CabcastError(
-                f"--sample is a share above 0 and at most 1, such as 0.35, not {self.sample}."
+                f"{option('sample')} is a share above 0 and at most 1, such as 0.35, not "
+                f"{self.sample}."
             )
         if self.combine not in COMBINE_RULES:
             raise CabcastError(
-                f"--combine must be one of {', '.join(COMBINE_RULES)}, not {self.combine!r}."
+                f"{option('combine')} must be one of {', '.join(COMBINE_RULES)}, not "
+                f"{self.combine!r}."
             )
         if not 0 <= self.seed < 2**63:
-            raise CabcastError(f"--seed must be from 0 to {2**63 - 1}, not {self.seed}.")
+            raise CabcastError(f"{option('seed')} must be from 0 to {2**63 - 1}, not {self.seed}.")
         if self.model not in MODEL_KINDS:
             raise CabcastError(
-                f"--model must be one of {', '.join(MODEL_KINDS)}, not {self.model!r}."
+                f"{option('model')} must be one of {', '.join(MODEL_KINDS)}, not {self.model!r}."
             )

@@ -4,6 +4,7 @@ import datetime as dt
 
 from cabcast.core.errors import CabcastError
 from cabcast.core.history import History
+from cabcast.core.wording import advise, option
 
 _OLD_DATA_DAYS = 365
 
@@ -18,8 +19,9 @@ def choose_start(history: History, today: dt.date) -> dt.date:
 def find_last_known_day(history: History) -> dt.date:
     known = history.known_days
     if not len(known):
+        later = advise("later start", f", or choose a later {option('start')}")
         raise CabcastError(
-            f"{history.service} has no whole day of demand to forecast from. Ingest more days, "
-            "or choose a later --start."
+            f"{history.service} has no whole day of demand to forecast from. Ingest more "
+            f"days{later}."
         )
     return known[-1].item()

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-Input: TypeAlias = "str | os.PathLike[str] | Location | pd.DataFrame"
+Input: TypeAlias = "str | os.PathLike[str] | Location | pd.DataFrame | Source"
 
 _DATA_SUFFIXES = (
     *(".csv", ".tsv", ".txt", ".gz", ".bz2", ".zst", ".parquet", ".pq"),
@@ -60,7 +60,7 @@ class Source:
 def find_sources(given: Input, scratch: Path) -> list[Source]:
     """A frame is written to `scratch`, so that it is read just as a file would be."""
     if not isinstance(given, str | os.PathLike | Location):
-        return [_save_frame(given, scratch)]
+        return [given if isinstance(given, Source) else save_frame(given, scratch)]
     if given == "":
         raise CabcastError("A path is empty. Name a file or a folder.")
     place = locate(given)
@@ -92,13 +92,13 @@ def _unzip(source: Source, scratch: Path, passed_over: list[str]) -> Iterator[So
     folder.mkdir()
     unpack_archive(source.files[0], folder)
     for inner in _search(locate(folder), set(), passed_over):
-        names = (each.name.replace(str(folder), source.name) for each in inner.originals)
+        names = [each.name.replace(str(folder), source.name) for each in inner.originals]
+        files = (replace(f, alias=os.path.relpath(str(f), folder.parent)) for f in inner.files)
         originals = (
             Original(n, o.size, o.fingerprint) for n, o in zip(names, inner.originals, strict=True)
         )
-        yield Source(
-            inner.name.replace(str(folder), source.name), inner.files, tuple(originals), True
-        )
+        name = inner.name.replace(str(folder), source.name)
+        yield Source(name, tuple(files), tuple(originals), True)
 
 
 def _search(folder: Location, visited: set[str], passed_over: list[str]) -> Iterator[Source]:
@@ -161,10 +161,10 @@ def _hash_piece(file: Location, start: int) -> str:
     return digest.hexdigest()
 
 
-def _save_frame(frame: "pd.DataFrame", scratch: Path) -> Source:
+def save_frame(frame: "pd.DataFrame", scratch: Path, name: str = "") -> Source:
     file = locate(tempfile.mkdtemp(dir=scratch)) / "DataFrame"
     file.write_bytes(pack_table(convert_frame(frame)))
     fingerprint = _take_fingerprint(file)
     # Named by content, so that two frames are never taken for editions of each other.
-    name = f"DataFrame {fingerprint[:8]}"
-    return Source(name, (file,), (Original(name, file.size(), fingerprint),))
+    name = name or f"DataFrame {fingerprint[:8]}"
+    return Source(name, (replace(file, alias=name),), (Original(name, file.size(), fingerprint),))

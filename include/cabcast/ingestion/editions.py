@@ -11,6 +11,7 @@ from cabcast.core.columns import Rows
 from cabcast.core.counts import Counts, concatenate_counts
 from cabcast.core.errors import CabcastError
 from cabcast.core.trips import MonthGrid, TripSums
+from cabcast.core.wording import option
 from cabcast.ingestion.merge import handover
 from cabcast.ingestion.receipt import Outcome
 from cabcast.ingestion.staged_load import StagedLoad
@@ -48,9 +49,9 @@ def enter_month(writer: FactWriter, new: StagedLoad, batch: Collection[int]) -> 
             )
         if new.answer != "replace" and 2 * load.rows_counted < old.rows_counted:
             raise CabcastError(
-                f"{_name_files(load)} has {load.rows_counted:,} rows that count, under half of "
-                f"the {old.rows_counted:,} that it would replace, so it may be cut short. If it "
-                "is right, use --replace."
+                f"{_name_files(load)} has {load.rows_counted:,} rows that count, under half of the "
+                f"{old.rows_counted:,} that it would replace, so it may be cut short. If it is "
+                f"right, use {option('replace')}."
             )
     writer.remove(editions)
     withdrawn = resolve_other_forms(writer, new)
@@ -108,8 +109,8 @@ def _must_yield(
     raise CabcastError(
         f"{new.load.source} and {source} both cover "
         f"{spans.describe_days((shared[0][0], shared[-1][1]))}, and their rows cannot be compared. "
-        f"If they hold different trips, use --add: that time then has {ours + stored:,}. If this "
-        f"one takes the other's place, use --replace: {ours:,}."
+        f"If they hold different trips, use {option('add')}: that time then has {ours + stored:,}. "
+        f"If this one takes the other's place, use {option('replace')}: {ours:,}."
     )
 
 

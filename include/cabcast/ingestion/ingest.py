@@ -2,6 +2,7 @@
 
 import datetime as dt
 import logging
+import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -9,6 +10,7 @@ from pathlib import Path
 
 from cabcast.core.conditions import Holidays, Weather
 from cabcast.core.errors import CabcastError, OutageError
+from cabcast.core.wording import advise
 from cabcast.engine import Engine, LocalEngine
 from cabcast.filesystem import Location
 from cabcast.ingestion.discovery import Input, Source, find_sources
@@ -27,7 +29,6 @@ from cabcast.ingestion.reading import (
 from cabcast.ingestion.receipt import Receipt, log_receipts
 from cabcast.ingestion.removal import drop_unused_copies
 from cabcast.ingestion.repeats import find_repeat
-from cabcast.ingestion.scratch import open_scratch
 from cabcast.ingestion.staged_load import describe_reading
 from cabcast.ingestion.staging import count_sources
 from cabcast.sources.holidays import list_holidays
@@ -38,7 +39,7 @@ from cabcast.store.city import choose_city, list_missing, set_city
 from cabcast.store.fact_writer import FactWriter
 from cabcast.store.history import list_unknown_event_zones
 from cabcast.store.journal import Journal, join_fingerprints
-from cabcast.store.side_sources import put_side_source
+from cabcast.store.side_sources import SideContent, put_side_source
 from cabcast.store.snapshot import Change, Snapshot
 from cabcast.tables import ReadOptions
 
@@ -58,9 +59,9 @@ def ingest_sources(
     ingestion = _Ingestion(store, engine, service, options or ReadOptions(), answer, last_day)
     store.finish_interrupted_change()
     before = store.catalog()
-    with open_scratch() as scratch:
+    with tempfile.TemporaryDirectory(prefix="cabcast-") as scratch:
         try:
-            receipts = ingestion.run(inputs, scratch)
+            receipts = ingestion.run(inputs, Path(scratch))
         finally:
             summed = [load.originals for each in before.services.values() for load in each.loads]
             given = [source.originals for source, _ in ingestion.planned]
@@ -89,6 +90,10 @@ class _Ingestion:
     _receipts: list[Receipt] = field(default_factory=list)
     _repeats: list[Source] = field(default_factory=list)
     _refusals: list[str] = field(default_factory=list)
+
+    @property
+    def _sides(self) -> list[tuple[Content, SideContent]]:
+        return [(content, side) for content in self._contents for side in content.sides]
 
     def run(self, inputs: Sequence[Input], scratch: Path) -> list[Receipt]:
         self._read(inputs, scratch)
@@ -164,14 +169,14 @@ class _Ingestion:
 
     def _choose_outlines(self, snapshot: Snapshot) -> list[bytes | None]:
         """Each source's shapes. Those that came with it serve as the stored ones do."""
-        drawn = (c.side.outlines for c in reversed(self._contents) if c.side and c.side.outlines)
+        drawn = (side.outlines for _, side in reversed(self._sides) if side.outlines)
         shapes = ShapeFinder(snapshot, next(drawn, None))
         self.planned = [(source, shapes.choose_places(plan)) for source, plan in self.planned]
         return [shapes.find_outlines(plan) for _, plan in self.planned]
 
     def _gather_conditions(self, snapshot: Snapshot) -> tuple[Weather, Holidays]:
-        given = [content.side for content in self._contents if content.side]
-        weather = overlay_weather([side_tables.read_weather(snapshot), *(c.weather for c in given)])
+        given = [side.weather for _, side in self._sides]
+        weather = overlay_weather([side_tables.read_weather(snapshot), *given])
         stored_city = snapshot.catalog.city
         city = choose_city(stored_city, [plan.service for _, plan in self.planned])
         if city.holidays and not stored_city.holidays:
@@ -179,9 +184,7 @@ class _Ingestion:
         return weather, side_tables.read_holidays(snapshot)
 
     def _store_sides(self, change: Change) -> None:
-        for content in self._contents:
-            if not (side := content.side):
-                continue
+        for content, side in self._sides:
             name, reading = content.source.name, describe_reading(content.options)
             put_side_source(
                 change, name, side, content.source.originals, reading, self.answer == "replace"
@@ -206,10 +209,10 @@ class _Ingestion:
             # A stored month was given too, though it needed no reading.
             found = (loader.writer.journal.find(source.originals) for source in self._repeats)
             loader.batch.update(load.number for load in found if load)
-        sides = {c.source.name: c.side.columns.values() for c in self._contents if c.side}
+        taken = {(c.source.name, name) for c, side in self._sides for name in side.columns.values()}
         for (source, plan), counted in zip(self.planned, results, strict=True):
             receipt = loaders[plan.service].enter(source, plan, counted)
-            left_out = tuple(c for c in receipt.left_out if c not in sides.get(source.name, ()))
+            left_out = tuple(c for c in receipt.left_out if (source.name, c) not in taken)
             self._receipts.append(replace(receipt, left_out=left_out))
         for loader in loaders.values():
             loader.writer.save()
@@ -225,4 +228,6 @@ class _Ingestion:
 
     def _raise_refusals(self) -> None:
         if self._refusals:
-            raise CabcastError("\n".join([*self._refusals, "Nothing was stored."]))
+            raise CabcastError(
+                "\n".join(self._refusals) + advise("nothing stored", "\nNothing was stored.")
+            )

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from cabcast.core.errors import CabcastError, OutageError
 from cabcast.filesystem import Location, locate
+from cabcast.ingestion.beside_counts import read_covariates_beside, read_weather_beside
 from cabcast.ingestion.discovery import Source
 from cabcast.ingestion.matching.feeds import find_namesakes, is_numbered_like
 from cabcast.ingestion.merge.plan import SourcePlan, describe_source
@@ -35,12 +36,12 @@ class PassedOverError(CabcastError):
 
 @dataclass(frozen=True)
 class Content:
-    """A table of counts with weather beside them has both a `plan` and a `side`."""
+    """A table of counts with weather or covariates beside them has both a `plan` and `sides`."""
 
     source: Source
     options: ReadOptions
     plan: SourcePlan | None = None
-    side: SideContent | None = None
+    sides: tuple[SideContent, ...] = ()
 
 
 def mark_sheet(source: Source, sheet: str | None) -> Source:
@@ -100,32 +101,27 @@ def read_content(
     if kind not in (Kind.TRIPS, Kind.COUNTS):
         if len(source.files) > 1:
             raise CabcastError(f"{source.name} holds {kind.value} in parts. Give each as a file.")
-        return Content(source, options, side=read_side_content(largest, kind, options, timezone))
-    side, reading = None, options
+        return Content(
+            source, options, sides=(read_side_content(largest, kind, options, timezone),)
+        )
+    table, reading = None, options
     if kind is Kind.COUNTS and not source.files[1:]:
         table = read_table(largest, options)
-        if is_weather(table.columns):
-            side = _read_weather_beside(largest, options, timezone)
-        elif is_wide(table):
+        if not is_weather(table.columns) and is_wide(table):
             melted = locate(tempfile.mkdtemp(dir=scratch)) / "melted.parquet"
             melted.write_bytes(pack_table(melt(table)))
             source = replace(source, files=(melted,))
             reading = replace(options, time=None, zone=None, value="pickups")
+            table = None
     plan = describe_source(source.files, source.name, reading, service, timezone)
     if source.is_from_folder and _has_no_rows(source, plan):
         raise PassedOverError(f"{source.name} has a header but no rows.")
-    return Content(source, options, replace(plan, options=options), side)
-
-
-def _read_weather_beside(
-    file: Location, options: ReadOptions, timezone: str | None
-) -> SideContent | None:
-    """Columns that do not read as one station's weather are left out, and the receipt says so."""
-    with suppress(CabcastError):
-        return read_side_content(
-            file, Kind.WEATHER, replace(options, zone=None, value=None), timezone
-        )
-    return None
+    sides: list[SideContent | None] = []
+    if table is not None:
+        sides.append(read_weather_beside(table, timezone))
+        with suppress(CabcastError):  # The receipt names the columns that are left out.
+            sides.append(read_covariates_beside(table, plan, sides[0], is_chosen=False))
+    return Content(source, options, replace(plan, options=options), tuple(filter(None, sides)))
 
 
 def _find_largest(source: Source) -> Location:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import astuple, dataclass, field
 from operator import add
 
+from cabcast.core.wording import option
 from cabcast.tables.options import STATES
 
 log = logging.getLogger(__name__)
@@ -75,7 +76,7 @@ class Receipt:
         if self.outcome and self.outcome.lacking:
             parts.append(
                 f"it lacks {self.outcome.lacking:,} stored trips of its span, which stay unless "
-                "you use --replace to withdraw them"
+                f"you use {option('replace')} to withdraw them"
             )
         return f"{self.source}: {'; '.join(parts)}"
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from cabcast.core.errors import CabcastError
+from cabcast.core.wording import command, option
 from cabcast.filesystem import locate
 from cabcast.store import Store, paths, spans
 from cabcast.store.catalog import Load, Original, SideTable
@@ -47,7 +48,7 @@ def find_removal(
     if chosen:
         return Removal(source, owner, chosen)
     if not own:
-        raise CabcastError(f"{source} has no loads of its own. Remove it without --load.")
+        raise CabcastError(f"{source} has no loads of its own. Remove it without {option('load')}.")
     newest = (
         f"  {load.number}: {spans.describe_days((load.start, load.end))}, {load.rows_counted:,} "
         f"rows, loaded {load.loaded_at:%Y-%m-%d %H:%M} UTC"
@@ -56,8 +57,9 @@ def find_removal(
     days = len(spans.list_days(span for load in own for span in load.spans))
     fault = f"has {len(own):,} loads, of {days:,} days" if which is None else f"has no load {which}"
     raise CabcastError(
-        f"{source} {fault}. Take one out with --load last or --load NUMBER, or all of them with "
-        "--load all. The newest are:\n" + "\n".join(newest)
+        f"{source} {fault}. Take one out with {option('load', 'last')} or "
+        f"{option('load', 'NUMBER')}, or all of them with {option('load', 'all')}. The newest "
+        "are:\n" + "\n".join(newest)
     )
 
 
@@ -108,6 +110,8 @@ def _find_source(
             raise CabcastError(
                 f"{given} is a folder of sources, such as {inside[0]}. Remove each by its name."
             )
-        raise CabcastError(f"The store has no source {given!r}. `cabcast status` lists them.")
+        raise CabcastError(f"The store has no source {given!r}. {command('status')} lists them.")
     choices = ", ".join(sorted(f"{name} ({owner})" if owner else name for name, owner in found))
-    raise CabcastError(f"{given!r} could be any of: {choices}. Give one of these, or --service.")
+    raise CabcastError(
+        f"{given!r} could be any of: {choices}. Give one of these, or {option('service')}."
+    )

@@ -3,6 +3,7 @@
 import posixpath
 from collections.abc import Mapping
 
+from cabcast.core.wording import option
 from cabcast.ingestion.discovery import Source
 from cabcast.ingestion.receipt import Receipt
 from cabcast.sources.trips.tlc import tell_month
@@ -46,7 +47,9 @@ def receive_repeat(name: str, service: str, entry: Service, load: Load) -> Recei
     remarks = [_remark(name, load.source)]
     withdrawals = (feed.last_withdrawal for feed in entry.feeds if feed.number in load.feeds)
     if load.is_cut or max(withdrawals, default=0) > load.number:
-        remarks.append("later loads may have replaced part of it, which --replace would bring back")
+        remarks.append(
+            f"later loads may have replaced part of it, which {option('replace')} would bring back"
+        )
     return Receipt(name, load.kind, service, False, load.rows_read, load.set_aside, tuple(remarks))
 
 

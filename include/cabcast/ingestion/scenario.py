@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from cabcast.core.errors import CabcastError
 from cabcast.core.history import Event, History, normalise_name
+from cabcast.core.wording import option
 from cabcast.core.zone_ids import ZoneLookup
 from cabcast.sources.covariates import overlay_covariates, read_covariates
 from cabcast.sources.events import is_events, read_events
@@ -53,7 +54,8 @@ def _apply_table(
         raise CabcastError(
             f"{table.name} holds no weather, no events (which need a date and a name) and none of "
             f"the stored covariates ({stored}). It has: {list_columns(table.columns)}. To learn a "
-            "new covariate's effect, ingest its past with --kind covariates, and train."
+            f"new covariate's effect, ingest its past with {option('kind', 'covariates')}, and "
+            "train."
         )
     if covariates:
         layers = read_covariates(table, columns=covariates)

@@ -19,6 +19,10 @@ def read_side_content(
     if kind is Kind.ZONE_SHAPES:
         return _read_shapes(file, options)
     table = (open_weather if kind is Kind.WEATHER else read_table)(file, options)
+    return read_side_rows(table, kind, timezone)
+
+
+def read_side_rows(table: Table, kind: Kind, timezone: str | None) -> SideContent:
     content = _read_rows(table, kind, timezone)
     return replace(content, columns=table.taken, left_out=table.left_out)
 

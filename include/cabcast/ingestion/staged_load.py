@@ -2,11 +2,12 @@
 
 import datetime as dt
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from cabcast.core.clock import DAY_SECONDS, span_month
+from cabcast.core.columns import concatenate
 from cabcast.core.counts import BLANK, Counts
 from cabcast.core.limits import MAX_FORECAST_DAYS
 from cabcast.core.zone_ids import CITYWIDE, sort_zones
@@ -16,7 +17,7 @@ from cabcast.ingestion.merge.result import MergeResult
 from cabcast.ingestion.strays import find_stray_days
 from cabcast.sources.zones.spelling import unify_case
 from cabcast.store import spans
-from cabcast.store.catalog import Answer, FeedKind, Load, Original, Span
+from cabcast.store.catalog import NEVER, Answer, FeedKind, Load, Original, Span
 from cabcast.tables import ReadOptions
 
 STRAY = "far from the other rows' dates"
@@ -39,6 +40,22 @@ class StagedLoad:
             return "trips"
         return "citywide counts" if self.zones == (CITYWIDE,) else "counts"
 
+    def sum_cells(self, step_seconds: int, known_zones: Sequence[str]) -> tuple[Counts, int]:
+        """By that step and by the zones as the store spells them, and the end of the past ones.
+
+        A cell in the future is no count until a later table is known past it.
+        """
+        cells = self.cells
+        assert cells
+        zones = tuple(unify_case(cells.zones, [*known_zones, *self.zones]))
+        if zones != cells.zones or not self.counted.is_step_evident:
+            cells = replace(cells, zones=zones).recode(sort_zones(zones))
+            counts = cells.select(cells.pickups != BLANK).sum_by(step_seconds)
+            blanks = cells.select(cells.pickups == BLANK).sum_by(step_seconds)
+            cells = concatenate([counts, replace(blanks, pickups=np.full(len(blanks), BLANK))])
+        begun = cells.times[cells.times < self.past_until]
+        return cells, int(begun.max()) + step_seconds if len(begun) else NEVER
+
 
 def stage_load(
     counted: MergeResult,
@@ -47,10 +64,13 @@ def stage_load(
     answer: Answer | None,
     number: int,
     known_zones: Sequence[str],
+    cells: Counts | None = None,
 ) -> StagedLoad:
+    """A count table's `cells` are read from the job's file, unless they are at hand."""
     days = counted.days_with_rows.view(np.int64)
     set_aside, totals = dict(counted.set_aside), counted.totals
-    cells = handover.load_rows(counted.url, Counts) if plan.is_count_table else None
+    if plan.is_count_table and not cells:
+        cells = handover.load_rows(counted.url, Counts)
     past_until = plan.now + 1
     if plan.month:
         covered = spans.clip(spans.span_days(days), span_month(plan.month))

@@ -1,10 +1,11 @@
 """What is amiss with a service's data or model, in the operator's terms."""
 
+from cabcast.core.wording import speaking
 from cabcast.forecasting.track_record.outcomes import read_judged_status
 from cabcast.operations.candidates import describe_shortfall
 from cabcast.operations.notices import notify
 from cabcast.operations.settings import INGEST_DAG
-from cabcast.operations.wording import reword_for_forms
+from cabcast.operations.wording import Forms
 from cabcast.sources.trips.tlc import TLC_SERVICES
 from cabcast.store import Store
 from cabcast.store.snapshot import Snapshot
@@ -12,7 +13,8 @@ from cabcast.store.status import ServiceStatus
 
 
 def read_service_status(snapshot: Snapshot, service: str) -> ServiceStatus:
-    return read_judged_status(snapshot, [service], snapshot.catalog.city.today()).services[0]
+    with speaking(Forms):
+        return read_judged_status(snapshot, [service], snapshot.catalog.city.today()).services[0]
 
 
 def list_faults(store: Store, status: ServiceStatus) -> list[str]:
@@ -23,7 +25,7 @@ def list_faults(store: Store, status: ServiceStatus) -> list[str]:
     if status.name in TLC_SERVICES:
         refill = f"Backfill the later months in `{INGEST_DAG}`."
     return [
-        reword_for_forms(problem) + (f" {refill}" if "data is stale" in problem else "")
+        problem + (f" {refill}" if "data is stale" in problem else "")
         for problem in status.problems
     ]
 

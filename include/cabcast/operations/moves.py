@@ -4,13 +4,14 @@ import logging
 import time
 
 from cabcast.core.errors import CabcastError, OutageError
+from cabcast.core.wording import speaking
 from cabcast.filesystem import Location
 from cabcast.operations.inbox import drops, troubles
 from cabcast.operations.inbox.drops import Drop
 from cabcast.operations.inbox.options import read_options
 from cabcast.operations.problems import ShownError
 from cabcast.operations.pruning import MOVES, prune
-from cabcast.operations.wording import reword_for_inbox
+from cabcast.operations.wording import OptionsFile, explain_refusal
 from cabcast.store import Store, spans
 from cabcast.store.coverage.recent import find_complete_until
 from cabcast.tables import ReadOptions
@@ -28,13 +29,14 @@ def publish_moves(store: Store, inbox: Location) -> None:
         for drop in files:
             try:
                 if drop is files[-1] and time.time() - drop.path.modified() < 60 * FRESH_MINUTES:
-                    _plan(store, drop, None if folder == inbox else folder.name)
+                    with speaking(OptionsFile):
+                        _plan(store, drop, None if folder == inbox else folder.name)
                 else:
                     log.info("%s is too old to move cabs by", troubles.name_in(inbox, drop.path))
             except OutageError:
                 raise
             except CabcastError as error:
-                reason = reword_for_inbox(str(error).replace(f"{folder}/", ""))
+                reason = explain_refusal(error, folder)
                 troubles.set_aside(inbox, drop, reason)
                 refusals.append(f"{troubles.name_in(inbox, drop.path)} gave no moves. {reason}")
             else:

@@ -7,12 +7,13 @@ from cabcast.analytics.alerts.unusual import LEARNING_DAYS, find_latest_episodes
 from cabcast.api.intraday import nowcast_zones
 from cabcast.core.clock import HOUR_SECONDS
 from cabcast.core.history import History
-from cabcast.forecasting.intraday.registry import is_fresh, read_fine_demand
+from cabcast.forecasting.intraday.registry import is_fresh
 from cabcast.operations.daily import save_table
 from cabcast.operations.notes import read_note, write_note
 from cabcast.operations.pruning import ALERTS, NOWCASTS, prune
 from cabcast.store import Store, paths, side_tables
 from cabcast.store.catalog import Catalog
+from cabcast.store.coverage.recent import read_fine_demand
 from cabcast.store.demand import list_zones
 from cabcast.store.models import fingerprint_demand
 from cabcast.store.snapshot import Snapshot

@@ -1,58 +1,56 @@
-"""The package's messages speak of the command line. Here they get the operator's terms."""
+"""The package's options and commands in the operator's terms: forms, DAGs and an options file."""
 
-import re
+import json
+from collections.abc import Mapping
+from typing import ClassVar
 
+from cabcast.core.wording import Dialect
+from cabcast.filesystem import Location
 from cabcast.operations.settings import FORECAST_DAG, RETRAIN_DAG
-from cabcast.tables.options import CLOCKS, DATE_ORDERS, DECIMAL_MARKS, KINDS, WEATHER_UNITS
+from cabcast.tables.options import OPTION_FIELDS
 
 OPTIONS_FILE = "_options.json"
 
-# Any other word after an option is not its value, but the sentence going on.
-_CHOICES = "|".join((*DATE_ORDERS, *DECIMAL_MARKS, *WEATHER_UNITS, *KINDS, *CLOCKS))
-_EXAMPLES = r"[A-Z]{2,}|[A-Z]\w+/\w+|cp\d+|utf-\d+"  # such as NAME and Europe/Lisbon
-_OPTION = re.compile(
-    rf"(?<![^\s(`])`?(?:cabcast \w+ )?--([a-z][a-z-]*[a-z])(?: ({_CHOICES}|{_EXAMPLES})\b)?`?"
-)
-_SWITCHES = ("add", "replace")
 _FIELDS = ("service", "days", "replace", "model", "combine", "workers", "sample", "seed")
-_ADVICE = {
-    "\nNothing was stored.": "",  # Other files of the run may have been.
-    "Run `cabcast train`": f"Trigger `{RETRAIN_DAG}`",
-    "with `cabcast train`": f"by triggering `{RETRAIN_DAG}`",
-    "Ingest those days, or list them in an events table with exclude set": (
-        "Backfill those days, or put their trips in the inbox, or an events table with exclude set"
-    ),
-    "Load trips or counts with `cabcast ingest PATH`, or name another store with --store": (
-        f"Backfill some months, or put a trip log in the inbox and trigger `{FORECAST_DAG}`"
-    ),
-    ", or choose a later --start": "",
-    "another --from": "another Train until",
-    "a later --from": "a later Train until",
-}
 
 
-def reword_for_inbox(message: str) -> str:
-    """Options become the keys of the folder's options file."""
+class Forms(Dialect):
+    ADVICE: ClassVar[Mapping[str, str]] = {
+        "nothing stored": "",  # Other files of the run may have been.
+        "run train": f"Trigger `{RETRAIN_DAG}`",
+        "with train": f"by triggering `{RETRAIN_DAG}`",
+        "fill gap": (
+            "Backfill those days, or put their trips in the inbox, or an events table with "
+            "exclude set"
+        ),
+        "load demand": (
+            f"Backfill some months, or put a trip log in the inbox and trigger `{FORECAST_DAG}`"
+        ),
+        "later start": "",
+    }
 
-    def spell(option: re.Match[str]) -> str:
-        key = option[1].replace("-", "_")
-        value = "true" if key in _SWITCHES else option[2] and f'"{option[2]}"'
-        return f'`"{key}": {value}`' if value else f'`"{key}"`'
-
-    text, found = _OPTION.subn(spell, _replace_advice(message))
-    return f"{text} Such settings go in the folder's `{OPTIONS_FILE}`." if found else text
-
-
-def reword_for_forms(message: str) -> str:
-    """Options become the fields of the DAGs' forms."""
-
-    def spell(option: re.Match[str]) -> str:
-        return f"the form's {option[1].title()}" if option[1] in _FIELDS else option[0]
-
-    return _OPTION.sub(spell, _replace_advice(message))
+    def spell_option(self, name: str, value: str | None) -> str:
+        if name == "from":
+            return "Train until"
+        return (
+            f"the form's {name.title()}" if name in _FIELDS else super().spell_option(name, value)
+        )
 
 
-def _replace_advice(message: str) -> str:
-    for command_line, airflow in _ADVICE.items():
-        message = message.replace(command_line, airflow)
-    return message
+class OptionsFile(Forms):
+    def spell_option(self, name: str, value: str | None) -> str:
+        key = OPTION_FIELDS.get(name, name.replace("-", "_"))
+        if name in ("add", "replace"):
+            return f'`"{key}": true`'
+        given = dict([value.split("=")]) if value and name in OPTION_FIELDS else value
+        return f'`"{key}": {json.dumps(given)}`' if given else f'`"{key}"`'
+
+    def spell_command(self, name: str, operand: str, options: Mapping[str, str | None]) -> str:
+        spelt = [self.spell_option(*each) for each in options.items()]
+        return spelt[0] if name == "configure" else super().spell_command(name, operand, options)
+
+
+def explain_refusal(error: Exception, folder: Location) -> str:
+    """Of a file in an inbox's folder. It was refused while `OptionsFile` was spoken."""
+    text = str(error).replace(f"{folder}/", "")
+    return f"{text} Such settings go in the folder's `{OPTIONS_FILE}`." if '`"' in text else text

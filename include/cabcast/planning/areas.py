@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cabcast.core.errors import CabcastError
+from cabcast.core.wording import option
 from cabcast.core.zone_ids import ZoneLookup, sort_zones
 from cabcast.filesystem import locate
 from cabcast.forecasting.forecast import CITY
@@ -44,8 +45,8 @@ class Areas:
         chosen = {lookup.find(str(each)) for each in written}
         if unknown := sorted(chosen.difference(self.ids)):
             raise CabcastError(
-                f"There is no zone or area {unknown[0]!r}. Give --in-zone an id or a name of "
-                f"these: {list_columns(self.ids)}."
+                f"There is no zone or area {unknown[0]!r}. Give {option('in-zone')} an id or a "
+                f"name of these: {list_columns(self.ids)}."
             )
         rows = zip(self.ids, self.members, self.names, strict=True)
         return Areas(*zip(*(row for row in rows if row[0] in chosen), strict=True))
@@ -81,13 +82,15 @@ def _divide(
         return Areas(tuple(zones), tuple(places), tuple(names.get(zone, zone) for zone in zones))
     if word != "borough":
         if isinstance(by, str) and not locate(by).exists():
-            raise CabcastError(f"--by is borough, or a file of zone and area. There is no {by}.")
+            raise CabcastError(
+                f"{option('by')} is borough, or a file of zone and area. There is no {by}."
+            )
         return _group(zones, _read_areas(by, ZoneLookup(zones, names), options))
     boroughs = {zone: book[zone].borough for zone in zones if zone in book and book[zone].borough}
     if not boroughs:
         raise CabcastError(
-            "The store knows no boroughs. Ingest a table of zone, name and borough, or give --by "
-            "a file of zone and area."
+            "The store knows no boroughs. Ingest a table of zone, name and borough, or give "
+            f"{option('by')} a file of zone and area."
         )
     return _group(zones, boroughs)
 

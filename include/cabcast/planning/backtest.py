@@ -8,12 +8,18 @@ import pandas as pd
 from cabcast.core.history import History
 from cabcast.forecasting.backtest.naive import forecast_naively
 from cabcast.forecasting.backtest.plan import ValidationPlan
+from cabcast.forecasting.backtest.rival import Rival, keep_shared
 from cabcast.forecasting.backtest.rolling_origin import (
     find_origins,
     list_scored_days,
     tabulate_rounds,
 )
-from cabcast.forecasting.backtest.scoring import Validation, score_groups, score_horizon
+from cabcast.forecasting.backtest.scoring import (
+    Validation,
+    score_groups,
+    score_horizon,
+    select_forecasts,
+)
 from cabcast.forecasting.metrics import find_busy_zones
 from cabcast.forecasting.model import Model
 from cabcast.planning.areas import Areas
@@ -30,15 +36,20 @@ def validate_areas(
     shifts: Shifts,
     timezone: str | None,
     fit: Callable[[History], Model],
+    rival: Rival | None = None,
 ) -> Validation:
     """Train on the days before the plan's start, then score the frozen model."""
     list_scored_days(history, plan)  # a mistake should not wait for the training
     read_steps(history, shifts)
     model = fit(history.until(np.datetime64(plan.start) - 1))
-    return backtest_areas(AreaForecaster(model, history, areas, shifts, plan.start, timezone), plan)
+    return backtest_areas(
+        AreaForecaster(model, history, areas, shifts, plan.start, timezone), plan, rival
+    )
 
 
-def backtest_areas(forecaster: AreaForecaster, plan: ValidationPlan) -> Validation:
+def backtest_areas(
+    forecaster: AreaForecaster, plan: ValidationPlan, rival: Rival | None = None
+) -> Validation:
     """As `rolling_origin.backtest` does for zones. The forecaster learns up to the plan's start."""
     history, shifts, areas = forecaster.history, forecaster.shifts, forecaster.areas
     actual = shifts.reduce(shifts.extend(areas.add_up(read_steps(history, shifts))))
@@ -56,10 +67,11 @@ def backtest_areas(forecaster: AreaForecaster, plan: ValidationPlan) -> Validati
             part["normals"] = shifts.reduce(in_normal_weather.mean).round().ravel()
             parts.append(part.assign(is_busy=np.resize(is_busy, len(part))))
         rows = forecaster.drop_skipped_hours(pd.concat(parts).dropna(subset="actual"))
+        rows, theirs = keep_shared(rows, rival)
         label = {"horizon": horizon}
-        scores.append(label | score_horizon(rows, int(is_busy.sum())))
+        scores.append(label | score_horizon(rows, int(is_busy.sum())) | theirs)
         groups += [label | group for group in score_groups(rows, forecaster.model.settings.seed)]
-        forecasts.append(rows.loc[:, :"name"])
+        forecasts.append(select_forecasts(rows, "name"))
     return Validation(
         pd.concat(forecasts, ignore_index=True),
         pd.DataFrame(scores),

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from cabcast.core.errors import CabcastError
+from cabcast.core.wording import option
 from cabcast.core.zone_ids import ZoneLookup, sort_zones
 from cabcast.filesystem import Location, locate
 from cabcast.sources.zones.codes import name_zone
@@ -27,12 +28,12 @@ _IDLE = "idle|free|available|vacant|empty|waiting"
 _CABS = "(?:cab|taxi|vehicle|car|driver)"
 _COUNT = Role(
     "cabs",
-    "--value",
+    "value",
     f"(?:{_IDLE})(?:{_CABS}s|count)|{_CABS}s(?:{_IDLE}) (?:n|num|numberof)?{_CABS}s|{_CABS}s?count "
     f"{_IDLE} count|n",
 )
 _ZONE = Role(
-    "zones", "--zone", f"(?:current)?zone {roles.ZONE.patterns} {roles.STAND.patterns} location"
+    "zones", "zone", f"(?:current)?zone {roles.ZONE.patterns} {roles.STAND.patterns} location"
 )
 _CAB = Role("cab ids", None, f"{roles.CAB.patterns} id")
 _STATUS = Role("statuses", None, f"{_CABS}?(?:status|state)")
@@ -107,8 +108,8 @@ def _count_cabs(table: Table) -> np.ndarray:
     if any(map(table.is_numeric, unexplained)):
         raise CabcastError(
             f"{table.name} does not show whether a row is one cab or several. Name the column of "
-            f"counts with --value, or call that of ids cab_id. "
-            f"It has: {list_columns(table.columns)}."
+            f"counts with {option('value')}, or call that of ids cab_id. It has: "
+            f"{list_columns(table.columns)}."
         )
     return np.ones(len(table), np.int64)
 

@@ -12,9 +12,10 @@ from cabcast.core.clock import DAY_SECONDS
 from cabcast.core.columns import NO_ZONE
 from cabcast.core.counts import Counts
 from cabcast.core.errors import CabcastError
+from cabcast.core.fine_demand import FineDemand
 from cabcast.core.progress import track
 from cabcast.core.trips import LONGEST_TRIP_SECONDS, Trips
-from cabcast.forecasting.intraday.demand import FineDemand
+from cabcast.core.wording import option
 from cabcast.forecasting.intraday.registry import IntradayPredictor
 from cabcast.planning.dispatch import PickupRates, count_usual_pickups
 from cabcast.planning.flows import apportion
@@ -35,7 +36,7 @@ def keep_later_trips(trips: Trips, demand: FineDemand) -> Trips:
     if not len(later):
         raise CabcastError(
             f"No trip is later than {known}. Replay a log that you have not ingested yet, or "
-            "ingest and train on the earlier days in another --store."
+            f"ingest and train on the earlier days in another {option('store')}."
         )
     if (later.dropoff_codes == NO_ZONE).all():
         raise CabcastError("A replay needs to know where trips end. Add a column dropoff_zone.")

@@ -11,6 +11,7 @@ from cabcast.core.errors import CabcastError
 from cabcast.core.history import History
 from cabcast.core.orders import REQUESTS
 from cabcast.core.trips import CAB_HOURS, PICKUPS
+from cabcast.core.wording import option
 from cabcast.forecasting.forecast import CITY
 from cabcast.planning.calibration import Calibration, Expected, calibrate
 from cabcast.planning.settings import RosterSettings
@@ -28,7 +29,7 @@ class NoDurationsError(CabcastError):
     def __init__(self, service: str, advice: str = "") -> None:
         super().__init__(
             f"The store does not know how long the latest trips of {service} took. Give their "
-            "usual length, such as --trip-minutes 15. "
+            f"usual length, such as {option('trip-minutes', '15')}. "
             + (advice or "Or ingest a log with drop-off times.")
         )
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from cabcast.core.errors import CabcastError
+from cabcast.core.wording import option
 
 THREE_SHIFTS = "06-14,14-22,22-06"
 
@@ -18,16 +19,18 @@ class RosterSettings:
     def __post_init__(self) -> None:
         if not 0.001 <= self.service_level <= 0.999:
             raise CabcastError(
-                "--service-level is a probability from 0.001 to 0.999, such as 0.9, not "
+                f"{option('service-level')} is a probability from 0.001 to 0.999, such as 0.9, not "
                 f"{self.service_level:g}."
             )
         if not 0.01 <= self.utilisation <= 1:
             raise CabcastError(
-                f"--utilisation is a share from 0.01 to 1, such as 0.6, not {self.utilisation:g}."
+                f"{option('utilisation')} is a share from 0.01 to 1, such as 0.6, not "
+                f"{self.utilisation:g}."
             )
         if self.trip_minutes is not None and not 0 < self.trip_minutes <= 1440:
             raise CabcastError(
-                f"--trip-minutes is above 0 and at most a day's, not {self.trip_minutes:g}."
+                f"{option('trip-minutes')} is above 0 and at most a day's, not "
+                f"{self.trip_minutes:g}."
             )
 
     def describe(self) -> str:

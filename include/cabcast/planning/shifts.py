@@ -8,6 +8,7 @@ import numpy as np
 
 from cabcast.core.errors import CabcastError
 from cabcast.core.history import History
+from cabcast.core.wording import option
 
 _HOUR = r"([01]?\d|2[0-4])(?:[:.h]?00|h)?"
 _SHIFT = re.compile(rf"{_HOUR}\s*[-–]\s*{_HOUR}")
@@ -56,8 +57,8 @@ def parse_shifts(written: str | Sequence[str]) -> Shifts:
     for part in re.split("[,;]", text.strip(",; ")):
         if not (match := _SHIFT.fullmatch(part.strip())):
             raise CabcastError(
-                f"{part.strip()!r} is no shift. Give --shifts whole hours from 0 to 24, such as "
-                "06-14,14-22,22-06."
+                f"{part.strip()!r} is no shift. Give {option('shifts')} whole hours from 0 to 24, "
+                "such as 06-14,14-22,22-06."
             )
         start, end = int(match[1]) % 24, int(match[2])
         spans.append((start, end + 24 * (end <= start)))
@@ -69,7 +70,10 @@ def choose_shifts(written: str | Sequence[str] | None, every: str) -> Shifts:
     if written is None:
         return HOURS if every == "hour" else WHOLE_DAYS
     if every != "day":
-        raise CabcastError(f"--shifts gives a row for each day's shift. Leave out --every {every}.")
+        raise CabcastError(
+            f"{option('shifts')} gives a row for each day's shift. Leave out "
+            f"{option('every', every)}."
+        )
     return parse_shifts(written)
 
 

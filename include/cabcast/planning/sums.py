@@ -8,7 +8,6 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from cabcast.core.errors import CabcastError
 from cabcast.core.history import History
 from cabcast.core.zone_ids import label_zones
 from cabcast.forecasting.aggregation import (
@@ -20,12 +19,18 @@ from cabcast.forecasting.aggregation import (
 from cabcast.forecasting.bookings.on_hand import OnHand
 from cabcast.forecasting.by_hour import check_hours
 from cabcast.forecasting.distribution import PredictiveDistribution
-from cabcast.forecasting.forecast import PERIODS, Forecast, complete_periods
+from cabcast.forecasting.forecast import Forecast, complete_periods
 from cabcast.forecasting.gaussian_process.kernels import Hyperparameters
 from cabcast.forecasting.hourly import fit_to_busiest
 from cabcast.forecasting.model import Model
 from cabcast.forecasting.revision import HourlyRevision
-from cabcast.forecasting.rounding import find_skipped_hours, label_rows, list_hours, round_days
+from cabcast.forecasting.rounding import (
+    find_skipped_hours,
+    flatten,
+    label_rows,
+    list_hours,
+    round_days,
+)
 from cabcast.planning.areas import Areas
 from cabcast.planning.calibration import Calibration, Expected, calibrate
 from cabcast.planning.shifts import HOURS, Shifts, read_steps, require_hours
@@ -153,8 +158,6 @@ class AreaForecaster:
         return Estimate(expected.mean.reshape(widths.shape[:2]), widths)
 
     def forecast(self, days: int, every: str, quantiles: Sequence[float] = ()) -> pd.DataFrame:
-        if every not in PERIODS:
-            raise CabcastError(f"--every must be one of {', '.join(PERIODS)}, not {every!r}.")
         steps = self.predict_ahead(complete_periods(self.start, days, every))
         return self.drop_skipped_hours(self.tabulate(steps, every, quantiles))
 
@@ -172,7 +175,8 @@ class AreaForecaster:
             booked = None if booked is None else np.add.reduceat(booked, firsts)
         median = np.maximum(estimate.centre - _MEAN_ABOVE_MEDIAN, 0)
         rounded = round_days(PredictiveDistribution(leads, median, estimate.centre, estimate.edges))
-        table = self.label(dates).assign(**replace(rounded, booked=booked).name_columns(quantiles))
+        rounded |= {} if booked is None else {"booked": booked}
+        table = self.label(dates).assign(**flatten(rounded, quantiles))
         names = np.resize(np.array(self.areas.names, object), len(table))
         table.insert(list(table).index("mean") + 1, "name", names)
         return table

@@ -13,9 +13,10 @@ from cabcast.analytics.clustering.zone_types import ZoneTypes
 from cabcast.core.conditions import Conditions, join_by_date
 from cabcast.core.history import History
 from cabcast.forecasting.backtest.storage import StoredValidation
+from cabcast.forecasting.explanation import Explanation
 from cabcast.planning.lost_work import LostWork
 from cabcast.reporting.track_record import IssuedScores
-from cabcast.reporting.usual import estimate_usual_means
+from cabcast.reporting.usual import average_usual
 from cabcast.sources.zones.names import ZoneName
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ BANDS = ("forecast", "lo80", "hi80", "lo95", "hi95")
 
 @dataclass(frozen=True)
 class Briefing:
-    """The frames are as `Forecast.table` and `.explain` give them. What a store lacks is None."""
+    """The frames are as `Forecast.table` gives them. What a store lacks is None."""
 
     history: History
     model_id: str
@@ -37,7 +38,7 @@ class Briefing:
     shapes: "ZoneShapes | None"
     by_zone: pd.DataFrame
     citywide: pd.DataFrame
-    causes: pd.DataFrame
+    explanation: Explanation
     by_hour: pd.DataFrame | None  # the busiest zones are enough
     roster: pd.DataFrame | None  # as `lay_out_roster` gives it
     plans_for_requests: bool
@@ -71,11 +72,15 @@ class Briefing:
     @cached_property
     def weekly_pickups(self) -> np.ndarray:
         """A sum of means. The medians of a zone with 0.4 pickups a day add up to none."""
-        return self.spread(self.by_zone, "mean").sum(axis=1)
+        return self.means.sum(axis=1)
 
     @cached_property
-    def usual_means(self) -> np.ndarray:
-        return estimate_usual_means(self.history, self.days, self.spread(self.causes, "usual"))
+    def means(self) -> np.ndarray:
+        return self.spread(self.by_zone, "mean")
+
+    @cached_property
+    def usual(self) -> np.ndarray:
+        return average_usual(self.history, self.days)
 
     @cached_property
     def busiest_first(self) -> np.ndarray:

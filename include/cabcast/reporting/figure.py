@@ -1,13 +1,16 @@
-"""A forecast's table as a Plotly figure, for a notebook: a panel for each of the busiest series."""
+"""A forecast or its explanation as a Plotly figure: a panel for each of the busiest series."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import cycle
 from typing import Any
 
 import pandas as pd
 import plotly.graph_objects as go
-from plotly.colors import hex_to_rgb
+from plotly.colors import hex_to_rgb, qualitative
 from plotly.subplots import make_subplots
 
+from cabcast.forecasting.explanation import LEVEL
 from cabcast.reporting.page import INK, PALETTE, escape_label
 
 MOST_PANELS = 12
@@ -23,10 +26,32 @@ Trace = dict[str, Any]
 
 def draw_forecast(table: pd.DataFrame, time: str) -> go.Figure:
     """`table` has `forecast` and the column `time`, and perhaps series, bands and actuals."""
+    title = "Forecast against what happened" if _has_actuals(table) else "Forecast"
+    if "lo80" in table and "lo95" in table:
+        title += ", with 80% and 95% bands"
+    return _draw_panels(table, time, "mean" if "mean" in table else "forecast", _draw_panel, title)
+
+
+def draw_parts(table: pd.DataFrame, time: str) -> go.Figure:
+    """`table` is an explanation. Each other part is a bar that stands on the level, or hangs."""
+    parts = [part for part in table["part"].unique() if part != LEVEL]
+    colours = dict(zip(parts, cycle(qualitative.Safe), strict=False))
+    draw = partial(_draw_bars, colours=colours)
+    figure = _draw_panels(table, time, "pickups", draw, "What each cause adds to the level")
+    return figure.update_layout(barmode="overlay").update_yaxes(rangemode="nonnegative")
+
+
+def _draw_panels(
+    table: pd.DataFrame,
+    time: str,
+    size: str,
+    draw: Callable[[pd.DataFrame], Iterator[Trace]],
+    title: str,
+) -> go.Figure:
     table = table.assign(time=pd.to_datetime(table[time]))
-    key = next((name for name in ("unique_id", "zone") if name in table), None)
+    key = next((name for name in ("unique_id", "zone", "name") if name in table), None)
     by_series = table.groupby(table[key] if key else [0] * len(table), sort=False, dropna=False)
-    sizes = by_series["mean" if "mean" in table else "forecast"].sum()
+    sizes = by_series[size].sum()
     panels = [by_series.get_group(each) for each in sizes.nlargest(MOST_PANELS).index]
     columns = 1 if len(panels) <= 3 else 2
     rows = -(-len(panels) // columns)
@@ -40,15 +65,14 @@ def draw_forecast(table: pd.DataFrame, time: str) -> go.Figure:
     )
     named = set()
     for place, panel in enumerate(panels):
-        for trace in _draw_panel(panel):
+        for trace in draw(panel):
             is_new = "name" in trace and trace["name"] not in named
             named.add(trace.get("name"))
             row, column = divmod(place, columns)
-            figure.add_trace(go.Scatter(trace, showlegend=is_new), row + 1, column + 1)
+            figure.add_trace(
+                {"type": "scatter", **trace, "showlegend": is_new}, row + 1, column + 1
+            )
 
-    title = "Forecast against what happened" if _has_actuals(table) else "Forecast"
-    if "lo80" in table and "lo95" in table:
-        title += ", with 80% and 95% bands"
     if len(sizes) > len(panels):
         title += f"<br><sup>The {len(panels)} busiest of {len(sizes):,} series</sup>"
     figure.update_annotations(font_size=13)
@@ -88,6 +112,27 @@ def _draw_panel(panel: pd.DataFrame) -> Iterator[Trace]:
         yield from (trace | shared for trace in _draw_line(rows, name, colour))
         if is_shown and _has_actuals(rows):
             yield _draw_actuals(rows, colour if shifts else INK)
+
+
+def _draw_bars(panel: pd.DataFrame, colours: dict[str, str]) -> Iterator[Trace]:
+    """A day's shifts are added up."""
+    parts = panel.groupby(["time", "part"])["pickups"].sum().unstack(fill_value=0)
+    level = parts[LEVEL] if LEVEL in parts else 0 * parts.iloc[:, 0]
+    top, bottom, hover = level, level, "%{customdata:+,.1f}"
+    for part in filter(parts.columns.__contains__, colours):
+        pickups = parts[part]
+        bar = {
+            "type": "bar",
+            "x": parts.index,
+            "y": pickups,
+            "base": top.where(pickups > 0, bottom),
+        }
+        name = {"name": _escape(part), "legendgroup": part, "marker": {"color": colours[part]}}
+        yield bar | name | {"customdata": pickups, "hovertemplate": hover}
+        top, bottom = top + pickups.clip(lower=0), bottom + pickups.clip(upper=0)
+    line = {"x": parts.index, "hovertemplate": "%{y:,.1f}", "line": {"color": INK, "width": 1}}
+    yield line | {"name": LEVEL, "legendgroup": LEVEL, "y": level, "mode": "lines"}
+    yield line | {"name": "mean", "legendgroup": "mean", "y": parts.sum(axis=1), "mode": "markers"}
 
 
 def _draw_line(rows: pd.DataFrame, name: str, colour: str) -> Iterator[Trace]:

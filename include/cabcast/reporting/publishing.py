@@ -19,6 +19,7 @@ from cabcast.core.history import History
 from cabcast.core.orders import REQUESTS
 from cabcast.engine import LocalEngine
 from cabcast.forecasting.backtest.storage import read_validation
+from cabcast.forecasting.explanation import explain_days
 from cabcast.forecasting.forecast import Forecast
 from cabcast.forecasting.model import Model
 from cabcast.forecasting.registry import read_current_model
@@ -26,7 +27,6 @@ from cabcast.forecasting.start import choose_start
 from cabcast.forecasting.track_record.issuing import keep_forecast
 from cabcast.planning.areas import choose_areas
 from cabcast.planning.lost_work import read_lost_work
-from cabcast.planning.measures import read_in_trips
 from cabcast.planning.roster import NoDurationsError, lay_out_roster, plan_roster, read_cab_hours
 from cabcast.planning.settings import THREE_SHIFTS, RosterSettings
 from cabcast.planning.shifts import WHOLE_DAYS, parse_shifts
@@ -39,6 +39,7 @@ from cabcast.reporting.zones import choose_heat_map_zones
 from cabcast.store import StoreLike, open_store
 from cabcast.store.artifacts import find_version_time, keep_artifact, list_versions
 from cabcast.store.bookings import add_bookings
+from cabcast.store.dataset import read_dataset
 from cabcast.store.history import TooManyStepsError, read_history
 from cabcast.store.measures import choose_demand
 from cabcast.store.models import find_current_model
@@ -80,7 +81,7 @@ def _gather_briefing(snapshot: Snapshot, service: str) -> tuple[Briefing, Foreca
         busiest = choose_heat_map_zones(by_zone)
         by_hour = week.table("hour", zones=busiest, timezone=catalog.city.timezone)
         if measure == REQUESTS:
-            requests, _ = read_in_trips(snapshot, service, True, REQUESTS)
+            requests = read_dataset(snapshot, service, True, REQUESTS).history
             forecaster = replace(forecaster, history=requests)
         roster = _plan_roster(snapshot, forecaster)
     briefing = Briefing(
@@ -93,7 +94,7 @@ def _gather_briefing(snapshot: Snapshot, service: str) -> tuple[Briefing, Foreca
         shapes=zones.load_shapes(),
         by_zone=by_zone,
         citywide=week.table(total=True),
-        causes=week.explain(),
+        explanation=explain_days(week),
         by_hour=by_hour,
         roster=roster,
         plans_for_requests=measure == REQUESTS,

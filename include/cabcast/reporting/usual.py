@@ -7,13 +7,14 @@ from numpy.typing import ArrayLike
 
 from cabcast.core.clock import find_weekday
 from cabcast.core.history import History
+from cabcast.forecasting.effects.event_hours import has_own_shape
+from cabcast.forecasting.effects.occurrences import locate_events
 
 NOTABLE_PCT = 3
 # Of fewer pickups, a percentage is mostly chance, and they are no day's work for a cab.
 HANDFUL = 10
 
 _WEEKS = 6
-_OUTLIER_DEVIATIONS = 3
 
 
 class Difference(NamedTuple):
@@ -34,17 +35,19 @@ def compare_with_usual(forecast: ArrayLike, usual: ArrayLike) -> Difference:
     )
 
 
-def estimate_usual_means(history: History, days: np.ndarray, medians: np.ndarray) -> np.ndarray:
-    """What totals are set against, as zones × `days`, since usual `medians` do not add up.
-
-    It is the mean of the latest such weekdays, less those far from the median, as an event's are.
-    """
+def average_usual(history: History, days: np.ndarray) -> np.ndarray:
+    """Zones × `days`: the mean of the latest such weekdays that had no holiday and no event."""
+    daily = np.where(np.isin(history.days, history.holidays.dates)[:, None], np.nan, history.daily)
+    for occurrence in filter(has_own_shape, locate_events(history, len(history.days))):
+        daily[np.ix_(occurrence.days, occurrence.zones)] = np.nan
     known = np.flatnonzero(history.is_known)
-    weekdays = find_weekday(history.days[known])
-    means = medians.astype(float)
-    for mean, weekday in zip(means.T, find_weekday(days), strict=True):
-        pickups = history.daily[known[weekdays == weekday][-_WEEKS:]]
-        is_ordinary = np.abs(pickups - mean) <= _OUTLIER_DEVIATIONS * np.sqrt(mean + 1)
-        count = is_ordinary.sum(axis=0)
-        np.divide(pickups.sum(axis=0, where=is_ordinary), count, out=mean, where=count > 0)
-    return means
+    latest = (
+        known[find_weekday(history.days[known]) == day][-_WEEKS:] for day in find_weekday(days)
+    )
+    return np.column_stack([_average(daily[rows], history.daily[rows]) for rows in latest])
+
+
+def _average(ordinary: np.ndarray, whole: np.ndarray) -> np.ndarray:
+    """An event that comes every week is usual."""
+    pickups = np.where(np.isfinite(ordinary).any(axis=0), ordinary, whole)
+    return np.nansum(pickups, axis=0) / np.isfinite(pickups).sum(axis=0).clip(1)

@@ -6,16 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cabcast.core.conditions import WEATHER_FIELDS
 from cabcast.core.history import Event
 from cabcast.reporting.briefing import BANDS, Briefing
+from cabcast.reporting.reasons import Reason, find_reasons
 from cabcast.reporting.usual import Difference, compare_with_usual
+from cabcast.reporting.weather import say_precipitation, say_temperature
 from cabcast.reporting.wording import round_for_chart, say_count, say_day, say_roughly
 
 RECENT_DAYS = 28
-
-_WET_MM = 1
-_SNOWY_MM = 5
 
 
 @dataclass(frozen=True)
@@ -29,6 +27,7 @@ class DayCard:
     temperature: str
     precipitation: str
     occasions: list[str]
+    reasons: list[Reason]
 
     @property
     def weekday(self) -> str:
@@ -46,8 +45,8 @@ class Week:
 
 def describe_week(briefing: Briefing) -> Week:
     city = briefing.citywide
-    usual = briefing.usual_means.sum(axis=0)
-    conditions = briefing.conditions
+    usual = briefing.usual.sum(axis=0)
+    conditions, reasons = briefing.conditions, find_reasons(briefing)
     cards = [
         DayCard(
             day=day,
@@ -61,6 +60,7 @@ def describe_week(briefing: Briefing) -> Week:
             occasions=list_occasions(
                 day.item(), conditions.holiday[place], briefing.history.events
             ),
+            reasons=reasons[place],
         )
         for place, day in enumerate(briefing.days)
     ]
@@ -92,22 +92,6 @@ def take_recent(briefing: Briefing) -> tuple[np.ndarray, np.ndarray]:
 def add_up_zones(pickups: np.ndarray) -> np.ndarray:
     """Each day's total over the zones that are known, and NaN if none is."""
     return np.where(np.isnan(pickups).all(axis=0), np.nan, np.nansum(pickups, axis=0))
-
-
-def say_precipitation(weather: np.ndarray) -> str:
-    """`rain_mm` is all precipitation, so beside snow it is not called rain alone."""
-    readings = dict(zip(WEATHER_FIELDS, weather, strict=True))
-    water = f"{readings['rain_mm']:.0f} mm" if readings["rain_mm"] >= _WET_MM else ""
-    if readings["snow_mm"] >= _SNOWY_MM:
-        snow = f"Snow, {round(readings['snow_mm'] / 10, 1):g} cm"
-        return f"{snow}; rain and melted snow, {water}" if water else snow
-    return f"Rain, {water}" if water else ""
-
-
-def say_temperature(weather: np.ndarray) -> str:
-    readings = dict(zip(WEATHER_FIELDS, weather, strict=True))
-    known = [round(readings[f]) for f in ("tmin_c", "tmax_c") if not np.isnan(readings[f])]
-    return " to ".join(map(str, known)).replace("-", "−") + " °C" if known else ""
 
 
 def list_occasions(day: dt.date, holiday: str, events: Iterable[Event]) -> list[str]:

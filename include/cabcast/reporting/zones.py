@@ -1,29 +1,21 @@
 """The week zone by zone: the map, each zone's chart, the hours, and what stands out."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import numpy as np
 import pandas as pd
 
 from cabcast.reporting.briefing import BANDS, Briefing
 from cabcast.reporting.page import escape_label
+from cabcast.reporting.reasons import Reason, find_reasons
 from cabcast.reporting.usual import HANDFUL, Difference, compare_with_usual
-from cabcast.reporting.week import say_precipitation, say_temperature, take_recent
+from cabcast.reporting.week import take_recent
 from cabcast.reporting.wording import round_for_chart
 from cabcast.sources.zones.names import ZoneName
 
 _HEAT_MAP_ZONES = 20
 _DEPARTURES = 8
 _DEPARTURES_A_DAY = 3
-# A cause is named if it makes at least this share of the difference.
-_CAUSE_SHARE = 0.2
-
-
-@dataclass(frozen=True)
-class Cause:
-    kind: str
-    name: str
-    pickups: float
 
 
 @dataclass(frozen=True)
@@ -33,14 +25,14 @@ class Departure:
     forecast: float
     usual: float
     change: Difference
-    causes: list[Cause]
+    reasons: list[Reason]
 
 
 def describe_zones(briefing: Briefing) -> dict[str, object]:
     """Each entry has a row for each of the history's zones."""
     nameless = ZoneName("")
     bands = {band: briefing.spread(briefing.by_zone, band) for band in BANDS}
-    usual = briefing.spread(briefing.causes, "usual")
+    places, usual = range(len(briefing.history.zones)), briefing.usual
     return {
         "ids": briefing.history.zones,
         "names": briefing.zone_names,
@@ -49,7 +41,8 @@ def describe_zones(briefing: Briefing) -> dict[str, object]:
         "recent": round_for_chart(take_recent(briefing)[1].T),
         "days": _set_against_usual(bands["forecast"], usual)
         | {band: round_for_chart(values) for band, values in bands.items()},
-        "week": _set_against_usual(briefing.weekly_pickups, briefing.usual_means.sum(axis=1)),
+        "week": _set_against_usual(briefing.weekly_pickups, usual.sum(axis=1)),
+        "reasons": [[list(map(astuple, day)) for day in find_reasons(briefing, n)] for n in places],
     }
 
 
@@ -82,40 +75,21 @@ def find_departures(briefing: Briefing) -> list[Departure]:
 
     Counted in standard deviations, the largest zones do not fill the list.
     """
-    rows = briefing.causes
-    change = compare_with_usual(rows["forecast"], rows["usual"])
-    rows = rows.assign(place=briefing.find_places(rows), deviations=change.deviations)
-    rows = rows[(change.direction != 0) & ((rows["forecast"] - rows["usual"]).abs() >= HANDFUL)]
+    forecast, usual = briefing.spread(briefing.by_zone, "forecast"), briefing.usual
+    change = compare_with_usual(forecast, usual)
+    deviations = change.deviations * (change.direction != 0) * (abs(forecast - usual) >= HANDFUL)
     departures: list[Departure] = []
-    while len(rows) and len(departures) < _DEPARTURES:
-        row = rows.iloc[int(rows["deviations"].argmax())]
-        departures.append(_explain_departure(briefing, row))
-        is_day_full = sum(d.day == departures[-1].day for d in departures) == _DEPARTURES_A_DAY
-        rows = rows[
-            (rows["place"] != row["place"]) & ~(is_day_full & (rows["date"] == row["date"]))
-        ]
+    while deviations.any() and len(departures) < _DEPARTURES:
+        place, day = cell = divmod(int(deviations.argmax()), len(briefing.days))
+        own, reasons = (
+            compare_with_usual(forecast[cell], usual[cell]),
+            find_reasons(briefing, place),
+        )
+        date = briefing.days[day]
+        departures.append(Departure(place, date, forecast[cell], usual[cell], own, reasons[day]))
+        deviations[place] = 0
+        deviations[:, day] *= sum(each.day == date for each in departures) < _DEPARTURES_A_DAY
     return departures
-
-
-def _explain_departure(briefing: Briefing, row: pd.Series) -> Departure:
-    day = np.datetime64(row["date"], "D")
-    place = np.searchsorted(briefing.days, day)
-    weather, holiday = briefing.conditions.weather[place], briefing.conditions.holiday[place]
-    names = {
-        "holiday": str(holiday) or f"Around {row['holiday_name']}",
-        "weather": say_precipitation(weather) or f"Weather, {say_temperature(weather)}".strip(", "),
-        "event": row["event_name"] or "Event",
-        "covariate": ", ".join(each.name for each in briefing.history.covariates),
-        "bookings": "Bookings on hand",
-        "other": "Season and trend",
-    }
-    least = _CAUSE_SHARE * abs(row["forecast"] - row["usual"])
-    causes = [
-        Cause(kind, name, row[kind]) for kind, name in names.items() if abs(row[kind]) >= least
-    ]
-    causes.sort(key=lambda cause: -abs(cause.pickups))
-    change = compare_with_usual(row["forecast"], row["usual"])
-    return Departure(row["place"], day, row["forecast"], row["usual"], change, causes)
 
 
 def _set_against_usual(forecast: np.ndarray, usual: np.ndarray) -> dict[str, object]:

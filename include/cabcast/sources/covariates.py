@@ -8,6 +8,7 @@ import numpy as np
 from cabcast.core.errors import CabcastError
 from cabcast.core.history import Covariate, normalise_name
 from cabcast.core.limits import MAX_COVARIATES, MAX_SPAN_YEARS
+from cabcast.core.wording import option
 from cabcast.core.zone_ids import ZoneLookup
 from cabcast.sources.zones.codes import name_zone
 from cabcast.tables import ReadOptions, Table, TableSource, read_table, roles
@@ -30,7 +31,7 @@ def read_covariates(
     """Each named column of numbers, or of yes and no. `columns` or `options.value` choose some."""
     table = read_table(source, options)
     dates = _read_dates(table, table.require_role(roles.COVARIATE_DATE, table.options.time))
-    zones, zone_codes = _read_zones(table, table.find(roles.SIDE_ZONE, table.options.zone))
+    zones, zone_codes = read_zones(table, table.find(roles.SIDE_ZONE, table.options.zone))
     value = table.options.value
     columns = columns or ([table.require(value)] if value else table.left_out)
     if len(columns) > MAX_COVARIATES:
@@ -40,7 +41,7 @@ def read_covariates(
         )
     found: list[CovariateCells] = []
     for column in filter(table.is_named, columns):
-        values = _read_values(table, column)
+        values = read_values(table, column)
         if not np.isnan(values).all():
             table.taken[f"covariate {len(found) + 1}"] = column
             rows = _choose_rows(table.name, column, dates, zone_codes, values)
@@ -48,7 +49,7 @@ def read_covariates(
     if not found:
         raise CabcastError(
             f"{table.name} has no column of numbers beside its dates and zones. Add one for each "
-            "covariate, or give named days with --kind events."
+            f"covariate, or give named days with {option('kind', 'events')}."
         )
     return found
 
@@ -97,7 +98,7 @@ def _read_dates(table: Table, column: str) -> np.ndarray:
     return dates
 
 
-def _read_zones(table: Table, column: str | None) -> tuple[np.ndarray, np.ndarray]:
+def read_zones(table: Table, column: str | None) -> tuple[np.ndarray, np.ndarray]:
     """Each row's zone, and a code that is the same for it in any letter case."""
     codes, texts = table.encode(column) if column else (np.zeros(len(table), np.intp), [""])
     zones = np.array(list(map(name_zone, texts)), object)
@@ -105,7 +106,7 @@ def _read_zones(table: Table, column: str | None) -> tuple[np.ndarray, np.ndarra
     return zones[codes], folded[codes]
 
 
-def _read_values(table: Table, column: str) -> np.ndarray:
+def read_values(table: Table, column: str) -> np.ndarray:
     """All NaN for a column that is mostly words, such as remarks."""
     values = table.numbers(column, strict=False)
     unread = table.find_filled(column, np.isnan(values))
@@ -139,7 +140,7 @@ def _choose_rows(
         first, row = earlier[differs][0], rows[differs][0]
         raise CabcastError(
             f"{table}, rows {first + 1:,} and {row + 1:,}: {column} has two values for "
-            f"{dates[row]}. A covariate has one for each day and zone: keep one row, or name "
-            "the column of zones with --zone."
+            f"{dates[row]}. A covariate has one for each day and zone: keep one row, or name the "
+            f"column of zones with {option('zone')}."
         )
     return rows[np.sort(firsts)]

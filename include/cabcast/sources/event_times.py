@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from cabcast.core.errors import CabcastError
 from cabcast.core.limits import MAX_SPAN_YEARS
+from cabcast.core.wording import command
 from cabcast.tables import Table, roles
 from cabcast.tables.options import LOCAL_CLOCK
 from cabcast.tables.text import is_blank
@@ -57,7 +58,7 @@ def _choose_clock(table: Table, columns: list[Times], timezone: str | None) -> s
     if not timezone and any(is_utc):
         raise CabcastError(
             f"{table.name} has times in UTC, and the city's time zone is not known. Set it with "
-            "`cabcast configure --timezone`."
+            f"{command('configure', timezone=None)}."
         )
     return timezone
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from cabcast.core.conditions import Holidays
 from cabcast.core.errors import CabcastError
+from cabcast.core.wording import option
 from cabcast.tables.text import fold
 
 if TYPE_CHECKING:
@@ -64,8 +65,9 @@ def explain_missing_region(region: str, year: int) -> str | None:
     names = (mode(calendar[day] for calendar in regional if day in calendar) for day in days)
     return (
         f"{region} alone lacks holidays that most of its regions keep: "
-        f"{', '.join(dict.fromkeys(names))}. Add yours, as in --holidays "
-        f"{region}-{national.subdivisions[0]}. It has {', '.join(national.subdivisions)}."
+        f"{', '.join(dict.fromkeys(names))}. Add yours, as in "
+        f"{option('holidays', f'{region}-{national.subdivisions[0]}')}. It has "
+        f"{', '.join(national.subdivisions)}."
     )
 
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 from enum import Enum
 
 from cabcast.core.errors import CabcastError
+from cabcast.core.wording import option
 from cabcast.filesystem import Location, locate
 from cabcast.sources.events import is_events
 from cabcast.sources.trips.columns import TripColumns, find_trip_columns
@@ -83,8 +84,9 @@ def _require_signs_of_trips(table: Table, roles: TripColumns) -> None:
     if others and not has_roles and not _TRIP_WORDS.search(" ".join(table.columns)):
         raise CabcastError(
             f"{table.name} has times and zones, but nothing says that a row is a trip. If it is, "
-            f"use --kind trips. If a column ({list_columns(others)}) counts pickups, name it with "
-            "--value. Else use --kind covariates for your own daily numbers, or --kind events."
+            f"use {option('kind', 'trips')}. If a column ({list_columns(others)}) counts pickups, "
+            f"name it with {option('value')}. Else use {option('kind', 'covariates')} for your own "
+            f"daily numbers, or {option('kind', 'events')}."
         )
 
 
@@ -93,15 +95,16 @@ def _add_other_kinds(refusal: CabcastError, table: Table) -> CabcastError:
     if "column of zones" not in str(refusal) or PICKUP_TIME.match(table.columns):
         return refusal
     return CabcastError(
-        f"{refusal} If one of them counts the whole city's pickups, name that with --value "
-        "instead. For your own daily numbers, use --kind covariates."
+        f"{refusal} If one of them counts the whole city's pickups, name that with "
+        f"{option('value')} instead. For your own daily numbers, use "
+        f"{option('kind', 'covariates')}."
     )
 
 
 def _peek(file: Location) -> Kind | None:
     """The kinds that are not tables."""
     if detect_format(file) == ZIP:
-        with open_archive(file, str(file)) as archive:
+        with open_archive(file, file.title) as archive:
             if any(name.lower().endswith(_SHAPEFILE_PARTS) for name in archive.namelist()):
                 return Kind.ZONE_SHAPES
     with file.open() as stream:

@@ -3,6 +3,7 @@
 import zoneinfo
 
 from cabcast.core.errors import CabcastError
+from cabcast.core.wording import command
 from cabcast.sources.holidays import list_holidays
 from cabcast.sources.trips.tlc import TLC_SERVICES
 from cabcast.store import paths
@@ -42,12 +43,12 @@ def name_timezone(name: str) -> str:
 def list_missing(city: City) -> list[str]:
     """What the store has not been told, and what follows from that."""
     lacks = {
-        "--timezone": (city.timezone, "times with a UTC offset cannot be read"),
-        "--holidays": (city.holidays, "forecasts treat public holidays as ordinary days"),
-        "--location": (city.location, "weather cannot be fetched"),
+        "timezone": (city.timezone, "times with a UTC offset cannot be read"),
+        "holidays": (city.holidays, "forecasts treat public holidays as ordinary days"),
+        "location": (city.location, "weather cannot be fetched"),
     }
     return [
-        f"No {option[2:]} set, so {effect}. Set it with `cabcast configure {option}`."
-        for option, (value, effect) in lacks.items()
+        f"No {name} set, so {effect}. Set it with {command('configure', '', **{name: None})}."
+        for name, (value, effect) in lacks.items()
         if value is None
     ]

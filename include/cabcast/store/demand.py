@@ -93,18 +93,30 @@ def read_steps(
         return (build(facts, times[block]) for block in split_blocks(len(times), len(zones)))
 
     def build(facts: Counts, times: np.ndarray) -> Grid:
-        values = facts.to_grid(times[0], len(times), step_seconds)
-        values /= measures.UNITS.get(measure, 1)
-        # A step at the edge of the data is known if any of it was seen.
-        unseen = spans.contain(entry.unseen, times)
-        unseen &= spans.contain(entry.unseen, times + step_seconds - 1) & ~values.any(axis=1)
-        values[unseen | ~spans.contain(known, times)] = np.nan
-        grid = Grid(times.view("datetime64[s]"), zones, values)
-        for cells in blanks:
-            _leave_blank(grid, cells, step_seconds)
+        grid = fill_grid(facts, blanks, times, step_seconds, known, entry.unseen)
+        np.divide(grid.pickups, measures.UNITS.get(measure, 1), out=grid.pickups)
         return grid
 
     return (grid for month in spans.list_months(extent) for grid in cut(month))
+
+
+def fill_grid(
+    facts: Counts,
+    blanks: Sequence[Cells],
+    times: np.ndarray,
+    step_seconds: int,
+    known: list[Span],
+    unseen: list[Span],
+) -> Grid:
+    """Where no fact lies, it is zero in `known` time and else unknown."""
+    values = facts.to_grid(times[0], len(times), step_seconds)
+    # A step at the edge of the data is known if any of it was seen.
+    is_unseen = spans.contain(unseen, times) & spans.contain(unseen, times + step_seconds - 1)
+    values[is_unseen & ~values.any(axis=1) | ~spans.contain(known, times)] = np.nan
+    grid = Grid(times.view("datetime64[s]"), facts.zones, values)
+    for cells in blanks:
+        _leave_blank(grid, cells, step_seconds)
+    return grid
 
 
 def read_waits(

@@ -13,11 +13,12 @@ from cabcast.core.clock import DAY_SECONDS, FOREVER, span_month
 from cabcast.core.counts import NO_COUNTS, Counts, concatenate_counts
 from cabcast.core.errors import CabcastError
 from cabcast.core.limits import MAX_SPAN_YEARS, MAX_ZONES
+from cabcast.core.wording import option
 from cabcast.core.zone_ids import sort_zones
 from cabcast.engine.local import count_cores
 from cabcast.store import paths, spans
 from cabcast.store.catalog import NEVER, Feed, Load, Service, Span
-from cabcast.store.coverage.known_days import update_coverage
+from cabcast.store.coverage.known_days import read_totals, update_coverage
 from cabcast.store.database import Database
 from cabcast.store.facts import pack_days, unpack_days
 from cabcast.store.journal import Journal
@@ -129,7 +130,8 @@ class FactWriter:
             return
         days = self._save_months(spans.list_months(self._touched))
         self._check_size(days)
-        update_coverage(self._change, self.service, self._touched, days)
+        totals = partial(read_totals, self._change, self.service)
+        update_coverage(self.entry, self._touched, days, totals)
         self._change.drop(paths.daily(self.service))
         if self.entry.covered or days:
             self._change.put(paths.daily(self.service), pack_days(days))
@@ -169,7 +171,8 @@ class FactWriter:
         if len(days.zones) > MAX_ZONES:
             raise CabcastError(
                 f"{self.service} would have {len(days.zones):,} zones, and the limit is "
-                f"{MAX_ZONES:,}. Name the column of zones with --zone, or use larger zones."
+                f"{MAX_ZONES:,}. Name the column of zones with {option('zone')}, or use larger "
+                "zones."
             )
         if len(days) and np.ptp(days.times) > MAX_SPAN_YEARS * 366 * DAY_SECONDS:
             extent = spans.describe_days((int(days.times[0]), int(days.times[-1]) + 1))

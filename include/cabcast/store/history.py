@@ -1,6 +1,7 @@
 """What the store knows of a service, as the model and the live methods may use it."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 
@@ -34,26 +35,28 @@ def read_history(
     entry = snapshot.catalog.services[service]
     grid = demand.read_days(snapshot, service, measure, window)
     events = side_tables.read_events(snapshot, grid.zones)
-    days = grid.times.astype("datetime64[D]")
-    grid.pickups[np.isin(days.view(np.int64), spans.list_days(entry.unseen))] = np.nan
     blank_absences(snapshot, service, grid, DAY_SECONDS)
-    _blank_excluded(grid, events)
-    by_hour = None
+    blank_unusable(grid, DAY_SECONDS, events, snapshot.catalog.city.timezone)
+    hours = None
     if hourly and demand.is_stored_by(entry, HOUR_SECONDS):
         hours = read_usable_steps(snapshot, service, HOUR_SECONDS, window, measure)
-        by_hour = hours.pickups.reshape(len(days), DAY_SECONDS // HOUR_SECONDS, -1)
-        by_hour.swapaxes(1, 2)[np.isnan(grid.pickups)] = np.nan
-    return History(
-        service=service,
-        zones=grid.zones,
-        days=days,
-        daily=grid.pickups,
-        hourly=by_hour,
+    return replace(
+        join_history(service, grid, hours, entry.unseen),
         weather=side_tables.read_weather(snapshot),
         holidays=side_tables.read_holidays(snapshot),
         events=events,
         covariates=read_covariates(snapshot, grid.zones),
     )
+
+
+def join_history(service: str, days: Grid, hours: Grid | None, unseen: list[Span]) -> History:
+    """A day that was not seen whole is unknown, in its hours too."""
+    dates, by_hour = days.times.astype("datetime64[D]"), None
+    days.pickups[np.isin(dates.view(np.int64), spans.list_days(unseen))] = np.nan
+    if hours:
+        by_hour = hours.pickups.reshape(len(dates), DAY_SECONDS // HOUR_SECONDS, -1)
+        by_hour.swapaxes(1, 2)[np.isnan(days.pickups)] = np.nan
+    return History(service, days.zones, dates, days.pickups, by_hour)
 
 
 def read_series(
@@ -94,13 +97,34 @@ def read_usable_steps(
     """NaN also where a feed is absent, in excluded spans, and at a clock change."""
     grid = _read_grid(snapshot, service, step_seconds, window, measure, zone)
     blank_absences(snapshot, service, grid, step_seconds)
-    seconds = grid.times.view(np.int64)
-    extent = (int(seconds[0]), int(seconds[-1]))
-    changes = demand.find_clock_changes(snapshot.catalog.city.timezone, extent)
-    if step_seconds <= HOUR_SECONDS:
-        grid.pickups[spans.contain(changes, seconds)] = np.nan
-    _blank_excluded(grid, side_tables.read_events(snapshot, demand.list_zones(snapshot, service)))
+    events = side_tables.read_events(snapshot, demand.list_zones(snapshot, service))
+    blank_unusable(grid, step_seconds, events, snapshot.catalog.city.timezone)
     return grid
+
+
+def blank_unusable(
+    grid: Grid, step_seconds: int, events: tuple[Event, ...], timezone: str | None
+) -> None:
+    """Excluded spans, and the hours at a clock change."""
+    seconds = grid.times.view(np.int64)
+    if step_seconds <= HOUR_SECONDS:
+        changes = demand.find_clock_changes(timezone, (int(seconds[0]), int(seconds[-1])))
+        grid.pickups[spans.contain(changes, seconds)] = np.nan
+    for event in events:
+        if event.exclude and (event.zone is None or event.zone in grid.zones):
+            span = np.array([event.start, event.end], "datetime64[D]") + np.arange(2)
+            rows = slice(*np.searchsorted(grid.times, span))
+            columns = slice(None) if event.zone is None else grid.zones.index(event.zone)
+            grid.pickups[rows, columns] = np.nan
+
+
+def check_size(service: str, steps: int, zones: int, step_seconds: int) -> None:
+    if steps * zones > MAX_HISTORY_STEPS:
+        raise TooManyStepsError(
+            f"The {zones:,} zones of {service} have {steps * zones:,} counts in steps of "
+            f"{demand.describe_step(step_seconds)}, and the limit is {MAX_HISTORY_STEPS:,}. Work "
+            "by the day, or keep fewer zones or years in one service."
+        )
 
 
 def _read_grid(
@@ -117,24 +141,10 @@ def _read_grid(
     pieces = demand.read_steps(snapshot, service, step_seconds, window, measure)
     first = next(pieces)
     zones = first.zones if zone is None else (zone,)
-    if len(times) * len(zones) > MAX_HISTORY_STEPS:
-        raise TooManyStepsError(
-            f"The {len(zones):,} zones of {service} have {len(times) * len(zones):,} counts in "
-            f"steps of {demand.describe_step(step_seconds)}, and the limit is "
-            f"{MAX_HISTORY_STEPS:,}. Work by the day, or keep fewer zones or years in one service."
-        )
+    check_size(service, len(times), len(zones), step_seconds)
     columns = slice(None) if zone is None else [first.zones.index(zone)]
     pickups = np.empty((len(times), len(zones)), np.float32)
     for piece in itertools.chain([first], pieces):
         row = np.searchsorted(times, piece.times[0])
         pickups[row : row + len(piece.times)] = piece.pickups[:, columns]
     return Grid(times, zones, pickups)
-
-
-def _blank_excluded(grid: Grid, events: tuple[Event, ...]) -> None:
-    for event in events:
-        if event.exclude and (event.zone is None or event.zone in grid.zones):
-            span = np.array([event.start, event.end], "datetime64[D]") + np.arange(2)
-            rows = slice(*np.searchsorted(grid.times, span))
-            columns = slice(None) if event.zone is None else grid.zones.index(event.zone)
-            grid.pickups[rows, columns] = np.nan

@@ -6,6 +6,7 @@ from typing import Any
 import xxhash
 
 from cabcast.core.errors import CabcastError
+from cabcast.core.wording import advise, command
 from cabcast.store import paths
 from cabcast.store.catalog import Catalog, ModelEntry
 from cabcast.store.snapshot import Change
@@ -64,7 +65,11 @@ def use_model(change: Change, service: str, model_id: str) -> None:
     entry = change.catalog.services[service]
     known = [model.id for model in entry.models]
     if model_id not in known:
-        choice = f"Choose from {', '.join(known)}." if known else "Make one with `cabcast train`."
+        choice = (
+            f"Choose from {', '.join(known)}."
+            if known
+            else f"Make one {advise('with train', 'with ' + command('train'))}."
+        )
         raise CabcastError(f"{service} has no model {model_id!r}. {choice}")
     if model_id != entry.current_model:
         entry.previous_model, entry.current_model = entry.current_model, model_id

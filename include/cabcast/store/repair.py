@@ -6,12 +6,14 @@ from msgspec.structs import replace
 
 from cabcast.core.clock import span_month
 from cabcast.core.counts import Counts
+from cabcast.core.wording import command
 from cabcast.filesystem import Location
 from cabcast.store import paths, spans
 from cabcast.store.catalog import Load, is_sealed
 from cabcast.store.city import set_city
 from cabcast.store.fact_writer import FactWriter
 from cabcast.store.facts import name_block, unpack_blocks
+from cabcast.store.migration import convert
 from cabcast.store.models import drop_model
 from cabcast.store.records import expand_counts, pack_records
 from cabcast.store.side_sources import rebuild_weather, remove_side_sources
@@ -22,13 +24,13 @@ def restore_catalog(root: Location) -> list[str]:
     """Where the catalog and its copy differ, the sounder one replaces the other."""
     names = [paths.CATALOG, paths.CATALOG_COPY]
     with suppress(DamagedFileError):
-        Snapshot(root)  # Refuses a newer format before anything is made in the store.
+        Snapshot(root, convert)  # Refuses a newer format before anything is made in the store.
     with (root / paths.LOCK).locked():
         contents = [(root / n).read_bytes() if (root / n).exists() else None for n in names]
         if contents[0] == contents[1]:
             return []
         sound, other = sorted(names, key=lambda name: _count_faults(root, name))
-        Snapshot(root, sound)  # If both are damaged, this says so.
+        Snapshot(root, convert, sound)  # If both are damaged, this says so.
         (root / sound).copy_to(root / other)
     return [f"{other} differed from {sound}, and was restored from it."]
 
@@ -36,7 +38,7 @@ def restore_catalog(root: Location) -> list[str]:
 def _count_faults(root: Location, name: str) -> tuple[bool, int, bool]:
     """Whether a catalog is unreadable, how many files are not as it says, and if it was edited."""
     try:
-        snapshot = Snapshot(root, name)
+        snapshot = Snapshot(root, convert, name)
         content = (root / name).read_bytes()
     except (DamagedFileError, FileNotFoundError):
         return True, 0, True
@@ -160,4 +162,4 @@ def _give_up_models(change: Change, service: str, damaged: list[str]) -> dict[st
         None,
         None,
     )
-    return {model.path: "was given up. `cabcast train` makes a new model." for model in lost}
+    return {model.path: f"was given up. {command('train')} makes a new model." for model in lost}

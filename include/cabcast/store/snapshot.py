@@ -17,6 +17,7 @@ import msgspec
 import xxhash
 
 from cabcast.core.errors import CabcastError, OutageError
+from cabcast.core.wording import command
 from cabcast.filesystem import Location, locate
 from cabcast.filesystem.location import PARTIAL_PREFIX
 from cabcast.store import paths
@@ -40,9 +41,13 @@ class DamagedFileError(OutageError):
 
     def __init__(self, file: Location) -> None:
         super().__init__(
-            f"{file} is damaged or missing. Restore it from a backup, or run `cabcast repair`, "
+            f"{file} is damaged or missing. Restore it from a backup, or run {command('repair')}, "
             "which rebuilds what it can and names what to load again."
         )
+
+
+# Given a snapshot and its catalog of an older format, it shows that snapshot in the newest.
+Converter = Callable[["Snapshot", bytes], None]
 
 
 def take_checksum(content: bytes) -> str:
@@ -52,18 +57,17 @@ def take_checksum(content: bytes) -> str:
 class Snapshot:
     """The store as one catalog describes it. One of an older format is shown in the newest."""
 
-    def __init__(self, root: Location, catalog_name: str = paths.CATALOG) -> None:
+    def __init__(
+        self, root: Location, convert: Converter, catalog_name: str = paths.CATALOG
+    ) -> None:
         self.root = root
-        self._converters: dict[str, Callable[[], bytes]] = {}  # by path
+        self.converters: dict[str, Callable[[], bytes]] = {}  # by path
         try:
             content = _read_catalog(root, catalog_name)
             version = read_version(content, str(root))
             self.catalog = self._published = decode_catalog(content)
             if version < FORMAT_VERSION:
-                from cabcast.store.migration import bookings, convert
-
-                self.catalog, self._converters = convert(content, self._read_published)
-                bookings.set_future_apart(self)
+                convert(self, content)
         except (msgspec.DecodeError, UnicodeDecodeError):
             raise DamagedFileError(root / catalog_name) from None
 
@@ -74,11 +78,11 @@ class Snapshot:
         return sorted(path for path in self.catalog.checksums if path.startswith(f"{folder}/"))
 
     def read(self, path: str) -> bytes:
-        if path in self._converters:
-            return self._converters[path]()
+        if path in self.converters:
+            return self.converters[path]()
         return self._read(path, self.catalog.checksums[path])
 
-    def _read_published(self, path: str) -> bytes:
+    def read_published(self, path: str) -> bytes:
         return self._read(path, self._published.checksums[path])
 
     def _read(self, path: str, checksum: str) -> bytes:
@@ -98,8 +102,8 @@ class Snapshot:
 class Change(Snapshot):
     """A snapshot being edited under the store's lock. It reads its own writes."""
 
-    def __init__(self, root: Location) -> None:
-        super().__init__(root)
+    def __init__(self, root: Location, convert: Converter) -> None:
+        super().__init__(root, convert)
         self._published = decode_catalog(encode_catalog(self._published))
         self._opened = encode_catalog(self.catalog)
         self._cleanup = contextlib.ExitStack()
@@ -124,7 +128,7 @@ class Change(Snapshot):
         checksum, usual = self.catalog.checksums[path], self.root / path
         pending = self._locate_pending(path, checksum)
         file = pending if pending.exists() else usual
-        if path in self._converters:
+        if path in self.converters:
             target.write_bytes(self.read(path))
             return target
         with contextlib.suppress(FileNotFoundError):
@@ -135,11 +139,11 @@ class Change(Snapshot):
 
     def drop(self, path: str) -> None:
         self.catalog.checksums.pop(path, None)
-        self._converters.pop(path, None)
+        self.converters.pop(path, None)
 
     def publish(self) -> None:
         if encode_catalog(self.catalog) != self._opened:
-            for path in list(self._converters):
+            for path in list(self.converters):
                 self.put(path, self.read(path))
             dropped = sorted(self._published.checksums.keys() - self.catalog.checksums.keys())
             content = encode_catalog(self.catalog)
@@ -160,7 +164,7 @@ class Change(Snapshot):
         self._cleanup.close()
 
     def _enter(self, path: str, checksum: str) -> str:
-        self._converters.pop(path, None)
+        self.converters.pop(path, None)
         self.catalog.checksums[path] = checksum
         return checksum
 

@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from cabcast.core.clock import DAY_SECONDS
+from cabcast.core.wording import advise, command, option
 from cabcast.store import paths, side_tables, spans
 from cabcast.store.catalog import City, Load, ModelEntry, Service, SideTable
 from cabcast.store.coverage.absences import find_absences
@@ -72,7 +73,7 @@ def read_status(snapshot: Snapshot, services: list[str], today: dt.date) -> Stat
         services=described,
         side_tables=snapshot.catalog.side_tables,
         weather_days=side_tables.find_weather_days(snapshot),
-        problems=problems if services else ["The store holds no demand. Run `cabcast ingest`."],
+        problems=problems if services else [f"The store holds no demand. Run {command('ingest')}."],
     )
 
 
@@ -93,9 +94,9 @@ def _describe_service(snapshot: Snapshot, service: str, today: dt.date) -> Servi
 
     problems = []
     if unexplained:
+        usual = "Ingest those days, or list them in an events table with exclude set"
         problems.append(
-            f"{service} has no data for {_describe_gaps(unexplained)}. Ingest those days, or list "
-            "them in an events table with exclude set."
+            f"{service} has no data for {_describe_gaps(unexplained)}. {advise('fill gap', usual)}."
         )
     feeds, loads = _describe_feeds(entry), Journal(snapshot, service).list_loads()
     problems += [
@@ -108,11 +109,11 @@ def _describe_service(snapshot: Snapshot, service: str, today: dt.date) -> Servi
     if age > delay_days + (_MONTHLY_SLACK_DAYS if delay_days else _DAILY_SLACK_DAYS):
         problems.append(f"{service}'s data is stale: it ends on {last_day}, {age} days ago.")
     if model is None:
-        problems.append(f"{service} has no model. Run `cabcast train`.")
+        problems.append(f"{service} has no model. {advise_training()}")
     elif (lag := (last_day - model.trained_until).days) > _STALE_MODEL_DAYS:
         problems.append(
             f"{service}'s model is stale: the data runs {lag} days past its training. "
-            "Run `cabcast train`."
+            + advise_training()
         )
     advice = [advise_on_coarse_loads(snapshot, service) if any(n.is_coarse for n in loads) else ""]
     advice.append(_advise_on_withdrawals(snapshot, service, loads))
@@ -148,8 +149,9 @@ def _advise_on_withdrawals(snapshot: Snapshot, service: str, loads: list[Load]) 
     ]
     return (
         f"Under release 0.2.0, which could do so unasked, {'; '.join(named)}. To get them back, "
-        "ingest that file again, or a whole export of its days, or `cabcast remove` it with "
-        "--load NUMBER. If they were rightly withdrawn, ingest it again with --replace."
+        f"ingest that file again, or a whole export of its days, or {command('remove')} it with "
+        f"{option('load', 'NUMBER')}. If they were rightly withdrawn, ingest it again with "
+        f"{option('replace')}."
     ) * bool(named)
 
 
@@ -169,3 +171,7 @@ def _describe_feeds(entry: Service) -> list[FeedStatus]:
 def _describe_gaps(gaps: list[tuple[int, int]]) -> str:
     named = ", ".join(map(spans.describe_days, gaps[:_GAPS_NAMED]))
     return named + (f" and {len(gaps) - _GAPS_NAMED} more gaps" if gaps[_GAPS_NAMED:] else "")
+
+
+def advise_training() -> str:
+    return advise("run train", f"Run {command('train')}") + "."

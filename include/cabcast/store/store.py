@@ -5,13 +5,14 @@ import logging
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
 from cabcast.core.errors import CabcastError, OutageError
 from cabcast.core.history import History
 from cabcast.core.trips import PICKUPS
+from cabcast.core.wording import advise, command, option
 from cabcast.filesystem import Location, locate
 from cabcast.store import history, paths, side_tables
 from cabcast.store.catalog import Catalog, Span
@@ -20,6 +21,10 @@ from cabcast.store.deferred import adopt_deferred, defer
 from cabcast.store.measures import Travel, read_travel
 from cabcast.store.snapshot import Change, DamagedFileError, Snapshot
 from cabcast.store.zone_books import read_service_zones
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from typing_extensions import TypeIs
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +40,7 @@ class Store:
         if not isinstance(url, str | os.PathLike | Location | None):
             raise CabcastError(
                 f"The first argument is a store's folder or URL, not a {type(url).__name__}. Load "
-                "a table with `cabcast ingest TABLE`, or give it to `cabcast.forecast`."
+                f"a table with {command('ingest', 'TABLE')}, or give it to `cabcast.forecast`."
             )
         self.root = locate(url or os.environ.get("CABCAST_STORE") or DEFAULT_FOLDER)
 
@@ -43,12 +48,12 @@ class Store:
         return f"Store({str(self.root)!r})"
 
     def catalog(self) -> Catalog:
-        return Snapshot(self.root).catalog
+        return Snapshot(self.root, _convert).catalog
 
     def read(self, reader: Callable[[Snapshot], Answer]) -> Answer:
         """What `reader` makes of one state of the store. It starts again if that one goes."""
         while True:
-            snapshot = Snapshot(self.root)
+            snapshot = Snapshot(self.root, _convert)
             published = dict(snapshot.catalog.checksums)
             try:
                 return reader(snapshot)
@@ -61,7 +66,7 @@ class Store:
         """Edit the store under its lock. The edits appear together at the end, or never."""
         self.catalog()  # Refuses a store that cannot be opened before anything is made in it.
         with (self.root / paths.LOCK).locked():
-            change = Change(self.root)
+            change = Change(self.root, _convert)
             adopted: list[Location] = []
             try:
                 adopt_deferred(change, adopted)
@@ -109,17 +114,20 @@ class Store:
         """The service called `name`, or the only one."""
         services = self.catalog().list_services()
         if not services:
-            raise CabcastError(
-                f"The store {self.root} holds no demand yet. Load trips or counts with "
-                "`cabcast ingest PATH`, or name another store with --store."
+            usual = (
+                f"Load trips or counts with {command('ingest', 'PATH')}, or name another store "
+                f"with {option('store')}"
             )
+            advice = advise("load demand", usual)
+            raise CabcastError(f"The store {self.root} holds no demand yet. {advice}.")
         if name is None and len(services) == 1:
             return services[0]
         if name is not None and paths.name_service(name) in services:
             return paths.name_service(name)
         problem = "several services" if name is None else f"no service called {name!r}"
         raise CabcastError(
-            f"The store holds {problem}. Choose one with --service: {', '.join(services)}."
+            f"The store holds {problem}. Choose one with {option('service')}: "
+            f"{', '.join(services)}."
         )
 
     def history(
@@ -158,8 +166,19 @@ class Store:
         return self.zones(service).names_by_id
 
 
+def _convert(snapshot: Snapshot, content: bytes) -> None:
+    from cabcast.store.migration import convert  # Only an old store need wait for it.
+
+    convert(snapshot, content)
+
+
 StoreLike = Store | str | os.PathLike[str] | None
 
 
 def open_store(store: StoreLike) -> Store:
     return store if isinstance(store, Store) else Store(store)
+
+
+def is_frame(given: object) -> "TypeIs[pd.DataFrame]":
+    """Whatever names no store is meant as a table."""
+    return not isinstance(given, Store | str | os.PathLike | Location | None)

@@ -7,12 +7,13 @@ import pandas as pd
 from pandas.api.extensions import ExtensionArray
 
 from cabcast.tables import Table, TableSource
+from cabcast.tables.frames import to_frame
 
 log = logging.getLogger(__name__)
 
 
 def copy_rows(source: TableSource, table: Table) -> pd.DataFrame:
-    return source if isinstance(source, pd.DataFrame) else table.to_frame()
+    return source if isinstance(source, pd.DataFrame) else to_frame(table)
 
 
 def add_columns(rows: pd.DataFrame, **columns: np.ndarray | ExtensionArray) -> pd.DataFrame:

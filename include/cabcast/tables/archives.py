@@ -69,7 +69,7 @@ def _list_files(archive: zipfile.ZipFile) -> list[str]:
 
 
 def is_workbook(file: Location) -> bool:
-    with open_archive(file, str(file)) as archive:
+    with open_archive(file, file.title) as archive:
         return not _WORKBOOK_PARTS.isdisjoint(archive.namelist())
 
 
@@ -88,7 +88,7 @@ def is_folder_archive(file: Location) -> bool:
     with file.open() as stream:
         if stream.read(4) != b"PK\x03\x04" or is_workbook(file):
             return False
-    with open_archive(file, str(file)) as archive:
+    with open_archive(file, file.title) as archive:
         names = [name.lower() for name in _list_files(archive)]
     if any(name.endswith(_CSV_SUFFIXES) for name in names):
         return len(names) > 1
@@ -96,7 +96,7 @@ def is_folder_archive(file: Location) -> bool:
 
 
 def unpack_archive(file: Location, folder: Path) -> None:
-    with open_archive(file, str(file)) as archive:
+    with open_archive(file, file.title) as archive:
         names = _list_files(archive)
         if shutil.disk_usage(folder).free < sum(archive.getinfo(n).file_size for n in names):
             raise CabcastError(

@@ -53,6 +53,16 @@ def find_bytes(layout: Layout, part: range | None) -> tuple[int, int]:
         return start, start + sum(chunk.total_compressed_size for chunk in chunks)
 
 
+def read_types(layout: Layout) -> dict[str, pa.DataType]:
+    """Those of Parquet's or a frame's columns. Text has none."""
+    if layout.frame is not None:
+        return dict(zip(layout.columns, layout.frame.schema.types, strict=True))
+    if layout.format != PARQUET:
+        return {}
+    with open_parquet(locate(layout.url), layout.name) as parquet:
+        return dict(zip(layout.columns, parquet.schema_arrow.types, strict=True))
+
+
 def read_batches(
     layout: Layout,
     columns: Sequence[str],
@@ -81,6 +91,9 @@ def _read_table(
     types: Mapping[str, pa.DataType] | None,
 ) -> Iterator[RowBatch]:
     wanted = [layout.columns.index(column) for column in (*columns, *extras)]
+    if layout.frame is not None:
+        yield RowBatch([layout.frame.column(place) for place in wanted])
+        return
     if layout.format == PARQUET:
         yield from map(RowBatch, read_row_groups(locate(layout.url), layout.name, wanted, part))
         return

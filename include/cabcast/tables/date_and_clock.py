@@ -41,6 +41,15 @@ def read_moments(table: Table, columns: tuple[str, ...], *, strict: bool = True)
     return moments
 
 
+def read_wall_times(
+    table: Table, columns: tuple[str, ...], timezone: str | None, *, strict: bool = True
+) -> np.ndarray:
+    """As `read_moments`, on the clock of `timezone`. A date is the same date in any time zone."""
+    times = read_moments(table, columns, strict=strict)
+    is_moved = timezone and not columns[1:] and (times > times.astype("M8[D]")).any()
+    return table.times(columns[0], timezone, strict=strict) if is_moved else times
+
+
 def _holds_clocks(table: Table, column: str) -> bool:
     first = next((text for text in table.text(column) if not is_blank(text)), "")
     return _CLOCK.fullmatch(first) is not None

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from cabcast.core.errors import CabcastError
+from cabcast.core.wording import option
 from cabcast.tables.options import DATE_ORDERS
 from cabcast.tables.spellings import read_date
 
@@ -57,18 +58,20 @@ def settle_order(clues: DateClues, given: str | None, where: str) -> str | None:
     """None if no date needs an order. Dates in both need the user's word for the commoner."""
     ranked = [order for order, _ in clues.votes.most_common()]
     if given and ranked and clues.votes[ranked[0]] > clues.votes[given]:
-        raise CabcastError(f"{where} has dates that can only be {ranked[0]}. Correct --date-order.")
+        raise CabcastError(
+            f"{where} has dates that can only be {ranked[0]}. Correct {option('date-order')}."
+        )
     if given:
         return given
     if clues.year_first:
         raise CabcastError(
             f"{where}: {clues.year_first!r} seems to start with its year. Write years with four "
-            "digits, or if the day is first, say so with --date-order day-first."
+            f"digits, or if the day is first, say so with {option('date-order', 'day-first')}."
         )
     if len(ranked) > 1:
         raise CabcastError(
             f"{where} mixes day-first and month-first dates. Write them all one way, or give "
-            "--date-order to read those in one order and leave out the others."
+            f"{option('date-order')} to read those in one order and leave out the others."
         )
     if clues.doubtful and not ranked:
         raise explain_doubt(where, repr(clues.doubtful))
@@ -77,6 +80,6 @@ def settle_order(clues: DateClues, given: str | None, where: str) -> str | None:
 
 def explain_doubt(where: str, dates: str) -> CabcastError:
     return CabcastError(
-        f"{where}: {dates} could have the day or the month first. "
-        "Say which, with --date-order day-first or --date-order month-first."
+        f"{where}: {dates} could have the day or the month first. Say which, with "
+        f"{option('date-order', 'day-first')} or {option('date-order', 'month-first')}."
     )

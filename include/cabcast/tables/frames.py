@@ -1,7 +1,6 @@
 """A table's columns as a DataFrame holds them."""
 
 import re
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -9,10 +8,8 @@ import pyarrow as pa
 
 from cabcast.core.errors import CabcastError
 from cabcast.tables.arrow import is_text
+from cabcast.tables.table import Table
 from cabcast.tables.text import is_blank
-
-if TYPE_CHECKING:
-    from cabcast.tables.table import Table
 
 # With no currency, percent sign, brackets or spaces, which a number would lose.
 _BARE_NUMBER = re.compile(r"-?([\d.,]+([eE][-+]\d+)?|inf)")
@@ -20,8 +17,12 @@ _BARE_NUMBER = re.compile(r"-?([\d.,]+([eE][-+]\d+)?|inf)")
 _CODE = re.compile(r"0\d|-?\d{16}")
 
 
-def convert_column(table: "Table", column: str, array: pa.Array) -> np.ndarray | pd.Series:
-    """As numbers where that loses nothing, else as it is written."""
+def to_frame(table: Table) -> pd.DataFrame:
+    """Every column: as numbers where that loses nothing, else as it is written."""
+    return pd.DataFrame({name: _convert(table, name, a) for name, a in table.read_all().items()})
+
+
+def _convert(table: Table, column: str, array: pa.Array) -> np.ndarray | pd.Series:
     if not is_text(array):
         has_blanks = pa.types.is_integer(array.type) and array.null_count
         return array.to_pandas(types_mapper=pd.ArrowDtype if has_blanks else None)

@@ -9,6 +9,8 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import BinaryIO
 
+import pyarrow as pa
+
 from cabcast.core.errors import CabcastError
 from cabcast.core.limits import MAX_COLUMNS, MAX_LINE_BYTES
 from cabcast.filesystem import Location, locate
@@ -36,6 +38,7 @@ class Layout:
     units: tuple[str, ...] = ()  # the row of them below the header
     options: ReadOptions = field(default_factory=ReadOptions)
     members: tuple[str, ...] = ()  # a zip's tables. The other fields describe the first.
+    frame: pa.RecordBatch | None = None  # in place of a file. No task is ever given one.
 
     @property
     def is_seekable(self) -> bool:

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cabcast.core.errors import CabcastError
+from cabcast.core.wording import option
 from cabcast.tables.arrow import factorize, is_text, to_numpy, view_text
 from cabcast.tables.options import COMMA, POINT
 from cabcast.tables.text import clean
@@ -71,8 +72,8 @@ def choose_decimal(column: pa.Array, others: Iterable[pa.Array], separator: str,
     if separator in (",", "") and ("." in doubtful or has_bare_digits):
         return POINT
     raise CabcastError(
-        f"{where}: in {doubtful!r} the mark could set off decimals or thousands. "
-        "Say which mark is the decimal one, with --decimal point or --decimal comma."
+        f"{where}: in {doubtful!r} the mark could set off decimals or thousands. Say which mark is "
+        f"the decimal one, with {option('decimal', 'point')} or {option('decimal', 'comma')}."
     )
 
 

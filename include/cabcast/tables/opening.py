@@ -9,6 +9,7 @@ from typing import Any, BinaryIO
 import pyarrow as pa
 
 from cabcast.core.errors import CabcastError
+from cabcast.core.wording import option
 from cabcast.filesystem import Location
 from cabcast.tables import archives
 from cabcast.tables.options import ReadOptions
@@ -31,10 +32,10 @@ _NOT_TABLES = {
         "is a web page or XML, not a table: perhaps a failed download's error. Download it again."
     ),
     rb"PK\x03\x04|\xfd7zXZ|7z\xbc\xaf|Rar!": "is an archive. Unpack it, and give the files in it.",
-    rb"\xff\xfe|\xfe\xff": "is UTF-16 text. Add --encoding utf-16, or save it as CSV UTF-8.",
+    rb"\xff\xfe|\xfe\xff": "is UTF-16 text. Add {utf_16}, or save it as CSV UTF-8.",
     rb"\s*(\{\s*\"|\[\s*[\[{])": "is JSON, not a table. Give a CSV, Parquet or Excel file.",
     rb"%PDF|\x89PNG|[^\n]*[\x00-\x08]": (
-        "is not a table. Give a CSV, Parquet or Excel file; for UTF-16 add --encoding."
+        "is not a table. Give a CSV, Parquet or Excel file; for UTF-16 add {encoding}."
     ),
 }
 
@@ -59,7 +60,8 @@ def refuse_other_content(start: bytes, name: str) -> None:
         raise CabcastError(f"{name} is empty. Export or download it again.")
     for magic, verdict in _NOT_TABLES.items():
         if re.match(magic, start[:2048]):
-            raise CabcastError(f"{name} {verdict}")
+            options = {"encoding": option("encoding"), "utf_16": option("encoding", "utf-16")}
+            raise CabcastError(f"{name} {verdict.format(**options)}")
 
 
 @contextmanager
@@ -82,7 +84,8 @@ def open_text(
             )
         except UnicodeError as error:
             raise CabcastError(
-                f"{name} is not {options.encoding} text ({error}). Give another --encoding."
+                f"{name} is not {options.encoding} text ({error}). Give another "
+                f"{option('encoding')}."
             ) from None
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 from cabcast.core.errors import CabcastError
+from cabcast.core.wording import option
 
 DAY_FIRST, MONTH_FIRST = DATE_ORDERS = ("day-first", "month-first")
 POINT, COMMA = DECIMAL_MARKS = ("point", "comma")
@@ -15,6 +16,7 @@ KINDS = ("trips", "counts", "weather", "events", "covariates", "zone-names", "zo
 LOCAL_CLOCK, UTC_CLOCK = CLOCKS = ("local", "utc")
 STATES = ("served", "unserved", "cancelled", "booked")
 NO_COLUMN = "none"
+OPTION_FIELDS = {"column": "columns", "status": "statuses"}  # where their names differ
 ROLES_WITH_OPTIONS = ("time", "zone", "value", "id")
 ROLES = (
     *ROLES_WITH_OPTIONS,
@@ -59,10 +61,10 @@ class ReadOptions:
     statuses: Mapping[str, str] = field(default_factory=dict, hash=False)
 
     def __post_init__(self) -> None:
-        for option, allowed in _CHOICES.items():
-            given = getattr(self, option)
+        for name, allowed in _CHOICES.items():
+            given = getattr(self, name)
             if given not in (None, *allowed):
-                raise CabcastError(f"{option} must be {' or '.join(allowed)}, not {given!r}.")
+                raise CabcastError(f"{name} must be {' or '.join(allowed)}, not {given!r}.")
         try:
             io.TextIOWrapper(io.BytesIO(), self.encoding or "utf-8")
         except LookupError:
@@ -95,13 +97,15 @@ def _name_role(written: str) -> str:
     for role in ROLES:
         if role.replace("-", "") == folded:
             return role
-    raise CabcastError(f"There is no role {written!r}. Give --column one of {', '.join(ROLES)}.")
+    raise CabcastError(
+        f"There is no role {written!r}. Give {option('column')} one of {', '.join(ROLES)}."
+    )
 
 
 def _name_state(written: str) -> str:
     state = written.strip().lower().replace("canceled", "cancelled")
     if state not in STATES:
         raise CabcastError(
-            f"There is no state {written!r}. Give --status one of {', '.join(STATES)}."
+            f"There is no state {written!r}. Give {option('status')} one of {', '.join(STATES)}."
         )
     return state

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from cabcast.core.errors import CabcastError
+from cabcast.core.wording import option
 from cabcast.tables.text import fold, list_columns, require_column
 
 
@@ -46,7 +47,9 @@ class Role:
             return require_column(columns, given, table)
         found = self.match(columns)
         if len(found) > 1:
-            way_out = f"Name one with {self.option}" if self.option else "Keep or rename one"
+            way_out = (
+                f"Name one with {option(self.option)}" if self.option else "Keep or rename one"
+            )
             raise CabcastError(
                 f"{table} has several columns that could hold the {self.noun}: "
                 f"{list_columns(found)}. {way_out}."
@@ -64,7 +67,7 @@ class Role:
 
     def explain_absence(self, columns: Sequence[str], table: str) -> CabcastError:
         name = self.advised or self.patterns.split()[0]
-        way_out = f"Name it with {self.option}" if self.option else f"Call it {name}"
+        way_out = f"Name it with {option(self.option)}" if self.option else f"Call it {name}"
         return CabcastError(
             f"{table} has no evident column of {self.noun}. {way_out}. "
             f"It has: {list_columns(columns)}."
@@ -103,12 +106,12 @@ def _stands(end: str) -> str:
 # Times
 CAME_TIME = Role(
     "pickup times",
-    "--time",
+    "time",
     f"{_moments('(?:[tl]pep|trip)?pickup')} {_moments(_PICKUP)} {_moments('actual(?:pickup)?')}",
 )
 PICKUP_TIME = Role(
     "pickup times",
-    "--time",
+    "time",
     f"{CAME_TIME.patterns} {_PICKUP}date {_PICKUP}day {_PICKUP}hour pickup",
 )
 WANTED_TIME = Role(
@@ -126,12 +129,12 @@ BOOKED_TIME = Role(
 )
 TRIP_TIME = Role(
     "pickup times",
-    "--time",
+    "time",
     f"{PICKUP_TIME.patterns} {_moments('(?:trip|ride|local)?')} (?:trip|ride|service)?date ds "
     f"(?:trip|ride|service)?day hour when period {WANTED_TIME.patterns} {BOOKED_TIME.patterns}",
 )
-DATE = Role("dates", "--time", f"{_PICKUP}date {_PICKUP}day date (?:trip|ride|service)date day")
-CLOCK = Role("times of day", "--time", f"{_PICKUP}time time {_PICKUP}hour hour(?:ofday)?")
+DATE = Role("dates", "time", f"{_PICKUP}date {_PICKUP}day date (?:trip|ride|service)date day")
+CLOCK = Role("times of day", "time", f"{_PICKUP}time time {_PICKUP}hour hour(?:ofday)?")
 HOUR = Role("hours", None, f"{_PICKUP}hour hour(?:ofday)?")
 DROPOFF_TIME = Role(
     "drop-off times",
@@ -151,16 +154,16 @@ DURATION_MINUTES = Role(
     "durations", None, "(?:(?:trip|ride)?duration|trip|ride)(?:in)?min(?:s|utes)?"
 )
 PERIOD = Role("periods", None, "(?:year)?(?:month|week|quarter)(?:start|of|ending)?|year")
-SERIES_TIME = Role("times", "--time", "timestamp datetime time date ds")
+SERIES_TIME = Role("times", "time", "timestamp datetime time date ds")
 WEATHER_TIME = Role(
     "dates",
-    "--time",
+    "time",
     "date time datetime timestamp datelocal day time(?:iso8601|unixtime) "
     "datetime(?:lst|local) (?:local|obs|observation|reference)(?:date|datetime|time|timestamp) ds",
 )
 TAP_TIME = Role(
     "times",
-    "--time",
+    "time",
     "(.*pickup|tap|swipe|deal|transaction|boarding|(trip)?start)(datetime|time(stamp)?|at) "
     "datetime|timestamp time .*(time|timestamp) .*date",
 )
@@ -168,21 +171,21 @@ TAP_TIME = Role(
 # Places
 ZONE = Role(
     "zones",
-    "--zone",
+    "zone",
     f"{_areas(_PICKUP)} (?:taxi)?zone{_ID} (?:taxi)?zone (?:taxi)?zonename "
     f"{_AREA}(?:id|code)|uniqueid (?!location){_AREA} (?!location){_AREA}name",
 )
 # These serve where there are no shapes to place coordinates in.
-STAND = Role("zones", "--zone", _stands(_PICKUP))
+STAND = Role("zones", "zone", _stands(_PICKUP))
 # These serve only where there are no coordinates. A location may even be an address.
-VAGUE_ZONE = Role("zones", "--zone", f"{STAND.patterns} {_PICKUP}location|origin location")
+VAGUE_ZONE = Role("zones", "zone", f"{STAND.patterns} {_PICKUP}location|origin location")
 DROPOFF_ZONE = Role("drop-off zones", None, _areas(_DROPOFF))
 DROPOFF_STAND = Role("drop-off zones", None, f"{_stands(_DROPOFF)} {_DROPOFF}location|destination")
 DROPOFF_LONGITUDE = Role("drop-off longitudes", None, f"{_DROPOFF}(?:station|centroid)?{_LON}")
 DROPOFF_LATITUDE = Role("drop-off latitudes", None, f"{_DROPOFF}(?:station|centroid)?{_LAT}")
-PLAIN_ZONE = Role("zones", "--zone", "zone zoneid locationid pulocationid")
-LONGITUDE = Role("longitudes", "--lon", f".*{_PICKUP}.*{_LON} (?:gps)?{_LON}(?:deg)?")
-LATITUDE = Role("latitudes", "--lat", f".*{_PICKUP}.*{_LAT} (?:gps)?{_LAT}(?:deg)?")
+PLAIN_ZONE = Role("zones", "zone", "zone zoneid locationid pulocationid uniqueid")
+LONGITUDE = Role("longitudes", "lon", f".*{_PICKUP}.*{_LON} (?:gps)?{_LON}(?:deg)?")
+LATITUDE = Role("latitudes", "lat", f".*{_PICKUP}.*{_LAT} (?:gps)?{_LAT}(?:deg)?")
 
 # Trips and their counts
 TOTAL = Role(
@@ -194,14 +197,14 @@ TOTAL = Role(
 )
 COUNT = Role(
     "pickups",
-    "--value",
+    "value",
     "(?:n|num|numberof|total)?pickups|pickups?count "
     "(?:n|num|numberof|total)?(?:trips|rides)|(?:trip|ride)s?count counts? demand "
     "(?:n|num|numberof|total)?(?:orders|bookings|journeys)|(?:order|booking|journey)s?count y",
 )
 TRIP_ID = Role(
     "ids",
-    "--id",
+    "id",
     " ".join(
         f"{trip}(?:id|uuid|key|no|nr|number|ref|reference)"
         for trip in ("trip", "ride", "journey", "job", "order", "booking")
@@ -220,15 +223,15 @@ CANCELLATION = Role(
     None,
     f"(?:is|was|car|{_ORDER})?cancell?(?:ed|ation)(?:flag)? " + _moments("cancel(?:l?ed|lation)?"),
 )
-DEPOT = Role("depots", "--feed", "(?:depot|garage|feed)(?:id|code|name)?")
+DEPOT = Role("depots", "feed", "(?:depot|garage|feed)(?:id|code|name)?")
 POINT_COUNT = Role("pickups", None, "pickups trips rides count")
-SERIES_VALUE = Role("values", "--value", "value pickups actual y")
-LINE = Role("lines", "--line", f"(?:bus)?(?:line|route)(?:{_ID}|name)?")
-VEHICLE = Role("vehicles", "--vehicle", "(?:vehicle|bus|car|plate)(?:id|no|number)?")
+SERIES_VALUE = Role("values", "value", "value pickups actual y")
+LINE = Role("lines", "line", f"(?:bus)?(?:line|route)(?:{_ID}|name)?")
+VEHICLE = Role("vehicles", "vehicle", "(?:vehicle|bus|car|plate)(?:id|no|number)?")
 
 # Events
 EVENT_START = Role(
-    "dates", "--time", "date start startdate from eventdate holidaydate day ds startdatetime|starts"
+    "dates", "time", "date start startdate from eventdate holidaydate day ds startdatetime|starts"
 )
 EVENT_END = Role("last days", None, "end enddate to until lastday enddatetime|ends")
 EVENT_START_TIME = Role("start times", None, "starttime|fromtime time start|starts|from")
@@ -239,11 +242,11 @@ UPLIFT = Role("uplifts", None, "uplift (?:expected)?uplift(?:pickups|trips|pct|p
 LIKE = Role("similar events", None, "like similarto")
 
 # Events and covariates
-COVARIATE_DATE = Role("dates", "--time", "date day ds datetime|timestamp time .*date")
-SIDE_ZONE = Role("zones", "--zone", f"{PLAIN_ZONE.patterns} zonename {_AREA}{_ID}|uniqueid area")
+COVARIATE_DATE = Role("dates", "time", "date day ds datetime|timestamp time .*date")
+SIDE_ZONE = Role("zones", "zone", f"{PLAIN_ZONE.patterns} zonename {_AREA}{_ID}|uniqueid area")
 
 # Tables of zones
-ZONE_ID = Role("zone ids", "--zone", "locationid zoneid zonecode zonenumber id code zone")
+ZONE_ID = Role("zone ids", "zone", "locationid zoneid zonecode zonenumber id code zone")
 ZONE_NAME = Role("names", None, "zonename name zone label title neighbou?rhood")
 BOROUGH = Role("boroughs", None, "borough boroname district region")
 

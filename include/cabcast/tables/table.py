@@ -15,7 +15,7 @@ from cabcast.tables.batches import read_batches
 from cabcast.tables.date_order import settle_order
 from cabcast.tables.layout import Layout, find_layout, name_columns
 from cabcast.tables.numbers import choose_decimal, parse_numbers
-from cabcast.tables.opening import WORKBOOK
+from cabcast.tables.opening import PARQUET, WORKBOOK
 from cabcast.tables.options import ReadOptions
 from cabcast.tables.roles import Role
 from cabcast.tables.text import TOTALS, is_blank, read_text, require_column
@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 
 TableSource: TypeAlias = "str | os.PathLike[str] | Location | pd.DataFrame | Table"
 
+FRAME_NAME = "The DataFrame"
+
 _READ_AT_ONCE_BYTES = 16 << 20
 
 
@@ -35,15 +37,26 @@ def read_table(source: TableSource, options: ReadOptions | None = None) -> "Tabl
         return source
     options = options or ReadOptions()
     if isinstance(source, str | os.PathLike | Location):
-        name = str(source) if isinstance(source, Location) else os.fspath(source)
+        name = source.title if isinstance(source, Location) else os.fspath(source)
         return Table(find_layout(locate(source), name, options), options, {})
-    arrays = convert_frame(source)
-    return Table(Layout("", "The DataFrame", "", tuple(arrays)), options, arrays)
+    return hold_arrays(convert_frame(source), options)
+
+
+def hold_arrays(arrays: dict[str, pa.Array], options: ReadOptions | None = None) -> "Table":
+    """They are read as if from a Parquet file."""
+    layout = Layout("", FRAME_NAME, PARQUET, tuple(arrays), frame=pa.record_batch(arrays))
+    return Table(layout, options or ReadOptions(), arrays)
 
 
 def as_pandas(given: Any) -> Any:
-    """A table of Polars or Arrow becomes one of pandas. Anything else stays as it is."""
-    return given.to_pandas() if hasattr(type(given), "to_pandas") else given
+    """Whatever offers Arrow's stream interface becomes a table of pandas. The rest stays."""
+    if hasattr(given, "iloc") or not hasattr(type(given), "__arrow_c_stream__"):
+        return given
+    try:
+        table = pa.table(given)
+    except pa.ArrowInvalid:  # a stream of one column's values
+        return given
+    return table.to_pandas(integer_object_nulls=True)
 
 
 def convert_frame(frame: Any) -> dict[str, pa.Array]:
@@ -55,7 +68,7 @@ def convert_frame(frame: Any) -> dict[str, pa.Array]:
         if not set(names) & set(frame.columns):
             frame = frame.reset_index(names=names)
     arrays = {}
-    for place, name in enumerate(name_columns(list(map(str, frame.columns)), "The DataFrame")):
+    for place, name in enumerate(name_columns(list(map(str, frame.columns)), FRAME_NAME)):
         column = frame.iloc[:, place]
         try:
             arrays[name] = simplify(pa.array(column, from_pandas=True))
@@ -79,7 +92,7 @@ class Table:
         self.is_workbook = layout.format == WORKBOOK
         self.options = options
         self.taken: dict[str, str] = {}  # the column found for each role, for receipts
-        self._layout = layout
+        self.layout = layout
         self._arrays = arrays
 
     def __len__(self) -> int:
@@ -125,7 +138,7 @@ class Table:
     def parse_cells(self, column: str, cells: pa.Array) -> np.ndarray:
         """Numbers, or else NaN, from cells that were taken from a column and perhaps trimmed."""
         decimal = self.options.decimal or choose_decimal(
-            cells, map(self._read, self.columns), self._layout.separator, self._describe(column)
+            cells, map(self._read, self.columns), self.layout.separator, self._describe(column)
         )
         return parse_numbers(cells, decimal)
 
@@ -154,14 +167,9 @@ class Table:
         codes, texts = factorize(self._read(column).take(rows))
         return rows[~np.array([is_blank(text) for text in texts], bool)[codes]]
 
-    def to_frame(self) -> "pd.DataFrame":
-        """Every column: as numbers where that loses nothing, else as it is written."""
-        import pandas as pd
-
-        from cabcast.tables.frames import convert_column
-
+    def read_all(self) -> dict[str, pa.Array]:
         self._load(self.columns)
-        return pd.DataFrame({c: convert_column(self, c, self._read(c)) for c in self.columns})
+        return {column: self._arrays[column] for column in self.columns}
 
     def _describe(self, column: str) -> str:
         return f"{self.name}, column {self.require(column)!r}"
@@ -179,7 +187,7 @@ class Table:
     def _read(self, column: str) -> pa.Array:
         column = self.require(column)
         if column not in self._arrays:
-            is_small = locate(self._layout.url).size() < _READ_AT_ONCE_BYTES
+            is_small = not self.layout.url or locate(self.layout.url).size() < _READ_AT_ONCE_BYTES
             self._load(self.columns if is_small else [column])
         return self._arrays[column]
 
@@ -189,7 +197,7 @@ class Table:
         columns = list(dict.fromkeys([self.columns[0], *columns]))  # the first shows a totals row
         pieces: list[list[pa.Array]] = []
         rows = size = 0
-        for batch in read_batches(self._layout, columns, optional=True):
+        for batch in read_batches(self.layout, columns, optional=True):
             if batch.malformed:
                 raise CabcastError(
                     f"{self.name} has a row with more fields than its header: "

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from cabcast.core.errors import CabcastError
+from cabcast.core.wording import option
 from cabcast.tables.arrow import factorize
 
 TOTALS = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
@@ -42,7 +43,7 @@ def read_text(array: pa.Array, where: str) -> tuple[np.ndarray, list[str]]:
         if "\ufffd" in text:
             raise CabcastError(
                 f"{where} is not UTF-8 text: see {text[:60]!r}. Name its encoding, as in "
-                "--encoding cp1252, or save it as CSV UTF-8."
+                f"{option('encoding', 'cp1252')}, or save it as CSV UTF-8."
             )
     return codes, [clean(text) for text in texts]
 

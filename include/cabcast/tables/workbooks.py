@@ -12,6 +12,7 @@ import python_calamine as calamine
 
 from cabcast.core.errors import CabcastError
 from cabcast.core.limits import MAX_TABLE_BYTES
+from cabcast.core.wording import option
 from cabcast.tables.options import COMMA
 from cabcast.tables.text import find_column, list_columns
 
@@ -68,11 +69,11 @@ def _choose_sheet(book: calamine.CalamineWorkbook, name: str) -> calamine.Calami
         raise CabcastError(f"{name} is empty. Export or download it again.")
     if len(tables) > 1:
         raise CabcastError(
-            f"{name} has several sheets: {list_columns([sheet.name for sheet in tables])}. "
-            "Name one with --sheet."
+            f"{name} has several sheets: {list_columns([sheet.name for sheet in tables])}. Name "
+            f"one with {option('sheet')}."
         )
     if len(book.sheet_names) > 1:
-        log.info("%s: read the sheet %r. --sheet names another.", name, tables[0].name)
+        log.info(f"%s: read the sheet %r. {option('sheet')} names another.", name, tables[0].name)
     return tables[0]
 
 

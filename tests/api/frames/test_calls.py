@@ -114,7 +114,7 @@ def test_a_start_inside_the_data_is_warned_of(caplog):
 
 def test_wrong_arguments(tmp_path):
     assert {"days", "holidays", "seed"} < set(inspect.signature(cabcast.forecast).parameters)
-    with pytest.raises(TypeError, match=r"no argument 'h'.* days,"):
+    with pytest.raises(TypeError, match="argument 'h'"):
         cabcast.forecast(simulate_panel(), h=7)
     with pytest.raises(CabcastError, match="`holidays` goes with a DataFrame"):
         cabcast.validate(tmp_path, start="2024-01-01", holidays="PT")

@@ -17,7 +17,7 @@ from tests.support.histories import simulate_history
 from tests.support.models import QUICK, forecast, train_model
 
 START = dt.date(2022, 5, 23)  # day 140
-FIGURES = ["forecast", "lo80", "hi80", "lo95", "hi95"]
+FIGURES = ["forecast", "lo80", "hi80", "lo95", "hi95", "mean"]
 
 
 @pytest.fixture
@@ -84,8 +84,7 @@ def test_the_first_block_knows_nothing_of_the_validation_period(tmp_path, histor
         ).forecasts
         days = (rows.iloc[:, 1] - pd.Timestamp(START)).dt.days
         blocks.append(rows.loc[(days < rows["horizon"]) & (rows["zone"] < 4), FIGURES].to_numpy())
-    # With another zone beside them, float32 sums may round an hour's last digit the other way.
-    np.testing.assert_allclose(*blocks, rtol=0, atol=0.011)
+    np.testing.assert_array_equal(*blocks)
 
 
 def test_each_round_is_scored_on_the_validation_days(tmp_path, history):

@@ -19,9 +19,9 @@ def test_it_beats_the_day_ahead_forecast_and_its_band_holds(fitted):
     forecast = predict(fitted, origins)
     actual, rounded = fitted.demand.pickups[fitted.start + origins], forecast.round(origins, 0)
     assert forecast.mean.shape == (len(origins), 8, 4)
-    error = np.abs(rounded.forecast - actual).mean()
+    error = np.abs(rounded["forecast"] - actual).mean()
     assert error < 0.8 * np.abs(forecast.profile[:, 0] - actual).mean()
-    inside = (rounded.edges[..., 0] <= actual) & (actual <= rounded.edges[..., 1])
+    inside = (rounded["lo80"] <= actual) & (actual <= rounded["hi80"])
     assert 0.72 < inside[:, 1:].mean() < 0.88
 
 

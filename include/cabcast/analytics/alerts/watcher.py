@@ -12,6 +12,26 @@ from cabcast.analytics.series.state import FilePath, reading_state, restore, sav
 from cabcast.core.serialization import Arrays
 from cabcast.sources.holidays import list_holidays
 
+# The names in a saved file, by the part of the watcher that holds them.
+_PARTS = {
+    "bands": "method mean level lowest highest is_whole",
+    "bands.season": (
+        "day rows phase sums counts any_day by_kind by_weekday profiles errors usual slopes"
+    ),
+    "bands.network": "prototypes wins stretch winner lanes",
+    "bands.departures": "rows variance",
+    "bands.errors": "rows variance",
+    "bands.mismatches": "rows variance",
+    "bands.tails": "peaks pending",
+    "bands.drift": "carried spread.rows spread.variance",
+    "bands.hours": "rows squares",
+    "bands.pace": "last step",
+    "bands.episodes": "is_open calm_rows last_stir",
+}
+_SAVED = {"holidays": "holidays"} | {
+    f"{part}.{name}": f"{part}.{name}" for part, names in _PARTS.items() for name in names.split()
+}
+
 
 class AlertRow(NamedTuple):
     time: np.datetime64
@@ -54,13 +74,13 @@ class Watcher:
         return self.bands.observe_all(series.seconds, series.values[:, None], holiday)
 
     def save(self, path: FilePath) -> None:
-        save_state(self, path)
+        save_state(self, _SAVED, path)
 
     @classmethod
     def load(cls, path: FilePath) -> Self:
         watcher = cls()
         with reading_state(path, "Watcher") as arrays:
-            restore(watcher, _migrate(arrays))
+            restore(watcher, _SAVED, _migrate(arrays))
         return watcher
 
 
@@ -70,4 +90,4 @@ def _migrate(arrays: Arrays) -> Arrays:
         return arrays
     tails = Tails(1)
     tails.start_at(5 * (1 + arrays["bands.episodes.caution"]))
-    return arrays | {f"bands.tails.{name}": array for name, array in vars(tails).items()}
+    return arrays | {"bands.tails.peaks": tails.peaks, "bands.tails.pending": tails.pending}

@@ -10,6 +10,7 @@ from cabcast.analytics.clustering.job import check_k, find_clusters
 from cabcast.analytics.clustering.seeding import Radius
 from cabcast.analytics.clustering.selection import Search, bound_k
 from cabcast.core.errors import CabcastError
+from cabcast.core.wording import option
 from cabcast.engine import Engine
 
 log = logging.getLogger(__name__)
@@ -94,8 +95,9 @@ def _drop_misplaced(pickups: Pickups) -> tuple[Pickups, np.ndarray]:
     pickups = pickups.select(~np.any(list(faults.values()), axis=0))
     if not len(pickups.lat):
         raise CabcastError(
-            f"{pickups.source} has no usable coordinates: {_spell_tally(tally) or 'no rows'}. "
-            "Give latitude and longitude in degrees; --lat and --lon name their columns."
+            f"{pickups.source} has no usable coordinates: {_spell_tally(tally) or 'no rows'}. Give "
+            f"latitude and longitude in degrees; {option('lat')} and {option('lon')} name their "
+            "columns."
         )
     points = place_in_space(pickups.lat, pickups.lon)
     # A few faulty fixes would each take a hotspot. Many far points are another city, and stay.

@@ -18,6 +18,7 @@ from cabcast.analytics.clustering.seeding import SAMPLE_POINTS, gather_groups
 from cabcast.analytics.clustering.selection import Search, choose_centres
 from cabcast.core.errors import CabcastError
 from cabcast.core.serialization import Arrays, deserialize, serialize
+from cabcast.core.wording import option
 from cabcast.engine import Engine, Job, Record
 from cabcast.filesystem import locate
 
@@ -71,8 +72,8 @@ def check_k(k: int, rows: np.ndarray, what: str) -> None:
     # The first rows nearly always hold enough, which saves sorting them all.
     if len(count_distinct(rows[: 20 * k])[0]) < k and (found := len(count_distinct(rows)[0])) < k:
         raise CabcastError(
-            f"Cannot make {k} clusters: the number of different {what} is {found}. "
-            f"Give a --k of at most {found}, or leave it out."
+            f"Cannot make {k} clusters: the number of different {what} is {found}. Give a "
+            f"{option('k')} of at most {found}, or leave it out."
         )
 
 

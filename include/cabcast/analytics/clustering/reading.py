@@ -8,6 +8,7 @@ import pandas as pd
 from cabcast.analytics.clustering.hotspots import Pickups
 from cabcast.core.errors import CabcastError
 from cabcast.core.limits import MAX_TABLE_ROWS
+from cabcast.core.wording import option
 from cabcast.tables import Table, roles
 from cabcast.tables.date_and_clock import pair_date_and_clock, read_moments
 from cabcast.tables.text import is_blank
@@ -23,7 +24,7 @@ def read_pickups(table: Table, lat: str | None, lon: str | None) -> Pickups:
         times = read_moments(table, pair_date_and_clock(table, time), strict=False)
         hours = np.floor((times - times.astype("M8[D]")) / np.timedelta64(1, "h"))
     if not (hours > 0).any():
-        log.info("Found no times of day, so no busiest hours. --time names their column")
+        log.info(f"Found no times of day, so no busiest hours. {option('time')} names their column")
         hours[:] = np.nan
     pickups = Pickups(table.name, degrees[0], degrees[1], hours)
     column = table.find(roles.POINT_COUNT)
@@ -37,7 +38,7 @@ def read_taps(table: Table, line: str | None, vehicle: str | None) -> tuple[np.n
     if not (times > times.astype("M8[D]")).any():
         raise CabcastError(
             f"{table.name}, column {time!r} has no times of day. Name a column that holds each "
-            "tap's date and time with --time."
+            f"tap's date and time with {option('time')}."
         )
     codes = np.zeros(len(times), np.int64)
     is_unknown = np.zeros(len(times), bool)
@@ -47,7 +48,9 @@ def read_taps(table: Table, line: str | None, vehicle: str | None) -> tuple[np.n
         blanks = np.array([is_blank(name) for name in names], bool)
         if blanks.all():
             log.warning(
-                "Found no %s, so all taps count as one's. %s names them", role.noun, role.option
+                "Found no %s, so all taps count as one's. %s names them",
+                role.noun,
+                option(str(role.option)),
             )
             continue
         codes = codes * len(names) + places

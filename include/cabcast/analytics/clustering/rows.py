@@ -10,6 +10,7 @@ from cabcast.analytics.clustering.scaling import fit_scaling
 from cabcast.analytics.clustering.seeding import Radius
 from cabcast.analytics.clustering.selection import Search, bound_k
 from cabcast.core.errors import CabcastError
+from cabcast.core.wording import option
 from cabcast.engine import Engine
 from cabcast.tables import Table
 from cabcast.tables.ids import counts_rows, holds_ids
@@ -32,8 +33,8 @@ def cluster_rows(
     is_whole = ~np.isnan(values).any(axis=1)
     if not is_whole.any():
         raise CabcastError(
-            f"{table.name} has no row with a number in each of {', '.join(measures)}. "
-            "Name fewer columns with --columns."
+            f"{table.name} has no row with a number in each of {', '.join(measures)}. Name fewer "
+            f"columns with {option('columns')}."
         )
     varies = np.ptp(values[is_whole], axis=0) > 0
     _report_unused(np.array(list(measures))[~varies].tolist(), "constant")
@@ -75,7 +76,7 @@ def _read_measures(table: Table, columns: Sequence[str] | None) -> dict[str, np.
     if len(names) > MAX_COLUMNS:
         raise CabcastError(
             f"{table.name} has {len(names):,} columns to cluster by, and the limit is "
-            f"{MAX_COLUMNS:,}. Name fewer with --columns."
+            f"{MAX_COLUMNS:,}. Name fewer with {option('columns')}."
         )
     measures = {name: table.numbers(name) for name in names}
     for name, numbers in measures.items():
@@ -93,7 +94,8 @@ def _choose_columns(table: Table) -> list[str]:
     if not chosen:
         listed = ", ".join(f"{name} ({fault})" for name, fault in faults.items())
         raise CabcastError(
-            f"{table.name} has no column to cluster by: {listed}. Name some with --columns."
+            f"{table.name} has no column to cluster by: {listed}. Name some with "
+            f"{option('columns')}."
         )
     for kind in dict.fromkeys(filter(None, faults.values())):
         _report_unused([name for name, fault in faults.items() if fault == kind], kind)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cabcast.core.errors import CabcastError
+from cabcast.core.wording import option
 from cabcast.tables import Table
 from cabcast.tables.ids import counts_rows, holds_ids
 from cabcast.tables.text import is_blank, list_columns
@@ -106,7 +107,7 @@ def read_target(table: Table, column: str) -> tuple[np.ndarray, np.ndarray]:
         )
     if len(set(values[rows])) == 1:
         raise CabcastError(
-            f"{table.name} has the same {column!r} in every row. Name another --target."
+            f"{table.name} has the same {column!r} in every row. Name another {option('target')}."
         )
     if len(rows) < len(values):
         log.info("Rows with no %r, which are not learnt from: %d", column, len(values) - len(rows))
@@ -119,7 +120,7 @@ def number_classes(targets: np.ndarray, where: str) -> tuple[np.ndarray, np.ndar
     if len(firsts) > MAX_CLASSES:
         raise CabcastError(
             f"{where} has {len(firsts):,} different values, and the limit is {MAX_CLASSES} "
-            "classes. Group them, or name another --target."
+            f"classes. Group them, or name another {option('target')}."
         )
     return firsts, classes
 

@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from cabcast.analytics.series.reading import find_time_columns, find_value_column, find_zone_column
 from cabcast.core.errors import CabcastError
+from cabcast.core.wording import option
 from cabcast.sources.zones.codes import name_zone
 from cabcast.tables import ReadOptions, Table
 from cabcast.tables.date_and_clock import read_moments
@@ -71,7 +72,7 @@ class _RowReader:
     def is_wanted(self, cells: list[str]) -> bool:
         zone = self._read_zone(cells)
         if zone and zone != self.zone and not self.is_zone_chosen:
-            raise CabcastError(f"{_NAME} holds several zones. Choose one with --in-zone.")
+            raise CabcastError(f"{_NAME} holds several zones. Choose one with {option('in-zone')}.")
         return zone == self.zone or not self.is_zone_chosen
 
     def read(self, cells: list[str], number: int) -> tuple[np.datetime64, float]:

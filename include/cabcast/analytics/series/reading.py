@@ -9,6 +9,7 @@ import pandas as pd
 
 from cabcast.analytics.series.series import Series
 from cabcast.core.errors import CabcastError
+from cabcast.core.wording import option
 from cabcast.core.zone_ids import sort_zones
 from cabcast.sources.zones.codes import name_zone
 from cabcast.tables import ReadOptions, Table, TableSource, read_table, roles
@@ -31,10 +32,18 @@ def read_series(source: TableSource, options: ReadOptions | None, zone: str | No
     series = series[_find_zone_rows(table, zone)]
     if not len(series.tidy()):
         raise CabcastError(
-            f"{table.name} has no row with both a time and a value. "
-            "Name their columns with --time and --value."
+            f"{table.name} has no row with both a time and a value. Name their columns with "
+            f"{option('time')} and {option('value')}."
         )
     return series
+
+
+def holds_several(frame: pd.DataFrame, options: ReadOptions | None) -> bool:
+    """Whether it has the series of more than one zone."""
+    if isinstance(frame, pd.Series):
+        return False
+    column = find_zone_column(table := read_table(frame, options))
+    return bool(column and table.encode(column)[1][1:])
 
 
 def find_time_columns(table: Table) -> tuple[str, ...]:
@@ -62,8 +71,8 @@ def find_value_column(table: Table, time: tuple[str, ...]) -> str:
     ]
     if len(likely) != 1:
         raise CabcastError(
-            f"{table.name} has no one evident column of values. Name it with --value. "
-            f"It has: {list_columns(table.columns)}."
+            f"{table.name} has no one evident column of values. Name it with {option('value')}. It "
+            f"has: {list_columns(table.columns)}."
         )
     log.info("Reading the values of %s from its column %r", table.name, likely[0])
     return likely[0]
@@ -95,6 +104,6 @@ def _find_zone_rows(table: Table, zone: str | None) -> np.ndarray | slice:
     if zone not in zones:
         problem = "holds several zones" if zone is None else f"has no zone {zone!r}"
         raise CabcastError(
-            f"{table.name} {problem}. Choose one with --in-zone: {list_columns(zones)}."
+            f"{table.name} {problem}. Choose one with {option('in-zone')}: {list_columns(zones)}."
         )
     return (names == zone)[places]

@@ -20,6 +20,7 @@ from cabcast.analytics.svr.regression import (
 from cabcast.analytics.svr.search import choose_setting
 from cabcast.core.clock import DAY_SECONDS, infer_step
 from cabcast.core.errors import CabcastError
+from cabcast.core.wording import option
 
 log = logging.getLogger(__name__)
 
@@ -47,7 +48,7 @@ class Nowcast:
 
 
 def make_nowcast(series: Series, test: Series | None, steps: int | None) -> Nowcast:
-    check_steps(steps, "--steps")
+    check_steps(steps, option("steps"))
     series = _drop_late_strays(series.tidy())[-TRAINING_ROWS:]
     step = infer_step(series.times)
     if len(find_forecastable(series, step)) < FEWEST_EXAMPLES:

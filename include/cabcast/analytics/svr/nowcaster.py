@@ -7,9 +7,17 @@ import numpy as np
 import pandas as pd
 
 from cabcast.analytics.series.series import Moment, is_next, read_observation, time_next_steps
-from cabcast.analytics.series.state import FilePath, reading_state, save_state, take_fields
+from cabcast.analytics.series.state import FilePath, reading_state, save_state
 from cabcast.analytics.svr.profile import look_up
 from cabcast.analytics.svr.regression import LAGS, Regression, SvrParameters
+
+# The names in a saved file, in the order of the fields that they fill.
+_SETTING = [f"regression.setting.{name}" for name in ("kernel", "c", "gamma")]
+_REGRESSION = [
+    f"regression.{name}"
+    for name in ("step", "profile", "scale", "lowest", "vectors", "weights", "intercept")
+]
+_RUN = ["last_seconds", "run"]
 
 
 class NowcastRow(NamedTuple):
@@ -55,12 +63,12 @@ class Nowcaster:
         return pd.DataFrame({"time": times, "actual": np.nan, "forecast": forecasts})
 
     def save(self, path: FilePath) -> None:
-        save_state(self, path)
+        save_state(self, {name: name for name in (*_SETTING, *_REGRESSION, *_RUN)}, path)
 
     @classmethod
     def load(cls, path: FilePath) -> Self:
-        with reading_state(path, "Nowcaster") as arrays:
-            setting = SvrParameters(**take_fields(arrays, "regression.setting."))
-            nowcaster = cls(Regression(setting, **take_fields(arrays, "regression.")))
-            nowcaster.last_seconds, nowcaster.run = arrays["last_seconds"].item(), arrays["run"]
+        with reading_state(path, "Nowcaster") as saved:
+            setting = SvrParameters(*(saved[name] for name in _SETTING))
+            nowcaster = cls(Regression(setting, *(saved[name] for name in _REGRESSION)))
+            nowcaster.last_seconds, nowcaster.run = (saved[name] for name in _RUN)
         return nowcaster

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from cabcast.core.errors import CabcastError
 from cabcast.core.limits import MAX_FORECAST_DAYS
+from cabcast.core.wording import option
 
 
 @dataclass(frozen=True)
@@ -18,17 +19,23 @@ class ValidationPlan:
     gap: int = 0
     every: str = "day"
 
+    @property
+    def span(self) -> tuple[dt.date, dt.date | None]:
+        return self.start, self.end
+
     def __post_init__(self) -> None:
         if self.end is not None and self.end < self.start:
-            raise CabcastError(f"--to {self.end} is before --from {self.start}. Swap them.")
+            raise CabcastError(
+                f"{option('to', self.end)} is before {option('from', self.start)}. Swap them."
+            )
         if not self.horizons or min(self.horizons) < 1:
-            raise CabcastError("--horizon must be at least 1 day.")
+            raise CabcastError(f"{option('horizon')} must be at least 1 day.")
         if self.gap < 0:
-            raise CabcastError(f"--gap must be 0 days or more, not {self.gap}.")
+            raise CabcastError(f"{option('gap')} must be 0 days or more, not {self.gap}.")
         if max(self.horizons) + self.gap > MAX_FORECAST_DAYS:
             raise CabcastError(
-                f"Forecasts reach at most {MAX_FORECAST_DAYS} days past the data. "
-                "Shorten --horizon or --gap."
+                f"Forecasts reach at most {MAX_FORECAST_DAYS} days past the data. Shorten "
+                f"{option('horizon')} or {option('gap')}."
             )
         if self.every not in ("day", "hour"):
-            raise CabcastError(f"--every must be day or hour, not {self.every!r}.")
+            raise CabcastError(f"{option('every')} must be day or hour, not {self.every!r}.")

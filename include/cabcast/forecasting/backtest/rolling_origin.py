@@ -11,15 +11,18 @@ import pandas as pd
 from cabcast.core.errors import CabcastError
 from cabcast.core.history import History
 from cabcast.core.progress import track
+from cabcast.core.wording import option
 from cabcast.engine import Engine
 from cabcast.filesystem import Location
 from cabcast.forecasting.backtest.naive import forecast_naively
 from cabcast.forecasting.backtest.plan import ValidationPlan
+from cabcast.forecasting.backtest.rival import Rival, keep_shared
 from cabcast.forecasting.backtest.scoring import (
     Validation,
     score_groups,
     score_horizon,
     score_round,
+    select_forecasts,
 )
 from cabcast.forecasting.forecast import Forecast
 from cabcast.forecasting.metrics import find_busy_zones
@@ -37,11 +40,14 @@ def validate(
     engine: Engine,
     checkpoints: Location,
     by_round: bool = False,
+    rival: Rival | None = None,
 ) -> Validation:
     """Train on the days before the plan's start, then score the frozen model."""
     list_scored_days(history, plan)  # a mistake in the plan should not wait for the training
     model = Model.fit(history.until(_day_before(plan.start)), settings, engine, checkpoints)
-    return backtest(model, history, plan, read_rounds(model, checkpoints) if by_round else [])
+    return backtest(
+        model, history, plan, read_rounds(model, checkpoints) if by_round else [], rival
+    )
 
 
 def read_rounds(model: Model, checkpoints: Location) -> list[np.ndarray]:
@@ -53,7 +59,11 @@ def read_rounds(model: Model, checkpoints: Location) -> list[np.ndarray]:
 
 
 def backtest(
-    model: Model, history: History, plan: ValidationPlan, round_weights: Sequence[np.ndarray] = ()
+    model: Model,
+    history: History,
+    plan: ValidationPlan,
+    round_weights: Sequence[np.ndarray] = (),
+    rival: Rival | None = None,
 ) -> Validation:
     """Score a trained model. The scores are fair only if it was trained before the plan's start.
 
@@ -80,15 +90,15 @@ def backtest(
         rows.insert(3, "actual", counts[days].ravel().astype(float))
         rows["naive"] = forecast_naively(counts, origins, days, horizon).ravel()
         rows["is_busy"] = np.tile(is_busy, len(rows) // len(is_busy))
-        rows = rows[rows["actual"].notna()]
+        rows, theirs = keep_shared(rows[rows["actual"].notna()], rival)
         label = {"horizon": horizon}
-        scores.append(label | score_horizon(rows, int(is_busy.sum())))
+        scores.append(label | score_horizon(rows, int(is_busy.sum())) | theirs)
         groups += [label | group for group in score_groups(rows, model.settings.seed)]
         by_round += [
             label | {"round": done.round, "steps": done.steps} | score_round(rows, done.round)
             for done in model.rounds[: len(round_weights)]
         ]
-        forecasts.append(rows.loc[:, :"mean"])
+        forecasts.append(select_forecasts(rows, "mean"))
     return Validation(
         pd.concat(forecasts, ignore_index=True),
         pd.DataFrame(scores),
@@ -127,16 +137,16 @@ def list_scored_days(history: History, plan: ValidationPlan) -> np.ndarray:
     dates, start = history.days[known], np.datetime64(plan.start, "D")
     span = f"The {history.service} demand runs from {dates[0]} to {dates[-1]}"
     if dates[0] >= start - plan.gap:
-        gap = " or a shorter --gap" if plan.gap else ""
+        gap = f" or a shorter {option('gap')}" if plan.gap else ""
         raise CabcastError(
-            f"{span}, so there is none before {start - plan.gap} to forecast from. "
-            f"Choose a later --from{gap}."
+            f"{span}, so there is none before {start - plan.gap} to forecast from. Choose a later "
+            f"{option('from')}{gap}."
         )
     scored = known[(dates >= start) & (dates <= np.datetime64(plan.end or dates[-1], "D"))]
     if not len(scored):
         raise CabcastError(
-            f"{span}, with no whole day to score from {start}"
-            f"{f' to {plan.end}' if plan.end else ' on'}. Choose another --from."
+            f"{span}, with no whole day to score from "
+            f"{start}{f' to {plan.end}' if plan.end else ' on'}. Choose another {option('from')}."
         )
     return scored
 

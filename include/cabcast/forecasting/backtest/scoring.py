@@ -22,6 +22,9 @@ class Validation:
     rounds: round, steps and seconds (both so far), and the held-out mae and accuracy_pct.
     by_round: if asked for, horizon, round, steps, and the validation days' mae and mape_pct.
 
+    Against somebody else's forecasts, `forecasts` has `other`, and `scores` has other_mae and the
+    like, with other_missing: the rows that it lacks, which are left out for both.
+
     By lead, `lead` takes the place of `horizon`, the rivals are day_ahead and last_value, and there
     are no groups.
     """
@@ -31,6 +34,11 @@ class Validation:
     groups: pd.DataFrame
     rounds: pd.DataFrame
     by_round: pd.DataFrame = field(default_factory=pd.DataFrame)
+
+
+def select_forecasts(rows: pd.DataFrame, last: str) -> pd.DataFrame:
+    """The columns up to the `last`, and somebody else's forecast."""
+    return rows[[*rows.iloc[:0].loc[:, :last], *rows.columns.intersection(["other"])]]
 
 
 def score_horizon(rows: pd.DataFrame, busy_zones: int) -> dict[str, float]:

@@ -5,6 +5,7 @@ forecasts. So they serve every kind of model, and count as soon as they are inge
 """
 
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -33,6 +34,16 @@ class Adjustment:
         scale += self.of_events.scale[cells] * has_events
         return Effect(scale, self.of_events.added[cells] * has_events)
 
+    def without(self, event: str | None = None, covariate: str | None = None) -> Self:
+        """Less the event with that key, or less that covariate."""
+        if covariate:
+            [regressor] = (each for each in self.regressors if each.name == covariate)
+            own = self.slopes[covariate].find_scale(regressor)
+            return replace(self, of_covariates=self.of_covariates - own)
+        others = [pair for pair in self.occurrences if pair[0].key != event]
+        of_events = _add_up(others, self.of_covariates.shape)
+        return replace(self, occurrences=others, of_events=of_events)
+
     def remove(self, history: History) -> History:
         if not self.slopes and not self.occurrences:
             return history
@@ -60,7 +71,7 @@ def learn_adjustment(past: History, length: int) -> Adjustment:
     return Adjustment(regressors, slopes, occurrences, of_covariates, _add_up(occurrences, shape))
 
 
-def _add_up(occurrences: list[tuple[Occurrence, Effect | None]], shape: tuple[int, int]) -> Effect:
+def _add_up(occurrences: list[tuple[Occurrence, Effect | None]], shape: tuple[int, ...]) -> Effect:
     """Where one name's spans of whole days overlap, it counts once."""
     total = Effect(np.zeros(shape, np.float32), np.zeros(shape, np.float32))
     covered: dict[tuple[str, int], np.ndarray] = {}

@@ -109,7 +109,7 @@ def build_kernels(timeline: CityTimeline, days: np.ndarray) -> Kernels:
     lags = np.arange(days[-1] - days[0] + 1)
     pairs = np.abs(days[:, None] - days)
     pairs += len(lags) * (is_weekend[:, None] == is_weekend)
-    stationary = _evaluate_stationary_kernels(np.tile(lags, 2), np.repeat([0, 1], len(lags)))
+    stationary = evaluate_stationary_kernels(np.tile(lags, 2), np.repeat([0, 1], len(lags)))
     basis = _build_holiday_basis(calendar, days) + _build_weather_basis(timeline, days)
     _, _, rain, snow, _ = timeline.weather[days].T
     noises = {
@@ -130,7 +130,7 @@ def build_kernels(timeline: CityTimeline, days: np.ndarray) -> Kernels:
     )
 
 
-def _evaluate_stationary_kernels(lag: np.ndarray, same_part: np.ndarray) -> dict[str, np.ndarray]:
+def evaluate_stationary_kernels(lag: np.ndarray, same_part: np.ndarray) -> dict[str, np.ndarray]:
     """`same_part` of the week is 1 for two workdays, or two days of the weekend."""
     same_weekday = lag % 7 == 0
     near_weekday = np.exp(-np.minimum(lag % 7, -lag % 7) / 2)

@@ -9,19 +9,21 @@ import numpy as np
 import pandas as pd
 
 from cabcast.core.errors import CabcastError
+from cabcast.core.fine_demand import FineDemand
 from cabcast.core.history import History
 from cabcast.core.progress import track
 from cabcast.core.running import carry_forward
+from cabcast.core.wording import option
 from cabcast.core.zone_ids import label_zones
 from cabcast.engine import Engine
 from cabcast.filesystem import Location
+from cabcast.forecasting.backtest.rival import Rival, keep_shared
 from cabcast.forecasting.backtest.rolling_origin import tabulate_rounds
-from cabcast.forecasting.backtest.scoring import Validation, score_bands
-from cabcast.forecasting.intraday.demand import FineDemand
+from cabcast.forecasting.backtest.scoring import Validation, score_bands, select_forecasts
 from cabcast.forecasting.intraday.model import IntradayModel, check_leads
 from cabcast.forecasting.metrics import find_busy_zones, score
 from cabcast.forecasting.model import Model
-from cabcast.forecasting.rounding import label_rows
+from cabcast.forecasting.rounding import flatten, label_rows
 from cabcast.forecasting.settings import TrainingSettings
 
 _BLOCK_CELLS = 12_000_000  # origins × leads × zones that are forecast at once
@@ -35,6 +37,7 @@ def validate_leads(
     settings: TrainingSettings,
     engine: Engine,
     checkpoints: Location,
+    rival: Rival | None = None,
 ) -> Validation:
     """Train on the days before the span. Each known cell in it then gets a row for each lead."""
     leads = sorted(set(leads))
@@ -57,9 +60,9 @@ def validate_leads(
         rows = pd.concat(of_lead)
         rows["last_value"] = last_values[steps - lead].ravel()
         rows["is_busy"] = np.tile(is_busy, len(steps))
-        rows = rows[np.isfinite(actual).ravel()]
-        scores.append({"lead": lead} | _score_lead(rows, int(is_busy.sum())))
-        tables.append(rows.loc[:, :"mean"])
+        rows, theirs = keep_shared(rows[np.isfinite(actual).ravel()], rival)
+        scores.append({"lead": lead} | _score_lead(rows, int(is_busy.sum())) | theirs)
+        tables.append(select_forecasts(rows, "mean"))
     forecasts, rounds = pd.concat(tables, ignore_index=True), tabulate_rounds(intraday.rounds)
     return Validation(forecasts, pd.DataFrame(scores), pd.DataFrame(), rounds)
 
@@ -73,7 +76,8 @@ def _list_scored_steps(
     if not len(scored):
         raise CabcastError(
             f"There is no {history.service} demand in steps of {demand.step_seconds // 60} minutes "
-            f"to score from {start}{f' to {end}' if end else ' on'}. Choose another --from."
+            f"to score from {start}{f' to {end}' if end else ' on'}. Choose another "
+            f"{option('from')}."
         )
     return scored
 
@@ -95,7 +99,7 @@ def _tabulate(
         rows = np.searchsorted(origins, steps - lead + 1)
         yield pd.DataFrame(
             {"lead": lead, **labels, "actual": demand.pickups[steps].ravel()}
-            | forecast.round(rows, lead - 1).name_columns()
+            | flatten(forecast.round(rows, lead - 1))
             | {"day_ahead": forecast.find_day_ahead_median(rows, lead - 1).ravel()}
         )
 

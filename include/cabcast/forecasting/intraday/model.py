@@ -12,16 +12,17 @@ from threadpoolctl import threadpool_limits
 from cabcast.core.blocks import split_blocks
 from cabcast.core.clock import HOUR_SECONDS
 from cabcast.core.errors import CabcastError
+from cabcast.core.fine_demand import FineDemand
 from cabcast.core.history import History
 from cabcast.core.orders import OrderBook
 from cabcast.core.serialization import serialize
+from cabcast.core.wording import command
 from cabcast.engine import Engine
 from cabcast.filesystem import Location
 from cabcast.forecasting.bookings.on_hand import OnHand
 from cabcast.forecasting.bookings.pace import BookingPace, find_pace
 from cabcast.forecasting.gaussian_process.kernels import Hyperparameters
 from cabcast.forecasting.intraday.bands import calibrate_scores, find_quantiles
-from cabcast.forecasting.intraday.demand import FineDemand
 from cabcast.forecasting.intraday.inputs import LEAST_PICKUPS, InputTables
 from cabcast.forecasting.intraday.network import HIDDEN, Moments, build_network, predict_moments
 from cabcast.forecasting.intraday.timeline import StepTimeline, build_step_timeline
@@ -33,7 +34,7 @@ from cabcast.forecasting.intraday.training_set import (
 )
 from cabcast.forecasting.model import Model, read_model
 from cabcast.forecasting.network.grouped import find_embedding_rows
-from cabcast.forecasting.rounding import RoundedForecast, enclose
+from cabcast.forecasting.rounding import Figures, enclose
 from cabcast.forecasting.settings import TrainingSettings
 from cabcast.forecasting.training import RoundResult, TrainingInput, train_all_rounds
 
@@ -62,7 +63,7 @@ class StepForecast:
         rest, on_hand = self._split(slice(None), slice(None))
         return rest + on_hand.mean if on_hand else rest
 
-    def round(self, origins: np.ndarray | int, leads: np.ndarray | int) -> RoundedForecast:
+    def round(self, origins: np.ndarray | int, leads: np.ndarray | int) -> Figures:
         """The median, the bands and the mean at these indexes, of which one is a number."""
         rest, on_hand = self._split(origins, leads)
         quantiles = self._find_quantiles(rest, origins, leads)
@@ -204,5 +205,5 @@ def check_leads(leads: Sequence[int], demand: FineDemand) -> None:
             raise CabcastError(
                 f"The next hours reach 1 to {demand.steps_per_day} steps of "
                 f"{demand.step_seconds // 60} minutes ahead, not {lead}. For more than a day, use "
-                "`cabcast forecast --every hour`."
+                f"{command('forecast', every='hour')}."
             )

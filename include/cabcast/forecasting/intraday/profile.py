@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from cabcast.core.blocks import join_blocks
+from cabcast.core.fine_demand import FineDemand
 from cabcast.core.history import History
 from cabcast.forecasting.gaussian_process.kernels import Hyperparameters
 from cabcast.forecasting.hourly import average_weekdays, fit_hourly_model
-from cabcast.forecasting.intraday.demand import FineDemand
 from cabcast.forecasting.model import Model
 from cabcast.forecasting.predictor import Predictor
 

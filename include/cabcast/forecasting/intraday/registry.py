@@ -3,25 +3,30 @@
 import datetime as dt
 import logging
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
+import pandas as pd
 
-from cabcast.core.clock import DAY_SECONDS, HOUR_SECONDS, STEP_SECONDS
+from cabcast.core.clock import DAY_SECONDS, HOUR_SECONDS, INTRADAY_SECONDS, STEP_SECONDS
 from cabcast.core.errors import CabcastError
+from cabcast.core.fine_demand import FineDemand
 from cabcast.core.history import History
 from cabcast.core.limits import MAX_INTRADAY_STEPS
 from cabcast.core.trips import PICKUPS
+from cabcast.core.wording import option
+from cabcast.core.zone_ids import label_zones
 from cabcast.engine import choose_engine
-from cabcast.forecasting.intraday.demand import FineDemand
 from cabcast.forecasting.intraday.model import IntradayModel, StepForecast
 from cabcast.forecasting.intraday.training_set import TooFewDaysError
 from cabcast.forecasting.model import Model
 from cabcast.forecasting.registry import explain_no_model, open_checkpoints
+from cabcast.forecasting.rounding import flatten, is_skipped_time, label_rows
 from cabcast.forecasting.settings import INTRADAY_STEPS
 from cabcast.store import Store, spans
 from cabcast.store.bookings import add_bookings
 from cabcast.store.catalog import Catalog, ModelEntry, Service
-from cabcast.store.coverage.recent import read_recent
+from cabcast.store.coverage.recent import read_fine_demand
 from cabcast.store.history import TooManyStepsError, read_history
 from cabcast.store.models import find_current_model, locate_intraday
 from cabcast.store.snapshot import Snapshot
@@ -46,6 +51,14 @@ class IntradayPredictor:
     def predict(self, leads: int | None = None) -> StepForecast:
         origins = np.array([len(self.demand.pickups)])
         return self.intraday.predict(self.model, self.history, self.demand, origins, leads)
+
+    def tabulate(self, leads: int | None, timezone: str | None) -> pd.DataFrame:
+        """A step that the clock skips has no row."""
+        forecast, demand = self.predict(leads), self.demand
+        times = demand.find_times(len(demand.pickups) + np.arange(forecast.mean.shape[1]))
+        shown = np.flatnonzero(~is_skipped_time(times, timezone))
+        labels = label_rows(times[shown], label_zones(self.history.zones))
+        return pd.DataFrame(labels | flatten(forecast.round(0, shown)))
 
 
 def load_intraday(
@@ -72,15 +85,14 @@ def load_intraday(
         own = measure if stored else PICKUPS
         history = add_bookings(snapshot, read_history(snapshot, service, False, own), own)
         check_steps(history, step)
-        is_ordinary = stored and not _is_occasion_near(history)
-        days = _SHORT_MEMORY_DAYS if is_ordinary else LONG_MEMORY_DAYS
-        demand = read_fine_demand(snapshot, service, step, history.known_days[-1] - days, own)
+        first_day = _find_first_day(history, bool(stored))
+        demand = read_fine_demand(snapshot, service, step, first_day, own)
         return entry, Model.from_bytes(snapshot.read(entry.path)), stored, history, demand
 
     entry, model, stored, history, demand = store.read(read)
     if stored:
         return IntradayPredictor(model, IntradayModel.from_bytes(stored), history, demand)
-    whole_days = demand.until(len(demand.pickups) // demand.steps_per_day * demand.steps_per_day)
+    whole_days = demand.drop_unfinished_day()
     runner = choose_engine(engine, store.root)
     with open_checkpoints(store, service, runner) as checkpoints:
         intraday = IntradayModel.fit(model, history, whole_days, runner, checkpoints)
@@ -113,10 +125,14 @@ def choose_step(catalog: Catalog, service: str, every: str | None = None) -> int
     """By default the shortest step that the newest demand can be shown in."""
     if every is None:
         return min(list_steps(catalog.services[service]), default=HOUR_SECONDS)
+    return parse_intraday_step(every)
+
+
+def parse_intraday_step(every: str) -> int:
     if every not in INTRADAY_STEPS:
         raise CabcastError(
-            f"The next hours of all zones come in steps of {', '.join(INTRADAY_STEPS)}. "
-            f"Give --every one of those, not {every}."
+            f"The next hours of all zones come in steps of {', '.join(INTRADAY_STEPS)}. Give "
+            f"{option('every')} one of those, not {every}."
         )
     return STEP_SECONDS[every]
 
@@ -125,32 +141,27 @@ def list_steps(entry: Service) -> list[int]:
     """Those that the newest day's demand can be shown in, in seconds."""
     ends = {step: days[-1][1] for step, days in entry.steps.items() if days}
     newest = [step for step, end in ends.items() if end == max(ends.values())]
-    steps = (STEP_SECONDS[name] for name in INTRADAY_STEPS)
-    return [step for step in steps if all(step % stored == 0 for stored in newest)]
+    return [step for step in INTRADAY_SECONDS if all(step % stored == 0 for stored in newest)]
 
 
 def check_steps(history: History, step_seconds: int) -> None:
     if len(history.zones) > (most := MAX_INTRADAY_STEPS * step_seconds // DAY_SECONDS):
-        longer = "a longer step with --every, or " * (step_seconds < HOUR_SECONDS)
+        longer = f"a longer step with {option('every')}, or " * (step_seconds < HOUR_SECONDS)
         raise TooManyStepsError(
             f"The next hours come in steps of {step_seconds // 60} minutes for at most {most:,} "
             f"zones, and {history.service} has {len(history.zones):,}. Choose {longer}larger zones."
         )
 
 
-def read_fine_demand(
-    snapshot: Snapshot,
-    service: str,
-    step_seconds: int,
-    first_day: np.datetime64,
-    measure: str = PICKUPS,
-) -> FineDemand:
-    """From that day, or the first that is stored, to the end of the newest complete step."""
-    start = int(first_day.astype("datetime64[s]").astype(int))
-    window = (start, snapshot.catalog.services[service].covered[-1][1])
-    steps = read_recent(snapshot, service, step_seconds, window, measure)
-    demand = FineDemand(steps.times[0].item().date(), step_seconds, steps.pickups)
-    return demand.until(demand.find_step(steps.complete_until))
+def recall_steps(history: History, demand: FineDemand, is_trained: bool = True) -> FineDemand:
+    """The latest days, as many as would be read from a store."""
+    first_day = max(cast(dt.date, _find_first_day(history, is_trained).item()), demand.first_day)
+    return FineDemand(first_day, demand.step_seconds, demand.pickups[demand.find_step(first_day) :])
+
+
+def _find_first_day(history: History, is_trained: bool) -> np.datetime64:
+    is_ordinary = is_trained and not _is_occasion_near(history)
+    return history.known_days[-1] - (_SHORT_MEMORY_DAYS if is_ordinary else LONG_MEMORY_DAYS)
 
 
 def _is_occasion_near(history: History) -> bool:

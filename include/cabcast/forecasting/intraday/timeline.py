@@ -6,10 +6,10 @@ import numpy as np
 
 from cabcast.core.clock import HOUR_SECONDS
 from cabcast.core.errors import CabcastError
+from cabcast.core.fine_demand import FineDemand, extend_history
 from cabcast.core.history import History
 from cabcast.forecasting.features.calendar import build_calendar
 from cabcast.forecasting.gaussian_process.kernels import Hyperparameters
-from cabcast.forecasting.intraday.demand import FineDemand, extend_history
 from cabcast.forecasting.intraday.profile import forecast_profile
 from cabcast.forecasting.model import Model
 

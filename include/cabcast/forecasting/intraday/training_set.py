@@ -10,8 +10,8 @@ from functools import cached_property
 import numpy as np
 
 from cabcast.core.errors import CabcastError
+from cabcast.core.fine_demand import FineDemand
 from cabcast.core.history import History
-from cabcast.forecasting.intraday.demand import FineDemand
 from cabcast.forecasting.intraday.inputs import (
     CLOCK_INPUTS,
     InputTables,

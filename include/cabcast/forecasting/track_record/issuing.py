@@ -6,8 +6,10 @@ import logging
 import numpy as np
 
 from cabcast.core.history import History
+from cabcast.core.wording import command
 from cabcast.forecasting.backtest.naive import forecast_naively
 from cabcast.forecasting.forecast import Forecast
+from cabcast.forecasting.rounding import flatten
 from cabcast.forecasting.start import choose_start, find_last_known_day
 from cabcast.forecasting.track_record.storage import IssuedRows, keep_rows
 from cabcast.store import Store, spans
@@ -33,7 +35,7 @@ def keep_forecast(store: Store, history: History, forecast: Forecast, model_id: 
     if not len(kept) or history.days[predictor.origins[0]] < np.datetime64(last_known):
         return
     forecast = forecast.select_days(kept)
-    columns = forecast.round_days(forecast.predictor.zones).name_columns()
+    columns = flatten(forecast.round_days(forecast.predictor.zones))
     columns.pop("booked", None)
     columns["normals"] = columns["forecast"]
     if forecast.knows_weather:
@@ -49,8 +51,8 @@ def warn_of_hindsight(history: History, first_day: dt.date, today: dt.date) -> N
     if first_day < choose_start(history, today) and first_day < today:
         log.warning(
             "%s is in the past, so this is not the forecast that was issued then: today's model "
-            "and weather may know how those days went. `cabcast scores` scores the issued ones.",
-            first_day,
+            "and weather may know how those days went. %s scores the issued ones.",
+            *(first_day, command("scores")),
         )
 
 

@@ -17,7 +17,7 @@ from cabcast.store import paths, spans
 from cabcast.store.catalog import Span
 from cabcast.store.history import read_history
 from cabcast.store.snapshot import Snapshot
-from cabcast.store.status import Status, read_status
+from cabcast.store.status import Status, advise_training, read_status
 
 JUDGED_DAYS = 14
 # A coin loses so many of the judged days less than once in a hundred times.
@@ -98,7 +98,7 @@ def read_judged_status(snapshot: Snapshot, services: list[str], today: dt.date) 
     status = read_status(snapshot, services, today)
     for service in status.services:
         if shortfall := find_shortfall(snapshot, service.name):
-            problem = f"{shortfall.describe(service.name)} Run `cabcast train`."
+            problem = f"{shortfall.describe(service.name)} {advise_training()}"
             service.problems.append(problem)
             status.problems.append(problem)
     return status

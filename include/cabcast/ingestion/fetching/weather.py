@@ -11,6 +11,7 @@ import numpy as np
 
 from cabcast.core.conditions import BLANK, MODELLED, OBSERVED, Weather, look_up_days
 from cabcast.core.errors import CabcastError
+from cabcast.core.wording import command
 from cabcast.filesystem import Location
 from cabcast.sources.downloads.remote import RemoteFile, read_url
 from cabcast.store import paths, side_tables
@@ -108,7 +109,7 @@ def _describe_place(city: City) -> dict[str, str]:
     if city.location is None:
         raise CabcastError(
             "The store has no location, so its weather cannot be fetched. Set one with "
-            "`cabcast configure --location LAT,LON`."
+            f"{command('configure', location='LAT,LON')}."
         )
     key = os.environ.get("CABCAST_OPEN_METEO_KEY")
     return {

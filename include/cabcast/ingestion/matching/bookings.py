@@ -6,6 +6,7 @@ from cabcast.core.clock import DAY_SECONDS
 from cabcast.core.errors import CabcastError
 from cabcast.core.orders import State
 from cabcast.core.trips import LONGEST_TRIP_SECONDS
+from cabcast.core.wording import command
 from cabcast.ingestion.matching.overlap import Overlap
 from cabcast.ingestion.staged_load import StagedLoad
 from cabcast.store import spans
@@ -62,9 +63,9 @@ def check_clock(staged: StagedLoad, overlap: Overlap) -> None:
     follows = overlap.theirs.rows and overlap.feed.known_until <= overlap.theirs.times[1] <= first
     if follows and not staged.plan.timezone and now < first <= last < now + _FARTHEST_CLOCK_SECONDS:
         raise CabcastError(
-            f"{staged.load.source} has only rows in the future by this machine's clock, and the "
-            "store has no time zone to tell trips from bookings. Set the city's, as in `cabcast "
-            "configure --timezone Europe/Lisbon`."
+            f"{staged.load.source} has only rows in the future by this machine's clock, and "
+            "there is no time zone to tell trips from bookings. Set the city's, as in "
+            f"{command('configure', timezone='Europe/Lisbon')}."
         )
 
 

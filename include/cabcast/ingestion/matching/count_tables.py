@@ -2,25 +2,22 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import msgspec
 import numpy as np
 
 from cabcast.core.clock import DAY_SECONDS
-from cabcast.core.columns import concatenate
-from cabcast.core.counts import BLANK, Counts
 from cabcast.core.errors import CabcastError
 from cabcast.core.limits import MIN_SAMPLE_ROWS
-from cabcast.core.zone_ids import sort_zones
+from cabcast.core.wording import option
 from cabcast.ingestion.matching import feeds
 from cabcast.ingestion.matching.incoming import define_cells
 from cabcast.ingestion.matching.revision import Revision
 from cabcast.ingestion.receipt import Outcome
 from cabcast.ingestion.staged_load import StagedLoad, find_spans
-from cabcast.sources.zones.spelling import unify_case
 from cabcast.store import spans
-from cabcast.store.catalog import NEVER, Feed, Load
+from cabcast.store.catalog import Feed, Load
 from cabcast.store.database import list_numbers
 from cabcast.store.fact_writer import FactWriter
 from cabcast.store.feeds import CHANGED_CELLS
@@ -58,10 +55,7 @@ class _SharedCells:
 def enter_counts(writer: FactWriter, staged: StagedLoad, may_skip: bool) -> Outcome | None:
     """None if the file is a stored one in another form, and `may_skip`."""
     load = staged.load if staged.counted.is_step_evident else _settle_step(writer, staged)
-    cells = _sum_cells(staged, load, writer.zones)
-    # A cell in the future is kept, but is no count until a later table is known past it.
-    begun = cells.times[cells.times < staged.past_until]
-    known_until = int(begun.max()) + load.step_seconds if len(begun) else NEVER
+    cells, known_until = staged.sum_cells(load.step_seconds, writer.zones)
     load = msgspec.structs.replace(load, known_until=known_until)
     define_cells(writer, staged, cells)
     revision = Revision(writer, load, is_coarse=not staged.counted.is_step_evident)
@@ -100,20 +94,7 @@ def enter_counts(writer: FactWriter, staged: StagedLoad, may_skip: bool) -> Outc
         writer.entry.feeds = feeds_before
         return None
     outcome = revision.write([feed], {feed.number: load.spans}, rows)
-    return outcome + Outcome(booked=len(cells) - len(begun))
-
-
-def _sum_cells(staged: StagedLoad, load: Load, known_zones: tuple[str, ...]) -> Counts:
-    """By the load's step, and by its zones as the store spells them."""
-    cells = staged.cells
-    assert cells
-    zones = tuple(unify_case(cells.zones, [*known_zones, *staged.zones]))
-    if zones == cells.zones and staged.counted.is_step_evident:
-        return cells
-    cells = replace(cells, zones=zones).recode(sort_zones(zones))
-    counts = cells.select(cells.pickups != BLANK).sum_by(load.step_seconds)
-    blanks = cells.select(cells.pickups == BLANK).sum_by(load.step_seconds)
-    return concatenate([counts, replace(blanks, pickups=np.full(len(blanks), BLANK))])
+    return outcome + Outcome(booked=int(np.sum(cells.times >= staged.past_until)))
 
 
 def _find_shared(revision: Revision, staged: StagedLoad) -> Iterator[_SharedCells]:
@@ -215,6 +196,6 @@ def _explain_conflict(revision: Revision, shared: _SharedCells) -> CabcastError:
         f"{revision.load.source} and the stored {shared.feed.last_source} give different counts "
         f"for {shared.changed:,} of the {shared.cells:,} cells that they share, such as {one:,} "
         f"and {other:,} for {zone} at {moment}. If they count different trips (a second depot), "
-        f"use --add: those cells then have {ours + theirs:,}. If this one corrects the other, use "
-        f"--replace: {ours:,}."
+        f"use {option('add')}: those cells then have {ours + theirs:,}. If this one corrects the "
+        f"other, use {option('replace')}: {ours:,}."
     )

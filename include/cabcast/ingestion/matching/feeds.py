@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from cabcast.core.errors import CabcastError
+from cabcast.core.wording import option
 from cabcast.ingestion.staged_load import StagedLoad
 from cabcast.store.catalog import Feed, Service
 from cabcast.store.feeds import add_feed, find_pattern
@@ -61,6 +62,6 @@ def choose_feed(
 
 def explain_choice(source: str, feeds: Sequence[Feed]) -> CabcastError:
     return CabcastError(
-        f"{source} could restate any of the feeds {', '.join(f.name for f in feeds)}. Name "
-        "one with --feed, or use --add if it is another depot's."
+        f"{source} could restate any of the feeds {', '.join(f.name for f in feeds)}. Name one "
+        f"with {option('feed')}, or use {option('add')} if it is another depot's."
     )

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from cabcast.core.errors import CabcastError
+from cabcast.core.wording import option
 from cabcast.ingestion.matching.lacking import select_lacking
 from cabcast.ingestion.matching.overlap import Overlap
 from cabcast.store import spans
@@ -37,7 +38,7 @@ def explain_question(question: Question, held: Sequence[Span]) -> CabcastError:
         f"{overlap.revision.load.source}: {alike:,} of its {overlap.ours.rows:,} rows look like "
         f"trips that the feed {overlap.feed.name} has for "
         f"{spans.describe_days((shared[0][0], shared[-1][1]))}, but {question.difference}, so the "
-        f"rows cannot tell. If they are other trips, use --add: the file's days then have "
-        f"{stored + new:,}. If they are the same trips again, use --replace: "
+        f"rows cannot tell. If they are other trips, use {option('add')}: the file's days then "
+        f"have {stored + new:,}. If they are the same trips again, use {option('replace')}: "
         f"{stored + new - replaced:,}. The answer is remembered for this feed and question."
     )

@@ -12,6 +12,7 @@ from cabcast.core.columns import concatenate
 from cabcast.core.counts import BLANK, Cells, Counts, concatenate_counts
 from cabcast.core.errors import CabcastError
 from cabcast.core.limits import MAX_COUNT, MAX_COUNT_ROWS, MAX_ZONES
+from cabcast.core.wording import option
 from cabcast.core.zone_ids import CITYWIDE
 from cabcast.filesystem import Location
 from cabcast.ingestion.merge import handover
@@ -34,7 +35,7 @@ _NOT_ZONED = np.iinfo(np.int32).min
 
 
 @dataclass(frozen=True)
-class _WrittenRows(Cells):
+class WrittenRows(Cells):
     offsets: np.ndarray  # from UTC, or _NOT_ZONED
     value_places: np.ndarray
 
@@ -50,6 +51,22 @@ class MappedCounts:
 def map_counts(
     source: SourcePlan, file: FilePlan, part: range | None, tally: Tally, target: Location
 ) -> MappedCounts:
+    rows, values = read_count_rows(source, file, part, tally)
+    return MappedCounts(handover.save_rows(target, rows) if rows else None, values)
+
+
+def reduce_counts(
+    source: SourcePlan, splits: Sequence[MappedCounts], tally: Tally, target: Location
+) -> MergeResult:
+    parts = [(handover.load_rows(s.url, WrittenRows), s.values) for s in splits if s.url]
+    counted, cells = settle_counts(source, parts, tally)
+    return replace(counted, url=handover.save_rows(target, cells))
+
+
+def read_count_rows(
+    source: SourcePlan, file: FilePlan, part: range | None, tally: Tally
+) -> tuple[WrittenRows | None, list[str]]:
+    """The rows that count, and the texts of their values."""
     zones = ZoneCodes(source.is_tlc, f"{file.layout.name}, column {file.roles.zone!r}")
     values: dict[str, int] = {}
     is_total: list[bool] = []
@@ -76,17 +93,17 @@ def map_counts(
         tally.rows[reasons.NO_COUNT] += int((value_codes[counts] == values.get("", -1)).sum())
         is_zoned = np.zeros(len(counts), bool) if times.is_zoned is None else times.is_zoned
         offsets = np.where(is_zoned, times.offsets, _NOT_ZONED).astype(np.int32)
-        rows = _WrittenRows(tuple(zones.zones), zone_codes, times.seconds, offsets, value_codes)
+        rows = WrittenRows(tuple(zones.zones), zone_codes, times.seconds, offsets, value_codes)
         pieces.append(rows.select(counts))
-    url = handover.save_rows(target, concatenate(pieces)) if any(pieces) else None
-    return MappedCounts(url, list(values))
+    return concatenate(pieces) if any(pieces) else None, list(values)
 
 
-def reduce_counts(
-    source: SourcePlan, splits: Sequence[MappedCounts], tally: Tally, target: Location
-) -> MergeResult:
+def settle_counts(
+    source: SourcePlan, parts: Sequence[tuple[WrittenRows, list[str]]], tally: Tally
+) -> tuple[MergeResult, Counts]:
+    """With the table's cells, blank ones too."""
     _check_length(tally, source)
-    rows = _gather_rows(source, splits)
+    rows = _gather_rows(source, parts)
     refuse_repeats(rows, source)
     moments = rows.times[np.append(True, rows.times[1:] != rows.times[:-1])]
     step = _find_step(moments, source)
@@ -102,7 +119,7 @@ def reduce_counts(
     )
     blanks = replace(blanks, pickups=np.full(len(blanks), BLANK))
     totals = counts.sum_zones(SLOT_SECONDS)
-    return MergeResult(
+    counted = MergeResult(
         totals=totals,
         zones=counts.drop_unused_zones().zones,
         step_seconds=step,
@@ -112,20 +129,18 @@ def reduce_counts(
         days_with_rows=np.unique(totals.times // DAY_SECONDS).view("datetime64[D]"),
         rows_read=tally.rows[reasons.READ],
         set_aside=tally.set_aside,
-        url=handover.save_rows(target, concatenate_counts([counts, blanks])),
         is_step_evident=is_evident,
     )
+    return counted, concatenate_counts([counts, blanks])
 
 
-def _gather_rows(source: SourcePlan, splits: Sequence[MappedCounts]) -> Counts:
+def _gather_rows(source: SourcePlan, splits: Sequence[tuple[WrittenRows, list[str]]]) -> Counts:
     """In order of time and zone."""
     texts: list[str] = []
     parts = []
-    for split in splits:
-        if split.url:
-            part = handover.load_rows(split.url, _WrittenRows)
-            parts.append(replace(part, value_places=part.value_places + len(texts)))
-            texts += split.values
+    for part, values in splits:
+        parts.append(replace(part, value_places=part.value_places + len(texts)))
+        texts += values
     written = concatenate(parts).drop_unused_zones()
     check_zone_count(len(written.zones), source.name)
     seconds = written.times
@@ -156,8 +171,8 @@ def _read_pickups(source: SourcePlan, texts: list[str], codes: np.ndarray) -> np
     faults = {
         "is not a number. Correct it": np.isnan(numbers) & (np.array(texts) != ""),
         "is negative. Correct it": numbers < 0,
-        "is not a whole number of pickups. Round it, or if its mark sets off thousands, "
-        "give the other mark as --decimal": np.abs(numbers - whole) > 1e-6,
+        "is not a whole number of pickups. Round it, or if its mark sets off thousands, give the "
+        f"other mark as {option('decimal')}": np.abs(numbers - whole) > 1e-6,
         f"is over the limit of {MAX_COUNT:,} pickups. Correct it": numbers > MAX_COUNT,
     }
     for verdict, has_fault in faults.items():
@@ -176,7 +191,7 @@ def _find_step(seconds: np.ndarray, source: SourcePlan) -> int:
         raise CabcastError(
             f"{source.name} has times to the second, like trips, and a column "
             f"{source.files[0].roles.count!r}, like counts. If it does hold pickups, name it with "
-            "--value. If each row is one trip, use --kind trips."
+            f"{option('value')}. If each row is one trip, use {option('kind', 'trips')}."
         )
     dates = seconds.astype("datetime64[s]")
     is_monthly = np.all(dates == dates.astype("datetime64[M]"))

@@ -9,6 +9,7 @@ import numpy as np
 from cabcast.core.clock import DAY_SECONDS
 from cabcast.core.counts import BLANK, Counts
 from cabcast.core.errors import CabcastError
+from cabcast.core.wording import command, option
 from cabcast.ingestion.merge.plan import SourcePlan
 from cabcast.tables.text import list_columns
 
@@ -56,10 +57,13 @@ def _advise_on_repeats(seconds: np.ndarray, source: SourcePlan) -> str:
     if is_yearly and np.any(seconds % DAY_SECONDS) and not source.timezone:
         return (
             "If the clocks went back in that hour, set the city's time zone, as in "
-            "`cabcast configure --timezone Europe/Lisbon`, and the two rows add up."
+            f"{command('configure', timezone='Europe/Lisbon')}, and the two rows add up."
         )
     file = source.files[0]
     others = [column for column in file.layout.columns if column not in file.roles.columns]
     if others and not file.roles.zone:
-        return f"Name its column of zones ({list_columns(others)}) with --zone."
-    return "Add the rows up, or delete the copies. If each row is one trip, use --kind trips."
+        return f"Name its column of zones ({list_columns(others)}) with {option('zone')}."
+    return (
+        "Add the rows up, or delete the copies. If each row is one trip, use "
+        f"{option('kind', 'trips')}."
+    )

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from cabcast.core.conditions import Holidays, Weather, join_by_date
 from cabcast.core.errors import CabcastError, OutageError
 from cabcast.core.serialization import Arrays, Value, deserialize, serialize
+from cabcast.core.wording import get_dialect, speaking
 from cabcast.engine import Engine, FileRange, Job, Record
 from cabcast.filesystem import Location, locate
 from cabcast.ingestion.merge import handover
@@ -36,6 +38,7 @@ class MergePlan:
     folder_url: str
     shapes_url: str | None
     conditions_url: str | None
+    dialect: str  # of the tasks' refusals, as module:class
 
 
 @dataclass(frozen=True)
@@ -63,7 +66,8 @@ def merge(
         conditions_url = str(file)
     if sum(source.text_rows for source in plans) >= _KERNEL_ROWS:
         plans = [replace(source, uses_kernel=True) for source in plans]
-    plan = MergePlan(tuple(plans), str(folder), shapes_url, conditions_url)
+    dialect = f"{get_dialect().__module__}:{get_dialect().__name__}"
+    plan = MergePlan(tuple(plans), str(folder), shapes_url, conditions_url, dialect)
     size = sum(locate(file.layout.url).size() for source in plans for file in source.files)
     results: dict[int, MergeResult | CabcastError] = {}
     # A second round reads whole any file whose first quoted line end came as a surprise.
@@ -91,6 +95,16 @@ def find_input(plan: MergePlan, split: MergeSplit) -> FileRange:
 
 
 def map_split(plan: MergePlan, split: MergeSplit) -> Record:
+    with speaking(resolve_name(plan.dialect)):
+        return _map(plan, split)
+
+
+def reduce_source(plan: MergePlan, records: Sequence[Record]) -> Record:
+    with speaking(resolve_name(plan.dialect)):
+        return _reduce(plan, records)
+
+
+def _map(plan: MergePlan, split: MergeSplit) -> Record:
     key, source = str(split.source), plan.sources[split.source]
     file, part = source.files[split.file], range(*split.part) if split.part else None
     tally, target = Tally(), handover.name_file(plan.folder_url)
@@ -109,7 +123,7 @@ def map_split(plan: MergePlan, split: MergeSplit) -> Record:
     return Record(key, mapped | _wrap(tally, _TALLY), dict(+tally.rows))
 
 
-def reduce_source(plan: MergePlan, records: Sequence[Record]) -> Record:
+def _reduce(plan: MergePlan, records: Sequence[Record]) -> Record:
     # Whatever follows a split that went wrong may only echo it, so the first one speaks.
     for record in records:
         if _UNSPLITTABLE in record.arrays or _REFUSAL in record.arrays:

@@ -102,10 +102,21 @@ def describe_source(
     files = [file for file in files if len(files) == 1 or file.size()]  # Spark leaves empty parts
     if not files:
         raise CabcastError(f"{name} holds only empty files. Export it again.")
-    plans = tuple(
-        _plan_file(file, name if len(files) == 1 else posixpath.join(name, file.name), options)
+    layouts = [
+        find_layout(file, posixpath.join(name, file.name) if files[1:] else name, options)
         for file in files
-    )
+    ]
+    return describe_layouts(layouts, name, options, service, timezone)
+
+
+def describe_layouts(
+    layouts: Sequence[Layout],
+    name: str,
+    options: ReadOptions,
+    service: str | None,
+    timezone: str | None,
+) -> SourcePlan:
+    plans = tuple(_plan_file(layout, options) for layout in layouts)
     if len({plan.roles.count is None for plan in plans}) > 1:
         raise CabcastError(f"{name} mixes trips and count tables. Put them in separate folders.")
     file_name = posixpath.basename(name.rstrip("/"))
@@ -130,9 +141,8 @@ def describe_source(
     )
 
 
-def _plan_file(file: Location, name: str, options: ReadOptions) -> FilePlan:
-    layout = find_layout(file, name, options)
-    roles = find_trip_columns(layout.columns, options, name)
+def _plan_file(layout: Layout, options: ReadOptions) -> FilePlan:
+    roles = find_trip_columns(layout.columns, options, layout.name)
     roles = _check_clock(layout, roles) if roles.clock else roles
     if roles.status and fold(roles.status) == "state" and "status" not in options.columns:
         roles = roles if holds_statuses(layout, roles.status) else replace(roles, status=None)

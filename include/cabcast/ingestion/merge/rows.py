@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from cabcast.core.clock import DAY_SECONDS
 from cabcast.core.errors import CabcastError
+from cabcast.core.wording import command, option
 from cabcast.ingestion.merge import tally as reasons
 from cabcast.ingestion.merge.plan import FilePlan, SourcePlan
 from cabcast.ingestion.merge.tally import Tally, check_malformed
@@ -57,9 +58,10 @@ def to_local_clock(times: Times, source: SourcePlan, column: str) -> np.ndarray:
         return times.seconds
     if not source.timezone:
         raise CabcastError(
-            f"{source.name} has times in UTC or with a UTC offset, and the store has no time zone "
-            "to move them to. Set the city's, as in `cabcast configure --timezone Europe/Lisbon`. "
-            "If they show the local clock already, use --clock local."
+            f"{source.name} has times in UTC or with a UTC offset, and there is no time zone "
+            "to move them to. Set the city's, as in "
+            f"{command('configure', timezone='Europe/Lisbon')}. If they show the local clock "
+            f"already, use {option('clock', 'local')}."
         )
     return times.move_to(source.timezone)
 

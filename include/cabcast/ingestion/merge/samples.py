@@ -10,16 +10,16 @@ import pyarrow as pa
 from cabcast.core.clock import HOUR_SECONDS
 from cabcast.core.errors import CabcastError
 from cabcast.core.orders import NO_STATE
+from cabcast.core.wording import option
 from cabcast.filesystem import locate
 from cabcast.sources.trips.states import read_status
 from cabcast.tables import roles
 from cabcast.tables.arrow import factorize, is_text
-from cabcast.tables.batches import read_batches
+from cabcast.tables.batches import read_batches, read_types
 from cabcast.tables.layout import Layout
 from cabcast.tables.numbers import choose_decimal, parse_numbers
 from cabcast.tables.opening import PARQUET, PLAIN, WORKBOOK
 from cabcast.tables.options import COMMA, POINT
-from cabcast.tables.parquet import open_parquet
 from cabcast.tables.times import parse_times
 
 _SAMPLE_ROWS, _SAMPLE_BYTES = 2000, 1 << 16
@@ -29,9 +29,7 @@ _AGREEING_SHARE = 0.9
 
 def read_sample(layout: Layout, columns: Sequence[str]) -> dict[str, pa.Array]:
     """The first rows of those columns that need a look. Parquet's own types need none."""
-    if layout.format == PARQUET:
-        with open_parquet(locate(layout.url), layout.name) as parquet:
-            types = dict(zip(layout.columns, parquet.schema_arrow.types, strict=True))
+    if types := read_types(layout):
         typed = (pa.types.is_timestamp, pa.types.is_floating)
         columns = [name for name in columns if not any(test(types[name]) for test in typed)]
     return _read_first_rows(layout, columns) if columns else {}
@@ -82,8 +80,8 @@ def check_hours(layout: Layout, time: str, timezone: str | None) -> None:
     if agrees(times.seconds) and not (timezone and agrees(times.move_to(timezone))):
         raise CabcastError(
             f"{layout.name}: column {time!r} would be moved from UTC, but column {hour!r} has its "
-            "hours as they stand. If that is the local clock, use --clock local. If both are in "
-            "UTC, use --clock utc."
+            f"hours as they stand. If that is the local clock, use {option('clock', 'local')}. If "
+            f"both are in UTC, use {option('clock', 'utc')}."
         )
 
 

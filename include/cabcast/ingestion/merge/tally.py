@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from cabcast.core.errors import CabcastError
+from cabcast.core.wording import option
 from cabcast.ingestion.merge.plan import SourcePlan
 from cabcast.tables.date_order import DateClues, explain_doubt, settle_order
 
@@ -87,12 +88,13 @@ def _ask_about_statuses(unknown: Counter[str], source: SourcePlan) -> CabcastErr
     roles, commonest = source.files[0].roles, unknown.most_common(_WORDS_NAMED)
     words = ", ".join(f"{word[:40]!r} ({rows:,})" for word, rows in commonest)
     more = f" and {len(unknown) - _WORDS_NAMED} more" * (len(unknown) > _WORDS_NAMED)
+    role = "status" if roles.status else "cancelled"
     return CabcastError(
         f"{source.name}: column {roles.status or roles.cancelled!r} has statuses that cabcast does "
         f"not know. These, with their rows: {words}{more}. Say of each whether it is served, "
-        "unserved, cancelled or booked, with --status WORD=STATE. If the column says nothing of "
-        f"that, use --column {'status' if roles.status else 'cancelled'}=none. The answer is "
-        "remembered for this feed."
+        f"unserved, cancelled or booked, with {option('status', 'WORD=STATE')}. If the column says "
+        f"nothing of that, use {option('column', f'{role}=none')}. The answer is remembered for "
+        "this feed."
     )
 
 
@@ -123,9 +125,13 @@ def _explain_nothing_counts(tally: Tally, source: SourcePlan) -> CabcastError:
     elif source.needs_shapes:
         advice = "No pickup lies in a known zone. Check that the zone shapes are this city's."
     else:
-        advice = f"No row has a known zone in column {roles.zone!r}. Name another with --zone"
+        advice = (
+            f"No row has a known zone in column {roles.zone!r}. Name another with {option('zone')}"
+        )
         advice += (
-            ", or for zones that are not TLC's give another --service." if source.is_tlc else "."
+            f", or for zones that are not TLC's give another {option('service')}."
+            if source.is_tlc
+            else "."
         )
     return CabcastError(
         f"{source.name}: none of its {tally.rows[READ]:,} rows counts ({reasons}), so nothing is "
@@ -138,8 +144,9 @@ def _explain_times(column: str, example: str) -> str:
     if _CLOCK_ALONE.fullmatch(example):
         return (
             f"{found}: the times have lost their dates, as they do when a spreadsheet saves what "
-            "it shows. Export them again in full, or name a column that has dates with --time."
+            "it shows. Export them again in full, or name a column that has dates with "
+            f"{option('time')}."
         )
     if _PERIOD.fullmatch(example):
         return f"{found}, and a month or a week is too coarse. Give days or finer."
-    return f"{found}, which is no date or time. Name another column with --time."
+    return f"{found}, which is no date or time. Name another column with {option('time')}."

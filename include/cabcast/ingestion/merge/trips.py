@@ -12,6 +12,7 @@ from cabcast.core.counts import Counts, concatenate_counts
 from cabcast.core.errors import CabcastError
 from cabcast.core.limits import MIN_SAMPLE_ROWS
 from cabcast.core.trips import MonthGrid
+from cabcast.core.wording import option
 from cabcast.core.zone_ids import sort_zones
 from cabcast.filesystem import Location, locate
 from cabcast.ingestion.merge import handover
@@ -135,6 +136,6 @@ def _refuse_unnamed_counts(source: SourcePlan, staged: StagedTrips) -> None:
     if len(rows.group_by(["time", "zone"]).aggregate([])) == len(rows):
         raise CabcastError(
             f"{source.name} has one row for each time and zone, like a count table. Name its "
-            f"column of pickups ({list_columns(others)}) with --value. If each row really is one "
-            "trip, use --kind trips."
+            f"column of pickups ({list_columns(others)}) with {option('value')}. If each row "
+            f"really is one trip, use {option('kind', 'trips')}."
         )

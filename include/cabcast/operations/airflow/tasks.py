@@ -11,11 +11,12 @@ from airflow.sdk import Variable, get_current_context
 from airflow.sdk.exceptions import AirflowSensorTimeout
 
 from cabcast.core.errors import CabcastError
+from cabcast.core.wording import speaking
 from cabcast.filesystem import Location
 from cabcast.operations.airflow import connection
 from cabcast.operations.airflow.sharing import mark_folders, require_shared
 from cabcast.operations.settings import NOWCAST_DAG
-from cabcast.operations.wording import reword_for_forms
+from cabcast.operations.wording import Forms
 
 if TYPE_CHECKING:
     from cabcast.store import Store
@@ -27,14 +28,11 @@ _QUIET_TIME = dt.timedelta(hours=6)
 
 @contextmanager
 def working() -> Iterator["Store"]:
-    """Gives the store. An error that leaves the block speaks of the forms, not of commands."""
+    """Gives the store. Messages inside the block speak of the forms, not of commands."""
     if get_current_context()["dag_run"].triggering_user_name == "dag_test":
         mark_folders()  # `airflow dags test` has no scheduler.
-    try:
+    with speaking(Forms):
         yield _open_shared_store()
-    except CabcastError as error:
-        error.args = (reword_for_forms(str(error)),)
-        raise
 
 
 def open_shared_inbox() -> Location:

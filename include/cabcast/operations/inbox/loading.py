@@ -7,13 +7,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from cabcast.core.errors import CabcastError, OutageError
+from cabcast.core.wording import speaking
 from cabcast.filesystem import Location
 from cabcast.operations.inbox import drops, troubles
 from cabcast.operations.inbox.drops import Drop
 from cabcast.operations.inbox.options import FolderOptions, read_options
 from cabcast.operations.notices import notify
 from cabcast.operations.problems import Problem, ShownError
-from cabcast.operations.wording import reword_for_inbox
+from cabcast.operations.wording import OptionsFile, explain_refusal
 from cabcast.store import Store
 
 log = logging.getLogger(__name__)
@@ -74,14 +75,14 @@ class _Emptying:
         folder = drop.path.parent
         if folder in self.outages:
             return None  # A later file may correct the one that waits, so it must not go first.
-        with self._holding_folder(drop):
+        with self._holding_folder(drop), speaking(OptionsFile):
             try:
                 service = None if folder == self.inbox else folder.name
                 self.options[folder].load(self.store, drop.path, service)
             except (CabcastError, PermissionError) as error:
                 if not _is_files_fault(error, drop):
                     raise
-                return reword_for_inbox(str(error).replace(f"{folder}/", ""))
+                return explain_refusal(error, folder)
             drop.move(drops.DONE, troubles.stamp())
         return None
 

@@ -11,13 +11,15 @@ import msgspec
 
 from cabcast.api.city import configure
 from cabcast.api.sources import ingest
-from cabcast.core.errors import CabcastError, OutageError
+from cabcast.core.errors import CabcastError
+from cabcast.core.wording import speaking
 from cabcast.filesystem import Location
-from cabcast.operations.wording import OPTIONS_FILE, reword_for_inbox
+from cabcast.operations.wording import OPTIONS_FILE, OptionsFile
 from cabcast.sources.holidays import name_region
 from cabcast.store import Store
 from cabcast.store.city import name_timezone
 from cabcast.tables import ReadOptions
+from cabcast.tables.options import OPTION_FIELDS
 
 # Taken from the functions themselves, so that a new option of theirs is one here too.
 _READING = typing.get_type_hints(ReadOptions)
@@ -27,7 +29,6 @@ _LOADING = {
     if parameter.kind == parameter.KEYWORD_ONLY and name != "options"
 }
 _CITY = {"timezone": str, "holidays": str, "location": tuple[float, float]}
-_OF_OPTIONS = {"column": "columns", "status": "statuses"}
 _KINDS: dict[str, Any] = _READING | _LOADING | _CITY
 
 
@@ -46,13 +47,10 @@ class FolderOptions:
 
 def read_options(store: Store, folder: Location) -> FolderOptions:
     try:
-        return _check_options(store, _decode((folder / OPTIONS_FILE).read_bytes()))
+        with speaking(OptionsFile):
+            return _check_options(store, _decode((folder / OPTIONS_FILE).read_bytes()))
     except FileNotFoundError:
         return FolderOptions()
-    except OutageError:
-        raise
-    except CabcastError as error:
-        raise CabcastError(reword_for_inbox(str(error))) from None
 
 
 def _decode(content: bytes) -> dict[str, Any]:
@@ -66,7 +64,7 @@ def _decode(content: bytes) -> dict[str, Any]:
     options = {}
     for spelled, value in given.items():
         key = spelled.strip(" -").lower().replace("-", "_")
-        key = _OF_OPTIONS.get(key, key)
+        key = OPTION_FIELDS.get(key, key)
         if key not in _KINDS:
             raise CabcastError(f'There is no option "{spelled}". Use {", ".join(sorted(_KINDS))}.')
         try:

@@ -7,6 +7,7 @@ import numpy as np
 
 from cabcast.core.conditions import BLANK, FORECAST, MODELLED, WEATHER_FIELDS, Weather
 from cabcast.core.errors import CabcastError
+from cabcast.core.wording import option
 
 
 def merge_weather(stored: Weather, new: Weather, replace: bool = False) -> Weather:
@@ -17,7 +18,7 @@ def merge_weather(stored: Weather, new: Weather, replace: bool = False) -> Weath
     if stored.station and new.station and stored.station != new.station and not replace:
         raise CabcastError(
             f"This weather is from station {new.station}, and the store's is from "
-            f"{stored.station}. Add --replace to change station."
+            f"{stored.station}. Add {option('replace')} to change station."
         )
     dates = np.union1d(stored.dates, new.dates)
     values = np.full((len(dates), len(WEATHER_FIELDS)), np.nan)

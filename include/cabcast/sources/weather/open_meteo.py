@@ -37,12 +37,14 @@ def read_json(file: Location, options: ReadOptions) -> Table:
     try:
         answer = json.loads(file.read_bytes())
     except (ValueError, RecursionError) as error:
-        raise CabcastError(f"{file} is not valid JSON ({error}). Download it again.") from error
+        raise CabcastError(
+            f"{file.title} is not valid JSON ({error}). Download it again."
+        ) from error
     if not isinstance(answer, dict):
-        raise CabcastError(f"{file} holds the weather of several places. Download one.")
+        raise CabcastError(f"{file.title} holds the weather of several places. Download one.")
     if answer.get("error"):
         raise CabcastError(
-            f"{file} is an error from Open-Meteo ({answer.get('reason')}). Download it again."
+            f"{file.title} is an error from Open-Meteo ({answer.get('reason')}). Download it again."
         )
     place = {name: str(fact) for name, fact in answer.items() if not isinstance(fact, dict)}
     facts, tables = [list(place), list(place.values())], []
@@ -105,7 +107,9 @@ def _tabulate(
     if len(set(map(len, arrays.values()))) != 1 or not len(next(iter(arrays.values()))):
         raise _lack_weather(file)
     return Table(
-        Layout("", str(file), "", tuple(arrays), preamble=tuple(map(tuple, facts))), options, arrays
+        Layout("", file.title, "", tuple(arrays), preamble=tuple(map(tuple, facts))),
+        options,
+        arrays,
     )
 
 
@@ -118,7 +122,7 @@ def _choose_table(file: Location, tables: list[Table]) -> Table:
 
 def _lack_weather(file: Location) -> CabcastError:
     return CabcastError(
-        f"{file} has no daily or hourly temperature, precipitation, snowfall or wind. "
+        f"{file.title} has no daily or hourly temperature, precipitation, snowfall or wind. "
         "Download it again with those."
     )
 

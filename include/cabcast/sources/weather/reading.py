@@ -84,7 +84,7 @@ def open_weather(source: TableSource, options: ReadOptions) -> Table:
             return open_meteo.read_csv(file, options)
         if _GHCN_ROW.match(start):
             layout = replace(
-                find_layout(file, str(file), options), columns=_GHCN_COLUMNS, first_byte=0
+                find_layout(file, file.title, options), columns=_GHCN_COLUMNS, first_byte=0
             )
             return Table(layout, options, {})
     return read_table(source, options)
@@ -94,7 +94,7 @@ def _peek(file: Location, options: ReadOptions) -> bytes:
     file_format = detect_format(file)
     if file_format in (PARQUET, WORKBOOK, ZIP):
         return b""
-    with open_text(file, file_format, str(file), options) as stream:
+    with open_text(file, file_format, file.title, options) as stream:
         return stream.read(1024).removeprefix(BOM_UTF8)
 
 

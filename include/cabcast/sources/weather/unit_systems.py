@@ -11,6 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from cabcast.core.errors import CabcastError
+from cabcast.core.wording import option
 from cabcast.sources.weather.units import Readings, find_impossible, is_mostly_wrong
 
 log = logging.getLogger(__name__)
@@ -78,12 +79,12 @@ def _infer_system(name: str, fields: dict[str, Readings]) -> str:
     if len(fitting) == 1:
         return fitting[0]
     if fitting:
-        choices = " or ".join(f"--units {s} ({_describe_system(s)})" for s in fitting)
+        choices = " or ".join(f"{option('units', s)} ({_describe_system(s)})" for s in fitting)
         raise CabcastError(f"{name} does not say its units, and several fit. Add {choices}.")
     reasons = "; ".join(f"not {system}, as {why}" for system, why in objections.items())
     raise CabcastError(
-        f"{name} fits no system of units: {reasons}. Add --units, or put each unit in the "
-        "header, as in 'tmax (F)' and 'rain (mm)'."
+        f"{name} fits no system of units: {reasons}. Add {option('units')}, or put each unit in "
+        "the header, as in 'tmax (F)' and 'rain (mm)'."
     )
 
 

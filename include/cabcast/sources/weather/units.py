@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cabcast.core.errors import CabcastError
+from cabcast.core.wording import option
 
 log = logging.getLogger(__name__)
 
@@ -74,8 +75,8 @@ def _blank_impossible(name: str, field: str, readings: Readings) -> np.ndarray:
         example = f"{readings.values[impossible][0]:g} {readings.unit}"
         if is_mostly_wrong(impossible, values):
             raise CabcastError(
-                f"{name}: {readings.column} holds impossible readings, such as {example}. "
-                "Correct them, or the units (in the header, or --units)."
+                f"{name}: {readings.column} holds impossible readings, such as {example}. Correct "
+                f"them, or the units (in the header, or {option('units')})."
             )
         log.warning(
             "%s: left out %d impossible readings of %s, such as %s.",

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from cabcast.core.errors import CabcastError
 from cabcast.core.limits import MAX_ZONE_ID_LENGTH, MAX_ZONES
+from cabcast.core.wording import option
 from cabcast.tables.arrow import to_numpy
 from cabcast.tables.text import clean, is_blank, read_text
 
@@ -94,7 +95,7 @@ class ZoneCodes:
         if len(zone) > MAX_ZONE_ID_LENGTH:
             raise CabcastError(
                 f"{self._where} has a zone id of {len(zone):,} characters, and the limit is "
-                f"{MAX_ZONE_ID_LENGTH}. Name the column of zones with --zone."
+                f"{MAX_ZONE_ID_LENGTH}. Name the column of zones with {option('zone')}."
             )
         code = self._by_zone.setdefault(zone, len(self._by_zone))
         check_zone_count(len(self._by_zone), self._where)
@@ -104,6 +105,6 @@ class ZoneCodes:
 def check_zone_count(zones: int, where: str) -> None:
     if zones > MAX_ZONES:
         raise CabcastError(
-            f"{where} has over {MAX_ZONES:,} zones, which is the limit. "
-            "Name the column of zones with --zone, or group them into larger ones."
+            f"{where} has over {MAX_ZONES:,} zones, which is the limit. Name the column of zones "
+            f"with {option('zone')}, or group them into larger ones."
         )

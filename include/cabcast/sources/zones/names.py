@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from cabcast.core.errors import CabcastError
 from cabcast.core.limits import MAX_ZONES
+from cabcast.core.wording import option
 from cabcast.sources.zones.codes import name_zone
 from cabcast.tables import ReadOptions, TableSource, read_table, roles
 from cabcast.tables.text import find_column, is_blank, list_columns, require_column
@@ -66,8 +67,8 @@ def _find_ids(source: str, columns: Mapping[str, Sequence[str]]) -> str:
     ids = ids or (filled[0] if len(filled) == 1 else None)
     if ids is None:
         raise CabcastError(
-            f"{source} does not show which of its fields is the zone's id. Name it with --zone. "
-            f"It has: {list_columns(filled) or 'none'}."
+            f"{source} does not show which of its fields is the zone's id. Name it with "
+            f"{option('zone')}. It has: {list_columns(filled) or 'none'}."
         )
     # TLC's shapes repeat the LocationIDs 56 and 103 for the zones 57, 104 and 105. Their OBJECTID
     # is the id that trips use.

@@ -1,22 +1,26 @@
 """The days whose demand is known, zeros included."""
 
-from functools import partial
+from collections.abc import Callable
 
 import numpy as np
 
 from cabcast.core.clock import DAY_SECONDS, SLOT_SECONDS
+from cabcast.core.conditions import Holidays
 from cabcast.core.counts import NO_COUNTS, Counts
-from cabcast.store import paths, spans
-from cabcast.store.catalog import Span
+from cabcast.store import paths, side_tables, spans
+from cabcast.store.catalog import Service, Span
 from cabcast.store.coverage import closures, partial_days
 from cabcast.store.facts import unpack_rows
 from cabcast.store.snapshot import Snapshot
-from cabcast.tables.parquet import unpack_table
 
 
-def update_coverage(snapshot: Snapshot, service: str, touched: list[Span], daily: Counts) -> None:
-    """Works out `covered` and `unseen` again, after a change to the time `touched`."""
-    entry = snapshot.catalog.services[service]
+def update_coverage(
+    entry: Service, touched: list[Span], daily: Counts, read_totals: Callable[[str], Counts]
+) -> None:
+    """Works out `covered` and `unseen` again, after a change to the time `touched`.
+
+    `read_totals` gives the whole city's finest counts in a month.
+    """
     if not entry.list_seen():
         entry.covered, entry.unseen = [], []
         return
@@ -28,7 +32,7 @@ def update_coverage(snapshot: Snapshot, service: str, touched: list[Span], daily
     entry.covered = spans.span_days(
         np.r_[days, quiet, closures.find_closed_weekdays(days), seasons]
     )
-    partial_days.update_unseen(entry, touched, partial(_read_totals, snapshot, service))
+    partial_days.update_unseen(entry, touched, read_totals)
 
 
 def read_covered(snapshot: Snapshot, service: str) -> list[Span]:
@@ -36,9 +40,16 @@ def read_covered(snapshot: Snapshot, service: str) -> list[Span]:
     entry = snapshot.catalog.services[service]
     if not (entry.covered[1:] and snapshot.holds(paths.HOLIDAYS)):
         return entry.covered
-    rows = unpack_table(snapshot.read(paths.HOLIDAYS)).to_pylist()
-    holidays = {spans.to_seconds(row["date"]) // DAY_SECONDS: row["name"] for row in rows}
-    closed = closures.find_closed_holidays(spans.list_days(entry.list_seen()), holidays)
+    return add_closed_holidays(entry, side_tables.read_holidays(snapshot))
+
+
+def add_closed_holidays(entry: Service, holidays: Holidays) -> list[Span]:
+    if not entry.covered[1:]:
+        return entry.covered
+    names = dict(
+        zip(holidays.dates.astype(np.int64).tolist(), holidays.names.tolist(), strict=True)
+    )
+    closed = closures.find_closed_holidays(spans.list_days(entry.list_seen()), names)
     return spans.unite([*entry.covered, *spans.span_days(closed)])
 
 
@@ -60,7 +71,7 @@ def _find_quiet_days(days: np.ndarray, exported: list[Span], daily: Counts) -> n
     return spans.list_days(gap for gap in gaps if is_chance(*gap))
 
 
-def _read_totals(snapshot: Snapshot, service: str, month: str) -> Counts:
+def read_totals(snapshot: Snapshot, service: str, month: str) -> Counts:
     path = paths.monthly(paths.FACTS, service, month)
     facts = unpack_rows(snapshot.read(path), Counts) if snapshot.holds(path) else NO_COUNTS
     return facts.sum_zones(SLOT_SECONDS)

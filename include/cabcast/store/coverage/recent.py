@@ -7,6 +7,7 @@ import numpy as np
 from cabcast.core.clock import DAY_SECONDS, SLOT_SECONDS
 from cabcast.core.columns import concatenate
 from cabcast.core.errors import CabcastError
+from cabcast.core.fine_demand import FineDemand
 from cabcast.core.orders import State
 from cabcast.core.trips import LONGEST_TRIP_SECONDS, PICKUPS
 from cabcast.store import demand, paths, spans
@@ -47,6 +48,21 @@ def read_recent(
     end = find_complete_until(snapshot, service) // step_seconds * step_seconds
     grid.pickups[grid.times.view(np.int64) >= end] = np.nan
     return RecentSteps(grid.times, grid.zones, grid.pickups, np.datetime64(end, "s"))
+
+
+def read_fine_demand(
+    snapshot: Snapshot,
+    service: str,
+    step_seconds: int,
+    first_day: np.datetime64,
+    measure: str = PICKUPS,
+) -> FineDemand:
+    """From that day, or the first that is stored, to the end of the newest complete step."""
+    start = int(first_day.astype("datetime64[s]").astype(int))
+    window = (start, snapshot.catalog.services[service].covered[-1][1])
+    steps = read_recent(snapshot, service, step_seconds, window, measure)
+    demand = FineDemand(steps.times[0].item().date(), step_seconds, steps.pickups)
+    return demand.until(demand.find_step(steps.complete_until))
 
 
 def find_complete_until(snapshot: Snapshot, service: str) -> int:

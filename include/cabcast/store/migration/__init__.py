@@ -8,16 +8,16 @@ from collections.abc import Callable
 from functools import partial
 
 from cabcast.store import paths
-from cabcast.store.catalog import NEVER, Catalog
+from cabcast.store.catalog import NEVER
 from cabcast.store.migration import loads, results
-from cabcast.store.migration.bookings import find_load_times
+from cabcast.store.migration.bookings import find_load_times, set_future_apart
 from cabcast.store.migration.records import OldRecords
+from cabcast.store.snapshot import Snapshot
 
-Reader = Callable[[str], bytes]
 
-
-def convert(content: bytes, read: Reader) -> tuple[Catalog, dict[str, Callable[[], bytes]]]:
-    """The catalog, and what makes each file that differs from the one that `read` gives."""
+def convert(snapshot: Snapshot, content: bytes) -> None:
+    """Gives the snapshot a new catalog, and what makes each file that differs from the stored."""
+    read = snapshot.read_published
     catalog, unjournalled = loads.convert_catalog(content)
     stored = list(catalog.checksums)
     converters: dict[str, Callable[[], bytes]] = {
@@ -38,4 +38,5 @@ def convert(content: bytes, read: Reader) -> tuple[Catalog, dict[str, Callable[[
         converters |= loads.list_pages(service, unjournalled[service], stored, read, records)
         converters |= results.list_track_record(catalog, service, stored, read)
     catalog.checksums = dict.fromkeys(converters, "") | catalog.checksums
-    return catalog, converters
+    snapshot.catalog, snapshot.converters = catalog, converters
+    set_future_apart(snapshot)

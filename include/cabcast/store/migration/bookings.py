@@ -25,7 +25,7 @@ class _Draft(Change):
         vars(self).update(vars(snapshot), _cleanup=contextlib.ExitStack())
 
     def put(self, path: str, content: bytes) -> None:
-        self.catalog.checksums[path], self._converters[path] = "", lambda: content
+        self.catalog.checksums[path], self.converters[path] = "", lambda: content
 
 
 def find_load_times(pages: list[bytes], loads: list[Load], timezone: str | None) -> dict[int, int]:

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from cabcast.api.intraday import describe_staleness
 from cabcast.core.clock import infer_step
+from cabcast.forecasting.intraday.staleness import describe_staleness
 from cabcast.operations.airflow.page.files import read_newest_table
 from cabcast.operations.pruning import ALERTS, NOWCASTS
 from cabcast.reporting.episodes import FEWEST_PICKUPS

@@ -5,6 +5,10 @@ function showForecast(id, series) {
   return drawChart(byId(id), (width) => plotForecast(series, width));
 }
 
+function makeTag([kind, name, pickups]) {
+  return make("span", `tag ${kind}`, `${name} `, make("b", "", `${pickups > 0 ? "+" : "−"}${sayNumber(Math.abs(pickups))}`));
+}
+
 function showZone() {
   const { zone } = chosen;
   const series = { recent: ZONES.recent[zone] };
@@ -18,6 +22,9 @@ function showZone() {
     sayNumber(series.usual[n]),
     make("span", `change ${["down", "", "up"][series.direction[n] + 1]}`, sayChange(series.percent[n])),
   ])));
+  byId("zone-reasons").replaceChildren(...ZONES.reasons[zone].flatMap((reasons, n) => (
+    reasons.length ? [make("li", "", make("span", "when", WEEK.days[n]), make("span", "tags", ...reasons.map(makeTag)))] : []
+  )));
   markZone();
   return showForecast("zone-chart", series);
 }

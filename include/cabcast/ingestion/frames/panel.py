@@ -3,25 +3,23 @@
 import logging
 import zoneinfo
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from cabcast.core.clock import DAY_SECONDS, HOUR_SECONDS
+from cabcast.core.clock import DAY_SECONDS
 from cabcast.core.errors import CabcastError
 from cabcast.core.zone_ids import CITYWIDE
+from cabcast.ingestion.frames.labels import ID, TIME, VALUE, SeriesLabels, pack_ids
 from cabcast.sources.zones.codes import name_zone
-from cabcast.store.demand import describe_step
 from cabcast.tables import ReadOptions, Table, read_table, roles
-from cabcast.tables.table import convert_frame
+from cabcast.tables.date_and_clock import read_wall_times
+from cabcast.tables.table import convert_frame, hold_arrays
 from cabcast.tables.text import TOTALS, list_columns
 
 log = logging.getLogger(__name__)
-
-ID, TIME, VALUE = "unique_id", "ds", "y"
 
 _AS_ZEROS = "No y is 0, so those rows count as 0. Give any that are unknown a blank y."
 _AS_UNKNOWN = "Those rows count as unknown. Give any that had no demand a y of 0."
@@ -29,82 +27,52 @@ _AS_UNKNOWN = "Those rows count as unknown. Give any that had no demand a y of 0
 
 @dataclass(frozen=True)
 class Panel:
-    """`codes`, `times` and `values` are by row. `ids` and `zones` are by code."""
+    """`codes`, `times` and `values` are by row. A code is a place among the labels' zones."""
 
     table: Table
-    ids: pd.Index | None  # None for a lone series
-    zones: tuple[str, ...]
+    labels: SeriesLabels
     codes: np.ndarray
     times: np.ndarray  # on the wall clock
     values: np.ndarray
-    stamp: pa.TimestampType  # the unit and time zone of the caller's `ds`
-    clock: str | None  # the time zone of `times`, where `ds` has one
 
     @property
     def city_timezone(self) -> str | None:
-        return self.clock if self.clock in zoneinfo.available_timezones() else None
+        clock = self.labels.clock
+        return clock if clock and clock in zoneinfo.available_timezones() else None
 
-    @property
-    def last_time(self) -> pd.Timestamp:
-        return pd.Timestamp(self.times[~np.isnan(self.values)].max())
-
-    def name_step(self) -> str:
-        step = np.diff(np.unique(self.times.view(np.int64))).min(initial=DAY_SECONDS)
-        if step >= DAY_SECONDS - HOUR_SECONDS:
-            return "day"
-        if step != HOUR_SECONDS:
-            raise CabcastError(
-                f"The rows come every {describe_step(step)}, and a forecast is by the hour or the "
-                "day. Have them added up, with --every hour or --every day."
-            )
-        return "hour"
-
-    def find_zones(self, ids: Iterable[object]) -> list[str]:
-        zones = {} if self.ids is None else dict(zip(self.ids, self.zones, strict=True))
-        return [zones.get(each, str(each)) for each in ids]
-
-    def tabulate_counts(self) -> pd.DataFrame:
+    def tabulate_counts(self) -> Table:
         """A count table, in which a missing row is a zero and a blank is unknown.
 
-        A frame whose least value is 1 has left out its zeros, as `groupby().size()` does. Any other
-        would have written them, so there a missing row becomes a blank.
+        A series whose least value is 1 has left out its zeros, as `groupby().size()` does. Any
+        other would have written them, so there a missing row becomes a blank.
         """
-        is_past = self.times <= self.last_time
+        is_past, zones = self.times <= self.labels.last_time, np.array(self.labels.zones, object)
         moments, rows = np.unique(self.times[is_past], return_inverse=True)
         codes, values = self.codes[is_past], self.values[is_past]
-        is_missing = np.ones((len(moments), len(self.zones)), bool)
+        is_missing, least = np.ones((len(moments), len(zones)), bool), np.full(len(zones), np.inf)
         is_missing[rows, codes] = False
-        lacks_zeros = np.nanmin(values) == 1
-        if is_missing.any():
-            log.warning(
-                "Some series lack rows that others have, %s in all: %s. %s",
-                f"{is_missing.sum():,}",
-                list_columns([self.zones[code] for code in np.flatnonzero(is_missing.any(axis=0))]),
-                _AS_ZEROS if lacks_zeros else _AS_UNKNOWN,
-            )
-        if not lacks_zeros:
-            blanks = np.nonzero(is_missing)
-            rows, codes = np.append(rows, blanks[0]), np.append(codes, blanks[1])
-            values = np.append(values, np.full(len(blanks[0]), np.nan))
-        zones = pd.Categorical.from_codes(codes, pd.Index(self.zones))
-        return pd.DataFrame({TIME: moments[rows], ID: zones, VALUE: values})
+        np.fmin.at(least, codes, values)
+        for is_meant, reading in ((least == 1, _AS_ZEROS), (least != 1, _AS_UNKNOWN)):
+            if (missing := is_missing.sum(axis=0) * is_meant).any():
+                log.warning(
+                    "Some series lack rows that others have, %s in all: %s. %s",
+                    *(f"{missing.sum():,}", list_columns(list(zones[missing > 0])), reading),
+                )
+        blanks = np.nonzero(is_missing & (least != 1))
+        rows, codes = np.append(rows, blanks[0]), np.append(codes, blanks[1])
+        values = np.append(values, np.full(len(blanks[0]), np.nan))
+        return hold_arrays(self._name_columns(moments[rows], codes, values))
 
-    def relabel(self, table: pd.DataFrame) -> pd.DataFrame:
-        """A forecast's table with `unique_id` and `ds` as they came, one series after another."""
-        time = "time" if "time" in table else "date"
-        stamps = table[time].dt.as_unit(self.stamp.unit)
-        if self.clock:
-            is_first = np.ones(len(stamps), bool)  # of an hour that the clock repeats
-            stamps = stamps.dt.tz_localize(self.clock, is_first, "shift_forward")
-            stamps = stamps.dt.tz_convert(self.stamp.tz)
-        order, labels = pd.factorize(table["zone"])
-        places = pd.Index(self.zones).get_indexer(labels.astype(str))
-        table = table.drop(columns=[time, "zone", "name"])
-        table.insert(0, TIME, stamps)
-        if self.ids is not None:
-            own = labels if (places < 0).any() else self.ids.take(places)  # Areas have their own.
-            table.insert(0, ID, pd.Series(own.take(order), table.index, own.dtype))
-        return table.iloc[order.argsort(kind="stable")].reset_index(drop=True)
+    def tabulate_others(self) -> Table:
+        """All its rows, with its further columns."""
+        others = {n: a for n, a in self.table.read_all().items() if n in self.table.left_out}
+        return hold_arrays(others | self._name_columns(self.times, self.codes, self.values))
+
+    def _name_columns(
+        self, times: np.ndarray, codes: np.ndarray, values: np.ndarray
+    ) -> dict[str, pa.Array]:
+        zones = pa.array(self.labels.zones, pa.string()).take(codes)
+        return {TIME: pa.array(times), ID: zones, VALUE: pa.array(values, from_pandas=True)}
 
 
 def is_panel(frame: pd.DataFrame, options: ReadOptions) -> bool:
@@ -119,7 +87,7 @@ def read_panel(frame: pd.DataFrame, options: ReadOptions, timezone: str | None) 
     frame = frame.reset_index(drop=True)
     table = read_table(frame, options)
     values = _read_counts(table, options.value or (VALUE if VALUE in frame else None))
-    times = read_wall_times(table, table.require_role(roles.SERIES_TIME, TIME), timezone)
+    times = read_wall_times(table, (table.require_role(roles.SERIES_TIME, TIME),), timezone)
     ids, codes = None, np.zeros(len(frame), np.intp)
     if ID in frame:
         table.require_role(roles.ZONE, ID)
@@ -137,16 +105,16 @@ def read_panel(frame: pd.DataFrame, options: ReadOptions, timezone: str | None) 
     is_moved = timezone and not np.array_equal(times, table.times(TIME))
     clock = timezone if stamp.tz and is_moved else stamp.tz
     zones = (CITYWIDE,) if ids is None else _name_zones(list(map(str, ids)))
-    return Panel(table, ids, zones, codes, times, values, stamp, clock)
-
-
-def read_wall_times(
-    table: Table, column: str, timezone: str | None, strict: bool = True
-) -> np.ndarray:
-    """On the clock of `timezone`. A date is the same date in any time zone."""
-    times = table.times(column, strict=strict)
-    has_clock = (times > times.astype("M8[D]")).any()
-    return table.times(column, timezone, strict=strict) if timezone and has_clock else times
+    labels = SeriesLabels(
+        zones=zones,
+        packed_ids=None if ids is None else pack_ids(ids),
+        unit=stamp.unit,
+        timezone=stamp.tz,
+        clock=clock,
+        step_seconds=int(np.diff(np.unique(times.view(np.int64))).min(initial=DAY_SECONDS)),
+        last_time=np.array(times[~np.isnan(values)].max()),
+    )
+    return Panel(table, labels, codes, times, values)
 
 
 def _read_counts(table: Table, given: str | None) -> np.ndarray:

@@ -24,6 +24,10 @@ class FineDemand:
     def steps_per_day(self) -> int:
         return DAY_SECONDS // self.step_seconds
 
+    @property
+    def end(self) -> np.datetime64:
+        return np.datetime64(self.first_day, "s") + len(self.pickups) * self.step_seconds
+
     def find_times(self, steps: np.ndarray) -> np.ndarray:
         return np.datetime64(self.first_day, "s") + steps * self.step_seconds
 
@@ -34,6 +38,15 @@ class FineDemand:
 
     def until(self, origin: int) -> "FineDemand":
         return replace(self, pickups=self.pickups[: max(origin, 0)])
+
+    def drop_unfinished_day(self) -> "FineDemand":
+        return self.until(len(self.pickups) // self.steps_per_day * self.steps_per_day)
+
+    def coarsen(self, step_seconds: int) -> "FineDemand":
+        """In whole steps of a multiple of its own. One with an unknown part is unknown."""
+        parts, zones = step_seconds // self.step_seconds, self.pickups.shape[1]
+        whole = self.pickups[: len(self.pickups) // parts * parts]
+        return FineDemand(self.first_day, step_seconds, whole.reshape(-1, parts, zones).sum(axis=1))
 
     def read_days(self, first: np.datetime64, count: int) -> np.ndarray:
         """As days × steps of a day × zones. The days may reach past either end."""

@@ -1,0 +1,50 @@
+"""How a message names an option or a command. Each front end spells them in its own dialect."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import ClassVar
+
+
+class Dialect:
+    """That of the command line, by whose names the package knows its options."""
+
+    ADVICE: ClassVar[Mapping[str, str]] = {}  # what it says in place of the usual, by subject
+
+    def spell_option(self, name: str, value: str | None) -> str:
+        """A `value` in capitals stands for one that the user is to fill in."""
+        return f"--{name} {value}" if value else f"--{name}"
+
+    def spell_command(self, name: str, operand: str, options: Mapping[str, str | None]) -> str:
+        spelt = (Dialect.spell_option(self, *each) for each in options.items())
+        return f"`{' '.join(filter(None, ['cabcast', name, operand, *spelt]))}`"
+
+
+_dialect: ContextVar[type[Dialect]] = ContextVar("dialect", default=Dialect)
+
+
+def option(name: str, value: object = None) -> str:
+    return get_dialect()().spell_option(name, None if value is None else str(value))
+
+
+def command(name: str, operand: str = "", **options: str | None) -> str:
+    return get_dialect()().spell_command(name, operand, options)
+
+
+def advise(subject: str, usual: str) -> str:
+    """For a way out that differs in kind from one front end to another."""
+    return get_dialect().ADVICE.get(subject, usual)
+
+
+def get_dialect() -> type[Dialect]:
+    return _dialect.get()
+
+
+@contextmanager
+def speaking(dialect: type[Dialect]) -> Iterator[None]:
+    """What this thread raises and logs inside the block is in that dialect."""
+    token = _dialect.set(dialect)
+    try:
+        yield
+    finally:
+        _dialect.reset(token)

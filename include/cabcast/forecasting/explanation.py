@@ -1,0 +1,172 @@
+"""Why a forecast is what it is: its mean, as a sum of named parts.
+
+The bookings, each event, each covariate, the weather and the holidays are taken away in turn, and
+each gets the difference that it made. What is left is an ordinary day. That is the level of the
+last eight weeks, its weekday, its season, and what the latest days and the trend have added.
+"""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from cabcast.forecasting.effects.adjustment import Adjustment
+from cabcast.forecasting.features.calendar import FAR, find_latest_weekday
+from cabcast.forecasting.features.levels import LOG_OFFSET
+from cabcast.forecasting.forecast import Forecast
+from cabcast.forecasting.gaussian_process.components import find_cycles
+from cabcast.forecasting.gaussian_process.factor import factorise
+from cabcast.forecasting.gaussian_process.kernels import INITIAL_HYPERPARAMETERS
+from cabcast.forecasting.predictor import Predictor
+from cabcast.forecasting.revision import HourlyRevision
+
+LEVEL, WEEKDAY, SEASON, RECENT = ORDINARY = ("level", "weekday", "season", "recent")
+WEATHER, BOOKINGS, HOLIDAY, EVENT, COVARIATE = (
+    "weather",
+    "bookings",
+    "holiday",
+    "event",
+    "covariate",
+)
+
+_LEVEL_DAYS = 56
+_SEASON_BEFORE = "season before"
+
+
+@dataclass(frozen=True)
+class Part:
+    kind: str  # one of the names above
+    name: str
+    pickups: np.ndarray  # days × steps × zones
+
+
+@dataclass(frozen=True)
+class Explanation:
+    parts: list[Part]
+    season_change: np.ndarray  # days × zones: the season's part, less that in the last weeks
+
+
+def explain_days(forecast: Forecast) -> Explanation:
+    """Of a forecast from one origin."""
+    predictor = forecast.predictor
+    if not predictor.block.factor:  # A network alone has no process to show its cycles.
+        factor = factorise(
+            predictor.timeline, INITIAL_HYPERPARAMETERS, predictor.origins, predictor.days
+        )
+        cycles = replace(predictor, block=replace(predictor.block, factor=factor))
+    else:
+        cycles = None
+    causes = _take_away_in_turn(predictor)
+    tables = predictor.join_zones(partial(_split, causes=causes, cycles=cycles))
+    season_change = tables[SEASON] - tables.pop(_SEASON_BEFORE)
+
+    parts = [(kind, kind, tables[kind]) for kind in (*ORDINARY, WEATHER)]
+    holidays = predictor.timeline.calendar.holiday[predictor.days]
+    for name in dict.fromkeys(holidays.tolist()):
+        # A holiday's shape reaches a week, which is further than its name does.
+        own = (holidays == name)[:, None] * tables[HOLIDAY]
+        parts.append((HOLIDAY, name or _name_nearest_holiday(predictor), own))
+    parts += [(kind, name, tables[f"{kind} {name}"]) for kind, name, _ in reversed(causes)]
+    whole = forecast.distribution.mean + (forecast.pace.on_hand.mean if forecast.pace else 0)
+    change = whole - sum(pickups for *_, pickups in parts)
+    if forecast.pace:
+        parts.append((BOOKINGS, BOOKINGS, change))
+    else:
+        tables[RECENT] += change  # of rounding
+    return Explanation([Part(kind, name, own[:, None]) for kind, name, own in parts], season_change)
+
+
+def explain_hours(
+    forecast: Forecast, timezone: str | None, revision: HourlyRevision | None
+) -> list[Part]:
+    """A cause with hours of its own lies in those. The others follow the usual shape of the day."""
+    predictor, model = forecast.predictor, forecast.hourly_model
+    usual = model.forecast_ordinary(predictor.zones).skip(forecast.by_hour(timezone).is_skipped)
+    parts = []
+    for part in explain_days(forecast).parts:
+        own = model.place_effect(part.name) if part.kind == EVENT else 0 * usual.shares
+        pickups = own + (part.pickups - own.sum(axis=1, keepdims=True)) * usual.shares
+        parts += [replace(part, pickups=pickups)] * (part.kind != BOOKINGS)
+
+    def find_means(own: Forecast) -> np.ndarray:
+        means = own.by_hour(timezone, revision).find_means()
+        return (means + own.hourly_pace.on_hand.mean if own.hourly_pace else means).reshape(
+            usual.shares.shape
+        )
+
+    unbooked = find_means(forecast.without_bookings())
+    parts[ORDINARY.index(RECENT)].pickups[:] += unbooked - sum(part.pickups for part in parts)
+    if forecast.pace:
+        parts.append(Part(BOOKINGS, BOOKINGS, find_means(forecast) - unbooked))
+    return parts
+
+
+def _take_away_in_turn(predictor: Predictor) -> list[tuple[str, str, Adjustment]]:
+    """Each event and covariate of the days asked about, with what is left without it."""
+    left, causes = predictor.adjustment, []
+    coming = [
+        o for o, effect in left.occurrences if effect and np.isin(o.days, predictor.days).any()
+    ]
+    for key, name in {each.key: each.event.name for each in reversed(coming)}.items():
+        causes.append((EVENT, name, left := left.without(event=key)))
+    for name in left.slopes:
+        causes.append((COVARIATE, name, left := left.without(covariate=name)))
+    return causes
+
+
+def _split(
+    block: Predictor, causes: list[tuple[str, str, Adjustment]], cycles: Predictor | None
+) -> dict[str, np.ndarray]:
+    tables, mean, adjustment = {}, block.predict_block().mean, block.adjustment
+    for kind, name, adjustment in causes:
+        tables[f"{kind} {name}"] = mean - (mean := block.predict_block((), adjustment).mean)
+    is_plain = {
+        WEATHER: not block.timeline.weather[block.days.min() - 1 :].any(),
+        HOLIDAY: not block.timeline.calendar.occurrences,
+    }
+    for count, kind in enumerate(is_plain, 1):
+        without = (
+            mean if is_plain[kind] else block.predict_block((*is_plain,)[:count], adjustment).mean
+        )
+        tables[kind], mean = mean - without, without
+    tables |= _split_ordinary(cycles.select(block.zones) if cycles else block)
+    return tables | {RECENT: mean - tables[LEVEL] - tables[WEEKDAY] - tables[SEASON]}
+
+
+def _split_ordinary(block: Predictor) -> dict[str, np.ndarray]:
+    timeline, origin = block.block.timeline, int(block.origins[0])
+    past = timeline.known_days[timeline.known_days <= origin][-_LEVEL_DAYS:]
+    assert block.block.posterior
+    weekday, season = (
+        np.exp(logs[:, :-1])
+        for logs in find_cycles(
+            block.block.posterior, int(timeline.calendar.weekday[0]), np.r_[past, block.days]
+        )
+    )
+    before, ahead = slice(len(past)), slice(len(past), None)
+    plain = np.exp(timeline.levels.actual[past, :-1]) / (weekday * season)[before]
+    is_ordinary = np.isfinite(plain) & (timeline.calendar.offset[past, None] != 0)
+    days = is_ordinary.sum(axis=0)
+    level = np.where(days, np.sum(plain, 0, where=is_ordinary) / np.maximum(days, 1), LOG_OFFSET)
+    usual = level * weekday[ahead]
+    is_open = ~timeline.closures.shuts_weekday[
+        find_latest_weekday(block.days, block.origins).clip(0)
+    ]
+    has_level = level > LOG_OFFSET
+    level = np.maximum(level - LOG_OFFSET, 0)
+    return {
+        LEVEL: np.tile(level, (len(block.days), 1)),
+        WEEKDAY: (usual - LOG_OFFSET) * is_open * has_level - level,
+        SEASON: usual * (season[ahead] - 1) * is_open * has_level,
+        _SEASON_BEFORE: usual * (season[before].mean(axis=0) - 1) * is_open * has_level,
+    }
+
+
+def _name_nearest_holiday(predictor: Predictor) -> str:
+    calendar = predictor.timeline.calendar
+    ordinary = predictor.days[calendar.offset[predictor.days] == FAR]
+    return min(
+        calendar.occurrences,
+        key=lambda name: np.abs(calendar.count_days_since(name, ordinary)).min(),
+        default=HOLIDAY,
+    )

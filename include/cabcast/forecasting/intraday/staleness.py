@@ -1,0 +1,32 @@
+"""How old the demand is that the next hours follow from."""
+
+import datetime as dt
+import logging
+
+import numpy as np
+import pandas as pd
+
+from cabcast.core.clock import HOUR_SECONDS
+from cabcast.core.fine_demand import FineDemand
+from cabcast.store.catalog import City
+
+log = logging.getLogger(__name__)
+
+_STALE_SECONDS = HOUR_SECONDS  # beyond the step that is still filling
+
+
+def describe_staleness(complete_until: np.datetime64, step_seconds: int, city: City) -> str | None:
+    """Such as "5 hours ago", unless the demand is as new as a live feed's can be."""
+    minutes = (city.now() - pd.Timestamp(complete_until)) // dt.timedelta(minutes=1)
+    if 60 * minutes <= step_seconds + _STALE_SECONDS:
+        return None
+    units = {"days": minutes // (24 * 60), "hours": minutes // 60, "minutes": minutes}
+    return next(f"{count:,} {unit} ago" for unit, count in units.items() if count > 1)
+
+
+def log_age(service: str, demand: FineDemand, city: City) -> None:
+    known = f"The demand of {service} is complete up to {demand.end.item():%Y-%m-%d %H:%M}"
+    if staleness := describe_staleness(demand.end, demand.step_seconds, city):
+        log.warning("%s, %s. It is stale, and the next hours start there.", known, staleness)
+    else:
+        log.info("%s, and the next hours follow from it", known)

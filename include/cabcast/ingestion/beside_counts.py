@@ -1,0 +1,88 @@
+"""A count table's further columns: weather, and covariates."""
+
+import re
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from cabcast.core.errors import CabcastError
+from cabcast.core.limits import MAX_COVARIATES
+from cabcast.ingestion.merge.plan import SourcePlan
+from cabcast.ingestion.side_content import read_side_rows
+from cabcast.sources.covariates import CovariateCells, read_values, read_zones
+from cabcast.sources.kinds import Kind
+from cabcast.sources.weather.reading import is_weather
+from cabcast.store.side_sources import SideContent
+from cabcast.tables import Table
+from cabcast.tables.date_and_clock import read_wall_times
+from cabcast.tables.text import fold
+
+# The model has its own calendar, which also knows the days ahead.
+_CALENDAR = re.compile("(?:is)?(?:.*holiday|week(?:end|day)?|work(?:ing)?day|dayof.*|month|year)")
+
+
+def read_weather_beside(table: Table, timezone: str | None) -> SideContent | None:
+    """Columns that do not read as one station's weather are left out, and the receipt says so."""
+    if is_weather(table.columns):
+        with suppress(CabcastError):
+            options = replace(table.options, zone=None, value=None)
+            return read_side_rows(Table(table.layout, options, {}), Kind.WEATHER, timezone)
+    return None
+
+
+def read_covariates_beside(
+    table: Table, plan: SourcePlan, weather: SideContent | None, is_chosen: bool
+) -> SideContent | None:
+    """The columns that change from day to day. A day's value is the mean of its rows'.
+
+    An export also has columns that nobody knows beforehand, such as revenue. So unless the user
+    `is_chosen` them, a column must say yes or no, or have values for days that have no count yet.
+    """
+    roles = plan.files[0].roles
+    taken = {*roles.taken.values(), *(weather.columns.values() if weather else ())}
+    columns = [name for name in table.columns if name not in taken and table.is_named(name)]
+    columns = [name for name in columns if is_chosen or not _CALENDAR.fullmatch(fold(name))]
+    if not columns:
+        return None
+    time = (roles.time, roles.clock) if roles.clock else (roles.time,)
+    dates = read_wall_times(table, time, plan.timezone, strict=False).astype("M8[D]")
+    is_counted = ~np.isnan(table.numbers(str(roles.count), strict=False)) & ~np.isnat(dates)
+    is_ahead = dates > dates[is_counted].max() if is_counted.any() else is_counted
+    zones = read_zones(table, roles.zone)
+    found: list[CovariateCells] = []
+    for column in columns:
+        with suppress(CabcastError):  # It has words among its numbers.
+            values = read_values(table, column)
+            is_flag = np.isin(values[~np.isnan(values)], (0, 1)).all()
+            if is_chosen or is_flag or np.isfinite(values[is_ahead]).any():
+                found += filter(None, [_average_days(column, dates, *zones, values)])
+    if len(found) > MAX_COVARIATES:
+        raise CabcastError(
+            f"{table.name} has {len(found):,} covariates, and the limit is {MAX_COVARIATES}. Keep "
+            "those that should move demand."
+        )
+    named = {f"covariate {place}": cells.name for place, cells in enumerate(found, 1)}
+    return SideContent("covariates", len(table), covariates=found, columns=named) if found else None
+
+
+def _average_days(
+    name: str, dates: np.ndarray, zones: np.ndarray, zone_codes: np.ndarray, values: np.ndarray
+) -> CovariateCells | None:
+    """None if it never changes. What is the same in every zone is the city's."""
+    import pandas as pd
+
+    by_cell = pd.Series(values).groupby([dates.astype("M8[s]"), zone_codes]).mean()
+    grid = by_cell.unstack()
+    # A column may be filled on a promotion's days alone.
+    is_sparse = grid.count().between(1, by_cell.groupby(level=1).size() / 2, "left")
+    if not ((grid.max() > grid.min()) | is_sparse).any():
+        return None
+    if not (grid.max(axis=1) > grid.min(axis=1)).any():
+        city = grid.max(axis=1).dropna()
+        everywhere = np.full(len(city), "", object)
+        return CovariateCells(name, city.index.to_numpy("M8[D]"), everywhere, city.to_numpy())
+    filled, firsts = by_cell.dropna(), np.unique(zone_codes, return_index=True)
+    days, codes = (filled.index.get_level_values(level) for level in (0, 1))
+    spelt = zones[firsts[1]][np.searchsorted(firsts[0], codes)]
+    return CovariateCells(name, days.to_numpy("M8[D]"), spelt, filled.to_numpy())

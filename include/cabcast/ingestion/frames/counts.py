@@ -1,0 +1,71 @@
+"""A count table's history, as a store would give it if it held nothing else."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from cabcast.core.clock import DAY_SECONDS, HOUR_SECONDS, INTRADAY_SECONDS, SLOT_SECONDS, span_month
+from cabcast.core.conditions import Holidays
+from cabcast.core.counts import BLANK, Counts
+from cabcast.core.errors import CabcastError
+from cabcast.core.fine_demand import FineDemand
+from cabcast.core.history import Event, History
+from cabcast.ingestion.merge.count_tables import read_count_rows, settle_counts
+from cabcast.ingestion.merge.plan import SourcePlan
+from cabcast.ingestion.merge.tally import Tally, check_tally
+from cabcast.ingestion.staged_load import StagedLoad, stage_load
+from cabcast.store import demand, history, spans
+from cabcast.store.catalog import Feed, Service
+from cabcast.store.coverage.known_days import add_closed_holidays, update_coverage
+
+
+def count_frame(plan: SourcePlan) -> StagedLoad:
+    tally = Tally()
+    rows, values = read_count_rows(plan, plan.files[0], None, tally)
+    check_tally(tally, plan)
+    assert rows
+    counted, cells = settle_counts(plan, [(rows, values)], tally)
+    return stage_load(counted, plan, (), None, 1, (), cells)
+
+
+def lay_out_history(
+    staged: StagedLoad, holidays: Holidays, events: tuple[Event, ...]
+) -> tuple[History, FineDemand | None]:
+    """With its finest steps, if those are of an hour or less."""
+    cells, known_until = staged.sum_cells(staged.load.step_seconds, ())
+    cells = cells.select(cells.times < known_until)
+    counts = cells.select(cells.pickups != BLANK).drop_unused_zones()
+    if not counts:
+        raise CabcastError(f"{staged.plan.name} has no count that is not in the future.")
+    blanks, step = [cells.select(cells.pickups == BLANK)], staged.load.step_seconds
+    seen = spans.until(staged.load.spans, known_until)
+    days = spans.round_to_days(seen)
+    entry = Service(
+        feeds=[Feed(1, "frame", "counts", seen=seen)],
+        exported=[(days[0][0], days[-1][1])],
+        steps={step: days},
+    )
+    totals = counts.sum_zones(SLOT_SECONDS)
+    update_coverage(entry, days, counts, lambda month: _select_month(totals, month))
+    covered = add_closed_holidays(entry, holidays)
+
+    def lay_out(seconds: int) -> demand.Grid:
+        times = np.arange(covered[0][0], covered[-1][1], seconds)
+        history.check_size(staged.plan.service, len(times), len(counts.zones), seconds)
+        grid = demand.fill_grid(counts, blanks, times, seconds, covered, entry.unseen)
+        history.blank_unusable(grid, seconds, events, staged.plan.timezone)
+        return grid if seconds == DAY_SECONDS else replace(grid, pickups=grid.pickups.astype("f4"))
+
+    steps = [seconds for seconds in INTRADAY_SECONDS if seconds % step == 0]
+    by_hour = lay_out(HOUR_SECONDS) if steps else None
+    whole = history.join_history(staged.plan.service, lay_out(DAY_SECONDS), by_hour, entry.unseen)
+    whole = replace(whole, holidays=holidays, events=events)
+    if not by_hour:
+        return whole, None
+    finest = lay_out(steps[0])
+    fine = FineDemand(whole.days[0].item(), steps[0], finest.pickups)
+    return whole, fine.until(fine.find_step(np.datetime64(seen[-1][1], "s")))
+
+
+def _select_month(counts: Counts, month: str) -> Counts:
+    return counts.select(spans.contain([span_month(month)], counts.times))

@@ -1,0 +1,195 @@
+"""From a DataFrame, and what the user says of it, to a dataset."""
+
+import logging
+import tempfile
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from cabcast.core.clock import INTRADAY_SECONDS
+from cabcast.core.conditions import Holidays
+from cabcast.core.errors import CabcastError
+from cabcast.core.fine_demand import FineDemand
+from cabcast.core.history import Event, History
+from cabcast.core.trips import PICKUPS
+from cabcast.core.zone_ids import ZoneLookup
+from cabcast.engine import LocalEngine
+from cabcast.ingestion.beside_counts import read_covariates_beside, read_weather_beside
+from cabcast.ingestion.discovery import save_frame
+from cabcast.ingestion.frames.counts import count_frame, lay_out_history
+from cabcast.ingestion.frames.labels import SeriesLabels
+from cabcast.ingestion.frames.panel import is_panel, read_panel
+from cabcast.ingestion.merge.plan import describe_layouts
+from cabcast.ingestion.merge.tally import NO_COUNT
+from cabcast.ingestion.receipt import describe_tally
+from cabcast.sources.covariates import overlay_covariates
+from cabcast.sources.events import read_events
+from cabcast.sources.holidays import list_holidays, name_region
+from cabcast.sources.kinds import Kind, identify
+from cabcast.sources.trips.wide import is_wide, melt
+from cabcast.sources.weather.reading import is_weather
+from cabcast.store import Store, spans
+from cabcast.store.catalog import City
+from cabcast.store.city import choose_city, name_timezone, set_city
+from cabcast.store.coverage.recent import read_fine_demand
+from cabcast.store.dataset import Dataset, read_dataset
+from cabcast.store.demand import is_stored_by
+from cabcast.store.snapshot import Snapshot
+from cabcast.tables import ReadOptions, Table, read_table
+from cabcast.tables.table import FRAME_NAME, as_pandas, hold_arrays
+from cabcast.tables.text import list_columns
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class FrameOptions:
+    """What would have been told to `configure` and `ingest`."""
+
+    options: ReadOptions = field(default_factory=ReadOptions)
+    timezone: str | None = None
+    region: str | None = None
+    events: tuple[Event, ...] = ()
+    service: str | None = None
+    measure: str = PICKUPS
+
+
+@dataclass(frozen=True)
+class FrameData:
+    data: Dataset
+    pickups: History  # which a model is trained on, whatever the measure
+    labels: SeriesLabels | None = None  # of a frame of `ds` and `y`
+    columns: dict[str, str] = field(default_factory=dict)  # its own names for a forecast's
+
+
+def describe_frame(
+    options: ReadOptions | None,
+    timezone: object = None,
+    holidays: Any = None,
+    service: str | None = None,
+    measure: str = PICKUPS,
+) -> FrameOptions:
+    """`holidays` is a region, or a table of events."""
+    zone = name_timezone(str(timezone)) if timezone else None
+    told = FrameOptions(options or ReadOptions(), zone, None, (), service, measure)
+    if holidays is None or isinstance(holidays, str):
+        return replace(told, region=name_region(holidays) if holidays else None)
+    table = read_table(holidays)
+    events = tuple(read_events(table, timezone=zone))
+    if table.left_out:
+        log.warning("Left out of the holidays: %s.", list_columns(table.left_out))
+    return replace(told, events=events)
+
+
+def read_frame(given: Any, told: FrameOptions) -> FrameData:
+    frame = _to_columns(given)
+    if is_panel(frame, told.options):
+        panel = read_panel(frame, told.options, told.timezone)
+        told = replace(told, timezone=told.timezone or panel.city_timezone)
+        found = _read_counts(panel.tabulate_counts(), told, panel.tabulate_others())
+        if lost := sorted(set(panel.labels.zones).difference(found.pickups.zones)):
+            log.warning(
+                "These series have no values, or are the sum of the others (which `total=True` "
+                "gives), and are left out: %s.",
+                list_columns(lost),
+            )
+        return replace(found, labels=panel.labels, columns={})
+    table = read_table(frame, told.options)
+    kind = identify(table, told.options)
+    if kind is Kind.TRIPS:
+        return _read_log(frame, told)
+    if kind is not Kind.COUNTS:
+        raise CabcastError(
+            f"The DataFrame holds {kind.value}, and no demand. Give one of trips, of counts, or of "
+            "unique_id, ds and y."
+        )
+    if is_wide(table) and not is_weather(table.columns):
+        table = hold_arrays(
+            melt(table), replace(told.options, time=None, zone=None, value="pickups")
+        )
+    return _read_counts(table, told)
+
+
+def read_stored(snapshot: Snapshot, service: str, measure: str) -> FrameData:
+    data = read_dataset(snapshot, service, True, measure, spans.to_datetime(0).date())
+    entry, pickups = snapshot.catalog.services[service], data.history
+    if measure != PICKUPS:
+        return FrameData(data, read_dataset(snapshot, service, hourly=False).history)
+    fine: FineDemand | None = None
+    if steps := [step for step in INTRADAY_SECONDS if is_stored_by(entry, step)]:
+        fine = read_fine_demand(snapshot, service, steps[0], pickups.days[0])
+    return FrameData(replace(data, fine=fine), pickups)
+
+
+def _to_columns(given: Any) -> pd.DataFrame:
+    """A pandas frame that has in columns all that it says, its index included."""
+    frame = as_pandas(given)
+    frame = frame.to_frame("y") if isinstance(frame, pd.Series) else frame
+    if not isinstance(frame, pd.DataFrame):
+        raise CabcastError(f"Give a store or a DataFrame, not a {type(given).__name__}.")
+    if frame.empty:
+        raise CabcastError("The DataFrame has no rows.")
+    is_dated = isinstance(frame.index, pd.DatetimeIndex | pd.PeriodIndex)
+    if is_dated and "y" in frame and "ds" not in frame:
+        frame = frame.rename_axis("ds")
+    if levels := [name for name in frame.index.names if name and name not in frame]:
+        frame = frame.reset_index(levels)
+    return frame
+
+
+def _read_counts(table: Table, told: FrameOptions, others: Table | None = None) -> FrameData:
+    """`others` has the further columns, where the table of counts does not."""
+    if told.measure != PICKUPS:
+        raise CabcastError(f"The DataFrame holds counts, and no {told.measure}. Give its trips.")
+    plan = describe_layouts([table.layout], table.name, table.options, told.service, told.timezone)
+    city = choose_city(City(told.timezone, told.region), [plan.service])
+    staged = count_frame(replace(plan, now=spans.to_seconds(city.now())))
+    _warn_of_rows(staged.load.rows_read, staged.load.set_aside)
+    lookup = ZoneLookup(staged.zones, {})
+    events = tuple(replace(each, zone=each.zone and lookup.find(each.zone)) for each in told.events)
+    holidays = list_holidays(city.holidays) if city.holidays else Holidays()
+    history, fine = lay_out_history(staged, holidays, events)
+
+    roles, whole = plan.files[0].roles, table if others is None else others
+    weather = read_weather_beside(table, city.timezone)
+    covariates = read_covariates_beside(whole, plan, weather, is_chosen=True)
+    cells, lookup = covariates.covariates if covariates else (), ZoneLookup(history.zones, {})
+    history = replace(history, covariates=overlay_covariates((), cells, lookup))
+    history = replace(history, weather=weather.weather) if weather else history
+    sides = filter(None, (weather, covariates))
+    used = {*roles.taken.values(), *(name for side in sides for name in side.columns.values())}
+    if unused := [name for name in whole.columns if name not in used and whole.is_named(name)]:
+        log.warning(
+            "These columns are left out, since a covariate is a number, or yes and no, that "
+            "changes from day to day: %s.",
+            list_columns(unused),
+        )
+    columns = dict.fromkeys(("date", "time"), roles.time) | {"zone": roles.zone or "zone"}
+    return FrameData(Dataset(history, city.timezone, fine=fine), history, columns=columns)
+
+
+def _read_log(frame: pd.DataFrame, told: FrameOptions) -> FrameData:
+    """Its ids and bookings are judged by a load's queries, which work on a store's files."""
+    from cabcast.ingestion.ingest import ingest_sources  # Counts need not wait for DuckDB.
+
+    with tempfile.TemporaryDirectory(prefix="cabcast-") as folder:
+        store = Store(folder)
+        with store.writing() as change:
+            set_city(change, City(told.timezone, told.region))
+        source = save_frame(frame, Path(folder), FRAME_NAME)
+        [receipt] = ingest_sources(store, [source], LocalEngine(), told.service, told.options)
+        _warn_of_rows(receipt.rows_read, receipt.set_aside)
+        service = store.choose_service()
+        found = store.read(lambda snapshot: read_stored(snapshot, service, told.measure))
+    lookup = ZoneLookup(found.pickups.zones, {})
+    events = tuple(replace(each, zone=each.zone and lookup.find(each.zone)) for each in told.events)
+    data = replace(found.data, history=replace(found.data.history, events=events))
+    columns = {"zone": receipt.columns.get("zone", "zone")}
+    return FrameData(data, replace(found.pickups, events=events), columns=columns)
+
+
+def _warn_of_rows(rows_read: int, set_aside: dict[str, int]) -> None:
+    if set(set_aside) - {NO_COUNT}:
+        log.warning("The DataFrame's rows: %s", describe_tally(rows_read, set_aside))

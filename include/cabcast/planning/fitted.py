@@ -1,0 +1,214 @@
+"""A model together with a DataFrame's data, and the file that they are saved in."""
+
+import datetime as dt
+import logging
+import os
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import msgspec
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import xxhash
+
+from cabcast.core.clock import DAY_SECONDS, HOUR_SECONDS
+from cabcast.core.errors import CabcastError
+from cabcast.core.fine_demand import FineDemand
+from cabcast.core.history import History
+from cabcast.core.limits import MAX_FORECAST_DAYS
+from cabcast.core.serialization import deserialize, serialize
+from cabcast.core.wording import option
+from cabcast.engine import choose_engine
+from cabcast.filesystem import locate
+from cabcast.forecasting.forecast import name_zones
+from cabcast.forecasting.intraday.model import IntradayModel
+from cabcast.forecasting.intraday.registry import (
+    IntradayPredictor,
+    check_steps,
+    parse_intraday_step,
+    recall_steps,
+)
+from cabcast.forecasting.intraday.revising import LatestSteps
+from cabcast.forecasting.intraday.training_set import TooFewDaysError
+from cabcast.forecasting.model import Model
+from cabcast.forecasting.settings import TrainingSettings
+from cabcast.forecasting.start import find_last_known_day
+from cabcast.ingestion.frames.joining import join_data
+from cabcast.ingestion.frames.labels import SeriesLabels
+from cabcast.ingestion.frames.reading import FrameData, FrameOptions, read_frame
+from cabcast.ingestion.scenario import apply_scenario
+from cabcast.planning.outlook import Outlook, Request
+from cabcast.store import Store
+from cabcast.store.dataset import Dataset
+from cabcast.store.demand import describe_step
+from cabcast.store.history import TooManyStepsError
+from cabcast.tables import ReadOptions, TableSource
+
+log = logging.getLogger(__name__)
+
+FILE_FORMAT = 1
+_SIGNATURE = b"cabcast forecaster"
+
+
+@dataclass
+class Fitted:
+    """Its fields, and those of their types, are the saved file's format."""
+
+    model: Model
+    told: FrameOptions
+    frame: FrameData
+    intraday: IntradayModel | None = None  # trained when it is first needed
+
+    @classmethod
+    def fit(
+        cls, frame: Any, told: FrameOptions, settings: TrainingSettings, engine: str | None = None
+    ) -> Self:
+        found, runner = read_frame(frame, told), choose_engine(engine or "local", Store().root)
+        with runner.scratch() as checkpoints:
+            return cls(Model.fit(found.pickups, settings, runner, checkpoints), told, found)
+
+    def update(self, frame: Any) -> "Fitted":
+        """With a newer frame's series. The days before that frame's first stay as they were."""
+        if frame is None:
+            return self
+        return replace(self, frame=join_data(self.frame, read_frame(frame, self.told)))
+
+    def answer(
+        self,
+        start: dt.date | None,
+        request: Request,
+        scenario: list[TableSource],
+        explains: bool = False,
+    ) -> pd.DataFrame:
+        """By default from just after the data, and in the frame's own step."""
+        data, labels = self.frame.data, self.frame.labels
+        request = adapt_request(replace(request, options=self.told.options), labels)
+        options = request.options
+        history = apply_scenario(data.history, scenario, options, data.names_by_id, data.timezone)
+        first = start or find_last_known_day(history) + dt.timedelta(1)
+        if first <= self.model.trained_until:
+            log.warning(
+                "The model has learnt from the days from %s on, which flatters its forecast of "
+                "them. `cabcast.validate` forecasts the past fairly.",
+                first,
+            )
+        _warn_of_blanks(history, first, request.days)
+        # A frame of hours that stops during a day goes on from its last hour, for as many days.
+        last = pd.Timestamp(labels.last_time.item()) if labels else None
+        resumes = last and request.every == "hour" and not start and last.date() >= first
+        end = (
+            last + pd.Timedelta(days=request.days)
+            if last and resumes and request.days > 0
+            else None
+        )
+        request = replace(request, days=(end.date() - first).days + 1) if end else request
+        outlook = Outlook(self.model, replace(data, history=history), first, request, self._latest)
+        table = outlook.explain() if explains else outlook.forecast()
+        if last and end:
+            table = table[table["time"].between(last, end, inclusive="right")]
+        return labels.relabel(table) if labels else table
+
+    def nowcast(self, every: str | None, steps: int | None) -> pd.DataFrame:
+        data, labels = self.frame.data, self.frame.labels
+        own = replace(
+            self, frame=replace(self.frame, data=replace(data, fine=choose_steps(data, every)))
+        )
+        table = name_zones(own.load_intraday().tabulate(steps, data.timezone), data.names_by_id)
+        return labels.relabel(table) if labels else table
+
+    def rename(self, table: pd.DataFrame) -> pd.DataFrame:
+        names = {old: new for old, new in self.frame.columns.items() if new not in table}
+        return table.rename(columns=names)
+
+    def load_intraday(self) -> IntradayPredictor:
+        history, fine = self.frame.data.history, choose_steps(self.frame.data)
+        if not self.intraday:
+            with (runner := choose_engine("local", Store().root)).scratch() as checkpoints:
+                learnt = recall_steps(history, fine, is_trained=False).drop_unfinished_day()
+                self.intraday = IntradayModel.fit(self.model, history, learnt, runner, checkpoints)
+        return IntradayPredictor(self.model, self.intraday, history, recall_steps(history, fine))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Its first line has the format's number, and the size and checksum of the rest."""
+        try:
+            self.frame.data.fine and self.load_intraday()  # so that serving it never trains
+        except (TooFewDaysError, TooManyStepsError) as error:
+            log.info("%s", error)
+        content = serialize(self)
+        packed = pa.compress(content, "zstd", asbytes=True)
+        line = f" {FILE_FORMAT} {len(content)} {xxhash.xxh3_64_hexdigest(packed)}\n"
+        locate(path).write_bytes(_SIGNATURE + line.encode() + packed)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        if not (file := locate(path)).exists() or file.is_folder():
+            raise CabcastError(f"There is no file {path}. Give one that `save` wrote.")
+        line, _, packed = file.read_bytes().partition(b"\n")
+        version, *facts = line.removeprefix(_SIGNATURE).split() or [b""]
+        if not (line.startswith(_SIGNATURE) and version.isdigit()):
+            raise CabcastError(f"{path} is no saved model. Give a file that `save` wrote.")
+        if int(version) > FILE_FORMAT:
+            raise CabcastError(
+                f"{path} has format {int(version)}, and this cabcast reads up to format "
+                f"{FILE_FORMAT}. Upgrade cabcast to load it."
+            )
+        try:
+            if facts[1:] == [xxhash.xxh3_64_hexdigest(packed).encode()]:
+                return deserialize(pa.decompress(packed, int(facts[0]), "zstd", True), cls)
+        except (msgspec.DecodeError, ValueError, OSError):
+            pass
+        raise CabcastError(f"{path} is damaged. Copy it again, or fit and save a new model.")
+
+    @property
+    def _latest(self) -> LatestSteps | None:
+        if not (fine := self.frame.data.fine):
+            return None
+        return LatestSteps(fine.end, self.load_intraday)
+
+
+def adapt_request(
+    request: Request, labels: SeriesLabels | None, keeps_step: bool = True
+) -> Request:
+    """Rows that are called `ds` come back in the step that they came in, unless asked otherwise."""
+    own = request.options or ReadOptions()
+    # The names of columns are the frame's, not those of a scenario or a table of areas.
+    options = ReadOptions(date_order=own.date_order, decimal=own.decimal, units=own.units)
+    if not labels:
+        return replace(request, options=options)
+    if keeps_step and not (request.every or request.shifts):
+        request = replace(request, every=_name_step(labels.step_seconds))
+    by: Any = labels.name_zones(request.by)
+    return replace(request, in_zone=labels.find_zones(request.in_zone), by=by, options=options)
+
+
+def choose_steps(data: Dataset, every: str | None = None) -> FineDemand:
+    """By default the finest."""
+    step = parse_intraday_step(every) if every else None
+    if not data.fine or (step or 0) % data.fine.step_seconds:
+        longest = describe_step(step or HOUR_SECONDS)
+        raise CabcastError(f"The next hours need a DataFrame with steps of {longest}, or less.")
+    check_steps(data.history, step or data.fine.step_seconds)
+    return data.fine.coarsen(step) if step else data.fine
+
+
+def _name_step(seconds: int) -> str:
+    if seconds >= DAY_SECONDS - HOUR_SECONDS:
+        return "day"
+    if seconds != HOUR_SECONDS:
+        raise CabcastError(
+            f"The rows come every {describe_step(seconds)}, and a forecast is by the hour or the "
+            f"day. Have them added up, with {option('every', 'hour')} or {option('every', 'day')}."
+        )
+    return "hour"
+
+
+def _warn_of_blanks(history: History, start: dt.date, days: int) -> None:
+    dates = np.datetime64(start) + np.arange(min(max(days, 0), MAX_FORECAST_DAYS))
+    for covariate in history.covariates:
+        if blank := np.isnan(covariate.align(dates, history.zones)).all(axis=1).sum():
+            log.warning(
+                "%r has no value on %d of the %d days ahead, so its past stands in. Give its "
+                "future in rows with a blank count, or drop the column.",
+                *(covariate.name, blank, days),
+            )

@@ -1,0 +1,67 @@
+"""An outlook from a store: its current model, and its newest demand."""
+
+import datetime as dt
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from cabcast.core.orders import REQUESTS
+from cabcast.core.trips import PICKUPS
+from cabcast.forecasting.effects.events import needs_hours
+from cabcast.forecasting.intraday import registry
+from cabcast.forecasting.intraday.revising import LatestSteps
+from cabcast.forecasting.intraday.staleness import log_age
+from cabcast.forecasting.model import Model
+from cabcast.forecasting.registry import read_current_model
+from cabcast.forecasting.start import choose_start
+from cabcast.ingestion.scenario import apply_scenario
+from cabcast.planning.outlook import Outlook, Request
+from cabcast.store import Store
+from cabcast.store.coverage.recent import find_complete_until
+from cabcast.store.dataset import Dataset, read_dataset
+from cabcast.store.snapshot import Snapshot
+from cabcast.tables import TableSource
+
+
+def open_outlook(
+    store: Store,
+    service: str,
+    start: dt.date | None,
+    request: Request,
+    measure: str = PICKUPS,
+    scenario: Sequence[TableSource] = (),
+) -> tuple[Outlook, str | None]:
+    """With the id of its model."""
+
+    def read(snapshot: Snapshot) -> tuple[Model, Dataset, str | None]:
+        model = read_current_model(snapshot, service)
+        data = read_dataset(snapshot, service, request.spans.is_hourly, measure, start)
+        return model, data, snapshot.catalog.services[service].current_model
+
+    model, data, model_id = store.read(read)
+    history = apply_scenario(
+        data.history, scenario, request.options, data.names_by_id, data.timezone
+    )
+    if not request.spans.is_hourly and needs_hours(history.events):
+        hours = store.read(lambda snapshot: read_dataset(snapshot, service, True, measure, start))
+        sides = {name: getattr(history, name) for name in ("weather", "events", "covariates")}
+        history = replace(hours.history, **sides)
+    first_day = start or choose_start(history, store.catalog().city.today())
+    latest = _find_latest_steps(store, service, measure) if request.spans.is_hourly else None
+    return Outlook(model, replace(data, history=history), first_day, request, latest), model_id
+
+
+def _find_latest_steps(store: Store, service: str, measure: str) -> LatestSteps | None:
+    catalog = store.catalog()
+    if measure not in (PICKUPS, REQUESTS) or not registry.list_steps(catalog.services[service]):
+        return None
+    step = registry.choose_step(catalog, service)
+    seconds = store.read(lambda snapshot: find_complete_until(snapshot, service))
+
+    def load() -> registry.IntradayPredictor:
+        predictor = registry.load_intraday(store, service, step, measure=measure)
+        log_age(service, predictor.demand, catalog.city)
+        return predictor
+
+    return LatestSteps(np.datetime64(seconds // step * step, "s"), load)
