@@ -17,13 +17,13 @@ from cabcast.api.forecasting import explain as explain
 from cabcast.api.forecasting import forecast as forecast
 from cabcast.api.live import alerts as alerts
 from cabcast.api.live import nowcast as nowcast
+from cabcast.api.moves import moves as moves
+from cabcast.api.moves import replay as replay
 from cabcast.api.pipeline import demo as demo
 from cabcast.api.pipeline import run as run
-from cabcast.api.planning import moves as moves
-from cabcast.api.planning import replay as replay
-from cabcast.api.planning import roster as roster
 from cabcast.api.plotting import plot as plot
 from cabcast.api.reports import report as report
+from cabcast.api.roster import roster as roster
 from cabcast.api.screening import classify as classify
 from cabcast.api.screening import drivers as drivers
 from cabcast.api.sources import ingest as ingest

@@ -39,7 +39,7 @@ def test_a_holiday_the_rain_and_a_season_come_back():
     days = pd.date_range("2022-01-01", "2024-07-07")
     rng = np.random.default_rng(0)
     is_wet = np.append(rng.random(len(days) - 7) < 0.2, [0, 1, 0, 0, 0, 0, 0])
-    rate = (1000 + 200 * np.cos((days.dayofyear - 185) * 2 * np.pi / 365)) * (1 + 0.2 * is_wet)
+    rate = (1000 + 200 * np.cos((days.day_of_year - 185) * 2 * np.pi / 365)) * (1 + 0.2 * is_wet)
     rate *= np.where((days.month == 7) & (days.day == 4), 0.5, 1)
     trips = np.where(days < "2024-07-01", rng.poisson(rate), np.nan)
     frame = pd.DataFrame({"date": days, "trips": trips, "rain_mm": 9 * is_wet, "tmax_c": 20})

@@ -11,8 +11,9 @@ import pandas as pd
 
 from cabcast.api.city import configure
 from cabcast.api.forecasting import forecast
-from cabcast.api.planning import moves, roster
+from cabcast.api.moves import moves
 from cabcast.api.reports import report
+from cabcast.api.roster import roster
 from cabcast.api.sources import ingest
 from cabcast.api.training import train
 from cabcast.api.validation import validate

@@ -50,9 +50,9 @@ def roster(store: str | None, output: Path | None, **options: Any) -> None:
 
     Without --by, all zones are one area. As .xlsx it is a sheet to print.
     """
-    from cabcast.api import planning
+    from cabcast.api.roster import roster
 
-    table = planning.roster(store, output=output, **options)
+    table = roster(store, output=output, **options)
     if not output:
         show_table(table)
 
@@ -69,9 +69,9 @@ def moves(cabs: str, store: str | None, output: Path | None, **options: Any) -> 
     CABS is a table of zone and cabs, or has a row for each cab. As .html the moves are
     arrows on the map.
     """
-    from cabcast.api import planning
+    from cabcast.api.moves import moves
 
-    table = planning.moves(store, cabs, output=output, **options)
+    table = moves(store, cabs, output=output, **options)
     if not output:
         show_table(table)
 
@@ -90,6 +90,6 @@ def replay(trips: str, store: str | None, output: Path | None, **options: Any) -
     TRIPS is a log of days that follow the store's. Each day starts with all cabs idle,
     spread like the usual pickups.
     """
-    from cabcast.api import planning
+    from cabcast.api.moves import replay
 
-    show_table(planning.replay(store, trips, **options), output)
+    show_table(replay(store, trips, **options), output)

@@ -11,7 +11,7 @@ from typing import Self
 
 import numpy as np
 
-from cabcast.core.blocks import join_blocks, split_blocks
+from cabcast.core.blocks import split_blocks
 from cabcast.core.history import normalise_name
 from cabcast.forecasting.aggregation import NORMAL_HALF_WIDTHS, Estimate
 from cabcast.forecasting.effects.event_hours import EventHours, has_own_shape
@@ -91,11 +91,14 @@ class HourlyModel:
 
     def forecast_ordinary(self, zones: np.ndarray) -> Shapes:
         """As the days would be with no event."""
-
-        def forecast(block: slice) -> dict[str, np.ndarray]:
-            return vars(self._find_shapes(_read_ordinary(self.predictor, zones[block])))
-
-        return Shapes(**join_blocks(forecast, len(zones), 24 * len(self.factor.days), axis=2))
+        # By size, the zones that need the process share a few blocks, and it is run less often.
+        order = np.argsort(np.nansum(self.predictor.history.daily[-_HALF_LIFE_DAYS:, zones], 0))
+        shapes = Shapes(*np.empty((2, len(self.predictor.days), 24, len(zones))))
+        for block in split_blocks(len(zones), 24 * len(self.factor.days)):
+            found = self._find_shapes(_read_ordinary(self.predictor, zones[order[block]]))
+            shapes.shares[..., order[block]] = found.shares
+            shapes.errors[..., order[block]] = found.errors
+        return shapes
 
     def place_effect(self, name: str) -> np.ndarray:
         """The pickups that an event adds in its own hours, as days × 24 × zones."""

@@ -47,7 +47,7 @@ def publish_moves(store: Store, inbox: Location) -> None:
 
 def _plan(store: Store, drop: Drop, service: str | None) -> None:
     # Loaded here, since most runs find no file.
-    from cabcast.api.planning import moves
+    from cabcast.api.moves import moves
     from cabcast.operations.daily import save_table
     from cabcast.planning.dispatch import LONGEST_WAIT_SECONDS
 

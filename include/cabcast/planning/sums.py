@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+import msgspec
 import numpy as np
 import pandas as pd
 
@@ -204,7 +205,8 @@ class AreaForecaster:
             return None
         require_hours(self.history)
         last = np.array([self.learn_until])
-        predictor = self.model.predict(self.history, last, last + 1, self.learn_until).predictor
+        plain = msgspec.structs.replace(self.model, hyperparameters={})  # It needs no daily factor.
+        predictor = plain.predict(self.history, last, last + 1, self.learn_until).predictor
         return fit_to_busiest(predictor, self.learn_until)
 
     @cached_property

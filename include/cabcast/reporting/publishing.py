@@ -2,10 +2,12 @@
 
 import datetime as dt
 import logging
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from cabcast.analytics.alerts.unusual import find_latest_episodes
 from cabcast.analytics.clustering.zone_types import (
@@ -66,9 +68,17 @@ def publish_report(store: StoreLike = None, service: str | None = None) -> bytes
 
 
 def _gather_briefing(snapshot: Snapshot, service: str) -> tuple[Briefing, Forecast]:
-    catalog = snapshot.catalog
     model = read_current_model(snapshot, service)
     history = add_bookings(snapshot, _read_finest(snapshot, service))
+    with ThreadPoolExecutor(1) as pool, threadpool_limits(1):
+        episodes = pool.submit(find_latest_episodes, history, EPISODE_DAYS)
+        return _brief(snapshot, model, history, episodes)
+
+
+def _brief(
+    snapshot: Snapshot, model: Model, history: History, episodes: Future[pd.DataFrame]
+) -> tuple[Briefing, Forecast]:
+    catalog, service = snapshot.catalog, history.service
     measure = choose_demand(snapshot, service)
     zones = read_service_zones(snapshot, service)
     today = catalog.city.today()
@@ -100,7 +110,7 @@ def _gather_briefing(snapshot: Snapshot, service: str) -> tuple[Briefing, Foreca
         plans_for_requests=measure == REQUESTS,
         lost_work=read_lost_work(snapshot, history),
         zone_types=_find_types(snapshot, history),
-        episodes=find_latest_episodes(history, EPISODE_DAYS),
+        episodes=episodes.result(),
         validation=read_validation(snapshot, history),
         issued=read_issued_scores(snapshot, service),
     )

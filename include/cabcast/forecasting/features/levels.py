@@ -96,7 +96,8 @@ def follow_weekdays(values: np.ndarray, weeks: int, trim: float) -> np.ndarray:
         known = np.flatnonzero(~np.isnan(row))
         latest[known, seen[known] % weeks] = row[known]
         seen[known] += 1
-        means[week] = np.einsum("ij,ij->i", np.sort(latest), weights[np.minimum(seen, weeks)])
+        ranked = np.sort(latest) if trim else latest
+        means[week] = np.einsum("ij,ij->i", ranked, weights.take(np.minimum(seen, weeks), axis=0))
     return means.reshape(-1, zones)[:days]
 
 

@@ -101,14 +101,17 @@ def factorise(
     upper, innovations, variances, states = _follow_city(
         timeline, days, is_seen, covariance, shocks
     )
-    unexplained = (covariance.diagonal() - np.square(upper).cumsum(axis=0)).T
-    upper[~is_seen, ~is_seen] = 1
+    cholesky = np.ascontiguousarray(upper.T)
+    unexplained = np.square(cholesky, out=upper)
+    unexplained.cumsum(axis=1, out=unexplained)
+    np.subtract(covariance.diagonal()[:, None], unexplained, out=unexplained)
+    cholesky[~is_seen, ~is_seen] = 1
     return Factor(
         days=days,
         is_seen=is_seen,
         kernels=kernels,
         hyperparameters=hyperparameters,
-        cholesky=np.ascontiguousarray(upper.T),
+        cholesky=cholesky,
         unexplained=unexplained,
         city_innovations=innovations,
         shocks=shocks,
