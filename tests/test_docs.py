@@ -86,7 +86,8 @@ def set_up_planner(page):
     save(between(log, "2024-03-04", "2024-03-06"), Path("last-week.csv"))
     days = pd.date_range("2024-01-08", "2024-03-10")
     save(pd.DataFrame({"date": days, "rain_mm": days.day % 5 * 4}), Path("weather.csv"))
-    for name, table in zip(["depots", "rain", "cabs"], find_blocks(page, "csv"), strict=True):
+    names = ["depots", "rain", "events", "cabs"]
+    for name, table in zip(names, find_blocks(page, "csv"), strict=True):
         Path(f"{name}.csv").write_text(table)
 
 

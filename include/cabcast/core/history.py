@@ -30,7 +30,8 @@ class Uplift:
 class Event:
     """A named span of days, both ends included, in one zone or (with none) in all.
 
-    Without times it runs from midnight to midnight. `like` is the name of another event.
+    Without times it runs from midnight to midnight. `like` is the name of another event. `pickups`
+    are all that it will have, whatever the model expects.
     """
 
     name: str
@@ -42,6 +43,7 @@ class Event:
     end_time: dt.time | None = None  # on the last day
     uplift: Uplift | None = None
     like: str | None = None
+    pickups: float | None = None
 
     @property
     def span(self) -> tuple[dt.datetime, dt.datetime]:

@@ -90,6 +90,8 @@ class HourlyForecast:
         """The means before the revision, after it, and then rounded."""
         hours = list_hours(self.days.predictor.dates)
         revised = self.revision.apply(hours, zones, means) if self.revision else means
+        if stated := self.days.predictor.find_stated(zones):
+            revised = np.where(stated.cover.reshape(means.shape) > 0, means, revised)
         return means, revised, round_within_days(revised, MEAN_DECIMALS)
 
 

@@ -134,4 +134,6 @@ class DailyForecast:
             history.days[origins] >= history.known_days[-1]
         )
         rows = (starts.ravel(), cutoffs.repeat(steps), is_present.repeat(steps))
-        return find_pace(history.order_book, history.days[0], demand, *rows)
+        pace = find_pace(history.order_book, history.days[0], demand, *rows)
+        stated = self.predictor.find_stated(self.predictor.zones)
+        return pace.ignore(stated.is_overridden.repeat(steps, axis=0)) if stated else pace

@@ -5,7 +5,9 @@ from typing import Self
 
 import numpy as np
 
+from cabcast.forecasting.bookings.on_hand import OnHand
 from cabcast.forecasting.effects.events import Effect
+from cabcast.forecasting.effects.overrides import StatedHours
 from cabcast.forecasting.quantiles import EDGES, interpolate_quantile
 
 _DEVIATIONS_IN_80_PERCENT = 2.563
@@ -48,6 +50,14 @@ class PredictiveDistribution:
         median = mean + scale * (self.median - self.mean)
         edges = mean[..., None] + scale[..., None] * (self.edges - self.mean[..., None])
         return replace(self, median=median.clip(0), mean=mean, edges=edges.clip(0))
+
+    def override(self, stated: StatedHours) -> Self:
+        """Stated pickups have only the noise of counting. Their day is centred on its mean."""
+        rest, pickups = self.thin(1 - stated.replaced.sum(axis=1).round(9)), stated.pickups.sum(1)
+        mean, cells = rest.mean + pickups, stated.is_overridden
+        edges = OnHand(pickups, pickups, pickups).shift_edges(rest.mean, rest.edges)
+        edges = np.where(cells[..., None], edges, self.edges)
+        return replace(self, median=np.where(cells, mean, self.median), mean=mean, edges=edges)
 
     def allow_for_closing(self, open_chance: np.ndarray) -> Self:
         """The mixture of this with a closed day's zero. Only that gives a band of 0 to 0."""

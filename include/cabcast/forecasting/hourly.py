@@ -16,6 +16,7 @@ from cabcast.core.history import normalise_name
 from cabcast.forecasting.aggregation import NORMAL_HALF_WIDTHS, Estimate
 from cabcast.forecasting.effects.event_hours import EventHours, has_own_shape
 from cabcast.forecasting.effects.events import Effect
+from cabcast.forecasting.effects.overrides import state_hours
 from cabcast.forecasting.features.levels import LOG_OFFSET, to_log, to_pickups
 from cabcast.forecasting.features.timeline import Rows
 from cabcast.forecasting.gaussian_process.factor import MEMORY_DAYS, Factor, factorise
@@ -87,7 +88,11 @@ class HourlyModel:
 
     def forecast(self, zones: np.ndarray) -> Shapes:
         shapes = self.forecast_ordinary(zones)
-        return replace(shapes, shares=self._add_events(shapes.shares, zones))
+        shares = self._add_events(shapes.shares, zones)
+        if stated := self.predictor.find_stated(zones):
+            shares = stated.reshape(shares, self.predictor.select(zones).predict().mean)
+            return Shapes(shares, shapes.errors * (1 - stated.cover))
+        return replace(shapes, shares=shares)
 
     def forecast_ordinary(self, zones: np.ndarray) -> Shapes:
         """As the days would be with no event."""
@@ -106,6 +111,10 @@ class HourlyModel:
         for extra in self._extras:
             if extra.key == normalise_name(name):
                 extra.add_to(pickups, self.predictor.zones)
+        overrides = self.predictor.adjustment.overrides
+        own = [each for each in overrides if each.occurrence.key == normalise_name(name)]
+        if stated := state_hours(own, self.predictor.days, self.predictor.zones):
+            pickups += stated.pickups - stated.replaced * self._uneventful[:, None]
         return pickups
 
     def forecast_total(self, zones: np.ndarray) -> Shapes:

@@ -13,6 +13,7 @@ from cabcast.core.running import average_trailing
 from cabcast.forecasting.distribution import PredictiveDistribution
 from cabcast.forecasting.effects.adjustment import Adjustment, learn_adjustment
 from cabcast.forecasting.effects.events import Effect
+from cabcast.forecasting.effects.overrides import StatedHours, state_hours
 from cabcast.forecasting.features.calendar import FAR, find_latest_weekday
 from cabcast.forecasting.features.closures import find_open_chance
 from cabcast.forecasting.features.levels import QUARTER_WEEKS, to_log, to_pickups
@@ -86,7 +87,13 @@ class Predictor:
         crowds = effect.added.clip(min=0) * is_crowd
         usual = if_open.adjust(Effect(effect.scale, effect.added - crowds))
         usual = usual.allow_for_closing(self._find_open_chance(in_model))
-        return usual.adjust(Effect(np.zeros_like(crowds), crowds))
+        whole = usual.adjust(Effect(np.zeros_like(crowds), crowds))
+        stated = state_hours(adjustment.overrides, self.days, self.zones)
+        return whole.override(stated) if stated and "event" not in without else whole
+
+    def find_stated(self, zones: np.ndarray) -> StatedHours | None:
+        """What events with `pickups` make of the days asked about."""
+        return state_hours(self.adjustment.overrides, self.days, zones)
 
     def _find_open_chance(self, without: tuple[str, ...]) -> np.ndarray:
         calendar = self._leave_out(without).calendar

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from cabcast.core.orders import REQUESTS
-from cabcast.core.trips import PICKUPS
+from cabcast.core.orders import CANCELLED, REQUESTS, UNSERVED
+from cabcast.core.trips import DROPOFFS, PICKUPS
 from cabcast.forecasting.effects.events import needs_hours
 from cabcast.forecasting.intraday import registry
 from cabcast.forecasting.intraday.revising import LatestSteps
@@ -43,6 +43,8 @@ def open_outlook(
     history = apply_scenario(
         data.history, scenario, request.options, data.names_by_id, data.timezone
     )
+    if measure in (DROPOFFS, UNSERVED, CANCELLED):  # an event's pickups do not say how many
+        history = replace(history, events=tuple(replace(e, pickups=None) for e in history.events))
     if not request.spans.is_hourly and needs_hours(history.events):
         hours = store.read(lambda snapshot: read_dataset(snapshot, service, True, measure, start))
         sides = {name: getattr(history, name) for name in ("weather", "events", "covariates")}

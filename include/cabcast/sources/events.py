@@ -24,6 +24,17 @@ def is_events(columns: Sequence[str]) -> bool:
     return bool(roles.EVENT_NAME.match(columns)) and any(role.match(columns) for role in marks)
 
 
+def is_overrides(table: Table) -> bool:
+    """Dates, zones and pickups are a count table's too, but its rows are not all named events."""
+    columns = table.columns
+    if not (is_events(columns) and roles.EVENT_PICKUPS.match(columns)):
+        return False
+    if any(role.match(columns) for role in (roles.UPLIFT, roles.LIKE, roles.EXCLUDE)):
+        return True
+    names = [name for name in roles.EVENT_NAME.match(columns) if "event" in name.casefold()]
+    return any(not any(map(is_blank, table.text(name))) for name in names)
+
+
 def read_events(
     source: TableSource, options: ReadOptions | None = None, timezone: str | None = None
 ) -> tuple[Event, ...]:
@@ -34,6 +45,7 @@ def read_events(
     excludes = _read_optional(table, table.find(roles.EXCLUDE))
     uplifts = _read_uplifts(table)
     likes = _read_optional(table, table.find(roles.LIKE))
+    overrides = _read_pickups(table)
     names = _read_names(table)
 
     events = []
@@ -45,6 +57,9 @@ def read_events(
             raise CabcastError(f"{where}: an event needs a date and a name. Fill in both.")
         if uplifts[row] and likes[row]:
             raise CabcastError(f"{where}: the event has both an uplift and a like. Keep one.")
+        if overrides[row] is not None and (uplifts[row] or likes[row]):
+            other = "an uplift" if uplifts[row] else "a like"
+            raise CabcastError(f"{where}: the event has both pickups and {other}. Keep one.")
         start, until = span
         event = Event(
             name,
@@ -56,6 +71,7 @@ def read_events(
             _unless_midnight(until),
             uplifts[row],
             likes[row] or None,
+            overrides[row],
         )
         events.append(event)
     return tuple(sorted(dict.fromkeys(events), key=lambda event: event.start))
@@ -104,6 +120,19 @@ def _read_uplifts(table: Table) -> list[Uplift | None]:
             None if np.isnan(amount) else Uplift(amount / 100 if is_share else amount, is_share)
         )
     return uplifts
+
+
+def _read_pickups(table: Table) -> list[float | None]:
+    if not (column := table.find(roles.EVENT_PICKUPS)):
+        return [None] * len(table)
+    amounts = table.numbers(column)
+    for row, (cell, amount) in enumerate(zip(table.text(column), amounts, strict=True), 1):
+        if "%" in cell or amount < 0:
+            raise CabcastError(
+                f"{table.name}, row {row:,}: pickups are a count from 0, not {cell[:60]!r}. For a "
+                "change from the usual, use a column called uplift."
+            )
+    return [None if np.isnan(amount) else amount for amount in amounts.tolist()]
 
 
 def _read_exclude(where: str, cell: str) -> bool:

@@ -8,7 +8,7 @@ from enum import Enum
 from cabcast.core.errors import CabcastError
 from cabcast.core.wording import option
 from cabcast.filesystem import Location, locate
-from cabcast.sources.events import is_events
+from cabcast.sources.events import is_events, is_overrides
 from cabcast.sources.trips.columns import TripColumns, find_trip_columns
 from cabcast.sources.trips.wide import is_wide
 from cabcast.sources.weather.reading import is_weather, is_weather_file
@@ -58,7 +58,7 @@ def identify(source: TableSource, options: ReadOptions) -> Kind:
         raise _add_other_kinds(refusal, table) from None
     if roles.count:
         is_event_list = not roles.zone and _find_other_kind(table) is Kind.EVENTS
-        if not is_event_list:
+        if not (is_event_list or is_overrides(table)):
             return Kind.COUNTS
     if re.search("pickup|trip|ride", f"{roles.time} {roles.clock}".lower()):
         return Kind.TRIPS

@@ -96,6 +96,7 @@ def pack_events(events: Sequence[Event]) -> bytes:
             "uplift": pa.array([e.uplift and e.uplift.amount for e in events], pa.float64()),
             "is_share": pa.array([e.uplift and e.uplift.is_share for e in events], pa.bool_()),
             "like": pa.array([event.like for event in events], pa.string()),
+            "pickups": pa.array([event.pickups for event in events], pa.float64()),
         }
     )
 
@@ -119,6 +120,7 @@ def _unpack_event(row: dict[str, Any], lookup: ZoneLookup) -> Event:
         row["end_time"],
         None if row["uplift"] is None else Uplift(row["uplift"], row["is_share"]),
         row["like"],
+        row.get("pickups"),
     )
 
 

@@ -239,6 +239,7 @@ EVENT_END_TIME = Role("end times", None, "endtime|totime|untiltime")
 EVENT_NAME = Role("names", None, "name event eventname holiday holidayname title description")
 EXCLUDE = Role("exclusions", None, "excluded?")
 UPLIFT = Role("uplifts", None, "uplift (?:expected)?uplift(?:pickups|trips|pct|percent)?")
+EVENT_PICKUPS = Role("pickups", None, "pickups override(?:pickups)?")
 LIKE = Role("similar events", None, "like similarto")
 
 # Events and covariates

@@ -30,7 +30,7 @@ class BookingPace:
     """Rows × zones."""
 
     booked: np.ndarray
-    chance: np.ndarray  # that a booking is kept; one column for all zones
+    chance: np.ndarray  # that a booking is kept; one column may serve all zones
     unbooked: np.ndarray  # the share of the demand that is not on hand
 
     @property
@@ -50,7 +50,12 @@ class BookingPace:
         return self.unbooked * np.exp(elasticity * surprise * trust)
 
     def select(self, zones: np.ndarray) -> "BookingPace":
-        return BookingPace(self.booked[:, zones], self.chance, self.unbooked[:, zones])
+        chance = self.chance[:, zones] if self.chance.shape[1] > 1 else self.chance
+        return BookingPace(self.booked[:, zones], chance, self.unbooked[:, zones])
+
+    def ignore(self, cells: np.ndarray) -> "BookingPace":
+        """There the bookings are still counted, but move no forecast."""
+        return BookingPace(self.booked, self.chance * ~cells, np.where(cells, 1, self.unbooked))
 
 
 def find_pace(

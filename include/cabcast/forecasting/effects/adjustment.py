@@ -14,6 +14,7 @@ from cabcast.core.history import History
 from cabcast.forecasting.effects.covariates import Regressor, lay_out
 from cabcast.forecasting.effects.events import Effect, learn_events
 from cabcast.forecasting.effects.occurrences import Occurrence, locate_events
+from cabcast.forecasting.effects.overrides import Override, list_overrides
 from cabcast.forecasting.effects.regression import Slope, learn_slopes
 
 
@@ -26,6 +27,7 @@ class Adjustment:
     occurrences: list[tuple[Occurrence, Effect | None]]
     of_covariates: np.ndarray  # days × zones, in log pickups
     of_events: Effect  # days × zones
+    overrides: list[Override]
 
     def read(self, days: np.ndarray, zones: np.ndarray, without: tuple[str, ...] = ()) -> Effect:
         """`without` may name `event` and `covariate`."""
@@ -42,7 +44,8 @@ class Adjustment:
             return replace(self, of_covariates=self.of_covariates - own)
         others = [pair for pair in self.occurrences if pair[0].key != event]
         of_events = _add_up(others, self.of_covariates.shape)
-        return replace(self, occurrences=others, of_events=of_events)
+        overrides = [each for each in self.overrides if each.occurrence.key != event]
+        return replace(self, occurrences=others, of_events=of_events, overrides=overrides)
 
     def remove(self, history: History) -> History:
         if not self.slopes and not self.occurrences:
@@ -68,7 +71,8 @@ def learn_adjustment(past: History, length: int) -> Adjustment:
         past = replace(past, daily=Effect(of_covariates[:known], np.zeros(1)).remove(past.daily))
     events = learn_events(past)
     occurrences = [(each, events.find(each)) for each in locate_events(past, length)]
-    return Adjustment(regressors, slopes, occurrences, of_covariates, _add_up(occurrences, shape))
+    of_events, overrides = _add_up(occurrences, shape), list_overrides(past)
+    return Adjustment(regressors, slopes, occurrences, of_covariates, of_events, overrides)
 
 
 def _add_up(occurrences: list[tuple[Occurrence, Effect | None]], shape: tuple[int, ...]) -> Effect:

@@ -51,6 +51,8 @@ class EventEffects:
         event = occurrence.event
         names = [occurrence.key]
         if occurrence.days[-1] >= len(self.past.days):
+            if event.pickups is not None:  # `overrides` puts them in
+                return self._state(occurrence, Uplift(0))
             if event.uplift:
                 return self._state(occurrence, event.uplift)
             names.insert(0, normalise_name(event.like or ""))
@@ -87,7 +89,8 @@ class EventEffects:
 
 def needs_hours(events: Iterable[Event]) -> bool:
     """Whether even a daily forecast needs the hourly demand, to take a share of some hours."""
-    return any(e.uplift and e.uplift.is_share and (e.start_time or e.end_time) for e in events)
+    timed = (event for event in events if event.start_time or event.end_time)
+    return any(e.pickups is not None or (e.uplift and e.uplift.is_share) for e in timed)
 
 
 def learn_events(history: History) -> EventEffects:
