@@ -176,6 +176,13 @@ class Publishers(ThreadingHTTPServer):
                 **{name: [read(day, name) for day in days] for name in names},
             },
         }
+        if "precipitation" in query.get("hourly", ""):  # Each day's rain falls at noon.
+            hours = [(day, hour) for day in days for hour in range(24)]
+            answer["hourly_units"] = {"time": "iso8601", "precipitation": "mm"}
+            answer["hourly"] = {
+                "time": [f"{day}T{hour:02}:00" for day, hour in hours],
+                "precipitation": [read(d, "precipitation_sum") if h == 12 else 0 for d, h in hours],
+            }
         return Reply(body=json.dumps(answer, ensure_ascii=False).encode())
 
 

@@ -32,6 +32,16 @@ def find_resolution(seconds: np.ndarray) -> int:
     return int(np.gcd.reduce(seconds, initial=DAY_SECONDS))
 
 
+def list_hours(dates: np.ndarray) -> np.ndarray:
+    return (dates[:, None] + np.arange(24).astype("timedelta64[h]")).ravel()
+
+
+def may_be_repeated_hours(times: np.ndarray) -> bool:
+    """Whether clocks that go back could explain them all: they lie in one night hour a year."""
+    hours = np.unique(times.astype("datetime64[h]")).view(np.int64)
+    return bool(((hours + 1) % 24 <= 4).all() and (np.diff(hours) > 300 * 24).all())
+
+
 def span_month(month: str) -> tuple[int, int]:
     """The first second of a month such as "2021-01", and that of the next."""
     start, end = (np.datetime64(month, "M") + np.arange(2)).astype("datetime64[s]").view(np.int64)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 WEATHER_FIELDS = ("tmax_c", "tmin_c", "rain_mm", "snow_mm", "wind_ms")
+FALLS = [WEATHER_FIELDS.index("rain_mm"), WEATHER_FIELDS.index("snow_mm")]
 # How far a value is trusted. None replaces one of a higher rank.
 BLANK, FORECAST, MODELLED, OBSERVED = range(4)
 
@@ -21,7 +22,8 @@ def _no_readings(dtype: type) -> np.ndarray:
 class Weather:
     """Readings by day (ascending, each once) and field. NaN is a blank.
 
-    A value is a forecast, or else modelled (as a reanalysis is), or else observed.
+    A value is a forecast, or else modelled (as a reanalysis is), or else observed. `hours` has
+    those that came by the hour, with hours for `dates`. They need not make whole days.
     """
 
     dates: np.ndarray = field(default_factory=_no_dates)
@@ -29,6 +31,7 @@ class Weather:
     is_forecast: np.ndarray = field(default_factory=lambda: _no_readings(bool))
     station: str | None = None
     is_modelled: np.ndarray = field(default_factory=lambda: np.zeros(len(WEATHER_FIELDS), bool))
+    hours: "Weather | None" = None
 
     @property
     def ranks(self) -> np.ndarray:

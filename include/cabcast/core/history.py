@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 
+from cabcast.core.clock import list_hours
 from cabcast.core.conditions import Holidays, Weather, look_up_days
 from cabcast.core.errors import CabcastError
 from cabcast.core.orders import OrderBook
@@ -57,20 +58,31 @@ class Event:
 
 @dataclass(frozen=True)
 class Covariate:
-    """One of the user's own daily numbers, past and future. NaN is a blank."""
+    """One of the user's own numbers, by the day or the hour, past and future. NaN is a blank."""
 
     name: str
-    dates: np.ndarray  # datetime64[D], ascending, each once
+    dates: np.ndarray  # datetime64[D] or [h], ascending, each once
     zones: tuple[str, ...] | None  # None for the whole city
     values: np.ndarray  # dates × zones, or for the whole city one for each date
 
-    def align(self, days: np.ndarray, zones: Sequence[str]) -> np.ndarray:
-        """The values as days × zones, with NaN where there is none."""
-        by_day = look_up_days(days, self.dates, self.values, np.nan)
+    @property
+    def is_hourly(self) -> bool:
+        return self.dates.dtype == "datetime64[h]"
+
+    def align(self, times: np.ndarray, zones: Sequence[str]) -> np.ndarray:
+        """The values as days or hours × zones, with NaN where there is none.
+
+        A day's value holds in each of its hours, and hours give their day their mean.
+        """
+        if self.is_hourly and times.dtype != self.dates.dtype:
+            hours = self.align(list_hours(times), zones).reshape(len(times), 24, len(zones))
+            counts = np.isfinite(hours).sum(axis=1)
+            return np.nansum(hours, axis=1) / np.where(counts, counts, np.nan)
+        found = look_up_days(times.astype(self.dates.dtype), self.dates, self.values, np.nan)
         if self.zones is None:
-            return np.repeat(by_day[:, None], len(zones), axis=1)
+            return np.repeat(found[:, None], len(zones), axis=1)
         places = {zone: place for place, zone in enumerate(self.zones)}
-        padded = np.pad(by_day, ((0, 0), (0, 1)), constant_values=np.nan)
+        padded = np.pad(found, ((0, 0), (0, 1)), constant_values=np.nan)
         return padded[:, [places.get(zone, -1) for zone in zones]]
 
 

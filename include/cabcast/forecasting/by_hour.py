@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from cabcast.core.blocks import join_blocks, split_blocks
+from cabcast.core.clock import list_hours
 from cabcast.core.errors import CabcastError
 from cabcast.core.limits import MAX_FORECAST_HOURS
 from cabcast.forecasting.aggregation import Estimate, estimate_days
@@ -17,7 +18,6 @@ from cabcast.forecasting.rounding import (
     MEAN_DECIMALS,
     Figures,
     enclose,
-    list_hours,
     round_totals,
     round_within_days,
 )

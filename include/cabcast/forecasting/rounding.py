@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import pandas as pd
 
+from cabcast.core.clock import list_hours
 from cabcast.forecasting.aggregation import Estimate
 from cabcast.forecasting.bookings.on_hand import MEAN_DECIMALS, OnHand
 from cabcast.forecasting.distribution import PredictiveDistribution
@@ -61,10 +62,6 @@ def enclose(
     bands = dict(zip(EDGES, np.moveaxis(edges, -1, 0), strict=True))
     figures = {"forecast": forecast, **bands, "mean": mean.round(MEAN_DECIMALS)}
     return figures | {"booked": on_hand.booked} if on_hand else figures
-
-
-def list_hours(dates: np.ndarray) -> np.ndarray:
-    return (dates[:, None] + np.arange(24).astype("timedelta64[h]")).ravel()
 
 
 def list_periods(dates: np.ndarray, every: str) -> tuple[np.ndarray, np.ndarray]:

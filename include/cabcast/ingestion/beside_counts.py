@@ -10,7 +10,14 @@ from cabcast.core.errors import CabcastError
 from cabcast.core.limits import MAX_COVARIATES
 from cabcast.ingestion.merge.plan import SourcePlan
 from cabcast.ingestion.side_content import read_side_rows
-from cabcast.sources.covariates import CovariateCells, read_values, read_zones
+from cabcast.sources.covariates import (
+    CovariateCells,
+    average_cells,
+    has_times_of_day,
+    read_values,
+    read_zones,
+    varies_within_days,
+)
 from cabcast.sources.kinds import Kind
 from cabcast.sources.weather.reading import is_weather
 from cabcast.store.side_sources import SideContent
@@ -34,7 +41,7 @@ def read_weather_beside(table: Table, timezone: str | None) -> SideContent | Non
 def read_covariates_beside(
     table: Table, plan: SourcePlan, weather: SideContent | None, is_chosen: bool
 ) -> SideContent | None:
-    """The columns that change from day to day. A day's value is the mean of its rows'.
+    """The columns that change over time: by the hour if they do so within a day, or else by day.
 
     An export also has columns that nobody knows beforehand, such as revenue. So unless the user
     `is_chosen` them, a column must say yes or no, or have values for days that have no count yet.
@@ -46,7 +53,8 @@ def read_covariates_beside(
     if not columns:
         return None
     time = (roles.time, roles.clock) if roles.clock else (roles.time,)
-    dates = read_wall_times(table, time, plan.timezone, strict=False).astype("M8[D]")
+    times = read_wall_times(table, time, plan.timezone, strict=False)
+    dates = times.astype("M8[D]")
     is_counted = ~np.isnan(table.numbers(str(roles.count), strict=False)) & ~np.isnat(dates)
     is_ahead = dates > dates[is_counted].max() if is_counted.any() else is_counted
     zones = read_zones(table, roles.zone)
@@ -56,7 +64,7 @@ def read_covariates_beside(
             values = read_values(table, column)
             is_flag = np.isin(values[~np.isnan(values)], (0, 1)).all()
             if is_chosen or is_flag or np.isfinite(values[is_ahead]).any():
-                found += filter(None, [_average_days(column, dates, *zones, values)])
+                found += filter(None, [_read_cells(column, times, *zones, values)])
     if len(found) > MAX_COVARIATES:
         raise CabcastError(
             f"{table.name} has {len(found):,} covariates, and the limit is {MAX_COVARIATES}. Keep "
@@ -66,23 +74,20 @@ def read_covariates_beside(
     return SideContent("covariates", len(table), covariates=found, columns=named) if found else None
 
 
-def _average_days(
-    name: str, dates: np.ndarray, zones: np.ndarray, zone_codes: np.ndarray, values: np.ndarray
+def _read_cells(
+    name: str, times: np.ndarray, zones: np.ndarray, zone_codes: np.ndarray, values: np.ndarray
 ) -> CovariateCells | None:
     """None if it never changes. What is the same in every zone is the city's."""
     import pandas as pd
 
-    by_cell = pd.Series(values).groupby([dates.astype("M8[s]"), zone_codes]).mean()
+    by_hour = has_times_of_day(times) and varies_within_days(times, zone_codes, values)
+    steps = times.astype("M8[h]" if by_hour else "M8[D]")
+    by_cell = pd.Series(values).groupby([steps.astype("M8[s]"), zone_codes]).mean()
     grid = by_cell.unstack()
-    # A column may be filled on a promotion's days alone.
+    # A column may be filled during a promotion alone.
     is_sparse = grid.count().between(1, by_cell.groupby(level=1).size() / 2, "left")
     if not ((grid.max() > grid.min()) | is_sparse).any():
         return None
     if not (grid.max(axis=1) > grid.min(axis=1)).any():
-        city = grid.max(axis=1).dropna()
-        everywhere = np.full(len(city), "", object)
-        return CovariateCells(name, city.index.to_numpy("M8[D]"), everywhere, city.to_numpy())
-    filled, firsts = by_cell.dropna(), np.unique(zone_codes, return_index=True)
-    days, codes = (filled.index.get_level_values(level) for level in (0, 1))
-    spelt = zones[firsts[1]][np.searchsorted(firsts[0], codes)]
-    return CovariateCells(name, days.to_numpy("M8[D]"), spelt, filled.to_numpy())
+        zones, zone_codes = np.full(len(zones), "", object), 0 * zone_codes
+    return average_cells(name, times, zones, zone_codes, values, by_hour)

@@ -58,7 +58,7 @@ def _apply_table(
             "train."
         )
     if covariates:
-        layers = read_covariates(table, columns=covariates)
+        layers = read_covariates(table, columns=covariates, timezone=timezone)
         _require_zones(table, {zone for cells in layers for zone in cells.zones}, lookup)
         history = replace(
             history, covariates=overlay_covariates(history.covariates, layers, lookup)

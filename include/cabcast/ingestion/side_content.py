@@ -30,12 +30,14 @@ def read_side_rows(table: Table, kind: Kind, timezone: str | None) -> SideConten
 def _read_rows(table: Table, kind: Kind, timezone: str | None) -> SideContent:
     if kind is Kind.WEATHER:
         weather = read_weather(table, timezone=timezone)
-        return SideContent("weather", len(weather.dates), weather=weather)
+        return SideContent("weather", len(weather.dates) or len(table), weather=weather)
     if kind is Kind.EVENTS:
         events = read_events(table, timezone=timezone)
         return SideContent("events", len(events), side_tables.pack_events(events))
     if kind is Kind.COVARIATES:
-        return SideContent("covariates", len(table), covariates=read_covariates(table))
+        return SideContent(
+            "covariates", len(table), covariates=read_covariates(table, timezone=timezone)
+        )
     names = read_zone_names(table)
     table.find(roles.ZONE_ID, table.options.zone)
     for role in (roles.ZONE_NAME, roles.BOROUGH):

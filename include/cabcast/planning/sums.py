@@ -9,6 +9,7 @@ import msgspec
 import numpy as np
 import pandas as pd
 
+from cabcast.core.clock import list_hours
 from cabcast.core.history import History
 from cabcast.core.zone_ids import label_zones
 from cabcast.forecasting.aggregation import (
@@ -29,7 +30,6 @@ from cabcast.forecasting.rounding import (
     find_skipped_hours,
     flatten,
     label_rows,
-    list_hours,
     round_days,
 )
 from cabcast.planning.areas import Areas

@@ -1,10 +1,11 @@
-"""Tables of the user's own daily numbers: a date, perhaps a zone, and any named columns."""
+"""Tables of the user's own numbers: a date or a time, perhaps a zone, and any named columns."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from cabcast.core.clock import list_hours, may_be_repeated_hours
 from cabcast.core.errors import CabcastError
 from cabcast.core.history import Covariate, normalise_name
 from cabcast.core.limits import MAX_COVARIATES, MAX_SPAN_YEARS
@@ -12,6 +13,8 @@ from cabcast.core.wording import option
 from cabcast.core.zone_ids import ZoneLookup
 from cabcast.sources.zones.codes import name_zone
 from cabcast.tables import ReadOptions, Table, TableSource, read_table, roles
+from cabcast.tables.date_and_clock import pair_date_and_clock, read_wall_times
+from cabcast.tables.options import LOCAL_CLOCK
 from cabcast.tables.text import read_yes_or_no
 
 
@@ -20,17 +23,20 @@ class CovariateCells:
     """One column's filled cells. A zone is as the table writes it, and "" for the whole city."""
 
     name: str
-    dates: np.ndarray
+    dates: np.ndarray  # datetime64[D], or [h] where they have times of day
     zones: np.ndarray
     values: np.ndarray
 
 
 def read_covariates(
-    source: TableSource, options: ReadOptions | None = None, columns: Sequence[str] = ()
+    source: TableSource,
+    options: ReadOptions | None = None,
+    columns: Sequence[str] = (),
+    timezone: str | None = None,
 ) -> list[CovariateCells]:
     """Each named column of numbers, or of yes and no. `columns` or `options.value` choose some."""
     table = read_table(source, options)
-    dates = _read_dates(table, table.require_role(roles.COVARIATE_DATE, table.options.time))
+    times = _read_times(table, timezone)
     zones, zone_codes = read_zones(table, table.find(roles.SIDE_ZONE, table.options.zone))
     value = table.options.value
     columns = columns or ([table.require(value)] if value else table.left_out)
@@ -44,14 +50,56 @@ def read_covariates(
         values = read_values(table, column)
         if not np.isnan(values).all():
             table.taken[f"covariate {len(found) + 1}"] = column
-            rows = _choose_rows(table.name, column, dates, zone_codes, values)
-            found.append(CovariateCells(column, dates[rows], zones[rows], values[rows]))
+            _check_rows(table.name, column, times, zone_codes, values)
+            is_daily = not has_times_of_day(times) or (
+                _has_whole_days(times) and not varies_within_days(times, zone_codes, values)
+            )
+            found.append(average_cells(column, times, zones, zone_codes, values, not is_daily))
     if not found:
         raise CabcastError(
             f"{table.name} has no column of numbers beside its dates and zones. Add one for each "
             f"covariate, or give named days with {option('kind', 'events')}."
         )
     return found
+
+
+def has_times_of_day(times: np.ndarray) -> bool:
+    return bool((times > times.astype("M8[D]")).any())
+
+
+def varies_within_days(times: np.ndarray, zone_codes: np.ndarray, values: np.ndarray) -> bool:
+    """Whether some zone's rows of one day differ, if only by a blank."""
+    firsts, cells = _group(times.astype("M8[D]"), zone_codes)
+    return not np.array_equal(values, values[firsts][cells], equal_nan=True)
+
+
+def average_cells(
+    name: str,
+    times: np.ndarray,
+    zones: np.ndarray,
+    zone_codes: np.ndarray,
+    values: np.ndarray,
+    by_hour: bool,
+) -> CovariateCells:
+    """The mean of the filled rows of each zone's day, or hour."""
+    rows = np.flatnonzero(~np.isnan(values) & ~np.isnat(times))
+    dates = times[rows].astype("M8[h]" if by_hour else "M8[D]")
+    firsts, cells = _group(dates, zone_codes[rows])
+    means = np.bincount(cells, values[rows]) / np.bincount(cells)
+    return CovariateCells(name, dates[firsts], zones[rows[firsts]], means)
+
+
+def _group(times: np.ndarray, zone_codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The first row of each time and zone, and each row's place among those."""
+    seconds = np.where(np.isnat(times), 0, times.astype("M8[s]").view(np.int64))
+    keys = seconds * (zone_codes.max(initial=0) + 1) + zone_codes
+    return np.unique(keys, return_index=True, return_inverse=True)[1:]
+
+
+def _has_whole_days(times: np.ndarray) -> bool:
+    """Whether the usual day has a row for each hour, as a list of an offer's hours has not."""
+    hours = np.unique(times[~np.isnat(times)].astype("M8[h]"))
+    return bool(np.median(np.unique(hours.astype("M8[D]"), return_counts=True)[1]) >= 23)
 
 
 def overlay_covariates(
@@ -61,13 +109,21 @@ def overlay_covariates(
     by_name = {normalise_name(covariate.name): covariate for covariate in covariates}
     for cells in layers:
         key = normalise_name(cells.name)
-        empty = Covariate(cells.name, cells.dates[:0], None, cells.values[:0])
+        empty = Covariate(cells.name, np.empty(0, "M8[D]"), None, cells.values[:0])
         by_name[key] = _overlay(by_name.get(key, empty), cells, lookup)
     return tuple(by_name.values())
 
 
 def _overlay(below: Covariate, cells: CovariateCells, lookup: ZoneLookup) -> Covariate:
-    dates = np.union1d(below.dates, cells.dates)
+    """It is by the hour once a layer has several hours of one day. Days then fill their hours."""
+    days = cells.dates.astype("M8[D]")
+    if below.is_hourly or len(np.unique(cells.dates)) > len(np.unique(days)):
+        if cells.dates.dtype == days.dtype:
+            zones, values = cells.zones.repeat(24), cells.values.repeat(24)
+            cells = CovariateCells(cells.name, list_hours(days), zones, values)
+        dates = np.union1d(below.dates if below.is_hourly else list_hours(below.dates), cells.dates)
+    else:
+        cells, dates = replace(cells, dates=days), np.union1d(below.dates, days)
     rows, is_city = np.searchsorted(dates, cells.dates), cells.zones == ""
     if below.zones is None and is_city.all():
         values = below.align(dates, [""])[:, 0]
@@ -87,8 +143,13 @@ def _place_zones(written: Sequence[str], lookup: ZoneLookup) -> np.ndarray:
     return np.array([found[text] for text in written], np.intp)
 
 
-def _read_dates(table: Table, column: str) -> np.ndarray:
-    dates = table.times(column).astype("M8[D]")
+def _read_times(table: Table, timezone: str | None) -> np.ndarray:
+    column = table.require_role(roles.COVARIATE_DATE, table.options.time)
+    columns = pair_date_and_clock(table, column)
+    table.taken |= dict(zip((roles.DATE.noun, roles.CLOCK.noun), columns, strict=False))
+    dates = read_wall_times(
+        table, columns, None if table.options.clock == LOCAL_CLOCK else timezone
+    )
     years = dates[~np.isnat(dates)].astype("M8[Y]")
     if len(years) and np.ptp(years.view(np.int64)) > MAX_SPAN_YEARS:
         raise CabcastError(
@@ -126,21 +187,20 @@ def read_values(table: Table, column: str) -> np.ndarray:
     return values
 
 
-def _choose_rows(
-    table: str, column: str, dates: np.ndarray, zone_codes: np.ndarray, values: np.ndarray
-) -> np.ndarray:
-    """The first filled row of each day and zone."""
+def _check_rows(
+    table: str, column: str, times: np.ndarray, zone_codes: np.ndarray, values: np.ndarray
+) -> None:
     rows = np.flatnonzero(~np.isnan(values))
-    if len(undated := rows[np.isnat(dates[rows])]):
+    if len(undated := rows[np.isnat(times[rows])]):
         raise CabcastError(f"{table}, row {undated[0] + 1:,}: {column} has no date. Fill it in.")
-    keys = dates[rows].view(np.int64) * (zone_codes.max() + 1) + zone_codes[rows]
-    _, firsts, cells = np.unique(keys, return_index=True, return_inverse=True)
-    earlier = rows[firsts[cells]]
-    if (differs := values[rows] != values[earlier]).any():
+    firsts, cells = _group(times[rows], zone_codes[rows])
+    earlier, is_timed = rows[firsts[cells]], has_times_of_day(times)
+    differs = values[rows] != values[earlier]
+    if differs.any() and not (is_timed and may_be_repeated_hours(times[rows[differs]])):
         first, row = earlier[differs][0], rows[differs][0]
+        when = times[row].item() if is_timed else times[row].astype("M8[D]")
         raise CabcastError(
-            f"{table}, rows {first + 1:,} and {row + 1:,}: {column} has two values for "
-            f"{dates[row]}. A covariate has one for each day and zone: keep one row, or name the "
-            f"column of zones with {option('zone')}."
+            f"{table}, rows {first + 1:,} and {row + 1:,}: {column} has two values for {when}. A "
+            "covariate has one for each time and zone: keep one row, or name the column of zones "
+            f"with {option('zone')}."
         )
-    return rows[np.sort(firsts)]

@@ -1,4 +1,7 @@
-"""How covariates are stored: for each source, a row for each filled cell."""
+"""How covariates are stored: for each source, a row for each filled cell.
+
+Its `hour` is -1 for a whole day. Tables from before format 3 have only those, and lack the column.
+"""
 
 from collections.abc import Sequence
 
@@ -11,7 +14,8 @@ from cabcast.store.side_tables import list_paths, read_zone_lookup
 from cabcast.store.snapshot import Snapshot
 from cabcast.tables.parquet import pack_table, unpack_table
 
-_KEY = ["name", "date", "zone"]
+_KEY = ["name", "date", "hour", "zone"]
+_WHOLE_DAY = -1
 
 
 def read_covariates(snapshot: Snapshot, zones: Sequence[str]) -> tuple[Covariate, ...]:
@@ -29,7 +33,7 @@ def read_covariate_cells(snapshot: Snapshot) -> list[CovariateCells]:
     return [
         CovariateCells(
             name,
-            cells["date"].to_numpy("datetime64[D]"),
+            _find_times(cells["date"].to_numpy("datetime64[D]"), cells["hour"].to_numpy()),
             cells["zone"].to_numpy(object),
             cells["value"].to_numpy(),
         )
@@ -54,16 +58,29 @@ def upsert_covariates(
 
 
 def _read_tables(snapshot: Snapshot) -> dict[str, pa.Table]:
-    return {path: unpack_table(snapshot.read(path)) for path in list_paths(snapshot, "covariates")}
+    tables = {}
+    for path in list_paths(snapshot, "covariates"):
+        table = unpack_table(snapshot.read(path))
+        columns = {name: table[name] for name in table.column_names}
+        columns.setdefault("hour", np.full(len(table), _WHOLE_DAY, np.int8))
+        tables[path] = pa.table(columns)
+    return tables
+
+
+def _find_times(days: np.ndarray, hours: np.ndarray) -> np.ndarray:
+    return days if hours[0] == _WHOLE_DAY else days + hours.astype("timedelta64[h]")
 
 
 def _tabulate(cells: CovariateCells, revision: int) -> pa.Table:
+    days = cells.dates.astype("datetime64[D]")
+    hours = (cells.dates - days).astype(np.int8)
     return pa.table(
         {
             "name": pa.repeat(cells.name, len(cells.dates)),
-            "date": cells.dates,
+            "date": days,
             "zone": pa.array(cells.zones, pa.string()),
             "value": cells.values,
             "revision": np.full(len(cells.dates), revision, np.int64),
+            "hour": hours if cells.dates.dtype != days.dtype else np.full_like(hours, _WHOLE_DAY),
         }
     )

@@ -62,6 +62,16 @@ def outlines(names_path: str) -> str:
     return names_path.removesuffix(".parquet") + ".geojson"
 
 
+def hourly(weather_path: str) -> str:
+    """The hours that came with a table of weather."""
+    return weather_path.removesuffix(".parquet") + "-hourly.parquet"
+
+
+def list_parts(table_path: str) -> list[str]:
+    """A side table, and the files that may come with it."""
+    return [table_path, outlines(table_path), hourly(table_path)]
+
+
 def _folder(service: str) -> str:
     # Hive's spelling: DuckDB and Spark read it as a column, and no name can leave the folder.
     return f"service={quote(service, safe='')}"

@@ -58,14 +58,15 @@ def repair_files(change: Change) -> list[str]:
     lost = {
         path: table
         for table in change.catalog.side_tables
-        for path in {table.path, paths.outlines(table.path)}.intersection(damaged)
+        for path in set(paths.list_parts(table.path)).intersection(damaged)
     }
     remove_side_sources(change, list({table.path: table for table in lost.values()}.values()))
     advice |= {path: f"was given up. Ingest {table.source} again." for path, table in lost.items()}
-    if paths.WEATHER in damaged:
+    weather = [paths.WEATHER, paths.hourly(paths.WEATHER)]
+    if set(weather).intersection(damaged):
         rebuild_weather(change)
     set_city(change, change.catalog.city)
-    derived = [paths.WEATHER, paths.HOLIDAYS, *map(paths.daily, change.catalog.services)]
+    derived = [*weather, paths.HOLIDAYS, *map(paths.daily, change.catalog.services)]
     advice |= {path: "was rebuilt." for path in derived if path in damaged and change.holds(path)}
     return [f"{path} {outcome}" for path, outcome in advice.items()]
 

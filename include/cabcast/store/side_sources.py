@@ -38,19 +38,21 @@ def put_side_source(
 ) -> None:
     """A new edition replaces the source's old one, but weather and covariates merge with it."""
     path = paths.side_table(content.kind, source)
-    table, rows = content.table, content.rows
+    rows = content.rows
     if content.kind == "weather":
         stored = side_tables.read_weather(change)
         try:
             merged = merge_weather(stored, content.weather, replace)
         except CabcastError as error:
             raise CabcastError(f"{source}: {error}") from None
-        change.put(paths.WEATHER, side_tables.pack_weather(merged))
+        side_tables.put_weather(change, merged)
         own = merge_weather(side_tables.read_weather(change, path), content.weather, replace=True)
-        table, rows = side_tables.pack_weather(own), len(own.dates)
+        side_tables.put_weather(change, own, path)
+        rows = len(own.dates)
     elif content.kind == "covariates":
-        table = upsert_covariates(change, path, content.covariates, replace)
-    change.put(path, table)
+        change.put(path, upsert_covariates(change, path, content.covariates, replace))
+    else:
+        change.put(path, content.table)
     if content.outlines:
         change.put(paths.outlines(path), content.outlines)
     now = dt.datetime.now(dt.UTC).replace(microsecond=0)
@@ -62,14 +64,15 @@ def put_side_source(
 def remove_side_sources(change: Change, tables: list[SideTable]) -> None:
     for table in tables:
         change.catalog.side_tables.remove(table)
-        change.drop(table.path)
-        change.drop(paths.outlines(table.path))
+        for path in paths.list_parts(table.path):
+            change.drop(path)
     if any(table.kind == "weather" for table in tables):
         rebuild_weather(change)
 
 
 def rebuild_weather(change: Change) -> None:
     parts = [side_tables.read_weather(change, p) for p in side_tables.list_paths(change, "weather")]
-    change.drop(paths.WEATHER)
+    for path in paths.list_parts(paths.WEATHER):
+        change.drop(path)
     if parts:
-        change.put(paths.WEATHER, side_tables.pack_weather(overlay_weather(parts)))
+        side_tables.put_weather(change, overlay_weather(parts))

@@ -2,7 +2,7 @@
 
 import datetime as dt
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from cabcast.core.zone_ids import ZoneLookup
 from cabcast.sources.zones.names import ZoneName
 from cabcast.store import paths
 from cabcast.store.catalog import TableKind
-from cabcast.store.snapshot import Snapshot
+from cabcast.store.snapshot import Change, Snapshot
 from cabcast.tables.parquet import encode_dictionary, pack_table, unpack_table
 
 if TYPE_CHECKING:
@@ -43,8 +43,14 @@ def list_paths(snapshot: Snapshot, kind: TableKind) -> list[str]:
     return [table.path for table in snapshot.catalog.side_tables if table.kind == kind]
 
 
-def pack_weather(weather: Weather) -> bytes:
-    columns, ranks = {"date": pa.array(weather.dates)}, weather.ranks
+def put_weather(change: Change, weather: Weather, path: str = paths.WEATHER) -> None:
+    change.put(path, _pack_weather(weather, "date", weather.dates))
+    if hours := weather.hours:
+        change.put(paths.hourly(path), _pack_weather(hours, "time", hours.dates.astype("M8[s]")))
+
+
+def _pack_weather(weather: Weather, key: str, times: np.ndarray) -> bytes:
+    columns, ranks = {key: pa.array(times)}, weather.ranks
     for place, field in enumerate(WEATHER_FIELDS):
         columns[field] = pa.array(weather.values[:, place], from_pandas=True)
         columns[f"{field}_is_forecast"] = pa.array(ranks[:, place] == FORECAST)
@@ -56,9 +62,16 @@ def pack_weather(weather: Weather) -> bytes:
 def read_weather(snapshot: Snapshot, path: str = paths.WEATHER) -> Weather:
     if not snapshot.holds(path):
         return Weather()
-    table = unpack_table(snapshot.read(path))
+    days = _unpack_weather(snapshot.read(path), "M8[D]")
+    if not snapshot.holds(paths.hourly(path)):
+        return days
+    return replace(days, hours=_unpack_weather(snapshot.read(paths.hourly(path)), "M8[h]"))
+
+
+def _unpack_weather(content: bytes, unit: str) -> Weather:
+    table = unpack_table(content)
     return Weather(
-        dates=table["date"].to_numpy(),
+        dates=table[0].to_numpy().astype(unit),
         values=np.column_stack([table[field].to_numpy() for field in WEATHER_FIELDS]),
         is_forecast=_read_flags(table, "is_forecast"),
         station=next(iter(table["station"][:1].to_pylist()), "") or None,

@@ -84,7 +84,7 @@ def test_future_rows_give_the_covariates(reshape, caplog):
 def test_it_says_what_it_made_of_further_columns(caplog):
     frame = promote(simulate_panel()).assign(borough="Queens", seats=4)
     cabcast.forecast(frame, model="gp")
-    assert "day to day: borough, seats." in caplog.text
+    assert "over time: borough, seats." in caplog.text
     assert "'promo' has no value on 7 of the 7 days ahead" in caplog.text
     cabcast.validate(frame, start="2024-03-01", horizons=7, model="gp")
     assert "the true promo, fare" in caplog.text

@@ -51,6 +51,15 @@ def test_the_coming_days_are_stored_as_a_forecast(lisbon):
     assert forecast_days == [dt.date.today() + dt.timedelta(n) for n in range(-14, 16)]
 
 
+def test_hours_are_fetched_with_their_days(lisbon):
+    cabcast.fetch(lisbon)
+    stored = lisbon.read(read_weather)
+    days = stored.hours.dates.astype("M8[D]")
+    rain = pd.Series(stored.hours.values[:, 2]).groupby(days).sum()
+    np.testing.assert_allclose(rain[stored.dates], stored.values[:, 2])
+    assert (stored.hours.is_forecast[:, 2] == (days > np.datetime64("2022"))).all()
+
+
 def test_observations_are_asked_for_once(lisbon, publishers):
     cabcast.fetch(lisbon)
     asked = publishers.list_queries("reanalysis")

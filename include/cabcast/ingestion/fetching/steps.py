@@ -172,7 +172,7 @@ def _download_weather(store: Store, file: RemoteFile) -> Location:
 
 
 def _store_observations(store: Store, file: Location) -> None:
-    downloaded = read_weather(file, ReadOptions(units="metric"))
+    downloaded = read_weather(file, ReadOptions(units="metric"), store.catalog().city.timezone)
     [source] = find_sources(file, scratch=Path())  # Only a DataFrame needs the scratch folder.
     with store.writing() as change:
         new = weather.keep_new_readings(downloaded, side_tables.read_weather(change))

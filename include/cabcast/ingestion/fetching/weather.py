@@ -27,6 +27,7 @@ _SAME_CITY_DEGREES = 0.3
 _VARIABLES = (
     "temperature_2m_max,temperature_2m_min,precipitation_sum,snowfall_sum,wind_speed_10m_mean"
 )
+_HOURLY_VARIABLES = "temperature_2m,precipitation,snowfall,wind_speed_10m"
 # Open-Meteo's reanalysis runs up to five days behind. Its forecast stands in until then.
 _ARCHIVE_LAG = dt.timedelta(days=6)
 _FORECAST_PAST_DAYS = 14
@@ -48,13 +49,17 @@ def list_observations(snapshot: Snapshot, first: dt.date, last: dt.date) -> list
 def keep_new_readings(downloaded: Weather, stored: Weather) -> Weather:
     """A download replaces only values of a lower rank, so those that a user brought stay."""
     is_better = downloaded.ranks > look_up_days(downloaded.dates, stored.dates, stored.ranks, BLANK)
-    return replace(downloaded, values=np.where(is_better, downloaded.values, np.nan))
+    hours = downloaded.hours
+    if hours and stored.hours:
+        hours = keep_new_readings(hours, stored.hours)
+    return replace(downloaded, values=np.where(is_better, downloaded.values, np.nan), hours=hours)
 
 
 def ask_forecast(city: City) -> RemoteFile:
     # Only forecasts have the odds of rain, and by them the reader knows one.
     query = {
         "daily": f"{_VARIABLES},precipitation_probability_max",
+        "hourly": _HOURLY_VARIABLES,
         "past_days": str(_FORECAST_PAST_DAYS),
         "forecast_days": str(_FORECAST_DAYS),
     }
@@ -95,7 +100,12 @@ def _ask_noaa(station: str, start: dt.date, end: dt.date) -> RemoteFile:
 
 
 def _ask_archive(city: City, start: dt.date, end: dt.date) -> RemoteFile:
-    query = {"daily": _VARIABLES, "start_date": str(start), "end_date": str(end)}
+    query = {
+        "daily": _VARIABLES,
+        "hourly": _HOURLY_VARIABLES,
+        "start_date": str(start),
+        "end_date": str(end),
+    }
     url = read_url("CABCAST_OPEN_METEO_ARCHIVE_URL", _locate_open_meteo("archive-api", "archive"))
     return RemoteFile(f"open-meteo-{start.year}.json", url, _describe_place(city) | query)
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from cabcast.core.clock import list_hours
 from cabcast.core.fine_demand import FineDemand
 from cabcast.core.history import Covariate, History, normalise_name
 from cabcast.ingestion.frames.reading import FrameData
@@ -57,7 +58,8 @@ def _stack(old: np.ndarray, new: np.ndarray, earlier: int, columns: np.ndarray) 
 
 def _join_values(old: Covariate | None, new: Covariate | None, zones: tuple[str, ...]) -> Covariate:
     layers = [each for each in (old, new) if each]
-    dates = np.unique(np.concatenate([each.dates for each in layers]))
+    dates = np.unique(np.concatenate([each.dates.astype("M8[D]") for each in layers]))
+    dates = list_hours(dates) if any(each.is_hourly for each in layers) else dates
     below, above = layers[0].align(dates, zones), layers[-1].align(dates, zones)
     values = np.where(np.isnan(above), below, above)
     if any(each.zones for each in layers):

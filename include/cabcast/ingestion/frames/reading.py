@@ -163,7 +163,7 @@ def _read_counts(table: Table, told: FrameOptions, others: Table | None = None) 
     if unused := [name for name in whole.columns if name not in used and whole.is_named(name)]:
         log.warning(
             "These columns are left out, since a covariate is a number, or yes and no, that "
-            "changes from day to day: %s.",
+            "changes over time: %s.",
             list_columns(unused),
         )
     columns = dict.fromkeys(("date", "time"), roles.time) | {"zone": roles.zone or "zone"}

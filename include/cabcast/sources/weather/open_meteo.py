@@ -9,6 +9,7 @@ from itertools import pairwise, zip_longest
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from cabcast.core.errors import CabcastError
 from cabcast.filesystem import Location
@@ -25,6 +26,12 @@ _HOUR = np.timedelta64(3600, "s")
 _FORECAST_ONLY = ("precipitationprobability", "uvindex", "showers")
 
 Place = dict[str, str]
+
+
+class Answer(Table):
+    """The table of days, if there is one. One of hours may come with it."""
+
+    by_hour: Table | None = None
 
 
 def is_open_meteo(start: bytes) -> bool:
@@ -59,7 +66,7 @@ def read_json(file: Location, options: ReadOptions) -> Table:
 
 
 def read_csv(file: Location, options: ReadOptions) -> Table:
-    """Current, hourly and daily values are a table each. The last with any weather is read."""
+    """Current, hourly and daily values are a table each, in that order."""
     table = read_table(file, options)
     blocks = re.split(rb"\n\r?\n(?=time,)", file.read_bytes())
     if len(blocks) <= 2:
@@ -74,13 +81,18 @@ def has_forecast_variables(table: Table) -> bool:
     return any(fold(column).startswith(_FORECAST_ONLY) for column in table.columns)
 
 
-def move_to_local_time(table: Table, column: str, times: np.ndarray, place: Place) -> np.ndarray:
+def move_to_local_time(
+    table: Table, column: str, times: np.ndarray, place: Place, timezone: str | None
+) -> np.ndarray:
     """Open-Meteo works in UTC unless it is told otherwise, and always so in Unix time."""
     offset = np.timedelta64(round(_read_number(place, "utc_offset_seconds")), "s")
     is_daily = not is_hourly(times)
     if re.fullmatch(r"\d{9,10}", table.text(column)[0]):
         # One offset serves the whole series, so after a clock change a day starts at 23:00.
         times = times + offset + (2 * _HOUR if is_daily else 0 * _HOUR)
+    if timezone and not is_daily:  # Else the hours of half the year would be one off.
+        utc = pa.array(times - offset).cast(pa.timestamp("s", timezone))
+        return pc.local_timestamp(utc).to_numpy(zero_copy_only=False)
     solar_hours = round(_read_number(place, "longitude") / 15)
     if offset or abs(solar_hours) < 2:
         return times
@@ -101,23 +113,25 @@ def _tabulate(
     options: ReadOptions,
     columns: Iterable[Sequence[object]],
     facts: list[list[str]],
-) -> Table:
+) -> Answer:
     """Each column is its name and then its values."""
     arrays = {str(name): pa.array(list(map(str, values)), pa.string()) for name, *values in columns}
     if len(set(map(len, arrays.values()))) != 1 or not len(next(iter(arrays.values()))):
         raise _lack_weather(file)
-    return Table(
+    return Answer(
         Layout("", file.title, "", tuple(arrays), preamble=tuple(map(tuple, facts))),
         options,
         arrays,
     )
 
 
-def _choose_table(file: Location, tables: list[Table]) -> Table:
-    for table in tables:
-        if find_weather_columns(table.columns, hourly=True):
-            return table
-    raise _lack_weather(file)
+def _choose_table(file: Location, tables: list[Answer]) -> Answer:
+    """The tables are the coarsest first."""
+    useful = [table for table in tables if find_weather_columns(table.columns, hourly=True)]
+    if not useful:
+        raise _lack_weather(file)
+    useful[0].by_hour = next(iter(useful[1:]), None)
+    return useful[0]
 
 
 def _lack_weather(file: Location) -> CabcastError:

@@ -1,4 +1,4 @@
-"""Weather files, as one metric reading for each day and field."""
+"""Weather files, as one metric reading for each day and field, and for each hour if given."""
 
 import logging
 import os
@@ -9,13 +9,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from cabcast.core.clock import list_hours
 from cabcast.core.conditions import WEATHER_FIELDS, Weather
 from cabcast.core.errors import CabcastError
 from cabcast.filesystem import Location, locate
 from cabcast.sources.weather import open_meteo
 from cabcast.sources.weather.cells import read_cells
 from cabcast.sources.weather.columns import find_weather_columns, name_unit
-from cabcast.sources.weather.days import gather_days, is_hourly
+from cabcast.sources.weather.days import is_hourly, summarise
 from cabcast.sources.weather.unit_systems import assign_units
 from cabcast.sources.weather.units import Readings, convert_to_metric
 from cabcast.tables import ReadOptions, Table, TableSource, read_table, roles
@@ -53,24 +54,71 @@ def read_weather(
     is all of an Open-Meteo forecast. All that Open-Meteo gives is modelled.
     """
     table = open_weather(source, options or ReadOptions())
+    weather = _read_table(table, timezone)
+    if isinstance(table, open_meteo.Answer) and table.by_hour:
+        is_forecast = bool(weather.is_forecast.any())
+        try:
+            return replace(weather, hours=_read_table(table.by_hour, timezone, is_forecast).hours)
+        except CabcastError as error:
+            log.warning("Only the days are read. %s", error)
+    return weather
+
+
+def _read_table(table: Table, timezone: str | None, is_ahead: bool = False) -> Weather:
     place = open_meteo.find_place(table)
     times = _read_times(table, place, timezone)
     station = _read_station(table)
     fields = _read_long(table) if _is_long(table.columns) else _read_wide(table, is_hourly(times))
-    dates, fields = gather_days(table.name, times, fields)
-    metric = convert_to_metric(table.name, assign_units(table.name, fields, table.options.units))
+    dates = np.unique(times[~np.isnat(times)].astype("M8[D]"))
+    by_day, by_hour = _gather_metric(table, dates, times, fields)
+    if lacking := np.isnan(by_day).all(axis=1).sum():
+        log.info("%s: %d days are blank or not whole, and have no figures.", table.name, lacking)
+    is_forecast = dates > np.datetime64("today")
+    is_ahead |= bool(is_forecast[np.isfinite(by_day).any(axis=1)].any())
+    is_forecast |= bool(place) and (is_ahead or open_meteo.has_forecast_variables(table))
+
+    def keep_filled(times: np.ndarray, values: np.ndarray, is_forecast: np.ndarray) -> Weather:
+        rows = np.isfinite(values).any(axis=1)
+        is_filled = np.isfinite(values[rows])
+        flags = is_forecast[rows, None] & is_filled
+        return Weather(times[rows], values[rows], flags, station, is_filled & bool(place))
+
+    hours = keep_filled(list_hours(dates), by_hour, is_forecast.repeat(24))
+    days = keep_filled(dates, by_day, is_forecast)
+    return replace(days, hours=hours) if len(hours.dates) else days
+
+
+def _gather_metric(
+    table: Table, dates: np.ndarray, times: np.ndarray, fields: _Fields
+) -> tuple[np.ndarray, np.ndarray]:
+    """The whole days and the whole hours, each by field. Units are told from the days."""
+    days, hours = {}, {}
+    for field, readings in fields.items():
+        days[field], hours[field] = summarise(table.name, field, dates, times, readings.values)
+    fields = {
+        field: replace(readings, values=days[field].values)
+        for field, readings in fields.items()
+        if days[field].is_whole.any() or np.isfinite(hours[field]).any()
+    }
+    if not fields:
+        raise CabcastError(
+            f"{table.name} has no whole day or hour of weather. It needs a date and any of tmax_c, "
+            "tmin_c, rain_mm, snow_mm and wind_ms, or the same by the hour."
+        )
+    fields = assign_units(table.name, fields, table.options.units)
+    metric = convert_to_metric(table.name, fields)
     table.taken |= {f: fields[f].column for f in metric if fields[f].column in table.columns}
     _blank_swapped(table.name, metric)
 
-    blank = np.full(len(dates), np.nan)
-    values = np.column_stack([metric.get(field.split("_")[0], blank) for field in WEATHER_FIELDS])
-    is_forecast = dates > np.datetime64("today")
-    if place and (is_forecast.any() or open_meteo.has_forecast_variables(table)):
-        is_forecast[:] = True
-    is_filled = ~np.isnan(values)
-    return Weather(
-        dates, values, is_forecast[:, None] & is_filled, station, is_filled & bool(place)
-    )
+    by_day, by_hour = (np.full((len(dates), n, len(WEATHER_FIELDS)), np.nan) for n in (1, 24))
+    for place, field in enumerate(name.split("_")[0] for name in WEATHER_FIELDS):
+        if field in fields:
+            readings = fields[field]
+            by_day[:, 0, place] = np.where(days[field].is_whole, metric[field], np.nan)
+            converted = replace(readings, values=hours[field]).convert(str(readings.unit))
+            is_sound = np.isfinite(metric[field])[:, None]
+            by_hour[..., place] = np.where(is_sound, converted.round(2), np.nan)
+    return by_day[:, 0], by_hour.reshape(-1, len(WEATHER_FIELDS))
 
 
 def open_weather(source: TableSource, options: ReadOptions) -> Table:
@@ -113,7 +161,7 @@ def _read_times(table: Table, place: open_meteo.Place, timezone: str | None) -> 
     if len(days) >= 3 and np.diff(days).min() >= np.timedelta64(28, "D"):
         raise _explain_coarse(table)
     if place:
-        return open_meteo.move_to_local_time(table, column, times, place)
+        return open_meteo.move_to_local_time(table, column, times, place, timezone)
     is_as_written = columns[1:] or table.options.clock == LOCAL_CLOCK or not is_hourly(times)
     return times if is_as_written else table.times(column, timezone)
 
