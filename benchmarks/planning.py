@@ -1,8 +1,9 @@
-"""The figures of docs/planning.md: python -m benchmarks.planning [shifts roster replay speed]"""
+"""The figures of docs/planning.md: python -m benchmarks.planning [PART ...]"""
 
 import statistics
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import duckdb
@@ -14,6 +15,7 @@ import cabcast
 from benchmarks.comparison import run_cabcast, run_command
 from benchmarks.real_data import DATA
 from cabcast.filesystem import locate
+from cabcast.planning.flows import apportion
 from cabcast.planning.settings import THREE_SHIFTS, RosterSettings
 from cabcast.sources.zones.shapes import read_zone_shapes
 
@@ -27,9 +29,9 @@ def load_green(store: Path) -> None:
     cabcast.ingest(store, DATA / "green", DATA / "weather" / "central_park.csv", *zones)
 
 
-def count_green_shifts() -> pd.DataFrame:
-    """Each shift's pickups and the cabs that its busiest hour needed, from the files by SQL."""
-    shifts = duckdb.execute(
+def count_green_hours() -> pd.DataFrame:
+    """Each hour's pickups and the cabs that they needed, from the files by SQL."""
+    return duckdb.execute(
         """with trips as (
             select lpep_pickup_datetime - interval 6 hour as moved, Borough as zone,
                 epoch(lpep_dropoff_datetime - lpep_pickup_datetime) / 3600 as hours
@@ -39,12 +41,12 @@ def count_green_shifts() -> pd.DataFrame:
               and contains(logs.filename, strftime(lpep_pickup_datetime, 'tripdata_%Y-%m'))
         ), hours as (
             select date_trunc('hour', moved) as moved, zone, count(*) as pickups,
-                sum(if(hours between 0 and 3, hours, 0)) / ? as needed
+                count(*) * coalesce(avg(hours) filter (hours > 0 and hours <= 3), 0) / ? as needed
             from trips group by all
         )
         select moved::date::timestamp as date, ?[1 + hour(moved) // 8] as shift, zone,
-            sum(pickups) as pickups, max(needed) as needed
-        from hours group by all""",
+            pickups, needed
+        from hours""",
         [
             str(DATA / "green" / "*.parquet"),
             str(DATA / "zones" / "taxi_zone_lookup.csv"),
@@ -52,7 +54,12 @@ def count_green_shifts() -> pd.DataFrame:
             THREE_SHIFTS.split(","),
         ],
     ).df()
-    grid = shifts.set_index(KEY).unstack(KEY[1:]).fillna(0)
+
+
+def count_green_shifts() -> pd.DataFrame:
+    """Each shift's pickups and its busiest hour's need, and their means over four weeks before."""
+    shifts = count_green_hours().groupby(KEY).agg({"pickups": "sum", "needed": "max"})
+    grid = shifts.unstack(KEY[1:]).fillna(0)
     four_weeks = sum(grid.shift(7 * weeks) for weeks in range(1, 5)) / 4
     return grid.stack(KEY[1:]).join(four_weeks.stack(KEY[1:]), rsuffix="_mean").fillna(0)
 
@@ -91,6 +98,32 @@ def score_roster(store: Path) -> pd.DataFrame:
         padded = next((p.sum() for p in paddings if (p >= part["needed"]).mean() >= covered), None)
         scores.append((name, 100 * covered, part["cabs"].sum(), padded))
     return pd.DataFrame(scores, columns=["areas", "covered_pct", "cabs", "padded_four_weeks"])
+
+
+def score_fleet(store: Path) -> pd.DataFrame:
+    """Each week's fleet is 80% of its largest shift's need. The rivals share each shift's cabs by
+    the last four weeks' pickups: the borough's in all, or those of that weekday and shift."""
+    load_green(store)
+    cabcast.train(store, until="2022-12-31")
+    plans = []
+    for week in pd.date_range("2023-01-01", periods=52, freq="7D"):
+        plan = partial(cabcast.roster, store, start=week.date(), by="borough")
+        fleet = round(0.8 * plan().groupby(KEY[:2])["cabs"].sum().max())
+        plans.append(plan(cabs=fleet).assign(week=week))
+    rows = pd.concat(plans, ignore_index=True)
+    rows["by_shift"] = rows.join(count_green_shifts()["pickups_mean"], on=KEY)["pickups_mean"]
+    rows["by_borough"] = rows.groupby(["week", "zone"])["by_shift"].transform("sum")
+    for _, shift in rows.groupby(KEY[:2]):
+        for rival in ("by_shift", "by_borough"):
+            weights = shift[rival].fillna(0).to_numpy()
+            rows.loc[shift.index, rival] = apportion(shift["cabs"].sum(), weights)
+    hours = count_green_hours().merge(rows.drop(columns=["pickups", "needed"]), on=KEY)
+    lost = {
+        name: (hours["pickups"] * (1 - hours[name] / hours["needed"]).clip(0)).sum()
+        for name in ("cabs", "by_shift", "by_borough")
+    }
+    totals = {"requests": hours["pickups"].sum(), "expected_uncovered": rows["uncovered"].sum()}
+    return pd.DataFrame([totals | lost])
 
 
 def _split(rows: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
@@ -153,6 +186,7 @@ def time_moves(store: Path) -> pd.DataFrame:
 PARTS = {
     "shifts": score_shifts,
     "roster": score_roster,
+    "fleet": score_fleet,
     "replay": score_replay,
     "speed": time_moves,
 }

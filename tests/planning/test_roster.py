@@ -1,4 +1,5 @@
 import io
+import re
 import shutil
 
 import numpy as np
@@ -71,8 +72,83 @@ def test_the_report_has_the_weeks_roster(store, tmp_path):
     assert shown == cabcast.roster(store).sort_values(["shift", "date"])["cabs"].tolist()
 
 
+def roster_of(folder, log, **options):
+    cabcast.ingest(folder, log)
+    cabcast.train(folder, model="gp")
+    return cabcast.roster(folder, utilisation=0.05, **options)["cabs"]
+
+
+@pytest.mark.slow
+def test_trips_with_no_drop_off_time_take_as_long_as_the_others(log, tmp_path):
+    log = log[log["pickup_time"] < "2024-02-12"]
+    is_blank = (np.random.default_rng(0).random(len(log)) < 0.3) | (log["pickup_time"].dt.hour == 3)
+    blanked = log.copy()
+    blanked.loc[is_blank, ["dropoff_time", "dropoff_zone"]] = None
+    whole, part = roster_of(tmp_path / "whole", log), roster_of(tmp_path / "part", blanked)
+    assert part.sum() == pytest.approx(whole.sum(), rel=0.03)
+    hours = [cabcast.forecast(tmp_path / n, measure="cab-hours")["mean"] for n in ("whole", "part")]
+    np.testing.assert_allclose(*hours, rtol=0.03)
+
+
+@pytest.mark.slow
+def test_the_cabs_follow_trips_that_have_lately_become_shorter(log, tmp_path):
+    log = log[log["pickup_time"] < "2024-03-09"]
+    lengths = log["dropoff_time"] - log["pickup_time"]
+    was_slow = (log["pickup_time"] < "2024-02-10").astype(int)
+    slow = log.assign(dropoff_time=log["dropoff_time"] + 0.25 * lengths * was_slow)
+    cabs = roster_of(tmp_path, slow, start="2024-03-11").to_numpy()
+    needs = find_needs(simulate_trips("2025-01-01", "2025-07-01", seed=1), 0.05).to_numpy()
+    assert (cabs[:, None] >= needs).mean() == pytest.approx(0.88, abs=0.06)
+
+
+def test_a_further_shift_adds_no_hours_and_every_shift_stays_covered(store):
+    options = {"start": "2024-03-11", "utilisation": 0.05}
+    three = cabcast.roster(store, **options)
+    four = cabcast.roster(store, shifts="06-14,14-22,22-06,10:15-18:15", **options)
+    assert four["shift"][3] == "10:15-18:15"
+    assert 0.97 * three["cabs"].sum() <= four["cabs"].sum() <= three["cabs"].sum()
+
+
+def test_a_fixed_fleet_leaves_as_many_uncovered_as_it_says(cli, store):
+    options = ("--store", store, "--start", "2024-03-11", "--by", "zone", "--utilisation", 0.1)
+    printed = cli("roster", *options, "--cabs", 40)
+    table = pd.read_csv(io.StringIO(printed.stdout))
+    assert list(table)[4:] == ["cabs", "name", "needed", "uncovered"]
+    assert set(table.groupby(["date", "shift"])["cabs"].sum()) == {40}
+    plain = pd.read_csv(io.StringIO(cli("roster", *options).stdout))
+    assert table["needed"].equals(plain["cabs"])
+
+    later = simulate_trips("2025-01-01", "2025-07-01", seed=1)
+    needs = (later["dropoff_time"] - later["pickup_time"]) / pd.Timedelta("1h") / 0.1
+    hours = needs.groupby([later["pickup_time"].dt.floor("h"), later["zone"]]).agg(["size", "sum"])
+    cabs = table.groupby("zone")["cabs"].mean()
+    lost = hours["size"] * (1 - cabs.div(hours["sum"], level="zone")).clip(0)
+    assert table["uncovered"].sum() == pytest.approx(lost.sum() * 7 / 181, rel=0.15)
+
+    more = pd.read_csv(io.StringIO(cli("roster", *options, "--cabs", 50).stdout))
+    gain = int(re.search(r"10 more cabs would cover (\d+)", printed.stderr)[1])
+    assert gain == pytest.approx(table["uncovered"].sum() - more["uncovered"].sum(), abs=1)
+
+
+def test_a_fixed_fleets_workbook_shows_what_is_uncovered_and_needed(store, tmp_path):
+    table = cabcast.roster(store, cabs=4, output=tmp_path / "roster.xlsx")
+    workbook = openpyxl.load_workbook(tmp_path / "roster.xlsx")
+    for sheet, column in {"Roster": "cabs", "Uncovered": "uncovered", "Needed": "needed"}.items():
+        shown = [row[2:] for row in list(workbook[sheet].values)[3:6]]
+        expected = table.pivot(index="shift", columns="date", values=column)
+        np.testing.assert_allclose(shown, expected, atol=0.051)
+    assert "10 more cabs would cover" in workbook["Uncovered"]["A2"].value
+
+
 @pytest.mark.parametrize(
-    "wrong", [("--service-level", 90), ("--utilisation", 0), ("--trip-minutes", -1), ("--days", 0)]
+    "wrong",
+    [
+        ("--cabs", 0),
+        ("--service-level", 90),
+        ("--utilisation", 0),
+        ("--trip-minutes", -1),
+        ("--days", 0),
+    ],
 )
 def test_a_wrong_setting_is_named(cli, store, wrong):
     assert wrong[0] in cli("roster", "--store", store, *wrong, fails=True).stderr

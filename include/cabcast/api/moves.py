@@ -6,16 +6,15 @@ from pathlib import Path
 
 import pandas as pd
 
-from cabcast.core.errors import CabcastError
-from cabcast.core.wording import option
 from cabcast.core.zone_ids import sort_zones
 from cabcast.filesystem import locate
 from cabcast.forecasting.intraday.registry import load_intraday
 from cabcast.ingestion.discovery import Input
 from cabcast.ingestion.trip_arrays import read_trips
-from cabcast.planning.cabs import MAX_CABS, read_cabs
+from cabcast.planning.cabs import read_cabs
 from cabcast.planning.comparison import keep_later_trips, play_policies, tabulate_policies
 from cabcast.planning.dispatch import count_usual_pickups, expect_pickups, plan_moves
+from cabcast.planning.settings import check_fleet
 from cabcast.planning.travel import build_roads, find_travel
 from cabcast.store import StoreLike, open_store
 from cabcast.store.demand import list_zones
@@ -77,8 +76,7 @@ def replay(
 
     Each day starts with the cabs idle, spread like the usual pickups, unless they `carry_over`.
     """
-    if not 1 <= cabs <= MAX_CABS:
-        raise CabcastError(f"{option('cabs')} must be from 1 to {MAX_CABS:,}, not {cabs}.")
+    check_fleet(cabs)
     store = open_store(store)
     service, timezone = store.choose_service(service), store.catalog().city.timezone
     book, travel = store.zones(service), store.read(lambda s: find_travel(s, service))

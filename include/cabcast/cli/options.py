@@ -90,6 +90,9 @@ scenario_option = click.option(
     multiple=True,
     help="What if: weather, events or covariates to lay over the store's. May be repeated.",
 )
+fleet_option = click.option(
+    "--cabs", type=int, help="The most on the road at once.  [default: as many as are needed]"
+)
 by_option = click.option(
     "--by", metavar="borough|FILE", help="Add zones up by borough, or by a file of zone and area."
 )

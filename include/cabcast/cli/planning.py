@@ -9,6 +9,7 @@ from cabcast.cli.options import (
     DATE,
     TABLE_SUFFIXES,
     by_option,
+    fleet_option,
     output_option,
     scenario_option,
     service_option,
@@ -40,13 +41,14 @@ from cabcast.planning.settings import THREE_SHIFTS, RosterSettings
 @click.option(
     "--trip-minutes", type=float, help="A trip's usual length.  [default: as the log shows]"
 )
+@fleet_option
 @scenario_option
 @reading_options("date_order", "decimal", "units")
 @output_option()
 @service_option
 @store_option
 def roster(store: str | None, output: Path | None, **options: Any) -> None:
-    """Say how many cabs each day, shift and area needs.
+    """Say how many cabs each day, shift and area needs, or where yours cover most.
 
     Without --by, all zones are one area. As .xlsx it is a sheet to print.
     """

@@ -5,7 +5,9 @@ from collections.abc import Callable, Iterator
 import numpy as np
 import pandas as pd
 
+from cabcast.core.errors import CabcastError
 from cabcast.core.history import History
+from cabcast.core.wording import option
 from cabcast.forecasting.backtest.naive import forecast_naively
 from cabcast.forecasting.backtest.plan import ValidationPlan
 from cabcast.forecasting.backtest.rival import Rival, keep_shared
@@ -41,6 +43,8 @@ def validate_areas(
     """Train on the days before the plan's start, then score the frozen model."""
     list_scored_days(history, plan)  # a mistake should not wait for the training
     read_steps(history, shifts)
+    if shifts.widen() != shifts:
+        raise CabcastError(f"Only whole hours are scored. Round the times of {option('shifts')}.")
     model = fit(history.until(np.datetime64(plan.start) - 1))
     return backtest_areas(
         AreaForecaster(model, history, areas, shifts, plan.start, timezone), plan, rival

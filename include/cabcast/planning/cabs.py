@@ -12,6 +12,7 @@ from cabcast.core.errors import CabcastError
 from cabcast.core.wording import option
 from cabcast.core.zone_ids import ZoneLookup, sort_zones
 from cabcast.filesystem import Location, locate
+from cabcast.planning.settings import MAX_CABS
 from cabcast.sources.zones.codes import name_zone
 from cabcast.store.side_tables import ZoneBook
 from cabcast.tables import ReadOptions, Table, TableSource, read_table, roles
@@ -21,8 +22,6 @@ from cabcast.tables.roles import Role
 from cabcast.tables.text import fold, list_columns
 
 log = logging.getLogger(__name__)
-
-MAX_CABS = 1_000_000
 
 _IDLE = "idle|free|available|vacant|empty|waiting"
 _CABS = "(?:cab|taxi|vehicle|car|driver)"

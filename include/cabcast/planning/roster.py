@@ -1,143 +1,110 @@
-"""Cabs that cover each shift's busiest hour, with a chosen probability."""
+"""The cabs of each day, shift and area: those that are needed, or a fixed fleet's best places."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from cabcast.core.clock import find_weekday
 from cabcast.core.errors import CabcastError
 from cabcast.core.history import History
-from cabcast.core.orders import REQUESTS
-from cabcast.core.trips import CAB_HOURS, PICKUPS
-from cabcast.core.wording import option
+from cabcast.core.trips import CAB_HOURS
 from cabcast.forecasting.forecast import CITY
-from cabcast.planning.calibration import Calibration, Expected, calibrate
+from cabcast.planning.covering import Timetable
+from cabcast.planning.loads import Loads, NoDurationsError
 from cabcast.planning.settings import RosterSettings
-from cabcast.planning.sums import AreaForecaster, AreaSteps
-from cabcast.store.catalog import Span
-from cabcast.store.history import read_history
-from cabcast.store.measures import advise_on_coarse_loads, choose_demand, require_measure
+from cabcast.planning.sums import AreaForecaster
+from cabcast.store.cab_hours import read_cab_hours
+from cabcast.store.measures import advise_on_coarse_loads, require_measure
 from cabcast.store.snapshot import Snapshot
 
-_PRIOR_TRIPS = 30
-_PEAK_NOISE = 0.42  # the Gumbel scale that is most like the noise in the root of an hour's load
-
-
-class NoDurationsError(CabcastError):
-    def __init__(self, service: str, advice: str = "") -> None:
-        super().__init__(
-            f"The store does not know how long the latest trips of {service} took. Give their "
-            f"usual length, such as {option('trip-minutes', '15')}. "
-            + (advice or "Or ingest a log with drop-off times.")
-        )
+_MORE_CABS = 10
+_WORST_NAMED = 3
 
 
 @dataclass(frozen=True)
-class RosterPlanner:
-    """`cab_hours` is the history of that measure, or None to go by the settings' trip minutes."""
+class Roster:
+    """With a fixed fleet, the table also has `needed` and `uncovered`."""
 
-    forecaster: AreaForecaster
-    cab_hours: History | None
+    table: pd.DataFrame
     settings: RosterSettings
+    requests: float  # in all shifts, each counted once
+    gain: float = 0  # the requests that _MORE_CABS would cover
 
-    def tabulate(self, steps: AreaSteps) -> pd.DataFrame:
-        forecaster = self.forecaster
-        table = forecaster.label(forecaster.history.days[0] + steps.days)
-        return table.assign(
-            pickups=forecaster.shifts.reduce(steps.mean).round(1).ravel(),
-            cabs=self.count_cabs(steps).ravel(),
-            name=np.resize(np.array(forecaster.areas.names, object), len(table)),
-        )
+    def lay_out(self, column: str = "cabs") -> pd.DataFrame:
+        """With a row for each area's name and shift, and a column for each date."""
+        days = self.table["date"].unique()
+        first = self.table[self.table["date"] == days[0]]
+        rows = pd.MultiIndex.from_arrays([_name_areas(first), first["shift"]])
+        grid = pd.DataFrame(self.table[column].to_numpy().reshape(len(days), -1).T, rows, days)
+        return grid.iloc[pd.factorize(first["zone"])[0].argsort(kind="stable")]
 
-    def count_cabs(self, steps: AreaSteps) -> np.ndarray:
-        """As days × shifts × areas."""
-        level = self.settings.service_level
-        peak = self._calibration.find_quantile(self._expect_peak(steps), level)
-        cabs = np.ceil(peak * self._trip_hours / self.settings.utilisation).clip(1)
-        chance_of_none = np.exp(-self.forecaster.shifts.reduce(steps.mean))
-        return np.where(chance_of_none >= level, 0, cabs).astype(np.int64)
-
-    def _expect_peak(self, steps: AreaSteps) -> Expected:
-        """The busiest hour's load, in usual trips. It is above the highest hour's mean, since any
-        of several hours may turn out the busiest."""
-        loads = steps.mean * self._lengths[self._is_weekend(steps)]
-        shifts = self.forecaster.shifts
-        peak = (_PEAK_NOISE * shifts.reduce(np.sqrt(loads) / _PEAK_NOISE, np.logaddexp)) ** 2
-        return steps.expect(np.minimum(peak, shifts.reduce(loads)), shifts)
-
-    def _is_weekend(self, steps: AreaSteps) -> np.ndarray:
-        return (find_weekday(self.forecaster.history.days[0] + steps.days) >= 5).astype(int)
-
-    @cached_property
-    def _past(self) -> tuple[np.ndarray, np.ndarray]:
-        """Pickups and their cab-hours, both NaN where either is unknown."""
-        pickups = self.forecaster.read_past(self.forecaster.history)
-        if self.cab_hours is None:
-            return pickups, pickups * (self.settings.trip_minutes or 0) / 60
-        hours = self.forecaster.read_past(self.cab_hours)
-        if not np.nansum(hours):
-            raise NoDurationsError(self.cab_hours.service)
-        return pickups + 0 * hours, hours + 0 * pickups
-
-    @cached_property
-    def _trip_hours(self) -> np.ndarray:
-        """Of each area's usual trip."""
-        pickups, hours = (np.nansum(each, axis=(0, 1)) for each in self._past)
-        minutes = self.settings.trip_minutes
-        overall = minutes / 60 if minutes else hours.sum() / pickups.sum()
-        return (hours + _PRIOR_TRIPS * overall) / (pickups + _PRIOR_TRIPS)
-
-    @cached_property
-    def _lengths(self) -> np.ndarray:
-        """A trip against its area's usual one, as (weekday, weekend) × steps × areas."""
-        is_weekend = self._is_weekend(self.forecaster.past)
-        pickups, hours = (
-            np.stack([np.nansum(each[is_weekend == kind], axis=0) for kind in (0, 1)])
-            for each in self._past
-        )
-        return (hours / self._trip_hours + _PRIOR_TRIPS) / (pickups + _PRIOR_TRIPS)
-
-    @cached_property
-    def _calibration(self) -> Calibration:
-        peaks = self.forecaster.shifts.reduce(self._past[1] / self._trip_hours, np.maximum)
-        return calibrate(self._expect_peak(self.forecaster.past), peaks)
+    def describe_shortage(self) -> list[str]:
+        """Sentences on what a fixed fleet leaves uncovered, and on what more cabs would do."""
+        if self.settings.cabs is None:
+            return []
+        total = self.table["uncovered"].sum()
+        worst = self.table[self.table["uncovered"] >= 0.5].nlargest(_WORST_NAMED, "uncovered")
+        places = [
+            f"{name}, {day:%a %-d %b} {shift} ({requests:,.0f})"
+            for name, day, shift, requests in zip(
+                _name_areas(worst), worst["date"], worst["shift"], worst["uncovered"], strict=True
+            )
+        ]
+        return [
+            f"With a fleet of {self.settings.cabs:,}, about {total:,.0f} of {self.requests:,.0f} "
+            f"requests ({total / max(self.requests, 1e-9):.1%}) will find no cab.",
+            *[f"Most of all in {'; '.join(places)}."] * bool(places),
+            f"{_MORE_CABS} more cabs would cover {self.gain:,.0f} of them.",
+        ]
 
 
 def plan_roster(
     forecaster: AreaForecaster, days: int, cab_hours: History | None, settings: RosterSettings
-) -> pd.DataFrame:
-    steps = forecaster.predict_ahead(days)
-    return RosterPlanner(forecaster, cab_hours, settings).tabulate(steps)
+) -> Roster:
+    """`cab_hours` is as `read_past_hours` gives it, or None to go by the settings' trip minutes."""
+    steps, shifts = forecaster.predict_ahead(days), forecaster.shifts
+    loads = Loads(forecaster, steps, cab_hours, settings)
+    timetable = Timetable(shifts, len(steps.days), len(forecaster.areas.ids))
+    needed = _count_needed(loads, timetable).ravel()
+    table = forecaster.label(forecaster.history.days[0] + steps.days)
+    table = table.assign(
+        pickups=shifts.reduce(steps.mean).round(1).ravel(),
+        cabs=needed,
+        name=np.resize(np.array(forecaster.areas.names, object), len(table)),
+    )
+    requests = timetable.periods.reduce(steps.mean).sum()
+    if settings.cabs is None:
+        return Roster(table, settings, requests)
+    shortages = loads.shortages
+    cabs, more = (timetable.place_fleet(shortages, settings.cabs + n) for n in (0, _MORE_CABS))
+    uncovered, fewer = (timetable.expect_uncovered(shortages, each) for each in (cabs, more))
+    table = table.assign(cabs=cabs.ravel(), needed=needed, uncovered=uncovered.round(2).ravel())
+    return Roster(table, settings, requests, max(uncovered.sum() - fewer.sum(), 0))
 
 
-def lay_out_roster(table: pd.DataFrame) -> pd.DataFrame:
-    """Cabs, with a row for each area's name and shift, and a column for each date."""
-    days = table["date"].unique()
-    first = table[table["date"] == days[0]]
-    names = first["name"].mask(first["zone"] == CITY, "All zones")
-    rows = pd.MultiIndex.from_arrays([names, first["shift"]])
-    grid = pd.DataFrame(table["cabs"].to_numpy().reshape(len(days), -1).T, rows, days)
-    return grid.iloc[pd.factorize(first["zone"])[0].argsort(kind="stable")]
-
-
-def read_cab_hours(snapshot: Snapshot, service: str, window: Span | None = None) -> History:
-    """Those that all requests would have taken. A roster needs only its forecaster's look back."""
-    entry = snapshot.catalog.services[service]
+def read_past_hours(snapshot: Snapshot, forecaster: AreaForecaster, measure: str) -> History:
+    """The cab-hours of that measure of demand, in the forecaster's look back."""
+    service, window = forecaster.history.service, forecaster.look_back
     try:
-        require_measure(snapshot, service, CAB_HOURS, [window] if window else entry.covered)
+        require_measure(snapshot, service, CAB_HOURS, [window])
     except CabcastError:
         raise NoDurationsError(service, advise_on_coarse_loads(snapshot, service)) from None
-    hours = read_history(snapshot, service, hourly=True, measure=CAB_HOURS, window=window)
-    if choose_demand(snapshot, service) == PICKUPS:
-        return hours
-    served, asked = (read_history(snapshot, service, True, n, window) for n in (PICKUPS, REQUESTS))
-    trips = np.nansum(served.daily + 0 * hours.daily, axis=0)
-    spent = np.nansum(hours.daily + 0 * served.daily, axis=0)
-    usual = (spent + _PRIOR_TRIPS * spent.sum() / max(trips.sum(), 1)) / (trips + _PRIOR_TRIPS)
-    return replace(
-        hours,
-        daily=hours.daily + usual * (asked.daily - served.daily),
-        hourly=hours.require_hourly() + usual * (asked.require_hourly() - served.require_hourly()),
-    )
+    return read_cab_hours(snapshot, service, True, measure, window)
+
+
+def _count_needed(loads: Loads, timetable: Timetable) -> np.ndarray:
+    """Where shifts overlap, each period gets its part of a shift's risk. It never gets more cabs
+    than would do for a whole shift that holds it."""
+    shifts, periods, level = timetable.shifts, timetable.periods, loads.settings.service_level
+    alone = loads.count_cabs(shifts, np.full(len(shifts.spans), level))
+    if set(periods.spans) == set(shifts.spans):
+        return alone
+    holds = shifts.hold(periods)
+    longest = ((holds | shifts.hold(periods, 1)) * shifts.lengths).max(axis=1)
+    needs = loads.count_cabs(periods, level ** (periods.lengths / longest))
+    enough = np.where(holds[..., None], alone[:, None], np.inf).min(axis=2)
+    return timetable.cover_needs(np.minimum(needs, enough))
+
+
+def _name_areas(rows: pd.DataFrame) -> pd.Series:
+    return rows["name"].mask(rows["zone"] == CITY, "All zones")

@@ -6,6 +6,14 @@ from cabcast.core.errors import CabcastError
 from cabcast.core.wording import option
 
 THREE_SHIFTS = "06-14,14-22,22-06"
+MAX_CABS = 1_000_000
+
+
+def check_fleet(cabs: int) -> None:
+    if not 1 <= cabs <= MAX_CABS or cabs % 1:
+        raise CabcastError(
+            f"{option('cabs')} is a whole number from 1 to {MAX_CABS:,}, not {cabs}."
+        )
 
 
 @dataclass(frozen=True)
@@ -15,8 +23,11 @@ class RosterSettings:
     service_level: float = 0.9
     utilisation: float = 0.6
     trip_minutes: float | None = None
+    cabs: int | None = None  # of a fixed fleet
 
     def __post_init__(self) -> None:
+        if self.cabs is not None:
+            check_fleet(self.cabs)
         if not 0.001 <= self.service_level <= 0.999:
             raise CabcastError(
                 f"{option('service-level')} is a probability from 0.001 to 0.999, such as 0.9, not "
@@ -34,8 +45,10 @@ class RosterSettings:
             )
 
     def describe(self) -> str:
+        aim = f"Enough cabs for the busiest hour of {100 * self.service_level:g}% of shifts"
+        if self.cabs is not None:
+            aim = f"At most {self.cabs:,} on the road at once, placed where they cover most"
         return (
-            f"Enough cabs for the busiest hour of {100 * self.service_level:g}% of shifts, if each "
-            f"carries passengers {100 * self.utilisation:g}% of the time. A shift is dated by its "
-            "start."
+            f"{aim}, if each carries passengers {100 * self.utilisation:g}% of the time. A shift "
+            "is dated by its start."
         )

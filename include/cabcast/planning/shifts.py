@@ -1,5 +1,7 @@
-"""Shifts: spans of whole hours that come round each day."""
+"""Shifts: spans of the clock that come round each day."""
 
+import itertools
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,20 +12,24 @@ from cabcast.core.errors import CabcastError
 from cabcast.core.history import History
 from cabcast.core.wording import option
 
-_HOUR = r"([01]?\d|2[0-4])(?:[:.h]?00|h)?"
-_SHIFT = re.compile(rf"{_HOUR}\s*[-–]\s*{_HOUR}")
+_TIME = r"([01]?\d|2[0-4])(?:[:.h]?(00|15|30|45)|h)?"
+_SHIFT = re.compile(rf"{_TIME}\s*[-–]\s*{_TIME}")
 
 
 @dataclass(frozen=True)
 class Shifts:
     """Each is a start and an end in steps from midnight. The end may lie in the next day."""
 
-    spans: tuple[tuple[int, int], ...]
+    spans: tuple[tuple[float, float], ...]
     steps_per_day: int = 24
 
     @property
     def labels(self) -> np.ndarray:
-        return np.array([f"{a:02}-{b - 24 * (b > 24):02}" for a, b in self.spans], object)
+        return np.array([_label(start, end - 24 * (end > 24)) for start, end in self.spans], object)
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return np.array([end - start for start, end in self.spans], float)
 
     @property
     def is_hourly(self) -> bool:
@@ -34,9 +40,42 @@ class Shifts:
         return any(end > self.steps_per_day for _, end in self.spans)
 
     def reduce(self, values: np.ndarray, how: np.ufunc = np.add) -> np.ndarray:
-        """From days × steps × areas, as `extend` gives them, to days × shifts × areas."""
-        with np.errstate(invalid="ignore"):  # an unknown step leaves its shift unknown
-            return np.stack([how.reduce(values[:, a:b], axis=1) for a, b in self.spans], axis=1)
+        """From days × steps × areas, as `extend` gives them, to days × shifts × areas.
+
+        A step that a shift holds only in part counts by that part.
+        """
+        parts = []
+        for weights in self.weigh_hours(values.shape[1]):
+            own = np.flatnonzero(weights)
+            part = values[:, own[0] : own[-1] + 1]
+            with np.errstate(invalid="ignore"):  # an unknown step leaves its shift unknown
+                is_whole = (weights[own] == 1).all()
+                parts.append(how.reduce(part if is_whole else part * weights[own, None], axis=1))
+        return np.stack(parts, axis=1)
+
+    def weigh_hours(self, steps: int) -> np.ndarray:
+        """How much of each step each shift holds, as shifts × steps."""
+        starts, ends = np.array(self.spans, float).T[..., None]
+        clock = np.arange(steps)
+        return (np.minimum(clock + 1, ends) - np.maximum(clock, starts)).clip(0)
+
+    def widen(self) -> "Shifts":
+        """To whole hours."""
+        spans = tuple((math.floor(start), math.ceil(end)) for start, end in self.spans)
+        return Shifts(spans, self.steps_per_day)
+
+    def split(self) -> "Shifts":
+        """The periods in which no shift starts or ends, and any is on, from the earliest start."""
+        first = min(start for start, _ in self.spans)
+        edges = {(edge - first) % 24 + first for span in self.spans for edge in span}
+        every = Shifts(tuple(itertools.pairwise([*sorted(edges), first + 24])))
+        is_held = (self.hold(every) | self.hold(every, 1)).any(axis=1)
+        return Shifts(tuple(itertools.compress(every.spans, is_held)))
+
+    def hold(self, periods: "Shifts", days_later: int = 0) -> np.ndarray:
+        """Whether each of the periods, so many days later, lies in each shift."""
+        inner, outer = np.array(periods.spans) + 24 * days_later, np.array(self.spans)
+        return (outer[:, 0] <= inner[:, :1]) & (inner[:, 1:] <= outer[:, 1])
 
     def extend(self, values: np.ndarray) -> np.ndarray:
         """Each day's steps and then, if a shift needs them, the next day's: NaN for the last."""
@@ -57,12 +96,18 @@ def parse_shifts(written: str | Sequence[str]) -> Shifts:
     for part in re.split("[,;]", text.strip(",; ")):
         if not (match := _SHIFT.fullmatch(part.strip())):
             raise CabcastError(
-                f"{part.strip()!r} is no shift. Give {option('shifts')} whole hours from 0 to 24, "
-                "such as 06-14,14-22,22-06."
+                f"{part.strip()!r} is no shift. Give {option('shifts')} whole or quarter hours "
+                "from 0 to 24, such as 06-14,14-22:30,22:30-06."
             )
-        start, end = int(match[1]) % 24, int(match[2])
+        start, end = ((int(match[n]) + int(match[n + 1] or 0) / 60) % 24 for n in (1, 3))
         spans.append((start, end + 24 * (end <= start)))
     return Shifts(tuple(dict.fromkeys(spans)))
+
+
+def _label(start: float, end: float) -> str:
+    if start % 1 or end % 1:
+        return "-".join(f"{int(time):02}:{60 * (time % 1):02.0f}" for time in (start, end))
+    return f"{start:02.0f}-{end:02.0f}"
 
 
 def choose_shifts(written: str | Sequence[str] | None, every: str) -> Shifts:

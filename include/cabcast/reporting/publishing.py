@@ -28,8 +28,9 @@ from cabcast.forecasting.registry import read_current_model
 from cabcast.forecasting.start import choose_start
 from cabcast.forecasting.track_record.issuing import keep_forecast
 from cabcast.planning.areas import choose_areas
+from cabcast.planning.loads import NoDurationsError
 from cabcast.planning.lost_work import read_lost_work
-from cabcast.planning.roster import NoDurationsError, lay_out_roster, plan_roster, read_cab_hours
+from cabcast.planning.roster import plan_roster, read_past_hours
 from cabcast.planning.settings import THREE_SHIFTS, RosterSettings
 from cabcast.planning.shifts import WHOLE_DAYS, parse_shifts
 from cabcast.planning.sums import AreaForecaster
@@ -93,7 +94,7 @@ def _brief(
         if measure == REQUESTS:
             requests = read_dataset(snapshot, service, True, REQUESTS).history
             forecaster = replace(forecaster, history=requests)
-        roster = _plan_roster(snapshot, forecaster)
+        roster = _plan_roster(snapshot, forecaster, measure)
     briefing = Briefing(
         history=history,
         model_id=str(catalog.services[service].current_model),
@@ -136,10 +137,12 @@ def _choose_forecaster(
     return AreaForecaster(model, history, areas, shifts, start, snapshot.catalog.city.timezone)
 
 
-def _plan_roster(snapshot: Snapshot, forecaster: AreaForecaster) -> pd.DataFrame | None:
+def _plan_roster(
+    snapshot: Snapshot, forecaster: AreaForecaster, measure: str
+) -> pd.DataFrame | None:
     try:
-        cab_hours = read_cab_hours(snapshot, forecaster.history.service, forecaster.look_back)
-        return lay_out_roster(plan_roster(forecaster, _WEEK_DAYS, cab_hours, RosterSettings()))
+        cab_hours = read_past_hours(snapshot, forecaster, measure)
+        return plan_roster(forecaster, _WEEK_DAYS, cab_hours, RosterSettings()).lay_out()
     except NoDurationsError:
         return None
 

@@ -16,6 +16,7 @@ from cabcast.core.history import History
 from cabcast.core.trips import CAB_HOURS, PICKUPS, REVENUE
 from cabcast.sources.zones.names import ZoneName
 from cabcast.store.bookings import add_bookings
+from cabcast.store.cab_hours import read_cab_hours
 from cabcast.store.history import read_history
 from cabcast.store.snapshot import Snapshot
 from cabcast.store.zone_books import read_service_zones
@@ -42,7 +43,10 @@ def read_dataset(
     start: dt.date | None = None,
 ) -> Dataset:
     """It has the bookings that forecasts from `start` on need."""
-    history, unit = read_history(snapshot, service, hourly, measure), 1.0
+    if measure == CAB_HOURS:
+        history, unit = read_cab_hours(snapshot, service, hourly), 1.0
+    else:
+        history, unit = read_history(snapshot, service, hourly, measure), 1.0
     if measure in (REVENUE, CAB_HOURS):
         pickups = read_history(snapshot, service, hourly=False).daily
         if not (amount := np.nansum(history.daily + 0 * pickups)):
