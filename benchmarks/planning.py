@@ -61,7 +61,7 @@ def count_green_shifts() -> pd.DataFrame:
     shifts = count_green_hours().groupby(KEY).agg({"pickups": "sum", "needed": "max"})
     grid = shifts.unstack(KEY[1:]).fillna(0)
     four_weeks = sum(grid.shift(7 * weeks) for weeks in range(1, 5)) / 4
-    return grid.stack(KEY[1:]).join(four_weeks.stack(KEY[1:]), rsuffix="_mean").fillna(0)
+    return grid.stack(KEY[1:]).join(four_weeks.stack(KEY[1:]).add_suffix("_mean")).fillna(0)
 
 
 def score_shifts(store: Path) -> pd.DataFrame:

@@ -46,6 +46,11 @@ def test_a_fresh_file_of_cabs_gives_moves_once_and_is_never_ingested(store, tmp_
     page = show()
     assert "svg" in page.tags
     assert "=Port to <b>South: " in page.text
+    (inbox.path / "fleet" / "_options.json").write_text('{"idle": ["Clear"]}')
+    cabs = pd.DataFrame({"cab_id": [f"00{n}" for n in range(9)], "zone": "port", "status": "Clear"})
+    os.utime(save(cabs, inbox.path / "fleet" / "cabs.csv"), (time.time() - 60,) * 2)
+    publish_moves(store, inbox)
+    assert "000" in show().text
     monkeypatch.setattr(section, "FRESH_MINUTES", 0)
     assert "too old to act on" in show().text
 

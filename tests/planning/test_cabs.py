@@ -1,5 +1,6 @@
 from collections import Counter
 
+import numpy as np
 import pytest
 
 from cabcast.core.errors import CabcastError
@@ -10,9 +11,10 @@ from cabcast.store.side_tables import ZoneBook
 
 @pytest.fixture
 def read(tmp_path):
-    def read(text):
+    def read(text, idle=()):
         (tmp_path / "cabs.csv").write_text(text)
-        return read_cabs(tmp_path / "cabs.csv", ("1", "2"), ZoneBook({"2": ZoneName("Port")}, None))
+        book = ZoneBook({"2": ZoneName("Port")}, None)
+        return read_cabs(tmp_path / "cabs.csv", ("1", "2"), book, idle=idle)
 
     return read
 
@@ -34,7 +36,21 @@ def test_each_form_gives_the_same_cabs(read, text):
 
 
 def test_a_list_with_no_rows_means_that_all_are_busy(read):
-    assert not read("cab_id,zone\n").cabs.size
+    rows = read("cab_id,zone\n")
+    assert (rows.cabs.size, rows.ids.size, rows.warnings) == (0, 0, ("The file lists no cab.",))
+
+
+def test_ids_stay_as_written_and_a_position_that_cannot_be_read_is_unknown(read):
+    rows = read("cab_id,zone,lat,lon\n007,1,40.7,-74\n7,2,no fix,\n")
+    assert rows.ids.tolist() == ["007", "7"]
+    np.testing.assert_array_equal(rows.points, [[-74, 40.7], [np.nan] * 2])
+
+
+def test_the_fleets_own_words_show_which_column_has_the_statuses(read):
+    text = "cab,zone,doing\nA,1,ON RANK\nB,1,POB\n"
+    assert read(text, ["On Rank"]).ids.tolist() == ["A"]
+    with pytest.raises(CabcastError, match="has a word of --idle"):
+        read(text, ["Clear"])
 
 
 def test_a_busy_cab_may_say_when_it_comes_free(read):

@@ -1,6 +1,9 @@
 """`moves` and `replay`, on a store."""
 
+import datetime as dt
 import io
+import shutil
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,9 +12,11 @@ import pytest
 import cabcast
 from cabcast.forecasting.intraday.registry import load_intraday
 from cabcast.ingestion.trip_arrays import read_trips
-from cabcast.planning.comparison import play_policies
-from cabcast.planning.dispatch import PickupRates
+from cabcast.planning.cabs import CabRows
+from cabcast.planning.comparison import list_nowcasts, play_policies
+from cabcast.planning.dispatch import PickupRates, plan_moves
 from cabcast.planning.travel import build_roads
+from cabcast.store.catalog import City
 from tests.support.towns import line_up
 
 
@@ -45,15 +50,78 @@ def test_cabs_about_to_come_free_make_moves_needless(store):
     assert not cabcast.moves(store, cabs[:1]).empty
 
 
+def test_cab_ids_go_in_and_come_out(cli, store, tmp_path):
+    statuses = ["Clear", "on rank", "POB"] * 6
+    cabs = pd.DataFrame({"cab": [f"{n:03}" for n in range(18)], "zone": "port", "status": statuses})
+    cabs.to_csv("cabs.csv", index=False)
+    options = ("cabs.csv", "--store", store, "--at", "2024-03-09 01:30")
+    assert "idle: Clear, on rank. If one does, name it with --idle" in cli("moves", *options).stderr
+    printed = cli("moves", *options, "--idle", "Clear", "--idle", "On Rank")
+    moves = pd.read_csv(io.StringIO(printed.stdout), dtype={"cab_id": str})
+    assert f"At 2024-03-09 01:30, send {len(moves)} of the 12 idle cabs" in printed.stderr
+    assert moves["cab_id"].is_unique
+    assert set(moves["cab_id"]) <= set(cabs["cab"][cabs["status"] != "POB"])
+    counts = pd.DataFrame({"zone": ["port"], "cabs": 12})
+    by_zone = cabcast.moves(store, counts, at="2024-03-09T06:30Z").set_index("to_zone")["cabs"]
+    assert moves.groupby("to_zone")["cabs"].sum().to_dict() == by_zone.to_dict() != {}
+
+
+def test_the_nearest_idle_cabs_go():
+    roads = replace(line_up(0, 5, 10), centres=np.array([[0, 0], [0.1, 0], [0.2, 0]]))
+    east = np.r_[np.nan, 0.051, np.linspace(0.06, 0.14, 60)]
+    order = np.random.default_rng(0).permutation(len(east))
+    minutes, points = 5.0 * (order == 1), np.c_[east, 0 * east][order]
+    cabs = CabRows(np.full(62, "1"), np.ones(62, int), minutes, order.astype(str), points)
+    rates = PickupRates(0, 600, roads.zones, np.tile([3, 0, 3], (15, 1)))
+    sent = plan_moves(roads, cabs, rates, {}).astype({"cab_id": int}).groupby("to_zone")["cab_id"]
+    assert sorted(sent.get_group(0)) == list(range(2, 2 + sent.size()[0]))
+    assert sorted(sent.get_group(2)) == list(range(62 - sent.size()[2], 62))
+
+
+def test_the_plan_is_for_a_whole_minute(store, monkeypatch, tmp_path):
+    def plan(**options):
+        cabs = pd.DataFrame({"zone": ["port", "north"], "cabs": [9, 2]})
+        cabcast.moves(store, cabs, output=tmp_path / "moves.html", **options)
+        return (tmp_path / "moves.html").read_text()
+
+    stated = plan(at="2024-03-09 04:07")
+    assert "4 hours earlier" in stated
+    for second in (0, 59):
+        monkeypatch.setattr(City, "now", lambda _, s=second: dt.datetime(2024, 3, 9, 4, 7, s))
+        assert plan() == plan(at="4:07") == stated
+
+
+@pytest.mark.slow
+def test_a_plan_for_a_past_time_sees_no_later_trip(store, morning, tmp_path):
+    cabs, plans = pd.DataFrame({"zone": ["port"], "cabs": 60}), []
+    cabcast.moves(store, cabs)  # Both copies then have one network.
+    later = morning[morning["pickup_time"] >= "2024-03-09 03:00"].assign(zone="north")
+    for name, log in {"plain": morning, "rush": pd.concat([morning, *[later] * 9])}.items():
+        copy = shutil.copytree(store, tmp_path / name)
+        cabcast.ingest(copy, log, service="fleet")
+        plans += [cabcast.moves(copy, cabs, at=f"2024-03-09 {hour}:00") for hour in ("03", "05")]
+    assert plans[0].equals(plans[2])
+    assert not plans[1].equals(plans[3])
+
+
+@pytest.mark.parametrize(
+    ("at", "message"),
+    [("soon", "not a time"), ("2024-03-11", "reach 21 hours"), ("2024-01-09", "from 2024-01-22")],
+)
+def test_a_time_that_cannot_be_planned_for_is_refused(store, at, message):
+    with pytest.raises(cabcast.CabcastError, match=message):
+        cabcast.moves(store, pd.DataFrame({"zone": ["port"]}), at=at)
+
+
 def test_moving_beats_staying(cli, store, morning):
     morning.to_csv("later.csv", index=False)
     printed = cli("replay", "later.csv", "--cabs", 14, "--store", store)
     table = pd.read_csv(io.StringIO(printed.stdout), index_col="policy")
     assert list(table) == ["requests", "lost_pct", "empty_minutes_per_trip"]
     assert table["requests"].to_dict() == dict.fromkeys(
-        ["stay", "reactive", "cabcast"], len(morning)
+        ["stay", "reactive", "cabcast", "no-forecast"], len(morning)
     )
-    assert table["lost_pct"]["cabcast"] < table["lost_pct"]["stay"] / 3
+    assert table["lost_pct"][2:].max() < table["lost_pct"]["stay"] / 3
     assert "a floor on true demand" in printed.stderr
 
 
@@ -73,6 +141,20 @@ def test_changing_later_requests_changes_no_earlier_move(store, morning):
     assert before[1:, :13].any(axis=(1, 2, 3)).all()
     np.testing.assert_array_equal(before[:, :13], after[:, :13])
     assert (before != after)[1:].any(axis=(1, 2, 3)).all()
+
+
+@pytest.mark.parametrize("change", ["2024-03-09 02:15", "2024-03-11 00:00", "2024-03-14 17:45"])
+def test_changing_later_requests_changes_no_earlier_nowcast_of_a_week(store, log, change):
+    predictor, midnight = load_intraday(cabcast.Store(store), "fleet"), pd.Timestamp("2024-03-09")
+    week = log[log["pickup_time"].between(midnight, "2024-03-16")]
+    later = week[week["pickup_time"] >= change].assign(zone="north")
+    before, after = (
+        list_nowcasts(predictor, read_trips(trips), int(midnight.timestamp()))
+        for trips in (week, pd.concat([week, later, later]))
+    )
+    origin = (pd.Timestamp(change) - midnight) // pd.Timedelta("15min")
+    np.testing.assert_array_equal(before[: origin + 1], after[: origin + 1])
+    assert (before[origin + 1] != after[origin + 1]).any()
 
 
 def test_a_replay_needs_later_trips_with_destinations(store, log, morning):

@@ -39,6 +39,24 @@ def test_a_zone_that_no_trip_reaches_is_timed_on_the_map_at_the_fleets_pace():
     assert build((0, 1, 9, 3), book=MAP).minutes[3, :3] == pytest.approx([9, 6, 3])
 
 
+def test_no_route_crosses_a_zone_with_no_shape():
+    book = ZoneBook({}, ZoneShapes(ZONES[:3], SQUARES[:3], {}).to_bytes())
+    minutes = build((0, 1, 9, 10), (0, 3, 9, 4), (2, 3, 9, 4), book=book).minutes
+    assert (minutes[0, 2], minutes[3, 1]) == (pytest.approx(20), 14)
+
+
+@pytest.mark.parametrize(("code", "minutes"), [("264", 2), ("Unknown", 20)])
+def test_a_code_for_unknown_is_no_place_even_with_no_map(code, minutes):
+    """Ten zones lie 10 minutes apart on a road, and no trip goes further than three."""
+    pairs = [(a, b, 10 * abs(a - b)) for a in range(10) for b in range(10) if abs(a - b) <= 3]
+    origins, ends, times = np.array([*pairs, *((a, 10, minutes) for a in range(10))]).T
+    zones = (*"abcdefghij", code)
+    travel = Travel(zones, origins, ends, np.full(len(ends), 9), np.ones(len(ends)), times * 1.0)
+    roads = build_roads(zones, travel, NO_MAP, np.ones(11))
+    assert roads.minutes[0, 9] == 90
+    assert np.isinf(roads.minutes[:10, 10]).all()
+
+
 def test_the_map_alone_will_do():
     roads = build_roads(ZONES, None, MAP, np.array([3, 1, 0, 0]))
     assert roads.minutes[0, 1] == pytest.approx(1.112 * 1.3 / 12 * 60)

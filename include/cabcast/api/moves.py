@@ -1,11 +1,14 @@
 """`moves` and `replay`."""
 
+import datetime as dt
 import logging
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
 
+from cabcast.core.dates import parse_moment
 from cabcast.core.zone_ids import sort_zones
 from cabcast.filesystem import locate
 from cabcast.forecasting.intraday.registry import load_intraday
@@ -13,10 +16,17 @@ from cabcast.ingestion.discovery import Input
 from cabcast.ingestion.trip_arrays import read_trips
 from cabcast.planning.cabs import read_cabs
 from cabcast.planning.comparison import keep_later_trips, play_policies, tabulate_policies
-from cabcast.planning.dispatch import count_usual_pickups, expect_pickups, plan_moves
+from cabcast.planning.dispatch import (
+    MovePlan,
+    choose_time,
+    count_usual_pickups,
+    expect_pickups,
+    plan_moves,
+    warn_of_cut_off,
+)
 from cabcast.planning.settings import check_fleet
 from cabcast.planning.travel import build_roads, find_travel
-from cabcast.store import StoreLike, open_store
+from cabcast.store import StoreLike, open_store, spans
 from cabcast.store.demand import list_zones
 from cabcast.store.measures import choose_demand
 from cabcast.tables import ReadOptions, TableSource
@@ -31,31 +41,47 @@ def moves(
     store: StoreLike,
     cabs: TableSource,
     *,
+    at: dt.datetime | str | None = None,
+    idle: str | Sequence[str] = (),
     service: str | None = None,
     options: ReadOptions | None = None,
     output: Output = None,
 ) -> pd.DataFrame:
-    """Where idle cabs should go now. `cabs` has zone and cabs, or a row for each cab.
+    """Where idle cabs should go at the minute `at`, by default the present one.
 
+    `cabs` has zone and cabs, or a row for each cab. With cab ids, each cab that should move gets a
+    row with `cab_id`. `idle` adds statuses that mean idle.
     An `output` that ends in .html gets the moves as arrows on the map.
     """
     store = open_store(store)
     service, catalog = store.choose_service(service), store.catalog()
     book, travel = store.zones(service), store.read(lambda s: find_travel(s, service))
     known = [*store.read(lambda s: list_zones(s, service)), *(travel.zones if travel else ())]
-    rows = read_cabs(cabs, sort_zones([*known, *book.names]), book, options)
+    words = [idle] if isinstance(idle, str) else idle
+    asked = None if at is None else parse_moment(at, catalog.city.today(), catalog.city.timezone)
+    rows = read_cabs(cabs, sort_zones([*known, *book.names]), book, options, words)
     measure = store.read(lambda snapshot: choose_demand(snapshot, service))
     predictor = load_intraday(store, service, measure=measure)
     zones = sort_zones([*known, *predictor.history.zones, *rows.zones])
     roads = build_roads(zones, travel, book, count_usual_pickups(predictor.history, zones))
-    rates, now = expect_pickups(predictor, catalog.city.now())
-    table = plan_moves(roads, rows, rates, now, book.names_by_id)
-    log.info("Send %d of the %d cabs", table["cabs"].sum(), rows.cabs.sum())
+    end = spans.to_datetime(int(predictor.demand.end.astype(int)))
+    time, of_age = choose_time(end, asked, catalog.city.now())
+    table = plan_moves(roads, rows, expect_pickups(predictor, time), book.names_by_id)
+    warnings = (*rows.warnings, *of_age, *warn_of_cut_off(roads, rows))
+    plan = MovePlan(table, time, int(rows.cabs[rows.is_idle].sum()), warnings)
+    for warning in warnings:
+        log.warning("%s", warning)
+    log.info(
+        "At %s, send %d of the %d idle cabs",
+        f"{time:%Y-%m-%d %H:%M}",
+        table["cabs"].sum(),
+        plan.idle,
+    )
     if output and Path(output).suffix.lower() == ".html":
-        from cabcast.reporting.moves import describe_moves, render_moves
+        from cabcast.reporting.moves import render_moves
 
-        view = describe_moves(table, book.load_shapes())
-        locate(output).write_bytes(render_moves(view, service, catalog.is_simulated).encode())
+        page = render_moves(plan, book, service, catalog.is_simulated)
+        locate(output).write_bytes(page.encode())
     elif output:
         write_table([table], Path(output))
     if output:
@@ -72,7 +98,7 @@ def replay(
     service: str | None = None,
     options: ReadOptions | None = None,
 ) -> pd.DataFrame:
-    """What `moves` would have been worth on trips that follow the store's, beside two plain rules.
+    """What `moves` would have been worth on trips that follow the store's, beside plainer rules.
 
     Each day starts with the cabs idle, spread like the usual pickups, unless they `carry_over`.
     """

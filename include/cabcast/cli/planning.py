@@ -61,6 +61,10 @@ def roster(store: str | None, output: Path | None, **options: Any) -> None:
 
 @click.command()
 @click.argument("cabs")
+@click.option("--at", metavar="TIME", help="The minute to plan for.  [default: the present one]")
+@click.option(
+    "--idle", metavar="WORD", multiple=True, help="A status that means idle. May be repeated."
+)
 @reading_options("zone", "value", "decimal")
 @output_option(*TABLE_SUFFIXES, ".html")
 @service_option
@@ -68,8 +72,8 @@ def roster(store: str | None, output: Path | None, **options: Any) -> None:
 def moves(cabs: str, store: str | None, output: Path | None, **options: Any) -> None:
     """Say where idle cabs should go now.
 
-    CABS is a table of zone and cabs, or has a row for each cab. As .html the moves are
-    arrows on the map.
+    CABS is a table of zone and cabs, or has a row for each cab. With cab ids, the moves name
+    the cabs. As .html they are arrows on the map.
     """
     from cabcast.api.moves import moves
 

@@ -1,6 +1,7 @@
 """Dates as callers write them."""
 
 import datetime as dt
+import zoneinfo
 from typing import overload
 
 from cabcast.core.errors import CabcastError
@@ -21,3 +22,16 @@ def parse_date(value: DateLike | None) -> dt.date | None:
         return dt.date.fromisoformat(str(value))
     except ValueError:
         raise CabcastError(f"{value!r} is not a date. Write it as 2019-01-31.") from None
+
+
+def parse_moment(value: dt.datetime | str, today: dt.date, timezone: str | None) -> dt.datetime:
+    """On the local clock. A time alone is today's."""
+    text = str(value).strip()
+    try:
+        is_clock = ":" in text[:3]
+        moment = dt.datetime.fromisoformat(f"{today} {text.zfill(5)}" if is_clock else text)
+    except ValueError:
+        raise CabcastError(f"{value!r} is not a time. Write it as 2019-01-31T18:30.") from None
+    if moment.tzinfo:
+        moment = moment.astimezone(zoneinfo.ZoneInfo(timezone) if timezone else None)
+    return moment.replace(tzinfo=None)

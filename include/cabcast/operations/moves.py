@@ -59,5 +59,6 @@ def _plan(store: Store, drop: Drop, service: str | None) -> None:
         raise CabcastError(f"The demand of {service} is too old to plan by. Send newer trips.")
     # The folder's other options name the columns of its trips.
     reading = ReadOptions(encoding=options.reading.encoding)
-    save_table(store, MOVES, service, moves(store, drop.path, service=service, options=reading))
+    table = moves(store, drop.path, idle=options.idle, service=service, options=reading)
+    save_table(store, MOVES, service, table)
     prune(store, service)

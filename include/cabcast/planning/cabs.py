@@ -1,6 +1,5 @@
 """A file of cabs: how many are idle in each zone, or a row for each cab."""
 
-import logging
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,9 +20,8 @@ from cabcast.tables.layout import find_layout
 from cabcast.tables.roles import Role
 from cabcast.tables.text import fold, list_columns
 
-log = logging.getLogger(__name__)
-
 _IDLE = "idle|free|available|vacant|empty|waiting"
+_BUSY = "busy|hired|occupied|engaged|booked|ontrip|enroute|pob|off|offline|offduty|break|onbreak"
 _CABS = "(?:cab|taxi|vehicle|car|driver)"
 _COUNT = Role(
     "cabs",
@@ -43,31 +41,51 @@ _FREE_IN = Role("minutes until free", None, "freein(?:min|mins|minutes)?")
 class CabRows:
     zones: np.ndarray  # ids
     cabs: np.ndarray
-    free_in_minutes: np.ndarray | None  # zero for idle cabs; None if the file lists only those
+    free_in_minutes: np.ndarray | None = None  # zero for idle cabs; None if it lists only those
+    ids: np.ndarray | None = None  # if each row is one cab, with an id
+    points: np.ndarray | None = None  # rows × (longitude, latitude)
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def is_idle(self) -> np.ndarray:
+        return self.cabs > 0 if self.free_in_minutes is None else self.free_in_minutes == 0
 
 
 def read_cabs(
-    source: TableSource, zones: Sequence[str], book: ZoneBook, options: ReadOptions | None = None
+    source: TableSource,
+    zones: Sequence[str],
+    book: ZoneBook,
+    options: ReadOptions | None = None,
+    idle: Sequence[str] = (),
 ) -> CabRows:
-    """`zones` are those that the store knows. A busy cab's zone is where it will come free."""
+    """`zones` are those that the store knows, and `idle` the fleet's own words for an idle cab.
+
+    A busy cab's zone is where it will come free.
+    """
     table = read_table(source, options)
+    id_column = None if table.find(_COUNT, table.options.value) else _CAB.pick(table.columns)
     if _has_no_rows(source, table):
-        return CabRows(np.empty(0, object), np.empty(0, np.int64), None)
-    places, cabs = _read_places(table, zones, book), _count_cabs(table)
+        nothing, empty = np.empty(0, object), ("The file lists no cab.",)
+        return CabRows(
+            nothing, nothing.astype(int), None, nothing if id_column else None, None, empty
+        )
+    ids, points = table.text(id_column) if id_column else None, _read_points(table)
+    places = _read_places(table, zones, book, points)
     column = table.find(_FREE_IN)
-    minutes = np.nan_to_num(table.numbers(column)).clip(0) if column else np.zeros(len(cabs))
-    cabs = np.where((minutes > 0) | _find_idle(table), cabs, 0)
+    minutes = np.nan_to_num(table.numbers(column)).clip(0) if column else np.zeros(len(places))
+    is_idle, warnings = _find_idle(table, idle)
+    cabs = np.where((minutes > 0) | is_idle, _count_cabs(table, ids), 0)
     if cabs.any() and not np.isin(places, zones).any():
         raise CabcastError(
             f"{table.name} has no cab in a zone of the store. It has "
             f"{list_columns(sort_zones(places))}, and the store {list_columns(zones)}."
         )
     if unplaced := cabs[places == ""].sum():
-        log.warning(
-            "%s gives no zone for %d of its cabs, which are left out.", table.name, unplaced
-        )
+        warnings.append(f"The file has no zone for {unplaced} of its cabs, which are left out.")
     kept = (places != "") & (cabs > 0)
-    return CabRows(places[kept], cabs[kept], minutes[kept] if column else None)
+    details = (minutes if column else None, ids, points)
+    own_minutes, own_ids, own_points = (None if each is None else each[kept] for each in details)
+    return CabRows(places[kept], cabs[kept], own_minutes, own_ids, own_points, tuple(warnings))
 
 
 def _has_no_rows(source: TableSource, table: Table) -> bool:
@@ -80,17 +98,25 @@ def _has_no_rows(source: TableSource, table: Table) -> bool:
     return not any(len(batch.columns[0]) or batch.malformed for batch in batches)
 
 
-def _read_places(table: Table, zones: Sequence[str], book: ZoneBook) -> np.ndarray:
+def _read_points(table: Table) -> np.ndarray | None:
+    """A position that cannot be read is NaN."""
+    columns = [table.find(role) for role in (roles.LONGITUDE, roles.LATITUDE)]
+    numbers = [table.numbers(column, strict=False) for column in columns if column]
+    return np.column_stack(numbers) if len(numbers) == len(columns) else None
+
+
+def _read_places(
+    table: Table, zones: Sequence[str], book: ZoneBook, points: np.ndarray | None
+) -> np.ndarray:
     if column := table.find(_ZONE, table.options.zone):
-        lookup = ZoneLookup(zones, {zone: named.name for zone, named in book.names.items()})
+        lookup = ZoneLookup(zones, book.names_by_id)
         return np.array([lookup.find(name_zone(text)) for text in table.text(column)], object)
-    lon, lat = table.find(roles.LONGITUDE), table.find(roles.LATITUDE)
-    if not (lon and lat and (shapes := book.load_shapes())):
+    if points is None or not (shapes := book.load_shapes()):
         raise _ZONE.explain_absence(table.columns, table.name)
-    return np.array([*shapes.zones, ""], object)[shapes.locate(*map(table.numbers, (lon, lat)))]
+    return np.array([*shapes.zones, ""], object)[shapes.locate(*points.T.copy())]
 
 
-def _count_cabs(table: Table) -> np.ndarray:
+def _count_cabs(table: Table, ids: np.ndarray | None) -> np.ndarray:
     if column := table.find(_COUNT, table.options.value):
         cabs = np.nan_to_num(table.numbers(column))
         if (wrong := cabs[(cabs < 0) | (cabs != cabs.round())]).size or cabs.sum() > MAX_CABS:
@@ -99,12 +125,10 @@ def _count_cabs(table: Table) -> np.ndarray:
                 f"{MAX_CABS:,} in all, not {wrong[0] if wrong.size else cabs.sum():g}."
             )
         return cabs.astype(np.int64)
-    if column := _CAB.pick(table.columns):
-        ids = pd.Series(table.text(column))
+    if ids is not None:
         # A cab that is listed again has moved on since.
-        return (~ids.duplicated(keep="last") | (ids == "")).to_numpy(np.int64)
-    unexplained = [c for c in table.left_out if not _FREE_IN.match([c]) and table.is_named(c)]
-    if any(map(table.is_numeric, unexplained)):
+        return (~pd.Index(ids).duplicated(keep="last") | (ids == "")).astype(np.int64)
+    if any(table.is_named(column) and table.is_numeric(column) for column in table.left_out):
         raise CabcastError(
             f"{table.name} does not show whether a row is one cab or several. Name the column of "
             f"counts with {option('value')}, or call that of ids cab_id. It has: "
@@ -113,11 +137,24 @@ def _count_cabs(table: Table) -> np.ndarray:
     return np.ones(len(table), np.int64)
 
 
-def _find_idle(table: Table) -> np.ndarray:
-    if not (column := table.find(_STATUS)):
-        return np.ones(len(table), bool)
+def _find_idle(table: Table, words: Sequence[str]) -> tuple[np.ndarray, list[str]]:
+    """With a warning of other statuses that may mean idle, unless the fleet has named its own."""
+    named = set(map(fold, words))
+    holding = (c for c in table.left_out if named and named & set(map(fold, table.encode(c)[1])))
+    if not (column := table.find(_STATUS) or next(holding, None)):
+        if words and not table.find(_COUNT, table.options.value):
+            raise CabcastError(
+                f"No column of {table.name} has a word of {option('idle')}. Call that of the "
+                f"statuses status. It has: {list_columns(table.columns)}."
+            )
+        return np.ones(len(table), bool), []
     statuses = table.text(column)
-    is_idle = np.isin(list(map(fold, statuses)), _IDLE.split("|"))
-    if others := sorted(set(statuses[~is_idle])):
-        log.info("These statuses do not count as idle: %s", list_columns(others))
-    return is_idle
+    folded = list(map(fold, statuses))
+    is_idle = np.isin(folded, [*_IDLE.split("|"), *named])
+    unknown = sorted(set(statuses[~is_idle & ~np.isin(folded, ["", *_BUSY.split("|")])]))
+    if not unknown or (words and is_idle.any()):
+        return is_idle, []
+    return is_idle, [
+        f"These statuses do not count as idle: {list_columns(unknown)}. If one does, name it with "
+        f"{option('idle')}."
+    ]

@@ -1,4 +1,4 @@
-"""The three policies on a user's own later trips."""
+"""The four policies on a user's own later trips."""
 
 import logging
 from collections.abc import Iterator
@@ -20,7 +20,16 @@ from cabcast.forecasting.intraday.registry import IntradayPredictor
 from cabcast.planning.dispatch import PickupRates, count_usual_pickups
 from cabcast.planning.flows import apportion
 from cabcast.planning.rebalancing import OUTLOOK_STEPS, Fleet, rebalance
-from cabcast.planning.replay import Policy, Requests, StepOutcome, play, react, stay, summarise
+from cabcast.planning.replay import (
+    Policy,
+    Requests,
+    StepOutcome,
+    persist,
+    play,
+    react,
+    stay,
+    summarise,
+)
 from cabcast.planning.roads import STEP_SECONDS, Roads, count_steps
 
 log = logging.getLogger(__name__)
@@ -60,6 +69,7 @@ def play_policies(
         "stay": stay,
         "reactive": partial(react, roads),
         "cabcast": _follow_nowcast(predictor, roads, trips, midnight),
+        "no-forecast": partial(persist, roads),
     }
     steps = int(np.ptp(requests.steps)) + 1
     return {
@@ -74,22 +84,28 @@ def tabulate_policies(outcomes: dict[str, Iterator[StepOutcome]], roads: Roads) 
 
 
 def _list_requests(trips: Trips, roads: Roads, midnight: int) -> Requests:
-    """A trip with no destination stays in its zone, and one with no duration takes the usual."""
+    """A trip to no known place stays in its zone, and one with no duration takes the usual."""
     origins = trips.zone_codes
     ends = np.where(trips.dropoff_codes == NO_ZONE, origins, trips.dropoff_codes)
+    ends = np.where(np.isinf(roads.minutes[origins, ends]), origins, ends)
     usual = np.minimum(roads.minutes[origins, ends], LONGEST_TRIP_SECONDS / 60)
     minutes = np.where(trips.durations < 0, usual, trips.durations / 60)
     return Requests((trips.times - midnight) // STEP_SECONDS, origins, ends, count_steps(minutes))
 
 
+def list_nowcasts(predictor: IntradayPredictor, trips: Trips, midnight: int) -> np.ndarray:
+    """From each step since `midnight`, as origins × leads × zones. All are made at once, and each
+    reads only the steps before its origin."""
+    demand = _extend(predictor, trips)
+    origins = np.arange(demand.find_step(np.datetime64(midnight, "s")), len(demand.pickups) + 1)
+    return predictor.intraday.predict(predictor.model, predictor.history, demand, origins).mean
+
+
 def _follow_nowcast(
     predictor: IntradayPredictor, roads: Roads, trips: Trips, midnight: int
 ) -> Policy:
-    """All the nowcasts are made at once. Each reads only the steps before its origin."""
-    history, demand = predictor.history, _extend(predictor, trips)
-    length = demand.step_seconds
-    origins = np.arange(demand.find_step(np.datetime64(midnight, "s")), len(demand.pickups) + 1)
-    means = predictor.intraday.predict(predictor.model, history, demand, origins).mean
+    history, length = predictor.history, predictor.demand.step_seconds
+    means = list_nowcasts(predictor, trips, midnight)
 
     def move(step: int, fleet: Fleet, seen: np.ndarray) -> np.ndarray:
         now = (step + 1) * STEP_SECONDS

@@ -7,7 +7,7 @@ import numpy as np
 
 from cabcast.core.clock import DAY_SECONDS
 from cabcast.planning.flows import FlowProgram, apportion
-from cabcast.planning.rebalancing import Fleet
+from cabcast.planning.rebalancing import OUTLOOK_STEPS, Fleet, rebalance
 from cabcast.planning.roads import STEP_SECONDS, Roads
 
 _REACTIVE_STEPS = 3
@@ -104,6 +104,12 @@ def react(roads: Roads, step: int, fleet: Fleet, seen: np.ndarray) -> np.ndarray
     program.add_arcs(nodes, 0)
     moves[is_pair] = program.solve()[arcs].round()
     return moves
+
+
+def persist(roads: Roads, step: int, fleet: Fleet, seen: np.ndarray) -> np.ndarray:
+    """The optimiser with no forecast: it expects the last half hour's requests to go on."""
+    recent = seen[-_REACTIVE_STEPS:].mean(axis=0)
+    return rebalance(roads, fleet, np.tile(recent, (OUTLOOK_STEPS, 1)))
 
 
 def _rank_within(groups: np.ndarray) -> np.ndarray:

@@ -23,6 +23,7 @@ class Roads:
     zones: tuple[str, ...]
     minutes: np.ndarray
     shares: np.ndarray  # of the origin's trips
+    centres: np.ndarray | None = None  # zones × (longitude, latitude); NaN with no shape
 
     @cached_property
     def steps(self) -> np.ndarray:

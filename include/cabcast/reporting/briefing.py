@@ -1,7 +1,6 @@
 """All that the report tells. Each section is written from this alone."""
 
 import datetime as dt
-from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -17,6 +16,7 @@ from cabcast.forecasting.explanation import Explanation
 from cabcast.planning.lost_work import LostWork
 from cabcast.reporting.track_record import IssuedScores
 from cabcast.reporting.usual import average_usual
+from cabcast.reporting.wording import call_zones
 from cabcast.sources.zones.names import ZoneName
 
 if TYPE_CHECKING:
@@ -63,11 +63,7 @@ class Briefing:
 
     @cached_property
     def zone_names(self) -> list[str]:
-        """What to call each of the history's zones. Zones that share a name keep their ids."""
-        names = {zone: f"Zone {zone}" if zone.isdigit() else zone for zone in self.history.zones}
-        names |= {zone: self.names[zone].name for zone in names if zone in self.names}
-        uses = Counter(names.values())
-        return [name if uses[name] == 1 else f"{name} ({zone})" for zone, name in names.items()]
+        return list(call_zones(self.history.zones, self.names).values())
 
     @cached_property
     def weekly_pickups(self) -> np.ndarray:

@@ -1,17 +1,20 @@
 """Moves of idle cabs, as arrows on the map and as a list."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import shapely
 
-from cabcast.reporting.outlines import TOLERANCE, fit_label, frame, project, write_path
+from cabcast.planning.dispatch import MovePlan
+from cabcast.reporting import wording
+from cabcast.reporting.outlines import TOLERANCE, Label, fit_label, frame, project, write_path
 from cabcast.reporting.page import render_page
 from cabcast.sources.zones.shapes import ZoneShapes
+from cabcast.store.side_tables import ZoneBook
 
 _MOST_DRAWN = 60
-_MOST_LISTED = 15
 _FEWEST_FRAMED = 12
 # In SVG units, of which the map has 1,500.
 _WIDTHS = (5, 20)
@@ -32,29 +35,34 @@ class Arrow:
 class MoveMap:
     view: str
     outlines: list[tuple[str, str]]  # a path, and whether the zone gives, takes or rests
-    labels: list[tuple[int, int, list[str]]]
+    labels: list[Label]
     arrows: list[Arrow]
 
 
 @dataclass(frozen=True)
 class MovesView:
     cabs: int
-    count: int
-    largest: list[tuple[str, str, int, float]]  # from, to, cabs, minutes
+    moves: list[dict[Any, Any]]  # from_name, to_name, cabs, minutes, and perhaps a list of cab_id
     map: MoveMap | None
 
 
-def describe_moves(table: pd.DataFrame, shapes: ZoneShapes | None) -> MovesView:
-    """`table` is as `moves` gives it."""
-    table = table.sort_values("cabs", ascending=False, kind="stable")
-    listed = table[["from_name", "to_name", "cabs", "minutes"]].head(_MOST_LISTED)
-    largest = list(listed.itertuples(index=False, name=None))
-    drawn = _draw(table, shapes) if shapes else None
-    return MovesView(int(table["cabs"].sum()), len(table), largest, drawn)
+def describe_moves(table: pd.DataFrame, book: ZoneBook) -> MovesView:
+    """`table` is as `moves` gives it. The view has a row for each pair of zones, largest first."""
+    how: dict[str, Any] = {"cabs": "sum", "minutes": "first", "cab_id": list}
+    grouped = table.astype({"from_zone": str, "to_zone": str}).groupby(
+        ["from_zone", "to_zone"], sort=False
+    )
+    pairs = grouped.agg({name: how[name] for name in how if name in table}).reset_index()
+    called = wording.call_zones([*book.names, *pairs["from_zone"], *pairs["to_zone"]], book.names)
+    pairs = pairs.assign(**{f"{n}_name": pairs[f"{n}_zone"].map(called) for n in ("from", "to")})
+    pairs = pairs.sort_values("cabs", ascending=False, kind="stable")
+    drawn = _draw(pairs, shapes) if (shapes := book.load_shapes()) else None
+    return MovesView(int(pairs["cabs"].sum()), pairs.to_dict("records"), drawn)
 
 
-def render_moves(view: MovesView, service: str, is_simulated: bool) -> str:
-    return render_page("moves.html", moves=view, service=service, is_simulated=is_simulated)
+def render_moves(plan: MovePlan, book: ZoneBook, service: str, is_simulated: bool) -> str:
+    context = {"service": service, "is_simulated": is_simulated, "words": wording}
+    return render_page("moves.html", plan=plan, moves=describe_moves(plan.table, book), **context)
 
 
 def _draw(table: pd.DataFrame, shapes: ZoneShapes) -> MoveMap | None:
@@ -82,7 +90,6 @@ def _draw(table: pd.DataFrame, shapes: ZoneShapes) -> MoveMap | None:
         )
     )
     names = dict(zip(ends.ravel(), table[["from_name", "to_name"]].to_numpy().ravel(), strict=True))
-    labels = (fit_label(flat[zone], name) for zone, name in names.items())
     # Each zone's widest spot, under which its name hangs.
     radii = shapely.maximum_inscribed_circle(flat[ends.ravel()], tolerance=_GAP / 2)
     points = shapely.get_coordinates(radii)[::2] @ (1, 1j)
@@ -91,7 +98,7 @@ def _draw(table: pd.DataFrame, shapes: ZoneShapes) -> MoveMap | None:
     return MoveMap(
         view=" ".join(map(str, view)),
         outlines=[(write_path(flat[zone].simplify(TOLERANCE)), roles[zone]) for zone in near],
-        labels=[(label.x, label.y, label.lines) for label in labels if label],
+        labels=[fit_label(flat[zone], name) for zone, name in names.items()],
         arrows=list(map(_draw_arrow, points[::2], points[1::2], widths, titles)),
     )
 

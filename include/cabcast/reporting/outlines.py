@@ -14,8 +14,7 @@ _MARGIN_SHARE = 0.03
 TOLERANCE = 1.2
 _BUSY_SHARE = 0.98
 _FEWEST_FRAMED = 20
-_MOST_LABELLED = 40
-# The size of a label's letters in SVG units. A letter is about half as wide.
+# The size of a label's letters in SVG units, on a page with no script.
 _LETTER = 34
 
 
@@ -24,6 +23,11 @@ class Label:
     x: int
     y: int
     lines: list[str]
+    room: float  # the largest letters that fit in the zone
+
+    @property
+    def fits(self) -> bool:
+        return self.room >= _LETTER
 
 
 @dataclass(frozen=True)
@@ -47,16 +51,14 @@ def draw_outlines(briefing: Briefing) -> Outlines | None:
     served = np.flatnonzero(places >= 0)
     busy = served[_find_busy(briefing.weekly_pickups[places[served]])]
     flat = project(shapes.polygons, shapely.total_bounds(shapes.polygons[busy]))
-    paths = list(map(write_path, shapely.simplify(flat, TOLERANCE)))
+    flat = shapely.simplify(flat, TOLERANCE)
+    paths = list(map(write_path, flat))
     whole, close = frame(flat[served]), frame(flat[busy])
     is_closer = close[2:].max() < 0.8 * whole[2:].max()
     # A zone that lies within another must be drawn after it.
     largest_first = served[np.argsort(-shapely.area(flat[served]))]
-    labels = {
-        int(places[shape]): label
-        for shape in (served if len(served) <= _MOST_LABELLED else ())
-        if (label := fit_label(flat[shape], briefing.zone_names[places[shape]]))
-    }
+    names = briefing.zone_names
+    labels = {int(places[n]): fit_label(flat[n], names[places[n]]) for n in served}
     return Outlines(
         whole_view=" ".join(map(str, whole)),
         busy_view=" ".join(map(str, close if is_closer else whole)),
@@ -87,15 +89,14 @@ def frame(polygons: np.ndarray) -> np.ndarray:
     return np.r_[corner - margin, opposite - corner + 2 * margin].round().astype(int)
 
 
-def fit_label(polygon: shapely.Geometry, name: str) -> Label | None:
-    """The name, wrapped at the zone's widest spot, if it about fits there."""
-    radius = shapely.maximum_inscribed_circle(polygon, tolerance=_LETTER / 4)
-    width = 2.2 * radius.length
-    lines = textwrap.wrap(name, max(1, int(2 * width / _LETTER)), break_long_words=False)
-    if not lines or max(max(map(len, lines)) / 2, 1.5 * len(lines)) * _LETTER > 1.15 * width:
-        return None
+def fit_label(polygon: shapely.Geometry, name: str) -> Label:
+    """The name, wrapped to about a square at the zone's widest spot. A letter is half as wide as
+    it is high."""
+    radius = shapely.maximum_inscribed_circle(polygon, tolerance=polygon.length / 200)
+    lines = textwrap.wrap(name, round((6 * len(name)) ** 0.5) + 1, break_long_words=False) or [""]
+    room = 2.5 * radius.length / max(max(map(len, lines)) / 2, 1.5 * len(lines))
     x, y = radius.coords[0]
-    return Label(round(x), round(y), lines)
+    return Label(round(x), round(y), lines, round(room, 1))
 
 
 def write_path(polygon: shapely.Geometry) -> str:

@@ -1,9 +1,12 @@
 """Numbers and dates as the report says them."""
 
 import datetime as dt
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 
 import numpy as np
+
+from cabcast.sources.zones.names import ZoneName
 
 DateLike = dt.date | np.datetime64
 
@@ -76,6 +79,14 @@ def say_span(first: DateLike, last: DateLike) -> str:
         return f"{say_date(start)} to {say_date(end)}"
     month = "" if start.month == end.month else f" {start:%B}"
     return f"{start.day}{month} to {say_date(end)}"
+
+
+def call_zones(zones: Iterable[str], book: Mapping[str, ZoneName]) -> dict[str, str]:
+    """What to call each zone. Those that share a name keep their ids."""
+    names = {zone: f"Zone {zone}" if zone.isdigit() else zone for zone in zones}
+    names |= {zone: book[zone].name for zone in names if zone in book}
+    uses = Counter(names.values())
+    return {zone: name if uses[name] == 1 else f"{name} ({zone})" for zone, name in names.items()}
 
 
 def round_for_chart(values: np.ndarray) -> list:

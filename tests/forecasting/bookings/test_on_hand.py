@@ -94,7 +94,7 @@ def test_the_next_hours_and_the_moves_see_a_group(store):
     assert steps["forecast"].idxmax() == NOW + pd.Timedelta("45min")
     assert steps["forecast"].max() == pytest.approx(60, abs=6)
     assert steps["booked"].max() >= 60
-    rates, _ = expect_pickups(load_intraday(cabcast.Store(store), "fleet"), NOW)
+    rates = expect_pickups(load_intraday(cabcast.Store(store), "fleet"), NOW)
     assert rates.pickups.max() == pytest.approx(60, abs=6)
 
 

@@ -29,7 +29,7 @@ _LOADING = {
     if parameter.kind == parameter.KEYWORD_ONLY and name != "options"
 }
 _CITY = {"timezone": str, "holidays": str, "location": tuple[float, float]}
-_KINDS: dict[str, Any] = _READING | _LOADING | _CITY
+_KINDS: dict[str, Any] = _READING | _LOADING | _CITY | {"idle": str | list[str]}
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,7 @@ class FolderOptions:
     reading: ReadOptions = dataclasses.field(default_factory=ReadOptions)
     loading: dict[str, Any] = dataclasses.field(default_factory=dict)
     city: dict[str, Any] = dataclasses.field(default_factory=dict)
+    idle: str | list[str] = dataclasses.field(default_factory=list)  # as for `moves`
 
     def load(self, store: Store, path: Location, service: str | None) -> None:
         if self.city:
@@ -90,4 +91,4 @@ def _check_options(store: Store, given: dict[str, Any]) -> FolderOptions:
     for key, value in city.items():
         if (known := getattr(stored, key)) not in (None, value):
             raise CabcastError(f'The store has one "{key}" for all, {known}. Take it out here.')
-    return FolderOptions(ReadOptions(**reading), loading, city)
+    return FolderOptions(ReadOptions(**reading), loading, city, given.get("idle") or [])

@@ -3,6 +3,7 @@ function makeZoomable(map) {
   const STEP = 1.6;
   const CLOSEST = 40; // times the opening view
   const DRAG_PIXELS = 4;
+  const LETTER_PIXELS = 11;
   const read = (view) => view.split(" ").map(Number);
   const opening = read(map.getAttribute("viewBox"));
   const whole = map.dataset.whole ? read(map.dataset.whole) : opening;
@@ -17,7 +18,18 @@ function makeZoomable(map) {
     ];
     map.setAttribute("viewBox", view.join(" "));
     map.classList.toggle("zoomed", width < 0.99 * opening[2]);
+    showNames();
   }
+
+  // Letters keep their size on the screen, so more names fit as the zones grow.
+  function showNames() {
+    const letter = LETTER_PIXELS / map.getScreenCTM()?.a;
+    map.style.setProperty("--letter", `${letter}px`);
+    for (const name of map.querySelectorAll("[data-room]")) {
+      name.setAttribute("display", name.dataset.room >= letter ? "inline" : "none");
+    }
+  }
+  new ResizeObserver(showNames).observe(map);
 
   function zoom(factor, { x, y } = { x: view[0] + view[2] / 2, y: view[1] + view[3] / 2 }) {
     const widest = Math.max(whole[2] / view[2], whole[3] / view[3]);

@@ -26,5 +26,4 @@ def describe_newest_moves(snapshot: Snapshot, service: str) -> NewestMoves | Non
     minutes = age // dt.timedelta(minutes=1)
     if minutes >= FRESH_MINUTES:
         return NewestMoves(minutes, None)
-    shapes = read_service_zones(snapshot, service).load_shapes()
-    return NewestMoves(minutes, describe_moves(rows, shapes))
+    return NewestMoves(minutes, describe_moves(rows, read_service_zones(snapshot, service)))
