@@ -63,15 +63,6 @@ def test_the_sheet_has_names_and_shifts_down_and_a_week_across(store, tmp_path):
     assert workbook["Table"].max_row == len(table) + 1
 
 
-def test_the_report_has_the_weeks_roster(store, tmp_path):
-    copy = shutil.copytree(store, tmp_path / "store")
-    page = cabcast.report(copy, output=tmp_path / "report.html").read_text()
-    section = page.partition('<section id="roster">')[2].partition("</section>")[0]
-    shown = [int(cell.partition("<")[0]) for cell in section.split('<td class="number">')[1:]]
-    assert ">Town</th>" in section
-    assert shown == cabcast.roster(store).sort_values(["shift", "date"])["cabs"].tolist()
-
-
 def roster_of(folder, log, **options):
     cabcast.ingest(folder, log)
     cabcast.train(folder, model="gp")

@@ -8,7 +8,8 @@ import pytest
 import cabcast
 from cabcast.reporting.wording import say_error
 from tests.support import track_records as fleet
-from tests.support.reports import read_constant, read_prose, write_report
+from tests.support.histories import simulate_history
+from tests.support.reports import QUICK, read_constant, read_prose, tabulate, write_report
 
 BEHIND = "have done worse than seasonal naive"
 
@@ -78,3 +79,34 @@ def test_a_record_behind_seasonal_naive_is_said_at_the_top(store, tmp_path, days
     mae = re.search(rf"last {days} days scored, they were ([\d.]+) pickups off", top)[1]
     assert float(mae) == pytest.approx(pd.Series(fleet.MEANS).mean(), rel=0.1)
     assert ("cabcast train" in top) == must_train
+
+
+def test_a_test_of_another_kind_of_model_is_said_to_be(store, tmp_path):
+    assert "That test was of" not in read_prose(write_report(store, tmp_path))
+    cabcast.train(store, model="network", **QUICK)
+    prose = read_prose(write_report(store, tmp_path))
+    assert "That test was of a gp model, and this week's forecast is by a network model" in prose
+    assert "validate --from 2022-02-28 --model network" in prose
+
+
+def test_old_scores_are_shown_with_their_dates_and_raise_no_alarm(store, tmp_path):
+    fleet.issue_badly(store, 70, 77)
+    fleet.add_days(store, 77, 200)
+    prose = read_prose(write_report(store, tmp_path))
+    assert "issued for 14 to 20 March 2022" in prose
+    assert "No newer forecast has been scored" in prose
+    assert BEHIND not in prose
+
+
+def test_the_band_is_scored_in_all_zones_like_the_columns_beside_it(tmp_path):
+    history = simulate_history(days=77, sizes=[300] + [2] * 19)
+    counts, store = tabulate(history), tmp_path / "store"
+    is_late = counts["time"] >= history.days[70]
+    cabcast.ingest(store, counts[~is_late])
+    cabcast.train(store, model="gp")
+    issued = cabcast.forecast(store)
+    cabcast.ingest(store, counts[is_late])
+    held = pd.Series(history.daily[70:].ravel()).between(issued["lo80"], issued["hi80"])
+    prose = read_prose(write_report(store, tmp_path), 'id="issued"')
+    assert f" {held.mean():.1%} 1 day " in prose
+    assert cabcast.scores(store)["all_cover80_pct"].mean() == pytest.approx(100 * held.mean())

@@ -51,7 +51,7 @@ def test_the_heat_map_has_each_hour_in_its_place(town):
     hours = read_constant(path, "HOURS")
     expected = cabcast.forecast(store, every="hour").query("zone == 3")["mean"]
     assert hours["places"] == [2, 1, 0]
-    np.testing.assert_allclose(np.array(hours["pickups"])[:, 0].ravel(), expected, atol=0.5)
+    np.testing.assert_allclose(np.array(hours["pickups"])[:, 0].ravel(), expected)
 
 
 def test_an_event_in_an_empty_zone_leads_and_a_handful_is_not_listed(tmp_path):
@@ -69,6 +69,14 @@ def test_an_event_in_an_empty_zone_leads_and_a_handful_is_not_listed(tmp_path):
     assert zones["days"]["forecast"][2][5] >= 4
     assert zones["days"]["percent"][2][5] is None
     assert (zones["week"]["usual"][1], zones["week"]["direction"][1]) == (0, 1)
+
+
+def test_a_zone_with_some_busy_weeks_is_set_against_their_plain_mean(tmp_path):
+    history = simulate_history(days=140, sizes=(300, 45))
+    history.daily[-42::7, 1] = 35, 61, 36, 58, 35, 57
+    days = read_constant(report_on(tmp_path, tabulate(history)), "ZONES")["days"]
+    assert days["usual"][1][0] == 47
+    assert days["percent"][1][0] == round(100 * (days["forecast"][1][0] / 47 - 1))
 
 
 def test_steady_quiet_zones_are_a_usual_week_and_show_their_means(tmp_path):

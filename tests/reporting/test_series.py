@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+import cabcast
 from tests.support.browser import DESKTOP, check_page, read_table
 from tests.support.series import scale_span, simulate_counts
 
@@ -38,6 +39,19 @@ def test_each_value_stands_with_its_own_time(cli, tmp_path):
     assert "▲ 520 on Sat 13 Jan 2024, 12:00 Above" in words
     assert "▼ 7 on Sat 13 Jan 2024, 13:00 Below" in words
     assert words.count("Still open") == 1
+
+
+def test_a_bands_edge_never_reads_like_the_value_that_crossed_it(cli, tmp_path, monkeypatch):
+    series = simulate_counts(days=6).set_index("time")[:"2024-01-13 12:00"]
+    series.iloc[-1] = 0
+    series.to_csv("series.csv")
+    found = cabcast.alerts("series.csv")
+    found.table["lo"] = found.episodes["lo"] = 0.03
+    monkeypatch.setattr("cabcast.api.live.alerts", lambda *_, **__: found)
+    cli("alerts", "series.csv", "--output", "page.html")
+    assert "▼ 0 on Sat 13 Jan 2024, 12:00 Below its band of 0.03 to" in read_words(
+        tmp_path / "page.html"
+    )
 
 
 def test_a_test_files_page_has_its_name_and_folds_the_kernel_away(cli, series, tmp_path):

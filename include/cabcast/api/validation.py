@@ -82,7 +82,7 @@ def validate(
         validation = trial.run(data, runner, checkpoints)
     if request.is_by_zone and request.period == "day" and not trial.is_by_lead and against is None:
         unnamed = replace(validation, forecasts=validation.forecasts.drop(columns="name"))
-        content = pack_validation(unnamed, plan, data.history)
+        content = pack_validation(unnamed, plan, data.history, model)
         keep_artifact(store, VALIDATIONS, service, ".zip", content)
     return validation
 

@@ -63,7 +63,10 @@ def _find_alerts(snapshot: Snapshot, service: str) -> pd.DataFrame:
     episodes = find_latest_episodes(history, ALERT_DAYS)
     newest = pd.Timestamp(demand.find_times(np.array(len(demand.pickups) - 1)).item())
     names = read_service_zones(snapshot, service).names_by_id
-    return episodes.round(dict.fromkeys(["baseline", "lo", "hi"], 1)).assign(
+    return episodes.assign(
+        baseline=episodes["baseline"].round(1),
+        lo=np.ceil(10 * episodes["lo"]) / 10,  # inwards, so that a count outside stays outside
+        hi=np.floor(10 * episodes["hi"]) / 10,
         end=episodes["end"].clip(upper=newest),
         peak=episodes["peak"].clip(upper=newest),
         name=[names.get(zone, zone) for zone in episodes["zone"]],

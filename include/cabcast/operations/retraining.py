@@ -82,7 +82,7 @@ def validate(store: Store, candidate: Candidate) -> Verdict:
         )
     # The report shows the newest validation, which must not be a refused candidate's.
     if verdict.is_promoted or candidate.is_experiment:
-        save_validation(store, history, validation, plan)
+        save_validation(store, history, validation, plan, candidate.settings.model)
     return verdict
 
 

@@ -191,8 +191,9 @@ class Outlook:
     def _restore_unit(self, table: pd.DataFrame, first: str) -> pd.DataFrame:
         """From usual trips back to the measure. The table is changed in place."""
         if self.data.unit != 1:
+            decimals = 2 if self.data.unit > 1 else MEAN_DECIMALS  # money is in cents
             for name in table.iloc[:0].loc[:, first:].select_dtypes("number"):
-                table[name] = (table[name] * self.data.unit).round(MEAN_DECIMALS)
+                table[name] = (table[name] * self.data.unit).round(decimals)
         return table.reset_index(drop=True) if first == "pickups" else table
 
 

@@ -76,6 +76,17 @@ class AreaSteps:
 
 
 @dataclass(frozen=True)
+class _ZoneSteps:
+    """A forecast, before its zones are added up."""
+
+    days: np.ndarray
+    leads: np.ndarray
+    by_day: Estimate
+    means: np.ndarray  # days × steps × zones, less the bookings on hand
+    on_hand: OnHand | None
+
+
+@dataclass(frozen=True)
 class AreaForecaster:
     """All that it learns comes from the days before `start`, but for the revision."""
 
@@ -86,7 +97,12 @@ class AreaForecaster:
     start: dt.date
     timezone: str | None
     revision: HourlyRevision | None = None  # of an unfinished day, which moves the coming hours
-    _ahead: dict[int, Forecast] = field(default_factory=dict, init=False)
+    _ahead: dict[int, Forecast] = field(default_factory=dict)
+    _by_zone: dict[int | None, _ZoneSteps] = field(default_factory=dict)  # None is the past
+
+    def regroup(self, areas: Areas) -> "AreaForecaster":
+        """For other areas. The two share their forecasts of the zones."""
+        return replace(self, areas=areas)
 
     @cached_property
     def learn_until(self) -> int:
@@ -110,7 +126,9 @@ class AreaForecaster:
         return self._ahead[days]
 
     def predict_ahead(self, days: int) -> AreaSteps:
-        return self.add_up(self.predict_zones(days))[:days]
+        if days not in self._by_zone:
+            self._by_zone[days] = self._read_zones(self.predict_zones(days))
+        return self._add_up(self._by_zone[days])[:days]
 
     def predict(self, origins: np.ndarray, days: np.ndarray) -> Forecast:
         forecast = self.model.predict(self.history, origins, days, self.learn_until)
@@ -118,20 +136,7 @@ class AreaForecaster:
 
     def add_up(self, forecast: Forecast, weights: np.ndarray | float = 1) -> AreaSteps:
         """`weights` are days × 1 × zones. A night's second half comes from the next row."""
-        by_zone, predictor, errors = forecast.estimate_zones(), forecast.predictor, []
-        for zones in self.areas.members:
-            own = Estimate(by_zone.centre[:, zones], by_zone.half_width[:, zones])
-            day = add_up_zones(own, self.model.intervals, predictor.days - predictor.origins)
-            errors.append(day.half_width[..., 0] / NORMAL_HALF_WIDTHS[0] / day.centre.clip(1e-9))
-        means = self._read_hours(forecast) if self.shifts.is_hourly else by_zone.centre[:, None]
-
-        def lay_out(values: np.ndarray) -> np.ndarray:
-            return self.shifts.extend(self.areas.add_up(values.reshape(means.shape) * weights))
-
-        pace = forecast.hourly_pace if self.shifts.is_hourly else forecast.pace
-        on_hand = pace.on_hand.apply(lay_out) if pace else None
-        whole = lay_out(means) + on_hand.mean if on_hand else lay_out(means)
-        return AreaSteps(predictor.days, whole, np.hstack(errors).clip(max=1), on_hand)
+        return self._add_up(self._read_zones(forecast), weights)
 
     def read_past(self, history: History) -> np.ndarray:
         """What happened on the days of `past`, in its layout. Unknown zones are left out."""
@@ -148,7 +153,9 @@ class AreaForecaster:
         days = np.arange(max(first, self.learn_until + 1 - LOOK_BACK_DAYS), self.learn_until + 1)
         weeks = days - (days - days[0]) % 7
         origins = known[np.maximum(np.searchsorted(known, weeks) - 1, 0)]
-        return self.add_up(self.predict(origins, days), self._is_known[days, None])
+        if None not in self._by_zone:
+            self._by_zone[None] = self._read_zones(self.predict(origins, days))
+        return self._add_up(self._by_zone[None], self._is_known[days, None])
 
     def estimate(self, steps: AreaSteps) -> Estimate:
         """As (days and shifts) × areas."""
@@ -218,7 +225,26 @@ class AreaForecaster:
         expected = self.past.expect(self.shifts.reduce(self.past.mean), self.shifts)
         return calibrate(expected, self.shifts.reduce(self.read_past(self.history)))
 
-    def _read_hours(self, forecast: Forecast) -> np.ndarray:
-        """The means, as days × 24 × zones."""
-        means = forecast.by_hour(self.timezone, self.revision).find_means()
-        return means.reshape(-1, 24, means.shape[1])
+    def _read_zones(self, forecast: Forecast) -> _ZoneSteps:
+        by_day, predictor = forecast.estimate_zones(), forecast.predictor
+        means, pace = by_day.centre[:, None], forecast.pace
+        if self.shifts.is_hourly:
+            means = forecast.by_hour(self.timezone, self.revision).find_means()
+            means, pace = means.reshape(-1, 24, means.shape[1]), forecast.hourly_pace
+        leads = predictor.days - predictor.origins
+        return _ZoneSteps(predictor.days, leads, by_day, means, pace.on_hand if pace else None)
+
+    def _add_up(self, steps: _ZoneSteps, weights: np.ndarray | float = 1) -> AreaSteps:
+        errors = []
+        for zones in self.areas.members:
+            own = Estimate(steps.by_day.centre[:, zones], steps.by_day.half_width[:, zones])
+            day = add_up_zones(own, self.model.intervals, steps.leads)
+            errors.append(day.half_width[..., 0] / NORMAL_HALF_WIDTHS[0] / day.centre.clip(1e-9))
+
+        def lay_out(values: np.ndarray) -> np.ndarray:
+            by_zone = values.reshape(steps.means.shape) * weights
+            return self.shifts.extend(self.areas.add_up(by_zone))
+
+        on_hand = steps.on_hand and steps.on_hand.apply(lay_out)
+        whole = lay_out(steps.means) + on_hand.mean if on_hand else lay_out(steps.means)
+        return AreaSteps(steps.days, whole, np.hstack(errors).clip(max=1), on_hand)

@@ -14,6 +14,7 @@ from cabcast.core.history import History
 from cabcast.forecasting.backtest.storage import StoredValidation
 from cabcast.forecasting.explanation import Explanation
 from cabcast.planning.lost_work import LostWork
+from cabcast.planning.roster import Roster
 from cabcast.reporting.track_record import IssuedScores
 from cabcast.reporting.usual import average_usual
 from cabcast.reporting.wording import call_zones
@@ -31,6 +32,7 @@ class Briefing:
 
     history: History
     model_id: str
+    model_kind: str
     trained_until: dt.date
     is_simulated: bool
     today: dt.date
@@ -40,7 +42,8 @@ class Briefing:
     citywide: pd.DataFrame
     explanation: Explanation
     by_hour: pd.DataFrame | None  # the busiest zones are enough
-    roster: pd.DataFrame | None  # as `lay_out_roster` gives it
+    follows_today: bool  # in its hours
+    rosters: list[Roster]  # of all zones as one area, and then perhaps by borough
     plans_for_requests: bool
     lost_work: LostWork | None
     zone_types: ZoneTypes | None

@@ -3,7 +3,6 @@
 import re
 
 from cabcast.forecasting.track_record.outcomes import JUDGED_DAYS
-from cabcast.planning.settings import RosterSettings
 from cabcast.reporting import wording
 from cabcast.reporting.accuracy import describe_accuracy
 from cabcast.reporting.briefing import Briefing
@@ -33,7 +32,6 @@ def render_report(briefing: Briefing) -> str:
         outlines=draw_outlines(briefing),
         departures=find_departures(briefing),
         hours=describe_hours(briefing),
-        roster_note=RosterSettings().describe(),
         lost=briefing.lost_work and describe_lost_work(briefing.lost_work),
         types=describe_types(briefing),
         episodes=episodes,

@@ -98,6 +98,11 @@ def _render(
     def amount(value: float) -> str:
         return "" if np.isnan(value) else f"{value:z,.{decimals}f}".removesuffix(".0")
 
+    def edge(value: float, reading: float) -> str:
+        """A band's edge must not look like the reading that crossed it."""
+        more = next((n for n in range(decimals, 12) if round(value, n) != round(reading, n)), 0)
+        return f"{value:z,.{more}f}" if more > decimals else amount(value)
+
     latest = drawn.set_index("time").dropna(how="all").tail(OPENING_ROWS)
     table = [[_HEADINGS.get(column, column.title()) for column in drawn.columns]]
     table += [[time.strftime(form), *map(amount, row)] for time, *row in latest.itertuples()]
@@ -106,6 +111,7 @@ def _render(
         figure=_lay_out(traces, times, decimals) | {"table": table},
         most_rows=MOST_ROWS,
         amount=amount,
+        edge=edge,
         moment=lambda time: time.strftime(form),
         **context,
     )

@@ -66,7 +66,7 @@ def describe_hours(briefing: Briefing) -> dict[str, object] | None:
         "places": places,
         "labels": [escape_label(_shorten(name, 34)) for name in names],
         "shortLabels": [escape_label(_shorten(name, 17)) for name in names],
-        "pickups": round_for_chart(hours.reshape(len(places), -1, 24).swapaxes(0, 1)),
+        "pickups": hours.reshape(len(places), -1, 24).swapaxes(0, 1),  # the page rounds them, once
     }
 
 

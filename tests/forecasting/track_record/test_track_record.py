@@ -65,7 +65,7 @@ def test_scores_agree_with_sql_on_the_tables_that_the_user_got(store):
     scores = cabcast.scores(store)
     pd.testing.assert_frame_equal(scores[list(expected)], expected, check_dtype=False)
     validation = cabcast.validate(store, start=day(KNOWN), model="gp")
-    assert list(scores) == ["lead", *validation.scores.columns[1:], "days"]
+    assert list(scores) == ["lead", *validation.scores.columns[1:], "days", "all_cover80_pct"]
     expected = sql.sql(
         """select lead, area as zone, avg(abs(error)) mae from (
             select lead, area, date, sum(mean - actual) as error from scored group by all

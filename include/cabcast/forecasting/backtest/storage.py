@@ -19,7 +19,7 @@ from cabcast.store.snapshot import Snapshot
 
 VALIDATIONS = "validations"
 
-_PLAN = "plan.json"
+_PLAN, _MODEL = "plan.json", "model.txt"
 _TABLES = ("forecasts", "scores", "groups", "rounds", "by_round")
 _LEARNT = "learnt"  # each training day's pickups, in all zones
 _POINTS = ["horizon", "date", "zone", "actual", "forecast", "mean"]
@@ -34,12 +34,13 @@ class StoredValidation:
     validation: Validation  # its forecasts have no bands
     plan: ValidationPlan
     is_outdated: bool
+    model: str | None  # its kind, unless it was stored without
 
 
 def save_validation(
-    store: Store, history: History, validation: Validation, plan: ValidationPlan
+    store: Store, history: History, validation: Validation, plan: ValidationPlan, model: str
 ) -> None:
-    content = pack_validation(validation, plan, history)
+    content = pack_validation(validation, plan, history, model)
     with store.writing() as change:
         save_artifact(change, VALIDATIONS, history.service, ".zip", content)
 
@@ -57,7 +58,9 @@ def read_validation(snapshot: Snapshot, history: History) -> StoredValidation | 
         days = learnt["date"].to_numpy("datetime64[D]")
         totals = look_up_days(days, history.days, _add_up_zones(history), 0)
         is_outdated |= _is_revised(learnt["pickups"], totals)
-    return StoredValidation(validation, plan, is_outdated)
+    model = zipfile.Path(io.BytesIO(content), _MODEL)
+    kind = model.read_text(encoding="utf-8") if model.exists() else None
+    return StoredValidation(validation, plan, is_outdated, kind)
 
 
 def unpack_validation(
@@ -69,7 +72,9 @@ def unpack_validation(
     return validation, msgspec.json.decode(plan, type=ValidationPlan)
 
 
-def pack_validation(validation: Validation, plan: ValidationPlan, history: History) -> bytes:
+def pack_validation(
+    validation: Validation, plan: ValidationPlan, history: History, model: str
+) -> bytes:
     """With the demand that it learnt from, so that a change to that outdates it."""
     tables = {name: getattr(validation, name) for name in _TABLES}
     totals = pd.DataFrame({"date": history.days, "pickups": _add_up_zones(history)})
@@ -77,6 +82,7 @@ def pack_validation(validation: Validation, plan: ValidationPlan, history: Histo
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         archive.writestr(_PLAN, msgspec.json.encode(plan))
+        archive.writestr(_MODEL, model)
         for name, table in tables.items():
             archive.writestr(f"{name}.parquet", table.to_parquet(compression="zstd", index=False))
     return buffer.getvalue()

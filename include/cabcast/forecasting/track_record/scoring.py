@@ -42,7 +42,8 @@ class TrackRecord:
         return self.rows["date"].max().date()
 
     def score(self) -> dict[str, float]:
-        """All leads together: the columns of `Validation.scores`, and `days`, the days scored."""
+        """All leads together: the columns of `Validation.scores`, `days` (those scored), and
+        `all_cover80_pct`, which counts the quiet zones too."""
         return _score(self.rows)
 
     def score_by(self, *keys: str) -> pd.DataFrame:
@@ -118,6 +119,8 @@ def read_recent_record(snapshot: Snapshot, service: str) -> TrackRecord | None:
 
 def _score(rows: pd.DataFrame) -> dict[str, float]:
     scores = score_horizon(rows, rows["zone"][rows["is_busy"]].nunique())
+    is_held = rows["actual"].between(rows["lo80"], rows["hi80"])
+    scores |= {"days": rows["date"].nunique(), "all_cover80_pct": 100 * is_held.mean()}
     if rows["lo80"].isna().all():
-        scores |= {"cover80_pct": np.nan, "cover95_pct": np.nan}
-    return scores | {"days": rows["date"].nunique()}
+        scores |= dict.fromkeys(["cover80_pct", "cover95_pct", "all_cover80_pct"], np.nan)
+    return scores

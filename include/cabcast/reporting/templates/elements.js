@@ -7,6 +7,6 @@ function make(tag, className, ...children) {
 }
 
 function makeRow([name, ...values], tag = "td") {
-  const heading = Object.assign(make("th", "", name), { scope: tag === "td" ? "row" : "col" });
+  const heading = Object.assign(make("th", String(name).length > 16 ? "who" : "", name), { scope: tag === "td" ? "row" : "col" });
   return make("tr", "", heading, ...values.map((value) => make(tag, "number", value)));
 }

@@ -67,13 +67,20 @@ function showTest() {
 }
 
 const linkTo = (zone) => `#${new URLSearchParams({ zone: ZONES.ids[zone] })}`;
-const findLinkedZone = () => ZONES.ids.indexOf(new URLSearchParams(location.hash.slice(1)).get("zone"));
+const readLink = () => new URLSearchParams(location.hash.slice(1)).get("zone");
+const findLinkedZone = () => ZONES.ids.indexOf(readLink());
 
 // Each step of the browser's history keeps its zone, even one whose address names a section.
 function recallZone() {
   const candidates = [findLinkedZone(), ZONES.ids.indexOf(history.state), chosen.zone];
   chosen.zone = candidates.find((zone) => zone >= 0);
   history.replaceState(ZONES.ids[chosen.zone], "");
+  const notice = byId("no-zone");
+  notice.hidden = readLink() === null || findLinkedZone() >= 0;
+  if (!notice.hidden) {
+    notice.textContent = `This report has no zone “${readLink()}”. It shows ${ZONES.names[chosen.zone]} instead.`;
+    notice.scrollIntoView({ block: "center" });
+  }
   queueDrawing(showZone);
   queueDrawing(showZoneTest);
 }

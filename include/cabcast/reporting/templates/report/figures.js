@@ -78,7 +78,7 @@ function plotHours(day, width) {
       texttemplate: hasRoom ? `%{z:.${most < 10 ? 1 : 0}f}` : "", textfont: { size: 11 }, showscale: !hasRoom,
       colorbar: { thickness: 10, outlinewidth: 0, orientation: "h", y: 0, yanchor: "top", title: { text: "Pickups an hour", side: "bottom" } },
       customdata: HOURS.labels.map((label) => Array(24).fill(label)),
-      hovertemplate: `%{customdata}<br>${WEEK.days[day]}, %{x}: <b>%{z:,}</b><extra></extra>`,
+      hovertemplate: `%{customdata}<br>${WEEK.days[day]}, %{x}: <b>%{z:,.1f}</b><extra></extra>`,
     }],
     layout: {
       xaxis: {
