@@ -79,7 +79,7 @@ def test_unix_times_on_the_wall_clock(store, load):
         (["starttime,start station id", "11:20.4,1", "35:02.9,2"], "lost their dates"),
         (["time,zone,trips", *(f"2023-10-29 0{h}:00,a,5" for h in "1223")], "timezone="),
         (["date,a,b", "2023-10-01,1,2", "2023-10-02,x,2", "2023-10-03,3,4"], "row 2: 'x' is not"),
-        (["date,Bezirk,trips", "2023-10-01,a,5", "2023-10-01,b,6"], r"\(Bezirk\) with .*zone="),
+        (["date,Bezirk,trips", "2023-10-01,a,5", "2023-10-01,b,6"], r"zone=.Bezirk"),
     ],
 )
 def test_a_refusal_points_to_the_fix(load, lines, hint):

@@ -130,5 +130,5 @@ def test_hours_in_utc_need_the_citys_time_zone(read):
 
 def test_a_table_of_dates_alone_is_one_event_named_by_its_file(read):
     assert read("date,zone\n2020-03-05,7\n") == (Event("events", march(5), march(5), "7"),)
-    with pytest.raises(CabcastError, match="Call it name"):
+    with pytest.raises(CabcastError, match="--column name=NAME"):
         read("date,Anlass\n2020-03-05,Gig\n")

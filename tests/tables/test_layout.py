@@ -101,7 +101,7 @@ REFUSED = {
     "gzip file that is cut off": gzip.compress(LONG.encode())[:-20],
     "ends in the middle of a row": LONG + "2021-03-05,Po",
     "quote is never closed": CLEAN + '2021-03-05,"Port,3\n2021-03-06,Port,4\n',
-    "more fields than its header.*Port, east": CLEAN + "2021-03-05,Port, east,3\n",
+    "not have the header's fields.*Port, east": CLEAN + "2021-03-05,Port, east,3\n",
 }
 
 

@@ -1,7 +1,8 @@
+import pandas as pd
 import pytest
 
 from cabcast import CabcastError
-from cabcast.tables import roles
+from cabcast.tables import read_table, roles
 
 
 @pytest.mark.parametrize(
@@ -23,4 +24,4 @@ def test_a_tie_names_both_columns_and_the_option_that_settles_it():
     columns = ["route", "line"]
     with pytest.raises(CabcastError, match=r"route, line\. Name one with --line"):
         roles.LINE.find(columns, "taps.csv")
-    assert roles.LINE.find(columns, "taps.csv", given="Route") == "route"
+    assert read_table(pd.DataFrame(columns=columns)).find(roles.LINE, given="Route") == "route"

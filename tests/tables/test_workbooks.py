@@ -1,6 +1,7 @@
 import datetime as dt
 
 import pytest
+import xlsxwriter
 
 from cabcast.core.errors import CabcastError
 from cabcast.tables import ReadOptions, read_table
@@ -62,14 +63,35 @@ def test_one_of_several_tables_must_be_named(tmp_path):
         read_table(book, ReadOptions(sheet="May"))
 
 
-def test_an_opendocument_sheet_is_a_workbook_too(tmp_path):
-    cell = '<table:table-cell office:value-type="string" office:string-value="{}"/>'
-    rows = (
-        f"<table:table-row>{''.join(map(cell.format, r))}</table:table-row>" for r in ("ab", "12")
-    )
+def test_an_opendocument_sheet_has_merged_cells_and_durations_too(tmp_path):
+    text = '<table:table-cell office:value-type="string" office:string-value="{}" {}/>'
+    time = '<table:table-cell office:value-type="time" office:time-value="{}"/>'
+    gap = '<table:table-cell table:number-columns-repeated="2"/>'
+    rows = [
+        text.format("zone", "") + text.format("time", ""),
+        text.format("Port", 'table:number-rows-spanned="2"') + time.format("PT08H05M00S"),
+        "<table:covered-table-cell/>" + time.format("PT25H30M00S"),
+        "<table:table-cell/>" + time.format("PT10H04M59.999999997S"),
+    ]
+    above = '<table:table-row table:number-rows-repeated="3"><table:table-cell/></table:table-row>'
+    body = "".join(f"<table:table-row>{gap}{row}</table:table-row>" for row in rows)
     parts = {
         "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
         "META-INF/manifest.xml": "<manifest:manifest/>",
-        "content.xml": f'<table:table table:name="A">{"".join(rows)}</table:table>',
+        "content.xml": f'<table:table table:name="A">{above}{body}</table:table>',
     }
-    assert read_table(save_zip(tmp_path / "b.ods", parts)).numbers("b").tolist() == [2]
+    table = read_table(save_zip(tmp_path / "b.ods", parts))
+    assert list(table.text("zone")) == ["Port", "Port", ""]
+    assert list(table.text("time")) == ["08:05:00", "25:30:00", "10:05:00"]
+
+
+def test_the_calendar_of_1904_has_times_past_midnight_too(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "b.xlsx", {"date_1904": True}) as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["date", "time"])
+        for row, days in enumerate([0.25, 1, 1.0625], 1):
+            sheet.write(row, 0, 43893, book.add_format({"num_format": "yyyy-mm-dd"}))
+            sheet.write(row, 1, days, book.add_format({"num_format": "hh:mm"}))
+    table = read_table(tmp_path / "b.xlsx")
+    assert list(table.text("time")) == ["06:00:00", "24:00:00", "25:30:00"]
+    assert set(table.times("date").astype(str)) == {"2024-03-04T00:00:00"}

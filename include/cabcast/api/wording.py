@@ -9,7 +9,7 @@ from typing import ClassVar, ParamSpec, TypeVar
 from cabcast.core.errors import CabcastError
 from cabcast.core.wording import Dialect, speaking
 from cabcast.forecasting.settings import TrainingSettings
-from cabcast.tables.options import OPTION_FIELDS, ReadOptions
+from cabcast.tables.options import FLAGS, OPTION_FIELDS, ReadOptions
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -44,10 +44,10 @@ class Frames(Python):
 
 def spell_argument(option: str, value: str | None) -> str:
     name = _RENAMED.get(option, option.replace("-", "_"))
-    if name in ("add", "replace", "by_round"):
-        return f"{name}=True"
+    if name in (*FLAGS, "by_round"):
+        return f"options=ReadOptions({name}=True)" if name in _READING else f"{name}=True"
     if option in OPTION_FIELDS:
-        pair = '{{"{}": "{}"}}'.format(*value.split("=")) if value else "..."
+        pair = '{{"{}": "{}"}}'.format(*value.split("=", 1)) if value else "..."
         return f"options=ReadOptions({OPTION_FIELDS[option]}={pair})"
     if value == "LAT,LON":
         value = "(LAT, LON)"

@@ -58,7 +58,7 @@ def cluster(
 @click.option("--lat", metavar="COLUMN", help="The column of latitudes.")
 @click.option("--lon", metavar="COLUMN", help="The column of longitudes.")
 @_radius_option
-@reading_options("time", "date_order", "decimal")
+@reading_options("time", "date_order", "decimal", "columns")
 @output_option(*TABLE_SUFFIXES, ".html")
 @store_option
 @engine_option
@@ -81,7 +81,7 @@ def hotspots(
 @click.argument("file", type=_FILE)
 @click.option("--line", metavar="COLUMN", help="The column of bus lines.")
 @click.option("--vehicle", metavar="COLUMN", help="The column of vehicles.")
-@reading_options("time", "date_order")
+@reading_options("time", "date_order", "columns")
 @output_option()
 @store_option
 @engine_option

@@ -30,7 +30,7 @@ _every_option = click.option(
     help="The step of a store's series.  [default: 15min for all zones, 5min for one, and 10min "
     "for alerts, if stored so finely]",
 )
-_series_options = reading_options("time", "value", "zone", "date_order", "decimal")
+_series_options = reading_options("time", "value", "zone", "date_order", "decimal", "columns")
 _output_option = output_option(*TABLE_SUFFIXES, ".html")
 
 

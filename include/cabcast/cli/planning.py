@@ -43,7 +43,7 @@ from cabcast.planning.settings import THREE_SHIFTS, RosterSettings
 )
 @fleet_option
 @scenario_option
-@reading_options("date_order", "decimal", "units")
+@reading_options("date_order", "decimal", "units", "columns")
 @output_option()
 @service_option
 @store_option
@@ -65,7 +65,7 @@ def roster(store: str | None, output: Path | None, **options: Any) -> None:
 @click.option(
     "--idle", metavar="WORD", multiple=True, help="A status that means idle. May be repeated."
 )
-@reading_options("zone", "value", "decimal")
+@reading_options("zone", "value", "decimal", "columns")
 @output_option(*TABLE_SUFFIXES, ".html")
 @service_option
 @store_option
@@ -86,7 +86,7 @@ def moves(cabs: str, store: str | None, output: Path | None, **options: Any) -> 
 @click.argument("trips")
 @click.option("--cabs", type=int, required=True, help="The size of the fleet.")
 @click.option("--carry-over", is_flag=True, help="Leave the cabs where they are at midnight, too.")
-@reading_options("time", "zone", "date_order", "clock")
+@reading_options("time", "zone", "date_order", "clock", "columns", "skip_bad_rows")
 @output_option()
 @service_option
 @store_option

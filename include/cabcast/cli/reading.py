@@ -10,6 +10,8 @@ from cabcast.tables.options import (
     CLOCKS,
     DATE_ORDERS,
     DECIMAL_MARKS,
+    DEFAULT_CELLS,
+    FINEST_CELLS,
     KINDS,
     WEATHER_UNITS,
     ReadOptions,
@@ -37,7 +39,8 @@ _OPTIONS = {
         metavar="ROLE=NAME",
         multiple=True,
         callback=_pair_up,
-        help="The column of any role, or none, as in booked=made_at. The feed remembers it.",
+        help="The column of any role, or none, as in booked=made_at or wind=FM:m/s. A feed "
+        "remembers it.",
     ),
     "statuses": click.option(
         "--status",
@@ -74,7 +77,17 @@ _OPTIONS = {
     "clock": click.option(
         "--clock",
         type=click.Choice(CLOCKS, case_sensitive=False),
-        help="Whether Unix times hold the local wall clock, or UTC.",
+        help="Whether the times show the local clock, or UTC.",
+    ),
+    "cells": click.option(
+        "--cells",
+        type=click.IntRange(1, FINEST_CELLS),
+        metavar="N",
+        help=f"Count coordinates in H3 cells of this resolution.  [default: {DEFAULT_CELLS}, with "
+        "no shapes]",
+    ),
+    "skip_bad_rows": click.option(
+        "--skip-bad-rows", is_flag=True, help="Load a file even if most of its rows are set aside."
     ),
     "encoding": click.option(
         "--encoding", metavar="NAME", help="Such as cp1252 or utf-16.  [default: utf-8]"

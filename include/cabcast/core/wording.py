@@ -1,5 +1,6 @@
 """How a message names an option or a command. Each front end spells them in its own dialect."""
 
+import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -13,7 +14,7 @@ class Dialect:
 
     def spell_option(self, name: str, value: str | None) -> str:
         """A `value` in capitals stands for one that the user is to fill in."""
-        return f"--{name} {value}" if value else f"--{name}"
+        return f"--{name} {shlex.quote(value)}" if value else f"--{name}"
 
     def spell_command(self, name: str, operand: str, options: Mapping[str, str | None]) -> str:
         spelt = (Dialect.spell_option(self, *each) for each in options.items())

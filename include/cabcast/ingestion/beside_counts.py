@@ -1,8 +1,8 @@
 """A count table's further columns: weather, and covariates."""
 
+import logging
 import re
 from contextlib import suppress
-from dataclasses import replace
 
 import numpy as np
 
@@ -23,19 +23,26 @@ from cabcast.sources.weather.reading import is_weather
 from cabcast.store.side_sources import SideContent
 from cabcast.tables import Table
 from cabcast.tables.date_and_clock import read_wall_times
+from cabcast.tables.options import WEATHER_ROLES
 from cabcast.tables.text import fold
+
+log = logging.getLogger(__name__)
 
 # The model has its own calendar, which also knows the days ahead.
 _CALENDAR = re.compile("(?:is)?(?:.*holiday|week(?:end|day)?|work(?:ing)?day|dayof.*|month|year)")
 
 
 def read_weather_beside(table: Table, timezone: str | None) -> SideContent | None:
-    """Columns that do not read as one station's weather are left out, and the receipt says so."""
-    if is_weather(table.columns):
-        with suppress(CabcastError):
-            options = replace(table.options, zone=None, value=None)
-            return read_side_rows(Table(table.layout, options, {}), Kind.WEATHER, timezone)
-    return None
+    """Columns that do not read as one station's weather are left out, unless they were named."""
+    if not is_weather(table.columns, table.options):
+        return None
+    try:
+        return read_side_rows(Table(table.layout, table.options, {}), Kind.WEATHER, timezone)
+    except CabcastError as refusal:
+        if not table.options.named.keys().isdisjoint(WEATHER_ROLES):
+            raise
+        log.warning("The weather is left out. %s", refusal)
+        return None
 
 
 def read_covariates_beside(
@@ -48,7 +55,7 @@ def read_covariates_beside(
     """
     roles = plan.files[0].roles
     taken = {*roles.taken.values(), *(weather.columns.values() if weather else ())}
-    columns = [name for name in table.columns if name not in taken and table.is_named(name)]
+    columns = list(filter(table.is_named, table.layout.list_others(taken)))
     columns = [name for name in columns if is_chosen or not _CALENDAR.fullmatch(fold(name))]
     if not columns:
         return None

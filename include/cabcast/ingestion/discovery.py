@@ -19,6 +19,7 @@ from cabcast.store import paths
 from cabcast.store.catalog import Original
 from cabcast.tables.archives import is_folder_archive, unpack_archive
 from cabcast.tables.parquet import pack_table
+from cabcast.tables.partitions import is_part, is_partition, read_partitions
 from cabcast.tables.table import convert_frame
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ Input: TypeAlias = "str | os.PathLike[str] | Location | pd.DataFrame | Source"
 
 _DATA_SUFFIXES = (
     *(".csv", ".tsv", ".txt", ".gz", ".bz2", ".zst", ".parquet", ".pq"),
-    *(".json", ".geojson", ".zip", ".shp"),
+    *(".json", ".jsonl", ".ndjson", ".geojson", ".zip", ".shp"),
     *(".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"),
 )
 _NOT_DATA_PREFIXES = (".", "_", "~$")
@@ -38,12 +39,11 @@ _PAPERS = ("readme", "license", "licence")
 _FORECAST_HEADER = b"date,zone,forecast,lo80,"
 _NAMES_SHOWN = 5
 _PIECE_BYTES, _READ_BYTES = 32 << 20, 1 << 19
-_PART_PREFIXES = ("part-", "part.")
 
 
 @dataclass(frozen=True)
 class Source:
-    """One file, or the part files of one folder."""
+    """One file, or the part files of one folder and of its partitions."""
 
     name: str
     files: tuple[Location, ...]
@@ -69,9 +69,7 @@ def find_sources(given: Input, scratch: Path) -> list[Source]:
     if not place.exists():
         raise CabcastError(f"{given} does not exist. Check the path.")
     passed_over: list[str] = []
-    sources = (
-        _search(place, set(), passed_over) if place.is_folder() else [_gather(str(place), [place])]
-    )
+    sources = _search(place, set(), passed_over) if place.is_folder() else [_describe(place)]
     found = [each for source in sources for each in _unzip(source, scratch, passed_over)]
     if place.is_folder():
         found = [replace(source, is_from_folder=True) for source in found]
@@ -79,7 +77,7 @@ def find_sources(given: Input, scratch: Path) -> list[Source]:
         more = f" and {len(passed_over) - _NAMES_SHOWN} more" * (len(passed_over) > _NAMES_SHOWN)
         log.info("Passed over in %s: %s%s", place, ", ".join(passed_over[:_NAMES_SHOWN]), more)
     if not found:
-        raise CabcastError(f"{given} holds no data files. cabcast reads CSV, Parquet and Excel.")
+        raise CabcastError(f"{given} holds no CSV, Parquet, JSON lines or workbook.")
     return found
 
 
@@ -109,18 +107,21 @@ def _search(folder: Location, visited: set[str], passed_over: list[str]) -> Iter
     entries = [e for e in folder.children() if not e.name.lower().startswith(_NOT_DATA_PREFIXES)]
     if any(entry.name == paths.CATALOG_COPY for entry in entries):
         return  # A store that lies among the user's files is not one of them.
-    parts = [entry for entry in entries if entry.name.lower().startswith(_PART_PREFIXES)]
-    if parts:
-        yield _gather(str(folder), parts)
+    parts: list[Source] = []
+    others: list[Source] = []
     for entry in entries:
         if entry.is_folder():
-            yield from _search(entry, visited, passed_over)
-        elif entry in parts:
-            continue
-        elif _may_hold_data(entry):
-            yield _gather(str(entry), [entry])
+            for inner in _search(entry, visited, passed_over):
+                is_piece = is_partition(entry) and inner.name == str(entry)
+                (parts if is_piece else others).append(inner)
+        elif is_part(entry) or _may_hold_data(entry):
+            (parts if is_part(entry) else others).append(_describe(entry))
         else:
             passed_over.append(entry.name)
+    if parts:
+        files = tuple(file for part in parts for file in part.files)
+        yield Source(str(folder), files, tuple(o for part in parts for o in part.originals))
+    yield from others
 
 
 def _may_hold_data(file: Location) -> bool:
@@ -133,15 +134,17 @@ def _may_hold_data(file: Location) -> bool:
     return name.endswith(_DATA_SUFFIXES)
 
 
-def _gather(name: str, files: list[Location]) -> Source:
-    for file in files:
-        if file.is_local and not Path(str(file)).is_file():
-            raise CabcastError(
-                f"{file} is a pipe or a broken link, not a file. Save the data to a file, or "
-                "mend the link."
-            )
-    originals = (Original(str(file), file.size(), _take_fingerprint(file)) for file in files)
-    return Source(name, tuple(files), tuple(originals))
+def _describe(file: Location) -> Source:
+    if file.is_local and not Path(str(file)).is_file():
+        raise CabcastError(
+            f"{file} is a pipe or a broken link, not a file. Save the data to a file, or "
+            "mend the link."
+        )
+    source = Source(
+        str(file), (file,), (Original(str(file), file.size(), _take_fingerprint(file)),)
+    )
+    # The same bytes in another partition are other rows.
+    return source.set_apart(str(partitions)) if (partitions := read_partitions(file)) else source
 
 
 def _take_fingerprint(file: Location) -> str:

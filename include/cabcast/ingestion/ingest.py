@@ -170,7 +170,7 @@ class _Ingestion:
     def _choose_outlines(self, snapshot: Snapshot) -> list[bytes | None]:
         """Each source's shapes. Those that came with it serve as the stored ones do."""
         drawn = (side.outlines for _, side in reversed(self._sides) if side.outlines)
-        shapes = ShapeFinder(snapshot, next(drawn, None))
+        shapes = ShapeFinder(snapshot, next(drawn, None), [plan for _, plan in self.planned])
         self.planned = [(source, shapes.choose_places(plan)) for source, plan in self.planned]
         return [shapes.find_outlines(plan) for _, plan in self.planned]
 

@@ -2,9 +2,10 @@
 
 import datetime as dt
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from cabcast.core.errors import CabcastError
+from cabcast.core.wording import option
 from cabcast.core.zone_ids import sort_zones
 from cabcast.ingestion.discovery import Source
 from cabcast.ingestion.editions import enter_month, resolve_other_forms
@@ -15,10 +16,13 @@ from cabcast.ingestion.merge.result import MergeResult
 from cabcast.ingestion.receipt import Outcome, Receipt
 from cabcast.ingestion.repeats import is_repeat, receive_repeat
 from cabcast.ingestion.staged_load import StagedLoad, describe_reading, stage_load
+from cabcast.sources.zones.cells import describe_cells
 from cabcast.sources.zones.spelling import find_lookalikes
 from cabcast.store import spans
 from cabcast.store.catalog import Answer, Feed
 from cabcast.store.fact_writer import FactWriter
+from cabcast.store.feeds import BAD_ROWS
+from cabcast.tables.options import LOCAL_CLOCK
 from cabcast.tables.text import fold
 
 log = logging.getLogger(__name__)
@@ -65,6 +69,8 @@ class Loader:
             feed.statuses = feed.statuses | {
                 fold(w): state for w, state in plan.options.statuses.items()
             }
+            if plan.options.skip_bad_rows:
+                feed.answers = feed.answers | {BAD_ROWS: "add"}
             feed.loaded_until = plan.now + 1
         for twins in find_lookalikes(staged.zones, writer.zones):
             log.warning(
@@ -105,10 +111,19 @@ class Loader:
             days += f", known up to {spans.to_datetime(feeds[0].known_until):%Y-%m-%d %H:%M}"
         return Receipt(
             *(load.source, load.kind, staged.plan.service, True, load.rows_read, load.set_aside),
-            remarks=(", ".join([days, *found]),),
+            remarks=(", ".join([days, *found]), *_list_choices(staged.plan)),
             outcome=outcome,
             columns=taken,
-            left_out=tuple(name for name in file.layout.columns if name not in taken.values()),
+            left_out=file.layout.list_others(taken.values()),
             feeds=tuple(feed.name for feed in feeds),
             load=load.number,
         )
+
+
+def _list_choices(plan: SourcePlan) -> Iterator[str]:
+    """What a load has made of the file's times and places, where its columns do not show it."""
+    file = plan.files[0]
+    if file.roles.time in file.layout.in_utc and plan.options.clock != LOCAL_CLOCK:
+        yield f"times moved from Spark's or Hive's UTC ({option('clock', 'local')} keeps them)"
+    if plan.cells:
+        yield f"coordinates placed in {describe_cells(plan.cells)}"

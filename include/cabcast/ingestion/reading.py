@@ -12,17 +12,20 @@ from cabcast.ingestion.beside_counts import read_covariates_beside, read_weather
 from cabcast.ingestion.discovery import Source
 from cabcast.ingestion.matching.feeds import find_namesakes, is_numbered_like
 from cabcast.ingestion.merge.plan import SourcePlan, describe_source
-from cabcast.ingestion.side_content import read_side_content
+from cabcast.ingestion.side_content import read_side_content, read_side_rows
 from cabcast.sources.kinds import Kind, identify
 from cabcast.sources.trips.wide import is_wide, melt
 from cabcast.sources.weather.reading import is_weather
 from cabcast.store.catalog import Catalog
+from cabcast.store.feeds import BAD_ROWS
 from cabcast.store.side_sources import SideContent
 from cabcast.tables import ReadOptions, read_table
 from cabcast.tables.batches import read_batches
 from cabcast.tables.options import NO_COLUMN
 from cabcast.tables.parquet import pack_table
-from cabcast.tables.text import find_column, fold
+from cabcast.tables.role_finder import has_column
+from cabcast.tables.table import read_parts
+from cabcast.tables.text import fold
 
 # Files of these kinds that lie in a folder are as often notes and settings as data.
 _NOTE_SUFFIXES = (".txt", ".json")
@@ -57,7 +60,7 @@ def share_options(sources: Sequence[Source], options: ReadOptions) -> list[ReadO
     shares = [options] * len(sources)
     tables = [_list_columns(source, options) for source in sources] if named and sources[1:] else []
     for name, column in named.items():
-        has_it = [columns is not None and find_column(columns, column) for columns in tables]
+        has_it = [has_column(columns or (), name, column) for columns in tables]
         if any(has_it):
             shares = [s if has else s.without(name) for s, has in zip(shares, has_it, strict=True)]
     return shares
@@ -66,24 +69,27 @@ def share_options(sources: Sequence[Source], options: ReadOptions) -> list[ReadO
 def recall_options(
     catalog: Catalog, service: str | None, source: Source, options: ReadOptions
 ) -> ReadOptions:
-    """With the columns and statuses that were named for earlier files of the same feed."""
+    """With what was said of the same feed's earlier files, or of a side table's."""
     entries = (entry for name, entry in catalog.services.items() if service in (None, name))
     feeds = [feed for entry in entries for feed in entry.feeds]
     own = find_namesakes(feeds, source.name, options.feed)
     own = own or [f for f in feeds if not options.feed and is_numbered_like(f, source.name)]
-    feed = max(own, key=lambda feed: feed.loaded_until, default=None)
-    if not feed or not (feed.columns or feed.statuses):
-        return options
-    columns = _list_columns(source, options) or ()
+    named: dict[str, str] = {}
+    if feed := max(own, key=lambda feed: feed.loaded_until, default=None):
+        named = named | feed.columns
+        if feed.statuses:
+            words = (*feed.statuses.items(), *options.statuses.items())
+            options = replace(options, statuses={fold(word): state for word, state in words})
+        if BAD_ROWS in feed.answers:
+            options = replace(options, skip_bad_rows=True)
+    columns = (_list_columns(source, options) or ()) if named else ()
     recalled = {
         role: name
-        for role, name in feed.columns.items()
-        if role not in options.named and (name.lower() == NO_COLUMN or find_column(columns, name))
+        for role, name in named.items()
+        if role not in options.named
+        and (name.lower() == NO_COLUMN or has_column(columns, role, name))
     }
-    statuses = {
-        fold(word): state for word, state in (*feed.statuses.items(), *options.statuses.items())
-    }
-    return replace(options, columns={**recalled, **options.columns}, statuses=statuses)
+    return replace(options, columns={**recalled, **options.columns})
 
 
 def read_content(
@@ -99,19 +105,19 @@ def read_content(
             raise PassedOverError(str(refusal)) from None
         raise
     if kind not in (Kind.TRIPS, Kind.COUNTS):
-        if len(source.files) > 1:
-            raise CabcastError(f"{source.name} holds {kind.value} in parts. Give each as a file.")
-        return Content(
-            source, options, sides=(read_side_content(largest, kind, options, timezone),)
-        )
+        if source.files[1:]:
+            side = read_side_rows(read_parts(source.files, source.name, options), kind, timezone)
+        else:
+            side = read_side_content(largest, kind, options, timezone)
+        return Content(source, options, sides=(side,))
     table, reading = None, options
     if kind is Kind.COUNTS and not source.files[1:]:
         table = read_table(largest, options)
-        if not is_weather(table.columns) and is_wide(table):
+        if not is_weather(table.columns, options) and is_wide(table):
             melted = locate(tempfile.mkdtemp(dir=scratch)) / "melted.parquet"
             melted.write_bytes(pack_table(melt(table)))
             source = replace(source, files=(melted,))
-            reading = replace(options, time=None, zone=None, value="pickups")
+            reading = replace(options, time=None, zone=None, value="pickups", columns={})
             table = None
     plan = describe_source(source.files, source.name, reading, service, timezone)
     if source.is_from_folder and _has_no_rows(source, plan):

@@ -46,7 +46,7 @@ def _apply_table(
     covariates = [column for column in table.columns if normalise_name(column) in known]
     others = [column for column in table.columns if column not in covariates]
     kind = table.options.kind
-    has_weather = kind == "weather" if kind else is_weather(others)
+    has_weather = kind == "weather" if kind else is_weather(others, table.options)
     if kind == "events" or (not (kind or covariates or has_weather) and is_events(others)):
         return _add_events(history, table, lookup, timezone)
     if not has_weather and not covariates:

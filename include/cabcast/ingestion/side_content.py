@@ -11,6 +11,7 @@ from cabcast.sources.zones.names import read_zone_names
 from cabcast.store import side_tables
 from cabcast.store.side_sources import SideContent
 from cabcast.tables import ReadOptions, Table, read_table, roles
+from cabcast.tables.role_finder import RoleFinder
 
 
 def read_side_content(
@@ -40,15 +41,16 @@ def _read_rows(table: Table, kind: Kind, timezone: str | None) -> SideContent:
         )
     names = read_zone_names(table)
     table.find(roles.ZONE_ID, table.options.zone)
+    finder = RoleFinder(table.left_out, table.options.without("zone"), table.name)
     for role in (roles.ZONE_NAME, roles.BOROUGH):
-        if found := role.match(table.left_out):
-            table.taken[role.noun] = found[0]
+        if found := finder.pick(role):
+            table.taken[role.noun] = found
     return SideContent("zone names", len(names), side_tables.pack_zone_names(names))
 
 
 def _read_shapes(file: Location, options: ReadOptions) -> SideContent:
     from cabcast.sources.zones.shapes import read_zone_shapes
 
-    shapes = read_zone_shapes(file, options.zone)
+    shapes = read_zone_shapes(file, options)
     table = side_tables.pack_zone_names(shapes.names)
     return SideContent("zone shapes", len(shapes.zones), table, shapes.to_bytes())

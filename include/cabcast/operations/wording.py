@@ -7,7 +7,7 @@ from typing import ClassVar
 from cabcast.core.wording import Dialect
 from cabcast.filesystem import Location
 from cabcast.operations.settings import FORECAST_DAG, RETRAIN_DAG
-from cabcast.tables.options import OPTION_FIELDS
+from cabcast.tables.options import FLAGS, OPTION_FIELDS
 
 OPTIONS_FILE = "_options.json"
 
@@ -40,9 +40,9 @@ class Forms(Dialect):
 class OptionsFile(Forms):
     def spell_option(self, name: str, value: str | None) -> str:
         key = OPTION_FIELDS.get(name, name.replace("-", "_"))
-        if name in ("add", "replace"):
+        if key in FLAGS:
             return f'`"{key}": true`'
-        given = dict([value.split("=")]) if value and name in OPTION_FIELDS else value
+        given = dict([value.split("=", 1)]) if value and name in OPTION_FIELDS else value
         return f'`"{key}": {json.dumps(given)}`' if given else f'`"{key}"`'
 
     def spell_command(self, name: str, operand: str, options: Mapping[str, str | None]) -> str:

@@ -17,6 +17,7 @@ from cabcast.store.side_tables import ZoneBook
 from cabcast.tables import ReadOptions, Table, TableSource, read_table, roles
 from cabcast.tables.batches import read_batches
 from cabcast.tables.layout import find_layout
+from cabcast.tables.role_finder import RoleFinder
 from cabcast.tables.roles import Role
 from cabcast.tables.text import fold, list_columns
 
@@ -32,9 +33,9 @@ _COUNT = Role(
 _ZONE = Role(
     "zones", "zone", f"(?:current)?zone {roles.ZONE.patterns} {roles.STAND.patterns} location"
 )
-_CAB = Role("cab ids", None, f"{roles.CAB.patterns} id")
-_STATUS = Role("statuses", None, f"{_CABS}?(?:status|state)")
-_FREE_IN = Role("minutes until free", None, "freein(?:min|mins|minutes)?")
+_CAB = Role("cab ids", "vehicle", f"{roles.CAB.patterns} id")
+_STATUS = Role("statuses", "status", f"{_CABS}?(?:status|state)")
+_FREE_IN = Role("minutes until free", "minutes", "freein(?:min|mins|minutes)?")
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,8 @@ def read_cabs(
     A busy cab's zone is where it will come free.
     """
     table = read_table(source, options)
-    id_column = None if table.find(_COUNT, table.options.value) else _CAB.pick(table.columns)
+    finder = RoleFinder(table.columns, table.options, table.name)
+    id_column = None if table.find(_COUNT) else finder.pick(_CAB)
     if _has_no_rows(source, table):
         nothing, empty = np.empty(0, object), ("The file lists no cab.",)
         return CabRows(

@@ -40,7 +40,7 @@ from cabcast.store.history import TooManyStepsError
 from cabcast.store.measures import choose_demand
 from cabcast.store.models import find_current_model
 from cabcast.store.snapshot import Snapshot
-from cabcast.store.zone_books import read_service_zones
+from cabcast.store.zone_books import read_service_map
 
 log = logging.getLogger(__name__)
 
@@ -103,7 +103,7 @@ def _brief(
     episodes: Future[pd.DataFrame],
 ) -> Briefing:
     catalog, history, week = snapshot.catalog, outlook.data.history, outlook.by_zone
-    zones = read_service_zones(snapshot, history.service)
+    zones = read_service_map(snapshot, history.service)
     by_zone, by_hour, revision = week.table(), None, None
     if not outlook.request.is_by_zone:
         busiest, revision = choose_heat_map_zones(by_zone), outlook.by_area.revision

@@ -14,7 +14,6 @@ from cabcast.core.zone_ids import ZoneLookup
 from cabcast.sources.zones.codes import name_zone
 from cabcast.tables import ReadOptions, Table, TableSource, read_table, roles
 from cabcast.tables.date_and_clock import pair_date_and_clock, read_wall_times
-from cabcast.tables.options import LOCAL_CLOCK
 from cabcast.tables.text import read_yes_or_no
 
 
@@ -147,9 +146,7 @@ def _read_times(table: Table, timezone: str | None) -> np.ndarray:
     column = table.require_role(roles.COVARIATE_DATE, table.options.time)
     columns = pair_date_and_clock(table, column)
     table.taken |= dict(zip((roles.DATE.noun, roles.CLOCK.noun), columns, strict=False))
-    dates = read_wall_times(
-        table, columns, None if table.options.clock == LOCAL_CLOCK else timezone
-    )
+    dates = read_wall_times(table, columns, timezone)
     years = dates[~np.isnat(dates)].astype("M8[Y]")
     if len(years) and np.ptp(years.view(np.int64)) > MAX_SPAN_YEARS:
         raise CabcastError(

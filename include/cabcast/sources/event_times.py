@@ -3,6 +3,7 @@
 import datetime as dt
 import re
 from dataclasses import dataclass
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +12,9 @@ from cabcast.core.errors import CabcastError
 from cabcast.core.limits import MAX_SPAN_YEARS
 from cabcast.core.wording import command
 from cabcast.tables import Table, roles
-from cabcast.tables.options import LOCAL_CLOCK
+from cabcast.tables.clock import require_timezone
+from cabcast.tables.options import LOCAL_CLOCK, UTC_CLOCK
+from cabcast.tables.role_finder import RoleFinder
 from cabcast.tables.text import is_blank
 from cabcast.tables.times import Times, add_clock, choose_date_order, parse_times
 
@@ -31,21 +34,25 @@ def read_spans(table: Table, timezone: str | None) -> list[tuple[dt.datetime, dt
     """Each row's from and until (not included), or None where it has no date."""
     start = table.find(roles.EVENT_START, table.options.time)
     end = table.find(roles.EVENT_END)
-    clocks = []
+    clocks, finder = [], RoleFinder(table.columns, table.options, table.name)
     for role in (roles.EVENT_START_TIME, roles.EVENT_END_TIME):
-        clocks.append(role.find(table.left_out, table.name))
+        finder.take(*table.taken.values())
+        clocks.append(finder.find(role))
         table.taken |= {role.noun: clocks[-1]} if clocks[-1] else {}
     if not (start or clocks[0]):
         raise roles.EVENT_START.explain_absence(table.columns, table.name)
     # A date in any of the columns can show the order of day and month.
     cells = [pa.array(table.text(c), pa.string()) for c in (start, end, *clocks) if c]
     order = choose_date_order(cells, table.options.date_order, table.name)
-    timezone = _choose_clock(table, [parse_times(array, order) for array in cells], timezone)
+    parsed = [parse_times(array, order) for array in cells]
+    is_plain_utc = table.options.clock == UTC_CLOCK and all(t.is_zoned is None for t in parsed)
+    city, timezone = timezone, _choose_clock(table, parsed, timezone)
     starts, ends, start_clocks, end_clocks = (
         _read_moments(table, column, order, timezone) for column in (start, end, *clocks)
     )
     rows = zip(map(_join, starts, start_clocks), map(_join, ends, end_clocks), strict=True)
-    return [_settle(table, row, *pair) for row, pair in enumerate(rows, 1)]
+    pairs = (_move_from_utc(*pair, city, table.name) if is_plain_utc else pair for pair in rows)
+    return [_settle(table, row, *pair) for row, pair in enumerate(pairs, 1)]
 
 
 def _choose_clock(table: Table, columns: list[Times], timezone: str | None) -> str | None:
@@ -96,6 +103,20 @@ def _read_moments(
 
 def _join(date: _Moment, time: _Moment) -> _Moment:
     return _Moment(date.day or time.day, date.clock if time.clock is None else time.clock)
+
+
+def _move_from_utc(
+    first: _Moment, last: _Moment, timezone: str | None, name: str
+) -> tuple[_Moment, _Moment]:
+    def move(moment: _Moment) -> _Moment:
+        if (day := moment.day or first.day) is None or moment.clock is None:
+            return moment
+        city = ZoneInfo(require_timezone(timezone, name))
+        local = (day + moment.clock).replace(tzinfo=dt.UTC).astimezone(city).replace(tzinfo=None)
+        midnight = dt.datetime.combine(local.date(), dt.time())
+        return _Moment(moment.day and midnight, local - midnight)
+
+    return move(first), move(last)
 
 
 def _settle(

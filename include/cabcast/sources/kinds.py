@@ -11,12 +11,14 @@ from cabcast.filesystem import Location, locate
 from cabcast.sources.events import is_events, is_overrides
 from cabcast.sources.trips.columns import TripColumns, find_trip_columns
 from cabcast.sources.trips.wide import is_wide
+from cabcast.sources.weather.other_columns import list_possible_counts
 from cabcast.sources.weather.reading import is_weather, is_weather_file
 from cabcast.sources.zones.names import is_zone_names
 from cabcast.tables import ReadOptions, Table, TableSource, read_table
 from cabcast.tables.archives import open_archive
 from cabcast.tables.opening import ZIP, detect_format
-from cabcast.tables.roles import PICKUP_TIME
+from cabcast.tables.options import NO_COLUMN, WEATHER_ROLES, name_column
+from cabcast.tables.roles import EVENT_START, PICKUP_TIME, NoColumnError
 from cabcast.tables.text import fold, list_columns
 
 _SHAPEFILE = b"\x00\x00\x27\x0a"
@@ -27,6 +29,7 @@ _TRIP_WORDS = re.compile(
     "(?i)pick.?up|drop.?off|trip|ride|journey|booking|passenger|pax|customer|driver|distance|"
     "miles|duration|fare|tip|payment|origin|destination|from.?zone"
 )
+_EVENT_ROLES = frozenset({"name", "end", "exclude", "uplift", "like"})
 _BOOKKEEPING = re.compile("(?:row|line)?(?:n[or]?|num|number)?|index|export.*|notes?|comments?")
 
 
@@ -51,7 +54,7 @@ def identify(source: TableSource, options: ReadOptions) -> Kind:
         roles = find_trip_columns(table.columns, options, table.name)
     except CabcastError as refusal:
         if other := _find_other_kind(table):
-            return other
+            return _confirm(other, table)
         with suppress(CabcastError):
             if is_wide(table):
                 return Kind.COUNTS
@@ -64,21 +67,48 @@ def identify(source: TableSource, options: ReadOptions) -> Kind:
         return Kind.TRIPS
     # An events table has a date and a zone too, and a weather file a date and coordinates.
     if other := _find_other_kind(table):
-        return Kind.TRIPS if other is Kind.WEATHER and roles.zone and roles.total else other
-    if not options.time:
+        is_log = other is Kind.WEATHER and roles.zone and roles.total
+        return Kind.TRIPS if is_log else _confirm(other, table, roles.zone)
+    if options.named.keys().isdisjoint({"time", "date"}):
         _require_signs_of_trips(table, roles)
     return Kind.TRIPS
 
 
 def _find_other_kind(table: Table) -> Kind | None:
-    tests = {Kind.WEATHER: is_weather, Kind.EVENTS: is_events, Kind.ZONE_NAMES: is_zone_names}
-    return next((kind for kind, test in tests.items() if test(table.columns)), None)
+    named = {role for role, name in table.options.named.items() if name.lower() != NO_COLUMN}
+    is_dated = named & {"time", "date"} or EVENT_START.match(table.columns)
+    if is_weather(table.columns, table.options):
+        return Kind.WEATHER
+    if is_events(table.columns) or (is_dated and named & _EVENT_ROLES):
+        return Kind.EVENTS
+    return Kind.ZONE_NAMES if is_zone_names(table.columns) or named & {"name", "borough"} else None
+
+
+def _confirm(kind: Kind, table: Table, zone: str | None = None) -> Kind:
+    """Demand with weather beside it must not pass for the weather alone."""
+    if kind is not Kind.WEATHER or not table.options.named.keys().isdisjoint(
+        {"value", *WEATHER_ROLES}
+    ):
+        return kind
+    if counts := list_possible_counts(table):
+        raise CabcastError(
+            f"{table.name} has weather, and whole numbers that may be counts: "
+            f"{list_columns(counts)}. To load the pickups too, name their column, as in "
+            f"{name_column('value', counts[0])}. For the weather alone, use "
+            f"{name_column('value', NO_COLUMN)}."
+        )
+    if zone and len(table.encode(zone)[1]) > 1:
+        raise CabcastError(
+            f"{table.name} has weather, and several zones in column {zone!r}. If each row is a "
+            f"trip, use {option('kind', 'trips')}. Else keep the weather of one place."
+        )
+    return kind
 
 
 def _require_signs_of_trips(table: Table, roles: TripColumns) -> None:
     """A time and a place alone can only be trips. With more beside them, they could be anything."""
-    keys = (roles.time, roles.clock, roles.zone)
-    others = [name for name in table.columns if name not in keys and table.is_named(name)]
+    keys = [name for name in (roles.time, roles.clock, roles.zone) if name]
+    others = list(filter(table.is_named, table.layout.list_others(keys)))
     others = [name for name in others if not _BOOKKEEPING.fullmatch(fold(name))]
     has_roles = set(roles.taken) - {"time", "clock", "zone"} or roles.names_pickups
     if others and not has_roles and not _TRIP_WORDS.search(" ".join(table.columns)):
@@ -91,13 +121,13 @@ def _require_signs_of_trips(table: Table, roles: TripColumns) -> None:
 
 
 def _add_other_kinds(refusal: CabcastError, table: Table) -> CabcastError:
-    """A dated table without zones is as likely something else as a log with an odd column name."""
-    if "column of zones" not in str(refusal) or PICKUP_TIME.match(table.columns):
+    """A table that lacks a column is as likely something else as a log with an odd name."""
+    if not isinstance(refusal, NoColumnError) or PICKUP_TIME.match(table.columns):
         return refusal
     return CabcastError(
-        f"{refusal} If one of them counts the whole city's pickups, name that with "
-        f"{option('value')} instead. For your own daily numbers, use "
-        f"{option('kind', 'covariates')}."
+        f"{refusal} If a column counts pickups, name it with {option('value')}. If the file holds "
+        f"something else, use {option('kind', 'weather')}, {option('kind', 'events')}, "
+        f"{option('kind', 'zone-names')} or, for your own numbers, {option('kind', 'covariates')}."
     )
 
 

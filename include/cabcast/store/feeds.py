@@ -7,6 +7,7 @@ from cabcast.store.catalog import Feed, FeedKind, Service
 
 # The questions whose answers a feed remembers. `ingestion.matching.lookalikes` has more.
 EQUAL_ROWS, CHANGED_CELLS = "equal rows", "changed cells"
+BAD_ROWS = "bad rows"
 
 _PATTERNS_KEPT = 8
 _MONTH = (

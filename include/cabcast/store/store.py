@@ -20,7 +20,7 @@ from cabcast.store.coverage.recent import RecentSteps, read_recent
 from cabcast.store.deferred import adopt_deferred, defer
 from cabcast.store.measures import Travel, read_travel
 from cabcast.store.snapshot import Change, DamagedFileError, Snapshot
-from cabcast.store.zone_books import read_service_zones
+from cabcast.store.zone_books import read_service_map, read_service_zones
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -160,10 +160,10 @@ class Store:
         """The names and shapes of a service's zones or, with no service, all that are stored."""
         if service is None:
             return self.read(side_tables.read_zones)
-        return self.read(lambda snapshot: read_service_zones(snapshot, service))
+        return self.read(lambda snapshot: read_service_map(snapshot, service))
 
     def zone_names(self, service: str) -> dict[str, str]:
-        return self.zones(service).names_by_id
+        return self.read(lambda snapshot: read_service_zones(snapshot, service)).names_by_id
 
 
 def _convert(snapshot: Snapshot, content: bytes) -> None:

@@ -4,9 +4,12 @@ import copy
 
 from msgspec.structs import replace
 
+from cabcast.core.trips import DROPOFFS
 from cabcast.sources.trips.tlc import TLC_SERVICES
+from cabcast.sources.zones.cells import draw_cells, find_cells
 from cabcast.store.catalog import SideTable
 from cabcast.store.demand import list_zones
+from cabcast.store.measures import add_zones
 from cabcast.store.side_tables import ZoneBook, read_zones
 from cabcast.store.snapshot import Snapshot
 
@@ -29,6 +32,17 @@ def read_service_zones(snapshot: Snapshot, service: str) -> ZoneBook:
     if own.names.keys().isdisjoint(zones) and _are_tlc_zones(zones):
         return _read_tables(snapshot, of_tlc)
     return own
+
+
+def read_service_map(snapshot: Snapshot, service: str) -> ZoneBook:
+    """As `read_service_zones`, where zones that are H3 cells need no file of shapes."""
+    book = read_service_zones(snapshot, service)
+    zones = list_zones(snapshot, service) if service in snapshot.catalog.list_services() else ()
+    if 2 * len(find_cells(zones)) <= len(zones):
+        return book
+    return ZoneBook(
+        book.names, draw_cells(find_cells(add_zones(snapshot, service, DROPOFFS, zones)))
+    )
 
 
 def _are_tlc_zones(zones: tuple[str, ...]) -> bool:

@@ -1,4 +1,4 @@
-"""The one reader of CSV files, Parquet files, workbooks and DataFrames."""
+"""The one reader of CSV, JSON lines, Parquet, workbooks and DataFrames."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING

@@ -50,9 +50,19 @@ def simplify(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     return pa.concat_arrays(column.chunks) if column.num_chunks else pa.nulls(0, column.type)
 
 
+def flatten(table: pa.Table) -> pa.Table:
+    """With a column for each nested field, named by dots."""
+    while any(map(pa.types.is_struct, table.schema.types)):
+        table = table.flatten()
+    return table
+
+
 def factorize(array: pa.Array) -> tuple[np.ndarray, list[str]]:
     """Each row's code, and the text of each code. A null is ""."""
     encoded = pc.dictionary_encode(array, null_encoding="encode")
-    distinct = encoded.dictionary.cast(pa.string()).view(pa.binary()).to_pylist()
+    spelt = encoded.dictionary.cast(pa.string())
+    if pa.types.is_decimal(array.type):  # whose scale would spell 0 as 0E-10, and 1.5 as 1.50
+        spelt = pc.replace_substring_regex(spelt, r"^(0)E.*|\.0*$|(\.\d*[1-9])0+$", r"\1\2")
+    distinct = spelt.view(pa.binary()).to_pylist()
     texts = [value.decode(errors="replace") if value else "" for value in distinct]
     return to_numpy(encoded.indices), texts

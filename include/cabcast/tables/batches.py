@@ -1,14 +1,18 @@
 """Streams some columns of a file, or of one part of it, in bounded memory."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import zip_longest
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from cabcast.filesystem import locate
 from cabcast.tables.blocks import read_blocks
+from cabcast.tables.json_lines import split_objects
 from cabcast.tables.layout import Layout, iterate_members
 from cabcast.tables.opening import PARQUET
-from cabcast.tables.parquet import open_parquet, read_row_groups
+from cabcast.tables.parquet import open_parquet, read_row_groups, read_schema
 from cabcast.tables.rows import RowBatch, refuse_cut, split_rows
 
 # Someone who types a few rows may leave out the last one's optional fields.
@@ -31,10 +35,12 @@ def divide(layout: Layout, columns: Sequence[str], part_bytes: int) -> list[rang
     count = min(2 * -(-size // (2 * part_bytes)), last - first) if size > part_bytes else 1
     if count <= 1:
         return [None]
-    if layout.is_seekable:  # no part can tell that it holds the last row
+    if layout.is_seekable and not layout.fields:  # no part can tell that it holds the last row
+        stored = layout.stored
+        needed = [place for place, name in enumerate(stored.columns, 1) if name in columns]
         with file.open() as stream:
             stream.seek(max(first, size - _ENDING_BYTES))
-            refuse_cut(stream.read(), layout, max(map(layout.columns.index, columns)) + 1)
+            refuse_cut(stream.read(), stored, max(needed, default=1))
     edges = [first + (last - first) * part // count for part in range(count + 1)]
     return list(map(range, edges, edges[1:]))
 
@@ -55,12 +61,14 @@ def find_bytes(layout: Layout, part: range | None) -> tuple[int, int]:
 
 def read_types(layout: Layout) -> dict[str, pa.DataType]:
     """Those of Parquet's or a frame's columns. Text has none."""
-    if layout.frame is not None:
-        return dict(zip(layout.columns, layout.frame.schema.types, strict=True))
     if layout.format != PARQUET:
         return {}
-    with open_parquet(locate(layout.url), layout.name) as parquet:
-        return dict(zip(layout.columns, parquet.schema_arrow.types, strict=True))
+    if layout.frame is not None:
+        types = layout.frame.schema.types
+    else:
+        with open_parquet(locate(layout.url), layout.name) as parquet:
+            types = read_schema(parquet).types
+    return dict(zip_longest(layout.columns, types, fillvalue=pa.string()))
 
 
 def read_batches(
@@ -78,8 +86,27 @@ def read_batches(
     `types` has the compiled kernel read a CSV, which is worth loading only for a large input.
     In any batch, a column is then of its type or else text.
     """
-    for member in iterate_members(layout):
-        yield from _read_table(member, columns, part, optional, extras, types)
+    stored, wanted = layout.stored, (*columns, *extras)
+    if layout.date_parts and layout.columns[-1] in wanted:
+        columns = (*layout.date_parts, *columns)
+    columns = [name for name in dict.fromkeys(columns) if name in stored.columns]
+    columns = columns or stored.columns[:1]  # which tells how many rows there are
+    extras = [name for name in extras if name in stored.columns and name not in columns]
+    types = types and {name: kind for name, kind in types.items() if name in stored.columns}
+    for member in iterate_members(stored):
+        for batch in _read_table(member, columns, part, optional, extras, types):
+            arrays = dict(zip((*columns, *extras), batch.columns, strict=True))
+            yield replace(batch, columns=[_take_column(layout, arrays, name) for name in wanted])
+
+
+def _take_column(layout: Layout, arrays: dict[str, pa.Array], name: str) -> pa.Array:
+    if name in arrays:
+        return arrays[name]
+    if name in layout.partitions:
+        return pa.repeat(layout.partitions[name], len(next(iter(arrays.values()))))
+    parts = [_take_column(layout, arrays, part).cast(pa.string()) for part in layout.date_parts]
+    is_whole = pc.greater(pc.binary_length(parts[-1]), 4)  # A day may be a date itself.
+    return pc.if_else(is_whole, parts[-1], pc.binary_join_element_wise(*parts, "-"))
 
 
 def _read_table(
@@ -96,6 +123,10 @@ def _read_table(
         return
     if layout.format == PARQUET:
         yield from map(RowBatch, read_row_groups(locate(layout.url), layout.name, wanted, part))
+        return
+    if layout.fields:
+        fields = [layout.fields[place] for place in wanted]
+        yield from (RowBatch(*split_objects(block, fields)) for block in read_blocks(layout, part))
         return
     least_fields = 1 if optional else max(wanted[: len(columns)]) + 1
     kinds = None if types is None else {layout.columns.index(c): t for c, t in types.items()}

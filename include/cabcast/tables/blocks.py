@@ -1,4 +1,4 @@
-"""Cuts a CSV file into blocks of whole rows."""
+"""Cuts CSV or JSON lines into blocks of whole rows."""
 
 import re
 import sys
@@ -33,7 +33,7 @@ def read_blocks(layout: Layout, part: range | None) -> Iterator[bytearray]:
             rest = yield from _cut_blocks(stream, sys.maxsize, layout)
     if rest and stop < size:
         raise SplitInsideQuotesError
-    if _find_open_quote(rest, layout) < len(rest):
+    if not layout.fields and _find_open_quote(rest, layout) < len(rest):
         raise CabcastError(
             f"{layout.name} ends in the middle of a row: a quote is never closed, in "
             f"{rest[:60].decode(errors='replace')!r}. Close it, or copy the file again."
@@ -92,7 +92,8 @@ def _find_last_row_end(text: bytearray, layout: Layout) -> int:
     line_end = layout.line_end.encode()
     end = text.rfind(line_end) + 1
     if (
-        b'"' not in text
+        layout.fields  # JSON escapes its line ends
+        or b'"' not in text
         or np.count_nonzero(np.frombuffer(text, np.uint8, end) == ord('"')) % 2 == 0
     ):
         return end

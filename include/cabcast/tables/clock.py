@@ -9,6 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cabcast.core.clock import DAY_SECONDS
+from cabcast.core.errors import CabcastError
+from cabcast.core.wording import command, option
 from cabcast.tables.arrow import to_numpy
 from cabcast.tables.date_order import DateClues
 
@@ -23,6 +25,11 @@ class Times:
     is_zoned: np.ndarray | None = None
     offsets: np.ndarray | int = 0
     clues: DateClues = field(default_factory=DateClues)
+
+    def in_utc(self) -> "Times":
+        """With the plain times marked as UTC."""
+        offsets = 0 if self.is_zoned is None else np.where(self.is_zoned, self.offsets, 0)
+        return Times(self.seconds, self.seconds != UNREADABLE, offsets)
 
     def move_to(self, timezone: str) -> np.ndarray:
         """The seconds, with each zoned time moved to the clock of a time zone."""
@@ -39,6 +46,16 @@ class Times:
         seconds = self.seconds.copy()
         seconds[moved] = utc + shifts
         return seconds
+
+
+def require_timezone(timezone: str | None, name: str) -> str:
+    if not timezone:
+        raise CabcastError(
+            f"{name} has times in UTC or with a UTC offset, and there is no time zone to move them "
+            f"to. Set the city's, as in {command('configure', timezone='Europe/Lisbon')}. If they "
+            f"show the local clock already, use {option('clock', 'local')}."
+        )
+    return timezone
 
 
 def _find_shifts(steps: np.ndarray, step_seconds: int, timezone: str) -> np.ndarray:

@@ -1,9 +1,11 @@
-"""Whether a file writes the day or the month first."""
+"""Whether a file writes the day or the month first, and does so throughout."""
 
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+
+import numpy as np
 
 from cabcast.core.errors import CabcastError
 from cabcast.core.wording import option
@@ -12,6 +14,9 @@ from cabcast.tables.spellings import read_date
 
 _ALL_SHORT = re.compile(r"(\d\d)\D\d\d?\D(\d\d)")
 _TWO_NUMBERS = re.compile(r"(?<!\d)\d\d?\D+\d\d?\D+\d")
+_LEADING_YEAR = re.compile(r"\d{4}")
+_STRAY_SHARE = 0.01  # of the rows. A layout with fewer is that of a slip or a placeholder.
+_MONTHS = 12
 
 
 @dataclass(frozen=True)
@@ -20,6 +25,7 @@ class DateClues:
     doubtful: str | None = None  # a date that each order reads differently
     needs_order: bool = False  # whether any date is of that kind, be it 01/01/2021
     year_first: str | None = None  # a date among some that seem to start with a short year
+    dates: Counter[str] = field(default_factory=Counter)  # the rows of each, as it is written
 
     def __add__(self, other: "DateClues") -> "DateClues":
         return DateClues(
@@ -27,6 +33,7 @@ class DateClues:
             self.doubtful or other.doubtful,
             self.needs_order or other.needs_order,
             self.year_first or other.year_first,
+            self.dates + other.dates,
         )
 
 
@@ -44,7 +51,7 @@ def gather_clues(dates: Sequence[str], rows: Sequence[int]) -> DateClues:
         elif len(set(days.values())) == 2:
             doubtful = doubtful or date
         needs_order |= _TWO_NUMBERS.search(date) is not None
-    return DateClues(votes, doubtful, needs_order, _find_year_first(rows_by_date))
+    return DateClues(votes, doubtful, needs_order, _find_year_first(rows_by_date), rows_by_date)
 
 
 def _find_year_first(dates: Iterable[str]) -> str | None:
@@ -76,6 +83,32 @@ def settle_order(clues: DateClues, given: str | None, where: str) -> str | None:
     if clues.doubtful and not ranked:
         raise explain_doubt(where, repr(clues.doubtful))
     return ranked[0] if ranked else None
+
+
+def refuse_turned_dates(clues: DateClues, order: str | None, where: str) -> None:
+    """A spreadsheet rewrites the dates that its own locale can read, and leaves the others.
+
+    So 5/9/13 becomes 2005/9/13 or 2013-09-05, beside an untouched 5/13/13. An export that has
+    only changed its layout on some day has no such gaps between its dates.
+    """
+    days = {date: day for date in clues.dates if (day := read_date(date, order)) is not None}
+    turned = [date for date in days if _LEADING_YEAR.match(date)]
+    kept = [date for date in days if not _LEADING_YEAR.match(date)]
+    rows = [sum(clues.dates[date] for date in layout) for layout in (turned, kept)]
+    if min(rows) <= _STRAY_SHARE * sum(rows):
+        return
+    first, second = (np.array([days[date] for date in each], "M8[D]") for each in (turned, kept))
+    span = np.ptp(np.r_[first, second]).astype(int)
+    is_scattered = span > max(366, 2 * len(days))
+    months = first.astype("M8[M]")
+    is_swapped = len(set(months)) > 2 and (first - months < _MONTHS).all()
+    if is_scattered or (is_swapped and (second - second.astype("M8[M]") >= _MONTHS).all()):
+        raise CabcastError(
+            f"{where} has dates in two layouts, which put its rows far apart: {rows[0]:,} like "
+            f"{turned[0]!r} ({first.min()} to {first.max()}), and {rows[1]:,} like {kept[0]!r} "
+            f"({second.min()} to {second.max()}). A spreadsheet may have taken their days for "
+            "months or years. Export the file again and give it unopened, or write them one way."
+        )
 
 
 def explain_doubt(where: str, dates: str) -> CabcastError:

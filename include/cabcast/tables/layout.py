@@ -1,24 +1,28 @@
 """Finds a file's columns, and where its rows start, from its first lines."""
 
 import io
+import re
 from codecs import BOM_UTF8
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from itertools import islice
-from typing import BinaryIO
+from typing import BinaryIO, Self
 
 import pyarrow as pa
 
 from cabcast.core.errors import CabcastError
 from cabcast.core.limits import MAX_COLUMNS, MAX_LINE_BYTES
 from cabcast.filesystem import Location, locate
-from cabcast.tables import archives, heading, opening
-from cabcast.tables.options import ReadOptions
-from cabcast.tables.parquet import open_parquet
+from cabcast.tables import archives, heading, json_lines, opening
+from cabcast.tables.options import DATE_PARTS, ReadOptions
+from cabcast.tables.parquet import list_utc_columns, open_parquet, read_schema
+from cabcast.tables.partitions import read_partitions
+from cabcast.tables.text import find_column, require_column
 
 _SAMPLE_ROWS = 120
+_DATED = re.compile(r"(?i)date|.time|time.|(?:\b|_)(?:ds|dt|ts|at)\b")
 
 
 @dataclass(frozen=True)
@@ -39,11 +43,39 @@ class Layout:
     options: ReadOptions = field(default_factory=ReadOptions)
     members: tuple[str, ...] = ()  # a zip's tables. The other fields describe the first.
     frame: pa.RecordBatch | None = None  # in place of a file. No task is ever given one.
+    fields: tuple[json_lines.Field, ...] = ()  # one for each column of JSON lines
+    in_utc: tuple[str, ...] = ()  # the columns whose times are, though they do not say so
+    # The last columns are not in the file: its folders' values, and then a date made of three.
+    partitions: dict[str, str] = field(default_factory=dict)
+    date_parts: tuple[str, ...] = ()
+
+    @property
+    def stored(self) -> Self:
+        """With only the columns that are in the file."""
+        width = len(self.columns) - len(self.partitions) - bool(self.date_parts)
+        return replace(self, columns=self.columns[:width], partitions={}, date_parts=())
 
     @property
     def is_seekable(self) -> bool:
         """Whether a place in the text is the same place in the file."""
         return self.format == opening.PLAIN and not self.options.encoding
+
+    def list_others(self, taken: Collection[str]) -> tuple[str, ...]:
+        """The columns that are not `taken`, by themselves or as parts of a date."""
+        parts = self.date_parts if self.date_parts and self.columns[-1] in taken else ()
+        return tuple(name for name in self.columns if name not in taken and name not in parts)
+
+    def explain_malformed(self, rows: str, example: str) -> CabcastError:
+        """`rows` says how many."""
+        if self.fields:
+            return CabcastError(
+                f"{self.name}: {rows} rows are not whole JSON objects, such as {example!r}. "
+                "Export it again."
+            )
+        return CabcastError(
+            f"{self.name}: {rows} rows do not have the header's fields, such as {example!r}. "
+            "Put quotes round values that hold the separator, or export it again."
+        )
 
     def open_text(self) -> AbstractContextManager[BinaryIO]:
         file = locate(self.url)
@@ -51,15 +83,30 @@ class Layout:
 
 
 def find_layout(file: Location, name: str, options: ReadOptions) -> Layout:
-    file_format = opening.detect_format(file)
-    if file_format == opening.PARQUET:
+    layout = Layout(str(file), name, opening.detect_format(file), ())
+    if layout.format == opening.PARQUET:
         with open_parquet(file, name) as parquet:
-            columns = name_columns(parquet.schema_arrow.names, name)
-        return Layout(str(file), name, file_format, columns)
-    members = archives.list_tables(file, name) if file_format == opening.ZIP else []
-    return _read_layout(
-        Layout(str(file), name, file_format, (), options=options, members=tuple(members))
-    )
+            columns = name_columns(read_schema(parquet).names, name)
+            layout = replace(layout, columns=columns, in_utc=list_utc_columns(parquet))
+    else:
+        members = archives.list_tables(file, name) if layout.format == opening.ZIP else []
+        layout = _read_layout(replace(layout, options=options, members=tuple(members)))
+    found = read_partitions(file).items()
+    partitions = {key: value for key, value in found if not find_column(layout.columns, key)}
+    layout = replace(layout, columns=(*layout.columns, *partitions), partitions=partitions)
+    return add_date(layout, options)
+
+
+def add_date(layout: Layout, options: ReadOptions) -> Layout:
+    """A year, a month and a day make a date, if they are named or the table has no other."""
+    is_named = not options.named.keys().isdisjoint(DATE_PARTS)
+    parts = [options.named.get(role, role) for role in DATE_PARTS]
+    is_evident = all(find_column(layout.columns, part) for part in parts)
+    if not is_named and (not is_evident or any(map(_DATED.search, layout.columns))):
+        return layout
+    found = tuple(require_column(layout.columns, part, layout.name) for part in parts)
+    columns = name_columns((*layout.columns, "date"), layout.name)
+    return replace(layout, columns=columns, date_parts=found)
 
 
 def iterate_members(layout: Layout) -> Iterator[Layout]:
@@ -82,6 +129,8 @@ def _read_layout(opened: Layout) -> Layout:
         sample = stream.read(2 * MAX_LINE_BYTES)
     mark = len(BOM_UTF8) if sample.startswith(BOM_UTF8) else 0
     opening.refuse_other_content(sample[mark:], name)
+    if sample[mark:].lstrip().startswith(b"{"):
+        return _read_json_layout(replace(opened, first_byte=mark), sample[mark:])
     line_end = (
         "\r" if sample.count(b"\r", 0, 1 << 16) > 4 * sample.count(b"\n", 0, 1 << 16) else "\n"
     )
@@ -98,6 +147,15 @@ def _read_layout(opened: Layout) -> Layout:
         line_end=line_end,
         first_byte=mark + layout.first_byte,
     )
+
+
+def _read_json_layout(opened: Layout, sample: bytes) -> Layout:
+    lines = sample.strip().splitlines()
+    if json_lines.decode_row(lines[0]) is None:
+        raise opening.explain_json(opened.name)
+    fields = json_lines.find_fields(lines)
+    columns = name_columns([each.name for each in fields], opened.name)
+    return replace(opened, columns=columns, fields=fields)
 
 
 def read_header(lines: list[str], name: str, separator: str | None = None) -> Layout:

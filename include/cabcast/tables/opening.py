@@ -33,7 +33,6 @@ _NOT_TABLES = {
     ),
     rb"PK\x03\x04|\xfd7zXZ|7z\xbc\xaf|Rar!": "is an archive. Unpack it, and give the files in it.",
     rb"\xff\xfe|\xfe\xff": "is UTF-16 text. Add {utf_16}, or save it as CSV UTF-8.",
-    rb"\s*(\{\s*\"|\[\s*[\[{])": "is JSON, not a table. Give a CSV, Parquet or Excel file.",
     rb"%PDF|\x89PNG|[^\n]*[\x00-\x08]": (
         "is not a table. Give a CSV, Parquet or Excel file; for UTF-16 add {encoding}."
     ),
@@ -55,20 +54,28 @@ def detect_format(file: Location) -> str:
 
 
 def refuse_other_content(start: bytes, name: str) -> None:
-    """Says what a file is, if its first bytes are not those of a CSV file."""
+    """Says what a file is, if its first bytes are not those of CSV or JSON lines."""
     if not start.strip():
         raise CabcastError(f"{name} is empty. Export or download it again.")
+    if re.match(rb"\s*\[\s*[\[{]", start):
+        raise explain_json(name)
     for magic, verdict in _NOT_TABLES.items():
         if re.match(magic, start[:2048]):
             options = {"encoding": option("encoding"), "utf_16": option("encoding", "utf-16")}
             raise CabcastError(f"{name} {verdict.format(**options)}")
 
 
+def explain_json(name: str) -> CabcastError:
+    return CabcastError(
+        f"{name} is JSON, but not one object on each line. Export it as JSON lines or CSV."
+    )
+
+
 @contextmanager
 def open_text(
     file: Location, file_format: str, name: str, options: ReadOptions, member: str = ""
 ) -> Iterator[BinaryIO]:
-    """A table as CSV in UTF-8. `member` is the file to read in a zip."""
+    """A table as text in UTF-8. `member` is the file to read in a zip."""
     if file_format == WORKBOOK:
         from cabcast.tables.workbooks import convert_sheet
 

@@ -16,15 +16,22 @@ KINDS = ("trips", "counts", "weather", "events", "covariates", "zone-names", "zo
 LOCAL_CLOCK, UTC_CLOCK = CLOCKS = ("local", "utc")
 STATES = ("served", "unserved", "cancelled", "booked")
 NO_COLUMN = "none"
+FLAGS = ("add", "replace", "skip_bad_rows")
 OPTION_FIELDS = {"column": "columns", "status": "statuses"}  # where their names differ
 ROLES_WITH_OPTIONS = ("time", "zone", "value", "id")
+DATE_PARTS = ("year", "month", "day")
+WEATHER_ROLES = ("tmax", "tmin", "temperature", "rain", "snow", "wind")  # each may have a unit
 ROLES = (
     *ROLES_WITH_OPTIONS,
-    *("date", "clock", "lon", "lat", "total", "vehicle", "depot", "updated"),
-    *("status", "cancelled", "booked", "wanted", "pickup"),
+    *("date", "clock", *DATE_PARTS),
+    *("lon", "lat", "route", "total", "vehicle", "depot", "updated"),
+    *("status", "cancelled", "booked", "booked-date", "wanted", "wanted-date", "pickup"),
     *("dropoff-time", "dropoff-date", "dropoff-zone", "dropoff-lon", "dropoff-lat"),
     *("seconds", "minutes"),
+    *(*WEATHER_ROLES, "station", "element", "reading"),
+    *("name", "end", "end-clock", "exclude", "uplift", "like", "borough"),
 )
+DEFAULT_CELLS, FINEST_CELLS = 7, 15  # H3's resolutions
 
 _CHOICES = {
     "date_order": DATE_ORDERS,
@@ -34,15 +41,18 @@ _CHOICES = {
     "clock": CLOCKS,
 }
 # As a receipt spells them, among others.
-_OTHER_SPELLINGS = {"longitude": "lon", "latitude": "lat", "count": "value", "fare": "total"}
+_OTHER_SPELLINGS = {
+    **{"longitude": "lon", "latitude": "lat", "count": "value", "fare": "total"},
+    **{"hour": "clock", "dates": "date", "zones": "zone", "names": "name", "polyline": "route"},
+}
 
 
 @dataclass(frozen=True)
 class ReadOptions:
     """`time`, `zone`, `value` and `id` name columns. Whatever is None is found from the file.
 
-    `columns` names the column of any role, as in {"booked": "made_at", "status": "none"}, and
-    `statuses` says what status words mean, as in {"No fare": "cancelled"}.
+    `columns` names the column of any role, as in {"booked": "made_at", "wind": "FM:m/s",
+    "status": "none"}, and `statuses` says what status words mean, as in {"No fare": "cancelled"}.
     """
 
     time: str | None = None
@@ -54,17 +64,21 @@ class ReadOptions:
     kind: str | None = None
     id: str | None = None
     feed: str | None = None
-    clock: str | None = None  # the one that Unix times are on
+    clock: str | None = None  # the one that the times are on
     encoding: str | None = None
     sheet: str | None = None
     columns: Mapping[str, str] = field(default_factory=dict, hash=False)
     statuses: Mapping[str, str] = field(default_factory=dict, hash=False)
+    cells: int | None = None  # the H3 resolution that coordinates are counted at
+    skip_bad_rows: bool = False  # even if they are most of the file
 
     def __post_init__(self) -> None:
         for name, allowed in _CHOICES.items():
             given = getattr(self, name)
             if given not in (None, *allowed):
                 raise CabcastError(f"{name} must be {' or '.join(allowed)}, not {given!r}.")
+        if self.cells not in (None, *range(1, FINEST_CELLS + 1)):
+            raise CabcastError(f"cells must be from 1 to {FINEST_CELLS}, not {self.cells!r}.")
         try:
             io.TextIOWrapper(io.BytesIO(), self.encoding or "utf-8")
         except LookupError:
@@ -88,6 +102,13 @@ class ReadOptions:
     def without(self, role: str) -> Self:
         others = {own: name for own, name in self.named.items() if own != role}
         return replace(self, time=None, zone=None, value=None, id=None, columns=others)
+
+
+def name_column(role: str, column: str = "NAME") -> str:
+    """The option that gives a role its column, as a message spells it."""
+    if role in ROLES_WITH_OPTIONS and column != NO_COLUMN:
+        return option(role, None if column == "NAME" else column)
+    return option("column", f"{role}={column}")
 
 
 def _name_role(written: str) -> str:

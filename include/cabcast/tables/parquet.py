@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from cabcast.filesystem import Location
-from cabcast.tables.arrow import open_bytes, simplify
+from cabcast.tables.arrow import flatten, open_bytes, simplify
 from cabcast.tables.opening import PARQUET, naming_damage
 
 _BATCH_ROWS = 1 << 17
@@ -24,13 +24,34 @@ def open_parquet(file: Location, name: str) -> Iterator[pq.ParquetFile]:
         )
 
 
+def read_schema(parquet: pq.ParquetFile) -> pa.Schema:
+    schema = parquet.schema_arrow
+    is_nested = any(map(pa.types.is_struct, schema.types))
+    return flatten(schema.empty_table()).schema if is_nested else schema
+
+
+def list_utc_columns(parquet: pq.ParquetFile) -> tuple[str, ...]:
+    """An INT96 time has no mark of its clock. Spark and Hive write it in UTC, and others as is."""
+    footer = parquet.metadata
+    is_spark = any(key.startswith(b"org.apache.spark.") for key in footer.metadata or ())
+    if not (is_spark or (footer.created_by or "").startswith("parquet-mr")):
+        return ()
+    return tuple(column.path for column in parquet.schema if column.physical_type == "INT96")
+
+
 def read_row_groups(
     file: Location, name: str, wanted: Sequence[int], groups: range | None
 ) -> Iterator[list[pa.Array]]:
     with open_parquet(file, name) as parquet:
-        names = [parquet.schema_arrow.names[place] for place in wanted]
+        every, in_utc = read_schema(parquet).names, list_utc_columns(parquet)
+        names = [every[place] for place in wanted]
         for batch in parquet.iter_batches(_BATCH_ROWS, groups, names, use_threads=False):
-            yield [simplify(batch.column(batch.schema.names.index(column))) for column in names]
+            table = flatten(pa.Table.from_batches([batch]))
+            columns = (simplify(table.column(table.column_names.index(each))) for each in names)
+            yield [
+                column.view(pa.timestamp("us", "UTC")) if each in in_utc else column
+                for each, column in zip(names, columns, strict=True)
+            ]
 
 
 def pack_table(columns: Mapping[str, pa.Array | pa.ChunkedArray]) -> bytes:

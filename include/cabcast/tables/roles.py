@@ -12,7 +12,18 @@ from functools import lru_cache
 
 from cabcast.core.errors import CabcastError
 from cabcast.core.wording import option
-from cabcast.tables.text import fold, list_columns, require_column
+from cabcast.tables.options import ROLES, name_column
+from cabcast.tables.text import fold, list_columns
+
+
+class NoColumnError(CabcastError):
+    """A table lacks a column that it needs, perhaps since it is of another kind."""
+
+
+def find_twin(columns: Sequence[str], column: str, word: str, *others: str) -> str | None:
+    """The column that is named alike, with one of `others` for `word`: OutTime for OutDate."""
+    names = {fold(column).replace(word, other) for other in others} - {fold(column)}
+    return next((each for each in columns if fold(each) in names), None)
 
 
 def is_in_utc(column: str) -> bool:
@@ -30,7 +41,7 @@ def _match(patterns: str, columns: tuple[str, ...]) -> list[str]:
 
 @dataclass(frozen=True)
 class Role:
-    """`option` is the one that names the column, if any does."""
+    """`option` is the name by which the user gives it a column, if there is one."""
 
     noun: str
     option: str | None
@@ -41,15 +52,11 @@ class Role:
         """The columns that the surest pattern fits."""
         return list(_match(self.patterns, tuple(columns)))
 
-    def find(self, columns: Sequence[str], table: str, given: str | None = None) -> str | None:
-        """The column that the user has `given`, or else the evident one."""
-        if given:
-            return require_column(columns, given, table)
+    def find(self, columns: Sequence[str], table: str) -> str | None:
+        """The evident column. `RoleFinder` also heeds those that the user has named."""
         found = self.match(columns)
         if len(found) > 1:
-            way_out = (
-                f"Name one with {option(self.option)}" if self.option else "Keep or rename one"
-            )
+            way_out = f"Name one with {self.spell()}" if self.option else "Keep or rename one"
             raise CabcastError(
                 f"{table} has several columns that could hold the {self.noun}: "
                 f"{list_columns(found)}. {way_out}."
@@ -60,18 +67,17 @@ class Role:
         """For a role that no count depends on, where the plainest name may settle a tie."""
         return min(self.match(columns), key=len, default=None)
 
-    def require(self, columns: Sequence[str], table: str, given: str | None = None) -> str:
-        if column := self.find(columns, table, given):
-            return column
-        raise self.explain_absence(columns, table)
-
     def explain_absence(self, columns: Sequence[str], table: str) -> CabcastError:
         name = self.advised or self.patterns.split()[0]
-        way_out = f"Name it with {option(self.option)}" if self.option else f"Call it {name}"
-        return CabcastError(
+        way_out = f"Name it with {self.spell()}" if self.option else f"Call it {name}"
+        return NoColumnError(
             f"{table} has no evident column of {self.noun}. {way_out}. "
             f"It has: {list_columns(columns)}."
         )
+
+    def spell(self) -> str:
+        """A role that one command alone reads has an option of its own."""
+        return name_column(self.option) if self.option in ROLES else option(str(self.option))
 
 
 _PICKUP = r"(?:[tl]pep|trip|ride)?(?:pickup|pickedup|pu|start|started|origin|from|departure)"
@@ -106,7 +112,7 @@ def _stands(end: str) -> str:
 # Times
 CAME_TIME = Role(
     "pickup times",
-    "time",
+    "pickup",
     f"{_moments('(?:[tl]pep|trip)?pickup')} {_moments(_PICKUP)} {_moments('actual(?:pickup)?')}",
 )
 PICKUP_TIME = Role(
@@ -116,12 +122,12 @@ PICKUP_TIME = Role(
 )
 WANTED_TIME = Role(
     "wanted times",
-    None,
+    "wanted",
     f"{_wishes('wanted|scheduled|required|due|planned')} {_wishes('request(?:ed)?')}",
 )
 BOOKED_TIME = Role(
     "booking times",
-    None,
+    "booked",
     f"{_ORDER}(?:created|made|placed|received)(?:at|on|time|datetime)?(?:local|utc)? "
     f"{_moments('(?:booking|booked|order|ordered|reservation|reserved)')} "
     "booked(?:on)?|(?:date|time)booked "
@@ -133,25 +139,25 @@ TRIP_TIME = Role(
     f"{PICKUP_TIME.patterns} {_moments('(?:trip|ride|local)?')} (?:trip|ride|service)?date ds "
     f"(?:trip|ride|service)?day hour when period {WANTED_TIME.patterns} {BOOKED_TIME.patterns}",
 )
-DATE = Role("dates", "time", f"{_PICKUP}date {_PICKUP}day date (?:trip|ride|service)date day")
-CLOCK = Role("times of day", "time", f"{_PICKUP}time time {_PICKUP}hour hour(?:ofday)?")
+DATE = Role("dates", "date", f"{_PICKUP}date {_PICKUP}day date (?:trip|ride|service)date day")
+CLOCK = Role("times of day", "clock", f"{_PICKUP}time time {_PICKUP}hour hour(?:ofday)?")
 HOUR = Role("hours", None, f"{_PICKUP}hour hour(?:ofday)?")
 DROPOFF_TIME = Role(
     "drop-off times",
-    None,
+    "dropoff-time",
     f"{_moments(_DROPOFF)} {_moments('(?:completed|completion)')} dropoff|return",
 )
 UPDATED_TIME = Role(
     "times of change",
-    None,
+    "updated",
     "(?:last|date)?(?:updated?|modified|changed)(?:at|on|time|date|datetime|timestamp|ts)?(?:utc)?",
 )
-DROPOFF_DATE = Role("drop-off dates", None, f"{_DROPOFF}(?:date|day)")
+DROPOFF_DATE = Role("drop-off dates", "dropoff-date", f"{_DROPOFF}(?:date|day)")
 DURATION_SECONDS = Role(
-    "durations", None, "(?:(?:trip|ride)?duration|trip|ride)(?:in)?s(?:ecs?|econds)"
+    "durations", "seconds", "(?:(?:trip|ride)?duration|trip|ride)(?:in)?s(?:ecs?|econds)"
 )
 DURATION_MINUTES = Role(
-    "durations", None, "(?:(?:trip|ride)?duration|trip|ride)(?:in)?min(?:s|utes)?"
+    "durations", "minutes", "(?:(?:trip|ride)?duration|trip|ride)(?:in)?min(?:s|utes)?"
 )
 PERIOD = Role("periods", None, "(?:year)?(?:month|week|quarter)(?:start|of|ending)?|year")
 SERIES_TIME = Role("times", "time", "timestamp datetime time date ds")
@@ -179,18 +185,30 @@ ZONE = Role(
 STAND = Role("zones", "zone", _stands(_PICKUP))
 # These serve only where there are no coordinates. A location may even be an address.
 VAGUE_ZONE = Role("zones", "zone", f"{STAND.patterns} {_PICKUP}location|origin location")
-DROPOFF_ZONE = Role("drop-off zones", None, _areas(_DROPOFF))
-DROPOFF_STAND = Role("drop-off zones", None, f"{_stands(_DROPOFF)} {_DROPOFF}location|destination")
-DROPOFF_LONGITUDE = Role("drop-off longitudes", None, f"{_DROPOFF}(?:station|centroid)?{_LON}")
-DROPOFF_LATITUDE = Role("drop-off latitudes", None, f"{_DROPOFF}(?:station|centroid)?{_LAT}")
+DROPOFF_ZONE = Role("drop-off zones", "dropoff-zone", _areas(_DROPOFF))
+DROPOFF_STAND = Role(
+    "drop-off zones", "dropoff-zone", f"{_stands(_DROPOFF)} {_DROPOFF}location|destination"
+)
+DROPOFF_LONGITUDE = Role(
+    "drop-off longitudes", "dropoff-lon", f"{_DROPOFF}(?:station|centroid)?{_LON}"
+)
+DROPOFF_LATITUDE = Role(
+    "drop-off latitudes", "dropoff-lat", f"{_DROPOFF}(?:station|centroid)?{_LAT}"
+)
 PLAIN_ZONE = Role("zones", "zone", "zone zoneid locationid pulocationid uniqueid")
 LONGITUDE = Role("longitudes", "lon", f".*{_PICKUP}.*{_LON} (?:gps)?{_LON}(?:deg)?")
 LATITUDE = Role("latitudes", "lat", f".*{_PICKUP}.*{_LAT} (?:gps)?{_LAT}(?:deg)?")
+ROUTE = Role(
+    "routes",
+    "route",
+    f"(?:trip|ride|route)?(?:polyline|linestring|wkt|geometry|geom|trajectory)(?:coordinates)? "
+    f"{_PICKUP}(?:location|point)?coordinates coordinates (?:trip|ride|gps)?(?:route|path|track)",
+)
 
 # Trips and their counts
 TOTAL = Role(
     "totals",
-    None,
+    "total",
     "total(?:amount|amt) "
     + " ".join(f"(?:trip|fare)?total{of}{_MONEY}" for of in ("", "fare", "price", "cost", "paid"))
     + f" fare amount price {_ORDER}(?:value|fare|amount|price) (?:quoted|estimated)(?:fare|price)",
@@ -213,18 +231,18 @@ TRIP_ID = Role(
 )
 CAB = Role(
     "vehicles",
-    None,
+    "vehicle",
     "(?:vehicle|cab|taxi|car|bike)(?:id|no|nr|number)? (?:licen[cs]e|number)?plate(?:no|number)? "
     "medallion|registration driver(?:id|no|number|name)?",
 )
-STATUS = Role("statuses", None, f"{_ORDER}(?:status|state|outcome|result) status outcome state")
+STATUS = Role("statuses", "status", f"{_ORDER}(?:status|state|outcome|result) status outcome state")
 CANCELLATION = Role(
     "cancellations",
-    None,
+    "cancelled",
     f"(?:is|was|car|{_ORDER})?cancell?(?:ed|ation)(?:flag)? " + _moments("cancel(?:l?ed|lation)?"),
 )
-DEPOT = Role("depots", "feed", "(?:depot|garage|feed)(?:id|code|name)?")
-POINT_COUNT = Role("pickups", None, "pickups trips rides count")
+DEPOT = Role("depots", "depot", "(?:depot|garage|feed)(?:id|code|name)?")
+POINT_COUNT = Role("pickups", "value", "pickups trips rides count")
 SERIES_VALUE = Role("values", "value", "value pickups actual y")
 LINE = Role("lines", "line", f"(?:bus)?(?:line|route)(?:{_ID}|name)?")
 VEHICLE = Role("vehicles", "vehicle", "(?:vehicle|bus|car|plate)(?:id|no|number)?")
@@ -233,14 +251,14 @@ VEHICLE = Role("vehicles", "vehicle", "(?:vehicle|bus|car|plate)(?:id|no|number)
 EVENT_START = Role(
     "dates", "time", "date start startdate from eventdate holidaydate day ds startdatetime|starts"
 )
-EVENT_END = Role("last days", None, "end enddate to until lastday enddatetime|ends")
-EVENT_START_TIME = Role("start times", None, "starttime|fromtime time start|starts|from")
-EVENT_END_TIME = Role("end times", None, "endtime|totime|untiltime")
-EVENT_NAME = Role("names", None, "name event eventname holiday holidayname title description")
-EXCLUDE = Role("exclusions", None, "excluded?")
-UPLIFT = Role("uplifts", None, "uplift (?:expected)?uplift(?:pickups|trips|pct|percent)?")
-EVENT_PICKUPS = Role("pickups", None, "pickups override(?:pickups)?")
-LIKE = Role("similar events", None, "like similarto")
+EVENT_END = Role("last days", "end", "end enddate to until lastday enddatetime|ends")
+EVENT_START_TIME = Role("start times", "clock", "starttime|fromtime time start|starts|from")
+EVENT_END_TIME = Role("end times", "end-clock", "endtime|totime|untiltime")
+EVENT_NAME = Role("names", "name", "name event eventname holiday holidayname title description")
+EXCLUDE = Role("exclusions", "exclude", "excluded?")
+UPLIFT = Role("uplifts", "uplift", "uplift (?:expected)?uplift(?:pickups|trips|pct|percent)?")
+EVENT_PICKUPS = Role("pickups", "value", "pickups override(?:pickups)?")
+LIKE = Role("similar events", "like", "like similarto")
 
 # Events and covariates
 COVARIATE_DATE = Role("dates", "time", "date day ds datetime|timestamp time .*date")
@@ -248,12 +266,14 @@ SIDE_ZONE = Role("zones", "zone", f"{PLAIN_ZONE.patterns} zonename {_AREA}{_ID}|
 
 # Tables of zones
 ZONE_ID = Role("zone ids", "zone", "locationid zoneid zonecode zonenumber id code zone")
-ZONE_NAME = Role("names", None, "zonename name zone label title neighbou?rhood")
-BOROUGH = Role("boroughs", None, "borough boroname district region")
+ZONE_NAME = Role("names", "name", "zonename name zone label title neighbou?rhood")
+BOROUGH = Role("boroughs", "borough", "borough boroname district region")
 
 # Weather. Its readings carry units in their names, which `sources.weather.columns` knows.
 STATION = Role(
-    "stations", None, "station stationid station(?:code|no|number|abbr)|stn|climateid stationname"
+    "stations",
+    "station",
+    "station stationid station(?:code|no|number|abbr)|stn|climateid stationname",
 )
-ELEMENT = Role("elements", None, "element datatype attr")
-READING = Role("readings", None, "value datavalue")
+ELEMENT = Role("elements", "element", "element datatype attr")
+READING = Role("readings", "reading", "value datavalue")

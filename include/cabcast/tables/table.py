@@ -12,14 +12,15 @@ from cabcast.core.limits import MAX_TABLE_BYTES, MAX_TABLE_ROWS
 from cabcast.filesystem import Location, locate
 from cabcast.tables.arrow import factorize, is_text, simplify
 from cabcast.tables.batches import read_batches
-from cabcast.tables.date_order import settle_order
-from cabcast.tables.layout import Layout, find_layout, name_columns
+from cabcast.tables.date_order import refuse_turned_dates, settle_order
+from cabcast.tables.layout import Layout, add_date, find_layout, name_columns
 from cabcast.tables.numbers import choose_decimal, parse_numbers
 from cabcast.tables.opening import PARQUET, WORKBOOK
 from cabcast.tables.options import ReadOptions
+from cabcast.tables.role_finder import RoleFinder
 from cabcast.tables.roles import Role
 from cabcast.tables.text import TOTALS, is_blank, read_text, require_column
-from cabcast.tables.times import parse_times
+from cabcast.tables.times import Times, parse_times
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -32,7 +33,7 @@ _READ_AT_ONCE_BYTES = 16 << 20
 
 
 def read_table(source: TableSource, options: ReadOptions | None = None) -> "Table":
-    """Open a file of CSV, Parquet or Excel, or a DataFrame. Only the header is read at first."""
+    """Open a file or a DataFrame. Only the header is read at first."""
     if isinstance(source, Table):
         return source
     options = options or ReadOptions()
@@ -45,7 +46,25 @@ def read_table(source: TableSource, options: ReadOptions | None = None) -> "Tabl
 def hold_arrays(arrays: dict[str, pa.Array], options: ReadOptions | None = None) -> "Table":
     """They are read as if from a Parquet file."""
     layout = Layout("", FRAME_NAME, PARQUET, tuple(arrays), frame=pa.record_batch(arrays))
-    return Table(layout, options or ReadOptions(), arrays)
+    options = options or ReadOptions()
+    return Table(add_date(layout, options), options, arrays)
+
+
+def read_parts(files: Sequence[Location], name: str, options: ReadOptions) -> "Table":
+    """The part files of a small table, as one."""
+    layouts = [find_layout(file, file.title, options) for file in files if file.size()]
+    parts = [
+        pa.table(batch.columns, layout.columns)
+        for layout in layouts
+        for batch in read_batches(layout, layout.columns, optional=True)
+    ]
+    try:
+        whole = pa.concat_tables(parts, promote_options="permissive")
+    except (pa.ArrowInvalid, pa.ArrowTypeError):
+        raise CabcastError(f"{name} has parts that are not of one table. Give each.") from None
+    arrays = {column: simplify(whole[column]) for column in whole.column_names}
+    layout = Layout("", name, PARQUET, tuple(arrays), layouts[0].separator)
+    return Table(layout, options, arrays)
 
 
 def as_pandas(given: Any) -> Any:
@@ -101,15 +120,17 @@ class Table:
     @property
     def left_out(self) -> tuple[str, ...]:
         """The columns that no role has taken."""
-        return tuple(column for column in self.columns if column not in self.taken.values())
+        return self.layout.list_others(self.taken.values())
 
     def is_named(self, column: str) -> bool:
         """False where the header is blank, as it is above the row numbers that pandas writes."""
         return column != f"column{self.columns.index(column) + 1}" and "Unnamed: " not in column
 
     def find(self, role: Role, given: str | None = None) -> str | None:
-        """The column that the user has `given`, or else the evident one for the role."""
-        if column := role.find(self.columns, self.name, given):
+        """The column that the user has `given` or has named, or else the evident one."""
+        finder = RoleFinder(self.columns, self.options, self.name)
+        given = given or (finder.get_named("date") if role.option == "time" else None)
+        if column := self.require(given) if given else finder.find(role):
             self.taken[role.noun] = column
         return column
 
@@ -118,8 +139,9 @@ class Table:
         return require_column(self.columns, column, self.name)
 
     def require_role(self, role: Role, given: str | None = None) -> str:
-        self.taken[role.noun] = role.require(self.columns, self.name, given)
-        return self.taken[role.noun]
+        if column := self.find(role, given):
+            return column
+        raise role.explain_absence(self.columns, self.name)
 
     def text(self, column: str) -> np.ndarray:
         codes, texts = self.encode(column)
@@ -144,14 +166,18 @@ class Table:
 
     def times(self, column: str, timezone: str | None = None, *, strict: bool = True) -> np.ndarray:
         """datetime64[s], as written. Given a time zone, times with a UTC offset move to it."""
-        array = self._read(column)
-        parsed = parse_times(array, None)
-        if order := settle_order(parsed.clues, self.options.date_order, self._describe(column)):
-            parsed = parse_times(array, order)
+        parsed = self.parse_times(column)
         times = np.array(parsed.move_to(timezone) if timezone else parsed.seconds).view("M8[s]")
         if strict:
             self._refuse_unread(column, np.isnat(times), "a date or time")
         return times
+
+    def parse_times(self, column: str) -> Times:
+        array, where = self._read(column), self._describe(column)
+        parsed = parse_times(array, None)
+        order = settle_order(parsed.clues, self.options.date_order, where)
+        refuse_turned_dates(parsed.clues, order, where)
+        return parse_times(array, order) if order else parsed
 
     def is_numeric(self, column: str) -> bool:
         """Whether most of the column's values, blanks aside, are numbers."""
@@ -199,10 +225,7 @@ class Table:
         rows = size = 0
         for batch in read_batches(self.layout, columns, optional=True):
             if batch.malformed:
-                raise CabcastError(
-                    f"{self.name} has a row with more fields than its header: "
-                    f"{batch.malformed[0]!r}. Put quotes round a value that holds the separator."
-                )
+                raise self.layout.explain_malformed("some", batch.malformed[0])
             pieces.append(batch.columns)
             rows += len(batch.columns[0])
             size += sum(array.nbytes for array in batch.columns)

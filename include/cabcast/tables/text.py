@@ -54,10 +54,15 @@ def fold(name: str) -> str:
 
 
 def find_column(columns: Sequence[str], name: str) -> str | None:
-    """The column of that name, or else of that name in another case, spacing or punctuation."""
+    """The column of that name, or else of that name in another case, spacing or punctuation.
+
+    MongoDB wraps a value in an object, such as `at.$date`, which goes by `at` too.
+    """
     if name in columns:
         return name
-    return next((column for column in columns if fold(column) == fold(name)), None)
+    found = [column for column in columns if fold(column) == fold(name)]
+    inner = [column for column in columns if column.startswith(f"{name.rstrip('.')}.$")]
+    return next(iter(found + inner), None)
 
 
 def require_column(columns: Sequence[str], column: str, name: str) -> str:

@@ -1,6 +1,7 @@
 """Columns of dates and times, as seconds since 1970."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
@@ -76,7 +77,8 @@ def _parse_text(array: pa.Array, order: str | None) -> Times:
     for iso_type in (pa.timestamp("s"), pa.timestamp("us")):
         with suppress(pa.ArrowInvalid):
             first_rows.cast(iso_type)  # a cast is slow to fail
-            return Times(_to_seconds(array.cast(iso_type)))
+            seconds = _to_seconds(array.cast(iso_type))
+            return Times(seconds, clues=DateClues(dates=_count_dates(seconds)))
 
     ways: list[Callable[[pa.Array], Times]] = [partial(_parse_spelled, order=order), _parse_digits]
     if to_numpy(pc.ascii_is_decimal(pc.replace_substring(first_rows, ".", "")), False).any():
@@ -84,6 +86,12 @@ def _parse_text(array: pa.Array, order: str | None) -> Times:
     times = ways[0](array)
     unread = np.flatnonzero((times.seconds == UNREADABLE) & to_numpy(array.is_valid()))
     return _fill(times, unread, ways[1](array.take(unread))) if len(unread) else times
+
+
+def _count_dates(seconds: np.ndarray) -> Counter[str]:
+    found = pc.value_counts(seconds // DAY_SECONDS)
+    days, rows = (to_numpy(found.field(name)) for name in ("values", "counts"))
+    return Counter(dict(zip(days.astype("M8[D]").astype(str).tolist(), rows.tolist(), strict=True)))
 
 
 def _fill(times: Times, rows: np.ndarray, others: Times) -> Times:

@@ -7,20 +7,22 @@ import io
 import logging
 from collections.abc import Iterator
 from typing import Any
+from xml.parsers.expat import ExpatError
 
 import python_calamine as calamine
 
 from cabcast.core.errors import CabcastError
 from cabcast.core.limits import MAX_TABLE_BYTES
 from cabcast.core.wording import option
+from cabcast.tables.opendocument import CellRange, list_merged_cells, read_duration
 from cabcast.tables.options import COMMA
 from cabcast.tables.text import find_column, list_columns
 
 log = logging.getLogger(__name__)
 
 _HALF_SECOND = dt.timedelta(milliseconds=500)
-# A time of 24:00 or later is a moment on the first day of Excel's calendar.
-_DAY_ZERO = dt.datetime(1899, 12, 31)
+# A time of 24:00 or later is a moment at the start of Excel's calendar, of 1900 or of 1904.
+_DAYS_ZERO = (dt.datetime(1899, 12, 31), dt.datetime(1904, 1, 1))
 
 
 @functools.lru_cache(1)  # A table is opened several times, and a workbook is slow to parse.
@@ -29,16 +31,17 @@ def convert_sheet(content: bytes, name: str, sheet: str | None, decimal: str | N
     try:
         book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
         chosen = _find_sheet(book, name, sheet) if sheet else _choose_sheet(book, name)
+        merged = _list_merged(chosen, content)
     except calamine.PasswordError:
         raise CabcastError(f"{name} has a password. Save a copy without one.") from None
-    except calamine.CalamineError as error:
+    except (calamine.CalamineError, ExpatError) as error:
         raise CabcastError(
             f"{name} cannot be read as a workbook ({error}). Delete any stray cells far from the "
             "table and save it again, or save the sheet as CSV UTF-8."
         ) from error
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    for row in _fill_merged(chosen):
+    for row in _fill_merged(chosen, merged):
         writer.writerow([_write_cell(cell, decimal) for cell in row])
         if text.tell() > MAX_TABLE_BYTES:
             raise CabcastError(
@@ -84,12 +87,15 @@ def _load_sheet(book: calamine.CalamineWorkbook, sheet: str) -> calamine.Calamin
         return book.get_sheet_by_name(sheet, load_merged_cells=False)
 
 
-def _fill_merged(sheet: calamine.CalamineSheet) -> Iterator[list[Any]]:
-    """The rows. A cell that is merged down over several, as a date often is, stands in each."""
+def _list_merged(sheet: calamine.CalamineSheet, content: bytes) -> list[CellRange]:
     try:
-        merged = sheet.merged_cell_ranges
+        return sheet.merged_cell_ranges
     except calamine.MergedCellsNotSupported:
-        merged = []
+        return list_merged_cells(content, sheet.name)
+
+
+def _fill_merged(sheet: calamine.CalamineSheet, merged: list[CellRange]) -> Iterator[list[Any]]:
+    """The rows. A cell that is merged down over several, as a date often is, stands in each."""
     _, left = sheet.start or (0, 0)
     continued: dict[int, list[int]] = {}
     for (top, column), (bottom, _) in merged:
@@ -107,15 +113,18 @@ def _fill_merged(sheet: calamine.CalamineSheet) -> Iterator[list[Any]]:
 
 def _write_cell(cell: Any, decimal: str | None) -> str:
     if isinstance(cell, str):
-        return cell
+        if (duration := read_duration(cell)) is None:
+            return cell
+        cell = duration
     if isinstance(cell, float):
         # Excel keeps 15 digits, and the rest is the noise of its sums.
         text = str(int(cell)) if cell.is_integer() and abs(cell) < 2**53 else f"{cell:.15g}"
         return text.replace(".", ",") if decimal == COMMA else text
     if isinstance(cell, dt.time):
-        cell = dt.datetime.combine(_DAY_ZERO, cell)
-    if isinstance(cell, dt.date) and 0 <= cell.toordinal() - _DAY_ZERO.toordinal() <= 1:
-        cell = dt.datetime.fromisoformat(cell.isoformat()) - _DAY_ZERO
+        cell = dt.datetime.combine(_DAYS_ZERO[0], cell)
+    for zero in _DAYS_ZERO:
+        if isinstance(cell, dt.date) and 0 <= cell.toordinal() - zero.toordinal() <= 1:
+            cell = dt.datetime.fromisoformat(cell.isoformat()) - zero
     if isinstance(cell, dt.timedelta):
         minutes, seconds = divmod(round(abs(cell).total_seconds()), 60)
         return f"{'-' * (cell.days < 0)}{minutes // 60:02}:{minutes % 60:02}:{seconds:02}"

@@ -64,7 +64,7 @@ def test_one_place_and_no_times():
     [
         ({"lat": [0, 0], "lon": [0, 0]}, None, "no usable coordinates: 2 rows at 0,0"),
         ({"lat": [1, 1, 1.1], "lon": [2, 2, 2]}, 3, "at most 2"),
-        ({"north": [1], "east": [2]}, None, "Name it with `lat`. It has: north, east"),
+        ({"north": [1], "east": [2]}, None, "Name it with `.*lat.*`. It has: north, east"),
         ({"lat": [1], "latitude": [1], "lon": [2]}, None, "several columns"),
     ],
 )

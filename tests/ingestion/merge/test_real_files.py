@@ -15,8 +15,8 @@ from cabcast.sources.zones.shapes import read_zone_shapes
 from tests.support.merging import count, list_cells
 
 REFUSALS = {
-    "eras/fhv_tripdata_2015-01.csv": "none of its 33 rows counts.*No row has a known zone",
-    "eras/fhv_tripdata_2019-01.csv": "none of its 18 rows counts.*No row has a known zone",
+    "eras/fhv_tripdata_2015-01.csv": "none of its 33 rows counts.*no known zone",
+    "eras/fhv_tripdata_2019-01.csv": "none of its 18 rows counts.*no known zone",
     "mistakes/green_tripdata_2025-01.parquet": "misnamed.*46,621 rows.*2025-02",
     "mistakes/head.csv": "Parquet file that is cut off",
     "mistakes/yellow_tripdata_2019-01.csv": "Git LFS pointer",

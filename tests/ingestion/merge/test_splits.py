@@ -69,7 +69,7 @@ def test_any_split_gives_the_same_counts(
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("cabcast.tables.blocks.BLOCK_BYTES", block_bytes)
         patch.setattr("cabcast.ingestion.merge.job._KERNEL_ROWS", kernel_rows)
-        counted = count(path, split_bytes=split_bytes)
+        counted = count(path, split_bytes=split_bytes, skip_bad_rows=True)
     assert list_cells(counted) == count_by_hand(rows)
     assert (
         counted.rows_read

@@ -81,7 +81,7 @@ def test_bare_snow_in_cm_is_left_out_until_the_header_says_so(caplog, names, uni
     low, high, water = names.split()
     frame = pd.DataFrame({"date": DAYS, low: -3.6, high: 4.4, water: 12.6, "snow": [12.4, 0] * 15})
     assert np.isnan(read_weather(frame, ReadOptions(units=units)).values[:, 3]).all()
-    assert "as in 'snow (cm)'" in caplog.text
+    assert "--column snow=snow:cm" in caplog.text
     assert read_weather(frame.rename(columns={"snow": "snow (cm)"})).values[0, 3] == 124
 
 

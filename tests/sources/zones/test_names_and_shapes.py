@@ -11,6 +11,7 @@ from cabcast.core.errors import CabcastError
 from cabcast.filesystem import locate
 from cabcast.sources.zones.names import ZoneName, is_zone_names, read_zone_names
 from cabcast.sources.zones.shapes import ZoneShapes, read_zone_shapes
+from cabcast.tables import ReadOptions
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +30,7 @@ def read(tmp_path):
     def read_features(*features, zone_column=None, **members):
         collection = {"type": "FeatureCollection", "features": features, **members}
         (tmp_path / "zones.geojson").write_text(json.dumps(collection))
-        return read_zone_shapes(locate(tmp_path / "zones.geojson"), zone_column)
+        return read_zone_shapes(locate(tmp_path / "zones.geojson"), ReadOptions(zone=zone_column))
 
     return read_features
 

@@ -107,7 +107,7 @@ def read_frame(given: Any, told: FrameOptions) -> FrameData:
         )
     if is_wide(table) and not is_weather(table.columns):
         table = hold_arrays(
-            melt(table), replace(told.options, time=None, zone=None, value="pickups")
+            melt(table), replace(told.options, time=None, zone=None, value="pickups", columns={})
         )
     return _read_counts(table, told)
 

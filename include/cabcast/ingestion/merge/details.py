@@ -46,7 +46,9 @@ def read_other_times(
     roles, found = file.roles, {}
     for role in ("pickup", "wanted", "booked"):
         if column := getattr(roles, role):
-            times = parse_times(columns[column], source.date_order)
+            date = getattr(roles, f"{role}_date", None)
+            times = parse_times(columns[date or column], source.date_order)
+            times = add_clock(times, columns[column]) if date else times
             is_same = column == roles.time
             found[f"{role}_time"] = written if is_same else to_local_clock(times, source, column)
     if roles.wanted and not roles.pickup:

@@ -10,8 +10,8 @@ from cabcast.core.clock import DAY_SECONDS
 from cabcast.core.counts import BLANK, Counts
 from cabcast.core.errors import CabcastError
 from cabcast.core.wording import command, option
+from cabcast.ingestion.merge.advice import advise_on_keys
 from cabcast.ingestion.merge.plan import SourcePlan
-from cabcast.tables.text import list_columns
 
 _MIN_DISTINCT_SUMS = 3
 _SUMMARY_NAME = re.compile(r"(?i)\b(all|totals?|sum|overall|citywide)\b")
@@ -59,11 +59,7 @@ def _advise_on_repeats(seconds: np.ndarray, source: SourcePlan) -> str:
             "If the clocks went back in that hour, set the city's time zone, as in "
             f"{command('configure', timezone='Europe/Lisbon')}, and the two rows add up."
         )
-    file = source.files[0]
-    others = [column for column in file.layout.columns if column not in file.roles.columns]
-    if others and not file.roles.zone:
-        return f"Name its column of zones ({list_columns(others)}) with {option('zone')}."
-    return (
+    return advise_on_keys(source) or (
         "Add the rows up, or delete the copies. If each row is one trip, use "
         f"{option('kind', 'trips')}."
     )

@@ -12,7 +12,7 @@ import numpy as np
 from cabcast.core.conditions import Holidays, Weather, join_by_date
 from cabcast.core.errors import CabcastError, OutageError
 from cabcast.core.serialization import Arrays, Value, deserialize, serialize
-from cabcast.core.wording import get_dialect, speaking
+from cabcast.core.wording import get_dialect, option, speaking
 from cabcast.engine import Engine, FileRange, Job, Record
 from cabcast.filesystem import Location, locate
 from cabcast.ingestion.merge import handover
@@ -150,8 +150,10 @@ def _split_source(plan: MergePlan, place: int, split_bytes: int | None) -> list[
     source = plan.sources[place]
     if source.needs_shapes and not plan.shapes_url:
         raise CabcastError(
-            f"{source.name} has coordinates, and the store has no zone shapes to place them in. "
-            "Ingest the shapes too: TLC's taxi_zones.zip, or a GeoJSON file of your own zones."
+            f"{source.name} has coordinates, and the store has no zone shapes to place them in "
+            f"the zones of {source.service}. Ingest the shapes too: TLC's taxi_zones.zip, or a "
+            "GeoJSON file of your own zones. Or count them in H3 cells, as a new "
+            f"{option('service')}."
         )
     if split_bytes is None:
         return [MergeSplit(place, number, None) for number in range(len(source.files))]

@@ -7,27 +7,30 @@ from typing import Self
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from cabcast.core.clock import DAY_SECONDS, FOREVER
 from cabcast.core.errors import CabcastError
 from cabcast.filesystem import Location
 from cabcast.ingestion.merge.samples import (
+    ask_for_clock,
     check_hours,
     estimate_text_rows,
     guess_decimal,
     holds_clocks,
+    holds_dates,
+    holds_routes,
     holds_statuses,
+    read_first_rows,
     read_sample,
 )
 from cabcast.sources.trips.columns import TripColumns, find_trip_columns
 from cabcast.sources.trips.tlc import TLC_SERVICES, TLC_TIMEZONE, tell_month, tell_service
-from cabcast.tables.arrow import to_numpy
 from cabcast.tables.batches import read_batches
 from cabcast.tables.date_order import DateClues, settle_order
 from cabcast.tables.layout import Layout, find_layout
 from cabcast.tables.opening import PARQUET
-from cabcast.tables.options import DATE_ORDERS, POINT, ReadOptions
+from cabcast.tables.options import DATE_ORDERS, NO_COLUMN, POINT, UTC_CLOCK, ReadOptions
+from cabcast.tables.roles import is_in_utc
 from cabcast.tables.spellings import read_date
 from cabcast.tables.text import fold
 from cabcast.tables.times import UNREADABLE, parse_times
@@ -67,6 +70,8 @@ class SourcePlan:
     folds_ids: bool = False  # whether the service has ids that were hashed in lower case
     uses_kernel: bool = False
     now: int = FOREVER  # on the city's clock
+    cells: int | None = None  # the H3 resolution of its coordinates, in place of shapes
+    date_columns: tuple[str, ...] = ()  # with dates alone, which no clock moves
 
     @property
     def stored_name(self) -> str:
@@ -84,10 +89,10 @@ class SourcePlan:
 
     @property
     def needs_shapes(self) -> bool:
-        return any(file.roles.longitude and not file.roles.zone for file in self.files)
+        return not self.cells and any(f.roles.has_points and not f.roles.zone for f in self.files)
 
-    def choose_places(self, has_shapes: bool) -> Self:
-        files = (replace(file, roles=file.roles.choose_places(has_shapes)) for file in self.files)
+    def choose_places(self, by_points: bool) -> Self:
+        files = (replace(file, roles=file.roles.choose_places(by_points)) for file in self.files)
         return replace(self, files=tuple(files))
 
 
@@ -102,10 +107,7 @@ def describe_source(
     files = [file for file in files if len(files) == 1 or file.size()]  # Spark leaves empty parts
     if not files:
         raise CabcastError(f"{name} holds only empty files. Export it again.")
-    layouts = [
-        find_layout(file, posixpath.join(name, file.name) if files[1:] else name, options)
-        for file in files
-    ]
+    layouts = [find_layout(file, file.title if files[1:] else name, options) for file in files]
     return describe_layouts(layouts, name, options, service, timezone)
 
 
@@ -120,7 +122,12 @@ def describe_layouts(
     if len({plan.roles.count is None for plan in plans}) > 1:
         raise CabcastError(f"{name} mixes trips and count tables. Put them in separate folders.")
     file_name = posixpath.basename(name.rstrip("/"))
-    service = service or tell_service(file_name, plans[0].layout.columns)
+    services = {service or tell_service(file_name, plan.layout.columns) for plan in plans}
+    if len(services) > 1:
+        raise CabcastError(
+            f"{name} mixes the services {' and '.join(sorted(services))}. Give each folder in it."
+        )
+    service = services.pop()
     # Orders pass from state to state, so a fleet's month of them is a log like any other.
     is_orders = plans[0].roles.has_states and service not in TLC_SERVICES
     month = None if plans[0].roles.count or is_orders else tell_month(file_name)
@@ -138,20 +145,33 @@ def describe_layouts(
         options=options,
         date_order=_find_date_order(plans, options.date_order, month, name),
         text_rows=sum(estimate_text_rows(plan.layout) for plan in plans),
+        date_columns=_list_date_columns(plans[0], options),
     )
 
 
 def _plan_file(layout: Layout, options: ReadOptions) -> FilePlan:
     roles = find_trip_columns(layout.columns, options, layout.name)
+    if roles.route and "route" not in options.columns and not holds_routes(layout, roles.route):
+        unrouted = replace(options, columns={**options.columns, "route": NO_COLUMN})
+        roles = find_trip_columns(layout.columns, unrouted, layout.name)
     roles = _check_clock(layout, roles) if roles.clock else roles
     if roles.status and fold(roles.status) == "state" and "status" not in options.columns:
         roles = roles if holds_statuses(layout, roles.status) else replace(roles, status=None)
     amounts = [column for column in (roles.total, roles.minutes) if column]
-    sample = read_sample(layout, [*amounts, *filter(None, [roles.dropoff_time])])
-    is_clock = roles.dropoff_time in sample and holds_clocks(sample[roles.dropoff_time])
+    times = (roles.time, roles.dropoff_time, roles.booked, roles.wanted)
+    sample = read_sample(layout, [*amounts, *filter(None, times)])
+    clocks = {column for column in times[1:] if column in sample and holds_clocks(sample[column])}
+    roles = replace(
+        roles,
+        booked_date=roles.booked_date if roles.booked in clocks else None,
+        wanted_date=roles.wanted_date if roles.wanted in clocks else None,
+    )
+    may_lack_clock = not (roles.clock or roles.count or "clock" in options.columns)
+    if may_lack_clock and roles.time in sample and holds_dates(sample[roles.time]):
+        ask_for_clock(layout, roles)
     numbers = [sample[column] for column in amounts if column in sample]
     decimal = options.decimal or (guess_decimal(numbers, layout.separator) if numbers else POINT)
-    return FilePlan(layout, roles, decimal, is_clock)
+    return FilePlan(layout, roles, decimal, roles.dropoff_time in clocks)
 
 
 def _check_clock(layout: Layout, roles: TripColumns) -> TripColumns:
@@ -159,14 +179,25 @@ def _check_clock(layout: Layout, roles: TripColumns) -> TripColumns:
     assert roles.clock
     for batch in read_batches(layout, [roles.time, roles.clock]):
         dates, clocks = batch.columns
-        if np.any(parse_times(clocks, DATE_ORDERS[0]).seconds != UNREADABLE):
+        filled = len(clocks) - clocks.null_count
+        dated = (np.sum(parse_times(clocks, order).seconds != UNREADABLE) for order in DATE_ORDERS)
+        if any(2 * rows > filled for rows in dated):
             return replace(roles, time=roles.clock, clock=None)
         seconds = parse_times(dates, DATE_ORDERS[0]).seconds
         if np.any(seconds[seconds != UNREADABLE] % DAY_SECONDS):
             return replace(roles, clock=None)
-        if to_numpy(pc.is_valid(clocks)).any():
+        if filled:
             return roles
     return replace(roles, clock=None)
+
+
+def _list_date_columns(file: FilePlan, options: ReadOptions) -> tuple[str, ...]:
+    """Of a log's times that are said to be in UTC. A count table is judged whole."""
+    roles = file.roles
+    times = filter(None, (roles.time, roles.dropoff_time, roles.booked, roles.wanted))
+    in_utc = [name for name in times if options.clock == UTC_CLOCK or is_in_utc(name)]
+    sample = read_first_rows(file.layout, in_utc) if in_utc and not roles.count else {}
+    return tuple(name for name, cells in sample.items() if holds_dates(cells))
 
 
 def _find_date_order(

@@ -1,20 +1,18 @@
 """What trips and counts share: reading a split's times and zones, and setting rows aside."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 
 from cabcast.core.clock import DAY_SECONDS
-from cabcast.core.errors import CabcastError
-from cabcast.core.wording import command, option
 from cabcast.ingestion.merge import tally as reasons
 from cabcast.ingestion.merge.plan import FilePlan, SourcePlan
 from cabcast.ingestion.merge.tally import Tally, check_malformed
 from cabcast.tables.arrow import factorize
 from cabcast.tables.batches import read_batches
-from cabcast.tables.options import LOCAL_CLOCK
+from cabcast.tables.clock import require_timezone
+from cabcast.tables.options import LOCAL_CLOCK, UTC_CLOCK
 from cabcast.tables.roles import is_in_utc
 from cabcast.tables.times import UNREADABLE, Times, add_clock, parse_times
 
@@ -44,26 +42,20 @@ def read_rows(
         if roles.clock:
             times = add_clock(times, columns[roles.clock])
         if reasons.NO_TIME not in tally.examples and times.seconds.min() == UNREADABLE:
-            unread = columns[roles.time].slice(int(times.seconds.argmin()), 1)
-            tally.examples[reasons.NO_TIME] = factorize(unread)[1][0][:60]
+            row = int(times.seconds.argmin())
+            cells = (columns[name].slice(row, 1) for name in (roles.time, roles.clock) if name)
+            tally.examples[reasons.NO_TIME] = " ".join(factorize(c)[1][0][:60] for c in cells)
         yield times, columns
 
 
 def to_local_clock(times: Times, source: SourcePlan, column: str) -> np.ndarray:
-    if source.options.clock == LOCAL_CLOCK:
+    if source.options.clock == LOCAL_CLOCK or column in source.date_columns:
         return times.seconds
-    if is_in_utc(column):
-        times = replace(times, is_zoned=times.seconds != UNREADABLE)
+    if source.options.clock == UTC_CLOCK or is_in_utc(column):
+        times = times.in_utc()
     if times.is_zoned is None or not times.is_zoned.any():
         return times.seconds
-    if not source.timezone:
-        raise CabcastError(
-            f"{source.name} has times in UTC or with a UTC offset, and there is no time zone "
-            "to move them to. Set the city's, as in "
-            f"{command('configure', timezone='Europe/Lisbon')}. If they show the local clock "
-            f"already, use {option('clock', 'local')}."
-        )
-    return times.move_to(source.timezone)
+    return times.move_to(require_timezone(source.timezone, source.name))
 
 
 def set_aside(tally: Tally, seconds: np.ndarray, faults: dict[str, np.ndarray]) -> None:

@@ -7,11 +7,13 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from cabcast.core.clock import HOUR_SECONDS
+from cabcast.core.clock import DAY_SECONDS, HOUR_SECONDS
 from cabcast.core.errors import CabcastError
 from cabcast.core.orders import NO_STATE
 from cabcast.core.wording import option
 from cabcast.filesystem import locate
+from cabcast.sources.trips.columns import TripColumns
+from cabcast.sources.trips.routes import read_starts
 from cabcast.sources.trips.states import read_status
 from cabcast.tables import roles
 from cabcast.tables.arrow import factorize, is_text
@@ -19,8 +21,8 @@ from cabcast.tables.batches import read_batches, read_types
 from cabcast.tables.layout import Layout
 from cabcast.tables.numbers import choose_decimal, parse_numbers
 from cabcast.tables.opening import PARQUET, PLAIN, WORKBOOK
-from cabcast.tables.options import COMMA, POINT
-from cabcast.tables.times import parse_times
+from cabcast.tables.options import COMMA, DATE_ORDERS, NO_COLUMN, POINT, name_column
+from cabcast.tables.times import UNREADABLE, parse_times
 
 _SAMPLE_ROWS, _SAMPLE_BYTES = 2000, 1 << 16
 _CLOCK = re.compile(r"(?i)\s*\d\d?:\d\d[\d:.,]*\s*([ap]m)?\s*")
@@ -32,12 +34,12 @@ def read_sample(layout: Layout, columns: Sequence[str]) -> dict[str, pa.Array]:
     if types := read_types(layout):
         typed = (pa.types.is_timestamp, pa.types.is_floating)
         columns = [name for name in columns if not any(test(types[name]) for test in typed)]
-    return _read_first_rows(layout, columns) if columns else {}
+    return read_first_rows(layout, columns) if columns else {}
 
 
 def estimate_text_rows(layout: Layout) -> int:
     """Those of a CSV file, by how the start of its text packs."""
-    if layout.format in (PARQUET, WORKBOOK):
+    if layout.format in (PARQUET, WORKBOOK) or layout.fields:
         return 0
     with layout.open_text() as stream:
         text = stream.read(_SAMPLE_BYTES)
@@ -49,9 +51,34 @@ def holds_clocks(column: pa.Array) -> bool:
     return any(map(_CLOCK.fullmatch, factorize(column)[1]))
 
 
+def holds_dates(column: pa.Array) -> bool:
+    """Whether it has dates, and none with a time of day."""
+    seconds = np.concatenate([parse_times(column, order).seconds for order in DATE_ORDERS])
+    seconds = seconds[seconds != UNREADABLE]
+    return bool(len(seconds)) and not np.any(seconds % DAY_SECONDS)
+
+
+def holds_routes(layout: Layout, column: str) -> bool:
+    """A column called `route` is as often a line's name."""
+    sample = read_first_rows(layout, [column])
+    return bool(sample) and not np.isnan(read_starts(sample[column])[0]).all()
+
+
+def ask_for_clock(layout: Layout, found: TripColumns) -> None:
+    """Refuses a log of dates alone if a column that has no role holds times of day."""
+    others = layout.list_others(found.taken.values())
+    for column, cells in read_first_rows(layout, others).items() if others else ():
+        if holds_clocks(cells):
+            raise CabcastError(
+                f"{layout.name}: column {found.time!r} has dates alone, and column {column!r} has "
+                f"times of day. If those are the pickups', use {name_column('clock', column)}. To "
+                f"count by the day, use {name_column('clock', NO_COLUMN)}."
+            )
+
+
 def holds_statuses(layout: Layout, column: str) -> bool:
     """A column called `state` is as often part of an address."""
-    sample = _read_first_rows(layout, [column])
+    sample = read_first_rows(layout, [column])
     words = factorize(sample[column])[1] if sample else []
     return any(read_status(word, {}) not in (None, NO_STATE) for word in words)
 
@@ -68,7 +95,7 @@ def guess_decimal(columns: Sequence[pa.Array], separator: str) -> str:
 def check_hours(layout: Layout, time: str, timezone: str | None) -> None:
     """Refuses times in UTC that a column of hours shows to be on the local clock already."""
     hour = roles.HOUR.pick([column for column in layout.columns if column != time])
-    if not (hour and (sample := _read_first_rows(layout, [time, hour]))):
+    if not (hour and (sample := read_first_rows(layout, [time, hour]))):
         return
     times, hours = parse_times(sample[time], None), parse_numbers(sample[hour], POINT)
     if times.is_zoned is None or np.any(times.offsets):
@@ -85,7 +112,7 @@ def check_hours(layout: Layout, time: str, timezone: str | None) -> None:
         )
 
 
-def _read_first_rows(layout: Layout, columns: Sequence[str]) -> dict[str, pa.Array]:
+def read_first_rows(layout: Layout, columns: Sequence[str]) -> dict[str, pa.Array]:
     for batch in read_batches(layout, columns, optional=True):
         if len(batch.columns[0]):
             rows = (column.slice(0, _SAMPLE_ROWS) for column in batch.columns)

@@ -1,15 +1,16 @@
 """Accounts for every row: read = counted + set aside, each for one reason."""
 
-import re
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from cabcast.core.errors import CabcastError
 from cabcast.core.wording import option
+from cabcast.ingestion.merge.advice import advise_on_places, advise_on_times
 from cabcast.ingestion.merge.plan import SourcePlan
-from cabcast.tables.date_order import DateClues, explain_doubt, settle_order
+from cabcast.tables.date_order import DateClues, explain_doubt, refuse_turned_dates, settle_order
+from cabcast.tables.options import NO_COLUMN, name_column
 
 READ = "rows read"
 MALFORMED = "malformed row"
@@ -26,12 +27,11 @@ REASONS = (
     *(MALFORMED, NOTE, NO_TIME, OUTSIDE_MONTH, FUTURE, NO_ZONE, UNKNOWN_ZONE),
     *(REVERSAL, NO_COUNT, SUMMARY),
 )
+_FAULTS = (NO_TIME, NO_ZONE, UNKNOWN_ZONE, REVERSAL)
 
 _MOST_MALFORMED_SHARE = 0.05
 _FEW_MALFORMED = 2
 _WORDS_NAMED = 20
-_CLOCK_ALONE = re.compile(r"(?i)\s*\d\d?(:\d\d){1,2}([.,]\d+)?\s*([ap]m)?")
-_PERIOD = re.compile(r"(?i)\d{4}([-/ ]?[wqm]?\d\d?)?|(\d\d?|q\d|[a-z]{3,9})[-/. ]+(\d\d){1,2}")
 
 
 @dataclass
@@ -66,22 +66,23 @@ def check_tally(tally: Tally, source: SourcePlan) -> None:
         settle_order(DateClues(tally.clues.votes), source.options.date_order, source.name)
     elif tally.clues.votes or tally.clues.doubtful:
         raise explain_doubt(source.name, "some later dates")
+    refuse_turned_dates(tally.clues, source.date_order, source.name)
     if tally.statuses:
         raise _ask_about_statuses(tally.statuses, source)
     if source.month:
         _check_month(tally, source)
-    if read == sum(tally.set_aside.values()):
-        raise _explain_nothing_counts(tally, source)
+    # Most rows of TLC's early for-hire months have no zone, and nobody can mend them.
+    is_accepted = source.options.skip_bad_rows or (source.is_tlc and source.month)
+    is_mostly_bad = 2 * sum(tally.rows[reason] for reason in _FAULTS) > read
+    if read == sum(tally.set_aside.values()) or (is_mostly_bad and not is_accepted):
+        raise _explain_set_aside(tally, source)
 
 
 def check_malformed(tally: Tally, source: SourcePlan) -> None:
     read, malformed = tally.rows[READ], tally.rows[MALFORMED]
     if malformed > max(_FEW_MALFORMED, _MOST_MALFORMED_SHARE * read):
-        raise CabcastError(
-            f"{source.name}: {malformed:,} of {read:,} rows do not have the header's fields, such "
-            f"as {tally.examples[MALFORMED]!r}. Put quotes round values that hold the separator, "
-            "or export it again."
-        )
+        layout = replace(source.files[0].layout, name=source.name)
+        raise layout.explain_malformed(f"{malformed:,} of {read:,}", tally.examples[MALFORMED])
 
 
 def _ask_about_statuses(unknown: Counter[str], source: SourcePlan) -> CabcastError:
@@ -93,7 +94,7 @@ def _ask_about_statuses(unknown: Counter[str], source: SourcePlan) -> CabcastErr
         f"{source.name}: column {roles.status or roles.cancelled!r} has statuses that cabcast does "
         f"not know. These, with their rows: {words}{more}. Say of each whether it is served, "
         f"unserved, cancelled or booked, with {option('status', 'WORD=STATE')}. If the column says "
-        f"nothing of that, use {option('column', f'{role}=none')}. The answer is remembered for "
+        f"nothing of that, use {name_column(role, NO_COLUMN)}. The answer is remembered for "
         "this feed."
     )
 
@@ -114,39 +115,23 @@ def _check_month(tally: Tally, source: SourcePlan) -> None:
     )
 
 
-def _explain_nothing_counts(tally: Tally, source: SourcePlan) -> CabcastError:
+def _explain_set_aside(tally: Tally, source: SourcePlan) -> CabcastError:
+    read, counted = tally.rows[READ], tally.rows[READ] - sum(tally.set_aside.values())
     reasons = ", ".join(f"{reason}: {rows:,}" for reason, rows in tally.set_aside.items())
     commonest = max(tally.set_aside, key=tally.rows.__getitem__)
-    roles = source.files[0].roles
+    advice = "Check that it is the right file."
     if commonest == NO_TIME:
-        advice = _explain_times(roles.time, tally.examples[NO_TIME])
-    elif commonest not in (NO_ZONE, UNKNOWN_ZONE):
-        advice = "Check that it is the right file."
-    elif source.needs_shapes:
-        advice = "No pickup lies in a known zone. Check that the zone shapes are this city's."
-    else:
-        advice = (
-            f"No row has a known zone in column {roles.zone!r}. Name another with {option('zone')}"
-        )
-        advice += (
-            f", or for zones that are not TLC's give another {option('service')}."
-            if source.is_tlc
-            else "."
+        advice = advise_on_times(source, tally.examples[NO_TIME])
+    elif commonest in (NO_ZONE, UNKNOWN_ZONE):
+        advice = advise_on_places(source, is_missing=commonest == NO_ZONE)
+    elif commonest == REVERSAL:
+        advice = f"If a negative total is no reversal, use {name_column('total', NO_COLUMN)}."
+    if not counted:
+        return CabcastError(
+            f"{source.name}: none of its {read:,} rows counts ({reasons}), so nothing is stored. "
+            + advice
         )
     return CabcastError(
-        f"{source.name}: none of its {tally.rows[READ]:,} rows counts ({reasons}), so nothing is "
-        f"stored. {advice}"
+        f"{source.name}: only {counted:,} of its {read:,} rows would count ({reasons}). {advice} "
+        f"To load just those, use {option('skip-bad-rows')}."
     )
-
-
-def _explain_times(column: str, example: str) -> str:
-    found = f"Column {column!r} has {example!r}"
-    if _CLOCK_ALONE.fullmatch(example):
-        return (
-            f"{found}: the times have lost their dates, as they do when a spreadsheet saves what "
-            "it shows. Export them again in full, or name a column that has dates with "
-            f"{option('time')}."
-        )
-    if _PERIOD.fullmatch(example):
-        return f"{found}, and a month or a week is too coarse. Give days or finer."
-    return f"{found}, which is no date or time. Name another column with {option('time')}."

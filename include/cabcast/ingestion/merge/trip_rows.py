@@ -1,7 +1,7 @@
 """Which rows of a trip log count. The others are tallied."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from cabcast.core.clock import span_month
 from cabcast.core.columns import NO_ZONE
 from cabcast.core.trips import NO_TIME, Trips
+from cabcast.core.zone_ids import CITYWIDE
 from cabcast.ingestion.merge import tally as reasons
 from cabcast.ingestion.merge.details import (
     choose_times,
@@ -21,6 +22,9 @@ from cabcast.ingestion.merge.plan import FilePlan, SourcePlan
 from cabcast.ingestion.merge.rows import read_rows, set_aside, to_local_clock
 from cabcast.ingestion.merge.staged import TripBatch
 from cabcast.ingestion.merge.tally import Tally
+from cabcast.sources.trips.columns import TripColumns
+from cabcast.sources.trips.routes import Points, read_ends, read_starts
+from cabcast.sources.zones.cells import locate_cells
 from cabcast.sources.zones.codes import MISSING, UNKNOWN, ZoneCodes
 from cabcast.tables.arrow import is_text
 from cabcast.tables.numbers import find_negatives, parse_numbers
@@ -33,6 +37,8 @@ if TYPE_CHECKING:
 _BATCHES_PER_TALLY = 16
 _LABELS = ("id", "vehicle", "depot")
 
+_Areas: TypeAlias = "ZoneShapes | int | None"  # a number is a resolution of H3 cells
+
 
 def read_trips(
     source: SourcePlan,
@@ -41,16 +47,19 @@ def read_trips(
     shapes: "ZoneShapes | None",
     tally: Tally,
 ) -> Iterator[TripBatch]:
-    roles = file.roles
-    zones = ZoneCodes(source.is_tlc, f"{file.layout.name}, column {roles.zone!r}")
-    ends = ZoneCodes(source.is_tlc, f"{file.layout.name}, column {roles.dropoff_zone!r}", zones)
+    roles, areas, name = file.roles, source.cells or shapes, file.layout.name
+    pickups, dropoffs = (
+        f"{name}, column {c!r}" if c else name for c in (roles.zone, roles.dropoff_zone)
+    )
+    zones = ZoneCodes(source.is_tlc, pickups)
+    ends = ZoneCodes(source.is_tlc, dropoffs, zones)
     start, stop = find_window(source)
     faulty_rows: list[tuple[np.ndarray, ...]] = []
     for times, columns in read_rows(source, file, part, tally):
         written = to_local_clock(times, source, roles.clock or roles.time)
         others = read_other_times(columns, written, source, file)
         seconds, states = choose_times(written, others), read_states(columns, source, file, tally)
-        codes = _find_zones(columns, (roles.zone, roles.longitude, roles.latitude), zones, shapes)
+        codes = _find_pickup_zones(columns, roles, zones, areas)
         is_faulty = (seconds < start) | (seconds >= stop) | (codes < 0)
         if roles.total:
             is_faulty |= find_negatives(columns[roles.total])
@@ -60,7 +69,7 @@ def read_trips(
             _tally_faults(faulty_rows, source, tally)
         if len(faulty) == len(seconds):
             continue
-        end_codes = _find_dropoff_zones(columns, file, ends, shapes)
+        end_codes = _find_dropoff_zones(columns, roles, ends, areas)
         came = others.get("pickup_time")
         starts = seconds if came is None else np.where(came == NO_TIME, seconds, came)
         trips = Trips(
@@ -74,7 +83,7 @@ def read_trips(
             else np.full(len(seconds), np.nan),
         )
         is_kept = ~is_faulty
-        labels = {role: columns[name] for role in _LABELS if (name := getattr(roles, role))}
+        labels = {role: columns[own] for role in _LABELS if (own := getattr(roles, role))}
         yield TripBatch(
             trips.select(is_kept),
             {
@@ -112,32 +121,41 @@ def find_window(source: SourcePlan) -> tuple[int, int]:
     return start, min(stop, source.now + 1)
 
 
+def _find_pickup_zones(
+    columns: dict[str, pa.Array], roles: TripColumns, zones: ZoneCodes, areas: _Areas
+) -> np.ndarray:
+    if roles.zone:
+        return zones.encode(columns[roles.zone])
+    if roles.route:
+        return _place_points(read_starts(columns[roles.route]), zones, areas)
+    if roles.longitude and roles.latitude:
+        lon, lat = columns[roles.longitude], columns[roles.latitude]
+        return _place_points((_read_degrees(lon), _read_degrees(lat)), zones, areas)
+    return zones.encode_texts([CITYWIDE]).repeat(len(columns[roles.time]))
+
+
 def _find_dropoff_zones(
-    columns: dict[str, pa.Array], file: FilePlan, zones: ZoneCodes, shapes: "ZoneShapes | None"
+    columns: dict[str, pa.Array], roles: TripColumns, zones: ZoneCodes, areas: _Areas
 ) -> np.ndarray:
-    roles = file.roles
-    place = (roles.dropoff_zone, roles.dropoff_longitude, roles.dropoff_latitude)
-    if not any(place):
-        return np.full(len(columns[roles.time]), MISSING)
-    return _find_zones(columns, place, zones, shapes)
+    if roles.dropoff_zone:
+        return zones.encode(columns[roles.dropoff_zone])
+    if roles.route:
+        return _place_points(read_ends(columns[roles.route]), zones, areas)
+    if roles.dropoff_longitude and roles.dropoff_latitude:
+        lon, lat = columns[roles.dropoff_longitude], columns[roles.dropoff_latitude]
+        return _place_points((_read_degrees(lon), _read_degrees(lat)), zones, areas)
+    return np.full(len(columns[roles.time]), MISSING)
 
 
-def _find_zones(
-    columns: dict[str, pa.Array],
-    place: tuple[str | None, ...],
-    zones: ZoneCodes,
-    shapes: "ZoneShapes | None",
-) -> np.ndarray:
-    """`place` names the columns of the zone, the longitude and the latitude."""
-    zone, *point = place
-    if zone:
-        return zones.encode(columns[zone])
-    assert shapes
-    longitudes, latitudes = (_read_degrees(columns[str(name)]) for name in point)
-    # A point in no shape gets the place -1, and so the last code.
-    codes = np.append(zones.encode_texts(list(shapes.zones)), np.int16(UNKNOWN))
-    found = codes[shapes.locate(longitudes, latitudes)]
-    found[np.isnan(longitudes + latitudes)] = MISSING
+def _place_points(points: Points, zones: ZoneCodes, areas: _Areas) -> np.ndarray:
+    assert areas
+    if isinstance(areas, int):
+        places, ids = locate_cells(*points, areas)
+    else:
+        places, ids = areas.locate(*points), list(areas.zones)
+    # A point in no zone gets the place -1, and so the last code.
+    found = np.append(zones.encode_texts(ids), np.int16(UNKNOWN))[places]
+    found[np.isnan(np.add(*points))] = MISSING
     return found
 
 

@@ -2,24 +2,26 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 from cabcast.core.errors import CabcastError
 from cabcast.tables import roles
-from cabcast.tables.options import ReadOptions
+from cabcast.tables.options import NO_COLUMN, ReadOptions, name_column
 from cabcast.tables.role_finder import RoleFinder
 from cabcast.tables.text import find_column, fold
 
-_NEEDED = ("time", "clock", "zone", "longitude", "latitude", "total", "count")
+_NEEDED = ("time", "clock", "zone", "longitude", "latitude", "route", "total", "count")
+_ORDERS = ("status", "cancelled", "booked", "booked_date", "wanted", "wanted_date")
+_POINTS = ("longitude", "latitude", "dropoff_longitude", "dropoff_latitude", "route")
 
 
 @dataclass(frozen=True)
 class TripColumns:
-    """Column names. A place is a `zone`, or else a `longitude` and a `latitude`."""
+    """Column names. A place is a `zone`, a `longitude` and a `latitude`, or a `route`'s start."""
 
     time: str
     clock: str | None = None  # the time of day, where `time` is only a date
-    zone: str | None = None  # a count table of the whole city has none
+    zone: str | None = None  # with no place at all, the rows are the whole city's
     longitude: str | None = None
     latitude: str | None = None
     total: str | None = None
@@ -40,11 +42,14 @@ class TripColumns:
     booked: str | None = None  # when the order was made
     wanted: str | None = None
     pickup: str | None = None  # when the cab came, where `time` is another column
+    booked_date: str | None = None  # where `booked` is only a time of day
+    wanted_date: str | None = None
+    route: str | None = None
 
     @property
     def taken(self) -> dict[str, str]:
         """The column for each role, as a receipt names them."""
-        names = {role.replace("dropoff_", "drop-off "): name for role, name in vars(self).items()}
+        names = {_spell_role(role): name for role, name in vars(self).items()}
         return {role: name for role, name in names.items() if name}
 
     @property
@@ -62,65 +67,68 @@ class TripColumns:
         return bool(roles.PICKUP_TIME.match([self.time]))
 
     @property
+    def has_points(self) -> bool:
+        return bool(self.longitude or self.route)
+
+    @property
     def has_states(self) -> bool:
         return bool(self.status or self.cancelled)
 
     def keep_sums(self) -> Self:
         """Without what only a log's records could hold."""
-        unkeyed = replace(self, id=None, vehicle=None, depot=None, updated=None)
-        return replace(unkeyed, status=None, cancelled=None, booked=None, wanted=None)
+        return self._without("id", "vehicle", "depot", "updated", *_ORDERS)
 
-    def choose_places(self, has_shapes: bool) -> Self:
+    def choose_places(self, by_points: bool) -> Self:
         """Of a log with both stands and coordinates, keeps the one or the other."""
-        if not (self.zone and self.longitude):
+        if not (self.zone and self.has_points):
             return self
-        if has_shapes:
-            return replace(self, zone=None, dropoff_zone=None)
-        return replace(
-            self, longitude=None, latitude=None, dropoff_longitude=None, dropoff_latitude=None
-        )
+        return self._without("zone", "dropoff_zone") if by_points else self._without(*_POINTS)
+
+    def _without(self, *fields: str) -> Self:
+        blanks: dict[str, Any] = dict.fromkeys(fields)
+        return replace(self, **blanks)
 
 
 def find_trip_columns(columns: Sequence[str], options: ReadOptions, name: str) -> TripColumns:
     finder = RoleFinder(columns, options, name)
     time, clock = _find_time(finder)
     count = _find_count(finder, options)
-    zone = None if finder.pick("lon") else finder.find("zone", roles.ZONE)
+    by_points = any(map(finder.get_named, ("lon", "lat", "route")))
+    zone = finder.get_named("zone") if by_points else finder.find(roles.ZONE)
     is_area = zone is not None
-    points = finder.pick("lon", roles.LONGITUDE), finder.pick("lat", roles.LATITUDE)
-    has_points = not (zone or count) and all(points)
-    if not (zone or finder.pick("lon")):
-        zone = (
-            finder.pick("zone", roles.STAND)
-            if has_points
-            else finder.find("zone", roles.VAGUE_ZONE)
-        )
+    points = {} if zone or count else _find_points(finder)
+    if not (zone or by_points):
+        zone = finder.pick(roles.STAND) if points else finder.find(roles.VAGUE_ZONE)
     if not time and count and (periods := roles.PERIOD.match(columns)):
         raise explain_coarse_counts(name, f"by {periods[0]}")
     if not time:
         raise roles.TRIP_TIME.explain_absence(columns, name)
-    if not (zone or count or has_points):
-        raise roles.ZONE.explain_absence(columns, name)
     if count:
         return TripColumns(time, clock, zone, count=count)
+    if not (zone or points or finder.is_named("zone")):
+        raise roles.NoColumnError(
+            f"{roles.ZONE.explain_absence(columns, name)} For coordinates, use "
+            f"{name_column('lon')} and {name_column('lat')}, or {name_column('route')}. For trips "
+            f"with no place, use {name_column('zone', NO_COLUMN)}."
+        )
 
     finder.take(time, clock, zone)
-    dropoff_zone = finder.pick("dropoff-zone", roles.DROPOFF_ZONE if is_area else None)
+    dropoff_zone = finder.pick(roles.DROPOFF_ZONE, is_area)
     if zone and (finder.is_named("zone") or not is_area):
-        dropoff_zone = dropoff_zone or finder.pick("dropoff-zone", roles.DROPOFF_STAND)
+        dropoff_zone = dropoff_zone or finder.pick(roles.DROPOFF_STAND)
     found = TripColumns(
         time,
         clock,
         zone,
-        total=finder.pick("total", roles.TOTAL),
-        id=finder.pick("id", roles.TRIP_ID),
+        total=finder.pick(roles.TOTAL),
+        id=finder.pick(roles.TRIP_ID),
         dropoff_zone=dropoff_zone,
-        vehicle=finder.pick("vehicle", roles.CAB),
-        depot=None if options.feed else finder.pick("depot", roles.DEPOT),
-        updated=finder.pick("updated", roles.UPDATED_TIME),
+        vehicle=finder.pick(roles.CAB),
+        depot=None if options.feed else finder.pick(roles.DEPOT),
+        updated=finder.pick(roles.UPDATED_TIME),
+        **points,
     )
-    found = _add_orders(_add_dropoff_time(found, finder), finder)
-    return _add_points(found, finder) if has_points else found
+    return _add_orders(_add_dropoff_time(found, finder), finder)
 
 
 def explain_coarse_counts(name: str, how: str) -> CabcastError:
@@ -130,72 +138,85 @@ def explain_coarse_counts(name: str, how: str) -> CabcastError:
     )
 
 
+def _spell_role(field: str) -> str:
+    return field.replace("dropoff", "drop-off").replace("_", " ")
+
+
 def _find_time(finder: RoleFinder) -> tuple[str | None, str | None]:
     """Whether a pair of columns really is a date and a time of day shows only in the values."""
-    if finder.is_named("date") or finder.is_named("clock"):
-        date = finder.find("date", roles.DATE) or finder.find("time", roles.TRIP_TIME)
-        return date, finder.find("clock", roles.CLOCK)
-    time = finder.find("time", roles.TRIP_TIME) or finder.pick("pickup")
-    time = time or finder.pick("wanted") or finder.pick("booked")
-    dates, clocks = roles.DATE.match(finder.columns), roles.CLOCK.match(finder.columns)
-    if not (dates and clocks and time in dates + clocks):
-        return time, None
-    date = time if time in dates else finder.find("date", roles.DATE)
-    return date, time if time in clocks else finder.find("clock", roles.CLOCK)
+    time = finder.get_named("date") or finder.find(roles.TRIP_TIME)
+    time = time or next(filter(None, map(finder.get_named, ("pickup", "wanted", "booked"))), None)
+    if not time or finder.is_named("clock"):
+        return time, finder.get_named("clock")
+    if finder.is_named("date") and finder.get_named("time"):
+        return time, finder.get_named("time")
+    if clock := roles.find_twin(finder.free, time, "date", "time", "hour"):
+        return time, clock
+    if date := roles.find_twin(finder.free, time, "time", "date"):
+        return date, time
+    if roles.CLOCK.match([time]) and not finder.is_named("date"):
+        return (date, time) if (date := finder.find(roles.DATE)) else (time, None)
+    is_date = finder.is_named("date") or roles.DATE.match([time])
+    return time, finder.find(roles.CLOCK) if is_date else None
 
 
 def _find_count(finder: RoleFinder, options: ReadOptions) -> str | None:
     if options.kind == "trips":
         return None
-    count = finder.find("value", roles.COUNT)
+    count = finder.find(roles.COUNT)
     if options.kind == "counts" and not count:
         raise roles.COUNT.explain_absence(finder.columns, finder.table)
     is_coordinate = count and fold(count) == "y" and find_column(finder.columns, "x")
     return None if is_coordinate and not (options.kind or finder.is_named("value")) else count
 
 
+def _find_points(finder: RoleFinder) -> dict[str, str | None]:
+    """The columns of a log's coordinates, by their fields in `TripColumns`."""
+    starts = finder.pick(roles.LONGITUDE), finder.pick(roles.LATITUDE)
+    if finder.get_named("route") or not all(starts):
+        return {"route": route} if (route := finder.pick(roles.ROUTE)) else {}
+    ends = finder.pick(roles.DROPOFF_LONGITUDE), finder.pick(roles.DROPOFF_LATITUDE)
+    found = (finder.find(roles.LONGITUDE), finder.find(roles.LATITUDE), *ends * all(ends))
+    return dict(zip(_POINTS, found, strict=False))
+
+
 def _add_dropoff_time(found: TripColumns, finder: RoleFinder) -> TripColumns:
-    has_duration = finder.pick("seconds") or finder.pick("minutes")
-    time = None if has_duration else finder.pick("dropoff-time", roles.DROPOFF_TIME)
-    date = finder.pick("dropoff-date", roles.DROPOFF_DATE)
+    has_duration = bool(finder.get_named("seconds") or finder.get_named("minutes"))
+    time = None if has_duration else finder.pick(roles.DROPOFF_TIME)
+    date = finder.pick(roles.DROPOFF_DATE) or _find_date(finder, "dropoff", time)
     if time:
         return replace(found, dropoff_time=time, dropoff_date=date)
-    seconds = finder.pick("seconds", None if has_duration else roles.DURATION_SECONDS)
-    minutes = finder.pick("minutes", roles.DURATION_MINUTES)
+    seconds = finder.pick(roles.DURATION_SECONDS, not has_duration)
+    minutes = finder.pick(roles.DURATION_MINUTES)
     return replace(found, dropoff_time=date, seconds=seconds, minutes=minutes)
 
 
 def _add_orders(found: TripColumns, finder: RoleFinder) -> TripColumns:
     """`time` may itself be the wanted or the booking time."""
-    status = finder.pick("status", roles.STATUS)
+    status, own = finder.pick(roles.STATUS), [found.time, *filter(None, [found.clock])]
     is_wanted, is_booked = (
-        bool(role.match([found.time])) for role in (roles.WANTED_TIME, roles.BOOKED_TIME)
+        bool(role.match(own)) for role in (roles.WANTED_TIME, roles.BOOKED_TIME)
     )
-    wanted = finder.pick("wanted", roles.WANTED_TIME)
-    if is_wanted and not finder.is_named("wanted"):
+    wanted = finder.pick(roles.WANTED_TIME)
+    if wanted in own or (is_wanted and not finder.is_named("wanted")):
         wanted = found.time
-    booked = finder.pick("booked", None if is_booked else roles.BOOKED_TIME)
-    is_early = is_booked or wanted == found.time or finder.is_named("time")
-    pickup = finder.pick("pickup", roles.CAME_TIME if is_early else None)
+    booked = finder.pick(roles.BOOKED_TIME, not is_booked)
+    booked = None if booked in own else booked
+    pickup = finder.pick(roles.CAME_TIME, is_booked or wanted in own or finder.is_named("time"))
     return replace(
         found,
         status=status,
-        cancelled=finder.pick("cancelled", None if status else roles.CANCELLATION),
-        booked=None if booked == found.time else booked,
-        wanted=None if wanted == found.time and not pickup else wanted,
-        pickup=None if pickup == found.time else pickup,
+        cancelled=finder.pick(roles.CANCELLATION, not status),
+        booked=booked,
+        booked_date=_find_date(finder, "booked", booked),
+        wanted=None if wanted in own and not pickup else wanted,
+        wanted_date=None if wanted in own else _find_date(finder, "wanted", wanted),
+        pickup=None if pickup in own else pickup,
     )
 
 
-def _add_points(found: TripColumns, finder: RoleFinder) -> TripColumns:
-    ends = (
-        finder.pick("dropoff-lon", roles.DROPOFF_LONGITUDE),
-        finder.pick("dropoff-lat", roles.DROPOFF_LATITUDE),
-    )
-    return replace(
-        found,
-        longitude=finder.find("lon", roles.LONGITUDE),
-        latitude=finder.find("lat", roles.LATITUDE),
-        dropoff_longitude=ends[0] if all(ends) else None,
-        dropoff_latitude=ends[1] if all(ends) else None,
-    )
+def _find_date(finder: RoleFinder, role: str, time: str | None) -> str | None:
+    """The dates that go with a column of times, should it hold only times of day."""
+    if not time or finder.is_named(f"{role}-date"):
+        return time and finder.get_named(f"{role}-date")
+    return roles.find_twin(finder.free, time, "time", "date")

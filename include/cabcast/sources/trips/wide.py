@@ -8,9 +8,10 @@ import pyarrow as pa
 from cabcast.core.clock import SLOT_SECONDS, find_resolution
 from cabcast.core.errors import CabcastError
 from cabcast.tables import Table, roles
-from cabcast.tables.date_and_clock import read_moments
+from cabcast.tables.date_and_clock import pair_date_and_clock, read_moments
 from cabcast.tables.date_order import settle_order
 from cabcast.tables.options import DATE_ORDERS
+from cabcast.tables.role_finder import RoleFinder
 from cabcast.tables.text import TOTALS, fold, is_blank
 from cabcast.tables.times import UNREADABLE, parse_times
 
@@ -65,24 +66,29 @@ def _find_labels(table: Table, dates: list[str]) -> str:
         raise CabcastError(f"{table.name} has dates across the top. Add a column of zones to it.")
     if len(others) == 1:
         return others[0]
-    zone = roles.ZONE.find(others, table.name, table.options.zone)
-    return zone or roles.VAGUE_ZONE.require(others, table.name)
+    finder = RoleFinder(others, table.options, table.name)
+    if zone := finder.find(roles.ZONE) or finder.find(roles.VAGUE_ZONE):
+        return zone
+    raise roles.ZONE.explain_absence(others, table.name)
 
 
 def _list_time_columns(table: Table) -> list[str]:
-    date, clock = roles.DATE.pick(table.columns), roles.CLOCK.pick(table.columns)
-    if date and clock and not table.options.time:
-        return [date, clock]
-    time = roles.TRIP_TIME.find(table.columns, table.name, table.options.time)
+    finder = RoleFinder(table.columns, table.options, table.name)
+    date, clock = finder.pick(roles.DATE), finder.pick(roles.CLOCK)
+    time = finder.get_named("time") or (clock and date) or finder.get_named("date")
+    time = time or finder.find(roles.TRIP_TIME)
     # A pivot table has no name above its dates, or "Row Labels".
-    return [time or table.columns[0]]
+    return list(pair_date_and_clock(table, time)) if time else [table.columns[0]]
 
 
 def _list_zones(table: Table) -> list[str]:
     """The columns beside the time, if there are several and all of them hold counts."""
     options, keys = table.options, _list_time_columns(table)
-    others = [name for name in table.columns if name not in keys]
-    others = [n for n in others if table.is_named(n) and not _CALENDAR.fullmatch(fold(n))]
+    others = [
+        n
+        for n in table.layout.list_others(keys)
+        if table.is_named(n) and not _CALENDAR.fullmatch(fold(n))
+    ]
     is_long = options.zone or options.value or roles.ZONE.match(others) or roles.COUNT.match(others)
     if is_long or len(others) < 2 or (any(map(_NO_PLACE.search, others)) and not options.kind):
         return []

@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from cabcast.core.errors import CabcastError
+from cabcast.tables.role_finder import RoleFinder
 from cabcast.tables.text import fold
 
 # NOAA's daily summaries, then its local climatology.
@@ -47,6 +49,9 @@ _SPEEDS = {
     "mph": "mph|miles(?:per)?hour",
     "knots": "kn|kts?|knots?",
 }
+_DEGREES["tenths of °C"] = f"(?:01|tenths(?:of)?)(?:{_DEGREES['°C']})"
+_DEPTHS["tenths of mm"] = "(?:01|tenths(?:of)?)mm"
+_SPEEDS["tenths of m/s"] = "(?:01|tenths(?:of)?)ms"
 _UNITS = {"tmax": _DEGREES, "tmin": _DEGREES, "rain": _DEPTHS, "snow": _DEPTHS, "wind": _SPEEDS}
 
 
@@ -75,6 +80,32 @@ def find_weather_columns(columns: Sequence[str], *, hourly: bool) -> dict[str, W
             f: WeatherColumn(c.name, c.unit or units[f]) for f, c in found.items() if f in units
         }
     return found
+
+
+def choose_weather_columns(finder: RoleFinder, *, hourly: bool) -> dict[str, WeatherColumn]:
+    """Those that the user has named, and else the evident ones."""
+    found = find_weather_columns(finder.free, hourly=hourly)
+    for field in _UNITS:
+        is_temperature = field in _SHORT and not finder.is_named(field)
+        role = "temperature" if is_temperature else field
+        if not finder.is_named(role):
+            continue
+        found.pop(field, None)
+        if column := finder.get_named(role):
+            found[field] = _describe_named(field, column, finder.get_unit(role), finder.table)
+    return {field: found[field] for field in _UNITS if field in found}
+
+
+def _describe_named(field: str, column: str, unit: str, table: str) -> WeatherColumn:
+    """With no `unit`, its name may end in one."""
+    ending = re.search(r"[(\[](.+)[)\]]$|[_ ]([^_ ]+)$", column)
+    written = name_unit(field, ending[1] or ending[2]) if ending else None
+    if unit and not name_unit(field, unit):
+        raise CabcastError(
+            f"{table}: {unit!r} is no unit of {field}. Use one of {', '.join(_UNITS[field])}."
+        )
+    is_noaa = re.fullmatch(_NOAA[field], fold(column)) is not None
+    return WeatherColumn(column, name_unit(field, unit) or written, is_noaa)
 
 
 def name_unit(field: str, text: str) -> str | None:

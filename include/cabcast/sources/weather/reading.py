@@ -15,15 +15,16 @@ from cabcast.core.errors import CabcastError
 from cabcast.filesystem import Location, locate
 from cabcast.sources.weather import open_meteo
 from cabcast.sources.weather.cells import read_cells
-from cabcast.sources.weather.columns import find_weather_columns, name_unit
+from cabcast.sources.weather.columns import choose_weather_columns, find_weather_columns, name_unit
 from cabcast.sources.weather.days import is_hourly, summarise
 from cabcast.sources.weather.unit_systems import assign_units
 from cabcast.sources.weather.units import Readings, convert_to_metric
 from cabcast.tables import ReadOptions, Table, TableSource, read_table, roles
-from cabcast.tables.date_and_clock import pair_date_and_clock, read_moments
+from cabcast.tables.date_and_clock import pair_date_and_clock, read_moments, read_wall_times
 from cabcast.tables.layout import find_layout
 from cabcast.tables.opening import PARQUET, WORKBOOK, ZIP, detect_format, open_text
-from cabcast.tables.options import LOCAL_CLOCK
+from cabcast.tables.options import WEATHER_ROLES, name_column
+from cabcast.tables.role_finder import RoleFinder
 from cabcast.tables.text import is_blank, list_columns
 
 log = logging.getLogger(__name__)
@@ -35,8 +36,10 @@ _GHCN_COLUMNS = ("station", "date", "element", "value", "mflag", "qflag", "sflag
 _Fields = dict[str, Readings]
 
 
-def is_weather(columns: Sequence[str]) -> bool:
-    return _is_long(columns) or bool(find_weather_columns(columns, hourly=True))
+def is_weather(columns: Sequence[str], options: ReadOptions | None = None) -> bool:
+    finder = RoleFinder(columns, options or ReadOptions(), "")
+    is_named = any(map(finder.is_named, (*WEATHER_ROLES, "element")))
+    return is_named or _is_long(finder) or bool(find_weather_columns(finder.free, hourly=True))
 
 
 def is_weather_file(file: Location) -> bool:
@@ -68,7 +71,8 @@ def _read_table(table: Table, timezone: str | None, is_ahead: bool = False) -> W
     place = open_meteo.find_place(table)
     times = _read_times(table, place, timezone)
     station = _read_station(table)
-    fields = _read_long(table) if _is_long(table.columns) else _read_wide(table, is_hourly(times))
+    finder = RoleFinder(table.columns, table.options, table.name)
+    fields = _read_long(table) if _is_long(finder) else _read_wide(table, finder, is_hourly(times))
     dates = np.unique(times[~np.isnat(times)].astype("M8[D]"))
     by_day, by_hour = _gather_metric(table, dates, times, fields)
     if lacking := np.isnan(by_day).all(axis=1).sum():
@@ -102,8 +106,9 @@ def _gather_metric(
     }
     if not fields:
         raise CabcastError(
-            f"{table.name} has no whole day or hour of weather. It needs a date and any of tmax_c, "
-            "tmin_c, rain_mm, snow_mm and wind_ms, or the same by the hour."
+            f"{table.name} has no whole day or hour of weather. Name its columns and units, as "
+            f"in {name_column('rain', 'NAME:mm')}. The roles are {', '.join(WEATHER_ROLES)}. It "
+            f"has: {list_columns(table.columns)}."
         )
     fields = assign_units(table.name, fields, table.options.units)
     metric = convert_to_metric(table.name, fields)
@@ -126,10 +131,9 @@ def open_weather(source: TableSource, options: ReadOptions) -> Table:
     if isinstance(source, str | os.PathLike | Location):
         file = locate(source)
         start = _peek(file, options)
-        if re.match(rb"\s*\[?\s*\{", start):
-            return open_meteo.read_json(file, options)
         if open_meteo.is_open_meteo(start):
-            return open_meteo.read_csv(file, options)
+            is_json = re.match(rb"\s*\[?\s*\{", start)
+            return (open_meteo.read_json if is_json else open_meteo.read_csv)(file, options)
         if _GHCN_ROW.match(start):
             layout = replace(
                 find_layout(file, file.title, options), columns=_GHCN_COLUMNS, first_byte=0
@@ -148,9 +152,9 @@ def _peek(file: Location, options: ReadOptions) -> bytes:
 
 def _read_times(table: Table, place: open_meteo.Place, timezone: str | None) -> np.ndarray:
     # Weather may ride along in a count table, whose times have other names.
-    column = table.find(roles.WEATHER_TIME, table.options.time) or table.require_role(
-        roles.TRIP_TIME
-    )
+    column = table.find(roles.WEATHER_TIME) or table.find(roles.TRIP_TIME)
+    if not column:
+        raise roles.WEATHER_TIME.explain_absence(table.columns, table.name)
     if re.fullmatch(r"\d{4}([-/]\d\d?)?", table.text(column)[0]):
         raise _explain_coarse(table)
     columns = pair_date_and_clock(table, column)
@@ -162,8 +166,7 @@ def _read_times(table: Table, place: open_meteo.Place, timezone: str | None) -> 
         raise _explain_coarse(table)
     if place:
         return open_meteo.move_to_local_time(table, column, times, place, timezone)
-    is_as_written = columns[1:] or table.options.clock == LOCAL_CLOCK or not is_hourly(times)
-    return times if is_as_written else table.times(column, timezone)
+    return read_wall_times(table, columns, timezone) if is_hourly(times) else times
 
 
 def _explain_coarse(table: Table) -> CabcastError:
@@ -187,9 +190,9 @@ def _read_station(table: Table) -> str | None:
     return stations[0] if stations else None
 
 
-def _read_wide(table: Table, hourly: bool) -> _Fields:
+def _read_wide(table: Table, finder: RoleFinder, hourly: bool) -> _Fields:
     fields = {}
-    for field, column in find_weather_columns(table.columns, hourly=hourly).items():
+    for field, column in choose_weather_columns(finder, hourly=hourly).items():
         values, units = read_cells(table, column.name, field)
         units |= set(
             filter(None, [column.unit, name_unit(field, table.units.get(column.name, ""))])
@@ -197,14 +200,14 @@ def _read_wide(table: Table, hourly: bool) -> _Fields:
         if len(units) > 1:
             raise CabcastError(
                 f"{table.name}, column {column.name!r} mixes {' and '.join(sorted(units))}. "
-                "Write its header and all its cells in one unit."
+                "Write its header and all its cells in one unit, and name no other."
             )
         fields[field] = Readings(column.name, values, next(iter(units), None), column.is_noaa)
     return fields
 
 
-def _is_long(columns: Sequence[str]) -> bool:
-    return bool(roles.ELEMENT.match(columns) and roles.READING.match(columns))
+def _is_long(finder: RoleFinder) -> bool:
+    return bool(finder.pick(roles.ELEMENT) and finder.pick(roles.READING))
 
 
 def _read_long(table: Table) -> _Fields:

@@ -1,7 +1,7 @@
 """Which units a weather file is in.
 
 NOAA gives the same columns in three systems and says nowhere which. A system is chosen only if
-the readings rule out the other two.
+the decimals and the range of the readings rule out the other two.
 """
 
 import logging
@@ -13,6 +13,7 @@ import numpy as np
 from cabcast.core.errors import CabcastError
 from cabcast.core.wording import option
 from cabcast.sources.weather.units import Readings, find_impossible, is_mostly_wrong
+from cabcast.tables.options import name_column
 
 log = logging.getLogger(__name__)
 
@@ -32,45 +33,28 @@ _OTHER_METRIC = {"snow": "cm", "wind": "km/h"}
 
 
 def assign_units(name: str, fields: dict[str, Readings], system: str | None) -> dict[str, Readings]:
-    """A unit that is written holds. Other columns follow `system`, or the one that fits."""
+    """A written or named unit holds. Other columns follow `system`, or the one that fits."""
     if all(readings.unit for readings in fields.values()):
         return fields
     chosen = system or _infer_system(name, fields)
-    assigned = {}
+    # Others borrow NOAA's names, in lower case, for units of their own.
+    is_noaa = all(r.is_noaa and (system or not r.column.islower()) for r in fields.values())
+    assigned, doubts = {}, []
     for field, readings in fields.items():
-        if not readings.unit and chosen == "metric" and _is_unclear(field, fields, system):
-            log.warning(
-                "%s: left out %r, whose unit is unclear: it may be in %s. Put the unit in the "
-                "header, as in %r.",
-                name,
-                readings.column,
-                _OTHER_METRIC[field],
-                f"{readings.column} ({_OTHER_METRIC[field]})",
+        unit = readings.unit or _SYSTEMS[chosen][field]
+        has_rival = chosen == "metric" and field in _OTHER_METRIC and not (readings.unit or is_noaa)
+        if has_rival and np.nanmax(readings.values) > 0:
+            ways = (
+                name_column(field, f"{readings.column}:{u}") for u in (_OTHER_METRIC[field], unit)
             )
+            doubts.append(f"{readings.column!r}, whose unit is unclear. Use {' or '.join(ways)}.")
         else:
-            assigned[field] = replace(readings, unit=readings.unit or _SYSTEMS[chosen][field])
+            assigned[field] = replace(readings, unit=unit)
     if not assigned:
-        raise CabcastError(f"{name} has no column whose unit is clear. Put each in its header.")
+        raise CabcastError(f"{name} has only {doubts[0]}")
+    for doubt in doubts:
+        log.warning("%s: left out %s", name, doubt)
     return assigned
-
-
-def _is_unclear(field: str, fields: dict[str, Readings], system: str | None) -> bool:
-    """Of a metric column with no unit. `system` is the one that the user has named."""
-    if field not in _OTHER_METRIC or not np.nanmax(fields[field].values) > 0:
-        return False
-    is_noaa = all(readings.is_noaa for readings in fields.values())
-    if is_noaa and system:
-        return False
-    return not (is_noaa or system) or (field == "snow" and _is_snow_too_shallow(fields))
-
-
-def _is_snow_too_shallow(fields: dict[str, Readings]) -> bool:
-    """Snow lies about ten times as deep as its water, so in cm it about equals the water in mm."""
-    if "rain" not in fields:
-        return False
-    snow, water = fields["snow"].values, fields["rain"].convert(fields["rain"].unit or "mm")
-    snowy = (snow > 0) & (water > 0)
-    return bool(snowy.sum() > 1 and (snow[snowy] < 3 * water[snowy]).all())
 
 
 def _infer_system(name: str, fields: dict[str, Readings]) -> str:
@@ -81,10 +65,11 @@ def _infer_system(name: str, fields: dict[str, Readings]) -> str:
     if fitting:
         choices = " or ".join(f"{option('units', s)} ({_describe_system(s)})" for s in fitting)
         raise CabcastError(f"{name} does not say its units, and several fit. Add {choices}.")
+    field = next(field for field, readings in fields.items() if not readings.unit)
     reasons = "; ".join(f"not {system}, as {why}" for system, why in objections.items())
     raise CabcastError(
-        f"{name} fits no system of units: {reasons}. Add {option('units')}, or put each unit in "
-        "the header, as in 'tmax (F)' and 'rain (mm)'."
+        f"{name} fits no system of units: {reasons}. Give each column its unit, as in "
+        f"{name_column(field, f'{fields[field].column}:UNIT')}."
     )
 
 
@@ -102,7 +87,10 @@ def _find_objections(fields: dict[str, Readings], system: str) -> Iterator[str]:
             yield f"{readings.column} is in {readings.unit}"
     unstated = {field: readings for field, readings in fields.items() if not readings.unit}
     yield from _object_to_decimals(unstated, system)
-    yield from _object_to_climate({f: r.convert(units[f]) for f, r in unstated.items()})
+    for field, readings in unstated.items():
+        values = readings.convert(units[field])
+        if is_mostly_wrong(find_impossible(field, values), values):
+            yield f"its {field} would be out of range"
 
 
 def _is_imperial(unit: str) -> bool:
@@ -130,19 +118,3 @@ def _object_to_decimals(fields: dict[str, Readings], system: str) -> Iterator[st
 def _count_decimals(values: np.ndarray) -> int:
     known = values[~np.isnan(values)]
     return next((n for n in range(3) if np.allclose(known, known.round(n), rtol=0, atol=1e-5)), 3)
-
-
-def _object_to_climate(metric: dict[str, np.ndarray]) -> Iterator[str]:
-    for field, values in metric.items():
-        if is_mostly_wrong(find_impossible(field, values), values):
-            yield f"its {field} would be out of range"
-    if "tmax" in metric and "tmin" in metric:
-        swings = metric["tmax"] - metric["tmin"]
-        swings = swings[~np.isnan(swings)]
-        if len(swings) >= 14 and not 2.5 <= np.median(swings) <= 25:
-            yield f"its days would be {np.median(swings):.1f} °C warmer than its nights"
-    whole_year = {f: v for f, v in metric.items() if np.isfinite(v).sum() >= 300}
-    if "tmax" in whole_year and np.nanmax(whole_year["tmax"]) < 12:
-        yield "it would have no summer"
-    if "rain" in whole_year and np.nanmean(whole_year["rain"]) > 15:
-        yield f"it would rain {np.nanmean(whole_year['rain']):.0f} mm a day"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cabcast.core.errors import CabcastError
-from cabcast.core.wording import option
+from cabcast.tables.options import name_column
 
 log = logging.getLogger(__name__)
 
@@ -76,7 +76,7 @@ def _blank_impossible(name: str, field: str, readings: Readings) -> np.ndarray:
         if is_mostly_wrong(impossible, values):
             raise CabcastError(
                 f"{name}: {readings.column} holds impossible readings, such as {example}. Correct "
-                f"them, or the units (in the header, or {option('units')})."
+                f"them, or name their unit, as in {name_column(field, f'{readings.column}:UNIT')}."
             )
         log.warning(
             "%s: left out %d impossible readings of %s, such as %s.",

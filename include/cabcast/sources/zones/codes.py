@@ -106,5 +106,6 @@ def check_zone_count(zones: int, where: str) -> None:
     if zones > MAX_ZONES:
         raise CabcastError(
             f"{where} has over {MAX_ZONES:,} zones, which is the limit. Name the column of zones "
-            f"with {option('zone')}, or group them into larger ones."
+            f"with {option('zone')}, or use larger ones: for coordinates, a lower "
+            f"{option('cells')}."
         )

@@ -8,7 +8,8 @@ from cabcast.core.limits import MAX_ZONES
 from cabcast.core.wording import option
 from cabcast.sources.zones.codes import name_zone
 from cabcast.tables import ReadOptions, TableSource, read_table, roles
-from cabcast.tables.text import find_column, is_blank, list_columns, require_column
+from cabcast.tables.role_finder import RoleFinder
+from cabcast.tables.text import find_column, is_blank, list_columns
 
 
 @dataclass(frozen=True)
@@ -29,21 +30,23 @@ def read_zone_names(source: TableSource, options: ReadOptions | None = None) -> 
     known = roles.ZONE_ID, roles.ZONE_NAME, roles.BOROUGH
     wanted = [column for column in table.columns if any(role.match([column]) for role in known)]
     wanted += filter(None, [find_column(table.columns, "objectid")])
-    if table.options.zone:
-        wanted.append(table.require(table.options.zone))
+    finder = RoleFinder(table.columns, table.options, table.name)
+    wanted += filter(None, map(finder.get_named, ("zone", "name", "borough")))
+    if not wanted:
+        raise roles.ZONE_ID.explain_absence(table.columns, table.name)
     columns = {column: table.text(column).tolist() for column in wanted}
-    names = identify_zones(table.name, columns, table.options.zone)[1] if columns else {}
+    _, names = identify_zones(table.name, columns, table.options)
     if not names:
-        raise CabcastError(f"{table.name} names no zones. It needs the columns zone and name.")
+        raise roles.ZONE_NAME.explain_absence(table.columns, table.name)
     return names
 
 
 def identify_zones(
-    source: str, columns: Mapping[str, Sequence[str]], id_column: str | None
+    source: str, columns: Mapping[str, Sequence[str]], options: ReadOptions
 ) -> tuple[list[str], dict[str, ZoneName]]:
     """Each row's zone id ("" if it has none), and the name of each zone that has one."""
-    filled = [column for column, cells in columns.items() if any(cells)]
-    ids = require_column(filled, id_column, source) if id_column else _find_ids(source, columns)
+    finder = RoleFinder([name for name, cells in columns.items() if any(cells)], options, source)
+    ids = finder.get_named("zone") or _find_ids(finder, columns)
     zones = list(map(name_zone, columns[ids]))
     if len(set(zones)) > MAX_ZONES:
         raise CabcastError(
@@ -55,15 +58,16 @@ def identify_zones(
         cells = columns[column] if column else [""] * len(zones)
         return ["" if is_blank(cell) else cell for cell in cells]
 
-    names = read(roles.ZONE_NAME.find([column for column in filled if column != ids], source))
-    boroughs = read(roles.BOROUGH.find(filled, source))
+    boroughs = read(finder.find(roles.BOROUGH))
+    finder.take(ids)
+    names = read(finder.find(roles.ZONE_NAME))
     rows = zip(zones, names, boroughs, strict=True)
     return zones, {zone: ZoneName(name, borough) for zone, name, borough in rows if zone and name}
 
 
-def _find_ids(source: str, columns: Mapping[str, Sequence[str]]) -> str:
-    filled = [column for column, cells in columns.items() if any(cells)]
-    ids = roles.ZONE_ID.find(filled, source) or roles.ZONE_NAME.find(filled, source)
+def _find_ids(finder: RoleFinder, columns: Mapping[str, Sequence[str]]) -> str:
+    filled, source = finder.columns, finder.table
+    ids = finder.find(roles.ZONE_ID) or finder.find(roles.ZONE_NAME)
     ids = ids or (filled[0] if len(filled) == 1 else None)
     if ids is None:
         raise CabcastError(

@@ -18,6 +18,7 @@ from cabcast.core.zone_ids import sort_zones
 from cabcast.filesystem import Location
 from cabcast.sources.zones.grid import PolygonGrid
 from cabcast.sources.zones.names import ZoneName, identify_zones
+from cabcast.tables import ReadOptions
 
 # Every street block of a large city takes a tenth of this.
 MAX_SHAPE_BYTES = 300_000_000
@@ -68,10 +69,10 @@ class ZoneShapes:
         return PolygonGrid(self.polygons)
 
 
-def read_zone_shapes(location: Location, zone_column: str | None = None) -> ZoneShapes:
+def read_zone_shapes(location: Location, options: ReadOptions | None = None) -> ZoneShapes:
     """Read GeoJSON, a zipped shapefile, or a .shp with its other files beside it.
 
-    Features that share an id make one zone. `zone_column` names the property that holds the id.
+    Features that share an id make one zone. `options` may name the properties.
     """
     _check_size(location, location.size())
     content = location.read_bytes()
@@ -84,9 +85,8 @@ def read_zone_shapes(location: Location, zone_column: str | None = None) -> Zone
 
     polygons, records = _keep_areas(location, features)
     columns = dict.fromkeys(column for record in records for column in record)
-    ids, names = identify_zones(
-        location.name, {c: [_as_text(r.get(c)) for r in records] for c in columns}, zone_column
-    )
+    texts = {column: [_as_text(record.get(column)) for record in records] for column in columns}
+    ids, names = identify_zones(location.name, texts, options or ReadOptions())
     parts = defaultdict(list)
     for zone, polygon in zip(ids, _move_to_lon_lat(location, polygons, crs), strict=True):
         parts[zone].append(polygon)

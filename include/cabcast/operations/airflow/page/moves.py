@@ -9,7 +9,7 @@ from cabcast.operations.pruning import MOVES
 from cabcast.reporting.moves import MovesView, describe_moves
 from cabcast.store.artifacts import find_version_time, list_versions
 from cabcast.store.snapshot import Snapshot
-from cabcast.store.zone_books import read_service_zones
+from cabcast.store.zone_books import read_service_map
 
 
 @dataclass(frozen=True)
@@ -26,4 +26,4 @@ def describe_newest_moves(snapshot: Snapshot, service: str) -> NewestMoves | Non
     minutes = age // dt.timedelta(minutes=1)
     if minutes >= FRESH_MINUTES:
         return NewestMoves(minutes, None)
-    return NewestMoves(minutes, describe_moves(rows, read_service_zones(snapshot, service)))
+    return NewestMoves(minutes, describe_moves(rows, read_service_map(snapshot, service)))
