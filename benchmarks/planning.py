@@ -1,8 +1,10 @@
 """The figures of docs/planning.md: python -m benchmarks.planning [PART ...]"""
 
+import logging
 import statistics
 import sys
 import tempfile
+import timeit
 from functools import partial
 from pathlib import Path
 
@@ -21,7 +23,7 @@ from cabcast.sources.zones.shapes import read_zone_shapes
 
 KEY = ["date", "shift", "zone"]
 BUSY = ["Manhattan", "Queens", "Brooklyn", "Bronx"]  # the other two have a trip every few days
-REPLAY_START = pd.Timestamp("2019-10-07")
+REPLAY_START = pd.Timestamp("2019-09-23")  # the settings were chosen on later days
 
 
 def load_green(store: Path) -> None:
@@ -155,7 +157,7 @@ def score_replay(store: Path) -> pd.DataFrame:
     cabcast.configure(store, timezone="America/New_York", holidays="US-NY")
     cabcast.ingest(store, trips[trips["pickup_time"] < REPLAY_START], service="simulated")
     cabcast.train(store)
-    week = trips[trips["pickup_time"] >= REPLAY_START]
+    week = trips[(trips["pickup_time"] - REPLAY_START).dt.days.between(0, 6)]
     runs = [(5000, False), (5000, True), (4000, False), (6000, False)]
     tables = {run: cabcast.replay(store, week, cabs=run[0], carry_over=run[1]) for run in runs}
     return pd.concat(tables, names=["cabs", "carry_over"]).droplevel(-1).reset_index()
@@ -180,6 +182,8 @@ def time_moves(store: Path) -> pd.DataFrame:
     seconds = {
         name: statistics.median(run()[0] for _ in range(5)) for name, run in commands.items()
     }
+    calls = timeit.repeat(partial(cabcast.moves, store, cabs), number=1, repeat=6)
+    seconds["cabcast.moves, once loaded"] = statistics.median(calls[1:])
     return pd.DataFrame(seconds.items(), columns=["command", "seconds"])
 
 
@@ -192,6 +196,7 @@ PARTS = {
 }
 
 if __name__ == "__main__":
+    logging.disable(logging.WARNING)  # of each past week that is planned
     for part in sys.argv[1:] or PARTS:
         with tempfile.TemporaryDirectory() as scratch:
             print(PARTS[part](Path(scratch, "store")).round(2).to_string(index=False), flush=True)

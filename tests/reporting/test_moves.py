@@ -47,7 +47,7 @@ def test_an_arrow_points_from_the_zone_that_gives_and_is_wider_for_more_cabs(tab
 @pytest.mark.parametrize("book", [BOOK, ZoneBook(BOOK.names, None)])
 def test_the_page_has_the_time_the_warnings_and_the_cabs_as_text(book):
     page = read_main(render(BY_CAB, book, warnings=("<u>Stale",)))
-    assert "17:05 on 8 March 2024, with 20 idle cabs of <b>fleet. <u>Stale" in page.text
+    assert "<b>fleet at 17:05 on 8 March 2024, with 20 idle cabs. <u>Stale" in page.text
     assert "<b>West Corona (2) <i>007 5" in page.text
     assert ("svg" in page.tags) == bool(book.geojson)
 

@@ -1,13 +1,20 @@
+import json
+
 import numpy as np
+import pandas as pd
 import pytest
+import shapely
 
 import cabcast
 from tests.support import track_records
 from tests.support.browser import check_page, read_table, wait_for_charts
 from tests.support.histories import simulate_history
-from tests.support.reports import EVENT, NAMES, SERVICE, tabulate, write_report
+from tests.support.orders import TODAY, export_orders, set_clock, simulate_rides
+from tests.support.reports import EVENT, NAMES, QUICK, SERVICE, tabulate, write_report
 
 pytestmark = pytest.mark.browser
+
+LONG_NAME = "Governor's Island/Ellis Island/Liberty Island and the Northern Ferry Terminals"
 
 
 @pytest.fixture(scope="session")
@@ -132,3 +139,81 @@ def test_the_warning_of_a_poor_track_record_is_on_the_first_screen(tmp_path, pho
     with phone.open(write_report(store, tmp_path)) as page:
         assert page.locator("#behind").bounding_box()["y"] < 100
         check_page(page)
+
+
+@pytest.fixture(scope="session")
+def busy_fleet(tmp_path_factory):
+    """A log with statuses and bookings, a long name, small zones on a wide map, and a fair."""
+    folder = tmp_path_factory.mktemp("busy")
+    boxes = {"north": (0, 0, 0.03, 0.03), "south": (0.03, 0, 0.06, 0.03), "port": (0.9, 0, 1, 0.1)}
+    names = {"north": LONG_NAME, "south": "Vale", "port": "Quay"}
+    features = [
+        {
+            "type": "Feature",
+            "properties": {"zone": zone, "name": names[zone], "borough": zone.title()},
+            "geometry": shapely.box(*box).__geo_interface__,
+        }
+        for zone, box in boxes.items()
+    ]
+    shapes = folder / "zones.geojson"
+    shapes.write_text(json.dumps({"type": "FeatureCollection", "features": features}))
+    fair = pd.DataFrame({"date": [TODAY], "event": EVENT, "uplift": 300})
+    orders = export_orders(simulate_rides("2024-01-22", "2024-03-19"))
+    is_evening = (orders["requested_time"].dt.hour == 19) & (orders["status"] == "Completed")
+    orders.loc[is_evening & (orders["zone"] == "north"), "status"] = "No car available"
+    with pytest.MonkeyPatch.context() as patch:
+        set_clock(patch)
+        cabcast.ingest(folder / "store", orders, shapes, fair)
+        cabcast.train(folder / "store", model="gp", **QUICK)
+        return cabcast.report(folder / "store", output=folder / "report.html", cabs=8)
+
+
+def find_overflow(page, selector):
+    """The pixels by which any of these reaches past the card that holds it."""
+    return page.locator(selector).evaluate_all(
+        """parts => Math.max(...parts.map(part => part.getBoundingClientRect().right
+            - part.closest(".card").getBoundingClientRect().right))"""
+    )
+
+
+def test_lost_work_and_the_days_reasons_fit_every_screen(busy_fleet, screen):
+    with screen.open(busy_fleet) as page:
+        assert read_table(page.locator("#shortages"))[1][0].startswith(LONG_NAME)
+        assert page.text_content(".days .tag.event") == f"{EVENT} +300"
+        assert "booked" in page.text_content(".days .degrees")
+        assert page.locator("#roster .short").count() > 0
+        assert find_overflow(page, "#lost td") <= 0
+        assert find_overflow(page, ".days .tag") <= 0
+        check_page(page)
+
+
+def test_on_a_phone_labels_stay_and_leave_room_for_the_figures(busy_fleet, phone):
+    with phone.open(busy_fleet) as page:
+        open_figures(page, "#hours-chart")
+        for region in ("#roster .scroll", "#hours .scroll"):
+            table = page.locator(region).last
+            label = table.locator("[scope=row]").first
+            left = label.bounding_box()["x"]
+            assert table.evaluate("table => (table.scrollLeft = 999, table.scrollLeft)") > 50
+            assert label.bounding_box()["x"] == pytest.approx(left, abs=1)
+            assert label.bounding_box()["width"] < table.bounding_box()["width"] / 2
+
+
+def test_names_appear_as_the_map_is_zoomed(busy_fleet, phone):
+    with phone.open(busy_fleet) as page:
+        name = page.locator("#map text", has_text="Vale")
+        assert not name.is_visible()
+        for _ in range(3):
+            page.locator("#zones").get_by_label("Zoom in").click()
+        assert name.get_attribute("display") == "inline"
+        assert 9 < name.evaluate("name => name.getBoundingClientRect().height") < 20
+
+
+def test_a_link_to_no_zone_is_said_and_an_hour_is_rounded_once(town, desktop):
+    with desktop.open(town[2], "#zone=<b>9999") as page:
+        assert "no zone “<b>9999”" in page.locator("#no-zone:visible").text_content()
+        page.click("#map [data-zone='0']")
+        assert not page.locator("#no-zone").is_visible()
+        shown = page.locator("#hours-chart .heatmap-label").all_text_contents()
+        means = cabcast.forecast(town[0], every="hour", days=1)["mean"]
+        assert sorted(map(int, shown)) == sorted(np.floor(means + 0.5))

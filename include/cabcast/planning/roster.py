@@ -34,7 +34,8 @@ class Roster:
         """With a row for each area's name and shift, and a column for each date."""
         days = self.table["date"].unique()
         first = self.table[self.table["date"] == days[0]]
-        rows = pd.MultiIndex.from_arrays([_name_areas(first), first["shift"]])
+        names = first["name"].mask(first["zone"] == CITY, "All zones")
+        rows = pd.MultiIndex.from_arrays([names, first["shift"]])
         grid = pd.DataFrame(self.table[column].to_numpy().reshape(len(days), -1).T, rows, days)
         return grid.iloc[pd.factorize(first["zone"])[0].argsort(kind="stable")]
 
@@ -45,15 +46,14 @@ class Roster:
         total = self.table["uncovered"].sum()
         worst = self.table[self.table["uncovered"] >= 0.5].nlargest(_WORST_NAMED, "uncovered")
         places = [
-            f"{name}, {day:%a %-d %b} {shift} ({requests:,.0f})"
-            for name, day, shift, requests in zip(
-                _name_areas(worst), worst["date"], worst["shift"], worst["uncovered"], strict=True
-            )
+            f"{row['uncovered']:,.0f} on {row['date']:%a %-d %b} {row['shift']}"
+            + f" in {row['name']}" * (row["zone"] != CITY)
+            for row in worst.to_dict("records")
         ]
         return [
             f"With a fleet of {self.settings.cabs:,}, about {total:,.0f} of {self.requests:,.0f} "
             f"requests ({total / max(self.requests, 1e-9):.1%}) will find no cab.",
-            *[f"Most of all in {'; '.join(places)}."] * bool(places),
+            *[f"The most: {'; '.join(places)}."] * bool(places),
             f"{_MORE_CABS} more cabs would cover {self.gain:,.0f} of them.",
         ]
 
@@ -104,7 +104,3 @@ def _count_needed(loads: Loads, timetable: Timetable) -> np.ndarray:
     needs = loads.count_cabs(periods, level ** (periods.lengths / longest))
     enough = np.where(holds[..., None], alone[:, None], np.inf).min(axis=2)
     return timetable.cover_needs(np.minimum(needs, enough))
-
-
-def _name_areas(rows: pd.DataFrame) -> pd.Series:
-    return rows["name"].mask(rows["zone"] == CITY, "All zones")
