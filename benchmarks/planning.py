@@ -87,19 +87,23 @@ def score_shifts(store: Path) -> pd.DataFrame:
 
 
 def score_roster(store: Path) -> pd.DataFrame:
-    """One model, and a roster for each week. The mean is padded with hindsight."""
+    """A model for each year, and a roster for each week. The mean is padded with hindsight."""
     load_green(store)
-    cabcast.train(store, until="2022-12-31")
-    weeks = pd.date_range("2023-01-01", periods=52, freq="7D")
-    rows = pd.concat(cabcast.roster(store, start=week.date(), by="borough") for week in weeks)
-    rows = rows.join(count_green_shifts()[["needed", "needed_mean"]], on=KEY).fillna(0)
-    scores = []
-    for name, part in _split(rows):
-        covered = (part["cabs"] >= part["needed"]).mean()
-        paddings = (np.ceil(factor * part["needed_mean"]) for factor in np.arange(1, 5, 0.002))
-        padded = next((p.sum() for p in paddings if (p >= part["needed"]).mean() >= covered), None)
-        scores.append((name, 100 * covered, part["cabs"].sum(), padded))
-    return pd.DataFrame(scores, columns=["areas", "covered_pct", "cabs", "padded_four_weeks"])
+    needs, scores = count_green_shifts()[["needed", "needed_mean"]], []
+    for year in (2022, 2023):
+        cabcast.train(store, until=f"{year - 1}-12-31")
+        weeks = pd.date_range(f"{year}-01-01", periods=52, freq="7D")
+        rows = pd.concat(cabcast.roster(store, start=week.date(), by="borough") for week in weeks)
+        for name, part in _split(rows.join(needs, on=KEY).fillna(0)):
+            is_covered = part["cabs"] >= part["needed"]
+            share, quarters = is_covered.mean(), is_covered.groupby(part["date"].dt.quarter).mean()
+            paddings = (np.ceil(factor * part["needed_mean"]) for factor in np.arange(1, 5, 0.002))
+            enough = (cabs for cabs in paddings if (cabs >= part["needed"]).mean() >= share)
+            padded = next(map(np.sum, enough), None)
+            shares = 100 * np.array([share, quarters.min(), quarters.max()])
+            scores.append((year, name, *shares, part["cabs"].sum(), padded))
+    columns = ["covered_pct", "worst_quarter", "best_quarter", "cabs", "padded_four_weeks"]
+    return pd.DataFrame(scores, columns=["year", "areas", *columns])
 
 
 def score_fleet(store: Path) -> pd.DataFrame:

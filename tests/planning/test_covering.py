@@ -63,3 +63,15 @@ def test_no_placing_of_the_fleet_leaves_fewer_uncovered(seed):
     assert (IS_ON @ cabs[0]).sum(axis=1).max() <= fleet
     assert count_lost(cabs[0]) == pytest.approx(min(map(count_lost, allowed)), rel=1e-3)
     assert timetable.expect_uncovered(shortages, cabs).sum() == pytest.approx(count_lost(cabs[0]))
+
+
+@pytest.mark.parametrize("fleet", [40, 700, 2500])
+def test_a_large_fleet_is_placed_as_if_one_cab_at_a_time(fleet):
+    random, timetable = np.random.default_rng(fleet), Timetable(parse_shifts("06-14"), 1, 6)
+    means = random.lognormal(5, 1, (6, 1, 1)) * random.uniform(0.5, 1, (6, 1, 24))
+    shortages = [Shortage(mean, 9 * mean, mean**0, 0.5) for mean in means]
+    hours = timetable.shifts.weigh_hours(24)[0]
+    lost = np.vstack([each.expect(hours, np.arange(fleet + 1)[None]) for each in shortages])
+    least = lost[:, 0].sum() + np.sort(np.diff(lost), axis=None)[:fleet].sum()
+    cabs = timetable.place_fleet(shortages, fleet)
+    assert timetable.expect_uncovered(shortages, cabs).sum() == pytest.approx(least, rel=1e-4)

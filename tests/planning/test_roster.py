@@ -92,7 +92,7 @@ def test_the_cabs_follow_trips_that_have_lately_become_shorter(log, tmp_path):
     assert (cabs[:, None] >= needs).mean() == pytest.approx(0.88, abs=0.06)
 
 
-def test_a_further_shift_adds_no_hours_and_every_shift_stays_covered(store):
+def test_a_further_shift_adds_no_cab_hours(store):
     options = {"start": "2024-03-11", "utilisation": 0.05}
     three = cabcast.roster(store, **options)
     four = cabcast.roster(store, shifts="06-14,14-22,22-06,10:15-18:15", **options)

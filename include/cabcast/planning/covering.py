@@ -17,7 +17,7 @@ from cabcast.planning.loads import Shortage
 from cabcast.planning.shifts import Shifts
 
 _CAB_HOUR_COST = 0.001  # in requests: a cab that would cover fewer stays off the road
-_MOST_PIECES = 200  # of an area's curve of uncovered requests; with fewer cabs, each is a piece
+_REACH = 5  # pieces of a curve on either side of the cabs that the last pass chose
 _MOST_NODES = 200  # of the search for whole cabs. A limit of time would give varying plans.
 
 
@@ -48,29 +48,24 @@ class Timetable:
     def place_fleet(self, shortages: list[Shortage], fleet: int) -> np.ndarray:
         """The cabs that leave the fewest requests uncovered, with at most `fleet` on the road.
 
-        Each further cab covers less than the one before, so the pieces of a curve fill in order.
+        Each curve of uncovered requests is cut into a few straight pieces, which each pass makes
+        finer around the last one's cabs.
         """
-        cells, gains, widths = self._list_pieces(shortages, fleet)
-        pieces = sparse.csr_array(
-            (np.ones(len(cells)), (cells, np.arange(len(cells)))),
-            (self.on_duty.shape[0], len(cells)),
-        )
-        in_all = sparse.kron(sparse.eye(pieces.shape[0] // self.areas), np.ones((1, self.areas)))
-        constraints = [
-            LinearConstraint(sparse.hstack([self.on_duty, -pieces]), lb=0),
-            LinearConstraint(in_all @ sparse.hstack([self.on_duty, 0 * pieces]), ub=fleet),
-        ]
-        costs = np.r_[_CAB_HOUR_COST * self._hours, -gains]
-        return self._solve(costs, np.r_[np.full(len(self._hours), fleet), widths], constraints)
+        most = np.minimum([shortage.most_cabs for shortage in shortages], fleet)
+        widths = np.ceil(most / (2 * _REACH))
+        on_road = _REACH * widths
+        while True:
+            knots = on_road[..., None] + widths[:, None] * np.arange(-_REACH - 1, _REACH + 2)
+            knots[..., 0], knots[..., -1] = 0, most
+            is_last = widths.max() == 1
+            cabs = self._place(shortages, fleet, knots.clip(0, most[:, None]), is_whole=is_last)
+            if is_last:
+                return cabs
+            on_road, widths = self._count_on_road(cabs), np.ceil(widths / _REACH)
 
     def expect_uncovered(self, shortages: list[Shortage], cabs: np.ndarray) -> np.ndarray:
         """By shift. Shifts that overlap share those of their common hours by their cabs."""
-        on_road = (self.on_duty @ cabs.ravel()).reshape(self.days, -1, self.areas)
-        uncovered = np.zeros(on_road.shape)
-        for area, shortage in enumerate(shortages):
-            for period, hours in enumerate(self.periods.weigh_hours(shortage.mean.shape[1])):
-                own = on_road[:, period, [area]]
-                uncovered[:, period, [area]] = shortage.expect(hours, own)
+        uncovered = self._expect(shortages, self._count_on_road(cabs)[..., None])
         weights = cabs.ravel() + 1e-6
         per_cab = uncovered.ravel() / (self.on_duty @ weights)
         return (weights * (self.on_duty.T @ per_cab)).reshape(cabs.shape)
@@ -79,27 +74,51 @@ class Timetable:
     def _hours(self) -> np.ndarray:
         return np.tile(self.shifts.lengths.repeat(self.areas), self.days)
 
-    def _list_pieces(self, shortages: list[Shortage], fleet: int) -> list[np.ndarray]:
-        """Each one's place among the cabs on the road, what a cab of it covers, and its cabs."""
-        cells = np.arange(self.on_duty.shape[0]).reshape(self.days, -1, self.areas)
-        pieces = []
-        for area, shortage in enumerate(shortages):
-            most = min(shortage.most_cabs, fleet)
-            knots = np.linspace(0, most, min(most, _MOST_PIECES) + 1).round()
-            for period, hours in enumerate(self.periods.weigh_hours(shortage.mean.shape[1])):
-                gains = -np.diff(shortage.expect(hours, knots[None])) / np.diff(knots)
-                day, piece = np.nonzero(gains > _CAB_HOUR_COST * hours.sum())
-                pieces.append((cells[day, period, area], gains[day, piece], np.diff(knots)[piece]))
-        return list(map(np.concatenate, zip(*pieces, strict=True)))
+    def _count_on_road(self, cabs: np.ndarray) -> np.ndarray:
+        return (self.on_duty @ cabs.ravel()).reshape(self.days, -1, self.areas)
+
+    def _place(
+        self, shortages: list[Shortage], fleet: int, knots: np.ndarray, is_whole: bool
+    ) -> np.ndarray:
+        """Each further cab covers less than the one before, so a curve's pieces fill in order."""
+        shape = (self.days, len(self.periods.spans), self.areas, knots.shape[-1])
+        knots = np.broadcast_to(knots, shape)
+        widths = np.diff(knots)
+        gains = -np.diff(self._expect(shortages, knots)) / widths.clip(1)
+        is_piece = gains > _CAB_HOUR_COST * self.periods.lengths[:, None, None]
+        cells = np.flatnonzero(is_piece) // widths.shape[-1]
+        pieces = sparse.eye_array(self.on_duty.shape[0], format="csc")[:, cells]
+        in_all = sparse.kron(sparse.eye(pieces.shape[0] // self.areas), np.ones((1, self.areas)))
+        constraints = [
+            LinearConstraint(sparse.hstack([self.on_duty, -pieces]), lb=0),
+            LinearConstraint(in_all @ sparse.hstack([self.on_duty, 0 * pieces]), ub=fleet),
+        ]
+        costs = np.r_[_CAB_HOUR_COST * self._hours, -gains[is_piece]]
+        most = np.r_[np.full(len(self._hours), fleet), widths[is_piece]]
+        return self._solve(costs, most, constraints, is_whole)
+
+    def _expect(self, shortages: list[Shortage], on_road: np.ndarray) -> np.ndarray:
+        """The uncovered requests for each choice of cabs, which lie along a last axis."""
+        uncovered, hours = np.zeros(on_road.shape), self.periods.weigh_hours(48)
+        for period, area in np.ndindex(on_road.shape[1:3]):
+            own = on_road[:, period, area]
+            is_new = np.diff(own, prepend=-1).any(axis=0)  # A quiet area's choices mostly repeat.
+            found = shortages[area].expect(hours[period], own[:, is_new])
+            uncovered[:, period, area] = found[:, is_new.cumsum() - 1]
+        return uncovered
 
     def _solve(
-        self, costs: np.ndarray, most: np.ndarray, constraints: list[LinearConstraint]
+        self,
+        costs: np.ndarray,
+        most: np.ndarray,
+        constraints: list[LinearConstraint],
+        is_whole: bool = True,
     ) -> np.ndarray:
         """The first variables are the cabs."""
         is_cabs = np.arange(len(costs)) < len(self._hours)
         solution = milp(
             costs,
-            integrality=is_cabs,
+            integrality=is_cabs & is_whole,
             bounds=Bounds(0, most),
             constraints=constraints,
             options={"node_limit": _MOST_NODES, "mip_rel_gap": 1e-5},

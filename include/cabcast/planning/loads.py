@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import gammaincc
+from scipy.special import gammaincc, gammaln, xlogy
 
 from cabcast.core.clock import find_weekday
 from cabcast.core.errors import CabcastError
@@ -53,9 +53,10 @@ class Shortage:
         own = np.flatnonzero(hours)
         mean, scale = self.mean[:, own, None], (self.variance / self.mean)[:, own, None]
         capacity = self.per_cab * cabs[:, None]
-        excess = mean * gammaincc(mean / scale + 1, capacity / scale)
-        excess -= capacity * gammaincc(mean / scale, capacity / scale)
-        return ((hours / self.lengths)[:, own, None] * excess.clip(0)).sum(axis=1)
+        shape, x = mean / scale, capacity / scale
+        density = np.exp(xlogy(shape, x) - x - gammaln(shape + 1))
+        excess = (mean - capacity) * gammaincc(shape, x) + mean * density
+        return ((hours[own] / self.lengths[:, own])[..., None] * excess.clip(0)).sum(axis=1)
 
 
 @dataclass(frozen=True)

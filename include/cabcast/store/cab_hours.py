@@ -49,11 +49,11 @@ def _get_steps(history: History) -> np.ndarray:
 
 
 def _estimate_lengths(hours: np.ndarray, trips: np.ndarray) -> np.ndarray:
-    """A trip's hours: the zone's mean, times a factor for the step and one for the day."""
+    """A trip's hours: the zone's mean, times factors for the clock, the day and that very step."""
     hours, trips = np.nan_to_num(hours + 0 * trips), np.nan_to_num(trips + 0 * hours)
     mean = hours.sum() / max(trips.sum(), 1)
     lengths, prior = np.full((1, 1, 1), mean), PRIOR_TRIPS * mean + 1e-9
-    for others in ((0, 1), (0, 2), (1, 2)):
+    for others in ((0, 1), (0, 2), (1, 2), (2,)):
         actual, expected = (each.sum(others, keepdims=True) for each in (hours, trips * lengths))
         lengths = lengths * (actual + prior) / (expected + prior)
     return lengths
