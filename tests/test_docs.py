@@ -67,6 +67,8 @@ def examples(tmp_path_factory):
     days = pd.date_range("2024-01-01", periods=60)
     demand = pd.DataFrame({"unique_id": "airport", "ds": days, "y": random.poisson(90, 60)})
     demand.to_csv(folder / "demand.csv", index=False)
+    week = pd.date_range("2019-01-01", periods=7)
+    pd.DataFrame({"date": week, "zone": 48, "forecast": 150}).to_csv(folder / "my-forecast.csv")
     group = random.integers(2, size=200)
     table = pd.DataFrame({"hours": random.normal(8 * group, 1), "km": random.normal(90 * group, 9)})
     for name in ("drivers", "phones", "new"):

@@ -7,16 +7,17 @@ import numpy as np
 from cabcast.core.conditions import WEATHER_FIELDS
 from cabcast.forecasting.features.weather import measure_departures
 from cabcast.forecasting.predictor import Predictor
+from cabcast.store import spans
 
 log = logging.getLogger(__name__)
 
-_TELLING_DAYS = 7  # of an excluded span; a shorter one hardly widens the bands
+_LONG_DAYS = 7  # of an excluded span; a shorter one hardly widens the bands
+_NEWS_DAYS = 14
 
 
 def log_assumptions(predictor: Predictor) -> None:
-    for message in dict.fromkeys(
-        [*_list_blanks(predictor), *_list_unlearnt(predictor), *_list_upheavals(predictor)]
-    ):
+    finders = _list_blanks, _list_unlearnt, _list_gaps, _list_upheavals
+    for message in dict.fromkeys(message for find in finders for message in find(predictor)):
         log.info("%s", message)
 
 
@@ -63,16 +64,32 @@ def _list_unlearnt(predictor: Predictor) -> list[str]:
     return messages
 
 
-def _list_upheavals(predictor: Predictor) -> list[str]:
-    messages = []
+def _list_gaps(predictor: Predictor) -> list[str]:
     origin, first = predictor.origins[:1], predictor.days[:1]
-    if (unseen := predictor.timeline.exclusions.count_unseen(origin, first).max()) >= _TELLING_DAYS:
-        messages.append(
+    if (unseen := predictor.timeline.exclusions.count_unseen(origin, first).max()) >= _LONG_DAYS:
+        return [
             f"No demand is known since {unseen:.0f} excluded days, so its level is unknown and "
             "the bands are wide"
+        ]
+    history, recent = predictor.history, slice(max(origin[0] - _NEWS_DAYS, 1), origin[0])
+    gaps = spans.span_days(history.days[recent][~history.is_known[recent]].view(np.int64))
+    return [
+        f"The demand of {spans.describe_days(gap)} is missing, excluded or too thin to be whole, "
+        "so the forecast leaves it out"
+        for gap in gaps[-1:]
+    ]
+
+
+def _list_upheavals(predictor: Predictor) -> list[str]:
+    messages, origin = [], predictor.origins[0]
+    is_retired = predictor.timeline.is_retired[: origin + 1][-_NEWS_DAYS:]
+    if retired := np.count_nonzero(is_retired[-1] & ~is_retired[0]):
+        messages.append(
+            f"New zones have taken over the demand of {retired} old ones, as when zones are "
+            "renumbered. The old ones are forecast as closed"
         )
     factor = predictor.block.factor
-    if factor and (day := factor.find_break(origin[0])):
+    if factor and (day := factor.find_break(origin)):
         messages.append(
             f"Demand broke with its past around {predictor.history.days[day]}, so the forecast "
             "follows the latest days, with wider bands"

@@ -97,7 +97,8 @@ class Predictor:
 
     def _find_open_chance(self, without: tuple[str, ...]) -> np.ndarray:
         calendar = self._leave_out(without).calendar
-        return find_open_chance(self.block.timeline.closures, calendar, self.origins, self.days)
+        chance = find_open_chance(self.block.timeline.closures, calendar, self.origins, self.days)
+        return chance * ~self.timeline.is_retired[np.ix_(self.origins, self.zones)]
 
     @cached_property
     def _if_open(self) -> PredictiveDistribution:

@@ -43,7 +43,8 @@ class StagedLoad:
     def sum_cells(self, step_seconds: int, known_zones: Sequence[str]) -> tuple[Counts, int]:
         """By that step and by the zones as the store spells them, and the end of the past ones.
 
-        A cell in the future is no count until a later table is known past it.
+        A cell in the future is no count until a later table is known past it. One that is still
+        filling is known up to the present.
         """
         cells = self.cells
         assert cells
@@ -54,7 +55,8 @@ class StagedLoad:
             blanks = cells.select(cells.pickups == BLANK).sum_by(step_seconds)
             cells = concatenate([counts, replace(blanks, pickups=np.full(len(blanks), BLANK))])
         begun = cells.times[cells.times < self.past_until]
-        return cells, int(begun.max()) + step_seconds if len(begun) else NEVER
+        end = int(begun.max()) + step_seconds if len(begun) else NEVER
+        return cells, min(end, self.plan.now + 1)
 
 
 def stage_load(

@@ -1,11 +1,13 @@
 """An outlook from a store: its current model, and its newest demand."""
 
 import datetime as dt
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from cabcast.core.clock import DAY_SECONDS
 from cabcast.core.orders import CANCELLED, REQUESTS, UNSERVED
 from cabcast.core.trips import DROPOFFS, PICKUPS
 from cabcast.forecasting.effects.events import needs_hours
@@ -17,11 +19,17 @@ from cabcast.forecasting.registry import read_current_model
 from cabcast.forecasting.start import choose_start
 from cabcast.ingestion.scenario import apply_scenario
 from cabcast.planning.outlook import Outlook, Request
-from cabcast.store import Store
+from cabcast.store import Store, spans
+from cabcast.store.catalog import Service
+from cabcast.store.coverage.absences import find_closed_feeds
 from cabcast.store.coverage.recent import find_complete_until
 from cabcast.store.dataset import Dataset, read_dataset
 from cabcast.store.snapshot import Snapshot
 from cabcast.tables import TableSource
+
+log = logging.getLogger(__name__)
+
+_NEWS_SECONDS = 120 * DAY_SECONDS
 
 
 def open_outlook(
@@ -49,6 +57,7 @@ def open_outlook(
         hours = store.read(lambda snapshot: read_dataset(snapshot, service, True, measure, start))
         sides = {name: getattr(history, name) for name in ("weather", "events", "covariates")}
         history = replace(hours.history, **sides)
+    _name_closed_feeds(store.catalog().services[service])
     first_day = start or choose_start(history, store.catalog().city.today())
     latest = _find_latest_steps(store, service, measure) if request.spans.is_hourly else None
     return Outlook(model, replace(data, history=history), first_day, request, latest), model_id
@@ -67,3 +76,14 @@ def _find_latest_steps(store: Store, service: str, measure: str) -> LatestSteps 
         return predictor
 
     return LatestSteps(np.datetime64(seconds // step * step, "s"), load)
+
+
+def _name_closed_feeds(entry: Service) -> None:
+    for feed in find_closed_feeds(entry):
+        if entry.covered[-1][1] - feed.seen[-1][1] < _NEWS_SECONDS:
+            log.warning(
+                "The feed %s ends on %s, and has never been so late. It is taken to have closed. "
+                "If it has not, ingest its files",
+                feed.name,
+                spans.to_dates(feed.seen[-1])[1],
+            )

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import zoneinfo
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import msgspec
@@ -111,9 +112,14 @@ class Feed(Struct):
     seen: list[Span] = []
     known_until: int = NEVER  # its later rows are bookings
     loaded_until: int = NEVER  # just after its last load, on the city's clock
+    longest_wait: int = 0  # the most time that one export has added to the one before
     last_load: int = 0
     last_source: str = ""
     last_withdrawal: int = 0  # a load
+
+    def note_wait(self, before: Sequence[Span], added: Sequence[Span]) -> None:
+        if before and added:
+            self.longest_wait = max(self.longest_wait, added[-1][1] - before[-1][1])
 
 
 class SideTable(Struct, frozen=True):

@@ -14,6 +14,7 @@ from cabcast.store import demand, side_tables, spans
 from cabcast.store.catalog import Span
 from cabcast.store.covariates import read_covariate_cells, read_covariates
 from cabcast.store.coverage.absences import blank_absences
+from cabcast.store.coverage.outages import find_outages
 from cabcast.store.demand import Grid
 from cabcast.store.measures import check_measure
 from cabcast.store.snapshot import Snapshot
@@ -35,15 +36,18 @@ def read_history(
     entry = snapshot.catalog.services[service]
     grid = demand.read_days(snapshot, service, measure, window)
     events = side_tables.read_events(snapshot, grid.zones)
+    holidays = side_tables.read_holidays(snapshot)
+    pickups = grid if measure == PICKUPS else demand.read_days(snapshot, service, window=window)
+    unseen = [*entry.unseen, *find_outages(pickups, entry.unseen, holidays, events)]
     blank_absences(snapshot, service, grid, DAY_SECONDS)
     blank_unusable(grid, DAY_SECONDS, events, snapshot.catalog.city.timezone)
     hours = None
     if hourly and demand.is_stored_by(entry, HOUR_SECONDS):
         hours = read_usable_steps(snapshot, service, HOUR_SECONDS, window, measure)
     return replace(
-        join_history(service, grid, hours, entry.unseen),
+        join_history(service, grid, hours, unseen),
         weather=side_tables.read_weather(snapshot),
-        holidays=side_tables.read_holidays(snapshot),
+        holidays=holidays,
         events=events,
         covariates=read_covariates(snapshot, grid.zones),
     )

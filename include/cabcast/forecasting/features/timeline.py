@@ -9,6 +9,7 @@ from cabcast.core.history import History
 from cabcast.forecasting.features.calendar import Calendar, build_calendar
 from cabcast.forecasting.features.exclusions import Exclusions, find_exclusions
 from cabcast.forecasting.features.levels import Levels, add_up_city, summarise_demand
+from cabcast.forecasting.features.openings import find_retired
 from cabcast.forecasting.features.weather import measure_departures
 from cabcast.store.coverage.closures import OPEN, Closures, find_closures
 
@@ -29,6 +30,10 @@ class CityTimeline:
     def open_days(self) -> np.ndarray:
         """The known days, less those on which the service is closed."""
         return np.flatnonzero(np.isfinite(self.city_pickups))
+
+    @cached_property
+    def is_retired(self) -> np.ndarray:
+        return find_retired(self.daily)
 
     def select(self, zones: np.ndarray) -> "Timeline":
         """Only these zones, with their levels."""

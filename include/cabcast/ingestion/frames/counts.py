@@ -17,6 +17,7 @@ from cabcast.ingestion.staged_load import StagedLoad, stage_load
 from cabcast.store import demand, history, spans
 from cabcast.store.catalog import Feed, Service
 from cabcast.store.coverage.known_days import add_closed_holidays, update_coverage
+from cabcast.store.coverage.outages import find_outages
 
 
 def count_frame(plan: SourcePlan) -> StagedLoad:
@@ -58,7 +59,9 @@ def lay_out_history(
 
     steps = [seconds for seconds in INTRADAY_SECONDS if seconds % step == 0]
     by_hour = lay_out(HOUR_SECONDS) if steps else None
-    whole = history.join_history(staged.plan.service, lay_out(DAY_SECONDS), by_hour, entry.unseen)
+    by_day = lay_out(DAY_SECONDS)
+    unseen = [*entry.unseen, *find_outages(by_day, entry.unseen, holidays, events)]
+    whole = history.join_history(staged.plan.service, by_day, by_hour, unseen)
     whole = replace(whole, holidays=holidays, events=events)
     if not by_hour:
         return whole, None

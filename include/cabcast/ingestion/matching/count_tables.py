@@ -110,7 +110,7 @@ def _find_shared(revision: Revision, staged: StagedLoad) -> Iterator[_SharedCell
         if cells := database.fill(table, f"FROM ({ours}) JOIN ({theirs}) USING (cell, zone)"):
             busy, changed = database.read_row(f"""
                 SELECT count(*) FILTER (ours + theirs > 0), count(*) FILTER (ours <> theirs)
-                FROM {table} WHERE cell < {own[feed].known_until}""")
+                FROM {table} WHERE cell + {step} <= {own[feed].known_until}""")
             yield _SharedCells(own[feed], stored, stored_step, step, table, cells, busy, changed)
 
 

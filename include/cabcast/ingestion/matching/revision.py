@@ -142,6 +142,7 @@ class Revision:
         covers = {n: tuple(spans.until(own, load.known_until)) for n, own in held.items()}
         for feed in feeds:
             self.writer.set_known_until(feed, max(feed.known_until, load.known_until))
+            feed.note_wait(feed.seen, covers[feed.number])
             feed.seen, feed.last_load = spans.unite([*feed.seen, *covers[feed.number]]), load.number
             feed.last_withdrawal = load.number if withdrawn else feed.last_withdrawal
             note_source(feed, load.source)

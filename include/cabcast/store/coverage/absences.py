@@ -17,8 +17,9 @@ from cabcast.store.snapshot import Snapshot
 
 _USUAL_DAYS = 14
 _DAYS_SIDE_BY_SIDE = 3  # fewer are a seam, where one feed takes over from another
-_CLOSED_AFTER_DAYS = 35  # a depot that is silent for longer has closed, and is zero
-_TELLING_SHARE = 0.05
+# A depot has closed, and is zero, once it is silent for twice its longest wait, within these days.
+_CLOSED_AFTER_DAYS = 14, 70
+_SIGNIFICANT_SHARE = 0.05
 
 
 @dataclass(frozen=True)
@@ -44,8 +45,26 @@ def find_absences(entry: Service) -> list[Absence]:
     ]
 
 
+def find_closed_feeds(entry: Service) -> list[Feed]:
+    """Those that are far later than they have ever been, and that no other has taken over from."""
+    feeds = [feed for feed in entry.feeds if feed.seen]
+    others = {feed.number: [other for other in feeds if other is not feed] for feed in feeds}
+    return [f for f in feeds if feeds[1:] and _find_delay(f, others[f.number]) > _find_patience(f)]
+
+
+def _find_delay(feed: Feed, others: list[Feed]) -> int:
+    """How far the others run past it. One that goes on under a new name has no delay."""
+    end, seam = feed.seen[-1][1], _DAYS_SIDE_BY_SIDE * DAY_SECONDS
+    is_renamed = not feed.is_named and any(abs(o.seen[0][0] - end) < seam for o in others)
+    return 0 if is_renamed else max(other.seen[-1][1] for other in others) - end
+
+
+def _find_patience(feed: Feed) -> int:
+    return int(np.clip(2 * feed.longest_wait / DAY_SECONDS, *_CLOSED_AFTER_DAYS) * DAY_SECONDS)
+
+
 def blank_absences(snapshot: Snapshot, service: str, grid: Grid, step_seconds: int) -> None:
-    """Blanks the absent steps of each zone that usually has a telling share of its day in them."""
+    """Blanks the absent steps of each zone that usually has 5% or more of its day in them."""
     entry = snapshot.catalog.services[service]
     seconds = grid.times.view(np.int64)
 
@@ -71,7 +90,7 @@ def blank_absences(snapshot: Snapshot, service: str, grid: Grid, step_seconds: i
                 is_missed = (clocks >= start - midnight) & (clocks < end - midnight)
                 missed = np.bincount(own.zone_codes, own.pickups * is_missed, len(grid.zones))
                 steps = slice(*np.searchsorted(seconds, [start - step_seconds + 1, end]))
-                grid.pickups[steps, missed > _TELLING_SHARE * usual] = np.nan
+                grid.pickups[steps, missed > _SIGNIFICANT_SHARE * usual] = np.nan
 
 
 def _find_own_absences(feed: Feed, others: list[Feed]) -> Iterator[Absence]:
@@ -79,11 +98,9 @@ def _find_own_absences(feed: Feed, others: list[Feed]) -> Iterator[Absence]:
     days = spans.list_days(feed.seen)
     closed = spans.span_days(np.r_[find_closed_weekdays(days), find_closed_seasons(days)])
     gaps = [gap for gap in spans.find_gaps(feed.seen) if gap[1] - gap[0] >= DAY_SECONDS]
-    end, latest = feed.seen[-1][1], max(other.seen[-1][1] for other in others)
-    seam = _DAYS_SIDE_BY_SIDE * DAY_SECONDS
-    is_renamed = not feed.is_named and any(abs(o.seen[0][0] - end) < seam for o in others)
-    if end < latest <= end + _CLOSED_AFTER_DAYS * DAY_SECONDS and not is_renamed:
-        gaps.append((end, -(-latest // DAY_SECONDS) * DAY_SECONDS))
+    end, delay = feed.seen[-1][1], _find_delay(feed, others)
+    if 0 < delay <= _find_patience(feed):
+        gaps.append((end, -(-(end + delay) // DAY_SECONDS) * DAY_SECONDS))
         # Its closed weekdays go on while it is behind.
         recent = spans.list_days(spans.clip(closed, (end - 7 * DAY_SECONDS, end)))
         after = spans.list_days(gaps[-1:])
@@ -92,5 +109,5 @@ def _find_own_absences(feed: Feed, others: list[Feed]) -> Iterator[Absence]:
         before = spans.clip(feed.seen, (gap[0] - _USUAL_DAYS * DAY_SECONDS, gap[0]))
         usual = spans.intersect(spans.round_to_days(before), elsewhere)
         stretches = spans.subtract(spans.clip(elsewhere, gap), closed)
-        if stretches and spans.measure(usual) >= seam:
+        if stretches and spans.measure(usual) >= _DAYS_SIDE_BY_SIDE * DAY_SECONDS:
             yield Absence(feed, stretches, usual)

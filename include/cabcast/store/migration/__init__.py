@@ -8,9 +8,8 @@ from collections.abc import Callable
 from functools import partial
 
 from cabcast.store import paths
-from cabcast.store.catalog import NEVER
 from cabcast.store.migration import loads, results
-from cabcast.store.migration.bookings import find_load_times, set_future_apart
+from cabcast.store.migration.bookings import replay_loads, set_future_apart
 from cabcast.store.migration.records import OldRecords
 from cabcast.store.snapshot import Snapshot
 
@@ -29,10 +28,7 @@ def convert(snapshot: Snapshot, content: bytes) -> None:
         pages = [
             read(n) for n in stored if n.startswith(paths.of_service(paths.JOURNAL, service) + "/")
         ]
-        loaded = find_load_times(pages, unjournalled[service], catalog.city.timezone)
-        for feed in entry.feeds:
-            feed.known_until = feed.seen[-1][1] if feed.seen else NEVER
-            feed.loaded_until = loaded.get(feed.number, feed.known_until)
+        replay_loads(entry.feeds, pages, unjournalled[service], catalog.city.timezone)
         records = OldRecords(service, unjournalled[service], stored, read)
         converters |= records.list_converters(entry)
         converters |= loads.list_pages(service, unjournalled[service], stored, read, records)

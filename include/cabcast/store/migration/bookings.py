@@ -14,6 +14,7 @@ from cabcast.store.snapshot import Change, Snapshot
 
 
 class _Entry(msgspec.Struct):
+    number: int
     loaded_at: dt.datetime
     feeds: dict[int, list[Span]]
 
@@ -28,14 +29,22 @@ class _Draft(Change):
         self.catalog.checksums[path], self.converters[path] = "", lambda: content
 
 
-def find_load_times(pages: list[bytes], loads: list[Load], timezone: str | None) -> dict[int, int]:
-    """When each feed last had a load, on the city's clock."""
-    zone, found = zoneinfo.ZoneInfo(timezone) if timezone else None, dict[int, int]()
+def replay_loads(
+    feeds: list[Feed], pages: list[bytes], loads: list[Load], timezone: str | None
+) -> None:
+    """Gives each feed its longest wait, and the time of its last load on the city's clock."""
+    zone = zoneinfo.ZoneInfo(timezone) if timezone else None
     decode = msgspec.json.Decoder(dict[str, _Entry]).decode
     entries: list[_Entry | Load] = [*loads, *(n for page in pages for n in decode(page).values())]
-    for entry in sorted(entries, key=lambda entry: entry.loaded_at):
-        found |= dict.fromkeys(entry.feeds, spans.to_seconds(entry.loaded_at.astimezone(zone)) + 1)
-    return found
+    entries.sort(key=lambda entry: (entry.loaded_at, entry.number))
+    for feed in feeds:
+        feed.loaded_until = feed.known_until = feed.seen[-1][1] if feed.seen else NEVER
+        held: list[Span] = []
+        for entry in entries:
+            if feed.number in entry.feeds:
+                feed.loaded_until = spans.to_seconds(entry.loaded_at.astimezone(zone)) + 1
+                feed.note_wait(held, entry.feeds[feed.number])
+                held = sorted([*held, *entry.feeds[feed.number]], key=lambda span: span[1])[-1:]
 
 
 def set_future_apart(snapshot: Snapshot) -> None:
