@@ -170,7 +170,7 @@ def test_fresh_trips_get_a_network_at_once_and_unended_ones_are_no_drop(tmp_path
         ("validate --from 2022-03-07 --lead 1 --every day", "15min, 30min, hour"),
         ("validate --from 2022-03-07 --lead 1 --gap 2", "Leave out"),
         ("validate --from 2024-03-07 --lead 1", "Choose another --from"),
-        ("validate --from 2020-03-07 --lead 1", "at least 28 whole days"),
+        ("validate --from 2020-03-07 --lead 1", "at least 14 whole days"),
     ],
 )
 def test_a_mistake_is_named(cli, store, command, cause):

@@ -74,8 +74,8 @@ def test_a_scheduled_run_waits_for_its_month_and_leads_to_one_retrain(airflow):
 
 
 def test_the_providers_sensor_watches_an_inbox_on_hdfs(airflow):
-    today = pd.Timestamp.today().normalize()
-    log = simulate_log(today - pd.Timedelta(days=5), today, per_day=100)
+    end = pd.Timestamp.today().normalize() - pd.Timedelta(days=1)  # past on any clock
+    log = simulate_log(end - pd.Timedelta(days=5), end, per_day=100)
     export = locate(airflow.settings["CABCAST_INBOX"]) / "owls" / "export.csv"
     export.write_bytes(log.to_csv(index=False).encode())
     run_hadoop("fs", "-touch", "-m", "-t", "20200101:000000", export.path)

@@ -64,6 +64,7 @@ def test_new_opening_hours_cost_one_day(store):
     assert list_unknown_days(store) == ["02-26"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("since", ["2024-03-01", "2024-02-29 13:00", "2024-02-12"])
 def test_renumbered_zones_leave_the_total_as_it_was(store, caplog, since):
     caplog.set_level(logging.INFO)
@@ -78,6 +79,7 @@ def test_a_new_zone_that_adds_demand_retires_none():
     assert not find_retired(daily).any()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_a_fleet_with_four_trips_a_week(store, seed):
     log = simulate_log("2023-09-04", "2024-03-04", 40, seed=seed).sample(104, random_state=seed)

@@ -112,12 +112,12 @@ def test_a_stored_model_forecasts_alike():
 
 @pytest.mark.parametrize(
     ("blanked", "value", "left"),
-    [(slice(27, None), np.nan, 27), (slice(60), 0, 10), (slice(None), 0, 0)],
+    [(slice(13, None), np.nan, 13), (slice(60), 0, 10), (slice(None), 0, 0)],
 )
 def test_too_short_a_history_says_how_much_is_needed(blanked, value, left):
     history = simulate_history(70)
     history.daily[blanked] = value
-    with pytest.raises(CabcastError, match=f"at least 28 whole days .* has {left}"):
+    with pytest.raises(CabcastError, match=f"at least 14 whole days .* has {left}"):
         train_model(history)
 
 

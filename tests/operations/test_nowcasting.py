@@ -52,6 +52,7 @@ def test_only_fresh_demand_that_has_changed_is_due(fleet, set_clock):
 
 def test_the_page_shows_the_next_hours_and_the_last_hour_s_alert(fleet, set_clock):
     cabcast.ingest(fleet, pd.DataFrame({"zone": [2, 3], "name": ["=Port", "<img src=x>"]}))
+    set_clock(1.2)
     crowd = tabulate_counts(DEMAND, NOON, NOON + 1)
     crowd.loc[crowd["zone"] == 2, "pickups"] = 2000
     cabcast.ingest(fleet, crowd, service="fleet")

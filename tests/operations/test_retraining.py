@@ -113,10 +113,10 @@ def test_with_no_such_days_the_current_settings_are_refitted(store, backtests):
     assert backtests[1:] == [(seed, "2023-04-02", "2023-04-03", "2023-04-30") for seed in (0, 7)]
 
 
-def test_a_first_model_needs_28_days_and_no_score(store):
-    cabcast.ingest(store, simulate_month("2023-01").query("lpep_pickup_datetime < '2023-01-19'"))
+def test_a_first_model_needs_14_days_and_no_score(store):
+    cabcast.ingest(store, simulate_month("2023-01").query("lpep_pickup_datetime < '2023-01-09'"))
     assert plan(store) == []
-    assert "green has 18 of the 28 days it needs" in retraining.ensure_model(store, "green", QUICK)
+    assert "green has 8 of the 14 days it needs" in retraining.ensure_model(store, "green", QUICK)
     add_months(store, "2023-01", service="owls")
     for _ in range(2):
         assert retraining.ensure_model(store, "owls", QUICK) is None

@@ -65,6 +65,12 @@ def read_manhattan_hourly(data):
 
 
 @cache
+def read_citi_bike(data):
+    rows = pd.read_parquet(data / "counts" / "citibike_hourly_2019.parquet")
+    return _place_in_new_york(data, "bikes", _spread_zones(rows, "time").resample("D").sum())
+
+
+@cache
 def read_green(data):
     rows = duckdb.execute(
         """select lpep_pickup_datetime::date as date, PULocationID as zone, count(*) as pickups

@@ -38,6 +38,7 @@ _FORECASTERS = {
     "  with normal weather": "normals_",
     "the other forecast": "other_",
     "seasonal naive": "naive_",
+    "the four-week median": "median_",
     "the day-ahead forecast": "day_ahead_",
     "the last value": "last_value_",
 }

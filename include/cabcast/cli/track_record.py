@@ -11,7 +11,7 @@ from cabcast.cli.options import DATE, by_option, output_option, service_option, 
 from cabcast.cli.output import show_table
 
 # What a terminal has room for. A pipe or a file gets every column.
-_OF_AREAS = ["lead", "name", "days", "mae", "wape_pct", "bias_pct", "naive_mae", "naive_wape_pct"]
+_OF_AREAS = ["lead", "name", "days", "mae", "wape_pct", "bias_pct", "naive_mae", "median_mae"]
 
 
 @click.command()

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cabcast.core.clock import YEAR_DAYS
 from cabcast.forecasting.features.levels import to_log, to_pickups
 from cabcast.forecasting.network.training_set import HeldOutForecast, TrainingSet
 from cabcast.forecasting.quantiles import EDGES
@@ -14,7 +15,7 @@ _WIDENING = np.array([1, 1, 1, 1.1, 1.15])
 _SIZE_LIMITS = to_log(np.array([2, 20, 200]))  # pickups a day
 _LAPLACE_EDGES = np.array([-1.61, 1.61, -3.0, 3.0])  # what the network's spread alone implies
 _PRIOR_ROWS = 50
-_PRIOR_DAYS = 21
+_PRIOR_HELD_OUT_DAYS = 21
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,9 @@ def calibrate_intervals(training_set: TrainingSet, weights: np.ndarray) -> Inter
     leads = [lead for lead in LEADS if lead <= training_set.scaler.longest_lead]
     forecasts = [training_set.forecast_held_out(weights, lead) for lead in leads]
     correlations = np.array([_correlate_errors(held_out) for held_out in forecasts])
-    quantiles = np.array([_find_quantiles(held_out) for held_out in forecasts])
+    # Held-out days flatter a model that has yet to meet most seasons.
+    evidence = min(training_set.scaler.known_days / YEAR_DAYS, 1) ** 3
+    quantiles = np.array([_find_quantiles(held_out, evidence) for held_out in forecasts])
     quantiles *= _WIDENING[: len(leads), None, None]
     return Intervals(np.array(leads), quantiles, *correlations.T)
 
@@ -55,7 +58,7 @@ def _standardise_errors(held_out: HeldOutForecast) -> np.ndarray:
     return (held_out.actual - held_out.median) / held_out.spread
 
 
-def _find_quantiles(held_out: HeldOutForecast) -> np.ndarray:
+def _find_quantiles(held_out: HeldOutForecast, evidence: float) -> np.ndarray:
     """Sizes × EDGES. A size with few rows leans on the others, and few days on the spread alone."""
     errors, sizes = _standardise_errors(held_out), _classify_sizes(held_out.median)
     known = np.isfinite(errors)
@@ -65,7 +68,7 @@ def _find_quantiles(held_out: HeldOutForecast) -> np.ndarray:
         for size in range(len(_SIZE_LIMITS) + 1)
     ]
     # Zones err together, so many zones on a few days are still little evidence.
-    return _blend(np.array(by_size), len(errors), _LAPLACE_EDGES, _PRIOR_DAYS)
+    return _blend(np.array(by_size), evidence * len(errors), _LAPLACE_EDGES, _PRIOR_HELD_OUT_DAYS)
 
 
 def _blend_quantiles(errors: np.ndarray, prior: np.ndarray) -> np.ndarray:
@@ -77,7 +80,7 @@ def _blend_quantiles(errors: np.ndarray, prior: np.ndarray) -> np.ndarray:
     return _blend(quantiles, len(errors), prior, _PRIOR_ROWS)
 
 
-def _blend(found: np.ndarray, count: int, prior: np.ndarray, prior_count: int) -> np.ndarray:
+def _blend(found: np.ndarray, count: float, prior: np.ndarray, prior_count: int) -> np.ndarray:
     return (count * found + prior_count * prior) / (count + prior_count)
 
 

@@ -14,11 +14,16 @@ from cabcast.forecasting.distribution import PredictiveDistribution
 from cabcast.forecasting.effects.adjustment import Adjustment, learn_adjustment
 from cabcast.forecasting.effects.events import Effect
 from cabcast.forecasting.effects.overrides import StatedHours, state_hours
-from cabcast.forecasting.features.calendar import FAR, find_latest_weekday
+from cabcast.forecasting.features.calendar import find_latest_weekday
 from cabcast.forecasting.features.closures import find_open_chance
-from cabcast.forecasting.features.levels import QUARTER_WEEKS, to_log, to_pickups
+from cabcast.forecasting.features.levels import (
+    QUARTER_WEEKS,
+    find_counting_variance,
+    to_log,
+    to_pickups,
+)
 from cabcast.forecasting.features.openings import discount_first_pickups
-from cabcast.forecasting.features.timeline import CityTimeline, Rows, Timeline, build_city_timeline
+from cabcast.forecasting.features.timeline import CityTimeline, Rows, build_city_timeline
 from cabcast.forecasting.gaussian_process.factor import factorise
 from cabcast.forecasting.network.grouped import find_embedding_rows
 from cabcast.forecasting.network.residual import HIDDEN, build_ensemble, predict_ensemble
@@ -28,6 +33,7 @@ from cabcast.forecasting.zone_block import ZoneBlock
 _QUIET_PICKUPS = 1.0
 _WEEKDAY_PRIOR_PICKUPS = 5
 _STD_TO_MEAN_ERROR = 0.8
+_CHANCE_IN_THE_FORECAST_TOO = 1.7  # which rests on the last one or two such days
 # A trend or a band far from the data must stay within belief. Both are in log pickups.
 _MOST_ABOVE_RECORD = 1.0
 _WIDEST_BAND = 2.0
@@ -96,7 +102,7 @@ class Predictor:
         return state_hours(self.adjustment.overrides, self.days, zones)
 
     def _find_open_chance(self, without: tuple[str, ...]) -> np.ndarray:
-        calendar = self._leave_out(without).calendar
+        calendar = self.timeline.without(without).calendar
         chance = find_open_chance(self.block.timeline.closures, calendar, self.origins, self.days)
         return chance * ~self.timeline.is_retired[np.ix_(self.origins, self.zones)]
 
@@ -109,10 +115,7 @@ class Predictor:
         leads = self.days - self.origins
         ceiling = self.block.timeline.levels.record[self.origins, :-1] + _MOST_ABOVE_RECORD
         lift = np.minimum(ceiling - median, 0)
-        unknown = self.block.timeline.exclusions.find_level_variance(self.origins, self.days)[
-            :, :-1
-        ]
-        spread = np.sqrt(spread**2 + _STD_TO_MEAN_ERROR**2 * unknown)
+        spread = np.sqrt(spread**2 + _STD_TO_MEAN_ERROR**2 * self._find_unlearnt_variance(median))
         half_width = self.model.intervals.find_edges(leads, median, spread).clip(max=_WIDEST_BAND)
         logs = (
             median + lift,
@@ -121,6 +124,15 @@ class Predictor:
         )
         if_opened = PredictiveDistribution(leads, *(np.nan_to_num(to_pickups(n)) for n in logs))
         return if_opened.thin(discount_first_pickups(self.block.timeline.daily, self.origins))
+
+    def _find_unlearnt_variance(self, median: np.ndarray) -> np.ndarray:
+        """What ordinary days' errors do not show: the level after an excluded span, and chance on
+        a day that is far quieter than they are, such as a holiday."""
+        timeline = self.block.timeline
+        usual = self._read_latest_weekday(timeline.levels.usual)
+        of_chance = find_counting_variance(median) - find_counting_variance(usual)
+        of_level = timeline.exclusions.find_level_variance(self.origins, self.days)[:, :-1]
+        return of_level + _CHANCE_IN_THE_FORECAST_TOO * np.fmax(of_chance, 0)
 
     def _read_latest_weekday(self, table: np.ndarray) -> np.ndarray:
         latest = find_latest_weekday(self.days, self.origins)
@@ -139,9 +151,10 @@ class Predictor:
         return weight * mean + (1 - weight) * to_log(average)
 
     def _run_networks(self, without: tuple[str, ...]) -> np.ndarray:
-        model, timeline, posterior = self.model, self._leave_out(without), self.block.posterior
-        if posterior and without:
-            posterior = posterior.without(without)
+        model, timeline, posterior = self.model, self.block.timeline, self.block.posterior
+        if without:
+            timeline = timeline.without(without)
+            posterior = posterior and posterior.forecast_in(timeline)
         members = build_ensemble(model.scaler, len(model.zones), model.weights)
         embedding_rows = find_embedding_rows(model.zones, self.history.zones)[self.zones]
         outputs = np.empty((3, len(self.days), len(embedding_rows)))
@@ -157,16 +170,6 @@ class Predictor:
                 outputs[:, chunk, zones] = predict_ensemble(members, batch)
         return outputs
 
-    def _leave_out(self, causes: tuple[str, ...]) -> Timeline:
-        timeline = self.block.timeline
-        if "weather" in causes:
-            timeline = replace(timeline, weather=np.zeros_like(timeline.weather))
-        if "holiday" in causes:
-            offset = timeline.calendar.offset.copy()
-            offset[self.days] = FAR
-            timeline = replace(timeline, calendar=replace(timeline.calendar, offset=offset))
-        return timeline
-
 
 def build_predictor(
     model: ModelParameters,
@@ -178,7 +181,7 @@ def build_predictor(
     known, length = origins.max() + 1, max(days.max(), learn_until) + 1
     adjustment = learn_adjustment(history.until(history.days[learn_until]), length)
     ordinary = adjustment.remove(history.until(history.days[origins.max()]))
-    timeline = build_city_timeline(ordinary, model.normals, days_ahead=length - known)
+    timeline = build_city_timeline(ordinary, model.normals, length - known, model.scaler.known_days)
     factor = None
     if model.hyperparameters:
         factor = factorise(timeline, model.hyperparameters, origins, days)

@@ -10,7 +10,7 @@ COMBINE_RULES = ("best", "average", "ensemble")
 INTRADAY_STEPS = ("15min", "30min", "hour")
 MAX_WORKERS = 256
 MAX_ROUNDS = 1000
-MIN_TRAINING_DAYS = 28
+MIN_TRAINING_DAYS = 14
 
 
 @dataclass(frozen=True)

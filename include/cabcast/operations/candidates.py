@@ -103,8 +103,8 @@ def list_known_days(store: Store, service: str) -> list[dt.date]:
 
 def _hold_out(known: list[dt.date], delay_days: int) -> ValidationPlan | None:
     start = known[-1] - dt.timedelta(HELD_OUT_DAYS - 1)
-    # A short history cannot bear the whole delay: the first forecast needs days to start from.
-    longest_delay = (start - known[MIN_TRAINING_DAYS - 1]).days - 1
+    # A short history cannot bear the whole delay: as many days are kept to learn from.
+    longest_delay = (start - known[:HELD_OUT_DAYS][-1]).days - 1
     if longest_delay < 0:
         return None
     return ValidationPlan(start, known[-1], (HORIZON_DAYS,), min(delay_days, longest_delay))

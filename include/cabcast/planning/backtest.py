@@ -8,7 +8,7 @@ import pandas as pd
 from cabcast.core.errors import CabcastError
 from cabcast.core.history import History
 from cabcast.core.wording import option
-from cabcast.forecasting.backtest.naive import forecast_naively
+from cabcast.forecasting.backtest.naive import forecast_median, forecast_naively
 from cabcast.forecasting.backtest.plan import ValidationPlan
 from cabcast.forecasting.backtest.rival import Rival, keep_shared
 from cabcast.forecasting.backtest.rolling_origin import (
@@ -68,6 +68,7 @@ def backtest_areas(
             # Yesterday's night shift is still running when a forecast is made.
             ended = origins - shifts.crosses_midnight
             part["naive"] = forecast_naively(actual, ended, steps.days, horizon).ravel()
+            part["median"] = forecast_median(actual, ended, steps.days).ravel()
             part["normals"] = shifts.reduce(in_normal_weather.mean).round().ravel()
             parts.append(part.assign(is_busy=np.resize(is_busy, len(part))))
         rows = forecaster.drop_skipped_hours(pd.concat(parts).dropna(subset="actual"))

@@ -58,7 +58,7 @@ def test_it_starts_right_after_the_data_and_leaves_no_trace(tmp_path, monkeypatc
     before = frame.copy()
     table = cabcast.forecast(frame, days=2, model="gp")
     assert list(table["ds"].unique() - frame["ds"].max()) == list(pd.to_timedelta([1, 2], "D"))
-    with pytest.raises(CabcastError, match="at least 28"):
+    with pytest.raises(CabcastError, match="at least 14"):
         cabcast.forecast(frame[:9])
     assert list(tmp_path.iterdir()) == []
     assert [record for record in caplog.records if record.levelname == "WARNING"] == []
@@ -129,4 +129,4 @@ def test_a_series_without_noise_goes_on_as_it_was():
     days = pd.date_range("2024-01-01", "2024-06-30")
     frame = pd.DataFrame({"ds": days, "y": 90 + 10 * days.day_of_week})
     table = cabcast.forecast(frame, holidays="US-NY", model="gp")
-    assert list(table["forecast"]) == list(range(90, 160, 10))
+    assert list(table["forecast"]) == pytest.approx(range(90, 160, 10), rel=0.02)  # 4 July is new

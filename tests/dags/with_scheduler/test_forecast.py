@@ -23,7 +23,7 @@ def test_nobodys_trouble_keeps_a_new_fleet_from_its_forecast(airflow):
     """Retraining is paused, the run is dated next year, and the other folders are amiss."""
     service, store, today = "owls {{ 7*7 }}", airflow.store, pd.Timestamp.today().normalize()
     cabcast.configure(store, timezone="UTC", location=(38.72, -9.14))
-    for name, days in {service: 40, "larks": 40, "young": 18}.items():
+    for name, days in {service: 40, "larks": 40, "young": 8}.items():
         log = simulate_log(today - pd.Timedelta(days=days), today, per_day=200)
         save(log, airflow.inbox / name / "export.csv")
     (airflow.inbox / "larks/_options.json").write_text('{"zone": "zone",}')
@@ -40,7 +40,7 @@ def test_nobodys_trouble_keeps_a_new_fleet_from_its_forecast(airflow):
     junk, larks, young = airflow.read_problems()
     assert junk.startswith("junk.csv")
     assert larks.startswith("larks/_options.json It is not JSON")
-    assert "young has 18 of the 28 days it needs" in young
+    assert "young has 8 of the 14 days it needs" in young
     assert len(airflow.publishers.notices) == 3
     assert "`" not in "".join(airflow.publishers.notices)
 

@@ -130,7 +130,7 @@ def test_years_of_validation_keep_their_bands_and_compare_with_last_year(model):
     [
         ({"start": dt.date(2023, 1, 1)}, "runs from 2022-01-03 to 2022-07-21, with no whole day"),
         ({"start": dt.date(2021, 1, 1)}, "later --from"),
-        ({"start": dt.date(2022, 1, 10)}, "at least 28 whole days"),
+        ({"start": dt.date(2022, 1, 10)}, "at least 14 whole days"),
         ({"gap": 140}, "shorter --gap"),
         ({"gap": -1}, "--gap must be"),
         ({"end": dt.date(2022, 1, 1)}, "before --from"),

@@ -6,11 +6,16 @@ import numpy as np
 import pytest
 
 from cabcast.core.history import Event
+from cabcast.engine import LocalEngine
+from cabcast.forecasting.backtest.plan import ValidationPlan
+from cabcast.forecasting.backtest.rolling_origin import backtest
 from cabcast.forecasting.features.timeline import build_timeline
 from cabcast.forecasting.features.weather import learn_normals
 from cabcast.forecasting.gaussian_process.factor import factorise
 from cabcast.forecasting.gaussian_process.kernels import INITIAL_HYPERPARAMETERS
-from tests.support.histories import expect_pickups, simulate_history
+from cabcast.forecasting.model import Model
+from cabcast.forecasting.settings import TrainingSettings
+from tests.support.histories import expect_pickups, read_manhattan, simulate_history
 from tests.support.models import forecast_next, forecast_quickly, spread_zones, train_model
 
 SIZES = (2000, 3000, 5000)
@@ -95,3 +100,31 @@ def test_no_column_depends_on_a_later_day():
     history = simulate_break(150, (100, 110), (1, 0.2))
     whole, part = factorise_all(history), factorise_all(history.until(history.days[105]))
     np.testing.assert_allclose(part.cholesky, whole.cholesky[:106, :106], atol=1e-9)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("depth", "fall_days", "recovery_days"), [(0.08, 3, 400), (0.15, 25, 100), (0.4, 1, 40)]
+)
+def test_falls_and_recoveries_of_other_shapes(data, depth, fall_days, recovery_days):
+    """Each is simulated, over Manhattan's real counts."""
+    real, start = read_manhattan(data), np.datetime64("2018-03-14")
+    age = (real.days - start).astype(float)
+    fallen = np.clip((age + 1) / fall_days, 0, 1)
+    left = np.exp(-np.maximum(age - fall_days - 20, 0) / recovery_days)
+    kept = (depth ** (fallen * left))[:, None]
+    daily = np.random.default_rng(0).binomial(real.daily.astype(int), kept).astype(float)
+    history = replace(real, daily=daily)
+    engine = LocalEngine()
+    with engine.scratch() as checkpoints:
+        model = Model.fit(
+            history.until(start - 10), TrainingSettings(model="gp"), engine, checkpoints
+        )
+
+    def score(first, last, horizon):
+        plan = ValidationPlan((start + first).item(), (start + last).item(), (horizon,))
+        return backtest(model, history, plan).scores.iloc[0]
+
+    during, later = score(-9, 200, 7), score(330, 600, 91)
+    assert during["mae"] < 0.75 * during["naive_mae"]
+    assert 75 < later["cover80_pct"] < 95

@@ -38,8 +38,10 @@ def test_it_is_the_textbook_gaussian_process_forecast(origin, lead, gap):
     covariance = build_kernels(timeline, np.append(known, origin + lead)).evaluate(
         INITIAL_HYPERPARAMETERS
     )
-    logs = timeline.levels.actual[known, :-1].astype(float)
+    scale = np.exp(timeline.prior_mean)
+    logs = np.log(history.daily[known] / scale[known, None] + 5)
     expected = logs[0] + covariance[-1, :-1] @ np.linalg.solve(covariance[:-1, :-1], logs - logs[0])
+    expected = np.log((np.exp(expected) - 5) * scale[origin + lead] + 5)
     np.testing.assert_allclose(forecast_logs(history, origin, origin + lead), expected, atol=1e-5)
 
 

@@ -135,7 +135,8 @@ def test_naive_stays_as_it_was_known_when_the_past_is_corrected(store):
     add_days(store, KNOWN, KNOWN + 7)
     before = cabcast.scores(store)
     cabcast.ingest(store, simulate_counts(KNOWN - 7, KNOWN, 2), service="fleet", replace=True)
-    assert cabcast.scores(store).equals(before)
+    kept = before.filter(regex="^(?!median_)")
+    assert cabcast.scores(store)[kept.columns].equals(kept)
 
 
 def test_the_check_fails_while_the_current_model_is_behind_naive(store, cli):

@@ -68,9 +68,9 @@ def test_an_empty_store_has_a_page_and_no_problems(store):
 
 
 def test_a_young_fleet_is_told_only_how_many_days_it_lacks(store):
-    cabcast.ingest(store, simulate_log("2024-01-01", "2024-01-19", per_day=50))
+    cabcast.ingest(store, simulate_log("2024-01-01", "2024-01-09", per_day=50))
     [problem] = show(store).problems
-    assert "fleet has 18 of the 28 days it needs" in problem
+    assert "fleet has 8 of the 14 days it needs" in problem
     assert "cabcast_" not in show(store).text
 
 

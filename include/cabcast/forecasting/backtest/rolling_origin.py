@@ -14,7 +14,7 @@ from cabcast.core.progress import track
 from cabcast.core.wording import option
 from cabcast.engine import Engine
 from cabcast.filesystem import Location
-from cabcast.forecasting.backtest.naive import forecast_naively
+from cabcast.forecasting.backtest.naive import forecast_median, forecast_naively
 from cabcast.forecasting.backtest.plan import ValidationPlan
 from cabcast.forecasting.backtest.rival import Rival, keep_shared
 from cabcast.forecasting.backtest.scoring import (
@@ -89,6 +89,7 @@ def backtest(
         rows.insert(0, "horizon", horizon)
         rows.insert(3, "actual", counts[days].ravel().astype(float))
         rows["naive"] = forecast_naively(counts, origins, days, horizon).ravel()
+        rows["median"] = forecast_median(counts, origins, days).ravel()
         rows["is_busy"] = np.tile(is_busy, len(rows) // len(is_busy))
         rows, theirs = keep_shared(rows[rows["actual"].notna()], rival)
         label = {"horizon": horizon}

@@ -17,7 +17,8 @@ class Validation:
     scores: a row for each horizon: horizon, mae, wape_pct, bias_pct, mape_pct, accuracy_pct,
         mape_zones, cover80_pct and cover95_pct (in the zones of MAPE), then naive_mae,
         naive_wape_pct, naive_bias_pct, naive_mape_pct and naive_accuracy_pct for seasonal naive,
-        and normals_mae, normals_wape_pct and normals_mape_pct with seasonal normals for weather.
+        normals_mae, normals_wape_pct and normals_mape_pct with seasonal normals for weather, and
+        median_mae, median_wape_pct, median_bias_pct and median_mape_pct for the four-week median.
     groups: horizon, group (1 to 10), mae, mape_pct, naive_mae, naive_mape_pct.
     rounds: round, steps and seconds (both so far), and the held-out mae and accuracy_pct.
     by_round: if asked for, horizon, round, steps, and the validation days' mae and mape_pct.
@@ -42,7 +43,7 @@ def select_forecasts(rows: pd.DataFrame, last: str) -> pd.DataFrame:
 
 
 def score_horizon(rows: pd.DataFrame, busy_zones: int) -> dict[str, float]:
-    """`rows` has the forecast table's columns, with `naive`, `normals` and `is_busy`."""
+    """`rows` has the forecast table's columns, with `naive`, `median`, `normals` and `is_busy`."""
     ours, naive, normals = (_score(rows, name) for name in ("forecast", "naive", "normals"))
     return {
         **asdict(ours),
@@ -53,6 +54,7 @@ def score_horizon(rows: pd.DataFrame, busy_zones: int) -> dict[str, float]:
         "normals_mae": normals.mae,
         "normals_wape_pct": normals.wape_pct,
         "normals_mape_pct": normals.mape_pct,
+        **{f"median_{name}": value for name, value in asdict(_score(rows, "median")).items()},
     }
 
 

@@ -27,6 +27,11 @@ class Calendar:
         """Monday is 0."""
         return find_weekday(self.dates)
 
+    def without_holidays(self) -> "Calendar":
+        """The names stay, with dates that lie long before the first day."""
+        gone = {name: np.array([-FAR]) for name in self.occurrences}
+        return Calendar(self.dates, self.holiday, np.full(len(self.dates), FAR), gone)
+
     def go_back(self, days: np.ndarray, years: np.ndarray) -> np.ndarray:
         """The same date so many years before each day, which may lie before the first."""
         months = self.dates[days].astype("datetime64[M]")

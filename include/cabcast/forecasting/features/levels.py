@@ -33,6 +33,12 @@ def to_pickups(logs: np.ndarray) -> np.ndarray:
     return np.maximum(np.exp(logs, dtype=float) - LOG_OFFSET, 0)
 
 
+def find_counting_variance(logs: np.ndarray) -> np.ndarray:
+    """Of log pickups around these, if the pickups are Poisson."""
+    pickups = to_pickups(logs.clip(max=50))
+    return pickups / (pickups + LOG_OFFSET) ** 2
+
+
 def summarise_demand(pickups: np.ndarray, is_holiday: np.ndarray) -> Levels:
     """`pickups` is NaN wherever a zone is unknown or not open."""
 

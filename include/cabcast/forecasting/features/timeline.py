@@ -1,7 +1,8 @@
 """A history laid out by day number, ready for inputs to be read from it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -10,7 +11,8 @@ from cabcast.forecasting.features.calendar import Calendar, build_calendar
 from cabcast.forecasting.features.exclusions import Exclusions, find_exclusions
 from cabcast.forecasting.features.levels import Levels, add_up_city, summarise_demand
 from cabcast.forecasting.features.openings import find_retired
-from cabcast.forecasting.features.weather import measure_departures
+from cabcast.forecasting.features.priors import expect_holidays, expect_snow, rescale, weigh_priors
+from cabcast.forecasting.features.weather import measure_departures, measure_seasons, restore_snow
 from cabcast.store.coverage.closures import OPEN, Closures, find_closures
 
 
@@ -20,16 +22,34 @@ class CityTimeline:
 
     calendar: Calendar
     weather: np.ndarray  # departures from normal, 0 where unknown
+    normals: np.ndarray
     closures: Closures
     exclusions: Exclusions
     daily: np.ndarray
     city_pickups: np.ndarray
     known_days: np.ndarray
+    prior_weight: float  # of what other fleets have shown
 
     @cached_property
     def open_days(self) -> np.ndarray:
         """The known days, less those on which the service is closed."""
         return np.flatnonzero(np.isfinite(self.city_pickups))
+
+    @cached_property
+    def full_weather(self) -> np.ndarray:
+        """With its season, so that what a cold day does tells a young fleet what winter will."""
+        return self.weather + measure_seasons(self.calendar.dates, self.normals)
+
+    @cached_property
+    def prior_mean(self) -> np.ndarray:
+        """Each day's change in log pickups, as it is expected before any demand is seen."""
+        snow = restore_snow(self.full_weather, self.normals)
+        return self.prior_weight * (expect_holidays(self.calendar) + expect_snow(snow))
+
+    def without(self, causes: tuple[str, ...]) -> Self:
+        """As if there were no `holiday`, or normal `weather`."""
+        calendar = self.calendar.without_holidays() if "holiday" in causes else self.calendar
+        return replace(self, calendar=calendar, weather=self.weather * ("weather" not in causes))
 
     @cached_property
     def is_retired(self) -> np.ndarray:
@@ -43,11 +63,13 @@ class CityTimeline:
         return Timeline(
             self.calendar,
             self.weather,
+            self.normals,
             closures,
             self.exclusions.select(zones),
             daily,
             self.city_pickups,
             self.known_days,
+            self.prior_weight,
             summarise_demand(np.column_stack([pickups, self.city_pickups]), is_holiday),
         )
 
@@ -64,6 +86,10 @@ class Timeline(CityTimeline):
     @property
     def city(self) -> int:
         return self.levels.actual.shape[1] - 1
+
+    def remove_prior_mean(self, zones: slice) -> np.ndarray:
+        """The log pickups that are left for the process to explain."""
+        return rescale(self.levels.actual[:, zones], -self.prior_mean[: len(self.daily), None])
 
 
 @dataclass(frozen=True)
@@ -94,18 +120,24 @@ def build_timeline(history: History, normals: np.ndarray, days_ahead: int = 0) -
     return build_city_timeline(history, normals, days_ahead).select(np.arange(len(history.zones)))
 
 
-def build_city_timeline(history: History, normals: np.ndarray, days_ahead: int = 0) -> CityTimeline:
+def build_city_timeline(
+    history: History, normals: np.ndarray, days_ahead: int = 0, trained_days: int | None = None
+) -> CityTimeline:
+    """`trained_days` are those of the model that will read it: by default, all."""
     calendar = build_calendar(history.days[0], len(history.days) + days_ahead, history.holidays)
     is_holiday = calendar.offset[: len(history.days)] == 0
     closures = find_closures(history.daily, is_holiday)
+    known_days = np.flatnonzero((closures.status >= OPEN).any(axis=1))
     return CityTimeline(
         calendar,
         np.nan_to_num(measure_departures(calendar.dates, history.weather, normals)),
+        normals,
         closures,
         find_exclusions(history, len(calendar.dates)),
         history.daily,
         add_up_city(history.daily, closures.is_open),
-        np.flatnonzero((closures.status >= OPEN).any(axis=1)),
+        known_days,
+        weigh_priors(trained_days or len(known_days)),
     )
 
 

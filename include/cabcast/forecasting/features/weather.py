@@ -33,6 +33,16 @@ def measure_departures(dates: np.ndarray, weather: Weather, normals: np.ndarray)
     return ((readings - _build_harmonics(dates) @ normals[:3]) / normals[3]).astype(np.float32)
 
 
+def measure_seasons(dates: np.ndarray, normals: np.ndarray) -> np.ndarray:
+    """Days × fields: how far the seasonal normal lies from the year's, in usual departures."""
+    return np.nan_to_num(_build_harmonics(dates)[:, 1:] @ normals[1:3] / normals[3])
+
+
+def restore_snow(measured: np.ndarray, normals: np.ndarray) -> np.ndarray:
+    """The root of each day's snowfall, from its departure and its season together."""
+    return np.nan_to_num(measured * normals[3] + normals[0])[:, _FALLS[1]]
+
+
 def _compress_falls(values: np.ndarray) -> np.ndarray:
     """The first millimetres of rain or snow matter more than the last."""
     compressed = values.astype(float)

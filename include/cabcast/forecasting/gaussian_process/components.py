@@ -7,7 +7,7 @@ from cabcast.core.clock import YEAR_DAYS
 from cabcast.forecasting.gaussian_process.kernels import evaluate_stationary_kernels
 from cabcast.forecasting.gaussian_process.posterior import Posterior
 
-_WEEKLY = ("weekday", "weekday_drift", "neighbour_drift", "weekend_drift")
+_WEEKLY = ("weekday_drift", "neighbour_drift", "weekend_drift")
 _YEAR_WEEKS = 52
 
 
@@ -36,6 +36,9 @@ def find_cycles(
         return by_pair.take(lags + len(every_lag) * is_same_part) @ weights
 
     weekly, yearly = predict([*_WEEKLY]), predict([n for n in kernels if n.startswith("season")])
+    is_weekday = np.array(factor.kernels.basis_names) == "weekday"
+    by_weekday = factor.kernels.basis[np.ix_(rows, is_weekday)].T @ weights
+    weekly += factor.hyperparameters["weekday"] * by_weekday[(asked + weekday) % 7]
     if seen[-1] - seen[0] < YEAR_DAYS - 7:
         of_week, season = (weekly + yearly)[:7], np.zeros((len(days), weights.shape[1]))
     else:

@@ -20,7 +20,7 @@ from cabcast.forecasting.gaussian_process.kernels import Hyperparameters, Kernel
 MEMORY_DAYS = 1100  # known days before the earliest origin; the factoring is cubic in them
 BLOCK_DAYS = 32
 OUTLIER = 9.0  # times the volatility
-FIRST_VOLATILITY = 0.2
+FIRST_VOLATILITY = 0.11
 _VOLATILITY_DAYS = 60
 _NEAR_HOLIDAY = 0.5  # the weight of an error there as a sign of a break
 _RECENT_DAYS = 56
@@ -70,12 +70,14 @@ class Factor:
         is_news = is_recent & (np.diff(variances, prepend=0) > 0.75 * variances)
         return int(self.days[is_news.argmax()]) if is_news.any() else None
 
-    def without(self, causes: tuple[str, ...]) -> Self:
-        """As if the days asked about had no `holiday`, or normal `weather`. The past keeps its."""
-        chosen = [name.startswith(causes) for name in self.kernels.basis_names]
-        basis = self.kernels.scale_basis(self.hyperparameters)[:, chosen]
-        whitened = solve_triangular(self.cholesky, basis, lower=True, check_finite=False)
-        return replace(self, cholesky=self.cholesky - basis @ whitened.T)
+    def forecast_in(self, other: CityTimeline) -> Self:
+        """As if the days asked about had its holidays and weather. The past keeps its own."""
+        basis = self.kernels.scale_basis(self.hyperparameters)
+        change = self.kernels.rebuild_basis(other, self.days).scale_basis(self.hyperparameters)
+        change -= basis
+        changed = change.any(axis=0)
+        whitened = solve_triangular(self.cholesky, basis[:, changed], lower=True)
+        return replace(self, cholesky=self.cholesky + change[:, changed] @ whitened.T)
 
 
 def find_learning_rate(days_seen: np.ndarray | int) -> np.ndarray:
@@ -130,7 +132,7 @@ def _follow_city(
     """Lᵀ, whose rows can each be written in one piece; the city's innovations; and the shocks."""
     city, unknown_levels = np.zeros((2, len(days)))
     seen = days[is_seen]
-    city[is_seen] = to_log(timeline.city_pickups[seen])
+    city[is_seen] = to_log(timeline.city_pickups[seen] * np.exp(-timeline.prior_mean[seen]))
     city[is_seen] -= city[is_seen][:1]
     unknown_levels[is_seen] = timeline.exclusions.of_city.find_level_variance(seen - 1, seen)[:, 0]
     rates = find_learning_rate(is_seen.cumsum() - 1).tolist()

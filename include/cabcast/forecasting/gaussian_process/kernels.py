@@ -1,15 +1,18 @@
 """The covariance of two days' log demand, as a sum of named kernels, each with its own variance.
 
-A kernel is stationary (trend, weekday, season), linear in some basis functions (holidays, weather),
-or white noise. The variances are the hyperparameters.
+A kernel is stationary (trend, drift, season), linear in some basis functions (weekday, holidays,
+weather), or white noise. The variances are the hyperparameters.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress
+from typing import Self
 
 import numpy as np
 
 from cabcast.core.clock import YEAR_DAYS
 from cabcast.forecasting.features.calendar import Calendar, find_year_angle
+from cabcast.forecasting.features.priors import expect_holidays, expect_sundays
 from cabcast.forecasting.features.timeline import CityTimeline
 
 Hyperparameters = dict[str, float]
@@ -17,23 +20,25 @@ Basis = list[tuple[str, np.ndarray]]
 
 # Where learning starts, and so what a short history mostly keeps. Only the ratios matter.
 INITIAL_HYPERPARAMETERS: Hyperparameters = {
-    "weekday": 20,
-    "trend": 10,
+    "weekday": 60,
+    "trend": 30,
     "months": 0.1,
     "swings": 0.1,
-    "days": 0.2,
-    "day": 0.15,
+    "days": 0.07,
+    "day": 0.45,
     "weekday_drift": 0.02,
     "neighbour_drift": 0.02,
     "weekend_drift": 0.1,
     "weekend_days": 0.1,
-    "season": 0.5,
-    "season_weeks": 0.1,
+    "season": 1.5,
+    "season_weeks": 0.03,
     "season_weekend": 0.1,
     "season_weekday": 0.1,
     "season_same_day": 0.05,
     "season_same_date": 0.02,
-    "holiday_workday": 3,
+    "day_of_month": 0.003,
+    "holiday_prior": 5,
+    "holiday_workday": 1,
     "holiday_offset": 0.1,
     "holiday_bridge": 0.3,
     "holiday_own_day": 0.5,
@@ -43,10 +48,10 @@ INITIAL_HYPERPARAMETERS: Hyperparameters = {
     "holiday_own_weekend": 0.3,
     "holiday_own_sides": 0.3,
     "holiday_own_weeks": 0.1,
-    "weather_temperature": 0.005,
+    "weather_temperature": 0.015,
     "weather_temperature_by_season": 0.02,
     "weather_rain": 0.01,
-    "weather_snow": 0.1,
+    "weather_snow": 0.03,
     "weather_wind": 0.01,
     "weather_weekend": 0.01,
     "weather_day_before": 0.01,
@@ -71,9 +76,16 @@ class Kernels:
     stationary_names: list[str]
     basis_names: list[str]
     noise_names: list[str]
+    is_used: np.ndarray  # of all basis functions: the weekdays, and those that are not all zero
 
     def scale_basis(self, hyperparameters: Hyperparameters) -> np.ndarray:
-        return self.basis * np.sqrt([hyperparameters[name] for name in self.basis_names])
+        """A model that was trained before a kernel existed goes without it."""
+        return self.basis * np.sqrt([hyperparameters.get(name, 0) for name in self.basis_names])
+
+    def rebuild_basis(self, timeline: CityTimeline, days: np.ndarray) -> Self:
+        """The same functions, on the same days of another timeline."""
+        functions = np.array([function for _, function in _build_basis(timeline, days)], float)
+        return replace(self, basis=functions[self.is_used].T)
 
     def evaluate(self, hyperparameters: Hyperparameters) -> np.ndarray:
         """The covariance, days × days."""
@@ -110,7 +122,9 @@ def build_kernels(timeline: CityTimeline, days: np.ndarray) -> Kernels:
     pairs = np.abs(days[:, None] - days)
     pairs += len(lags) * (is_weekend[:, None] == is_weekend)
     stationary = evaluate_stationary_kernels(np.tile(lags, 2), np.repeat([0, 1], len(lags)))
-    basis = _build_holiday_basis(calendar, days) + _build_weather_basis(timeline, days)
+    basis = _build_basis(timeline, days)
+    is_used = np.array([name == "weekday" or function.any() for name, function in basis])
+    basis = list(compress(basis, is_used))
     _, _, rain, snow, _ = timeline.weather[days].T
     noises = {
         "noise": np.ones(len(days)),
@@ -127,6 +141,7 @@ def build_kernels(timeline: CityTimeline, days: np.ndarray) -> Kernels:
         list(stationary),
         [name for name, _ in basis],
         list(noises),
+        is_used,
     )
 
 
@@ -143,7 +158,6 @@ def evaluate_stationary_kernels(lag: np.ndarray, same_part: np.ndarray) -> dict[
         return np.exp(-phase / days) * fade(10_000)
 
     return {
-        "weekday": same_weekday,
         "trend": (1 + lag / 700) * fade(700),  # smooth, so a slope carries on and dies away
         "months": fade(200),
         "swings": (1 + lag / 20) * fade(20),
@@ -162,12 +176,28 @@ def evaluate_stationary_kernels(lag: np.ndarray, same_part: np.ndarray) -> dict[
     }
 
 
+def _build_basis(timeline: CityTimeline, days: np.ndarray) -> Basis:
+    calendar = timeline.calendar
+    sunday, dates = timeline.prior_weight * expect_sundays(calendar)[days], calendar.dates[days]
+    weekdays = np.eye(7)[calendar.weekday[days]] * (1 - sunday[:, None])
+    weekdays[:, 6] += sunday
+    day_of_month = (dates - dates.astype("datetime64[M]")).astype(int)
+    day_of_month[dates.astype("datetime64[M]") < (dates + 1).astype("datetime64[M]")] = 30
+    return [
+        *[("weekday", function) for function in weekdays.T],
+        *[("day_of_month", day_of_month == day) for day in range(31)],  # 30 is any month's last
+        *_build_holiday_basis(calendar, days),
+        *_build_weather_basis(timeline, days),
+    ]
+
+
 def _build_holiday_basis(calendar: Calendar, days: np.ndarray) -> Basis:
     """What all holidays share, then what is each one's own."""
     weekday, nearest = calendar.weekday[days], calendar.offset[days]
     is_workday = weekday < 5
     parts = is_workday, ~is_workday
     basis = [
+        ("holiday_prior", expect_holidays(calendar)[days]),
         ("holiday_workday", (nearest == 0) * is_workday),
         ("holiday_bridge", ((nearest == 1) & (weekday == 4)) | ((nearest == -1) & (weekday == 0))),
         *[("holiday_offset", (nearest == day) * part) for day in range(-3, 4) for part in parts],
@@ -184,7 +214,7 @@ def _build_holiday_basis(calendar: Calendar, days: np.ndarray) -> Basis:
             *[("holiday_own_sides", _bump(offset, day, width=2.5)) for day in (-2.5, 2.5)],
             *[("holiday_own_weeks", _bump(offset, day, width=4)) for day in (-7, 7)],
         ]
-    return [(name, function) for name, function in basis if function.any()]
+    return basis
 
 
 def _bump(offset: np.ndarray, centre: float, width: float, power: int = 2) -> np.ndarray:
@@ -193,15 +223,15 @@ def _bump(offset: np.ndarray, centre: float, width: float, power: int = 2) -> np
 
 
 def _build_weather_basis(timeline: CityTimeline, days: np.ndarray) -> Basis:
-    tmax, tmin, rain, snow, wind = timeline.weather[days].T
-    _, _, rain_before, snow_before, _ = timeline.weather[np.maximum(days - 1, 0)].T
+    tmax, tmin, rain, snow, wind = timeline.full_weather[days].T
+    _, _, rain_before, snow_before, _ = timeline.full_weather[np.maximum(days - 1, 0)].T
     angle = find_year_angle(timeline.calendar.dates[days])
     is_weekend = timeline.calendar.weekday[days] >= 5
     return [
         ("weather_temperature", tmax),
         ("weather_temperature", tmin),
-        ("weather_temperature_by_season", tmax * np.sin(angle)),
-        ("weather_temperature_by_season", tmax * np.cos(angle)),
+        ("weather_temperature_by_season", timeline.weather[days, 0] * np.sin(angle)),
+        ("weather_temperature_by_season", timeline.weather[days, 0] * np.cos(angle)),
         ("weather_rain", rain),
         ("weather_rain", rain * np.cos(angle)),
         ("weather_snow", snow),

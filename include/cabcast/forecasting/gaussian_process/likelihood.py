@@ -20,6 +20,7 @@ _LATEST_DAYS = 800
 _ZONE_DRAWS = 128
 _STEPS = 7
 _PRIOR_STRENGTH = 0.7  # in degrees of freedom; it holds back a kernel that the data barely shows
+_PRIOR_DAYS = 30  # with so many, the fit counts as much as the initial values
 
 
 def fit_hyperparameters(
@@ -38,7 +39,8 @@ def fit_hyperparameters(
     demand = _standardise((factor.cholesky @ innovations)[seen]) * np.sqrt(counts, dtype=np.float32)
     days, kernels = factor.days[seen], build_kernels(timeline, factor.days[seen])
     shocked = factor.shocks.evaluate(days, factor.shock_states[seen])
-    hyperparameters = np.array(list(INITIAL_HYPERPARAMETERS.values()), float)
+    initial = np.array(list(INITIAL_HYPERPARAMETERS.values()), float)
+    hyperparameters = initial.copy()
     strides, last_pull = np.full(len(hyperparameters), 1.5), np.zeros(len(hyperparameters))
     for _ in range(_STEPS):
         covariance = shocked + kernels.evaluate(
@@ -57,6 +59,8 @@ def fit_hyperparameters(
         strides *= np.where(pull * last_pull < 0, 0.6, 1.3)
         hyperparameters *= np.exp(np.clip(strides * pull, -2, 2))
         last_pull = pull
+    evidence = len(days) / (len(days) + _PRIOR_DAYS)
+    hyperparameters = hyperparameters**evidence * initial ** (1 - evidence)
     return dict(zip(INITIAL_HYPERPARAMETERS, hyperparameters.tolist(), strict=True))
 
 

@@ -12,7 +12,8 @@ from typing import Self
 import numpy as np
 
 from cabcast.core.blocks import join_blocks
-from cabcast.forecasting.features.timeline import Rows, Timeline, read_cells
+from cabcast.forecasting.features.priors import rescale
+from cabcast.forecasting.features.timeline import CityTimeline, Rows, Timeline, read_cells
 from cabcast.forecasting.gaussian_process.factor import (
     BLOCK_DAYS,
     FIRST_VOLATILITY,
@@ -21,7 +22,9 @@ from cabcast.forecasting.gaussian_process.factor import (
     find_learning_rate,
 )
 
+_TABLES = "innovations", "volatilities", "level_shifts", "level_variances"
 _UNKNOWN_LEVEL = 1e4  # a variance beside which one day's evidence is everything
+_PART_OF_A_DAY = 20.0  # the variance of a late zone's first day, which may have begun at any hour
 _SETTLING = 0.9  # of a level's variance from day to day, as the kernels take over
 _LEAST_ERROR = 0.01
 _FEW_ZONES = 0.03  # of them all: fewer are quicker picked out before the product than after it
@@ -36,6 +39,7 @@ class Posterior:
     volatilities: np.ndarray  # the mean size of the latest innovations
     level_shifts: np.ndarray  # the zone's own, summed so far; NaN until the zone begins
     level_variances: np.ndarray  # how unsure that sum is, in the kernels' units
+    prior_mean: np.ndarray | None = None  # by day number, if one was taken out of the demand
 
     def forecast(self, rows: Rows) -> np.ndarray:
         """Log pickups, as groups × zones."""
@@ -46,7 +50,8 @@ class Posterior:
             logs = np.array([row @ innovations[:, zones] for row, zones in pairs])
         else:
             logs = np.take_along_axis(cut @ innovations, rows.zones, axis=1)
-        return logs + self._read(self.level_shifts, rows)
+        logs = logs + self._read(self.level_shifts, rows)
+        return logs if self.prior_mean is None else rescale(logs, self.prior_mean[rows.days, None])
 
     def find_error(self, rows: Rows) -> np.ndarray:
         """The mean size of that forecast's error."""
@@ -55,8 +60,8 @@ class Posterior:
         std = np.sqrt(variance, dtype=np.float32)
         return std * self._read(self.volatilities, rows) + _LEAST_ERROR * np.minimum(std, 1)
 
-    def without(self, causes: tuple[str, ...]) -> Self:
-        return replace(self, factor=self.factor.without(causes))
+    def forecast_in(self, other: CityTimeline) -> Self:
+        return replace(self, factor=self.factor.forecast_in(other), prior_mean=other.prior_mean)
 
     def _read(self, table: np.ndarray, rows: Rows) -> np.ndarray:
         return read_cells(table, self.factor.locate(rows.origins), rows.zones)
@@ -64,17 +69,16 @@ class Posterior:
 
 def compute_posterior(timeline: Timeline, factor: Factor, dtype: type = np.float64) -> Posterior:
     """Of the timeline's zones, and then of the city."""
-    actual, seen = timeline.levels.actual, factor.days[factor.is_seen]
+    seen = factor.days[factor.is_seen]
     unknown_levels = timeline.exclusions.find_level_variance(seen - 1, seen)
 
     def solve(zones: slice) -> dict[str, np.ndarray]:
-        _, *tables = vars(
-            condition(factor, actual[:, zones], True, unknown_levels[:, zones])
-        ).items()
-        return {name: table.astype(dtype, copy=False) for name, table in tables}
+        found = condition(factor, timeline.remove_prior_mean(zones), True, unknown_levels[:, zones])
+        return {name: getattr(found, name).astype(dtype, copy=False) for name in _TABLES}
 
-    tables = join_blocks(solve, actual.shape[1], len(factor.days))
-    return Posterior(replace(factor, cholesky=factor.cholesky.astype(dtype, copy=False)), **tables)
+    tables = join_blocks(solve, timeline.city + 1, len(factor.days))
+    factor = replace(factor, cholesky=factor.cholesky.astype(dtype, copy=False))
+    return Posterior(factor, **tables, prior_mean=timeline.prior_mean)
 
 
 def condition(
@@ -127,11 +131,13 @@ def condition(
                 restarts |= opens[row]
                 kept = np.where(restarts, error, kept)
                 variance = np.where(restarts, _UNKNOWN_LEVEL, variance)
-                excess[opens[row]] = 1  # a first day may be a part of one
+                excess[opens[row]] = 1  # so that a wild second day is enough to restart
             gain = known * variance / (variance + std**2) if row else 1.0 * known
             step = gain * kept
             shift = shift + step
             variance = variance * (1 - gain) * _SETTLING
+            if row and is_eventful[row]:
+                variance[opens[row]] += _PART_OF_A_DAY
             innovations[day] = innovation = (kept - step) / std
             volatility = volatility + (np.abs(innovation) - volatility) * rates[row] * (1 - gain)
             volatilities[row + 1], shifts[row + 1], variances[row + 1] = volatility, shift, variance

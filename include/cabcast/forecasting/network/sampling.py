@@ -55,6 +55,6 @@ def _list_held_out_days(timeline: Timeline) -> np.ndarray:
 
 
 def choose_held_out(days: np.ndarray) -> np.ndarray:
-    """Whole weeks, spread over the seasons, the last week among them."""
-    weeks_back = np.arange(len(days))[::-1] // 7
+    """Whole weeks, spread over the seasons, the last week among them. Of one week, half."""
+    weeks_back = np.arange(len(days))[::-1] // min(7, math.ceil(len(days) / 2))
     return days[weeks_back % _HELD_OUT_EVERY_WEEKS == 0]

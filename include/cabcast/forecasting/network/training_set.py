@@ -119,7 +119,7 @@ def prepare_training_set(history: History, has_process: bool = True) -> Training
     if not has_process:
         return TrainingSet(history, normals, {})
     timeline = build_timeline(history, normals)
-    hyperparameters = fit_hyperparameters(timeline, timeline.levels.actual[:, :-1])
+    hyperparameters = fit_hyperparameters(timeline, timeline.remove_prior_mean(slice(-1)))
     return TrainingSet(history, normals, hyperparameters)
 
 

@@ -7,13 +7,15 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from cabcast.core.clock import DAY_SECONDS
 from cabcast.core.history import History
 from cabcast.core.zone_ids import label_zones
+from cabcast.forecasting.backtest.naive import forecast_median
 from cabcast.forecasting.backtest.scoring import score_horizon
 from cabcast.forecasting.metrics import find_busy_zones
 from cabcast.forecasting.quantiles import EDGES
 from cabcast.forecasting.track_record.outcomes import find_recent_window, match_outcomes
-from cabcast.forecasting.track_record.storage import read_rows
+from cabcast.forecasting.track_record.storage import IssuedRows, read_rows
 from cabcast.store import spans
 from cabcast.store.catalog import Span
 from cabcast.store.history import read_history
@@ -27,7 +29,7 @@ class TrackRecord:
     """Issued forecasts whose pickups are now known.
 
     `rows` has issued (the day), lead, model, date, zone, actual, forecast, lo80, hi80, lo95, hi95,
-    mean, naive, normals and is_busy. Lead 1 is the day after the last that was known.
+    mean, naive, normals, median and is_busy. Lead 1 is the day after the last that was known.
     """
 
     rows: pd.DataFrame
@@ -74,7 +76,7 @@ class TrackRecord:
             forecast=self.rows["mean"],
             normals=self.rows["mean"] + self.rows["normals"] - self.rows["forecast"],
         )
-        amounts = ["actual", "forecast", "mean", "naive", "normals"]
+        amounts = ["actual", "forecast", "mean", "naive", "normals", "median"]
         sums = rows.groupby(["issued", "lead", "model", "date", "zone"])[amounts].sum(min_count=1)
         rows = sums.reset_index().assign(is_busy=True, **dict.fromkeys(EDGES, np.nan))
         return replace(self, rows=rows)
@@ -102,9 +104,18 @@ def read_track_record(snapshot: Snapshot, service: str, window: Span) -> TrackRe
         "zone": label_zones(history.zones)[issued.zone_codes],
         "actual": actual,
         **{name: issued.arrays[name].astype(float) for name in amounts},
+        "median": _find_medians(history, issued),
         "is_busy": find_busy_zones(history.daily[history.days < dates.min()])[issued.zone_codes],
     }
     return TrackRecord(pd.DataFrame(rows), history)
+
+
+def _find_medians(history: History, issued: IssuedRows) -> np.ndarray:
+    """The four-week median, from the days that each forecast knew."""
+    days = issued.times // DAY_SECONDS - history.days[:1].view(np.int64)
+    keys, places = np.unique(days << 16 | issued.lead, return_inverse=True)
+    medians = forecast_median(history.daily, (keys >> 16) - (keys & 0xFFFF), keys >> 16)
+    return medians[places, issued.zone_codes]
 
 
 def read_recent_record(snapshot: Snapshot, service: str) -> TrackRecord | None:
