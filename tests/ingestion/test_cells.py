@@ -66,6 +66,7 @@ def test_a_column_of_cells_has_a_map_and_travel_times(store, spell):
     assert list(cabs.zones) == [str(spell(cell)) for cell in name_cells(log)]
     minutes = build_roads(zones, None, book, np.ones(len(zones))).minutes
     centres = {str(spell(cell)): h3.cell_to_latlng(cell) for cell in name_cells(log)}
+    assert book.names[zones[0]].name == "{:.4f}, {:.4f}".format(*centres[zones[0]])
     km = [h3.great_circle_distance(centres[zones[0]], centres[zone]) for zone in zones[1:]]
     np.testing.assert_allclose(minutes[0, 1:], 6.5 * np.array(km), rtol=0.01)
 
@@ -104,3 +105,13 @@ def test_a_route_may_be_a_lines_name(store):
     trips = simulate_log("2024-03-01", "2024-03-02", per_day=5, zones=["Port"])
     cabcast.ingest(store, trips.rename(columns={"zone": "location"}).assign(route="M15"))
     assert sum_zones(store) == {"Port": 5}
+
+
+def test_a_location_may_be_a_point(store):
+    log = simulate_points()
+    points = [f"POINT ({lon} {lat})" for lon, lat in zip(log.lon, log.lat, strict=True)]
+    trips = log[["pickup_time"]].assign(pickup_location=points, dropoff_location="POINT (-8 41)")
+    cabcast.ingest(store, trips.assign(trip_seconds=60))
+    assert sum_zones(store) == Counter(name_cells(log))
+    ends = cabcast.demand(store, measure="dropoffs").query("dropoffs > 0")
+    assert set(ends["zone"]) == {h3.latlng_to_cell(41, -8, 7)}

@@ -155,3 +155,15 @@ def test_an_export_may_change_its_layout_on_some_day(tmp_path):
     for split_bytes in (None, 3000):
         counted = count(file, split_bytes=split_bytes, date_order="day-first")
         assert len(counted.days_with_rows) == len(days)
+
+
+def test_a_clock_may_be_a_number_of_hours_and_minutes(tmp_path):
+    rows = (f"2024-03-04,{clock},a" for clock in (5, 45, 730, "2315.0"))
+    counted = count(write(tmp_path / "a", "date,Uhr,zone", *rows), columns={"clock": "Uhr"})
+    assert [time[11:] for time, _ in list_cells(counted)] == ["00:05", "00:45", "07:30", "23:15"]
+
+
+def test_named_counts_are_never_left_for_the_weather_beside_them(store):
+    frame = pd.DataFrame({"obs_date": ["2024-03-04"], "n": 5, "rain_mm": 1.0})
+    with pytest.raises(CabcastError, match="no evident column of pickup times"):
+        cabcast.ingest(store, frame, options=ReadOptions(value="n"))

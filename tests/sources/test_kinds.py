@@ -46,3 +46,12 @@ def test_options_name_the_columns_that_are_not_evident():
         identify(frame, ReadOptions(time="abfahrt"))
     assert identify(frame, ReadOptions(time="abfahrt", zone="bezirk")) is Kind.TRIPS
     assert identify(frame, ReadOptions("abfahrt", "bezirk", "anzahl")) is Kind.COUNTS
+
+
+@pytest.mark.parametrize("name", ["cnt", "Fahrten", "value", "express_rides", "TAXI", "casual"])
+def test_weather_beside_whole_numbers_is_asked_about(name):
+    frame = pd.DataFrame({"DATE": pd.date_range("2024-03-01", periods=3), "TMAX": [40, 45, 52]})
+    known = {other: [10, 50, 70] for other in ("WDF2", "Rel Hum (%)", "cloud_cover", "Day", "id")}
+    assert identify(frame.assign(**known), ReadOptions()) is Kind.WEATHER
+    with pytest.raises(CabcastError, match=f"--value {name}"):
+        identify(frame.assign(**known, **{name: [10, 50, 70]}), ReadOptions())

@@ -48,10 +48,17 @@ def test_a_packed_file_is_a_table_for_any_command(tmp_path):
     ]
 
 
-@pytest.mark.parametrize("text", ['[{"a": 1}]', '{\n "a": 1\n}'])
+@pytest.mark.parametrize("text", ["[[1, 2]]", '[{"a": 1}, {"a', '{\n "a": 1\n}'])
 def test_other_json_is_told_what_to_be(tmp_path, text):
-    with pytest.raises(CabcastError, match="not one object on each line"):
+    with pytest.raises(CabcastError, match="not a whole list of objects"):
         read_table(write(tmp_path / "a", text))
+
+
+@pytest.mark.parametrize(
+    "text", ['[\n {\n  "a": "x\\ny"\n },\n {"a": 2}\n]', '# Export\n{"a": "x\\ny"}\n{"a": 2}']
+)
+def test_a_list_of_objects_or_a_comment_above_them_does_no_harm(tmp_path, text):
+    assert read_table(write(tmp_path / "a", text)).text("a").tolist() == ["x\ny", "2"]
 
 
 @given(st.lists(st.none() | st.text() | st.integers() | st.booleans(), min_size=1))

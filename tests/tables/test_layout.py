@@ -95,7 +95,7 @@ REFUSED = {
     "archive": b"7z\xbc\xaf\x27\x1c",
     "UTF-16.*--encoding utf-16": CLEAN.encode("utf-16"),
     "not UTF-8.*--encoding": CLEAN.encode("cp1252"),
-    "JSON": '[{"date": "2021-03-01"}]',
+    "JSON": '[["date"], ["2021-03-01"]]',
     "not a table": b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR",
     "Parquet file that is cut off": to_parquet(CLEAN)[:-20],
     "gzip file that is cut off": gzip.compress(LONG.encode())[:-20],

@@ -53,7 +53,8 @@ def identify(source: TableSource, options: ReadOptions) -> Kind:
     try:
         roles = find_trip_columns(table.columns, options, table.name)
     except CabcastError as refusal:
-        if other := _find_other_kind(table):
+        other = _find_other_kind(table)
+        if other and not (other is Kind.WEATHER and options.value):
             return _confirm(other, table)
         with suppress(CabcastError):
             if is_wide(table):

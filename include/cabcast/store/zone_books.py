@@ -6,7 +6,8 @@ from msgspec.structs import replace
 
 from cabcast.core.trips import DROPOFFS
 from cabcast.sources.trips.tlc import TLC_SERVICES
-from cabcast.sources.zones.cells import draw_cells, find_cells
+from cabcast.sources.zones.cells import draw_cells, find_cells, name_cell
+from cabcast.sources.zones.names import ZoneName
 from cabcast.store.catalog import SideTable
 from cabcast.store.demand import list_zones
 from cabcast.store.measures import add_zones
@@ -40,9 +41,9 @@ def read_service_map(snapshot: Snapshot, service: str) -> ZoneBook:
     zones = list_zones(snapshot, service) if service in snapshot.catalog.list_services() else ()
     if 2 * len(find_cells(zones)) <= len(zones):
         return book
-    return ZoneBook(
-        book.names, draw_cells(find_cells(add_zones(snapshot, service, DROPOFFS, zones)))
-    )
+    cells = find_cells(add_zones(snapshot, service, DROPOFFS, zones))
+    centres = {zone: ZoneName(name_cell(cell)) for zone, cell in cells.items()}
+    return ZoneBook(centres | book.names, draw_cells(cells))
 
 
 def _are_tlc_zones(zones: tuple[str, ...]) -> bool:

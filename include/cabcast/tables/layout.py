@@ -22,6 +22,7 @@ from cabcast.tables.partitions import read_partitions
 from cabcast.tables.text import find_column, require_column
 
 _SAMPLE_ROWS = 120
+_BEFORE_JSON = re.compile(rb'\s*(?:(?:#|//|```).*\n\s*)*(?=\{\s*["}])')
 _DATED = re.compile(r"(?i)date|.time|time.|(?:\b|_)(?:ds|dt|ts|at)\b")
 
 
@@ -129,8 +130,8 @@ def _read_layout(opened: Layout) -> Layout:
         sample = stream.read(2 * MAX_LINE_BYTES)
     mark = len(BOM_UTF8) if sample.startswith(BOM_UTF8) else 0
     opening.refuse_other_content(sample[mark:], name)
-    if sample[mark:].lstrip().startswith(b"{"):
-        return _read_json_layout(replace(opened, first_byte=mark), sample[mark:])
+    if found := _BEFORE_JSON.match(sample, mark):
+        return _read_json_layout(replace(opened, first_byte=found.end()), sample[found.end() :])
     line_end = (
         "\r" if sample.count(b"\r", 0, 1 << 16) > 4 * sample.count(b"\n", 0, 1 << 16) else "\n"
     )
@@ -150,7 +151,7 @@ def _read_layout(opened: Layout) -> Layout:
 
 
 def _read_json_layout(opened: Layout, sample: bytes) -> Layout:
-    lines = sample.strip().splitlines()
+    lines = sample.splitlines()
     if json_lines.decode_row(lines[0]) is None:
         raise opening.explain_json(opened.name)
     fields = json_lines.find_fields(lines)

@@ -2,19 +2,22 @@
 
 import io
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any, BinaryIO
 
+import msgspec
 import pyarrow as pa
 
 from cabcast.core.errors import CabcastError
+from cabcast.core.limits import MAX_TABLE_BYTES
 from cabcast.core.wording import option
 from cabcast.filesystem import Location
 from cabcast.tables import archives
 from cabcast.tables.options import ReadOptions
 
-PARQUET, PLAIN, WORKBOOK, ZIP = "parquet", "plain", "workbook", "zip"
+PARQUET, PLAIN, WORKBOOK, ZIP, JSON_LIST = "parquet", "plain", "workbook", "zip", "JSON list"
 
 _FORMATS = {
     rb"PAR1": PARQUET,
@@ -23,6 +26,7 @@ _FORMATS = {
     rb"\x28\xb5/\xfd": "zstd",
     rb"PK\x03\x04": ZIP,
     rb"\xd0\xcf\x11\xe0": WORKBOOK,
+    rb"(\xef\xbb\xbf)?\s*\[\s*\{": JSON_LIST,
 }
 _NOT_TABLES = {
     rb"version https://git-lfs": (
@@ -40,7 +44,7 @@ _NOT_TABLES = {
 
 
 def detect_format(file: Location) -> str:
-    """PARQUET, PLAIN, WORKBOOK, ZIP or the name of a compression."""
+    """PARQUET, PLAIN, WORKBOOK, ZIP, JSON_LIST or the name of a compression."""
     if not file.exists():
         raise CabcastError(f"{file} does not exist. Check the path.")
     if file.is_folder():
@@ -48,7 +52,7 @@ def detect_format(file: Location) -> str:
     with file.open() as stream:
         if not stream.seekable():
             raise CabcastError(f"{file} is a pipe, and a table is read twice. Save it as a file.")
-        start = stream.read(16)
+        start = stream.read(64)
     found = next((name for magic, name in _FORMATS.items() if re.match(magic, start)), PLAIN)
     return WORKBOOK if found == ZIP and archives.is_workbook(file) else found
 
@@ -67,7 +71,8 @@ def refuse_other_content(start: bytes, name: str) -> None:
 
 def explain_json(name: str) -> CabcastError:
     return CabcastError(
-        f"{name} is JSON, but not one object on each line. Export it as JSON lines or CSV."
+        f"{name} is JSON, but not a whole list of objects, or one on each line. Export it again "
+        "as JSON lines or CSV."
     )
 
 
@@ -103,7 +108,23 @@ def _open_unpacked(
         return file.open()
     if file_format == ZIP:
         return archives.open_member(file, name, member)
+    if file_format == JSON_LIST:
+        if file.size() > MAX_TABLE_BYTES:
+            raise CabcastError(
+                f"{name} is a JSON list of over {MAX_TABLE_BYTES >> 20} MB, which is the limit. "
+                "Export it as JSON lines."
+            )
+        return io.BytesIO(_list_lines(file.read_bytes(), name))
     return io.BufferedReader(_Unpacker(file.open(), file_format, name))
+
+
+def _list_lines(content: bytes, name: str) -> bytes:
+    """A JSON list as JSON lines."""
+    flat = content.removeprefix(BOM_UTF8).translate(None, b"\r\n")
+    try:
+        return b"\n".join(msgspec.json.decode(flat, type=list[msgspec.Raw]))
+    except (msgspec.DecodeError, RecursionError):
+        raise explain_json(name) from None
 
 
 class _Unpacker(io.RawIOBase):

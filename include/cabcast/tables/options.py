@@ -27,7 +27,7 @@ ROLES = (
     *("lon", "lat", "route", "total", "vehicle", "depot", "updated"),
     *("status", "cancelled", "booked", "booked-date", "wanted", "wanted-date", "pickup"),
     *("dropoff-time", "dropoff-date", "dropoff-zone", "dropoff-lon", "dropoff-lat"),
-    *("seconds", "minutes"),
+    *("dropoff-point", "seconds", "minutes"),
     *(*WEATHER_ROLES, "station", "element", "reading"),
     *("name", "end", "end-clock", "exclude", "uplift", "like", "borough"),
 )

@@ -202,7 +202,13 @@ ROUTE = Role(
     "routes",
     "route",
     f"(?:trip|ride|route)?(?:polyline|linestring|wkt|geometry|geom|trajectory)(?:coordinates)? "
-    f"{_PICKUP}(?:location|point)?coordinates coordinates (?:trip|ride|gps)?(?:route|path|track)",
+    f"{_PICKUP}(?:location|point)?coordinates coordinates {_PICKUP}point "
+    "(?:trip|ride|gps)?(?:route|path|track)",
+)
+DROPOFF_POINT = Role(
+    "drop-off points",
+    "dropoff-point",
+    f"{_DROPOFF}(?:location|point)?coordinates {_DROPOFF}(?:location|point)",
 )
 
 # Trips and their counts

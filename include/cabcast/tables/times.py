@@ -21,6 +21,7 @@ from cabcast.tables.options import POINT
 _PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _YEAR_2, _YEAR_9999 = -62_104_060_800, 253_370_764_800
 _SPREADSHEET_DAY_OF_1970 = 25_569
+_DATES_SAMPLED = 4096
 
 
 def parse_times(array: pa.Array, order: str | None) -> Times:
@@ -47,7 +48,9 @@ def choose_date_order(arrays: Iterable[pa.Array], given: str | None, where: str)
 def add_clock(dates: Times, clocks: pa.Array) -> Times:
     """Dates joined to a column of times of day, or of whole hours. 25:30 is on the next day."""
     codes, texts = factorize(clocks)
-    hours = (re.sub(r"^(\d\d?)\.0+$", r"\1", text.strip()) for text in texts)
+    hours = [re.sub(r"^(\d{1,4})\.0+$", r"\1", text.strip()) for text in texts]
+    if any(hour.isdecimal() and len(hour) in (3, 4) for hour in hours):  # Beside 730, 5 is 00:05.
+        hours = [hour.zfill(4) if hour.isdecimal() else hour for hour in hours]
     clock = _parse_spelled(pa.array([f"1970-01-01 {hour}" for hour in hours], pa.string()), None)
     is_blank = np.array([not text.strip() for text in texts])
     is_unread = (dates.seconds == UNREADABLE) | ((clock.seconds == UNREADABLE) | is_blank)[codes]
@@ -89,9 +92,11 @@ def _parse_text(array: pa.Array, order: str | None) -> Times:
 
 
 def _count_dates(seconds: np.ndarray) -> Counter[str]:
-    found = pc.value_counts(seconds // DAY_SECONDS)
-    days, rows = (to_numpy(found.field(name)) for name in ("values", "counts"))
-    return Counter(dict(zip(days.astype("M8[D]").astype(str).tolist(), rows.tolist(), strict=True)))
+    """Estimated from evenly spaced rows."""
+    step = -(-len(seconds) // _DATES_SAMPLED) or 1
+    days, rows = np.unique(seconds[::step] // DAY_SECONDS, return_counts=True)
+    dates = days.astype("M8[D]").astype(str).tolist()
+    return Counter(dict(zip(dates, (step * rows).tolist(), strict=True)))
 
 
 def _fill(times: Times, rows: np.ndarray, others: Times) -> Times:

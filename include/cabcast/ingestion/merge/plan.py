@@ -149,11 +149,21 @@ def describe_layouts(
     )
 
 
-def _plan_file(layout: Layout, options: ReadOptions) -> FilePlan:
+def _find_columns(layout: Layout, options: ReadOptions) -> TripColumns:
+    """Only its values show whether a `route`, or a `location`, holds points."""
     roles = find_trip_columns(layout.columns, options, layout.name)
-    if roles.route and "route" not in options.columns and not holds_routes(layout, roles.route):
-        unrouted = replace(options, columns={**options.columns, "route": NO_COLUMN})
-        roles = find_trip_columns(layout.columns, unrouted, layout.name)
+    is_vague = roles.zone and fold(roles.zone).endswith("location") and not options.zone
+    column = roles.route or (roles.zone if is_vague and not roles.count else None)
+    if not column or "route" in options.columns:
+        return roles
+    if holds_routes(layout, column) == bool(roles.route):
+        return roles
+    named = {**options.columns, "route": NO_COLUMN if roles.route else column}
+    return find_trip_columns(layout.columns, replace(options, columns=named), layout.name)
+
+
+def _plan_file(layout: Layout, options: ReadOptions) -> FilePlan:
+    roles = _find_columns(layout, options)
     roles = _check_clock(layout, roles) if roles.clock else roles
     if roles.status and fold(roles.status) == "state" and "status" not in options.columns:
         roles = roles if holds_statuses(layout, roles.status) else replace(roles, status=None)

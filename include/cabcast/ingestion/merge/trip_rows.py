@@ -139,6 +139,8 @@ def _find_dropoff_zones(
 ) -> np.ndarray:
     if roles.dropoff_zone:
         return zones.encode(columns[roles.dropoff_zone])
+    if roles.dropoff_point:
+        return _place_points(read_starts(columns[roles.dropoff_point]), zones, areas)
     if roles.route:
         return _place_points(read_ends(columns[roles.route]), zones, areas)
     if roles.dropoff_longitude and roles.dropoff_latitude:

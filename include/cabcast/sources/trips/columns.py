@@ -12,7 +12,14 @@ from cabcast.tables.text import find_column, fold
 
 _NEEDED = ("time", "clock", "zone", "longitude", "latitude", "route", "total", "count")
 _ORDERS = ("status", "cancelled", "booked", "booked_date", "wanted", "wanted_date")
-_POINTS = ("longitude", "latitude", "dropoff_longitude", "dropoff_latitude", "route")
+_POINTS = (
+    "longitude",
+    "latitude",
+    "dropoff_longitude",
+    "dropoff_latitude",
+    "route",
+    "dropoff_point",
+)
 
 
 @dataclass(frozen=True)
@@ -45,6 +52,7 @@ class TripColumns:
     booked_date: str | None = None  # where `booked` is only a time of day
     wanted_date: str | None = None
     route: str | None = None
+    dropoff_point: str | None = None  # where `route` is only the first point
 
     @property
     def taken(self) -> dict[str, str]:
@@ -174,7 +182,8 @@ def _find_points(finder: RoleFinder) -> dict[str, str | None]:
     """The columns of a log's coordinates, by their fields in `TripColumns`."""
     starts = finder.pick(roles.LONGITUDE), finder.pick(roles.LATITUDE)
     if finder.get_named("route") or not all(starts):
-        return {"route": route} if (route := finder.pick(roles.ROUTE)) else {}
+        route = finder.pick(roles.ROUTE)
+        return {"route": route, "dropoff_point": finder.pick(roles.DROPOFF_POINT)} if route else {}
     ends = finder.pick(roles.DROPOFF_LONGITUDE), finder.pick(roles.DROPOFF_LATITUDE)
     found = (finder.find(roles.LONGITUDE), finder.find(roles.LATITUDE), *ends * all(ends))
     return dict(zip(_POINTS, found, strict=False))

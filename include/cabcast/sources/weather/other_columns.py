@@ -16,13 +16,14 @@ _MEASURE = re.compile(
     r"uvindex|weather|condition|sky|degreedays|heatindex|hmdx|feels|moon|severe|elevation|altit|"
     r"flag|quality|attributes|source|station|equipment|ceiling|evap|soil).*|"
     r"t(?:avg|mean|obs)|[rs]?hum|rh|w(?:dir|pgt)|pres|coco|cldc|msl|slp|vis|uv|[ch]dd|average|"
-    r"departure|value|code|zip(?:code)?|lat(?:itude)?|lon(?:gitude)?"
+    r"departure|code|zip(?:code)?|lat(?:itude)?|lon(?:gitude)?"
 )
 _CALENDAR = re.compile(
     r".*(?:date|time|epoch).*|year|yr|mo?nth|day|hour|hr|min(?:ute)?|week.*|dayof.*|do[wy]|"
     r"season|quarter|ds|dt"
 )
 _NOAA_ELEMENT = re.compile(r"[ADEFGMPRSTW][A-Z][A-Z\d]{2}")
+_DEMAND = re.compile("count(?!r?y)|ride|trip|pickup|passenger|order|book|rental|demand|taxi|cabs")
 _UNIT = re.compile(r"[°%]|[(\[](?:\w+/\w+|[kcm]?m|[hk]Pa|deg\w*)[)\]]")
 
 
@@ -30,13 +31,16 @@ def list_possible_counts(table: Table) -> list[str]:
     """The columns of whole numbers whose names show no weather, time or id."""
     weather = {each.name for each in find_weather_columns(table.columns, hourly=True).values()}
     taken = {*weather, *table.options.named.values(), *roles.WEATHER_TIME.match(table.columns)}
+    if roles.ELEMENT.match(table.columns):
+        taken.update(roles.READING.match(table.columns))
     others = [name for name in table.columns if name not in taken and table.is_named(name)]
     return [name for name in others if not _is_explained(name) and _holds_counts(table, name)]
 
 
 def _is_explained(column: str) -> bool:
     is_known = _MEASURE.fullmatch(fold(column)) or _CALENDAR.fullmatch(fold(column))
-    return bool(is_known or _NOAA_ELEMENT.fullmatch(column) or _UNIT.search(column))
+    is_known = is_known or _NOAA_ELEMENT.fullmatch(column) or _UNIT.search(column)
+    return bool(is_known) and not _DEMAND.search(fold(column))
 
 
 def _holds_counts(table: Table, column: str) -> bool:

@@ -50,6 +50,13 @@ def describe_cells(resolution: int) -> str:
     return f"H3 cells of resolution {resolution} (about {area:,g} km² each)"
 
 
+def name_cell(cell: int) -> str:
+    """The latitude and longitude of its centre, which any map can find."""
+    from h3.api import basic_int as h3
+
+    return "{:.4f}, {:.4f}".format(*h3.cell_to_latlng(cell))
+
+
 def draw_cells(cells: dict[str, int]) -> bytes:
     """As `ZoneShapes.to_bytes`. Their neighbours are drawn too, since a cab may stand in one."""
     from h3.api import basic_int as h3
