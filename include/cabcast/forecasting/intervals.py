@@ -12,6 +12,7 @@ from cabcast.forecasting.quantiles import EDGES
 LEADS = (1, 4, 14, 60, 240)
 # A held-out week lies among training days, whose trend the model knows. The future does not.
 _WIDENING = np.array([1, 1, 1, 1.1, 1.15])
+_WIDENING_IN_A_FIRST_YEAR = np.array([0.97, 1, 1.1, 1.2, 1.2])  # the next season is unknown too
 _SIZE_LIMITS = to_log(np.array([2, 20, 200]))  # pickups a day
 _LAPLACE_EDGES = np.array([-1.61, 1.61, -3.0, 3.0])  # what the network's spread alone implies
 _PRIOR_ROWS = 50
@@ -46,7 +47,8 @@ def calibrate_intervals(training_set: TrainingSet, weights: np.ndarray) -> Inter
     # Held-out days flatter a model that has yet to meet most seasons.
     evidence = min(training_set.scaler.known_days / YEAR_DAYS, 1) ** 3
     quantiles = np.array([_find_quantiles(held_out, evidence) for held_out in forecasts])
-    quantiles *= _WIDENING[: len(leads), None, None]
+    widening = evidence * _WIDENING + (1 - evidence) * _WIDENING_IN_A_FIRST_YEAR
+    quantiles *= widening[: len(leads), None, None]
     return Intervals(np.array(leads), quantiles, *correlations.T)
 
 

@@ -20,7 +20,7 @@ from cabcast.forecasting.gaussian_process.kernels import Hyperparameters, Kernel
 MEMORY_DAYS = 1100  # known days before the earliest origin; the factoring is cubic in them
 BLOCK_DAYS = 32
 OUTLIER = 9.0  # times the volatility
-FIRST_VOLATILITY = 0.11
+FIRST_VOLATILITY = 0.085
 _VOLATILITY_DAYS = 60
 _NEAR_HOLIDAY = 0.5  # the weight of an error there as a sign of a break
 _RECENT_DAYS = 56
