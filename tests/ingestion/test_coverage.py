@@ -199,3 +199,10 @@ def test_a_tiny_fleets_empty_day_is_zero_inside_an_export_and_unknown_between_tw
     gap = pd.date_range(exports[0]["pickup_time"].max().date(), exports[1]["pickup_time"].min())
     assert untrained_days(store) == [f"{day:%m-%d}" for day in gap[1:-1]]
     assert (store.history().daily.sum(axis=1) == 0).sum() > 10
+
+
+def test_a_month_whose_counts_are_all_blank_is_unknown(store):
+    days = pd.date_range("2024-01-25", "2024-04-02")
+    counts = pd.Series(50.0, days).where(days.month.isin([1, 3]))
+    cabcast.ingest(store, pd.DataFrame({"date": days, "pickups": counts}))
+    assert cabcast.demand(store)["date"].tolist() == counts.dropna().index.tolist()

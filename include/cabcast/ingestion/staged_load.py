@@ -73,7 +73,7 @@ def stage_load(
     set_aside, totals = dict(counted.set_aside), counted.totals
     if plan.is_count_table and not cells:
         cells = handover.load_rows(counted.url, Counts)
-    past_until = plan.now + 1
+    past_until, stray_days = plan.now + 1, days[:0]
     if plan.month:
         covered = spans.clip(spans.span_days(days), span_month(plan.month))
     else:
@@ -96,8 +96,11 @@ def stage_load(
         loaded_at=dt.datetime.now(dt.UTC).replace(microsecond=0),
         number=number,
     )
-    if cells and set_aside[STRAY]:
-        cells = cells.select(~np.isin(cells.times // DAY_SECONDS, stray_days))
+    if cells:
+        # A month with only blanks, such as a covariate's future, is unknown without them.
+        months = spans.unite(map(span_month, spans.list_months(covered)))
+        is_stray = np.isin(cells.times // DAY_SECONDS, stray_days)
+        cells = cells.select(spans.contain(months, cells.times) & ~is_stray)
     zones = sort_zones(unify_case(counted.zones, known_zones))
     return StagedLoad(load, plan, counted, answer, zones, totals, cells, past_until)
 
