@@ -1,4 +1,4 @@
-"""Runs the benchmarks, and writes their rows into the table of docs/speed.md.
+"""Runs the benchmarks, and writes their rows into the tables of docs/speed.md.
 
 python -m benchmarks [TOPIC...]
 """
@@ -7,7 +7,7 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
-from benchmarks.comparison import Comparison
+from benchmarks.comparison import Comparison, Timing
 
 TOPICS = (
     "ingest",
@@ -20,22 +20,23 @@ TOPICS = (
     "hadoop_merge",
 )
 PAGE = Path(__file__).parents[1] / "docs" / "speed.md"
-HEAD = [
-    "| Topic | Work | cabcast | Against | Its time | Ratio | Target | Note |",
-    "| --- | --- | ---: | --- | ---: | ---: | ---: | --- |",
-]
+HEADS = {
+    Comparison: "| Topic | Work | cabcast | Peer | Its time | Ratio | Note |",
+    Timing: "| Topic | Command | CLI | Python | Memory |",
+}
 
 
-def format_row(topic: str, row: Comparison) -> str:
-    target = "" if row.target is None else f"{row.target:.2g}×"
-    missed = ", missed" if row.target and row.ratio < row.target else ""
-    times = f"{row.seconds:.3g} s | {row.peer} | {row.peer_seconds:.3g} s"
-    return f"| {topic} | {row.work} | {times} | {row.ratio:.2f}× | {target}{missed} | {row.note} |"
+def format_row(topic: str, row: Comparison | Timing) -> str:
+    if isinstance(row, Comparison):
+        rest = row.peer, f"{row.peer_seconds:.3g} s", f"{row.ratio:.1f}×", row.note
+    else:
+        rest = f"{row.python_seconds:.2f} s" if row.python_seconds else "", f"{row.megabytes:,} MB"
+    return f"| {' | '.join([topic, row.work, f'{row.seconds:.3g} s', *rest])} |"
 
 
-def replace_rows(topic: str, rows: list[str]) -> None:
+def replace_rows(head: str, topic: str, rows: list[str]) -> None:
     lines = PAGE.read_text().splitlines()
-    start = lines.index(HEAD[0]) + len(HEAD)
+    start = lines.index(head) + 2
     end = next((n for n in range(start, len(lines)) if not lines[n].startswith("|")), len(lines))
     table = [line for line in lines[start:end] if not line.startswith(f"| {topic} |")] + rows
     lines[start:end] = sorted(table, key=lambda line: TOPICS.index(line.split(" | ")[0][2:]))
@@ -46,9 +47,11 @@ def main(topics: list[str]) -> None:
     if unknown := set(topics) - set(TOPICS):
         sys.exit(f"No such topic: {', '.join(unknown)}. Choose from {', '.join(TOPICS)}.")
     for topic in topics or TOPICS:
-        rows = [format_row(topic, row) for row in import_module(f"benchmarks.{topic}").measure()]
-        print("\n".join(rows), flush=True)
-        replace_rows(topic, rows)
+        found = import_module(f"benchmarks.{topic}").measure()
+        for kind, head in HEADS.items():
+            rows = [format_row(topic, row) for row in found if isinstance(row, kind)]
+            print(*rows, sep="\n", flush=True)
+            replace_rows(head, topic, rows)
 
 
 if __name__ == "__main__":

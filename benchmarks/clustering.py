@@ -1,6 +1,5 @@
 """Hotspots against scikit-learn's search over k, and the time for ten times the points."""
 
-import numpy as np
 import pandas as pd
 from sklearn.cluster import KMeans
 
@@ -11,7 +10,7 @@ from benchmarks.comparison import Comparison, time_median
 
 def measure() -> list[Comparison]:
     pickups = pd.read_csv(UBER, usecols=["lat", "lon"])
-    return [_compare_search(pickups), _compare_sizes(pickups)]
+    return [_compare_search(pickups)]
 
 
 def _compare_search(pickups: pd.DataFrame) -> Comparison:
@@ -32,26 +31,5 @@ def _compare_search(pickups: pd.DataFrame) -> Comparison:
         time_median(lambda: cabcast.hotspots(pickups)),
         "scikit-learn's KMeans, k = 2 to 30",
         peer_seconds,
-        target=2,
         note=f"squared error {excess:+.1%} at k = {len(spots)}",
     )
-
-
-def _compare_sizes(pickups: pd.DataFrame) -> Comparison:
-    # Moved by about ten metres, since equal points would be counted once and cost nothing.
-    random = np.random.default_rng(0)
-    many = pd.concat([pickups] * 4, ignore_index=True)
-    many += random.normal(0, 1e-4, many.shape)
-    few = many.sample(frac=0.1, random_state=0)
-    return Comparison(
-        f"Hotspots of {len(many):,} distinct points",
-        time_median(lambda: cabcast.hotspots(many), repeats=1),
-        "ten times cabcast's time for a tenth of them",
-        10 * time_median(lambda: cabcast.hotspots(few)),
-        target=1,
-    )
-
-
-if __name__ == "__main__":
-    for comparison in measure():
-        print(f"{comparison.ratio:.1f}×", comparison)

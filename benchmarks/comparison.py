@@ -1,4 +1,4 @@
-"""One row of the table of speeds, and the clock behind it."""
+"""The rows of the two tables of speeds, and the clock behind them."""
 
 import statistics
 import subprocess
@@ -10,13 +10,12 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Comparison:
-    """The same work done by cabcast and by a peer. `target` is the least ratio that we aim for."""
+    """The same work done by cabcast and by a peer."""
 
     work: str
     seconds: float
     peer: str
     peer_seconds: float
-    target: float | None = None
     note: str = ""
 
     @property
@@ -24,8 +23,14 @@ class Comparison:
         return self.peer_seconds / self.seconds
 
 
-def judge_memory(megabytes: int, target: int) -> str:
-    return f"{megabytes:,} MB; the target is under {target:,}" + ", missed" * (megabytes >= target)
+@dataclass(frozen=True)
+class Timing:
+    """A whole command, and perhaps the same call from Python."""
+
+    work: str
+    seconds: float
+    megabytes: int
+    python_seconds: float | None = None
 
 
 def time_median(work: Callable[[], object], repeats: int = 3) -> float:

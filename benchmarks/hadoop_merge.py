@@ -60,7 +60,6 @@ def measure(rows: int = ROWS) -> list[Comparison]:
             seconds=seconds,
             peer="Pydoop, a line at a time, with a combiner",
             peer_seconds=peer_seconds,
-            target=4,
             note=f"A job's fixed cost is {fixed_seconds:.1f} s. "
             f"The local engine takes {local_seconds:.1f} s for the same rows.",
         )

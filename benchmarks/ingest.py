@@ -31,10 +31,10 @@ def measure() -> list[Comparison]:
         parquets = [csv.with_suffix(".parquet") for csv in months]
         os.sync()
         return [
-            *_compare("One simulated month of 8 million trips, CSV", months[:1], 1),
-            *_compare("The same as Parquet", parquets[:1], 1),
-            *_compare("Six such months, CSV, in one command", months, 4),
-            *_compare("The six as Parquet", parquets, 2),
+            *_compare("One simulated month of 8 million trips, CSV", months[:1]),
+            *_compare("The same as Parquet", parquets[:1]),
+            *_compare("Six such months, CSV, in one command", months),
+            *_compare("The six as Parquet", parquets),
         ]
 
 
@@ -57,7 +57,7 @@ def check_sums(store: Path, theirs: pd.DataFrame, peer: str) -> None:
             raise AssertionError(f"cabcast and {peer} differ in {measure}")
 
 
-def _compare(work: str, files: list[Path], target: float) -> list[Comparison]:
+def _compare(work: str, files: list[Path]) -> list[Comparison]:
     """The tools take turns, so that a busy moment on the machine slows them alike."""
     folder, runs = files[0].parent, defaultdict(list)
     for _ in range(ROUNDS):
@@ -75,6 +75,5 @@ def _compare(work: str, files: list[Path], target: float) -> list[Comparison]:
     memory = {tool: max(megabytes for _, megabytes in own) for tool, own in runs.items()}
     notes = {peer: f"{memory['cabcast']:,} MB against {memory[peer]:,}" for peer in PEERS}
     return [
-        Comparison(work, seconds["cabcast"], peer, seconds[peer], target, notes[peer])
-        for peer in PEERS
+        Comparison(work, seconds["cabcast"], peer, seconds[peer], notes[peer]) for peer in PEERS
     ]

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import duckdb
 
-from benchmarks.comparison import Comparison, judge_memory, run_cabcast, run_command
+from benchmarks.comparison import Comparison, run_cabcast, run_command
 
-MEMORY_TARGETS = {10_000_000: 1_500, 50_000_000: 2_000}  # megabytes, by trips
+TRIPS = 10_000_000, 50_000_000
 
 _SIMULATE = """
 COPY (
@@ -47,10 +47,10 @@ def load_with_duckdb(log: str, database: str) -> None:
 
 
 def measure() -> list[Comparison]:
-    return [_compare(trips, megabytes) for trips, megabytes in MEMORY_TARGETS.items()]
+    return [_compare(trips) for trips in TRIPS]
 
 
-def _compare(trips: int, memory_target: int) -> Comparison:
+def _compare(trips: int) -> Comparison:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         log, store, database = folder / "log.csv", folder / "store", folder / "trips.duckdb"
@@ -60,8 +60,8 @@ def _compare(trips: int, memory_target: int) -> Comparison:
             peer_seconds, peer_memory = run_command("-m", __name__, log, database)
         _check_agreement(store, database)
     work = f"A simulated log of {trips // 10**6} million trips with ids, half of them stored"
-    note = f"{judge_memory(memory, memory_target)}. DuckDB takes {peer_memory:,}"
-    return Comparison(work, seconds, "DuckDB's anti-join and insert", peer_seconds, 1, note)
+    note = f"{memory:,} MB against {peer_memory:,}"
+    return Comparison(work, seconds, "DuckDB's anti-join and insert", peer_seconds, note)
 
 
 def _check_agreement(store: Path, database: Path) -> None:

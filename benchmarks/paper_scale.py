@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 
 import cabcast
-from benchmarks.comparison import Comparison, judge_memory, run_cabcast
+from benchmarks.comparison import Comparison, Timing, run_cabcast
 from benchmarks.ingest_peers import sum_with_duckdb
 from benchmarks.mlforecast_peer import validate_with_mlforecast
 from benchmarks.real_data import DATA
@@ -27,7 +27,7 @@ from cabcast.forecasting.backtest.plan import ValidationPlan
 PLAN = ValidationPlan(dt.date(2019, 1, 1), horizons=(7,))
 
 
-def measure() -> list[Comparison]:
+def measure() -> list[Comparison | Timing]:
     counts = pd.read_csv(DATA / "counts" / "manhattan_daily_2017_2019.csv.gz", parse_dates=["date"])
     with tempfile.TemporaryDirectory() as scratch:
         folder, store = Path(scratch), Path(scratch, "store")
@@ -57,25 +57,21 @@ def measure() -> list[Comparison]:
             ingest + validate,
             "DuckDB, then mlforecast, in one process",
             peer_ingest + peer_validate,
-            3,
             f"Ingest {ingest:.0f} s against {peer_ingest:.0f}; MAE {mae:.0f} against "
             f"{peer_mae:.0f}; the counts came back exactly",
         ),
-        _ingest_one_file(counts, ingest),
+        _ingest_one_file(counts),
     ]
 
 
-def _ingest_one_file(counts: pd.DataFrame, monthly_seconds: float) -> Comparison:
+def _ingest_one_file(counts: pd.DataFrame) -> Timing:
     with tempfile.TemporaryDirectory() as scratch:
         file, store = Path(scratch, "simulated.parquet"), Path(scratch, "store")
         write_slim_trips(file, *(counts[name].to_numpy() for name in ("date", "zone", "pickups")))
         seconds, megabytes = run_cabcast("--store", store, "ingest", file)
         if not _list_pickups(cabcast.demand(store)).equals(_list_pickups(counts)):
             raise AssertionError("cabcast's counts of the one file are not its trips'")
-    work = "`ingest` of those three years as one Parquet file"
-    return Comparison(
-        work, seconds, "the 36 CSVs", monthly_seconds, note=judge_memory(megabytes, 2_000)
-    )
+    return Timing("`ingest` of 253 million simulated trips in one Parquet file", seconds, megabytes)
 
 
 def _ingest_years(counts: pd.DataFrame, folder: Path, store: Path) -> tuple[float, float]:

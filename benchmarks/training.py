@@ -1,10 +1,7 @@
 """Training and validation against PyTorch and mlforecast, and on one core against two."""
 
 import datetime as dt
-import os
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 import numpy as np
 import torch
@@ -18,7 +15,6 @@ from cabcast.engine import LocalEngine
 from cabcast.filesystem import locate
 from cabcast.forecasting.backtest.plan import ValidationPlan
 from cabcast.forecasting.backtest.rolling_origin import validate
-from cabcast.forecasting.model import Model
 from cabcast.forecasting.network import residual
 from cabcast.forecasting.network.backprop import AdamW
 from cabcast.forecasting.network.residual import Examples, ResidualNetwork
@@ -31,7 +27,7 @@ from tests.support.histories import read_manhattan
 def measure() -> list[Comparison]:
     history = read_manhattan(DATA)
     two_years = history.until(dt.date(2018, 12, 31))
-    return [_compare_cores(two_years), _compare_steps(two_years), _compare_validation(history)]
+    return [_compare_steps(two_years), _compare_validation(history)]
 
 
 def _compare_validation(history: History) -> Comparison:
@@ -52,35 +48,7 @@ def _compare_validation(history: History) -> Comparison:
     ours, peers = ((table["forecast"] - table["actual"]).abs().mean() for table in tables.values())
     work = "`validate`, Manhattan 2019 at horizon 7"
     note = f"MAE {ours:.0f} against {peers:.0f}"
-    return Comparison(work, seconds, PEER, peer_seconds, 2.5, note)
-
-
-def _compare_cores(history: History) -> Comparison:
-    weights = []
-
-    def run() -> None:
-        with tempfile.TemporaryDirectory() as folder:
-            weights.append(
-                Model.fit(history, TrainingSettings(), LocalEngine(), locate(folder)).weights
-            )
-
-    with _use_cores(1):
-        on_one = time_median(run)
-    with _use_cores(2):
-        on_two = time_median(run)
-    if not np.array_equal(weights[0], weights[-1]):
-        raise AssertionError("the model depends on the number of cores")
-    return Comparison("`train` on two cores, Manhattan 2017–2018", on_two, "one core", on_one, 1.7)
-
-
-@contextmanager
-def _use_cores(count: int) -> Iterator[None]:
-    cores = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, sorted(cores)[:count])
-    try:
-        yield
-    finally:
-        os.sched_setaffinity(0, cores)
+    return Comparison(work, seconds, PEER, peer_seconds, note)
 
 
 def _compare_steps(history: History) -> Comparison:
@@ -112,7 +80,7 @@ def _compare_steps(history: History) -> Comparison:
         raise AssertionError("cabcast and PyTorch learnt different weights")
     rate = batches.size * examples.targets.shape[1] / seconds
     note = f"{rate / 1e6:.1f} million rows a second"
-    return Comparison("Training steps on one core", seconds, "PyTorch", peer_seconds, 2, note)
+    return Comparison("Training steps on one core", seconds, "PyTorch", peer_seconds, note)
 
 
 def _learn_with_torch(

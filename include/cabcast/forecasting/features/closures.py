@@ -77,8 +77,8 @@ def _read(closures: Closures, days: np.ndarray, origins: np.ndarray) -> np.ndarr
     return np.where(is_past[..., None], closures.status[days * is_past], UNKNOWN)
 
 
-def _take_latest(statuses: np.ndarray, telling: tuple[int, ...], count: int = 2) -> np.ndarray:
-    """The first `count` along the first axis that are `telling`; UNKNOWN where there are fewer."""
-    tells = np.isin(statuses, telling)
-    ranks = tells.cumsum(axis=0, dtype=np.int16) * tells
+def _take_latest(statuses: np.ndarray, wanted: tuple[int, ...], count: int = 2) -> np.ndarray:
+    """The first `count` along the first axis that are `wanted`; UNKNOWN where there are fewer."""
+    is_wanted = np.isin(statuses, wanted)
+    ranks = is_wanted.cumsum(axis=0, dtype=np.int16) * is_wanted
     return np.array([(statuses * (ranks == rank + 1)).sum(axis=0) for rank in range(count)])

@@ -103,8 +103,8 @@ def condition(
     rates = find_learning_rate(days_seen - 1) * is_known
     opens = is_known & (days_seen == 1)
     counting_noise = 3 * np.exp(-np.nan_to_num(actual) / 2)
-    doubts = np.zeros_like(actual) if unknown_levels is None else unknown_levels * is_known
-    is_eventful = (opens | (doubts > 0)).any(axis=1)
+    added_variances = np.zeros_like(actual) if unknown_levels is None else unknown_levels * is_known
+    is_eventful = (opens | (added_variances > 0)).any(axis=1)
 
     innovations = np.zeros((len(cholesky), width))
     volatilities, shifts, variances = np.zeros((3, len(seen) + 1, width))
@@ -121,7 +121,7 @@ def condition(
             shared = factor.city_innovations[day] * std * follows_city
             error = np.where(known, error, shared)
             if is_eventful[row]:
-                variance = variance + doubts[row] / volatility**2
+                variance = variance + added_variances[row] / volatility**2
             limit = OUTLIER * volatility * np.sqrt(std**2 + variance)
             limit = np.maximum(limit, counting_noise[row])
             kept = np.minimum(np.maximum(error, -limit), limit)

@@ -69,9 +69,9 @@ def find_closed_seasons(days: np.ndarray) -> np.ndarray:
         dates = gap.astype("M8[D]")
         months = dates.astype("M8[M]")
         others = (months + shifts).astype("M8[D]") + (dates - months)
-        tells = (others > served[0]) & (others < served[-1]) & ~np.isin(others, shut)
-        is_met = 2 * tells.sum(axis=1) > len(gap)
-        is_open = 2 * np.isin(others, served).sum(axis=1) > tells.sum(axis=1)
+        is_comparable = (others > served[0]) & (others < served[-1]) & ~np.isin(others, shut)
+        is_met = 2 * is_comparable.sum(axis=1) > len(gap)
+        is_open = 2 * np.isin(others, served).sum(axis=1) > is_comparable.sum(axis=1)
         if is_met.any() and not is_open[is_met].any():
             closed.append(gap)
     return np.concatenate(closed)

@@ -93,8 +93,8 @@ class _Profiles:
         start, end = (edge - day * DAY_SECONDS for edge in stretch)
         # Only whole slots were missed: a log with rounded times has all of a slot at its start.
         missed = usual[-(-start // SLOT_SECONDS) : end // SLOT_SECONDS].sum()
-        telling = min(MISSED_PICKUPS, max(_FEW_PICKUPS, _LARGE_SHARE * usual.sum()))
-        least = _MISSED_PICKUPS_AT_A_SEAM if at_seam else telling
+        at_an_end = min(MISSED_PICKUPS, max(_FEW_PICKUPS, _LARGE_SHARE * usual.sum()))
+        least = _MISSED_PICKUPS_AT_A_SEAM if at_seam else at_an_end
         return bool(missed >= max(least, _MISSED_SHARE * usual.sum()))
 
     def find_holes(self, day: int, seen: list[Span]) -> list[Span]:
