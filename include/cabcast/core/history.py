@@ -114,8 +114,12 @@ class History:
     def known_days(self) -> np.ndarray:
         return self.days[self.is_known]
 
+    @property
+    def has_hours(self) -> bool:
+        return self.hourly is not None and any(np.isfinite(day).any() for day in self.hourly[::-1])
+
     def require_hourly(self) -> np.ndarray:
-        if self.hourly is None or not any(np.isfinite(day).any() for day in self.hourly[::-1]):
+        if self.hourly is None or not self.has_hours:
             raise CabcastError(
                 f"The {self.service} demand is stored by the day, so it says nothing about hours. "
                 f"Ingest trips or hourly counts, or use {option('every', 'day')}."

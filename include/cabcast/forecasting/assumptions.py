@@ -34,7 +34,7 @@ def _list_blanks(predictor: Predictor) -> list[str]:
     blanks += [
         (repr(each.name), each.is_missing[days].any(axis=1), f"{each.stand_in} stands")
         for each in predictor.adjustment.regressors
-        if each.name in predictor.adjustment.slopes
+        if each.name in predictor.adjustment.learnt_covariates
     ]
     messages = [
         f"{name} is unknown on {missing.sum()} of the {len(days)} days, so {stand_in} in"
@@ -51,7 +51,17 @@ def _list_unlearnt(predictor: Predictor) -> list[str]:
     messages = [
         f"{each.name!r} has never varied on the days of known demand, so the forecast leaves it out"
         for each in adjustment.regressors
-        if each.name not in adjustment.slopes
+        if each.name not in adjustment.learnt_covariates
+    ]
+    messages += [
+        f"{each.name!r} comes by the hour and the demand by the day, so each day takes its mean"
+        for each in adjustment.regressors
+        if each.by_hour is not None and not predictor.history.has_hours
+    ]
+    messages += [
+        f"{name!r} has not made its hours differ from those of the usual week, so it moves none"
+        for name, slope in adjustment.hours.covariates.items()
+        if not (slope.per_unit.any() or slope.delayed.any())
     ]
     for occurrence, effect in adjustment.occurrences:
         event = occurrence.event

@@ -1,6 +1,6 @@
 """A forecast's days, split into hours and revised by an unfinished day."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -43,18 +43,20 @@ class HourlyForecast:
         sums = [np.sum(self._find_means(zones[block]), axis=2, keepdims=True) for block in blocks]
         before, after, means = np.sum(sums, axis=0)
         city = self.days.estimate_total(zones)
-        shares = before.reshape(-1, 24, 1) / np.maximum(city.centre[:, None], 1e-9)
-        shapes = replace(self.days.hourly_model.forecast_total(zones), shares=shares)
+        shapes = self.days.hourly_model.forecast_total(zones).move(before.reshape(-1, 24, 1))
         whole = round_totals(city, self.days.find_on_hand(zones, total=True))["forecast"]
         on_hand, left = self._set_apart(whole, zones, total=True)
         estimate = shapes.split(Estimate(left, city.half_width))
         return _round_hours(revise_estimate(estimate, before, after), means, on_hand)
 
-    def share_out(self, by_day: np.ndarray) -> np.ndarray:
+    def share_out(self, by_day: np.ndarray, without: tuple[str, ...] = ()) -> np.ndarray:
         """Other figures for all zones' days, as their hours' `forecast` would be."""
         zones = self.days.predictor.zones
         on_hand, left = self._set_apart(by_day, zones)
-        hours = self._find_shapes(zones).share(left)
+        shapes, weather = self._find_shapes(zones), self.days.predictor.adjustment.hours.weather
+        if "weather" in without and weather is not None:
+            shapes = shapes.weigh(np.exp(-weather[self.days.predictor.days, :, None]))
+        hours = shapes.share(left)
         return round_within_days(hours + on_hand.mean if on_hand else hours, 2)
 
     def find_means(self) -> np.ndarray:
@@ -99,10 +101,11 @@ def _round_hours(rest: Estimate, mean: np.ndarray, on_hand: OnHand | None) -> Fi
     return enclose(rest.centre, rest.edges, mean, on_hand, partial(round_within_days, decimals=2))
 
 
-def check_hours(zones: int, days: int) -> None:
-    if 24 * days * zones > MAX_FORECAST_HOURS:
+def check_hours(zones: int, days: int, steps_per_day: int = 24) -> None:
+    if (rows := steps_per_day * days * zones) > MAX_FORECAST_HOURS:
+        unit = "zone-hours" if steps_per_day == 24 else "zone-steps"
         raise CabcastError(
-            f"{days:,} days of {zones:,} zones are {24 * days * zones:,} zone-hours, and the limit "
-            f"is {MAX_FORECAST_HOURS:,}. Ask for at most {MAX_FORECAST_HOURS // (24 * zones):,} "
-            "days at a time, or for whole days."
+            f"{days:,} days of {zones:,} zones are {rows:,} {unit}, and the limit is "
+            f"{MAX_FORECAST_HOURS:,}. Ask for at most "
+            f"{MAX_FORECAST_HOURS // (steps_per_day * zones):,} days at a time, or for whole days."
         )

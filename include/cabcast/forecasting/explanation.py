@@ -11,12 +11,14 @@ from functools import partial
 import numpy as np
 
 from cabcast.forecasting.effects.adjustment import Adjustment
+from cabcast.forecasting.effects.hours import HourEffects
 from cabcast.forecasting.features.calendar import FAR, find_latest_weekday
 from cabcast.forecasting.features.levels import LOG_OFFSET
 from cabcast.forecasting.forecast import Forecast
 from cabcast.forecasting.gaussian_process.components import find_cycles
 from cabcast.forecasting.gaussian_process.factor import factorise
 from cabcast.forecasting.gaussian_process.kernels import INITIAL_HYPERPARAMETERS
+from cabcast.forecasting.hourly import Shapes
 from cabcast.forecasting.predictor import Predictor
 from cabcast.forecasting.revision import HourlyRevision
 
@@ -82,11 +84,13 @@ def explain_hours(
     """A cause with hours of its own lies in those. The others follow the usual shape of the day."""
     predictor, model = forecast.predictor, forecast.hourly_model
     usual = model.forecast_ordinary(predictor.zones).skip(forecast.by_hour(timezone).is_skipped)
-    parts = []
-    for part in explain_days(forecast).parts:
+    parts = [part for part in explain_days(forecast).parts if part.kind != BOOKINGS]
+    placed = _place_causes(predictor, parts, usual)
+    for place, part in enumerate(parts):
         own = model.place_effect(part.name) if part.kind == EVENT else 0 * usual.shares
+        own = placed.get((part.kind, part.name), own)
         pickups = own + (part.pickups - own.sum(axis=1, keepdims=True)) * usual.shares
-        parts += [replace(part, pickups=pickups)] * (part.kind != BOOKINGS)
+        parts[place] = replace(part, pickups=pickups)
 
     def find_means(own: Forecast) -> np.ndarray:
         means = own.by_hour(timezone, revision).find_means()
@@ -101,6 +105,22 @@ def explain_hours(
     return parts
 
 
+def _place_causes(
+    predictor: Predictor, parts: list[Part], usual: Shapes
+) -> dict[tuple[str, str], np.ndarray]:
+    """The weather and each covariate are put back in turn, and change the day and its shape."""
+    effects, placed = predictor.adjustment.hours, {}
+    total = np.sum([each.pickups for each in parts if each.kind in (*ORDINARY, HOLIDAY)], axis=0)
+    hours, back = total * usual.shares, HourEffects(effects.weather)
+    for part in (each for each in parts if effects and each.kind in (WEATHER, COVARIATE)):
+        if part.kind == COVARIATE and (slope := effects.covariates.get(part.name)):
+            back = replace(back, covariates=back.covariates | {part.name: slope})
+        total = total + part.pickups
+        moved = total * usual.weigh(back.read(predictor.days, predictor.zones)).shares
+        placed[part.kind, part.name], hours = moved - hours, moved
+    return placed
+
+
 def _take_away_in_turn(predictor: Predictor) -> list[tuple[str, str, Adjustment]]:
     """Each event and covariate of the days asked about, with what is left without it."""
     left, causes = predictor.adjustment, []
@@ -109,7 +129,7 @@ def _take_away_in_turn(predictor: Predictor) -> list[tuple[str, str, Adjustment]
     ]
     for key, name in {each.key: each.event.name for each in reversed(coming)}.items():
         causes.append((EVENT, name, left := left.without(event=key)))
-    for name in left.slopes:
+    for name in left.learnt_covariates:
         causes.append((COVARIATE, name, left := left.without(covariate=name)))
     return causes
 
@@ -121,7 +141,9 @@ def _split(
     for kind, name, adjustment in causes:
         tables[f"{kind} {name}"] = mean - (mean := block.predict_block((), adjustment).mean)
     is_plain = {
-        WEATHER: not block.timeline.weather[block.days.min() - 1 :].any(),
+        WEATHER: not (
+            block.timeline.weather[block.days.min() - 1 :].any() or adjustment.of_rain_timing.any()
+        ),
         HOLIDAY: not block.timeline.calendar.occurrences,
     }
     for count, kind in enumerate(is_plain, 1):

@@ -2,7 +2,8 @@
 
 Each hour's share of its zone's day gets a Gaussian process of its own, so shapes and their errors
 follow weekdays, holidays and the weather. A quiet zone has too few pickups for that, and leans on
-its plain average shape. An event's pickups go into the event's hours.
+its plain average shape. What weather and covariates do to single hours is taken out of the past
+and put into the coming days. An event's pickups go into the event's hours.
 """
 
 from dataclasses import dataclass, replace
@@ -19,6 +20,7 @@ from cabcast.forecasting.effects.events import Effect
 from cabcast.forecasting.effects.overrides import state_hours
 from cabcast.forecasting.features.levels import LOG_OFFSET, to_log, to_pickups
 from cabcast.forecasting.features.timeline import Rows
+from cabcast.forecasting.features.wild_days import find_wild_days
 from cabcast.forecasting.gaussian_process.factor import MEMORY_DAYS, Factor, factorise
 from cabcast.forecasting.gaussian_process.kernels import Hyperparameters
 from cabcast.forecasting.gaussian_process.likelihood import fit_hyperparameters
@@ -31,6 +33,7 @@ _HALF_LIFE_DAYS = 45
 _OTHER_WEEKDAYS = 0.02  # their weight in the average shape
 _CITY_PICKUPS = 5  # in the city's shape, added to each zone's
 _FITTED_ZONES = 100
+_LEAST_SHARE = 1e-3
 _HALF_WIDTHS = np.array([1.6, 2.7])  # of the two bands, in mean errors
 
 
@@ -39,7 +42,8 @@ class Shapes:
     """Days × 24 × zones."""
 
     shares: np.ndarray
-    errors: np.ndarray  # the mean size of each share's error
+    errors: np.ndarray  # the mean size of each share's error, before it was moved
+    growth: np.ndarray | float = 1.0  # by which it was
 
     def skip(self, is_skipped: np.ndarray) -> Self:
         """The other hours take the share of those that the clock skips."""
@@ -47,6 +51,12 @@ class Shapes:
 
     def weigh(self, weights: np.ndarray) -> Self:
         return replace(self, shares=_normalise(self.shares * np.maximum(weights, 1e-6)))
+
+    def move(self, pickups: np.ndarray) -> Self:
+        """To the shape of these pickups."""
+        shares = _normalise(pickups + 1e-12)
+        growth = (shares + _LEAST_SHARE) / (self.shares + _LEAST_SHARE)
+        return replace(self, shares=shares, growth=self.growth * growth)
 
     def share(self, by_day: np.ndarray) -> np.ndarray:
         """Hours × zones, 24 for each day in turn."""
@@ -58,6 +68,12 @@ class Shapes:
         of_day = self.shares[..., None] * by_day.half_width[:, None]
         of_hour = (self.errors * by_day.centre[:, None])[..., None] * _HALF_WIDTHS
         counting_noise = np.sqrt(centre)[..., None] * NORMAL_HALF_WIDTHS
+        if isinstance(self.growth, np.ndarray):
+            # Counting noise grows only with the root of a share.
+            growth = self.growth[..., None]
+            of_hour = np.sqrt(
+                np.maximum((growth * of_hour) ** 2 + (1 - growth) * counting_noise**2, 0)
+            )
         half_width = np.maximum(np.hypot(of_day, of_hour), counting_noise)
         zones = centre.shape[2]
         return Estimate(centre.reshape(-1, zones), half_width.reshape(-1, zones, 2))
@@ -88,14 +104,16 @@ class HourlyModel:
 
     def forecast(self, zones: np.ndarray) -> Shapes:
         shapes = self.forecast_ordinary(zones)
+        if effects := self.predictor.adjustment.hours:
+            shapes = shapes.move(shapes.shares * effects.read(self.predictor.days, zones))
         shares = self._add_events(shapes.shares, zones)
         if stated := self.predictor.find_stated(zones):
             shares = stated.reshape(shares, self.predictor.select(zones).predict().mean)
-            return Shapes(shares, shapes.errors * (1 - stated.cover))
+            return replace(shapes, shares=shares, errors=shapes.errors * (1 - stated.cover))
         return replace(shapes, shares=shares)
 
     def forecast_ordinary(self, zones: np.ndarray) -> Shapes:
-        """As the days would be with no event."""
+        """As the days would be with no event, and with the same weather and covariates all day."""
         # By size, the zones that need the process share a few blocks, and it is run less often.
         order = np.argsort(np.nansum(self.predictor.history.daily[-_HALF_LIFE_DAYS:, zones], 0))
         shapes = Shapes(*np.empty((2, len(self.predictor.days), 24, len(zones))))
@@ -201,12 +219,21 @@ def _normalise(pickups: np.ndarray) -> np.ndarray:
 
 
 def _read_ordinary(predictor: Predictor, zones: np.ndarray) -> np.ndarray:
-    """These zones' pickups by hour, with NaN on the days of an event that has its own shape."""
+    """These zones' pickups by hour, less what moved single hours.
+
+    They are NaN on the days of an event that has its own shape, and on a day with a wild hour,
+    unless that is a holiday.
+    """
     hourly = predictor.history.require_hourly().take(zones, axis=2).astype(np.float32, copy=False)
+    if effects := predictor.adjustment.hours:
+        factors = effects.read(np.arange(len(hourly)), zones)
+        hourly *= factors.mean(axis=1, keepdims=True) / factors
     for occurrence, effect in predictor.adjustment.occurrences:
         if effect and has_own_shape(occurrence):
             days = occurrence.days[occurrence.days < len(hourly)]
             hourly[days[:, None], :, _intersect(zones, occurrence.zones)[0]] = np.nan
+    is_workaday = predictor.timeline.calendar.offset[: len(hourly), None, None] != 0
+    np.copyto(hourly, np.nan, where=is_workaday & find_wild_days(hourly, predictor.origins.min()))
     return hourly
 
 

@@ -41,7 +41,9 @@ def read_history(
     unseen = [*entry.unseen, *find_outages(pickups, entry.unseen, holidays, events)]
     blank_absences(snapshot, service, grid, DAY_SECONDS)
     blank_unusable(grid, DAY_SECONDS, events, snapshot.catalog.city.timezone)
-    hours = None
+    covariates, hours = read_covariates(snapshot, grid.zones), None
+    # Even a day's total follows from the hours that such a covariate moves.
+    hourly |= any(c.is_hourly for c in covariates) and 24 * grid.pickups.size <= MAX_HISTORY_STEPS
     if hourly and demand.is_stored_by(entry, HOUR_SECONDS):
         hours = read_usable_steps(snapshot, service, HOUR_SECONDS, window, measure)
     return replace(
@@ -49,7 +51,7 @@ def read_history(
         weather=side_tables.read_weather(snapshot),
         holidays=holidays,
         events=events,
-        covariates=read_covariates(snapshot, grid.zones),
+        covariates=covariates,
     )
 
 

@@ -10,8 +10,6 @@ from cabcast.forecasting.effects.covariates import list_weather
 from cabcast.forecasting.effects.regression import learn_slopes
 from cabcast.forecasting.features.levels import LOG_OFFSET
 
-_STANDARD_ERRORS = 2
-
 
 @dataclass(frozen=True)
 class MeasuredEffect:
@@ -32,7 +30,7 @@ def measure_effects(history: History) -> dict[str, MeasuredEffect]:
         step = float(10 ** np.floor(np.log10(slope.extent) + 1e-6))  # so 1 for a flag
         zones = np.isfinite(slope.std_error)
         change = (sizes + LOG_OFFSET)[zones] @ np.expm1(step * slope.per_unit[zones])
-        scores = np.abs(slope.per_unit) / slope.std_error
-        is_proven = np.average(scores[zones], weights=sizes[zones]) > _STANDARD_ERRORS
-        effects[name] = MeasuredEffect(step, 100 * change / sizes[zones].sum(), bool(is_proven))
+        effects[name] = MeasuredEffect(
+            step, 100 * change / sizes[zones].sum(), slope.is_proven(sizes)
+        )
     return effects

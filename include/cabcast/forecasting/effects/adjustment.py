@@ -1,4 +1,4 @@
-"""Events and covariates together.
+"""Events, covariates and the weather's hours together.
 
 Their effects are taken out of the history that a model sees, and put back on the days that it
 forecasts. So they serve every kind of model, and count as soon as they are ingested.
@@ -13,6 +13,8 @@ from cabcast.core.blocks import join_blocks
 from cabcast.core.history import History
 from cabcast.forecasting.effects.covariates import Regressor, lay_out
 from cabcast.forecasting.effects.events import Effect, learn_events
+from cabcast.forecasting.effects.hour_weather import measure_rain_timing
+from cabcast.forecasting.effects.hours import HourEffects, HourSlope, learn_hour_effects
 from cabcast.forecasting.effects.occurrences import Occurrence, locate_events
 from cabcast.forecasting.effects.overrides import Override, list_overrides
 from cabcast.forecasting.effects.regression import Slope, learn_slopes
@@ -28,27 +30,37 @@ class Adjustment:
     of_covariates: np.ndarray  # days × zones, in log pickups
     of_events: Effect  # days × zones
     overrides: list[Override]
+    of_rain_timing: np.ndarray  # days × zones, in log pickups
+    hours: HourEffects
+    past: History
+
+    @property
+    def learnt_covariates(self) -> list[str]:
+        return list(self.slopes | self.hours.covariates)
 
     def read(self, days: np.ndarray, zones: np.ndarray, without: tuple[str, ...] = ()) -> Effect:
-        """`without` may name `event` and `covariate`."""
+        """`without` may name `event`, `covariate` and `weather`."""
         cells, has_events = np.ix_(days, zones), "event" not in without
         scale = self.of_covariates[cells] * ("covariate" not in without)
+        scale += self.of_rain_timing[cells] * ("weather" not in without)
         scale += self.of_events.scale[cells] * has_events
         return Effect(scale, self.of_events.added[cells] * has_events)
 
     def without(self, event: str | None = None, covariate: str | None = None) -> Self:
         """Less the event with that key, or less that covariate."""
         if covariate:
-            [regressor] = (each for each in self.regressors if each.name == covariate)
-            own = self.slopes[covariate].find_scale(regressor)
-            return replace(self, of_covariates=self.of_covariates - own)
+            slopes = {name: slope for name, slope in self.slopes.items() if name != covariate}
+            hours = self.hours.without(covariate)
+            scale = hours.add_up(self.past, len(self.of_covariates))
+            scale += _add_slopes(self.regressors, slopes)
+            return replace(self, slopes=slopes, hours=hours, of_covariates=scale)
         others = [pair for pair in self.occurrences if pair[0].key != event]
         of_events = _add_up(others, self.of_covariates.shape)
         overrides = [each for each in self.overrides if each.occurrence.key != event]
         return replace(self, occurrences=others, of_events=of_events, overrides=overrides)
 
     def remove(self, history: History) -> History:
-        if not self.slopes and not self.occurrences:
+        if not (self.learnt_covariates or self.occurrences or self.of_rain_timing.any()):
             return history
         days, zones = map(np.arange, history.daily.shape)
 
@@ -62,17 +74,60 @@ def learn_adjustment(past: History, length: int) -> Adjustment:
     """From the demand in `past`, for `length` days from its first."""
     known, shape = len(past.days), (length, len(past.zones))
     regressors = [lay_out(covariate, past, length, known) for covariate in past.covariates]
-    slopes = learn_slopes(past)
-    of_covariates = np.zeros(shape, np.float32)
-    for regressor in regressors:
-        if slope := slopes.get(regressor.name):
-            of_covariates += slope.find_scale(regressor)
-    if slopes:
-        past = replace(past, daily=Effect(of_covariates[:known], np.zeros(1)).remove(past.daily))
-    events = learn_events(past)
+    hours = learn_hour_effects(past, regressors, length)
+    of_hours = hours.add_up(past, length)
+    # A daily slope then takes what the hours leave, such as trips that an offer only moves.
+    timing = measure_rain_timing(past.weather, past.days[0] + np.arange(length), known)
+    covariates = (*past.covariates, timing) if timing else past.covariates
+    slopes = learn_slopes(replace(_take_out(past, of_hours), covariates=covariates))
+    of_rain_timing = np.zeros(shape, np.float32)
+    slope = slopes.pop(timing.name, None) if timing else None
+    if timing and slope and slope.is_proven(np.nansum(past.daily, axis=0)):
+        of_rain_timing += slope.find_scale(timing.values[:, None] + slope.usual)
+    if past.has_hours and (lent := _lend_slopes(regressors, slopes, hours)):
+        hours = replace(hours, covariates=hours.covariates | lent)
+        slopes = {name: slope for name, slope in slopes.items() if name not in lent}
+        of_hours = hours.add_up(past, length)
+    of_covariates = of_hours + _add_slopes(regressors, slopes)
+
+    events = learn_events(ordinary := _take_out(past, of_covariates + of_rain_timing))
     occurrences = [(each, events.find(each)) for each in locate_events(past, length)]
-    of_events, overrides = _add_up(occurrences, shape), list_overrides(past)
-    return Adjustment(regressors, slopes, occurrences, of_covariates, of_events, overrides)
+    return Adjustment(
+        regressors,
+        slopes,
+        occurrences,
+        of_covariates,
+        _add_up(occurrences, shape),
+        list_overrides(ordinary),
+        of_rain_timing,
+        hours,
+        past,
+    )
+
+
+def _take_out(past: History, scale: np.ndarray) -> History:
+    if not scale.any():
+        return past
+    return replace(past, daily=Effect(scale[: len(past.days)], np.zeros(1)).remove(past.daily))
+
+
+def _add_slopes(regressors: list[Regressor], slopes: dict[str, Slope]) -> np.ndarray:
+    scales = (
+        slopes[each.name].find_scale(each.values) for each in regressors if each.name in slopes
+    )
+    return sum(scales, np.zeros(1, np.float32))
+
+
+def _lend_slopes(
+    regressors: list[Regressor], slopes: dict[str, Slope], hours: HourEffects
+) -> dict[str, HourSlope]:
+    """One that has only ever changed from day to day moves its hours as it has moved days."""
+    return {
+        each.name: HourSlope(each.by_hour - slope.usual, slope.per_unit, 0 * slope.per_unit)
+        for each in regressors
+        if each.by_hour is not None and each.name not in hours.covariates
+        if (slope := slopes.get(each.name))
+    }
 
 
 def _add_up(occurrences: list[tuple[Occurrence, Effect | None]], shape: tuple[int, ...]) -> Effect:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cabcast.core.clock import list_hours
 from cabcast.core.conditions import WEATHER_FIELDS
 from cabcast.core.history import Covariate, History
 from cabcast.core.running import carry_forward
@@ -21,6 +22,7 @@ class Regressor:
     values: np.ndarray
     is_missing: np.ndarray
     stand_in: str
+    by_hour: np.ndarray | None = None  # days × 24 × zones (or 1), of which `values` are the means
 
 
 def list_weather(history: History) -> tuple[Covariate, ...]:
@@ -36,14 +38,21 @@ def list_weather(history: History) -> tuple[Covariate, ...]:
 def lay_out(covariate: Covariate, history: History, length: int, known_days: int) -> Regressor:
     """For `length` days from the history's first. The first `known_days` choose the stand-in."""
     zones = history.zones if covariate.zones else history.zones[:1]
-    given = covariate.align(history.days[0] + np.arange(length), zones).astype(np.float32)
-    has_values = np.isfinite(given).any(axis=0)
-    stand_in, guesses = _choose_stand_in(given[:, has_values], known_days)
-    values = np.zeros_like(given)
-    values[:, has_values] = np.where(np.isnan(given[:, has_values]), guesses, given[:, has_values])
+    dates = history.days[0] + np.arange(length)
+    given = covariate.align(list_hours(dates) if covariate.is_hourly else dates, zones)
+    given = given.astype(np.float32).reshape(length, -1, len(zones))
+    has_values = np.isfinite(given).any(axis=(0, 1))
+    filled = given[..., has_values].reshape(length, -1)  # Each hour of a zone is a series of days.
+    stand_in, guesses = _choose_stand_in(filled, known_days)
     # The days before its first value are like the first that it has a guess for.
-    values = carry_forward(values[::-1])[::-1]
-    return Regressor(covariate.name, values, np.isnan(given) & has_values, stand_in)
+    filled = carry_forward(np.where(np.isnan(filled), guesses, filled)[::-1])[::-1]
+    values = np.zeros_like(given)
+    values[..., has_values] = np.nan_to_num(filled).reshape(
+        length, given.shape[1], has_values.sum()
+    )
+    is_missing = np.asarray(np.isnan(given).any(axis=1) & has_values)
+    by_hour = values if covariate.is_hourly else None
+    return Regressor(covariate.name, values.mean(axis=1), is_missing, stand_in, by_hour)
 
 
 def _choose_stand_in(given: np.ndarray, known_days: int) -> tuple[str, np.ndarray]:

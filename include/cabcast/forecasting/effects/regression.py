@@ -13,7 +13,7 @@ from scipy.linalg import solve_triangular
 from cabcast.core.blocks import split_blocks
 from cabcast.core.history import History
 from cabcast.core.running import carry_forward
-from cabcast.forecasting.effects.covariates import Regressor, lay_out
+from cabcast.forecasting.effects.covariates import lay_out
 from cabcast.forecasting.effects.occurrences import blank_events, locate_events
 from cabcast.forecasting.effects.shrinkage import pool_zones
 from cabcast.forecasting.features.timeline import build_timeline
@@ -26,6 +26,7 @@ _BRIEF_DAYS = 7  # the days of such an event are left out; the kernels follow a 
 _PRIOR_STD = 0.5  # of the effect of one standard deviation; it keeps twin covariates apart
 _HUBER = 2.0  # standard deviations, past which a day counts for less
 _LARGEST_EFFECT = 3.0
+_STANDARD_ERRORS = 2
 
 
 @dataclass(frozen=True)
@@ -37,8 +38,14 @@ class Slope:
     std_error: np.ndarray  # infinite where the covariate has never varied
     extent: float  # from the covariate's lowest value to its highest
 
-    def find_scale(self, regressor: Regressor) -> np.ndarray:
-        scale = (regressor.values - self.usual) * self.per_unit.astype(np.float32)
+    def is_proven(self, sizes: np.ndarray) -> bool:
+        """Whether chance could hardly explain it, in the zones of these sizes where it varied."""
+        zones = np.isfinite(self.std_error)
+        scores = np.abs(self.per_unit[zones]) / self.std_error[zones]
+        return bool(scores @ sizes[zones] > _STANDARD_ERRORS * sizes[zones].sum())
+
+    def find_scale(self, values: np.ndarray) -> np.ndarray:
+        scale = (values - self.usual) * self.per_unit.astype(np.float32)
         return scale.clip(-_LARGEST_EFFECT, _LARGEST_EFFECT)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from cabcast.core.blocks import join_blocks
 from cabcast.core.fine_demand import FineDemand
 from cabcast.core.history import History
+from cabcast.forecasting.features.wild_days import find_wild_days
 from cabcast.forecasting.gaussian_process.kernels import Hyperparameters
 from cabcast.forecasting.hourly import average_weekdays, fit_hourly_model
 from cabcast.forecasting.model import Model
@@ -43,23 +44,35 @@ def forecast_profile(
     hourly = steps.reshape(len(days), 24, -1, len(history.zones)).sum(axis=2)
     recent = predict(replace(history, days=days, daily=history.daily[is_fine], hourly=hourly))
     shapes = fit_hourly_model(recent, int((learn_until - days[0]).astype(int)), of_hours)
+    if any(covariate.is_hourly for covariate in history.covariates):  # They move totals too.
+        earlier = ((len(history.days) - len(days), 0), (0, 0), (0, 0))
+        history = replace(history, hourly=np.pad(hourly, earlier, constant_values=np.nan))
     totals = (recent if is_fine.all() else predict(history)).predict().mean
 
     def forecast(zones: slice) -> dict[str, np.ndarray]:
         hours = shapes.forecast(recent.zones[zones]).shares * totals[:, None, zones]
-        average = average_weekdays(steps[..., zones], recent.origins, recent.days, 0)
-        return {"profile": np.array([_split_hours(hours, average), average], np.float32)}
+        average = average_steps(steps[..., zones], recent.origins, recent.days)
+        by_step = (share_hours(average, hours) * hours[:, :, None]).reshape(average.shape)
+        return {"profile": np.array([by_step, average], np.float32)}
 
     found = join_blocks(forecast, len(history.zones), steps[..., 0].size, axis=3)
     return found["profile"], shapes.factor.hyperparameters
 
 
-def _split_hours(hours: np.ndarray, average: np.ndarray) -> np.ndarray:
-    """Share each hour among its steps as is usual or, in quiet hours, along a smooth curve."""
-    usual = average.reshape(len(hours), 24, -1, hours.shape[2])
+def average_steps(steps: np.ndarray, origins: np.ndarray, days: np.ndarray) -> np.ndarray:
+    tame = np.where(find_wild_days(steps, origins.min()), np.nan, steps)
+    return average_weekdays(tame, origins, days, 0)
+
+
+def share_hours(average: np.ndarray, hours: np.ndarray | None = None) -> np.ndarray:
+    """Each step's share of its hour, as days × 24 × steps × zones.
+
+    It is the usual one or, in quiet hours, that of a smooth curve through `hours` (by default
+    the usual ones).
+    """
+    usual = average.reshape(len(average), 24, -1, average.shape[2])
     places = (np.arange(usual.shape[2])[:, None] + 0.5) / usual.shape[2] - 0.5
-    slopes = np.gradient(np.log(hours + 1), axis=1)
+    slopes = np.gradient(np.log((usual.sum(axis=2) if hours is None else hours) + 1), axis=1)
     smooth = np.exp(slopes[:, :, None] * places)
     shares = usual + _SMOOTH_PICKUPS * smooth / smooth.sum(axis=2, keepdims=True)
-    shares /= shares.sum(axis=2, keepdims=True)
-    return (shares * hours[:, :, None]).reshape(average.shape)
+    return shares / shares.sum(axis=2, keepdims=True)

@@ -1,0 +1,167 @@
+"""What weather and covariates that come by the hour do to each hour, and so to its day."""
+
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+
+from cabcast.core.blocks import split_blocks
+from cabcast.core.history import History
+from cabcast.forecasting.effects.covariates import Regressor
+from cabcast.forecasting.effects.event_hours import has_own_shape
+from cabcast.forecasting.effects.hour_regression import HourFit, regress_hours
+from cabcast.forecasting.effects.hour_weather import list_hour_inputs
+from cabcast.forecasting.effects.occurrences import locate_events
+from cabcast.forecasting.effects.shrinkage import discount_noise
+from cabcast.forecasting.features.levels import to_log
+
+_USUAL_DAYS = 91
+_LEARNT_WEEKS = 57
+_FEWEST_PICKUPS = 200  # in those weeks, for a zone to have slopes of its own
+_LARGEST_EFFECT = 3.0
+_DOUBT = 2  # an estimate counts where its square passes so many variances
+
+
+@dataclass(frozen=True)
+class HourSlope:
+    """A covariate's effect in log pickups. Some may come an hour later, as a flight's does."""
+
+    values: np.ndarray  # days × 24 × zones (or 1), above the usual value
+    per_unit: np.ndarray  # by zone
+    delayed: np.ndarray  # the part of `per_unit` that falls in the next hour
+
+    def read_inputs(self, days: np.ndarray, zones: np.ndarray) -> np.ndarray:
+        """The values, and the hour before's less those, as 2 × days × 24 × zones (or 1)."""
+        values = self.values if self.values.shape[2] == 1 else self.values[..., zones]
+        now = values[days]
+        before = np.concatenate([values[np.maximum(days - 1, 0), -1:], now[:, :-1]], axis=1)
+        return np.array([now, before - now])
+
+    def read(self, days: np.ndarray, zones: np.ndarray) -> np.ndarray:
+        now, change = self.read_inputs(days, zones)
+        return now * self.per_unit[zones] + change * self.delayed[zones]
+
+
+@dataclass(frozen=True)
+class HourEffects:
+    """On some days from the history's first. It is false if nothing moves any hour."""
+
+    weather: np.ndarray | None = None  # days × 24, in log pickups
+    covariates: dict[str, HourSlope] = field(default_factory=dict)
+
+    def __bool__(self) -> bool:
+        return self.weather is not None or bool(self.covariates)
+
+    def read(self, days: np.ndarray, zones: np.ndarray) -> np.ndarray:
+        """What each hour's pickups are multiplied by, as days × 24 × zones (or 1)."""
+        logs = np.zeros((len(days), 24, 1), np.float32)
+        if self.weather is not None:
+            logs = logs + self.weather[days, :, None]
+        for slope in self.covariates.values():
+            logs = logs + slope.read(days, zones)
+        return np.exp(logs.clip(-_LARGEST_EFFECT, _LARGEST_EFFECT), dtype=np.float32)
+
+    def without(self, covariate: str) -> Self:
+        others = {name: slope for name, slope in self.covariates.items() if name != covariate}
+        return replace(self, covariates=others)
+
+    def add_up(self, past: History, length: int) -> np.ndarray:
+        """The covariates' effect on days × zones, in log pickups. A busy hour counts for more."""
+        scale = np.zeros((length, len(past.zones)), np.float32)
+        if not self.covariates:
+            return scale
+        days, recent = np.arange(length), np.flatnonzero(past.is_known)[-_USUAL_DAYS:]
+        alone = replace(self, weather=None)
+        for block in split_blocks(len(past.zones), 24 * length):
+            zones = np.arange(len(past.zones))[block]
+            ordinary = past.require_hourly()[recent, :, block] / alone.read(recent, zones)
+            usual = _average_week(ordinary, recent)[days % 7]
+            moved = usual * alone.read(days, zones)
+            scale[:, block] = to_log(moved.sum(axis=1)) - to_log(usual.sum(axis=1))
+        return scale
+
+
+def learn_hour_effects(past: History, regressors: list[Regressor], length: int) -> HourEffects:
+    """The weather's effect is the city's. A zone departs from a covariate's as far as it proves."""
+    if not past.has_hours:
+        return HourEffects()
+    days = np.arange(len(past.days))[-min(len(past.days) // 7, _LEARNT_WEEKS) * 7 :]
+    zones = np.arange(len(past.zones))
+    weather = list_hour_inputs(past.weather, past.days[0] + np.arange(length))
+    slopes = {
+        each.name: _standardise(each.by_hour, days, len(zones))
+        for each in regressors
+        if each.by_hour is not None and np.ptp(each.by_hour[days], axis=1).any()
+    }
+    if len(days) % 7 or not (weather or slopes):
+        return HourEffects()
+    pickups = _read_ordinary(past, days)
+    own = [slope.read_inputs(days, zones) for slope in slopes.values()]
+    sizes = np.nansum(pickups, axis=(0, 1)) + 1e-9
+    citywide = [each[..., 0] if each.shape[3] == 1 else each @ sizes / sizes.sum() for each in own]
+    city = np.where(np.isnan(pickups).all(axis=2), np.nan, np.nansum(pickups, axis=2))
+    inputs = np.concatenate([group[:, days] for group in weather] + citywide)
+    fit = regress_hours(city[None], inputs[None], np.zeros((1, 1, 1), np.float32))
+
+    proven = _keep_proven(fit, [len(group) for group in weather] + [1, 1] * len(slopes))
+    of_weather, overall = np.split(proven, [len(proven) - 2 * len(slopes)])
+    logs = np.tensordot(of_weather, np.concatenate(weather), 1) if of_weather.any() else None
+    if slopes:
+        offset = np.zeros((1, 1, 1), np.float32) if logs is None else logs[None, days]
+        by_zone = _depart_by_zone(pickups, own, overall, offset)
+        pairs = by_zone.T.reshape(-1, 2, len(zones))
+        slopes = {
+            n: HourSlope(s.values, *p) for (n, s), p in zip(slopes.items(), pairs, strict=True)
+        }
+    return HourEffects(logs, slopes)
+
+
+def _standardise(values: np.ndarray, days: np.ndarray, zones: int) -> HourSlope:
+    """With no effect yet."""
+    values = values - np.median(values[days], axis=(0, 1))
+    return HourSlope(values / np.abs(values[days]).max(), *np.zeros((2, zones), np.float32))
+
+
+def _read_ordinary(past: History, days: np.ndarray) -> np.ndarray:
+    """Holidays and brief events have hours of their own, and are left out."""
+    pickups = past.require_hourly()[days].astype(np.float32)
+    pickups[np.isin(past.days[days], past.holidays.dates)] = np.nan
+    for occurrence in filter(has_own_shape, locate_events(past, len(past.days))):
+        rows = occurrence.days[occurrence.days >= days[0]] - days[0]
+        pickups[rows[:, None], :, occurrence.zones] = np.nan
+    return pickups
+
+
+def _keep_proven(fit: HourFit, group_sizes: list[int]) -> np.ndarray:
+    """Each group of slopes is shrunk as one, to nothing if chance could explain it."""
+    slopes = fit.slopes[0].copy()
+    for group in np.split(np.arange(len(slopes)), np.cumsum(group_sizes)[:-1]):
+        wald = slopes[group] @ np.linalg.solve(
+            fit.covariance[0][np.ix_(group, group)], slopes[group]
+        )
+        slopes[group] *= 1 - max(wald / (_DOUBT * len(group)), 1) ** -2
+    return slopes
+
+
+def _depart_by_zone(
+    pickups: np.ndarray, inputs: list[np.ndarray], overall: np.ndarray, offset: np.ndarray
+) -> np.ndarray:
+    """Slopes as zones × inputs."""
+    slopes = np.tile(overall, (pickups.shape[2], 1))
+    busy = np.flatnonzero(np.nansum(pickups, axis=(0, 1)) >= _FEWEST_PICKUPS)
+    for block in split_blocks(len(busy), len(overall) * pickups[..., 0].size) if len(busy) else ():
+        zones = busy[block]
+        own = [np.broadcast_to(each, (2, *pickups.shape))[..., zones] for each in inputs]
+        stacked = np.ascontiguousarray(np.moveaxis(np.concatenate(own), 3, 0))
+        expected = offset + np.einsum("k,skdh->sdh", overall, stacked)
+        counts = np.ascontiguousarray(np.moveaxis(pickups[..., zones], 2, 0))
+        fit = regress_hours(counts, stacked, expected)
+        slopes[zones] += discount_noise(fit.slopes, _DOUBT * np.diagonal(fit.covariance, 0, 1, 2))
+    return slopes
+
+
+def _average_week(hourly: np.ndarray, days: np.ndarray) -> np.ndarray:
+    """As 7 × 24 × zones. A day's row is its number modulo 7."""
+    is_on = (np.arange(7)[:, None] == days % 7).astype(np.float32)
+    counts = np.tensordot(is_on, np.isfinite(hourly), 1)
+    return np.tensordot(is_on, np.nan_to_num(hourly), 1) / np.maximum(counts, 1)
