@@ -18,6 +18,7 @@ from cabcast.core.wording import option
 from cabcast.core.zone_ids import label_zones
 from cabcast.engine import choose_engine
 from cabcast.forecasting.intraday.model import IntradayModel, StepForecast
+from cabcast.forecasting.intraday.staleness import log_gaps
 from cabcast.forecasting.intraday.training_set import TooFewDaysError
 from cabcast.forecasting.model import Model
 from cabcast.forecasting.registry import explain_no_model, open_checkpoints
@@ -34,7 +35,8 @@ from cabcast.store.snapshot import Snapshot
 log = logging.getLogger(__name__)
 
 FRESH = dt.timedelta(days=2)
-# Of fine steps. Some weeks give an ordinary day its shape; a holiday or an event needs last year's.
+# Of fine steps. Some weeks give an ordinary day its shape; a holiday or an event needs last year's,
+# and so may a covariate that comes by the hour.
 _SHORT_MEMORY_DAYS = 112
 LONG_MEMORY_DAYS = 400
 
@@ -49,6 +51,7 @@ class IntradayPredictor:
     demand: FineDemand
 
     def predict(self, leads: int | None = None) -> StepForecast:
+        log_gaps(self.history.service, self.demand)
         origins = np.array([len(self.demand.pickups)])
         return self.intraday.predict(self.model, self.history, self.demand, origins, leads)
 
@@ -160,7 +163,8 @@ def recall_steps(history: History, demand: FineDemand, is_trained: bool = True) 
 
 
 def _find_first_day(history: History, is_trained: bool) -> np.datetime64:
-    is_ordinary = is_trained and not _is_occasion_near(history)
+    has_hourly = any(covariate.is_hourly for covariate in history.covariates)
+    is_ordinary = is_trained and not (has_hourly or _is_occasion_near(history))
     return history.known_days[-1] - (_SHORT_MEMORY_DAYS if is_ordinary else LONG_MEMORY_DAYS)
 
 

@@ -1,4 +1,4 @@
-"""How old the demand is that the next hours follow from."""
+"""How old the demand is that the next hours follow from, and what it lacks."""
 
 import datetime as dt
 import logging
@@ -30,3 +30,17 @@ def log_age(service: str, demand: FineDemand, city: City) -> None:
         log.warning("%s, %s. It is stale, and the next hours start there.", known, staleness)
     else:
         log.info("%s, and the next hours follow from it", known)
+
+
+def log_gaps(service: str, demand: FineDemand) -> None:
+    """Those that reach into its last 24 hours. One of an hour may be a change of the clock."""
+    is_unknown = np.isnan(demand.pickups).all(axis=1)
+    gaps = np.flatnonzero(np.diff(np.r_[False, is_unknown, False])).reshape(-1, 2)
+    for start, end in gaps[gaps[:, 1] > len(is_unknown) - demand.steps_per_day]:
+        if (end - start) * demand.step_seconds > HOUR_SECONDS:
+            log.warning(
+                "The demand of %s has a gap from %s to %s. The next hours take it as unknown, and "
+                "not as a fall. If trips are missing, ingest them.",
+                service,
+                *(f"{demand.find_times(step).item():%Y-%m-%d %H:%M}" for step in (start, end)),
+            )
