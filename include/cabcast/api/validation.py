@@ -107,10 +107,10 @@ def _validate_frame(frame: Any, trial: Trial, engine: str | None, *told: Any) ->
     data, labels = found.data, found.labels
     if names := [covariate.name for covariate in data.history.covariates]:
         log.warning("Each forecast is given the true %s of its days.", ", ".join(names))
+    trial = replace(trial, request=adapt_request(trial.request, labels, not trial.is_by_lead))
     if trial.is_by_lead:
         data = replace(data, fine=choose_steps(data, trial.request.every))
-    request = adapt_request(trial.request, labels, keeps_step=not trial.is_by_lead)
     against: Any = labels.name_zones(trial.against) if labels else trial.against
     with (runner := choose_engine(engine or "local", Store().root)).scratch() as checkpoints:
-        result = replace(trial, request=request, against=against).run(data, runner, checkpoints)
+        result = replace(trial, against=against).run(data, runner, checkpoints)
     return replace(result, forecasts=labels.relabel(result.forecasts)) if labels else result

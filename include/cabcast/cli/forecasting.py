@@ -32,7 +32,9 @@ from cabcast.forecasting.settings import (
 if TYPE_CHECKING:
     import pandas as pd
 
-_PERIODS = click.Choice(["hour", "day", "week", "month"], case_sensitive=False)
+_PERIODS = click.Choice(
+    ["15min", "30min", "hour", "day", "week", "month", "quarter"], case_sensitive=False
+)
 _FORECASTERS = {
     "cabcast": "",
     "  with normal weather": "normals_",

@@ -82,15 +82,21 @@ class DailyForecast:
     @cached_property
     def pace(self) -> BookingPace | None:
         history = self.predictor.history
-        return self._find_pace(history.daily[:, None]) if history.order_book else None
+        return (
+            self._find_pace(history.daily[:, None], history.days[0]) if history.order_book else None
+        )
 
     @cached_property
     def hourly_pace(self) -> BookingPace | None:
-        """A booking's chance is its day's, so that the hours add up."""
+        history = self.predictor.history
+        return self.find_step_pace(history.require_hourly(), history.days[0]) if self.pace else None
+
+    def find_step_pace(self, demand: np.ndarray, first_day: np.datetime64) -> BookingPace | None:
+        """A booking's chance is its day's, so that the steps add up."""
         if not self.pace:
             return None
-        pace = self._find_pace(self.predictor.history.require_hourly())
-        return replace(pace, chance=self.pace.chance.repeat(24, axis=0))
+        chance = self.pace.chance.repeat(demand.shape[1], axis=0)
+        return replace(self._find_pace(demand, first_day), chance=chance)
 
     @cached_property
     def hourly_model(self) -> HourlyModel:
@@ -123,7 +129,7 @@ class DailyForecast:
             else whole
         )
 
-    def _find_pace(self, demand: np.ndarray) -> BookingPace:
+    def _find_pace(self, demand: np.ndarray, first_day: np.datetime64) -> BookingPace:
         """`demand` is days × steps × zones."""
         history, origins, steps = self.predictor.history, self.predictor.origins, demand.shape[1]
         assert history.order_book
@@ -134,6 +140,6 @@ class DailyForecast:
             history.days[origins] >= history.known_days[-1]
         )
         rows = (starts.ravel(), cutoffs.repeat(steps), is_present.repeat(steps))
-        pace = find_pace(history.order_book, history.days[0], demand, *rows)
+        pace = find_pace(history.order_book, first_day, demand, *rows)
         stated = self.predictor.find_stated(self.predictor.zones)
         return pace.ignore(stated.is_overridden.repeat(steps, axis=0)) if stated else pace

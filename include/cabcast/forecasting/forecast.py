@@ -1,4 +1,4 @@
-"""A forecast, and its tables: by hour, day, week or month, for each zone or the whole city."""
+"""A forecast, and its tables: by the hour, the day or longer, for each zone or the whole city."""
 
 import datetime as dt
 from collections.abc import Mapping, Sequence
@@ -19,7 +19,9 @@ from cabcast.forecasting.predictor import Predictor
 from cabcast.forecasting.quantiles import EDGES
 from cabcast.forecasting.revision import HourlyRevision
 from cabcast.forecasting.rounding import (
+    MONTHS_IN,
     Figures,
+    find_period_ends,
     find_skipped_hours,
     flatten,
     label_rows,
@@ -27,7 +29,8 @@ from cabcast.forecasting.rounding import (
     round_days,
 )
 
-PERIODS = ("hour", "day", "week", "month")
+STEPS = ("15min", "30min")  # `planning/steps.py` shares the hours among these
+PERIODS = ("hour", "day", "week", *MONTHS_IN)
 CITY = "all"  # the zone of a citywide total
 _LARGE_TABLE_ROWS = 5_000_000  # past it, whole numbers and text ids take narrower types
 
@@ -44,7 +47,7 @@ class Forecast(DailyForecast):
         timezone: str | None = None,
         revision: HourlyRevision | None = None,
     ) -> pd.DataFrame:
-        """A week or month is dated by its first day. A total is that of `zones`, by default all.
+        """A longer period is dated by its first day. A total is that of `zones`, by default all.
 
         An hour that the clock of `timezone` skips has no row. `revision` moves hours only.
         """
@@ -94,12 +97,14 @@ class Forecast(DailyForecast):
         medians = round_days(rest, self.find_on_hand(predictor.zones))["forecast"]
         if every == "day":
             return medians.ravel()
-        return self.by_hour(None).share_out(medians).ravel()
+        return self.by_hour(None).share_out(medians, without).ravel()
 
 
 def check_period(every: str) -> None:
     if every not in PERIODS:
-        raise CabcastError(f"{option('every')} must be one of {', '.join(PERIODS)}, not {every!r}.")
+        raise CabcastError(
+            f"{option('every')} must be one of {', '.join(STEPS + PERIODS)}, not {every!r}."
+        )
 
 
 def name_zones(table: pd.DataFrame, names: Mapping[str, str]) -> pd.DataFrame:
@@ -116,11 +121,10 @@ def name_zones(table: pd.DataFrame, names: Mapping[str, str]) -> pd.DataFrame:
 
 
 def complete_periods(start: dt.date, days: int, every: str) -> int:
-    """So many days, and on to the end of their last week or month."""
-    if every not in ("week", "month") or not 1 <= days <= MAX_FORECAST_DAYS:
+    """So many days, and on to the end of their last week, month or quarter."""
+    if every not in ("week", *MONTHS_IN) or not 1 <= days <= MAX_FORECAST_DAYS:
         return days
     if every == "week":
         return days + -days % 7
     first = np.datetime64(start, "D")
-    next_month = (first + days - 1).astype("datetime64[M]") + 1
-    return int((next_month - first).astype(int))
+    return int((find_period_ends(np.array(first + days - 1), every) - first).astype(int))

@@ -14,6 +14,7 @@ from cabcast.forecasting.quantiles import EDGES, interpolate_quantile, name_quan
 
 log = logging.getLogger(__name__)
 
+MONTHS_IN = {"month": 1, "quarter": 3}
 
 # By column, as times × zones: forecast, the bands' edges, mean, and booked where the log has any.
 Figures = dict[str, np.ndarray]
@@ -66,13 +67,19 @@ def enclose(
 
 def list_periods(dates: np.ndarray, every: str) -> tuple[np.ndarray, np.ndarray]:
     """Each row's time, and the place of each period's first day."""
-    if every == "month":
-        _, firsts = np.unique(dates.astype("datetime64[M]"), return_index=True)
-        if dates[0].item().day > 1:
-            log.info("The first month's total counts its days from %s on", dates[0])
+    if every in MONTHS_IN:
+        _, firsts = np.unique(find_period_ends(dates, every), return_index=True)
+        if find_period_ends(dates[0] - 1, every) > dates[0]:
+            log.info("The first %s's total counts its days from %s on", every, dates[0])
     else:
         firsts = np.arange(0, len(dates), 7 if every == "week" else 1)
     return list_hours(dates) if every == "hour" else dates[firsts], firsts
+
+
+def find_period_ends(dates: np.ndarray, every: str) -> np.ndarray:
+    """The day after each date's calendar month or quarter."""
+    months = dates.astype("datetime64[M]")
+    return (months - months.astype(int) % MONTHS_IN[every] + MONTHS_IN[every]).astype("M8[D]")
 
 
 def find_skipped_hours(dates: np.ndarray, timezone: str | None) -> np.ndarray:

@@ -12,16 +12,17 @@ import pandas as pd
 import pyarrow as pa
 import xxhash
 
-from cabcast.core.clock import DAY_SECONDS, HOUR_SECONDS
+from cabcast.core.clock import DAY_SECONDS, HOUR_SECONDS, STEP_SECONDS
 from cabcast.core.errors import CabcastError
 from cabcast.core.fine_demand import FineDemand
 from cabcast.core.history import History
 from cabcast.core.limits import MAX_FORECAST_DAYS
 from cabcast.core.serialization import deserialize, serialize
+from cabcast.core.trips import PICKUPS
 from cabcast.core.wording import option
 from cabcast.engine import choose_engine
 from cabcast.filesystem import locate
-from cabcast.forecasting.forecast import name_zones
+from cabcast.forecasting.forecast import STEPS, name_zones
 from cabcast.forecasting.intraday.model import IntradayModel
 from cabcast.forecasting.intraday.registry import (
     IntradayPredictor,
@@ -85,6 +86,11 @@ class Fitted:
         data, labels = self.frame.data, self.frame.labels
         request = adapt_request(replace(request, options=self.told.options), labels)
         options = request.options
+        if (step := request.step_seconds) and (not data.fine or step % data.fine.step_seconds):
+            raise CabcastError(
+                f"{option('every', request.every)} needs a DataFrame in steps of "
+                f"{describe_step(step)}, or less."
+            )
         history = apply_scenario(data.history, scenario, options, data.names_by_id, data.timezone)
         first = start or find_last_known_day(history) + dt.timedelta(1)
         if first <= self.model.trained_until:
@@ -96,7 +102,7 @@ class Fitted:
         _warn_of_blanks(history, first, request.days)
         # A frame of hours that stops during a day goes on from its last hour, for as many days.
         last = pd.Timestamp(labels.last_time.item()) if labels else None
-        resumes = last and request.every == "hour" and not start and last.date() >= first
+        resumes = last and request.period == "hour" and not start and last.date() >= first
         end = (
             last + pd.Timedelta(days=request.days)
             if last and resumes and request.days > 0
@@ -132,7 +138,7 @@ class Fitted:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Its first line has the format's number, and the size and checksum of the rest."""
         try:
-            self.frame.data.fine and self.load_intraday()  # so that serving it never trains
+            self._latest and self.load_intraday()  # so that serving it never trains
         except (TooFewDaysError, TooManyStepsError) as error:
             log.info("%s", error)
         content = serialize(self)
@@ -162,7 +168,7 @@ class Fitted:
 
     @property
     def _latest(self) -> LatestSteps | None:
-        if not (fine := self.frame.data.fine):
+        if not (fine := self.frame.data.fine) or self.told.measure != PICKUPS:
             return None
         return LatestSteps(fine.end, self.load_intraday)
 
@@ -195,12 +201,14 @@ def choose_steps(data: Dataset, every: str | None = None) -> FineDemand:
 def _name_step(seconds: int) -> str:
     if seconds >= DAY_SECONDS - HOUR_SECONDS:
         return "day"
-    if seconds != HOUR_SECONDS:
+    names = {STEP_SECONDS[name]: name for name in (*STEPS, "hour")}
+    if seconds not in names:
+        longer = [name for step, name in names.items() if step % seconds == 0] + ["day"]
         raise CabcastError(
-            f"The rows come every {describe_step(seconds)}, and a forecast is by the hour or the "
-            f"day. Have them added up, with {option('every', 'hour')} or {option('every', 'day')}."
+            f"The rows come every {describe_step(seconds)}, and a forecast does not. Have them "
+            f"added up, with {' or '.join(option('every', name) for name in longer)}."
         )
-    return "hour"
+    return names[seconds]
 
 
 def _warn_of_blanks(history: History, start: dt.date, days: int) -> None:

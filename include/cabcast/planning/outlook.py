@@ -3,20 +3,21 @@
 import datetime as dt
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from cabcast.core.clock import STEP_SECONDS
 from cabcast.core.errors import CabcastError
 from cabcast.core.limits import MAX_FORECAST_DAYS
 from cabcast.core.wording import option
 from cabcast.core.zone_ids import ZoneLookup
 from cabcast.forecasting.by_hour import check_hours
-from cabcast.forecasting.explanation import ORDINARY, Part, explain_days, explain_hours
-from cabcast.forecasting.forecast import Forecast, check_period, complete_periods, name_zones
+from cabcast.forecasting.explanation import BOOKINGS, ORDINARY, Part, explain_days, explain_hours
+from cabcast.forecasting.forecast import STEPS, Forecast, check_period, complete_periods, name_zones
 from cabcast.forecasting.intraday.revising import LatestSteps, revise_hours
 from cabcast.forecasting.model import Model
 from cabcast.forecasting.revision import HourlyRevision
@@ -24,6 +25,7 @@ from cabcast.forecasting.rounding import MEAN_DECIMALS, list_periods
 from cabcast.forecasting.start import find_last_known_day
 from cabcast.planning.areas import choose_areas
 from cabcast.planning.shifts import Shifts, choose_shifts
+from cabcast.planning.steps import Steps, find_steps
 from cabcast.planning.sums import AreaForecaster
 from cabcast.store.dataset import Dataset
 from cabcast.tables import ReadOptions, TableSource
@@ -51,7 +53,12 @@ class Request:
 
     @property
     def period(self) -> str:
-        return self.every or "day"
+        """What is forecast. Shorter steps are then shared out of the hours."""
+        return "hour" if self.step_seconds else self.every or "day"
+
+    @property
+    def step_seconds(self) -> int | None:
+        return STEP_SECONDS[self.every] if self.every in STEPS else None
 
     @property
     def is_by_zone(self) -> bool:
@@ -60,7 +67,7 @@ class Request:
     @property
     def spans(self) -> Shifts:
         check_period(self.period)
-        return choose_shifts(self.shifts, self.period)
+        return choose_shifts(self.shifts, self.every or "day")
 
 
 @dataclass(frozen=True)
@@ -73,6 +80,7 @@ class Outlook:
 
     def forecast(self) -> pd.DataFrame:
         request, data = self.request, self.data
+        steps = self._find_steps(self.by_zone, step) if (step := request.step_seconds) else None
         if request.is_by_zone:
             table = self.by_zone.table(
                 request.period,
@@ -86,6 +94,7 @@ class Outlook:
         else:
             table = self.by_area.forecast(request.days, request.period, request.quantiles)
         self._log_lead()
+        table = steps.split(table, request.quantiles) if steps else table
         return self._restore_unit(table, "forecast")
 
     def explain(self) -> pd.DataFrame:
@@ -99,9 +108,15 @@ class Outlook:
         dates = forecast.predictor.dates[: self._length]
         firsts = list_periods(dates, self.request.period)[1]
 
+        labels = forecaster.label(dates[firsts])
+        is_shown = forecaster.find_shown_rows(labels)
+        steps = self._find_steps(forecast, step) if (step := self.request.step_seconds) else None
+        labels = steps.label(labels[is_shown]) if steps else labels[is_shown]
+
         def add_up(part: Part) -> np.ndarray:
             by_shift = spans.reduce(spans.extend(forecaster.areas.add_up(part.pickups)))
-            return np.add.reduceat(by_shift[: self._length], firsts).ravel()
+            sums = np.add.reduceat(by_shift[: self._length], firsts).ravel()[is_shown]
+            return steps.share(sums, part.kind == BOOKINGS).ravel() if steps else sums
 
         sums: dict[str, np.ndarray] = {}
         for part in parts:
@@ -114,14 +129,13 @@ class Outlook:
             MEAN_DECIMALS
         )
         rows, columns = np.nonzero((pickups != 0) | np.isin([*sums], ORDINARY))
-        table = forecaster.label(dates[firsts]).iloc[rows]
-        table = table.assign(
+        table = labels.iloc[rows].assign(
             part=np.array([*sums], object)[columns],
             pickups=pickups[rows, columns] + 0.0,
             name=np.array(forecaster.areas.names, object)[rows % len(forecaster.areas.names)],
         )
         self._log_lead()
-        return self._restore_unit(forecaster.drop_skipped_hours(table), "pickups")
+        return self._restore_unit(table, "pickups")
 
     @cached_property
     def by_zone(self) -> Forecast:
@@ -177,6 +191,15 @@ class Outlook:
         zones = self._zones if self.request.is_by_zone else None
         check_hours(len(zones or self.data.history.zones), min(self._length, MAX_FORECAST_DAYS))
         return revise_hours(self.data.history, self.start, self.latest)
+
+    def _find_steps(self, forecast: Forecast, seconds: int) -> Steps:
+        """The data has its steps."""
+        assert self.data.fine
+        demand = self.data.fine.coarsen(seconds)
+        demand = replace(demand, pickups=demand.pickups / self.data.unit)
+        check_hours(len(self.data.history.zones), self._length, demand.steps_per_day)
+        hourly = forecast.by_hour(self.data.timezone, self._revision)
+        return find_steps(hourly, demand, self.by_area.areas)
 
     def _log_lead(self) -> None:
         last_known = find_last_known_day(self.data.history.until(self.start - dt.timedelta(1)))

@@ -11,6 +11,7 @@ import numpy as np
 from cabcast.core.errors import CabcastError
 from cabcast.core.history import History
 from cabcast.core.wording import option
+from cabcast.forecasting.forecast import STEPS
 
 _TIME = r"([01]?\d|2[0-4])(?:[:.h]?(00|15|30|45)|h)?"
 _SHIFT = re.compile(rf"{_TIME}\s*[-–]\s*{_TIME}")
@@ -113,7 +114,7 @@ def _label(start: float, end: float) -> str:
 def choose_shifts(written: str | Sequence[str] | None, every: str) -> Shifts:
     """Without shifts, a day or each of its hours stands for one."""
     if written is None:
-        return HOURS if every == "hour" else WHOLE_DAYS
+        return HOURS if every in ("hour", *STEPS) else WHOLE_DAYS
     if every != "day":
         raise CabcastError(
             f"{option('shifts')} gives a row for each day's shift. Leave out "

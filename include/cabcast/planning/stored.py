@@ -19,10 +19,11 @@ from cabcast.forecasting.registry import read_current_model
 from cabcast.forecasting.start import choose_start
 from cabcast.ingestion.scenario import apply_scenario
 from cabcast.planning.outlook import Outlook, Request
+from cabcast.planning.steps import USUAL_DAYS
 from cabcast.store import Store, spans
 from cabcast.store.catalog import Service
 from cabcast.store.coverage.absences import find_closed_feeds
-from cabcast.store.coverage.recent import find_complete_until
+from cabcast.store.coverage.recent import find_complete_until, read_fine_demand
 from cabcast.store.dataset import Dataset, read_dataset
 from cabcast.store.snapshot import Snapshot
 from cabcast.tables import TableSource
@@ -53,14 +54,23 @@ def open_outlook(
     )
     if measure in (DROPOFFS, UNSERVED, CANCELLED):  # an event's pickups do not say how many
         history = replace(history, events=tuple(replace(e, pickups=None) for e in history.events))
-    if not request.spans.is_hourly and needs_hours(history.events):
+    has_new_hours = any(c.is_hourly for c in history.covariates) and bool(scenario)
+    if history.hourly is None and (has_new_hours or needs_hours(history.events)):
         hours = store.read(lambda snapshot: read_dataset(snapshot, service, True, measure, start))
         sides = {name: getattr(history, name) for name in ("weather", "events", "covariates")}
         history = replace(hours.history, **sides)
     _name_closed_feeds(store.catalog().services[service])
     first_day = start or choose_start(history, store.catalog().city.today())
     latest = _find_latest_steps(store, service, measure) if request.spans.is_hourly else None
-    return Outlook(model, replace(data, history=history), first_day, request, latest), model_id
+    data = replace(data, history=history)
+    if step := request.step_seconds:
+        since = history.known_days[history.known_days < np.datetime64(first_day)][-USUAL_DAYS:]
+        first = since.min(initial=history.days[-1])
+        fine = store.read(
+            lambda snapshot: read_fine_demand(snapshot, service, step, first, measure)
+        )
+        data = replace(data, fine=fine)
+    return Outlook(model, data, first_day, request, latest), model_id
 
 
 def _find_latest_steps(store: Store, service: str, measure: str) -> LatestSteps | None:

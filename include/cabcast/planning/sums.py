@@ -30,6 +30,7 @@ from cabcast.forecasting.rounding import (
     find_skipped_hours,
     flatten,
     label_rows,
+    list_periods,
     round_days,
 )
 from cabcast.planning.areas import Areas
@@ -175,9 +176,8 @@ class AreaForecaster:
         estimate, dates = self.estimate(steps), self.history.days[0] + steps.days
         leads = steps.days - self.learn_until
         booked = self.shifts.reduce(steps.on_hand.booked) if steps.on_hand else None
-        if every in ("week", "month"):
-            periods = np.arange(len(dates)) // 7 if every == "week" else dates.astype("M8[M]")
-            firsts, intervals = np.unique(periods, return_index=True)[1], self.model.intervals
+        if every not in ("hour", "day"):
+            firsts, intervals = list_periods(dates, every)[1], self.model.intervals
             together = intervals.interpolate(intervals.across_city_days, leads)
             estimate, dates = add_up_days(estimate, firsts, together), dates[firsts]
             booked = None if booked is None else np.add.reduceat(booked, firsts)
@@ -199,11 +199,15 @@ class AreaForecaster:
         return table
 
     def drop_skipped_hours(self, table: pd.DataFrame) -> pd.DataFrame:
+        return table[self.find_shown_rows(table)].reset_index(drop=True)
+
+    def find_shown_rows(self, table: pd.DataFrame) -> np.ndarray:
+        """All but those of an hour that the clock skips."""
         if self.shifts is not HOURS:
-            return table
+            return np.ones(len(table), bool)
         dates = np.unique(table["time"].to_numpy().astype("datetime64[D]"))
         skipped = list_hours(dates)[find_skipped_hours(dates, self.timezone).ravel()]
-        return table[~table["time"].isin(skipped.astype("datetime64[s]"))].reset_index(drop=True)
+        return ~table["time"].isin(skipped.astype("datetime64[s]")).to_numpy()
 
     @cached_property
     def _of_hours(self) -> Hyperparameters | None:

@@ -126,7 +126,7 @@ def test_a_series_that_sums_the_others_is_left_out_aloud(caplog):
         (pd.concat([FRAME, FRAME[:2]]), "more than one row for unique_id 'a' and ds '2024-01-01"),
         (FRAME.rename(columns={"unique_id": "shop"}), "call their column unique_id"),
         (simulate_panel(freq="W"), "^The DataFrame counts pickups every 7 days .* themselves.$"),
-        (simulate_panel(steps=96 * 30, freq="15min"), 'every 15 minutes.* `every="hour"`'),
+        (simulate_panel(steps=144 * 30, freq="10min"), 'every 10 minutes.* `every="hour"`'),
     ],
 )
 def test_refusals(frame, message):

@@ -116,10 +116,10 @@ def read_stored(snapshot: Snapshot, service: str, measure: str) -> FrameData:
     data = read_dataset(snapshot, service, True, measure, spans.to_datetime(0).date())
     entry, pickups = snapshot.catalog.services[service], data.history
     if measure != PICKUPS:
-        return FrameData(data, read_dataset(snapshot, service, hourly=False).history)
+        pickups = read_dataset(snapshot, service, hourly=False).history
     fine: FineDemand | None = None
     if steps := [step for step in INTRADAY_SECONDS if is_stored_by(entry, step)]:
-        fine = read_fine_demand(snapshot, service, steps[0], pickups.days[0])
+        fine = read_fine_demand(snapshot, service, steps[0], pickups.days[0], measure)
     return FrameData(replace(data, fine=fine), pickups)
 
 
