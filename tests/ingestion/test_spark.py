@@ -57,6 +57,13 @@ def test_equal_files_in_two_partitions_both_count(store, tmp_path):
     assert read_counts(cabcast.demand(store)) == expected
 
 
+def test_a_partition_is_no_repeat_of_another_with_the_same_bytes(store, tmp_path):
+    for day in ("2024-03-01", "2024-03-02"):
+        rows = pd.DataFrame({"zone": ["Port"], "pickups": 2})
+        cabcast.ingest(store, save(rows, tmp_path / f"t/date={day}/part-0.csv").parent)
+    assert cabcast.demand(store)["pickups"].tolist() == [2, 2]
+
+
 def test_a_partitioned_csv_file_can_be_split(tmp_path):
     log = simulate_log("2024-03-01", "2024-03-02", per_day=99, zones=["Port"])
     file = save(log.drop(columns="zone").assign(fare=9), tmp_path / "zone=Port" / "part-0.csv")

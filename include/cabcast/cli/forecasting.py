@@ -118,7 +118,7 @@ def train(store: str | None, **options: Any) -> None:
 @click.option("--against", metavar="FILE", help="Other forecasts, to score on the same rows.")
 @by_option
 @shifts_option()
-@reading_options("date_order", "decimal")
+@reading_options("date_order", "decimal", "columns")
 @_training_options
 @output_option()
 @service_option
@@ -155,7 +155,7 @@ _FORECAST_OPTIONS: tuple[Any, ...] = (
         help="Only this zone, by id or name. May be repeated.",
     ),
     *(by_option, shifts_option(), measure_option(), scenario_option),
-    reading_options("date_order", "decimal", "units"),
+    reading_options("date_order", "decimal", "units", "columns"),
     *(output_option(), service_option, store_option),
 )
 
