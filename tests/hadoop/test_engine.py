@@ -3,6 +3,7 @@
 import os
 import signal
 import uuid
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -12,6 +13,7 @@ from cabcast import CabcastError
 from cabcast.engine import LocalEngine
 from cabcast.engine.hadoop import driver
 from cabcast.engine.hadoop.environment import publish_environment
+from cabcast.engine.hadoop.pipes import find_tools
 from cabcast.filesystem.hdfs.site import find_site_folder
 from tests.support import toy_jobs
 from tests.support.hdfs import list_applications, run_hadoop, wait_until
@@ -125,3 +127,11 @@ def test_a_running_job_lets_no_stranger_in_and_ctrl_c_kills_it(engine, folder):
     classes = {"NameNode", "DataNode", "ResourceManager", "NodeManager", "MRAppMaster", "YarnChild"}
     assert {main for main, _ in listeners} == classes
     assert {host for _, host in listeners} == {"127.0.0.1"}
+
+
+def test_pydoops_jar_loads_on_java_8():
+    _, jar = find_tools()
+    with zipfile.ZipFile(jar) as archive:
+        classes = [archive.read(name) for name in archive.namelist() if name.endswith(".class")]
+    java_8 = 52
+    assert {int.from_bytes(content[6:8]) for content in classes} == {java_8}
