@@ -13,7 +13,7 @@ import pytest
 
 from cabcast import CabcastError
 from cabcast.filesystem import locate
-from cabcast.filesystem.hdfs import kerberos, session
+from cabcast.filesystem.hdfs import kerberos, location, session
 from tests.support.logs import save, simulate_log
 
 FILE = 200, {"FileStatus": {"length": 7, "fileId": 1}}
@@ -30,12 +30,18 @@ def serve():
     def start(answer, tls=None):
         class Handler(BaseHTTPRequestHandler):
             def do_GET(self):
-                status, body = answer(dict(parse_qsl(urlsplit(self.path).query)))
-                is_json = isinstance(body, dict)
+                url = urlsplit(self.path)
+                status, body = answer(dict(parse_qsl(url.query), path=url.path))
+                if isinstance(body, bytes):
+                    kind = "application/octet-stream"
+                elif isinstance(body, dict):
+                    kind, body = "application/json", json.dumps(body).encode()
+                else:
+                    kind, body = "text/html", body.encode()
                 self.send_response(status)
-                self.send_header("Content-Type", "application/json" if is_json else "text/html")
+                self.send_header("Content-Type", kind)
                 self.end_headers()
-                self.wfile.write((json.dumps(body) if is_json else body).encode())
+                self.wfile.write(body)
 
             do_PUT = do_DELETE = do_GET  # noqa: N815
 
@@ -126,3 +132,27 @@ def test_a_certificate_is_trusted_only_through_the_users_ca(serve, tmp_path, mon
         locate(f"swebhdfs://{serve(lambda query: FILE, tls)}/file").size()
     monkeypatch.setenv("CABCAST_HADOOP_CA", str(ca))
     assert locate(f"swebhdfs://{serve(lambda query: FILE, tls)}/file").size() == 7
+
+
+@pytest.mark.parametrize("has_default", [True, False])
+def test_behind_a_router_an_inode_is_not_taken_for_the_file(serve, monkeypatch, has_default):
+    monkeypatch.setattr(location, "_SMALL_FILE_BYTES", 0)
+    ours = {"length": 4, "fileId": 16390, "modificationTime": 1}
+
+    def answer(query):
+        status, content = ours, b"ours"
+        if "/.reserved/" in query["path"]:
+            if not has_default:
+                return refusal("IOException")
+            status, content = ours | {"modificationTime": 2}, b"else"
+        if query["op"] == "OPEN":
+            return 200, content[int(query["offset"]) :]
+        return 200, {"FileStatus": status}
+
+    file = locate(f"webhdfs://{serve(answer)}/mount/file")
+    with file.open() as reader:
+        assert reader.read() == b"ours"
+    with file.open() as reader:
+        ours["fileId"] += 1
+        with pytest.raises(FileNotFoundError, match="replaced"):
+            reader.read()

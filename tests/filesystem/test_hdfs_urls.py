@@ -1,10 +1,14 @@
 """URLs, and what the cluster's configuration makes of them."""
 
+import base64
+import socket
+
 import pytest
 
 from cabcast import CabcastError
 from cabcast.filesystem import locate
 from cabcast.filesystem.hdfs.access import find_access
+from cabcast.filesystem.hdfs.tokens import read_job_token
 
 
 @pytest.fixture(autouse=True)
@@ -82,3 +86,41 @@ def test_a_url_without_a_host_needs_a_configuration(site):
     (site / "core-site.xml").unlink()
     with pytest.raises(CabcastError, match="HADOOP_CONF_DIR"):
         locate("hdfs:///a")
+
+
+def include(href, fallback=""):
+    return (
+        f'<i:include xmlns:i="http://www.w3.org/2001/XInclude" href="{href}">{fallback}</i:include>'
+    )
+
+
+def test_a_missing_include_is_an_error_only_without_a_fallback(site):
+    default = '<property name="fs.defaultFS" value="hdfs://{}"/>'.format
+    fallback = f"<i:fallback>{default('spare')}</i:fallback>"
+    core = site / "core-site.xml"
+    core.write_text(f"<c>{default('master')}{include('extra.xml', '<i:fallback/>')}</c>")
+    assert str(locate("hdfs:///a")) == "webhdfs://master:50070/a"
+    core.write_text(f"<c>{include('extra.xml')}</c>")
+    with pytest.raises(CabcastError, match=r"extra\.xml"):
+        locate("hdfs:///a")
+    core.write_text(f"<c>{include((site / 'extra.xml').as_uri(), fallback)}</c>")
+    assert str(locate("hdfs:///a")) == "webhdfs://spare:50070/a"
+    (site / "extra.xml").write_text(default("extra"))
+    assert str(locate("hdfs:///a")) == "webhdfs://extra:50070/a"
+
+
+@pytest.mark.parametrize(
+    ("address", "password"),
+    [("b.example:2,a.example:1", b"pair"), ("localhost:9870", b"single"), ("nn:9870", b"first")],
+)
+def test_a_task_takes_the_token_of_the_service_that_it_calls(site, monkeypatch, address, password):
+    def write(*fields):
+        return b"".join(bytes([len(field)]) + field for field in fields)
+
+    services = {b"first": b"ha-hdfs:logs", b"pair": b"ha-hdfs:pair", b"single": b"127.0.0.1:8020"}
+    tokens = {p: write(b"id", p, b"HDFS_DELEGATION_TOKEN", s) for p, s in services.items()}
+    entries = b"".join(write(services[p]) + token for p, token in tokens.items())
+    (site / "tokens").write_bytes(b"HDTS\0\3" + entries + b"\0")
+    monkeypatch.setenv("HADOOP_TOKEN_FILE_LOCATION", str(site / "tokens"))
+    monkeypatch.setattr(socket, "gethostbyname", lambda h: h.replace("localhost", "127.0.0.1"))
+    assert base64.urlsafe_b64decode(read_job_token(address) + "==") == tokens[password]

@@ -93,9 +93,7 @@ class HdfsLocation(Location):
         status = self._client.describe(self.path)
         if status["length"] <= _SMALL_FILE_BYTES:
             return io.BytesIO(self.read_bytes())
-        # By its inode: by name, a file that is replaced meanwhile would give parts of each.
-        inode = PurePosixPath("/.reserved/.inodes", str(status["fileId"]))
-        return io.BufferedReader(HdfsReader(self._client, inode, status["length"]))
+        return io.BufferedReader(HdfsReader(self._client, self.path, status))
 
     @contextmanager
     def create(self) -> Iterator[BinaryIO]:

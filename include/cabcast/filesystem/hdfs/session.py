@@ -104,7 +104,7 @@ class Session:
         try:
             return self.send(method, url, ANSWER_SECONDS, params=query | self._identify())
         except LoginError:
-            self._token = read_job_token() or self._fetch_token(url)
+            self._token = read_job_token(self.address) or self._fetch_token(url)
             return self.send(method, url, ANSWER_SECONDS, params=query | self._identify())
 
     def _identify(self) -> dict[str, str]:

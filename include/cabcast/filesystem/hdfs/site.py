@@ -5,13 +5,15 @@ import os
 import re
 import shutil
 import sys
+from collections.abc import Iterator
 from pathlib import Path
-from xml.etree import ElementInclude, ElementTree
+from xml.etree import ElementTree
 
 from cabcast.core.errors import CabcastError
 
 _HTTP_PORT, _HTTPS_PORT = 9870, 9871
 _PORT = re.compile(r":\d+$")
+_XINCLUDE = "{http://www.w3.org/2001/XInclude}"
 
 
 def name_user() -> str:
@@ -41,11 +43,9 @@ def read_site(name: str) -> dict[str, str]:
     if file is None or not file.exists():
         return {}
     try:
-        root = ElementTree.parse(file).getroot()
-        ElementInclude.include(root, base_url=str(file))
-    except (SyntaxError, OSError) as error:
+        site = dict(_read_properties(ElementTree.parse(file).getroot(), file))
+    except (SyntaxError, OSError, RecursionError) as error:
         raise CabcastError(f"{file} cannot be read as XML ({error}). Mend it.") from None
-    site = {_read_field(e, "name"): _read_field(e, "value") for e in root.iter("property")}
     return {
         name: re.sub(r"\$\{([^}]+)\}", lambda used: site.get(used[1], used[0]), value)
         for name, value in site.items()
@@ -112,6 +112,22 @@ def _join(rpc_address: str, web_address: str) -> str:
     """A NameNode that listens on every interface is reached by the host of its RPC address."""
     host, _, port = web_address.rpartition(":")
     return f"{_PORT.sub('', rpc_address) if host in ('', '0.0.0.0') else host}:{port}"
+
+
+def _read_properties(element: ElementTree.Element, file: Path) -> Iterator[tuple[str, str]]:
+    """Follows XIncludes itself, because the standard library ignores their fallbacks."""
+    if element.tag == "property":
+        yield _read_field(element, "name"), _read_field(element, "value")
+    elif element.tag == f"{_XINCLUDE}include":
+        included = file.parent / element.get("href", "").removeprefix("file:")
+        fallback = element.find(f"{_XINCLUDE}fallback")
+        if fallback is not None and not included.exists():
+            yield from _read_properties(fallback, file)
+        else:
+            yield from _read_properties(ElementTree.parse(included).getroot(), included)
+    else:
+        for child in element:
+            yield from _read_properties(child, file)
 
 
 def _read_field(entry: ElementTree.Element, name: str) -> str:
