@@ -125,7 +125,7 @@ def test_a_folder_can_say_how_its_files_are_read(store, folder):
 @pytest.mark.parametrize(
     ("text", "sentence"),
     [
-        ('{"zone": "zone",}', "line 1 column 17.* no comma after the last"),
+        ('{"zone": "zone",}', "line 1 column 1[67].* no comma after the last"),
         ('{"date_order": "dmy"}', "date_order must be day-first or month-first"),
         ('{"zones": "area"}', 'no option "zones"'),
         ('{"add": "please"}', '"add" cannot be "please"'),

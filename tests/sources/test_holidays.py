@@ -41,3 +41,16 @@ def test_a_country_whose_main_holidays_need_a_region_says_so(tmp_path, caplog):
     cabcast.configure(tmp_path, holidays="gb")
     assert "Easter Monday" in caplog.text
     assert 'holidays="GB-ENG"' in caplog.text
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_a_calendar_that_lacks_some_years_gives_no_raw_warning():
+    list_holidays.cache_clear()
+    diwali = np.datetime64("2023-11-12")
+    assert diwali in list_holidays("IN").dates
+
+
+def test_an_ordinary_sunday_is_no_holiday_in_sweden():
+    dates = list_holidays("SE").dates
+    assert np.datetime64("2024-06-06") in dates
+    assert np.datetime64("2024-09-15") not in dates
