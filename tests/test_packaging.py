@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -22,6 +23,14 @@ def run(*command, folder):
 def test_the_demo_runs_from_a_wheel(tmp_path):
     run(UV, "build", "--wheel", "--out-dir", tmp_path, CHECKOUT, folder=tmp_path)
     [wheel] = tmp_path.glob("*.whl")
+    package = CHECKOUT / "include"
+    sources = {
+        str(file.relative_to(package))
+        for file in package.rglob("*")
+        if file.is_file() and "__pycache__" not in file.parts
+    }
+    assert {"cabcast/__init__.pyi", "cabcast/py.typed"} <= sources
+    assert not sources - set(zipfile.ZipFile(wheel).namelist())
     run(UV, "venv", "--python", sys.executable, "venv", folder=tmp_path)
     pins = ("--constraints", CHECKOUT / "requirements.txt")
     run(UV, "pip", "install", "--python", tmp_path / "venv", *pins, wheel, folder=tmp_path)
