@@ -14,15 +14,16 @@ from cabcast.analytics.series.scaling import from_roots, round_off, to_roots
 from cabcast.core.errors import CabcastError
 from cabcast.core.progress import track
 
-# In spreads. A row within ORDINARY is calm, and no record; a drift can bring the band to DRIFTING.
+# In spreads: a row within ORDINARY of the baseline is calm, and a drift can narrow the band
+# to DRIFTING.
 ORDINARY = 2.5
 DRIFTING = 0.5
 # A backward check that fails by this many spreads would use up the whole band; half always stays.
-FULL_DOUBT = 7.0
+MAX_BACKWARD_ERROR = 7.0
 RECORD_MARGIN = 0.05
 RECORD_ROWS = 500
-# In whole numbers, so few above the baseline are no episode, however empty the zone.
-FEW_MORE = 3
+# A count must exceed the baseline by more than this to alert, however empty the zone.
+MIN_EXCESS_COUNT = 3
 HOLIDAY_WIDENING = 2.5
 LEVEL_RATE = 0.01
 LEAST_MISMATCH = 0.1
@@ -88,13 +89,13 @@ class Bands:
         mismatch_spread = self.mismatches.estimate(LEAST_MISMATCH)
         following, mismatch = self.network.recall()
         centre = usual + ("forward" in parts) * following * departure_spread
-        doubt = ("backward" in parts) * mismatch / mismatch_spread
+        backward_error = ("backward" in parts) * mismatch / mismatch_spread
         # After a break the network has nothing to go on.
         spread = np.where(resumes, departure_spread, self.errors.estimate(least))
         spread = np.maximum(spread * self.hours.estimate(hour), least)
         unit = np.where(self.errors.rows < SETTLING_ROWS, np.nan, spread * widening)
         room = widening * self.drift.find_room(departure_spread) + [centre - usual, usual - centre]
-        baseline, lo, hi = self._draw(centre, unit, doubt, room)
+        baseline, lo, hi = self._draw(centre, unit, backward_error, room)
 
         roots = np.where(known, to_roots(values), usual)
         departure = (roots - usual) / widening
@@ -133,11 +134,11 @@ class Bands:
         return self.is_whole * (np.hypot(size, 1) - size) / 2 + 1e-6 * size + 1e-12
 
     def _draw(
-        self, centre: np.ndarray, spread: np.ndarray, doubt: np.ndarray, room: np.ndarray
+        self, centre: np.ndarray, spread: np.ndarray, backward_error: np.ndarray, room: np.ndarray
     ) -> np.ndarray:
         """The baseline, and the band that the tails, the drift's room and the records leave."""
-        # The two halves share one allowance: what the backward check spends, this row may not.
-        left = np.sqrt(np.maximum(1 - (doubt / FULL_DOUBT) ** 2, 1 / 4))
+        # The forward and backward errors are bounded jointly, by an ellipse.
+        left = np.sqrt(np.maximum(1 - (backward_error / MAX_BACKWARD_ERROR) ** 2, 1 / 4))
         far = np.minimum(left * self.tails.estimate() * spread, np.maximum(room, DRIFTING * spread))
         below, above = np.stack([far, np.minimum(far, ORDINARY * spread)], axis=1)
         far_lo, near_lo = from_roots(centre - below)
@@ -150,7 +151,7 @@ class Bands:
         # Zero for a series that was never negative, and NaN before the first value.
         bottom = np.where(self.lowest < 0, -np.inf, 0 * self.lowest)
         baseline = np.maximum(from_roots(centre), bottom)
-        hi = np.maximum(hi, baseline + FEW_MORE * self.is_whole)
+        hi = np.maximum(hi, baseline + MIN_EXCESS_COUNT * self.is_whole)
         return round_off(np.maximum([baseline, lo, hi], bottom))
 
     def _keep_records(self, values: np.ndarray, roots: np.ndarray, known: np.ndarray) -> None:

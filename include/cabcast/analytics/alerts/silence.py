@@ -20,7 +20,7 @@ def list_silences(times: np.ndarray, counts: np.ndarray) -> pd.DataFrame:
             continue
         *earlier, run = np.diff(busy, prepend=-1, append=len(known)) - 1
         mean = values[known[: busy[-1] + 1]].mean()
-        # A mean that rests on a few pickups says little of how many were missed.
+        # A mean of few pickups is uncertain, and so is the number missed.
         missed = min(run * mean, values[known].sum())
         if run > 2 * max(earlier) and missed >= FEWEST_MISSED:
             rows.append((lane, times[known[-run]], mean))

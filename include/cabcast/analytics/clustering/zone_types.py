@@ -124,7 +124,7 @@ def _average_week(history: History) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _find_clear_zones(shapes: np.ndarray, pickups: np.ndarray) -> np.ndarray:
-    """The zones whose shape is mostly their own, and not the luck of a few pickups."""
+    """The zones with enough pickups for their weekly shape to exceed its sampling noise."""
     noise = (shapes.shape[1] - 1) / (4 * np.maximum(pickups, 1))
     is_busy = pickups >= min(_ENOUGH_PICKUPS * shapes.shape[1], pickups.max())
     signal = shapes[is_busy].var(axis=0).sum() - noise[is_busy].mean()

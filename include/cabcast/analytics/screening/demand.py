@@ -47,8 +47,8 @@ def grade_demand(history: History) -> GradedDemand:
 def _state_effect(name: str, effect: MeasuredEffect | None) -> str:
     if effect is None:
         return f"{name} has never varied on the days of known demand, so its effect is unknown."
-    doubt = "" if effect.is_proven else ", which chance could explain"
-    return f"{name}: {effect.percent:+z.1f}% pickups when it is {effect.step:,g} higher{doubt}."
+    caveat = "" if effect.is_proven else ", which chance could explain"
+    return f"{name}: {effect.percent:+z.1f}% pickups when it is {effect.step:,g} higher{caveat}."
 
 
 def _trim(values: np.ndarray) -> np.ndarray:

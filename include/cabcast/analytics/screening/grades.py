@@ -71,6 +71,6 @@ def grade_against_best(columns: np.ndarray, targets: np.ndarray) -> Grades:
 
 
 def sample_rows(rows: int, cells_per_row: int) -> np.ndarray:
-    """The rows to grade, in order: all of them, unless that would be slow and no more telling."""
+    """The rows to grade, in order: all of them, or a fixed sample of a large table."""
     most = max(MOST_CELLS // max(cells_per_row, 1), FEWEST_SAMPLED)
     return np.sort(np.random.default_rng(0).choice(rows, min(rows, most), replace=False))
