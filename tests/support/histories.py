@@ -13,7 +13,7 @@ from cabcast.core.history import History
 
 
 def list_holidays(country, subdivision=None, years=range(2015, 2031)):
-    found = sorted(holidays.country_holidays(country, subdivision, years).items())
+    found = sorted(holidays.country_holidays(country, subdivision, years, language="en_US").items())
     return Holidays(
         np.array([d for d, _ in found], "datetime64[D]"), np.array([n for _, n in found])
     )
