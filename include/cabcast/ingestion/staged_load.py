@@ -97,8 +97,12 @@ def stage_load(
         number=number,
     )
     if cells:
-        # A month with only blanks, such as a covariate's future, is unknown without them.
+        # The days after the counts, as of a covariate's future, and a month with only blanks are
+        # unknown without those.
         months = spans.unite(map(span_month, spans.list_months(covered)))
+        months = spans.until(
+            months, max((end for _, end in spans.round_to_days(covered)), default=0)
+        )
         is_stray = np.isin(cells.times // DAY_SECONDS, stray_days)
         cells = cells.select(spans.contain(months, cells.times) & ~is_stray)
     zones = sort_zones(unify_case(counted.zones, known_zones))

@@ -117,7 +117,7 @@ def _require_signs_of_trips(table: Table, roles: TripColumns) -> None:
             f"{table.name} has times and zones, but nothing says that a row is a trip. If it is, "
             f"use {option('kind', 'trips')}. If a column ({list_columns(others)}) counts pickups, "
             f"name it with {option('value')}. Else use {option('kind', 'covariates')} for your own "
-            f"daily numbers, or {option('kind', 'events')}."
+            f"numbers, or {option('kind', 'events')}."
         )
 
 
