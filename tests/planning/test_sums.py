@@ -72,3 +72,12 @@ def test_validation_counts_the_true_shifts_and_sees_no_later_demand(store, log, 
     thinned = validate("thinned", later[::3])
     assert thinned[COLUMNS][:42].equals(rows[COLUMNS][:42])
     assert thinned["mean"].iloc[-1] < 0.9 * rows["mean"].iloc[-1]
+
+
+def test_revenue_is_in_cents(tmp_path, log):
+    early = log[log["pickup_time"] < "2024-02-12"]
+    cabcast.ingest(tmp_path, early.assign(total=17.37))
+    cabcast.train(tmp_path, model="gp")
+    figures = cabcast.forecast(tmp_path, measure="revenue", every="week").select_dtypes("float")
+    assert figures.equals(figures.round(2))
+    assert not figures.equals(figures.round())
