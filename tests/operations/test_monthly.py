@@ -5,6 +5,7 @@ from cabcast.ingestion.fetching.steps import download_month, merge_month
 from cabcast.operations import monthly
 from cabcast.sources.downloads.months import TripMonth, shift_month
 from cabcast.sources.downloads.tlc import NotPublishedError
+from cabcast.store.side_tables import ZoneBook
 from tests.support.logs import simulate_log
 from tests.support.months import months_ago, publish_month
 from tests.support.publishers import Reply
@@ -16,10 +17,12 @@ def load(store, publishers, month, service="green"):
 
 
 def test_the_schedule_follows_the_stored_tlc_services(store, publishers):
-    cabcast.ingest(store, simulate_log("2020-01-01", "2020-01-05"))
-    assert monthly.choose_months(store, "2020-02", None, "parquet", "scheduled") == []
     by_hand = monthly.choose_months(store, None, None, "csv", "manual")
     assert by_hand == [TripMonth("yellow", months_ago(3), "csv")]
+    cabcast.ingest(store, simulate_log("2020-01-01", "2020-01-05"))
+    assert monthly.choose_months(store, "2020-02", None, "parquet", "scheduled") == []
+    with pytest.raises(cabcast.CabcastError, match="The run names no service"):
+        monthly.choose_months(store, None, None, "csv", "manual")
     load(store, publishers, "2020-01")
     scheduled = monthly.choose_months(store, "2020-02", None, "parquet", "scheduled")
     assert scheduled == [TripMonth("green", "2020-02")]
@@ -86,6 +89,13 @@ def test_missing_weather_is_an_error_that_does_not_cost_the_zones(store, publish
     with pytest.raises(cabcast.CabcastError, match=r"weather of 2020-01 is missing.*503"):
         monthly.fetch_zones_and_weather(store, TripMonth("green", "2020-01"))
     assert store.zones().names["74"].name == "East Harlem North"
+
+
+def test_tlcs_zones_are_not_a_fleets(store, publishers):
+    cabcast.ingest(store, simulate_log("2020-01-01", "2020-01-05", zones=(1, 74)), service="owls")
+    monthly.fetch_zones_and_weather(store, TripMonth("green", "2020-01"))
+    assert store.zones("owls") == ZoneBook({}, None)
+    assert store.zone_names("yellow")["74"] == "East Harlem North"
 
 
 def test_a_merge_can_be_run_again_after_success_or_refusal(store, publishers):

@@ -60,7 +60,7 @@ def fetch(
     for _, year in itertools.groupby(months, lambda month: month.first_day.year):
         downloads = _download_months(store, year, fetched, failures)
         if downloads:
-            _attempt(failures, "zones", fetch_zones, store)
+            _attempt(failures, "zones", fetch_zones, store, service)
             ends = (downloads[0].month, downloads[-1].month)
             _attempt(failures, "weather", fetch_months_weather, store, *ends)
         for download in downloads:

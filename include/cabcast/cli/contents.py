@@ -78,7 +78,8 @@ def _describe_store(found: "Status", problems: list[str]) -> Iterator[str]:
     yield f"City     {', '.join(str(part) for part in city if part) or 'not set'}"
     yield f"Weather  {' to '.join(map(str, found.weather_days or ['none']))}"
     for table in found.side_tables:
-        yield f"  {table.source}: {table.kind}, {table.rows:,} rows"
+        owner = f" of {table.service}" if table.service else ""
+        yield f"  {table.source}: {table.kind}{owner}, {table.rows:,} rows"
     for service in found.services:
         yield ""
         yield from _describe_service(service)

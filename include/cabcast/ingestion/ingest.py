@@ -145,7 +145,7 @@ class _Ingestion:
         services = (name for name in snapshot.catalog.services if self.service in (None, name))
         journals = {name: Journal(snapshot, name) for name in services}
         return [
-            find_repeat(snapshot.catalog, journals, source, describe_reading(options))
+            find_repeat(snapshot.catalog, journals, source, describe_reading(options), self.service)
             for source, options in shares
         ]
 
@@ -186,9 +186,8 @@ class _Ingestion:
     def _store_sides(self, change: Change) -> None:
         for content, side in self._sides:
             name, reading = content.source.name, describe_reading(content.options)
-            put_side_source(
-                change, name, side, content.source.originals, reading, self.answer == "replace"
-            )
+            originals, replaces = content.source.originals, self.answer == "replace"
+            put_side_source(change, name, side, originals, reading, replaces, self.service)
             counted = content.plan.files[0].roles.taken.values() if content.plan else ()
             left_out = tuple(column for column in side.left_out if column not in counted)
             self._receipts.append(

@@ -24,6 +24,7 @@ class Removal:
     source: str
     service: str | None
     loads: list[Load]
+    tables: list[SideTable]  # They go with the source's last load.
 
 
 def find_removal(
@@ -38,15 +39,17 @@ def find_removal(
     stored: list[tuple[Load | SideTable, str | None]] = [
         (load, name) for name, listed in loads.items() for load in listed
     ]
-    source, owner = _find_source(
-        [*stored, *((t, None) for t in snapshot.catalog.side_tables)], given
-    )
+    tables = [
+        t for t in snapshot.catalog.side_tables if not service or t.service in (None, service)
+    ]
+    source, owner = _find_source([*stored, *((table, None) for table in tables)], given)
+    tables = [table for table in tables if table.source == source]
     own = [load for load in loads[owner] if load.source == source] if owner else []
     if which == ALL or (which is None and not own[1:]):
-        return Removal(source, owner, own)
+        return Removal(source, owner, own, tables)
     chosen = own[-1:] if which == LAST else [load for load in own if str(load.number) == str(which)]
     if chosen:
-        return Removal(source, owner, chosen)
+        return Removal(source, owner, chosen, tables)
     if not own:
         raise CabcastError(f"{source} has no loads of its own. Remove it without {option('load')}.")
     newest = (
@@ -73,7 +76,7 @@ def remove_source(change: Change, removal: Removal) -> None:
             writer.entry.side_by_side = [p for p in writer.entry.side_by_side if source not in p]
         writer.save()
     if is_gone:
-        remove_side_sources(change, [t for t in change.catalog.side_tables if t.source == source])
+        remove_side_sources(change, removal.tables)
 
 
 def drop_unused_copies(store: Store, sources: Sequence[tuple[Original, ...]]) -> None:

@@ -12,14 +12,20 @@ from cabcast.store.journal import Journal
 
 
 def find_repeat(
-    catalog: Catalog, journals: Mapping[str, Journal], source: Source, reading: str
+    catalog: Catalog,
+    journals: Mapping[str, Journal],
+    source: Source,
+    reading: str,
+    service: str | None,
 ) -> Receipt | None:
     """The receipt for a source that needs no reading. `journals` are those of the services."""
-    for service, journal in journals.items():
+    for name, journal in journals.items():
         load = journal.find(source.originals)
-        if load and is_repeat(catalog.services[service], load, source.name, reading):
-            return receive_repeat(source.name, service, catalog.services[service], load)
+        if load and is_repeat(catalog.services[name], load, source.name, reading):
+            return receive_repeat(source.name, name, catalog.services[name], load)
     for table in catalog.side_tables:
+        if table.service not in (None, service):
+            continue
         if are_same_files(table.originals, source.originals) and reading in ("", table.reading):
             if any(journal.find(source.originals) for journal in journals.values()):
                 break  # It holds counts too, which are due to be read again.

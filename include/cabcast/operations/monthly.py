@@ -28,15 +28,16 @@ def choose_months(
 ) -> list[TripMonth]:
     """With no service named, those of TLC's that the store has: a fleet's store gets none."""
     services = [service] if service else steps.list_tlc_services(store.catalog())
-    if not services and run_type == "backfill":
-        raise CabcastError(
-            "The backfill names no service, and the store has none of TLC's to follow. Start it "
-            f"again with Service set to one of {', '.join(FIRST_MONTHS)}."
-        )
     if not services and run_type != "scheduled":
+        if run_type == "backfill" or store.catalog().list_services():
+            raise CabcastError(
+                f"The {'backfill' if run_type == 'backfill' else 'run'} names no service, and the "
+                "store has none of TLC's to follow, so nothing was changed. For New York's trips, "
+                f"set Service to one of {', '.join(FIRST_MONTHS)}."
+            )
         services = [steps.choose_service(store.catalog())]
     month = (month or "").strip() or shift_month(_name_this_month(), -MONTHS_BEHIND)
-    # A service that began later stops no other. Where all did, the first one says when.
+    # Leave out services that began after the month. If all did, TripMonth refuses the first.
     begun = [each for each in services if month >= FIRST_MONTHS[each]]
     months = [TripMonth(each, month, format) for each in begun or services]
     require_ended(month)
@@ -66,7 +67,10 @@ def is_published(month: TripMonth, can_wait: bool) -> bool:
 def fetch_zones_and_weather(store: Store, month: TripMonth) -> None:
     """What the merge job joins the trips to. It can do without either."""
     with _trying_each() as attempt:
-        attempt("The zones' names and shapes are missing.", lambda: steps.fetch_zones(store))
+        attempt(
+            "The zones' names and shapes are missing.",
+            partial(steps.fetch_zones, store, month.service),
+        )
         attempt(
             f"The weather of {month.month} is missing, until a daily run adds it.",
             lambda: steps.fetch_months_weather(store, month, month),
@@ -105,8 +109,10 @@ def list_changed(store: Store, service: str | None) -> list[str]:
 
 
 def _list_missed(store: Store, service: str, window: list[str]) -> list[TripMonth]:
-    """The months that the store lacks after one that it has. One whose download is still kept
-    was removed on purpose."""
+    """The months that the store lacks after its first in the window.
+
+    A month whose download is still kept was removed on purpose, so it is not listed.
+    """
     if service not in store.catalog().list_services():
         return []
     held = {f"{day:%Y-%m}" for day in list_known_days(store, service)}

@@ -132,6 +132,7 @@ class SideTable(Struct, frozen=True):
     reading: str
     rows: int
     loaded_at: dt.datetime
+    service: str | None = None  # set for a zone table that was loaded for one service
 
 
 class ModelEntry(Struct, frozen=True):

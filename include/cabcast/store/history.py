@@ -18,6 +18,7 @@ from cabcast.store.coverage.outages import find_outages
 from cabcast.store.demand import Grid
 from cabcast.store.measures import check_measure
 from cabcast.store.snapshot import Snapshot
+from cabcast.store.zone_books import narrow_to_service
 
 
 class TooManyStepsError(CabcastError):
@@ -33,6 +34,7 @@ def read_history(
 ) -> History:
     """`window` is whole days, by default all."""
     check_measure(measure)
+    snapshot = narrow_to_service(snapshot, service)
     entry = snapshot.catalog.services[service]
     grid = demand.read_days(snapshot, service, measure, window)
     events = side_tables.read_events(snapshot, grid.zones)
@@ -84,12 +86,14 @@ def read_series(
 
 def list_unknown_event_zones(snapshot: Snapshot) -> list[str]:
     """The zones that events or covariates name and that no service has, if any has demand."""
+    unknown = {event.zone for event in side_tables.read_events(snapshot) if event.zone}
+    unknown |= {zone for cells in read_covariate_cells(snapshot) for zone in cells.zones if zone}
     services = snapshot.catalog.list_services()
-    zones = [zone for service in services for zone in demand.list_zones(snapshot, service)]
-    named = {event.zone for event in side_tables.read_events(snapshot, zones) if event.zone}
-    written = {zone for cells in read_covariate_cells(snapshot) for zone in cells.zones if zone}
-    named |= set(map(side_tables.read_zone_lookup(snapshot, zones).find, written))
-    return sorted(named.difference(zones)) if zones else []
+    for service in services:
+        zones = demand.list_zones(snapshot, service)
+        lookup = side_tables.read_zone_lookup(narrow_to_service(snapshot, service), zones)
+        unknown = {zone for zone in unknown if lookup.find(zone) not in zones}
+    return sorted(unknown) if services else []
 
 
 def read_usable_steps(
@@ -103,7 +107,8 @@ def read_usable_steps(
     """NaN also where a feed is absent, in excluded spans, and at a clock change."""
     grid = _read_grid(snapshot, service, step_seconds, window, measure, zone)
     blank_absences(snapshot, service, grid, step_seconds)
-    events = side_tables.read_events(snapshot, demand.list_zones(snapshot, service))
+    zones = demand.list_zones(snapshot, service)
+    events = side_tables.read_events(narrow_to_service(snapshot, service), zones)
     blank_unusable(grid, step_seconds, events, snapshot.catalog.city.timezone)
     return grid
 

@@ -35,9 +35,14 @@ def put_side_source(
     originals: tuple[Original, ...],
     reading: str,
     replace: bool,
+    service: str | None = None,
 ) -> None:
-    """A new edition replaces the source's old one, but weather and covariates merge with it."""
-    path = paths.side_table(content.kind, source)
+    """A new edition replaces the source's old one, but weather and covariates merge with it.
+
+    A zone table belongs to `service`, if one is given. Other kinds serve the whole store.
+    """
+    owner = service if content.kind in side_tables.ZONE_KINDS else None
+    path = paths.side_table(content.kind, f"{owner} {source}" if owner else source)
     rows = content.rows
     if content.kind == "weather":
         stored = side_tables.read_weather(change)
@@ -57,7 +62,7 @@ def put_side_source(
         change.put(paths.outlines(path), content.outlines)
     now = dt.datetime.now(dt.UTC).replace(microsecond=0)
     others = [stored for stored in change.catalog.side_tables if stored.path != path]
-    entry = SideTable(source, content.kind, path, originals, reading, rows, now)
+    entry = SideTable(source, content.kind, path, originals, reading, rows, now, owner)
     change.catalog.side_tables = [*others, entry]
 
 

@@ -20,6 +20,8 @@ from cabcast.tables.parquet import encode_dictionary, pack_table, unpack_table
 if TYPE_CHECKING:
     from cabcast.sources.zones.shapes import ZoneShapes
 
+ZONE_KINDS = ("zone names", "zone shapes")
+
 
 @dataclass(frozen=True)
 class ZoneBook:

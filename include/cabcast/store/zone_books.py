@@ -11,7 +11,7 @@ from cabcast.sources.zones.names import ZoneName
 from cabcast.store.catalog import SideTable
 from cabcast.store.demand import list_zones
 from cabcast.store.measures import add_zones
-from cabcast.store.side_tables import ZoneBook, read_zones
+from cabcast.store.side_tables import ZONE_KINDS, ZoneBook, read_zones
 from cabcast.store.snapshot import Snapshot
 
 _TLC_FIRST_ZONE = "Newark Airport"
@@ -20,19 +20,14 @@ _TLC_LATE_ID = 250
 
 
 def read_service_zones(snapshot: Snapshot, service: str) -> ZoneBook:
-    """Zone 1 is one place to TLC and another to a fleet. Where a store holds both kinds of
-    service, TLC's tables serve those on TLC's zones alone, and the other tables the rest."""
-    services = snapshot.catalog.list_services()
-    if len({name in TLC_SERVICES for name in (service, *services)}) < 2:
-        return read_zones(snapshot)
-    of_tlc = [table for table in snapshot.catalog.side_tables if _is_tlc_table(snapshot, table)]
-    if service in TLC_SERVICES:
-        return _read_tables(snapshot, of_tlc)
-    own = _read_tables(snapshot, [t for t in snapshot.catalog.side_tables if t not in of_tlc])
-    zones = list_zones(snapshot, service) if service in services else ()
-    if own.names.keys().isdisjoint(zones) and _are_tlc_zones(zones):
-        return _read_tables(snapshot, of_tlc)
-    return own
+    return read_zones(narrow_to_service(snapshot, service))
+
+
+def narrow_to_service(snapshot: Snapshot, service: str) -> Snapshot:
+    """A view of the store without the zone tables of other services."""
+    tables = snapshot.catalog.side_tables
+    own = _choose_tables(snapshot, service, [t for t in tables if t.kind in ZONE_KINDS])
+    return _view(snapshot, [t for t in tables if t in own or t.kind not in ZONE_KINDS])
 
 
 def read_service_map(snapshot: Snapshot, service: str) -> ZoneBook:
@@ -46,6 +41,25 @@ def read_service_map(snapshot: Snapshot, service: str) -> ZoneBook:
     return ZoneBook(centres | book.names, draw_cells(cells))
 
 
+def _choose_tables(snapshot: Snapshot, service: str, tables: list[SideTable]) -> list[SideTable]:
+    """A table serves the service that it was loaded for, and TLC's services share theirs.
+
+    One that was loaded for none serves all. But zone 1 is one place to TLC and another to a fleet,
+    so in a store with both, TLC's tables serve only those on TLC's zones, and the others the rest.
+    """
+    services, is_tlc = snapshot.catalog.list_services(), service in TLC_SERVICES
+    owners = (None, *TLC_SERVICES) if is_tlc else (None, service)
+    if all((name in TLC_SERVICES) == is_tlc for name in services):
+        return [table for table in tables if table.service in owners]
+    of_tlc = [table for table in tables if _is_tlc_table(snapshot, table)]
+    if is_tlc:
+        return of_tlc
+    own = [table for table in tables if table.service in owners and table not in of_tlc]
+    zones = list_zones(snapshot, service) if service in services else ()
+    is_unnamed = read_zones(_view(snapshot, own)).names.keys().isdisjoint(zones)
+    return of_tlc if is_unnamed and _are_tlc_zones(zones) else own
+
+
 def _are_tlc_zones(zones: tuple[str, ...]) -> bool:
     """A fleet's own numbers count up from 1. TLC's are scattered, or run to their end."""
     if not zones or not _TLC_IDS.issuperset(zones):
@@ -54,11 +68,13 @@ def _are_tlc_zones(zones: tuple[str, ...]) -> bool:
 
 
 def _is_tlc_table(snapshot: Snapshot, table: SideTable) -> bool:
-    first = _read_tables(snapshot, [table]).names.get("1")
+    if table.service:
+        return table.service in TLC_SERVICES
+    first = read_zones(_view(snapshot, [table])).names.get("1")
     return first is not None and first.name == _TLC_FIRST_ZONE
 
 
-def _read_tables(snapshot: Snapshot, tables: list[SideTable]) -> ZoneBook:
+def _view(snapshot: Snapshot, tables: list[SideTable]) -> Snapshot:
     view = copy.copy(snapshot)
     view.catalog = replace(snapshot.catalog, side_tables=tables)
-    return read_zones(view)
+    return view

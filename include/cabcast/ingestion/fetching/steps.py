@@ -23,6 +23,7 @@ from cabcast.store import Store, paths, side_tables, spans
 from cabcast.store.catalog import TLC_SERVICES, Catalog
 from cabcast.store.city import choose_city, set_city
 from cabcast.store.side_sources import SideContent, put_side_source
+from cabcast.store.zone_books import narrow_to_service
 from cabcast.tables import ReadOptions
 
 log = logging.getLogger(__name__)
@@ -94,13 +95,14 @@ def merge_month(
     return before is None or before.load_id != load.id
 
 
-def fetch_zones(store: Store) -> None:
-    """TLC's names and shapes, unless the store has its own."""
-    held = {table.kind for table in store.catalog().side_tables}
+def fetch_zones(store: Store, service: str) -> None:
+    """TLC's names and shapes, unless the service has them."""
+    catalog = store.read(lambda snapshot: narrow_to_service(snapshot, service).catalog)
+    held = {table.kind for table in catalog.side_tables}
     for kind, name in tlc.ZONE_FILES.items():
         if kind not in held and (remote := tlc.find_zones(name)):
             remote.save(store.root / ZONES / name)
-            ingest_sources(store, [store.root / ZONES / name], LocalEngine())
+            ingest_sources(store, [store.root / ZONES / name], LocalEngine(), service)
 
 
 def fetch_months_weather(store: Store, first: TripMonth, last: TripMonth) -> None:
