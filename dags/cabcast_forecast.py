@@ -7,7 +7,7 @@
 
 Then for each service, even if a step above has failed:
 
-3. **forecast** trains a first model if there is none, and writes the forecast and the report.
+3. **forecast** trains a first model if there is none, and writes the forecast, roster and report.
 4. **check** sends a notice of a gap in the data, stale data, a stale model, or forecasts that
    have fallen behind seasonal naive.
 
@@ -20,6 +20,9 @@ The results, and whatever needs attention, are under **Forecast** in the navigat
 import os
 from typing import Any
 
+import cabcast.operations.airflow.version_check  # noqa: F401
+
+# isort: split
 from airflow.providers.standard.operators.trigger_dagrun import TriggerDagRunOperator
 from airflow.sdk import Param, chain, dag, task
 from airflow.sdk.exceptions import AirflowSkipException

@@ -4,21 +4,25 @@
 Loads one month of New York's TLC trips. The run on 1 April is for January, since TLC publishes
 a month about two months after its end. It covers each TLC service that the store already has.
 
-1. **fetch_zones_and_weather** does so. The month goes ahead even if it fails.
-2. **wait_for_month** waits for the file. A missing file over six months old is an error.
-3. **download** checks the file and stores it.
+1. **wait_for_month** waits for the file. A missing file over six months old is an error.
+2. **download** checks the file and stores it. Until then, the store is as it was.
+3. **fetch_zones_and_weather** does so. The month goes ahead even if it fails.
 4. **merge** counts the pickups, and joins them to the weather and the holidays.
 5. **revisit_earlier_months** loads those of the twelve before that TLC has changed, or that the
    schedule has missed.
 6. **retrain** starts `cabcast_retrain` if the demand has changed. A backfill does so once, at
    its end.
 
-In the **Backfill** form, tick "Override parameters on existing runs".
+In the **Backfill** form, tick "Override parameters on existing runs". Each month that its dates
+touch gets a run.
 """
 
 import datetime as dt
 from typing import Any
 
+import cabcast.operations.airflow.version_check  # noqa: F401
+
+# isort: split
 from airflow.providers.standard.operators.trigger_dagrun import TriggerDagRunOperator
 from airflow.sdk import Param, dag, task, task_group
 from airflow.sdk.exceptions import AirflowSkipException
@@ -27,7 +31,13 @@ from msgspec import convert, to_builtins
 from cabcast.core.errors import CabcastError
 from cabcast.operations.airflow.tasks import working
 from cabcast.operations.airflow.timetables import TlcMonths
-from cabcast.operations.settings import INGEST_DAG, RETRAIN_DAG, read_poll_seconds, read_start
+from cabcast.operations.settings import (
+    INGEST_DAG,
+    RETRAIN_DAG,
+    WAITING_TASK,
+    read_poll_seconds,
+    read_start,
+)
 from cabcast.sources.downloads.months import FIRST_MONTHS, FORMATS, TripMonth
 from cabcast_wiring import DAG_DEFAULTS, judge_by, read_run_type
 
@@ -37,7 +47,7 @@ PARAMS = {
         type="string",
         enum=["stored", *FIRST_MONTHS],
         title="Service",
-        description="stored: each TLC service in the store. With none, a single run is yellow. "
+        description="stored: each TLC service in the store. An empty store gets yellow. "
         'A backfill is refused unless "Override parameters" is ticked above.',
     ),
     "month": Param(
@@ -64,7 +74,7 @@ PARAMS = {
     ),
 }
 BY_MONTH = "{{ task.op_kwargs['month']['service'] }} {{ task.op_kwargs['month']['month'] }}"
-LOADING = ["choose_months", "load.fetch_zones_and_weather", "load.wait_for_month"]
+LOADING = ["choose_months", "load.fetch_zones_and_weather", WAITING_TASK]
 LOADING += ["load.download", "load.merge"]
 UNDER_WAY = ["scheduled", "queued", "running", "up_for_retry"]
 
@@ -96,7 +106,6 @@ def fetch_zones_and_weather(month: Any) -> None:
     mode="reschedule",
     poke_interval=read_poll_seconds(),
     timeout=dt.timedelta(days=60).total_seconds(),
-    trigger_rule="all_done",
     map_index_template=BY_MONTH,
 )
 def wait_for_month(month: Any) -> bool:
@@ -113,9 +122,11 @@ def download(month: Any) -> Any:
         return to_builtins(download_month(store, convert(month, TripMonth)))
 
 
-# One at a time, and each takes along the downloads that are waiting.
-@task(max_active_tis_per_dag=1, map_index_template=BY_MONTH)
+# One at a time: each merge job also loads the other downloads that are waiting.
+@task(trigger_rule="all_done", max_active_tis_per_dag=1, map_index_template=BY_MONTH)
 def merge(month: Any, download: Any, params: Any = None) -> None:
+    if download is None:
+        raise AirflowSkipException("The month was not downloaded.")
     from cabcast.ingestion.fetching.steps import Download, merge_month
 
     with working() as store:
@@ -159,7 +170,7 @@ def load(month: Any) -> Any:
     merged = merge(month=month, download=downloaded)
     revisited = revisit_earlier_months(month=month)
     request: Any = ask_to_retrain(month=month)
-    prepared >> published >> downloaded
+    published >> downloaded >> prepared >> merged
     [merged, revisited] >> request
     TriggerDagRunOperator(
         task_id="retrain", trigger_dag_id=RETRAIN_DAG, conf=request, logical_date=None

@@ -10,13 +10,16 @@ Then for each of them:
 3. **nowcast** writes the next four hours of every zone.
 4. **alerts** writes the zones whose pickups have left their usual band today or yesterday.
 
-Beside them, **moves** says where idle cabs should go, if the inbox holds a fresh `cabs.csv`.
+Beside them, **moves** says where idle cabs should go, if the inbox holds a fresh file of cabs.
 
 The results are under **Forecast** in the navigation.
 """
 
 from typing import Any
 
+import cabcast.operations.airflow.version_check  # noqa: F401
+
+# isort: split
 from airflow.sdk import dag, task, task_group
 from airflow.sdk.exceptions import AirflowSkipException
 
@@ -75,9 +78,7 @@ def moves() -> None:
 
 @task_group(group_id="service")
 def follow_service(service: str) -> Any:
-    """A step that needs the nowcast goes here, after it, and into the list."""
-    forecast = nowcast(service=service)
-    return [forecast, alerts(service=service)]
+    return [nowcast(service=service), alerts(service=service)]
 
 
 @dag(

@@ -13,13 +13,17 @@ the daily run finds that a service's forecasts have fallen behind seasonal naive
 6. **report** writes the forecast and the report, and prunes old results.
 
 **Experiment** in the form trains until one date and validates until another, by default as the
-paper does. It never promotes. Its scores are under **Forecast** in the navigation.
+paper does. It changes neither the model nor the forecast. Its scores are under **Forecast** in the
+navigation.
 """
 
 import dataclasses
 import datetime as dt
 from typing import Any
 
+import cabcast.operations.airflow.version_check  # noqa: F401
+
+# isort: split
 from airflow.sdk import Param, chain, dag, task, task_group
 from airflow.sdk.exceptions import AirflowSkipException
 from msgspec import convert, to_builtins

@@ -6,6 +6,9 @@ Tasks import the product inside their bodies, so that parsing stays quick.
 import datetime as dt
 from typing import Any
 
+import cabcast.operations.airflow.version_check  # noqa: F401
+
+# isort: split
 from airflow.providers.standard.operators.empty import EmptyOperator
 from airflow.sdk import (
     ExceptionRetryPolicy,

@@ -65,4 +65,9 @@ def test_the_page_shows_the_next_hours_and_the_last_hour_s_alert(fleet, set_cloc
     stored = read_file(fleet, "fleet", "nowcast.csv").content
     assert stored.startswith(b"time,zone,forecast,lo80,hi80,lo95,hi95,mean,name")
     set_clock(6)
+    page = show(fleet)
+    assert "hours ago" not in page.text
+    assert page.problems[0].startswith("Time zone The store has none")
+    cabcast.configure(fleet, timezone="America/New_York")
+    assert "Time zone" not in show(fleet).text
     assert "demand that ends 5 hours ago" in show(fleet).text

@@ -26,7 +26,7 @@ from cabcast.planning.dispatch import (
 )
 from cabcast.planning.settings import check_fleet
 from cabcast.planning.travel import build_roads, find_travel
-from cabcast.store import StoreLike, open_store, spans
+from cabcast.store import Store, StoreLike, open_store, spans
 from cabcast.store.demand import list_zones
 from cabcast.store.measures import choose_demand
 from cabcast.tables import ReadOptions, TableSource
@@ -54,7 +54,30 @@ def moves(
     An `output` that ends in .html gets the moves as arrows on the map.
     """
     store = open_store(store)
-    service, catalog = store.choose_service(service), store.catalog()
+    service = store.choose_service(service)
+    plan = plan_for_cabs(store, service, cabs, at, idle, options)
+    if output and Path(output).suffix.lower() == ".html":
+        from cabcast.reporting.moves import render_moves
+
+        page = render_moves(plan, store.zones(service), service, store.catalog().is_simulated)
+        locate(output).write_bytes(page.encode())
+    elif output:
+        write_table([plan.table], Path(output))
+    if output:
+        log.info("Wrote %s", output)
+    return plan.table
+
+
+def plan_for_cabs(
+    store: Store,
+    service: str,
+    cabs: TableSource,
+    at: dt.datetime | str | None,
+    idle: str | Sequence[str],
+    options: ReadOptions | None,
+) -> MovePlan:
+    """The table of `moves`, with its time and its warnings."""
+    catalog = store.catalog()
     book, travel = store.zones(service), store.read(lambda s: find_travel(s, service))
     known = [*store.read(lambda s: list_zones(s, service)), *(travel.zones if travel else ())]
     words = [idle] if isinstance(idle, str) else idle
@@ -77,16 +100,7 @@ def moves(
         table["cabs"].sum(),
         plan.idle,
     )
-    if output and Path(output).suffix.lower() == ".html":
-        from cabcast.reporting.moves import render_moves
-
-        page = render_moves(plan, book, service, catalog.is_simulated)
-        locate(output).write_bytes(page.encode())
-    elif output:
-        write_table([table], Path(output))
-    if output:
-        log.info("Wrote %s", output)
-    return table
+    return plan
 
 
 def replay(

@@ -9,13 +9,18 @@ import pandas as pd
 
 from cabcast.api.clustering import cluster
 from cabcast.api.forecasting import forecast
+from cabcast.api.roster import roster
+from cabcast.core.clock import HOUR_SECONDS
 from cabcast.ingestion.fetching import steps
 from cabcast.operations.notes import read_note
-from cabcast.operations.pruning import FORECASTS, ZONE_TYPES, prune
+from cabcast.operations.pruning import FORECASTS, ROSTERS, ZONE_TYPES, prune
 from cabcast.operations.settings import read_forecast_days
+from cabcast.planning.loads import NoDurationsError
 from cabcast.reporting.publishing import publish_report
 from cabcast.store import Store, paths
 from cabcast.store.artifacts import save_artifact
+from cabcast.store.demand import is_stored_by
+from cabcast.store.history import TooManyStepsError
 from cabcast.store.snapshot import Change, Snapshot
 from cabcast.tables.export import write_csv
 
@@ -44,14 +49,24 @@ def find_model_id(store: Store, service: str) -> str | None:
 
 
 def publish_forecast(store: Store, service: str, days: int | None = None) -> None:
-    """Store the forecast and the report, and drop the old results that they push out."""
+    """Store the forecast, the roster and the report, and prune old results."""
     origin = ForecastOrigin(find_model_id(store, service), dt.datetime.now(dt.UTC))
     table = forecast(store, service=service, days=days or read_forecast_days())
     with store.writing() as change:  # in one step, or a reader could pair it with another model
-        _put_table(change, FORECASTS, service, table)
+        put_table(change, FORECASTS, service, table)
         change.put(_locate_origin(service), msgspec.json.encode(origin))
+    _publish_roster(store, service)
     publish_report(store, service)
     prune(store, service)
+
+
+def _publish_roster(store: Store, service: str) -> None:
+    if not is_stored_by(store.catalog().services[service], HOUR_SECONDS):
+        return
+    try:
+        save_table(store, ROSTERS, service, roster(store, service=service))
+    except (NoDurationsError, TooManyStepsError) as error:
+        log.info("%s gets no roster. %s", service, error)
 
 
 def publish_zone_types(store: Store, service: str) -> None:
@@ -64,10 +79,10 @@ def read_origin(snapshot: Snapshot, service: str) -> ForecastOrigin | None:
 
 def save_table(store: Store, kind: str, service: str, table: pd.DataFrame) -> None:
     with store.writing() as change:
-        _put_table(change, kind, service, table)
+        put_table(change, kind, service, table)
 
 
-def _put_table(change: Change, kind: str, service: str, table: pd.DataFrame) -> None:
+def put_table(change: Change, kind: str, service: str, table: pd.DataFrame) -> None:
     content = io.BytesIO()
     write_csv([table], content)
     path = save_artifact(change, kind, service, ".csv", content.getvalue())

@@ -1,64 +1,115 @@
 """Moves for the files of cabs that lie in the inbox."""
 
+import datetime as dt
 import logging
-import time
+
+import msgspec
 
 from cabcast.core.errors import CabcastError, OutageError
 from cabcast.core.wording import speaking
 from cabcast.filesystem import Location
+from cabcast.operations.health import ask_for_timezone
 from cabcast.operations.inbox import drops, troubles
-from cabcast.operations.inbox.drops import Drop
-from cabcast.operations.inbox.options import read_options
+from cabcast.operations.inbox.options import FolderOptions, read_options
+from cabcast.operations.notes import read_note, write_note
 from cabcast.operations.problems import ShownError
 from cabcast.operations.pruning import MOVES, prune
 from cabcast.operations.wording import OptionsFile, explain_refusal
-from cabcast.store import Store, spans
+from cabcast.store import Store, paths, spans
 from cabcast.store.coverage.recent import find_complete_until
-from cabcast.tables import ReadOptions
+from cabcast.store.snapshot import Snapshot
 
 log = logging.getLogger(__name__)
 
 FRESH_MINUTES = 30
 
 
+class MovesOrigin(msgspec.Struct, frozen=True):
+    """A service's newest file of cabs. If it is fresh, the newest stored moves are its own."""
+
+    file: str
+    written_at: dt.datetime
+    is_planned: bool = False
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def minutes_old(self) -> int:
+        return max(0, (dt.datetime.now(dt.UTC) - self.written_at) // dt.timedelta(minutes=1))
+
+    @property
+    def is_fresh(self) -> bool:
+        return self.minutes_old < FRESH_MINUTES
+
+
+def read_moves_origin(snapshot: Snapshot, service: str) -> MovesOrigin | None:
+    return read_note(snapshot, _locate_origin(service), MovesOrigin)
+
+
 def publish_moves(store: Store, inbox: Location) -> None:
-    """Each file serves once, since its cabs move. One that is old or outdated is only put away."""
-    refusals = []
-    for folder in drops.list_folders(inbox):
-        files = drops.keep_finished(drops.list_drops(inbox, folder, of_cabs=True))
-        for drop in files:
-            try:
-                if drop is files[-1] and time.time() - drop.path.modified() < 60 * FRESH_MINUTES:
-                    with speaking(OptionsFile):
-                        _plan(store, drop, None if folder == inbox else folder.name)
-                else:
-                    log.info("%s is too old to move cabs by", troubles.name_in(inbox, drop.path))
-            except OutageError:
-                raise
-            except CabcastError as error:
-                reason = explain_refusal(error, folder)
-                troubles.set_aside(inbox, drop, reason)
-                refusals.append(f"{troubles.name_in(inbox, drop.path)} gave no moves. {reason}")
-            else:
-                drop.move(drops.DONE, troubles.stamp())
+    """Plan by each folder's newest file of cabs. A file serves once, since its cabs move."""
+    refusals = [r for folder in drops.list_folders(inbox) if (r := _serve(store, inbox, folder))]
     if refusals:
         raise ShownError("\n".join(refusals))
 
 
-def _plan(store: Store, drop: Drop, service: str | None) -> None:
+def _serve(store: Store, inbox: Location, folder: Location) -> str | None:
+    """Why the folder's newest file was set aside, if it was."""
+    try:
+        options = read_options(store, folder)
+        finished = drops.keep_finished(drops.list_drops(inbox, folder))
+        files = [drop for drop in finished if options.lists_cabs(drop.path)]
+    except OutageError:
+        raise
+    except (CabcastError, OSError):
+        return None  # The files wait. `empty_inbox` reports the folder.
+    if not files:
+        return None
+    *outdated, newest = files
+    for drop in outdated:
+        drop.move(drops.DONE, troubles.stamp())
+    options.set_city(store)
+    if request := ask_for_timezone(store.catalog()):
+        log.warning("Time zone: %s", request)
+        return None
+    try:
+        with speaking(OptionsFile):
+            _plan(store, newest.path, options, None if folder == inbox else folder.name)
+    except OutageError:
+        raise
+    except CabcastError as error:
+        reason = explain_refusal(error, folder)
+        if problem := troubles.set_aside(inbox, newest, reason):
+            troubles.report(problem)
+        return f"{troubles.name_in(inbox, newest.path)} gave no moves. {reason}"
+    newest.move(drops.DONE, troubles.stamp())
+    return None
+
+
+def _plan(store: Store, file: Location, options: FolderOptions, service: str | None) -> None:
     # Loaded here, since most runs find no file.
-    from cabcast.api.moves import moves
-    from cabcast.operations.daily import save_table
+    from cabcast.api.moves import plan_for_cabs
+    from cabcast.operations.daily import put_table
     from cabcast.planning.dispatch import LONGEST_WAIT_SECONDS
 
-    options = read_options(store, drop.path.parent)
     service = store.choose_service(options.loading.get("service", service))
+    origin = MovesOrigin(file.name, dt.datetime.fromtimestamp(int(file.modified()), dt.UTC))
+    if not origin.is_fresh:
+        log.warning("%s is %d minutes old, so it gives no moves.", file.name, origin.minutes_old)
+        shown = store.read(lambda snapshot: read_moves_origin(snapshot, service))
+        if not (shown and shown.is_fresh):
+            write_note(store, _locate_origin(service), origin)
+        return
     known_until = store.read(lambda snapshot: find_complete_until(snapshot, service))
     age = store.catalog().city.now() - spans.to_datetime(known_until)
     if age.total_seconds() > LONGEST_WAIT_SECONDS:
         raise CabcastError(f"The demand of {service} is too old to plan by. Send newer trips.")
-    # The folder's other options name the columns of its trips.
-    reading = ReadOptions(encoding=options.reading.encoding)
-    table = moves(store, drop.path, idle=options.idle, service=service, options=reading)
-    save_table(store, MOVES, service, table)
+    plan = plan_for_cabs(store, service, file, None, options.idle, options.reading_cabs)
+    origin = msgspec.structs.replace(origin, is_planned=True, warnings=plan.warnings)
+    with store.writing() as change:
+        put_table(change, MOVES, service, plan.table)
+        change.put(_locate_origin(service), msgspec.json.encode(origin))
     prune(store, service)
+
+
+def _locate_origin(service: str) -> str:
+    return paths.of_service("decisions", service, "moves.json")

@@ -15,7 +15,7 @@ _KEPT_RUNS = 100
 
 
 class ShownError(CabcastError):
-    """It fails a run, but its cause is on the page and with the notifiers already."""
+    """Fails a run whose cause the page already shows, so no failure is recorded for it."""
 
 
 class Problem(msgspec.Struct, frozen=True):
@@ -52,7 +52,7 @@ def record_failure(store: Store, run: str, key: str, problem: Problem | None) ->
 
 def close_failures(store: Store, keys: Collection[str]) -> None:
     if store.read(read_failures).open.keys().isdisjoint(keys):
-        return  # As after nearly every step, which so takes no lock.
+        return  # The usual case needs no lock.
     with store.writing() as change:
         failures = read_failures(change)
         failures.open = {key: each for key, each in failures.open.items() if key not in keys}

@@ -13,10 +13,12 @@ FORECASTS = "forecasts"
 NOWCASTS = "nowcasts"
 ALERTS = "alerts"
 MOVES = "moves"
+ROSTERS = "rosters"
 
 KEPT_MODELS = 6
 KEPT_VERSIONS = {
     FORECASTS: 90,
+    ROSTERS: 14,
     REPORTS: 3,
     VALIDATIONS: 12,
     ZONE_TYPES: 12,

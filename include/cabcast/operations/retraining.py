@@ -32,6 +32,8 @@ from cabcast.operations.candidates import (
 from cabcast.operations.decisions import Decision, Experiment, record_decision, record_experiment
 from cabcast.operations.notices import notify
 from cabcast.operations.promotion import Comparison, Verdict, judge
+from cabcast.operations.pruning import prune
+from cabcast.reporting.publishing import publish_report
 from cabcast.store import Store
 from cabcast.store.models import find_current_model
 
@@ -100,7 +102,7 @@ def promote(store: Store, candidate: Candidate, verdict: Verdict) -> str:
     if verdict.is_promoted:
         model = fit_model(store, history, candidate.settings)
         made_from = (fingerprint, dataclasses.asdict(model.settings), verdict.scores.get("mae"))
-        # A try that was killed after publishing must not push the previous model out of reach.
+        # A retry must not publish the same model twice, which would displace the previous one.
         if not current or made_from != (
             current.demand_fingerprint,
             current.settings,
@@ -122,10 +124,13 @@ def promote(store: Store, candidate: Candidate, verdict: Verdict) -> str:
 
 
 def report(store: Store, candidate: Candidate) -> None:
-    if daily.find_model_id(store, candidate.service):
-        daily.publish_forecast(store, candidate.service)
-    else:
+    if not daily.find_model_id(store, candidate.service):
         log.info("A report needs a current model. The scores are on the Forecast page.")
+    elif candidate.is_experiment:
+        publish_report(store, candidate.service)
+        prune(store, candidate.service)
+    else:
+        daily.publish_forecast(store, candidate.service)
 
 
 def ensure_model(store: Store, service: str, settings: TrainingSettings) -> str | None:

@@ -14,6 +14,7 @@ RETRAIN_DAG = "cabcast_retrain"
 FORECAST_DAG = "cabcast_forecast"
 NOWCAST_DAG = "cabcast_nowcast"
 DAGS = (INGEST_DAG, RETRAIN_DAG, FORECAST_DAG, NOWCAST_DAG)
+WAITING_TASK = "load.wait_for_month"
 # The run on 1 April is for January, which TLC publishes about two months after its end.
 MONTHS_BEHIND = 3
 

@@ -36,6 +36,7 @@ _ZONE = Role(
 _CAB = Role("cab ids", "vehicle", f"{roles.CAB.patterns} id")
 _STATUS = Role("statuses", "status", f"{_CABS}?(?:status|state)")
 _FREE_IN = Role("minutes until free", "minutes", "freein(?:min|mins|minutes)?")
+_OF_TRIPS = (roles.PICKUP_TIME, roles.WANTED_TIME, roles.DROPOFF_TIME, roles.TOTAL, roles.COUNT)
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,32 @@ def read_cabs(
     details = (minutes if column else None, ids, points)
     own_minutes, own_ids, own_points = (None if each is None else each[kept] for each in details)
     return CabRows(places[kept], cabs[kept], own_minutes, own_ids, own_points, tuple(warnings))
+
+
+def is_cab_list(table: Table, idle: Sequence[str] = (), is_named_so: bool = False) -> bool:
+    """Whether the columns show cabs at one moment, and not trips.
+
+    A time, a zone and a cab's id could be either, and `is_named_so` then decides.
+    """
+    # A bare count could be of cabs or of pickups.
+    columns = [column for column in table.columns if fold(column) not in ("count", "n")]
+    zone, cab = _ZONE.pick(columns), roles.CAB.pick(columns)
+    places = [zone] if zone else [roles.LONGITUDE.pick(columns), roles.LATITUDE.pick(columns)]
+    if not all(places) or any(role.match(columns) for role in _OF_TRIPS):
+        return False
+    if status := _STATUS.pick(columns):
+        words = {*_IDLE.split("|"), *map(fold, idle)} - {"waiting"}  # A booking may wait too.
+        if words & set(map(fold, table.encode(status)[1])):
+            return True
+    if is_named_so:
+        has_cabs = bool(cab or _COUNT.match(table.columns))
+    else:
+        has_cabs = bool(_COUNT.match(columns) or (cab and set(columns) == {cab, *places}))
+    if not (has_cabs or _FREE_IN.match(columns)):
+        return False
+    # A history lists the same cab or zone many times.
+    key = _CAB.pick(columns) or zone
+    return key is None or len(table.encode(key)[1]) >= len(table)
 
 
 def _has_no_rows(source: TableSource, table: Table) -> bool:

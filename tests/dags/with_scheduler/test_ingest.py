@@ -5,9 +5,10 @@ import pandas as pd
 import pytest
 
 import cabcast
-from cabcast.operations.airflow.client import RefusalError
+from cabcast.operations.airflow.client import RefusalError, locate_run
 from cabcast.operations.settings import INGEST_DAG, RETRAIN_DAG
 from tests.support.airflow import wait_for
+from tests.support.logs import simulate_log
 from tests.support.months import months_ago, publish_month, simulate_month
 from tests.support.publishers import Reply
 
@@ -86,11 +87,28 @@ def test_a_backfill_gives_ingests_counts_and_one_retrain(airflow, data, tmp_path
     assert not any("2022-03" in problem[:20] for problem in airflow.read_problems())
 
 
-def test_a_month_without_its_weather_is_loaded_but_not_green(airflow):
+def test_a_month_that_is_not_published_yet_is_awaited_on_the_page(airflow):
+    run = airflow.api.trigger(INGEST_DAG, service="fhv", month=months_ago(2))
+    [awaited] = wait_for(airflow.read_problems)
+    airflow.api.call("PATCH", locate_run(run), {"state": "failed"})
+    assert awaited.startswith(f"fhv {months_ago(2)} ")
+    assert "TLC has not published this month yet" in awaited
+    assert not any("not published" in problem for problem in airflow.read_problems())
+
+
+def test_a_mistyped_month_changes_nothing_and_one_without_weather_is_loaded_but_red(airflow):
+    cabcast.ingest(airflow.store, simulate_log("2024-01-01", "2024-01-05"), service="owls")
+    before = cabcast.status(airflow.store)
+    airflow.publishers.faults["HEAD", "green_tripdata_2015-06.parquet"] = [Reply(404)]
+    airflow.finish(airflow.api.trigger(INGEST_DAG, service="green", month="2015-06"), "failed")
+    assert airflow.read_problems()[0].startswith("green 2015-06")
+    assert cabcast.status(airflow.store) == before
+
     airflow.publishers.faults["noaa"] = [Reply(400)]
     run = airflow.api.trigger(INGEST_DAG, service="green", month="2021-06", retrain=False)
     assert airflow.finish(run, "failed")["load.merge"] == "success"
     assert "The weather of 2021-06 is missing" in airflow.read_problems()[0]
+    assert not any("2015-06" in problem for problem in airflow.read_problems())
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ def test_a_fresh_fleet_gets_its_next_hours_and_a_late_one_costs_nothing(airflow)
         cabcast.ingest(store, between(log, "2024-01-01", earlier), service=service)
         cabcast.train(store, service=service, workers=1, rounds=1)
     os.utime(save(between(logs["owls"], earlier, now), airflow.inbox / "owls/new.csv"), (0, 0))
-    save(pd.DataFrame({"zone": ["port"], "cabs": 9}), airflow.inbox / "owls/cabs.csv")
+    save(pd.DataFrame({"zone": ["port"], "cabs": 9}), airflow.inbox / "owls/cabs (1).csv")
 
     tasks = airflow.finish(airflow.api.trigger(NOWCAST_DAG))
     assert tasks["service.nowcast"] == tasks["service.alerts"] == tasks["moves"] == "success"
@@ -29,6 +29,11 @@ def test_a_fresh_fleet_gets_its_next_hours_and_a_late_one_costs_nothing(airflow)
     [nowcast], [alerts] = (store.root.path.glob(f"{kind}/*/*") for kind in ("nowcasts", "alerts"))
     assert nowcast.parent.name == alerts.parent.name == "service=owls"
     assert pd.Timestamp(pd.read_csv(nowcast)["time"][0]) > now - pd.Timedelta(hours=1)
+    viewer = airflow.log_in("viewer")
+    for name, file in {"moves": moves, "nowcast": nowcast}.items():
+        rows = viewer.get(f"{airflow.url}/cabcast/{name}.json").json()
+        assert [row["service"] for row in rows] == ["owls"] * len(pd.read_csv(file))
+    assert viewer.get(f"{airflow.url}/cabcast/moves.json?service=late").status_code == 404
 
     tasks = airflow.finish(airflow.api.trigger(NOWCAST_DAG))
     assert tasks["service.nowcast"] == "skipped"

@@ -13,7 +13,16 @@ from tests.support.browser import PHONE, QUIET
 
 pytestmark = pytest.mark.airflow
 
-NAMES = ["", "report", "report.html", "forecast.csv", "forecast.json", "docs", "openapi.json"]
+NAMES = [
+    "",
+    "report",
+    "report.html",
+    "forecast.csv",
+    "forecast.json",
+    "moves.json",
+    "docs",
+    "openapi.json",
+]
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -46,7 +55,7 @@ def test_an_operator_backfills_from_the_form_and_reads_the_page(airflow):
     api, retrains = airflow.api, airflow.api.list_runs(RETRAIN_DAG)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
-        page = browser.new_page(timezone_id="UTC")
+        page = browser.new_page(timezone_id="America/New_York", color_scheme="light")
         page.set_default_timeout(60_000)
         page.goto(f"{airflow.url}/")
         page.locator("input[name=username]").fill("admin")
@@ -57,7 +66,7 @@ def test_an_operator_backfills_from_the_form_and_reads_the_page(airflow):
         page.get_by_test_id("trigger-dag-button").click()
         form = page.get_by_role("dialog").first
         form.get_by_text("Backfill", exact=True).click()
-        for place, day in enumerate(("2022/05/01", "2022/06/01")):
+        for place, day in enumerate(("2022/05/01", "2022/06/30")):
             picker = form.get_by_test_id("datetime-input").nth(place)
             picker.click()
             page.get_by_placeholder("YYYY/MM/DD").fill(day)
@@ -66,7 +75,7 @@ def test_an_operator_backfills_from_the_form_and_reads_the_page(airflow):
         form.get_by_role("combobox", name="Service").fill("green")
         page.keyboard.press("Enter")
         form.get_by_role("button", name="Run Backfill").click()
-        expect(form.get_by_text('Tick "Override parameters')).to_be_visible()
+        expect(form.get_by_text('Tick "Override parameters')).to_be_in_viewport()
         form.get_by_text("Override parameters on existing runs", exact=True).click()
         form.get_by_role("button", name="Run Backfill").click()
         expect(form).to_be_hidden()
@@ -83,9 +92,14 @@ def test_an_operator_backfills_from_the_form_and_reads_the_page(airflow):
         overview = page.frame_locator("iframe")
         expect(overview.get_by_text("61 days, from 2022-05-01 to 2022-06-30")).to_be_visible()
         expect(overview.get_by_text("trained until 2022-06-30")).to_be_visible()
+        page.evaluate("document.documentElement.className = 'dark'")  # as Airflow's switch does
+        expect(overview.locator("body")).to_have_css("background-color", "rgb(17, 20, 24)")
         overview.get_by_role("button", name="Dismiss").click()
         expect(overview.get_by_text("A step failed.")).to_be_hidden()
         expect(overview.get_by_text("East Harlem North")).to_be_visible()
+        record_failure(airflow.store, "run", "a key", Problem("green", "A later step failed."))
+        page.frames[1].evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+        expect(overview.get_by_text("A later step failed.")).to_be_visible()
         with page.expect_download() as download:
             overview.get_by_role("link", name="Forecast CSV").click()
         assert re.fullmatch(r"green-forecast-[\d-]{10}\.csv", download.value.suggested_filename)

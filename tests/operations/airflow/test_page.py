@@ -16,7 +16,7 @@ from cabcast.operations.airflow.page.files import read_file
 from cabcast.operations.airflow.page.overview import render_overview
 from cabcast.store.zone_books import read_service_zones
 from tests.support.browser import Page
-from tests.support.logs import simulate_log
+from tests.support.logs import save, simulate_log
 from tests.support.track_records import KNOWN, add_days, start_fleet
 
 SERVICE = "../<script>alert(1)</script>\"'&{{7*7}}"
@@ -48,7 +48,10 @@ def show(store):
 
 def test_the_page_shows_the_forecast_and_names_stay_text(trained):
     page = show(trained)
-    assert not page.tags & {"script", "img"}
+    assert "img" not in page.tags
+    assert (
+        render_overview(trained, lambda: trained.root / "inbox", lambda _: []).count("<script") == 1
+    )
     assert {SERVICE, *ZONES, "45 days, from 2024-01-01 to 2024-02-14"} <= set(page.texts)
     assert [link.path for link in page.links] == ["report", "forecast.csv", "zone-types.csv"]
     assert read_file(trained, SERVICE, "report.html").content.startswith(b"<!doctype html>")
@@ -83,6 +86,32 @@ def test_a_fleet_beside_green_keeps_its_own_zones(trained, data):
     assert "Harbour" in show(trained).texts
     green = trained.read(lambda snapshot: read_service_zones(snapshot, "green"))
     assert green.names["1"].name == "Newark Airport"
+
+
+def test_a_zone_table_belongs_to_the_service_that_it_was_loaded_for(store, tmp_path):
+    for service in ("owls", "larks", "wrens"):
+        cabcast.ingest(store, simulate_log("2024-01-01", "2024-01-03", zones=(1,)), service=service)
+    names = save(pd.DataFrame({"zone": [1], "name": ["Harbour"]}), tmp_path / "zones.csv")
+    cabcast.ingest(store, names, service="owls")
+    assert (store.zone_names("owls"), store.zone_names("larks")) == ({"1": "Harbour"}, {})
+    cabcast.ingest(store, names, service="larks")
+    cabcast.remove(store, names, service="owls")
+    assert (store.zone_names("owls"), store.zone_names("larks")) == ({}, {"1": "Harbour"})
+    cabcast.ingest(store, names)
+    assert store.zone_names("wrens") == {"1": "Harbour"}
+
+
+def test_an_event_finds_a_zone_by_the_name_that_its_service_gives_it(store):
+    for service, name in {"owls": "Harbour", "larks": "Castle"}.items():
+        log = simulate_log("2024-01-01", "2024-01-03", zones=(1,))
+        cabcast.ingest(store, log, pd.DataFrame({"zone": [1], "name": [name]}), service=service)
+    cabcast.ingest(
+        store, pd.DataFrame({"date": ["2024-01-02"], "event": "Fair", "zone": "Harbour"})
+    )
+    assert [store.history(service).events[0].zone for service in ("owls", "larks")] == [
+        "1",
+        "Harbour",
+    ]
 
 
 def test_a_fleet_on_tlcs_zones_shares_their_names_with_green(store, data):
@@ -121,6 +150,13 @@ def test_an_experiment_shows_its_scores_with_no_model(store):
     assert "Trained until 2024-02-04 and validated until 2024-02-14" in page.text
     assert {f"{verdict.scores[name]:.2f}" for name in ("mae", "naive_mae")} <= set(page.texts)
     assert "has no model. Trigger cabcast_retrain." in page.problems[-1]
+
+
+def test_an_experiment_leaves_the_forecast_as_it_was(trained):
+    before = read_file(trained, SERVICE, "forecast.csv")
+    dates = (dt.date(2024, 2, 4), dt.date(2024, 2, 14))
+    retraining.report(trained, candidates.plan_experiment(trained, SERVICE, QUICK, *dates))
+    assert read_file(trained, SERVICE, "forecast.csv") == before
 
 
 def test_a_failure_stays_until_it_is_closed(store):

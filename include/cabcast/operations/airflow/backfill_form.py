@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from urllib.parse import quote
 
 from starlette.requests import Request
 from starlette.responses import JSONResponse
@@ -12,6 +13,12 @@ from cabcast.operations.settings import INGEST_DAG
 _TICK_THE_BOX = (
     'Tick "Override parameters on existing runs". Without it, Airflow leaves out the Service and '
     "the Format that you chose."
+)
+# Airflow puts a form's error at the top of a dialog that has been scrolled down to its button.
+# This module, a React component that every page of the UI loads, pins the error to the window.
+KEEP_ERRORS_IN_SIGHT = "data:text/javascript," + quote(
+    'globalThis.AirflowPlugin = () => React.createElement("style", null, '
+    '"[role=dialog] [data-testid=error-alert] { position: sticky; top: 8px; z-index: 2 }")'
 )
 
 
@@ -25,7 +32,7 @@ class BackfillFormGuard:
         if scope.get("method") != "POST" or not scope["path"].endswith("/api/v2/backfills"):
             return await self.app(scope, receive, send)
         request = Request(scope, receive)
-        # By this header Airflow, too, tells its forms from other callers.
+        # Only a browser sends this header. Airflow recognises its own forms the same way.
         if "referer" not in request.headers:
             return await self.app(scope, receive, send)
         body = await request.body()

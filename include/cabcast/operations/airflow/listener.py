@@ -13,7 +13,7 @@ from cabcast.operations.settings import DAGS
 def on_dag_run_running(dag_run: Any, msg: str) -> None:
     if dag_run.dag_id not in DAGS:
         return
-    # No task reads the logical date, and until it came the run would only hold its DAG's slot.
+    # A run with a future logical date would block its DAG until then. No task reads that date.
     if dag_run.logical_date and dag_run.logical_date > dt.datetime.now(dt.UTC):
         dag_run.logical_date = dag_run.data_interval_start = dag_run.data_interval_end = None
     mark_folders()

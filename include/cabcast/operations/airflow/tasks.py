@@ -15,7 +15,7 @@ from cabcast.core.wording import speaking
 from cabcast.filesystem import Location
 from cabcast.operations.airflow import connection
 from cabcast.operations.airflow.sharing import mark_folders, require_shared
-from cabcast.operations.settings import NOWCAST_DAG
+from cabcast.operations.settings import NOWCAST_DAG, WAITING_TASK
 from cabcast.operations.wording import Forms
 
 if TYPE_CHECKING:
@@ -56,8 +56,10 @@ def report_failure(context: Any) -> None:
         advice = f"Once that is mended, trigger `{task.dag_id}` again."
         problem = Problem(subject, f"{cause} {advice}", dt.datetime.now(dt.UTC))
     try:
-        run, key = name_run(task.dag_id, task.run_id), _name_step(context, subject)
-        record_failure(_open_shared_store(), run, key, problem)
+        # A month that was typed by hand and cannot be found is a typo: any month found closes it.
+        is_typo = task.task_id == WAITING_TASK and context["dag_run"].run_type == "manual"
+        key = _name_step(context, task.dag_id if is_typo else subject)
+        record_failure(_open_shared_store(), name_run(task.dag_id, task.run_id), key, problem)
     except (CabcastError, OSError) as trouble:
         log.error("The failure could not be noted in the store. %s", trouble)
 
@@ -65,7 +67,7 @@ def report_failure(context: Any) -> None:
 def report_success(context: Any) -> None:
     from cabcast.operations.problems import close_failures
 
-    # The failure of a task that was lost is reported from outside it, with no subject.
+    # A lost task and a mistyped month are recorded under the DAG's id, in place of a subject.
     subjects = (_name_subject(context), context["ti"].dag_id)
     close_failures(_open_shared_store(), [_name_step(context, subject) for subject in subjects])
 

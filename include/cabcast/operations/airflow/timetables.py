@@ -10,6 +10,9 @@ from airflow.timetables.trigger import CronPartitionTimetable, CronTriggerTimeta
 
 from cabcast.operations.settings import MONTHS_BEHIND
 
+# Midnight in any time zone from UTC-10 to UTC+13:45, moved on by this, has the same date in UTC.
+_EASTERNMOST_OFFSET = dt.timedelta(hours=13, minutes=45)
+
 
 class CronFromStart(CronTriggerTimetable):
     """A cron schedule in UTC, with no run before `start`.
@@ -47,9 +50,10 @@ class TlcMonths(CronFromStart, CronPartitionTimetable):
     def next_dagrun_info_v2(
         self, *, last_dagrun_info: DagRunInfo | None, restriction: TimeRestriction
     ) -> DagRunInfo | None:
-        # Airflow goes on from the run with the highest partition date. Were that date the loaded
-        # month's, a backfill of a later month would hide this run, which would then be made again
-        # at every parse. The second keeps a backfill from taking this run for one of its own.
+        # Airflow schedules onwards from the run with the highest partition date. If that date were
+        # the loaded month, a backfill of a later month would outrank this run, and Airflow would
+        # create it again at every parse. So it is the run's own time, plus a second that keeps it
+        # apart from a backfill's run for that month.
         run = super().next_dagrun_info_v2(
             last_dagrun_info=last_dagrun_info, restriction=restriction
         )
@@ -58,6 +62,15 @@ class TlcMonths(CronFromStart, CronPartitionTimetable):
     def iter_partition_dagrun_infos(
         self, *, earliest: dt.datetime, latest: dt.datetime
     ) -> Iterable[DagRunInfo]:
-        """A backfill stops at the last month that has ended. A later one would keep it open."""
-        ended = pendulum.now("UTC").start_of("month").subtract(seconds=1)
-        return super().iter_partition_dagrun_infos(earliest=earliest, latest=min(latest, ended))
+        """Each month that the dates touch, if it has ended: a later one would stall a backfill."""
+        first, last = (_find_picked_month(bound) for bound in (earliest, latest))
+        ended = pendulum.now("UTC").start_of("month").subtract(months=1)
+        return super().iter_partition_dagrun_infos(earliest=first, latest=min(last, ended))
+
+
+def _find_picked_month(bound: dt.datetime) -> pendulum.DateTime:
+    """The Backfill form sends 00:00 or 23:59 of the browser's day as UTC, without its time zone."""
+    midnight = pendulum.instance(bound).in_timezone("UTC")
+    if midnight.minute % 15 == 14:  # 23:59, since every offset is a multiple of 15 minutes
+        midnight = midnight.subtract(hours=23, minutes=59)
+    return (midnight + _EASTERNMOST_OFFSET).start_of("month")

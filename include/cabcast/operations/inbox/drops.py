@@ -1,6 +1,5 @@
 """What lies in the inbox, and where it goes from there."""
 
-import re
 import time
 from dataclasses import dataclass
 
@@ -12,7 +11,6 @@ SET_ASIDE = "_set-aside"
 STILL_SECONDS = 5
 
 _PASSED_OVER_PREFIXES = (".", "_", "~$")
-_CABS = re.compile(r"(cabs|idle.?cabs.*)\.[a-z.]+", re.IGNORECASE)
 _HADOOP_COPYING = "._copying_"
 _UNFINISHED_SUFFIXES = (".part", ".partial", ".filepart", ".tmp", ".crdownload", _HADOOP_COPYING)
 
@@ -51,12 +49,10 @@ def list_entries(folder: Location) -> list[Location]:
     ]
 
 
-def list_drops(inbox: Location, folder: Location, of_cabs: bool = False) -> list[Drop]:
-    """Either the files of cabs, which are never ingested, or all the others."""
+def list_drops(inbox: Location, folder: Location) -> list[Drop]:
     return [
         Drop(entry, state)
         for entry in list_entries(folder)
-        if of_cabs == bool(_CABS.fullmatch(entry.name))
         if (folder != inbox or not entry.is_folder()) and (state := _read_state(entry))
     ]
 

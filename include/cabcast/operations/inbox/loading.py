@@ -12,7 +12,6 @@ from cabcast.filesystem import Location
 from cabcast.operations.inbox import drops, troubles
 from cabcast.operations.inbox.drops import Drop
 from cabcast.operations.inbox.options import FolderOptions, read_options
-from cabcast.operations.notices import notify
 from cabcast.operations.problems import Problem, ShownError
 from cabcast.operations.wording import OptionsFile, explain_refusal
 from cabcast.store import Store
@@ -27,30 +26,30 @@ def empty_inbox(
 ) -> None:
     """Ingest each file, oldest first, and move it out of the way. Then fail if any was left out.
 
-    What an earlier try has set aside counts too, back to `since`. `reminds` sends a notice of each
-    folder that waits, which a frequent run would send again and again.
+    Files that were set aside since `since`, by an earlier try, also fail it. `reminds` sends a
+    notice of each folder that waits. A frequent run turns it off, so as not to repeat the notice.
     """
     since = since or dt.datetime.now(dt.UTC)
-    emptying = _Emptying(store, inbox)
-    with (store.root / _LOCK).locked():  # Two DAGs empty the inbox, and may meet.
-        refused = [drop for drop in emptying.find_drops() if emptying.take(drop)]
+    loader = _InboxLoader(store, inbox)
+    with (store.root / _LOCK).locked():  # Two DAGs empty the inbox, perhaps at once.
+        refused = [drop for drop in loader.find_drops() if loader.take(drop)]
         # Each gets a second try, since trips may have come just before the shapes that they need.
         for drop in refused:
-            if reason := emptying.take(drop):
-                emptying.set_aside(drop, reason)
-    for folder in emptying.waiting if reminds else ():
-        _report(folder)
-    if emptying.outages:
-        raise OutageError("\n".join(emptying.outages.values()))
+            if reason := loader.take(drop):
+                loader.set_aside(drop, reason)
+    for folder in loader.waiting if reminds else ():
+        troubles.report(folder)
+    if loader.outages:
+        raise OutageError("\n".join(loader.outages.values()))
     set_aside = [p for p in troubles.list_troubles(store, inbox) if p.since and p.since >= since]
-    if left_out := emptying.waiting + set_aside:
+    if left_out := loader.waiting + set_aside:
         raise ShownError(
             "\n".join(f"{each.subject} is not loaded. {each.text}" for each in left_out)
         )
 
 
 @dataclass
-class _Emptying:
+class _InboxLoader:
     store: Store
     inbox: Location
     options: dict[Location, FolderOptions] = field(default_factory=dict)
@@ -78,6 +77,8 @@ class _Emptying:
         with self._holding_folder(drop), speaking(OptionsFile):
             try:
                 service = None if folder == self.inbox else folder.name
+                if self.options[folder].lists_cabs(drop.path):
+                    return None  # It stays for `publish_moves`.
                 self.options[folder].load(self.store, drop.path, service)
             except (CabcastError, PermissionError) as error:
                 if not _is_files_fault(error, drop):
@@ -89,7 +90,7 @@ class _Emptying:
     def set_aside(self, drop: Drop, reason: str) -> None:
         with self._holding_folder(drop):
             if problem := troubles.set_aside(self.inbox, drop, reason):
-                _report(problem)
+                troubles.report(problem)
 
     @contextmanager
     def _holding_folder(self, drop: Drop) -> Iterator[None]:
@@ -106,7 +107,3 @@ def _is_files_fault(error: Exception, drop: Drop) -> bool:
     if isinstance(error, PermissionError):
         return str(error.filename).startswith(str(drop.path.path))
     return not isinstance(error, OutageError)
-
-
-def _report(problem: Problem) -> None:
-    notify(f"{problem.subject} is not loaded. {problem.text}")

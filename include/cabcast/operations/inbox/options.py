@@ -3,6 +3,7 @@
 import dataclasses
 import inspect
 import json
+import re
 import typing
 from dataclasses import dataclass
 from typing import Any
@@ -11,14 +12,14 @@ import msgspec
 
 from cabcast.api.city import configure
 from cabcast.api.sources import ingest
-from cabcast.core.errors import CabcastError
+from cabcast.core.errors import CabcastError, OutageError
 from cabcast.core.wording import speaking
 from cabcast.filesystem import Location
 from cabcast.operations.wording import OPTIONS_FILE, OptionsFile
 from cabcast.sources.holidays import name_region
 from cabcast.store import Store
 from cabcast.store.city import name_timezone
-from cabcast.tables import ReadOptions
+from cabcast.tables import ReadOptions, read_table
 from cabcast.tables.options import OPTION_FIELDS
 
 # Taken from the functions themselves, so that a new option of theirs is one here too.
@@ -30,6 +31,7 @@ _LOADING = {
 }
 _CITY = {"timezone": str, "holidays": str, "location": tuple[float, float]}
 _KINDS: dict[str, Any] = _READING | _LOADING | _CITY | {"idle": str | list[str]}
+_ALWAYS_CABS = re.compile(r"(cabs|idle.?cabs.*)\.[a-z.]+", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -37,11 +39,35 @@ class FolderOptions:
     reading: ReadOptions = dataclasses.field(default_factory=ReadOptions)
     loading: dict[str, Any] = dataclasses.field(default_factory=dict)
     city: dict[str, Any] = dataclasses.field(default_factory=dict)
-    idle: str | list[str] = dataclasses.field(default_factory=list)  # as for `moves`
+    idle: list[str] = dataclasses.field(default_factory=list)  # as for `moves`
 
-    def load(self, store: Store, path: Location, service: str | None) -> None:
+    @property
+    def reading_cabs(self) -> ReadOptions:
+        """The other options name the columns of the folder's trips."""
+        return ReadOptions(encoding=self.reading.encoding)
+
+    def lists_cabs(self, path: Location) -> bool:
+        """Such a file is never ingested. One that cannot be read is left for `ingest` to refuse."""
+        from cabcast.planning.cabs import is_cab_list
+
+        if _ALWAYS_CABS.fullmatch(path.name):
+            return True
+        if path.is_folder() or self.reading.kind not in (None, "trips", "counts"):
+            return False
+        try:
+            table = read_table(path, self.reading_cabs)
+            return is_cab_list(table, self.idle, is_named_so=path.name.lower().startswith("cabs"))
+        except OutageError:
+            raise
+        except (CabcastError, PermissionError):
+            return False
+
+    def set_city(self, store: Store) -> None:
         if self.city:
             configure(store, **self.city)
+
+    def load(self, store: Store, path: Location, service: str | None) -> None:
+        self.set_city(store)
         loading: dict[str, Any] = {"service": service} | self.loading
         ingest(store, path, options=self.reading, **loading)
 
@@ -91,4 +117,7 @@ def _check_options(store: Store, given: dict[str, Any]) -> FolderOptions:
     for key, value in city.items():
         if (known := getattr(stored, key)) not in (None, value):
             raise CabcastError(f'The store has one "{key}" for all, {known}. Take it out here.')
-    return FolderOptions(ReadOptions(**reading), loading, city, given.get("idle") or [])
+    idle = given.get("idle") or []
+    return FolderOptions(
+        ReadOptions(**reading), loading, city, [idle] if isinstance(idle, str) else idle
+    )

@@ -7,6 +7,7 @@ from cabcast.core.errors import CabcastError, OutageError
 from cabcast.filesystem import Location
 from cabcast.operations.inbox import drops
 from cabcast.operations.inbox.options import read_options
+from cabcast.operations.notices import notify
 from cabcast.operations.problems import Problem
 from cabcast.operations.wording import OPTIONS_FILE
 from cabcast.store import Store
@@ -32,6 +33,10 @@ def describe_waiting_folder(inbox: Location, folder: Location, error: Exception)
     culprit = folder / OPTIONS_FILE if isinstance(error, CabcastError) else folder
     cause = str(error).rstrip(".")
     return Problem(name_in(inbox, culprit), f"{cause}. The folder's files wait until it is mended.")
+
+
+def report(problem: Problem) -> None:
+    notify(f"{problem.subject} is not loaded. {problem.text}")
 
 
 def stamp() -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from cabcast.operations.pruning import ALERTS, FORECASTS, MOVES, NOWCASTS, ZONE_TYPES
+from cabcast.operations.pruning import ALERTS, FORECASTS, MOVES, NOWCASTS, ROSTERS, ZONE_TYPES
 from cabcast.reporting.publishing import REPORTS
 from cabcast.store import Store
 from cabcast.store.artifacts import find_version_time, list_versions, read_newest
@@ -16,6 +16,7 @@ from cabcast.store.snapshot import Snapshot
 KINDS = {
     "report.html": REPORTS,
     "forecast.csv": FORECASTS,
+    "roster.csv": ROSTERS,
     "nowcast.csv": NOWCASTS,
     "alerts.csv": ALERTS,
     "moves.csv": MOVES,

@@ -7,6 +7,7 @@ import pandas as pd
 from cabcast.core.clock import infer_step
 from cabcast.forecasting.intraday.staleness import describe_staleness
 from cabcast.operations.airflow.page.files import read_newest_table
+from cabcast.operations.health import ask_for_timezone
 from cabcast.operations.pruning import ALERTS, NOWCASTS
 from cabcast.reporting.episodes import FEWEST_PICKUPS
 from cabcast.store.snapshot import Snapshot
@@ -30,7 +31,9 @@ def describe_next_hours(snapshot: Snapshot, service: str) -> NextHours | None:
     busiest = rows.groupby(["zone", "name"])["mean"].sum().nlargest(_SHOWN_ZONES).index
     table = rows.pivot_table("forecast", ["zone", "name"], "time").loc[busiest].droplevel("zone")
     times = rows["time"].to_numpy()
-    staleness = describe_staleness(times.min(), infer_step(times), snapshot.catalog.city)
+    staleness = None
+    if not ask_for_timezone(snapshot.catalog):  # The server's clock may be hours off the city's.
+        staleness = describe_staleness(times.min(), infer_step(times), snapshot.catalog.city)
     return NextHours(
         table, rows.groupby("time")["mean"].sum(), staleness, _list_open_alerts(snapshot, service)
     )

@@ -8,8 +8,9 @@ from cabcast.core.errors import CabcastError
 from cabcast.filesystem import Location
 from cabcast.operations.airflow.page.rendering import render
 from cabcast.operations.airflow.page.services import describe_service
-from cabcast.operations.health import list_faults
+from cabcast.operations.health import ask_for_timezone, list_faults
 from cabcast.operations.inbox.troubles import list_troubles
+from cabcast.operations.moves import FRESH_MINUTES
 from cabcast.operations.problems import Failures, Problem, read_failures
 from cabcast.store import Store
 
@@ -34,6 +35,8 @@ def render_overview(
     with isolating("The store"):
         failures = store.read(read_failures)
     problems += check_runs(failures.explained_runs)
+    if request := ask_for_timezone(catalog):
+        problems.append(Problem("Time zone", request))
     with isolating("The inbox"):
         problems += list_troubles(store, open_inbox())
     for service in catalog.list_services():
@@ -48,4 +51,5 @@ def render_overview(
         failures=failures.open,
         problems=problems,
         views=views,
+        fresh_minutes=FRESH_MINUTES,
     )

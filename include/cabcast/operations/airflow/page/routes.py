@@ -22,8 +22,7 @@ if TYPE_CHECKING:
 
 PREFIX = "/cabcast"
 ADDRESS = f"{API_ROOT_PATH}cabcast/"
-# Our pages run no script. The report does, but sandboxed away from Airflow's session.
-PAGE_POLICY = "default-src 'none'; style-src 'unsafe-inline'; frame-src 'self'; form-action 'self'"
+# The report's scripts run in a sandbox, away from Airflow's session.
 REPORT_POLICY = "sandbox allow-scripts allow-downloads"
 
 # Airflow does not guard a plugin's app, and FastAPI's own /docs would escape this dependency.
@@ -83,18 +82,21 @@ def frame_report(service: str) -> Response:
     return _show(render("framed_report.html", service=service))
 
 
-@app.get("/forecast.json")
-def send_forecast(service: str = "") -> Response:
-    """The newest forecast of the service, or of each one."""
-    from cabcast.operations.handover import read_forecast_rows
+@app.get("/{name}.json")
+def send_rows(name: str, service: str = "") -> Response:
+    """The newest result of the service, or of each one."""
+    from cabcast.operations.handover import NAMES, read_rows
 
     def read(snapshot: "Snapshot") -> bytes:
-        held = snapshot.catalog.list_services()
-        rows = read_forecast_rows(snapshot, [s for s in held if service.lower() in ("", s)])
-        if not rows:
-            raise HTTPException(404, f"The store has no forecast{service and ' for that service'}.")
-        return msgspec.json.encode(rows)
+        chosen = [s for s in snapshot.catalog.list_services() if service.lower() in ("", s)]
+        found = [rows for s in chosen if (rows := read_rows(snapshot, name, s)) is not None]
+        if not found:
+            what = "fresh moves" if name == "moves" else name
+            raise HTTPException(404, f"The store has no {what}{service and ' for that service'}.")
+        return msgspec.json.encode([row for rows in found for row in rows])
 
+    if name not in NAMES:
+        raise HTTPException(404, f"Ask for one of {', '.join(f'{n}.json' for n in NAMES)}.")
     return Response(connection.open_store().read(read), media_type="application/json")
 
 
@@ -122,4 +124,6 @@ def _answer_with(request: Request, status: int, message: str, login: str = "") -
 
 
 def _show(page: str, status: int = 200) -> Response:
-    return HTMLResponse(page, status, {"Content-Security-Policy": PAGE_POLICY})
+    from cabcast.operations.airflow.page.rendering import POLICY
+
+    return HTMLResponse(page, status, {"Content-Security-Policy": POLICY})

@@ -3,14 +3,14 @@
 from collections.abc import Collection, Iterator
 
 from airflow.api.common.airflow_health import get_airflow_health
-from airflow.models import DagModel, DagRun
+from airflow.models import DagModel, DagRun, TaskInstance
 from airflow.utils.session import create_session
 from airflow.utils.state import TaskInstanceState
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from cabcast.operations.problems import Problem, name_run
-from cabcast.operations.settings import DAGS, FORECAST_DAG
+from cabcast.operations.settings import DAGS, FORECAST_DAG, INGEST_DAG, WAITING_TASK
 
 
 def list_troubles(explained_runs: Collection[str]) -> list[Problem]:
@@ -20,7 +20,22 @@ def list_troubles(explained_runs: Collection[str]) -> list[Problem]:
     with create_session() as session:
         for dag_id in DAGS:
             problems += _check_dag(session, dag_id, explained_runs)
+        problems += _list_awaited_months(session)
     return problems
+
+
+def _list_awaited_months(session: Session) -> Iterator[Problem]:
+    waiting = select(TaskInstance).filter_by(
+        dag_id=INGEST_DAG, task_id=WAITING_TASK, state=TaskInstanceState.UP_FOR_RESCHEDULE
+    )
+    for task in session.scalars(waiting):
+        yield Problem(
+            str(task.rendered_map_index),
+            "TLC has not published this month yet, which usually takes two months after its end. "
+            f"The run `{task.run_id}` of `{INGEST_DAG}` will load it if it appears within 60 days. "
+            "If you meant another month, mark that run as failed.",
+            task.dag_run.start_date,
+        )
 
 
 def _check_dag(session: Session, dag_id: str, explained_runs: Collection[str]) -> Iterator[Problem]:
