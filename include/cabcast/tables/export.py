@@ -37,7 +37,8 @@ def write_csv(pieces: Iterable[pd.DataFrame], file: BinaryIO) -> None:
         if number == 0:
             names = [_spell(pa.chunked_array([[name]])) for name in table.column_names]
             _write_rows(pa.table(names, table.column_names), file)
-        _write_rows(pa.table(list(map(_spell, table.columns)), table.column_names), file)
+        if len(table):  # pyarrow 21 cannot combine the chunks of an empty text column.
+            _write_rows(pa.table(list(map(_spell, table.columns)), table.column_names), file)
 
 
 def _write_rows(table: pa.Table, file: BinaryIO) -> None:
