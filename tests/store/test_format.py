@@ -54,5 +54,5 @@ def test_a_store_of_format_version_1_opens_whole(tmp_path):
     assert [event.name for event in cabcast.Store(store).history().events] == recorded["events"]
     forecast = cabcast.forecast(store, start=recorded["start"], days=2)
     assert forecast["forecast"].tolist() == recorded["forecast"]
-    assert forecast["hi95"].tolist() == pytest.approx(recorded["hi95"], abs=2)
+    assert forecast["hi95"].tolist() == pytest.approx(recorded["hi95"], rel=0.15)
     assert "simulated" in cabcast.report(store, output=tmp_path / "report.html").read_text().lower()
