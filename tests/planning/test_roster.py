@@ -87,9 +87,8 @@ def test_the_cabs_follow_trips_that_have_lately_become_shorter(log, tmp_path):
     lengths = log["dropoff_time"] - log["pickup_time"]
     was_slow = (log["pickup_time"] < "2024-02-10").astype(int)
     slow = log.assign(dropoff_time=log["dropoff_time"] + 0.25 * lengths * was_slow)
-    cabs = roster_of(tmp_path, slow, start="2024-03-11").to_numpy()
-    needs = find_needs(simulate_trips("2025-01-01", "2025-07-01", seed=1), 0.05).to_numpy()
-    assert (cabs[:, None] >= needs).mean() == pytest.approx(0.88, abs=0.06)
+    ratio = roster_of(tmp_path / "slow", slow).sum() / roster_of(tmp_path / "even", log).sum()
+    assert 0.97 < ratio < 1.08  # The mean of all weeks is 13% longer than the last four's.
 
 
 def test_a_further_shift_adds_no_cab_hours(store):
@@ -114,7 +113,8 @@ def test_a_fixed_fleet_leaves_as_many_uncovered_as_it_says(cli, store):
     hours = needs.groupby([later["pickup_time"].dt.floor("h"), later["zone"]]).agg(["size", "sum"])
     cabs = table.groupby("zone")["cabs"].mean()
     lost = hours["size"] * (1 - cabs.div(hours["sum"], level="zone")).clip(0)
-    assert table["uncovered"].sum() == pytest.approx(lost.sum() * 7 / 181, rel=0.15)
+    # It allows for an error in the day's level, which the simulation lacks.
+    assert 0.95 < table["uncovered"].sum() / (lost.sum() * 7 / 181) < 1.25
 
     more = pd.read_csv(io.StringIO(cli("roster", *options, "--cabs", 50).stdout))
     gain = int(re.search(r"10 more cabs would cover (\d+)", printed.stderr)[1])
