@@ -92,6 +92,18 @@ def test_utc_moves_weather_and_events():
     assert (fair.start.day, fair.end.day, fair.start_time) == (5, 5, None)
 
 
+def test_weathers_columns_and_units_are_remembered(store, tmp_path):
+    header = "MESS_DATUM;  FM; RSK; TXK; Min: night"
+    named = {"wind": "FM:m/s", "rain": "RSK:0.1mm", "tmax": "TXK:°C", "tmin": "Min: night:F"}
+    first = write(tmp_path / "dwd_2024-03-05.txt", header, "20240305;  4.8;  56;  7.7;  32")
+    cabcast.ingest(store, first, options=naming(date="mess datum", **named))
+    cabcast.ingest(store, write(tmp_path / "dwd_2024-03-06.txt", header, "20240306;-999;0;8.3;41"))
+    np.testing.assert_array_equal(
+        cabcast.weather(store).iloc[:, 1:6],
+        [[7.7, 0, 5.6, np.nan, 4.8], [8.3, 5, 0, np.nan, np.nan]],
+    )
+
+
 def test_a_weather_role_takes_only_its_own_units():
     frame = pd.DataFrame({"date": ["2024-03-05"], "FM": 4.8})
     with pytest.raises(CabcastError, match=r"'mm' is no unit of wind\. Use one of m/s, km/h"):

@@ -186,6 +186,7 @@ class _Ingestion:
     def _store_sides(self, change: Change) -> None:
         for content, side in self._sides:
             name, reading = content.source.name, describe_reading(content.options)
+            side = replace(side, named=content.options.named)
             originals, replaces = content.source.originals, self.answer == "replace"
             put_side_source(change, name, side, originals, reading, replaces, self.service)
             counted = content.plan.files[0].roles.taken.values() if content.plan else ()

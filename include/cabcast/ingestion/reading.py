@@ -17,7 +17,7 @@ from cabcast.sources.kinds import Kind, identify
 from cabcast.sources.trips.wide import is_wide, melt
 from cabcast.sources.weather.reading import is_weather
 from cabcast.store.catalog import Catalog
-from cabcast.store.feeds import BAD_ROWS
+from cabcast.store.feeds import BAD_ROWS, find_pattern
 from cabcast.store.side_sources import SideContent
 from cabcast.tables import ReadOptions, read_table
 from cabcast.tables.batches import read_batches
@@ -74,7 +74,12 @@ def recall_options(
     feeds = [feed for entry in entries for feed in entry.feeds]
     own = find_namesakes(feeds, source.name, options.feed)
     own = own or [f for f in feeds if not options.feed and is_numbered_like(f, source.name)]
-    named: dict[str, str] = {}
+    # Frames all have one name, which says nothing of their kind.
+    pattern = None if source.name.startswith("DataFrame") else find_pattern(source.name)
+    tables = (
+        each for each in reversed(catalog.side_tables) if find_pattern(each.source) == pattern
+    )
+    named = next((table.columns for table in tables), {})
     if feed := max(own, key=lambda feed: feed.loaded_until, default=None):
         named = named | feed.columns
         if feed.statuses:

@@ -133,6 +133,7 @@ class SideTable(Struct, frozen=True):
     rows: int
     loaded_at: dt.datetime
     service: str | None = None  # set for a zone table that was loaded for one service
+    columns: dict[str, str] = {}  # as the user has named them, by role
 
 
 class ModelEntry(Struct, frozen=True):

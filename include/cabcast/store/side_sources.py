@@ -26,6 +26,7 @@ class SideContent:
     covariates: Sequence[CovariateCells] = ()
     columns: dict[str, str] = field(default_factory=dict)  # the column taken for each role
     left_out: tuple[str, ...] = ()  # the file's other columns
+    named: dict[str, str] = field(default_factory=dict)  # the columns that the user named
 
 
 def put_side_source(
@@ -62,7 +63,9 @@ def put_side_source(
         change.put(paths.outlines(path), content.outlines)
     now = dt.datetime.now(dt.UTC).replace(microsecond=0)
     others = [stored for stored in change.catalog.side_tables if stored.path != path]
-    entry = SideTable(source, content.kind, path, originals, reading, rows, now, owner)
+    entry = SideTable(
+        source, content.kind, path, originals, reading, rows, now, owner, content.named
+    )
     change.catalog.side_tables = [*others, entry]
 
 
