@@ -103,7 +103,7 @@ class Feed(Struct):
     kind: FeedKind
     patterns: list[str] = []  # of its newest files' paths, without their dates
     is_named: bool = False  # by the user, or by a column
-    is_apart: bool = False  # whether the user has said that it adds to the others
+    is_additive: bool = field(default=False, name="is_apart")  # as the user has said
     answers: dict[str, Answer] = {}  # by question
     moved_ids: int = 0  # those that came again at another time, with the same places
     reused_ids: int = 0  # and those that came again with other places too

@@ -81,7 +81,7 @@ def settle_order(clues: DateClues, given: str | None, where: str) -> str | None:
             f"{option('date-order')} to read those in one order and leave out the others."
         )
     if clues.doubtful and not ranked:
-        raise explain_doubt(where, repr(clues.doubtful))
+        raise explain_ambiguity(where, repr(clues.doubtful))
     return ranked[0] if ranked else None
 
 
@@ -111,7 +111,7 @@ def refuse_turned_dates(clues: DateClues, order: str | None, where: str) -> None
         )
 
 
-def explain_doubt(where: str, dates: str) -> CabcastError:
+def explain_ambiguity(where: str, dates: str) -> CabcastError:
     return CabcastError(
         f"{where}: {dates} could have the day or the month first. Say which, with "
         f"{option('date-order', 'day-first')} or {option('date-order', 'month-first')}."

@@ -127,4 +127,4 @@ def test_falls_and_recoveries_of_other_shapes(data, depth, fall_days, recovery_d
 
     during, later = score(-9, 200, 7), score(330, 600, 91)
     assert during["mae"] < 0.75 * during["naive_mae"]
-    assert 75 < later["cover80_pct"] < 95
+    assert 75 < later["cover80_pct"] < 96

@@ -19,14 +19,14 @@ _ONE_DAY = 0.1, 0.01
 _OF_WEEKDAY = 0.02, 200.0  # which changes the shape of the week
 _BUILDING = 1.0, 14.0  # which has yet to come: it lasts, less a part that fades over these days
 
-_MEMORY = 0.88  # of the run of errors, from one day to the next
+_MEMORY = 0.92  # of the run of errors, from one day to the next
 _LARGEST_SCORE = 6.0  # so that one wild day is no run
-_ALARM = 5.5  # in standard deviations of the run, which holidays and storms do not reach
+_ALARM = 6.5  # in standard deviations of the run; holidays and storms reach about 5
 # A shock is followed by others: large ones for days, and small ones as long as a recovery takes.
 _CALMING = 0.8, 0.997  # of each kind's variance, from one day to the next
 _LINGERING = 0.002  # the share of a large one that passes to the small ones
-# Small ones grow while the errors still run to one side, and die out once they do not.
-_LEARNING_RATE, _USUAL_RUN, _LONG_RUN = 0.005, 1.7, 4.0  # the runs are squared
+# Further small ones are expected only while the errors still run to one side.
+_LEARNING_RATE, _USUAL_RUN, _LEAST_UNREST = 0.01, 1.5, 0.15  # the run is squared
 _MEAN_TO_STD = 1.25
 
 
@@ -80,6 +80,7 @@ class Monitor:
 
     def __init__(self) -> None:
         self.large = self.small = self._run = 0.0
+        self.unrest = 1.0  # the share of the small shocks that is expected to go on
 
     def observe(self, error: float, prior_variance: float, weight: float) -> float:
         """In the kernels' units. `weight` is how far this day's error counts as a sign of one."""
@@ -90,6 +91,7 @@ class Monitor:
         self._run = _MEMORY * self._run + math.sqrt(1 - _MEMORY**2) * score
         if abs(self._run) > _ALARM and self._run * score > 0:
             self.large = max(self.large, error**2 * (1 - (_ALARM / self._run) ** 2))
-        self.small *= math.exp(_LEARNING_RATE * (min(self._run**2, _LONG_RUN) - _USUAL_RUN))
+        self.unrest *= math.exp(_LEARNING_RATE * (self._run**2 - _USUAL_RUN))
+        self.unrest = min(max(self.unrest, _LEAST_UNREST), 1)
         self.small += _LINGERING * self.large
         return self.large + self.small

@@ -40,6 +40,7 @@ class Factor:
     city_innovations: np.ndarray
     shocks: Shocks
     shock_variances: np.ndarray  # days × 2: of the large shock and the small one
+    coming_variances: np.ndarray  # the same, as far as more of them are expected
     shock_states: np.ndarray  # days × parts × parts
 
     def locate(self, days: np.ndarray) -> np.ndarray:
@@ -59,7 +60,7 @@ class Factor:
         rows = self.locate(origins)
         leads = np.maximum(days - self.days[rows], 1)
         shocked = self.shocks.find_variance(
-            self.shock_states[rows], self.shock_variances[rows], leads
+            self.shock_states[rows], self.coming_variances[rows], leads
         )
         return np.maximum(self.unexplained[self.locate(days), rows] + shocked, 1e-3)
 
@@ -117,7 +118,8 @@ def factorise(
         unexplained=unexplained,
         city_innovations=innovations,
         shocks=shocks,
-        shock_variances=variances,
+        shock_variances=variances[:, :2],
+        coming_variances=variances[:, ::2],
         shock_states=states,
     )
 
@@ -140,7 +142,7 @@ def _follow_city(
     gaps = np.diff(days, prepend=days[0]).tolist()
 
     upper, innovations = np.zeros_like(covariance), np.zeros(len(days))
-    variances, states = np.zeros((len(days), 2)), np.zeros((len(days), *shocks.unit.shape))
+    variances, states = np.zeros((len(days), 3)), np.zeros((len(days), *shocks.unit.shape))
     monitor, volatility, state = Monitor(), FIRST_VOLATILITY, np.zeros_like(shocks.unit)
     for start in range(0, len(days), BLOCK_DAYS):
         block = slice(start, start + BLOCK_DAYS)
@@ -165,5 +167,6 @@ def _follow_city(
                 innovations[day] = innovation = min(max(error / std, -limit), limit)
                 rate = rates[day] * max(1 - shock / column[0], 0)  # a shock is no part of it
                 volatility += (max(abs(innovation), _LEAST_VOLATILITY) - volatility) * rate
-            variances[day], states[day] = (monitor.large, monitor.small), state
+            variances[day] = monitor.large, monitor.small, monitor.small * monitor.unrest
+            states[day] = state
     return upper, innovations, variances, states

@@ -13,7 +13,7 @@ from cabcast.forecasting.quantiles import EDGES
 PROBABILITIES = (0.5, *EDGES.values())
 NORMAL_SCORES = np.array([0, -1.2816, 1.2816, -1.96, 1.96])
 _MOST_SKEW = 3.0  # the approximation fails past it, where nearly every count is zero
-_TELLING_PICKUPS = 5  # a smaller count is too coarse to say much about a quantile
+_MIN_SAMPLE_PICKUPS = 5  # a smaller count is too coarse to say much about a quantile
 _PRIOR_CELLS = 500
 # A band holds both of its edges, so each is moved in by half a pickup.
 _INWARD = np.array([0, 0.5, -0.5, 0.5, -0.5])
@@ -30,10 +30,10 @@ def calibrate_scores(moments: Moments, actual: np.ndarray) -> np.ndarray:
     """Leads × PROBABILITIES, from cells whose last axis is the lead."""
     mean, std, skew = _describe(moments)
     scores = (np.cbrt(1 + (actual - mean) * skew / (2 * std)) - 1 + skew**2 / 36) * 6 / skew
-    is_telling = np.isfinite(scores) & (mean >= _TELLING_PICKUPS)
+    is_usable = np.isfinite(scores) & (mean >= _MIN_SAMPLE_PICKUPS)
     by_lead = []
     for lead in range(actual.shape[-1]):
-        found = scores[..., lead][is_telling[..., lead]]
+        found = scores[..., lead][is_usable[..., lead]]
         quantiles = np.quantile(found, PROBABILITIES) if len(found) else NORMAL_SCORES
         by_lead.append(np.average([quantiles, NORMAL_SCORES], 0, [len(found), _PRIOR_CELLS]))
     return np.array(by_lead)

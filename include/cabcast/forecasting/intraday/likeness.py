@@ -13,7 +13,7 @@ from cabcast.forecasting.intraday.timeline import LOOK_BACK_DAYS, StepTimeline
 
 _WINDOW_HOURS = 4
 _PRIOR_PICKUPS = 100  # the ridge: with fewer in the window, the day is mostly like its profile
-_MOST_TELLING_PICKUPS = 50  # in a step; a larger count's log is hardly less noisy
+_SATURATING_PICKUPS = 50  # in a step; a larger count's log is hardly less noisy
 _LAGS = np.array([1, 2, 3, 4, 5, 6, 7, 1])  # in days: of seven weekdays' averages, and the pickups
 
 
@@ -30,7 +30,7 @@ class Likeness:
             logs = to_log(profile[steps])
             days = self._compare(first + self._length * np.arange(zone_count), logs.T)
             departures = to_log(pickups[steps]) - logs
-            weights = profile[steps] / (1 + profile[steps] / _MOST_TELLING_PICKUPS)
+            weights = profile[steps] / (1 + profile[steps] / _SATURATING_PICKUPS)
             # The column of ones is for the city's level.
             rows = np.dstack([days.transpose(2, 0, 1), np.ones_like(logs), departures])
             rows *= np.sqrt(weights)[..., None]

@@ -66,7 +66,7 @@ def enter_counts(writer: FactWriter, staged: StagedLoad, may_skip: bool) -> Outc
     redundant = []
     for shared in overlaps:
         if shared.feed is not feed and (
-            staged.answer == "add" or feed.is_apart or shared.feed.is_apart
+            staged.answer == "add" or feed.is_additive or shared.feed.is_additive
         ):
             continue
         _confirm_changes(revision, staged, feed, shared)
@@ -83,9 +83,9 @@ def enter_counts(writer: FactWriter, staged: StagedLoad, may_skip: bool) -> Outc
     rows = len(cells)
     if redundant:
         rows = writer.database.fill(
-            "telling", f"FROM incoming WHERE NOT ({' OR '.join(redundant)})"
+            "informative", f"FROM incoming WHERE NOT ({' OR '.join(redundant)})"
         )
-        writer.database.define("incoming", "FROM telling")
+        writer.database.define("incoming", "FROM informative")
     if (
         may_skip
         and not (staged.answer or staged.plan.options.feed)
@@ -131,7 +131,7 @@ def _choose_feed(writer: FactWriter, staged: StagedLoad, overlaps: list[_SharedC
     rivals = [feed for feed in busy if feed in namesakes] or busy
     is_free = any(feed not in busy for feed in namesakes) and staged.answer != "replace"
     if rivals and not (name or is_free or set(map(id, repeated)) & set(map(id, rivals))):
-        if rivals[1:] and any(feed.is_apart for feed in rivals):
+        if rivals[1:] and any(feed.is_additive for feed in rivals):
             raise feeds.explain_choice(source, rivals)
         return rivals[0]
     return feeds.choose_feed(entry, staged, name, repeated, busy)

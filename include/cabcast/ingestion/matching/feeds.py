@@ -39,7 +39,7 @@ def choose_feed(
         unnamed = [feed for feed in repeated if not feed.is_named]
         feed = next(iter(namesakes + unnamed), None) or add_feed(entry, staged.kind, source, name)
         feed.name = feed.name if feed.is_named else name
-        feed.is_named = feed.is_apart = True
+        feed.is_named = feed.is_additive = True
         return feed
     if found := [feed for feed in repeated if feed in namesakes or not namesakes]:
         return found[0]
@@ -49,14 +49,16 @@ def choose_feed(
             raise explain_choice(source, rivals)
         return rivals[0]
     if free := [feed for feed in namesakes if feed not in busy]:
-        return min(free, key=lambda feed: (feed.is_apart != is_added, feed.number))
-    is_apart = is_added and bool(busy)
-    free = [feed for feed in feeds if not (feed in busy or feed.is_named or is_apart or namesakes)]
+        return min(free, key=lambda feed: (feed.is_additive != is_added, feed.number))
+    is_additive = is_added and bool(busy)
+    free = [
+        feed for feed in feeds if not (feed in busy or feed.is_named or is_additive or namesakes)
+    ]
     found = [feed for feed in free if is_numbered_like(feed, source) or len(feeds) >= _MOST_FEEDS]
     if found:
         return max(found, key=lambda feed: feed.last_load)
     feed = add_feed(entry, staged.kind, source)
-    feed.is_apart = is_apart
+    feed.is_additive = is_additive
     return feed
 
 

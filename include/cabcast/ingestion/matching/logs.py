@@ -90,7 +90,9 @@ class _Matcher:
     def match(self) -> None:
         """What is certain comes first, in every feed, so that no question is asked in vain."""
         changes = [found for overlap in self._overlaps if (found := pair_by_id(overlap))]
-        doubts = [doubt for overlap in self._overlaps for doubt in self._pair_equal_rows(overlap)]
+        ambiguities = [
+            found for each in self._overlaps for found in self._pair_equal_rows(each)
+        ]
         for changed in changes:
             changed.pair_corrections()
             pair_moves = partial(changed.pair, "is_moved AND is_alike")
@@ -101,7 +103,7 @@ class _Matcher:
                     Question("moved trips", "they have other times", changed.overlap, pair_moves)
                 )
             self._moves[changed.overlap.feed.number] = changed.moved, changed.reused
-        for overlap, comparison, agreement in doubts:
+        for overlap, comparison, agreement in ambiguities:
             pair = partial(overlap.pair, comparison)
             if overlap.paired or agreement.is_seam:
                 pair()
@@ -122,7 +124,7 @@ class _Matcher:
         feed = choose_feed(self._entry, staged, self._name, self.list_repeated(), busy)
         for asked, question in self._answered:
             assert answer
-            feed.is_apart |= asked is not feed and answer == "add"
+            feed.is_additive |= asked is not feed and answer == "add"
             if asked is feed or asked in self._namesakes:
                 asked.answers[question] = feed.answers[question] = answer
         moved, reused = self._moves.get(feed.number, (0, 0))
@@ -154,7 +156,7 @@ class _Matcher:
     def _pair_equal_rows(
         self, overlap: Overlap
     ) -> Iterator[tuple[Overlap, RowComparison, Agreement]]:
-        """Pairs those that are plainly the same trips, and gives the doubts about the others."""
+        """Pairs those that are plainly the same trips, and gives the ambiguous others."""
         for comparison in overlap.list_comparisons(by_id=False):
             if overlap.is_settled or self.is_all_paired:
                 return
@@ -169,8 +171,8 @@ class _Matcher:
         feed, namesakes = question.overlap.feed, self._namesakes
         repeated = [each for each in self.list_repeated() if each in (namesakes or [each])]
         is_own = feed in (repeated or namesakes or [feed])
-        is_apart = feed.is_apart or any(each.is_apart for each in namesakes) or self._name
-        if question.name == EQUAL_ROWS and not is_own and (repeated or is_apart):
+        is_additive = feed.is_additive or any(each.is_additive for each in namesakes) or self._name
+        if question.name == EQUAL_ROWS and not is_own and (repeated or is_additive):
             return  # The rows are another depot's.
         answer = self._staged.answer or (feed.answers.get(question.name) if is_own else None)
         if self._staged.answer:
@@ -190,7 +192,7 @@ class _Matcher:
             return True
         is_long = last - first >= _SHORTEST_DEPOT_SECONDS
         if self._staged.answer == "add":
-            return is_long or not overlap.feed.is_apart
+            return is_long or not overlap.feed.is_additive
         stored = f"{overlap.theirs.query} AND time BETWEEN {first} AND {last}"
         return (
             is_long and not overlap.paired and 4 * overlap.database.count(stored) > self._ours.rows

@@ -9,7 +9,12 @@ from cabcast.core.errors import CabcastError
 from cabcast.core.wording import option
 from cabcast.ingestion.merge.advice import advise_on_places, advise_on_times
 from cabcast.ingestion.merge.plan import SourcePlan
-from cabcast.tables.date_order import DateClues, explain_doubt, refuse_turned_dates, settle_order
+from cabcast.tables.date_order import (
+    DateClues,
+    explain_ambiguity,
+    refuse_turned_dates,
+    settle_order,
+)
 from cabcast.tables.options import NO_COLUMN, name_column
 
 READ = "rows read"
@@ -65,7 +70,7 @@ def check_tally(tally: Tally, source: SourcePlan) -> None:
     if source.date_order:
         settle_order(DateClues(tally.clues.votes), source.options.date_order, source.name)
     elif tally.clues.votes or tally.clues.doubtful:
-        raise explain_doubt(source.name, "some later dates")
+        raise explain_ambiguity(source.name, "some later dates")
     refuse_turned_dates(tally.clues, source.date_order, source.name)
     if tally.statuses:
         raise _ask_about_statuses(tally.statuses, source)

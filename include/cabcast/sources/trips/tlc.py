@@ -15,7 +15,7 @@ _MONTH = re.compile(
     r"\w[\w-]*_tripdata_(\d{4}-(?:0[1-9]|1[0-2]))(?: ?\(\d+\)|(?: -)? copy(?: \d+)?)*"
     r"(?:\.(?:csv|tsv|txt|parquet|pq|snappy|gz|bz2|zst))*"
 )
-_TELLING_COLUMNS = (
+_IDENTIFYING_COLUMNS = (
     ("yellow", ["tpep_pickup_datetime"]),
     ("green", ["lpep_pickup_datetime"]),
     ("fhvhv", ["hvfhs_license_num"]),
@@ -30,8 +30,8 @@ _TELLING_COLUMNS = (
 def tell_service(file_name: str, columns: Sequence[str]) -> str:
     if named := _SERVICE.match(file_name.lower()):
         return named[1] or named[2]
-    for service, telling in _TELLING_COLUMNS:
-        if all(find_column(columns, column) for column in telling):
+    for service, identifying in _IDENTIFYING_COLUMNS:
+        if all(find_column(columns, column) for column in identifying):
             return service
     return DEFAULT_SERVICE
 

@@ -39,7 +39,7 @@ def assign_units(name: str, fields: dict[str, Readings], system: str | None) -> 
     chosen = system or _infer_system(name, fields)
     # Others borrow NOAA's names, in lower case, for units of their own.
     is_noaa = all(r.is_noaa and (system or not r.column.islower()) for r in fields.values())
-    assigned, doubts = {}, []
+    assigned, ambiguities = {}, []
     for field, readings in fields.items():
         unit = readings.unit or _SYSTEMS[chosen][field]
         has_rival = chosen == "metric" and field in _OTHER_METRIC and not (readings.unit or is_noaa)
@@ -47,12 +47,14 @@ def assign_units(name: str, fields: dict[str, Readings], system: str | None) -> 
             ways = (
                 name_column(field, f"{readings.column}:{u}") for u in (_OTHER_METRIC[field], unit)
             )
-            doubts.append(f"{readings.column!r}, whose unit is unclear. Use {' or '.join(ways)}.")
+            ambiguities.append(
+                f"{readings.column!r}, whose unit is unclear. Use {' or '.join(ways)}."
+            )
         else:
             assigned[field] = replace(readings, unit=unit)
     if not assigned:
-        raise CabcastError(f"{name} has only {doubts[0]}")
-    for doubt in doubts:
+        raise CabcastError(f"{name} has only {ambiguities[0]}")
+    for doubt in ambiguities:
         log.warning("%s: left out %s", name, doubt)
     return assigned
 

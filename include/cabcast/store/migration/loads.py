@@ -81,10 +81,10 @@ def _assign_feeds(entry: Service, loads: list[Load]) -> list[Load]:
         covers = {}
         if not load.month:
             kind: FeedKind = "counts" if load.is_count_table else "trips"
-            is_apart = load.source in added and not load.source.startswith("DataFrame")
-            key = (load.source if is_apart else find_pattern(load.source), kind)
+            is_additive = load.source in added and not load.source.startswith("DataFrame")
+            key = (load.source if is_additive else find_pattern(load.source), kind)
             feed = feeds[key] = feeds.get(key) or add_feed(entry, kind, load.source)
-            feed.is_apart, feed.last_load = is_apart, number
+            feed.is_additive, feed.last_load = is_additive, number
             feed.seen = spans.unite([*feed.seen, *load.spans])
             note_source(feed, load.source)
             covers = {feed.number: load.spans}
