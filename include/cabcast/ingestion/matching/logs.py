@@ -90,9 +90,7 @@ class _Matcher:
     def match(self) -> None:
         """What is certain comes first, in every feed, so that no question is asked in vain."""
         changes = [found for overlap in self._overlaps if (found := pair_by_id(overlap))]
-        ambiguities = [
-            found for each in self._overlaps for found in self._pair_equal_rows(each)
-        ]
+        ambiguities = [found for each in self._overlaps for found in self._pair_equal_rows(each)]
         for changed in changes:
             changed.pair_corrections()
             pair_moves = partial(changed.pair, "is_moved AND is_alike")
