@@ -135,6 +135,7 @@ def test_the_demo_never_touches_a_real_store(cli, store):
     assert cabcast.status("mine/store").services[0].model
 
 
+@pytest.mark.slow
 def test_run_shows_the_citywide_forecast_and_not_a_sum_of_medians(cli):
     sparse = simulate_log(days_ago(40), TODAY, per_day=20, zones=range(60))
     shown = cli("run", save(sparse, Path("log.csv"))).stdout

@@ -20,6 +20,7 @@ def read_files():
     return {path: path.read_bytes() for path in Path("cabcast-store").rglob("*") if path.is_file()}
 
 
+@pytest.mark.slow
 def test_three_years_of_green_equal_sql_and_load_once(cli, data):
     said = cli("ingest", data / "green", data / "weather" / "central_park.csv").stderr
     assert "2,696,217 read = 2,679,303 counted" in said

@@ -187,7 +187,7 @@ CASES = {
         ONE_TRIP,
     ),
     "day or month": Case(
-        "explain_doubt",
+        "explain_ambiguity",
         "pickup_time,zone\n04/03/2024 08:05,Port",
         ["--date-order day-first"],
         ONE_TRIP,

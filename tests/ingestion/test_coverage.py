@@ -184,6 +184,7 @@ def test_a_season_or_holiday_that_is_always_empty_is_closed_and_an_outage_is_not
     assert untrained_days(store) == ["07-05"]
 
 
+@pytest.mark.slow
 def test_the_catalog_does_not_grow_with_the_exports(store):
     log = simulate_log("2024-03-01", "2024-03-21", per_day=20)
     cabcast.ingest(store, *(trips for _, trips in log.groupby(log["pickup_time"].dt.floor("8h"))))

@@ -43,6 +43,7 @@ def test_the_answers_are_those_of_a_store(tmp_path):
     pd.testing.assert_frame_equal(framed.forecasts, as_panel(stored.forecasts), check_like=True)
 
 
+@pytest.mark.slow
 def test_a_trip_log_gets_the_table_of_a_store(tmp_path):
     log = simulate_log("2024-01-01", "2024-02-10", per_day=100)
     cabcast.ingest(tmp_path, log)

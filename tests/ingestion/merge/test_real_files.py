@@ -49,6 +49,7 @@ def test_every_expected_count_and_refusal(data, shapes, split_bytes):
         )
 
 
+@pytest.mark.slow
 def test_the_green_months_equal_duckdb_in_every_zone_day(data):
     files = sorted(data.glob("green/*.parquet"))
     query = """
