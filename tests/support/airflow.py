@@ -35,7 +35,7 @@ class Airflow:
         self.settings = {
             **dict.fromkeys(BLANK, ""),
             **publishers.settings,
-            "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN": f"sqlite:///{self.state}/airflow.db",
+            "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN": f"sqlite:///{self.state}/airflow.db?timeout=60",
             "AIRFLOW__API__BASE_URL": self.url if prefix else "",
             "CABCAST_AIRFLOW_PORT": str(port),
             "CABCAST_AIRFLOW_STATE": str(self.state),
