@@ -15,6 +15,11 @@ def average_trailing(values: np.ndarray, days: int) -> np.ndarray:
     return (sums / np.where(counts, counts, np.nan)).astype(np.float32)
 
 
+def average_earlier(values: np.ndarray, days: int) -> np.ndarray:
+    """As `average_trailing`, of the `days` rows before each. The first row has 0."""
+    return np.pad(average_trailing(values, days), ((1, 0), (0, 0)))[:-1]
+
+
 def carry_forward(values: np.ndarray) -> np.ndarray:
     """Each NaN becomes the last known value above it."""
     rows = np.arange(len(values), dtype=np.int32)[:, None]

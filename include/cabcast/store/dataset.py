@@ -43,10 +43,11 @@ def read_dataset(
     start: dt.date | None = None,
 ) -> Dataset:
     """It has the bookings that forecasts from `start` on need."""
+    unit = 1.0
     if measure == CAB_HOURS:
-        history, unit = read_cab_hours(snapshot, service, hourly), 1.0
+        history = read_cab_hours(snapshot, service, hourly)
     else:
-        history, unit = read_history(snapshot, service, hourly, measure), 1.0
+        history = read_history(snapshot, service, hourly, measure)
     if measure in (REVENUE, CAB_HOURS):
         pickups = read_history(snapshot, service, hourly=False).daily
         if not (amount := np.nansum(history.daily + 0 * pickups)):

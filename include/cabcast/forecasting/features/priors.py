@@ -6,7 +6,7 @@ The numbers were learnt from Manhattan's 2017, 2019 and 2021, green taxis, and t
 import numpy as np
 
 from cabcast.forecasting.features.calendar import Calendar
-from cabcast.forecasting.features.levels import LOG_OFFSET
+from cabcast.forecasting.features.levels import LOG_OFFSET, to_pickups
 
 # How far a holiday stops the working week.
 _WEIGHTS = {
@@ -72,7 +72,7 @@ def expect_snow(root_mm: np.ndarray) -> np.ndarray:
 
 def rescale(logs: np.ndarray, change: np.ndarray) -> np.ndarray:
     """Log pickups with the pickups changed, and their offset left as it is."""
-    pickups = np.maximum(np.exp(logs.clip(max=50)) - LOG_OFFSET, 0)
+    pickups = to_pickups(logs.clip(max=50))
     gain = pickups * np.expm1(change) / (pickups + LOG_OFFSET)
     return logs + np.log1p(gain).astype(logs.dtype)
 

@@ -41,10 +41,14 @@ class CityTimeline:
         return self.weather + measure_seasons(self.calendar.dates, self.normals)
 
     @cached_property
+    def holiday_prior(self) -> np.ndarray:
+        return expect_holidays(self.calendar)
+
+    @cached_property
     def prior_mean(self) -> np.ndarray:
         """Each day's change in log pickups, as it is expected before any demand is seen."""
         snow = restore_snow(self.full_weather, self.normals)
-        return self.prior_weight * (expect_holidays(self.calendar) + expect_snow(snow))
+        return self.prior_weight * (self.holiday_prior + expect_snow(snow))
 
     def without(self, causes: tuple[str, ...]) -> Self:
         """As if there were no `holiday`, or normal `weather`."""

@@ -12,7 +12,7 @@ import numpy as np
 
 from cabcast.core.clock import YEAR_DAYS
 from cabcast.forecasting.features.calendar import Calendar, find_year_angle
-from cabcast.forecasting.features.priors import expect_holidays, expect_sundays
+from cabcast.forecasting.features.priors import expect_sundays
 from cabcast.forecasting.features.timeline import CityTimeline
 
 Hyperparameters = dict[str, float]
@@ -186,6 +186,7 @@ def _build_basis(timeline: CityTimeline, days: np.ndarray) -> Basis:
     return [
         *[("weekday", function) for function in weekdays.T],
         *[("day_of_month", day_of_month == day) for day in range(31)],  # 30 is any month's last
+        ("holiday_prior", timeline.holiday_prior[days]),
         *_build_holiday_basis(calendar, days),
         *_build_weather_basis(timeline, days),
     ]
@@ -197,7 +198,6 @@ def _build_holiday_basis(calendar: Calendar, days: np.ndarray) -> Basis:
     is_workday = weekday < 5
     parts = is_workday, ~is_workday
     basis = [
-        ("holiday_prior", expect_holidays(calendar)[days]),
         ("holiday_workday", (nearest == 0) * is_workday),
         ("holiday_bridge", ((nearest == 1) & (weekday == 4)) | ((nearest == -1) & (weekday == 0))),
         *[("holiday_offset", (nearest == day) * part) for day in range(-3, 4) for part in parts],

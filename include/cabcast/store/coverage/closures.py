@@ -13,7 +13,7 @@ import numpy as np
 
 from cabcast.core.blocks import join_blocks
 from cabcast.core.clock import DAY_SECONDS, YEAR_DAYS
-from cabcast.core.running import along_weekdays, average_trailing, carry_forward, sum_since
+from cabcast.core.running import along_weekdays, average_earlier, carry_forward, sum_since
 from cabcast.store import spans
 
 # What a zone-day showed. The kinds of closed day come last.
@@ -137,8 +137,7 @@ def _find_usual(daily: np.ndarray, has_pickups: np.ndarray) -> np.ndarray:
     """The average pickups before the last day that had some, or the weekday's own if lower."""
 
     def follow(days: int, counts: np.ndarray, has_pickups: np.ndarray) -> np.ndarray:
-        before = np.pad(average_trailing(counts, days), ((1, 0), (0, 0)))[:-1]
-        return carry_forward(np.where(has_pickups, before, np.nan))
+        return carry_forward(np.where(has_pickups, average_earlier(counts, days), np.nan))
 
     of_weekday = along_weekdays(partial(follow, _USUAL_WEEKS), daily, has_pickups)
     return np.fmin(follow(7 * _USUAL_WEEKS, daily, has_pickups), of_weekday)

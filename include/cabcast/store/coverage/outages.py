@@ -1,10 +1,12 @@
 """Outages: days on which a log kept only a few of its rows, and after which it was whole again."""
 
+from functools import partial
+
 import numpy as np
 
 from cabcast.core.conditions import Holidays
 from cabcast.core.history import Event
-from cabcast.core.running import along_weekdays, average_trailing
+from cabcast.core.running import along_weekdays, average_earlier
 from cabcast.store import spans
 from cabcast.store.catalog import Span
 from cabcast.store.demand import Grid
@@ -22,7 +24,7 @@ def find_outages(
     """Those of the days' pickups that no holiday or citywide event explains."""
     dates = daily.times.astype("datetime64[D]")
     totals = np.where(np.isnan(daily.pickups).all(1), np.nan, np.nansum(daily.pickups, axis=1))
-    usual = along_weekdays(_average_earlier, totals[:, None])[:, 0]
+    usual = along_weekdays(partial(average_earlier, days=_USUAL_WEEKS), totals[:, None])[:, 0]
     shares = totals / np.where(usual >= _FEWEST_PICKUPS, usual, np.nan)
     # A day that is not yet over shows the log's return by outdoing the whole day before.
     is_partial = np.isin(dates.view(np.int64), spans.list_days(unseen))
@@ -39,7 +41,3 @@ def find_outages(
         days = slice(whole[place] + 1, whole[place + 1])
         is_outage[days] = is_thin[days].sum() >= _SHORTEST_DAYS and not is_explained[days].any()
     return spans.span_days(dates[is_outage].view(np.int64))
-
-
-def _average_earlier(by_week: np.ndarray) -> np.ndarray:
-    return np.pad(average_trailing(by_week, _USUAL_WEEKS), ((1, 0), (0, 0)))[:-1]
