@@ -17,7 +17,7 @@ from cabcast.engine import LocalEngine
 from cabcast.forecasting.backtest.plan import ValidationPlan
 from cabcast.forecasting.backtest.rolling_origin import validate
 from cabcast.forecasting.gaussian_process import kernels, likelihood
-from cabcast.forecasting.network import encoding
+from cabcast.forecasting.network import residual
 from cabcast.forecasting.settings import TrainingSettings
 from tests.support.histories import (
     read_green,
@@ -154,13 +154,13 @@ def _drop_patterns(starts: tuple[str, ...]) -> AbstractContextManager[object]:
 
 
 def _drop_inputs(starts: tuple[str, ...]) -> AbstractContextManager[object]:
-    learn_scaling = encoding._learn_scaling
+    learn_scaling = residual._learn_scaling
 
     def silence(columns: dict[str, np.ndarray]) -> np.ndarray:
         is_kept = np.array([not name.startswith(starts) for name in columns])
         return learn_scaling(columns) * is_kept
 
-    return mock.patch.object(encoding, "_learn_scaling", silence)
+    return mock.patch.object(residual, "_learn_scaling", silence)
 
 
 def print_table(table: pd.DataFrame, style: str) -> None:

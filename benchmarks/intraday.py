@@ -19,10 +19,10 @@ from cabcast.core.history import History
 from cabcast.engine import LocalEngine
 from cabcast.forecasting.intraday.inputs import InputTables
 from cabcast.forecasting.intraday.model import IntradayModel, choose_settings
-from cabcast.forecasting.intraday.timeline import build_step_timeline
+from cabcast.forecasting.intraday.profile import build_step_timeline
 from cabcast.forecasting.intraday.training_set import prepare_intraday_set
 from cabcast.forecasting.model import Model
-from cabcast.forecasting.network.sampling import choose_held_out
+from cabcast.forecasting.network.training_set import choose_held_out
 from cabcast.forecasting.settings import TrainingSettings
 from cabcast.store.coverage.recent import read_fine_demand
 

@@ -18,8 +18,11 @@ from cabcast.forecasting.backtest.rolling_origin import validate
 from cabcast.forecasting.network import residual
 from cabcast.forecasting.network.backprop import AdamW
 from cabcast.forecasting.network.residual import Examples, ResidualNetwork
-from cabcast.forecasting.network.sampling import draw_rows
-from cabcast.forecasting.network.training_set import prepare_training_set, select_training_history
+from cabcast.forecasting.network.training_set import (
+    draw_rows,
+    prepare_training_set,
+    select_training_history,
+)
 from cabcast.forecasting.settings import TrainingSettings
 from tests.support.histories import read_manhattan
 

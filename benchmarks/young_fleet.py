@@ -8,7 +8,7 @@ import pandas as pd
 from benchmarks.real_data import DATA
 from cabcast.core.history import History
 from cabcast.engine import LocalEngine
-from cabcast.forecasting.backtest.naive import forecast_median
+from cabcast.forecasting.backtest.scoring import forecast_median
 from cabcast.forecasting.metrics import find_busy_zones
 from cabcast.forecasting.model import Model
 from cabcast.forecasting.settings import TrainingSettings

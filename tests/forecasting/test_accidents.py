@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import cabcast
-from cabcast.forecasting.features.openings import find_retired
+from cabcast.forecasting.features.closures import find_retired
 from tests.support.logs import between, save, simulate_log
 
 LOG = simulate_log("2024-01-08", "2024-03-04", per_day=300)

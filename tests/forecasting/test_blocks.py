@@ -9,9 +9,9 @@ import pytest
 
 from cabcast.core.errors import CabcastError
 from cabcast.core.history import Event, Uplift
+from cabcast.forecasting.by_hour import HourlyRevision
 from cabcast.forecasting.explanation import explain_days
 from cabcast.forecasting.forecast import PERIODS, name_zones
-from cabcast.forecasting.revision import HourlyRevision
 from tests.support.histories import list_holidays, simulate_history
 from tests.support.models import find_next_day, train_model
 

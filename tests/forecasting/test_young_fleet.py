@@ -11,7 +11,7 @@ from benchmarks.young_fleet import score_young_fleet
 from cabcast.core.conditions import Holidays
 from cabcast.core.history import History
 from cabcast.engine import LocalEngine
-from cabcast.forecasting.backtest.naive import forecast_median
+from cabcast.forecasting.backtest.scoring import forecast_median
 from cabcast.forecasting.model import Model
 from cabcast.forecasting.settings import MODEL_KINDS, TrainingSettings
 from tests.support.histories import (

@@ -7,7 +7,7 @@ import pandas as pd
 
 import cabcast
 from cabcast.forecasting.track_record.issuing import lay_out_rows
-from cabcast.forecasting.track_record.storage import keep_rows
+from cabcast.forecasting.track_record.outcomes import keep_rows
 
 FIRST = dt.date(2022, 1, 3)
 KNOWN = 70

@@ -8,10 +8,14 @@ import numpy as np
 
 from cabcast.core.blocks import join_blocks
 from cabcast.core.clock import DAY_SECONDS
-from cabcast.forecasting.aggregation import Estimate, add_up_days, add_up_zones, estimate_days
-from cabcast.forecasting.bookings.on_hand import OnHand, add_up_columns
-from cabcast.forecasting.bookings.pace import BookingPace, find_pace
-from cabcast.forecasting.distribution import PredictiveDistribution
+from cabcast.forecasting.bookings import BookingPace, OnHand, add_up_columns, find_pace
+from cabcast.forecasting.distribution import (
+    Estimate,
+    PredictiveDistribution,
+    add_up_days,
+    add_up_zones,
+    estimate_days,
+)
 from cabcast.forecasting.gaussian_process.kernels import Hyperparameters
 from cabcast.forecasting.hourly import HourlyModel, Shapes, fit_hourly_model
 from cabcast.forecasting.predictor import Predictor

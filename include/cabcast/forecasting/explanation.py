@@ -10,17 +10,17 @@ from functools import partial
 
 import numpy as np
 
+from cabcast.forecasting.by_hour import HourlyRevision
 from cabcast.forecasting.effects.adjustment import Adjustment
 from cabcast.forecasting.effects.hours import HourEffects
 from cabcast.forecasting.features.calendar import FAR, find_latest_weekday
 from cabcast.forecasting.features.levels import LOG_OFFSET
 from cabcast.forecasting.forecast import Forecast
-from cabcast.forecasting.gaussian_process.components import find_cycles
 from cabcast.forecasting.gaussian_process.factor import factorise
 from cabcast.forecasting.gaussian_process.kernels import INITIAL_HYPERPARAMETERS
+from cabcast.forecasting.gaussian_process.posterior import find_cycles
 from cabcast.forecasting.hourly import Shapes
 from cabcast.forecasting.predictor import Predictor
-from cabcast.forecasting.revision import HourlyRevision
 
 LEVEL, WEEKDAY, SEASON, RECENT = ORDINARY = ("level", "weekday", "season", "recent")
 WEATHER, BOOKINGS, HOLIDAY, EVENT, COVARIATE = (

@@ -13,11 +13,10 @@ from cabcast.core.errors import CabcastError
 from cabcast.core.limits import MAX_FORECAST_DAYS
 from cabcast.core.wording import option
 from cabcast.core.zone_ids import label_zones
-from cabcast.forecasting.by_hour import HourlyForecast, check_hours
+from cabcast.forecasting.by_hour import HourlyForecast, HourlyRevision, check_hours
 from cabcast.forecasting.daily import DailyForecast
 from cabcast.forecasting.predictor import Predictor
 from cabcast.forecasting.quantiles import EDGES
-from cabcast.forecasting.revision import HourlyRevision
 from cabcast.forecasting.rounding import (
     MONTHS_IN,
     Figures,

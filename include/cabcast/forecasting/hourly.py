@@ -14,13 +14,11 @@ import numpy as np
 
 from cabcast.core.blocks import split_blocks
 from cabcast.core.history import normalise_name
-from cabcast.forecasting.aggregation import NORMAL_HALF_WIDTHS, Estimate
-from cabcast.forecasting.effects.event_hours import EventHours, has_own_shape
+from cabcast.forecasting.distribution import NORMAL_HALF_WIDTHS, Estimate
+from cabcast.forecasting.effects.event_hours import EventHours, has_own_shape, state_hours
 from cabcast.forecasting.effects.events import Effect
-from cabcast.forecasting.effects.overrides import state_hours
-from cabcast.forecasting.features.levels import LOG_OFFSET, to_log, to_pickups
+from cabcast.forecasting.features.levels import LOG_OFFSET, find_wild_days, to_log, to_pickups
 from cabcast.forecasting.features.timeline import Rows
-from cabcast.forecasting.features.wild_days import find_wild_days
 from cabcast.forecasting.gaussian_process.factor import MEMORY_DAYS, Factor, factorise
 from cabcast.forecasting.gaussian_process.kernels import Hyperparameters
 from cabcast.forecasting.gaussian_process.likelihood import fit_hyperparameters

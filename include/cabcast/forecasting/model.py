@@ -18,12 +18,13 @@ from cabcast.forecasting.assumptions import log_assumptions
 from cabcast.forecasting.forecast import Forecast
 from cabcast.forecasting.intervals import calibrate_intervals
 from cabcast.forecasting.metrics import Scores
-from cabcast.forecasting.parameters import ModelParameters
-from cabcast.forecasting.predictor import build_predictor
+from cabcast.forecasting.predictor import ModelParameters, build_predictor
 from cabcast.forecasting.settings import TrainingSettings
 from cabcast.forecasting.training import describe_daily_input, train_all_rounds
 
 _SIGNATURE = b"cabcast model 1\n"
+
+_OLD_DATA_DAYS = 365
 
 
 class Model(ModelParameters, frozen=True):
@@ -104,3 +105,21 @@ def read_model(content: bytes, signature: bytes, kind: type[Value]) -> Value:
         return deserialize(content.removeprefix(signature), kind)
     except msgspec.DecodeError as error:
         raise CabcastError(f"The stored model is damaged. {way_out}") from error
+
+
+def choose_start(history: History, today: dt.date) -> dt.date:
+    """Today, or the day after the data if that is later or the data is over a year old."""
+    last_known = find_last_known_day(history)
+    is_current = 0 < (today - last_known).days <= _OLD_DATA_DAYS
+    return today if is_current else last_known + dt.timedelta(1)
+
+
+def find_last_known_day(history: History) -> dt.date:
+    known = history.known_days
+    if not len(known):
+        later = advise("later start", f", or choose a later {option('start')}")
+        raise CabcastError(
+            f"{history.service} has no whole day of demand to forecast from. Ingest more "
+            f"days{later}."
+        )
+    return known[-1].item()

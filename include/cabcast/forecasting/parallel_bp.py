@@ -23,7 +23,7 @@ from cabcast.core.serialization import Arrays, deserialize, serialize
 from cabcast.engine.job import Job, Record
 from cabcast.filesystem import Location, locate
 from cabcast.forecasting.metrics import Scores
-from cabcast.forecasting.network.grouped import GroupedNetwork
+from cabcast.forecasting.network.backprop import GroupedNetwork
 from cabcast.forecasting.settings import TrainingSettings
 
 KEY = "candidates"

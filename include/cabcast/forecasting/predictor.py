@@ -1,10 +1,12 @@
 """A model applied to a history: the forecasts of some days, each from an earlier origin."""
 
+import datetime as dt
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
+import msgspec
 import numpy as np
 
 from cabcast.core.blocks import join_blocks, split_blocks
@@ -12,23 +14,33 @@ from cabcast.core.history import History
 from cabcast.core.running import average_trailing
 from cabcast.forecasting.distribution import PredictiveDistribution
 from cabcast.forecasting.effects.adjustment import Adjustment, learn_adjustment
+from cabcast.forecasting.effects.event_hours import StatedHours, state_hours
 from cabcast.forecasting.effects.events import Effect
-from cabcast.forecasting.effects.overrides import StatedHours, state_hours
 from cabcast.forecasting.features.calendar import find_latest_weekday
-from cabcast.forecasting.features.closures import find_open_chance
+from cabcast.forecasting.features.closures import discount_first_pickups, find_open_chance
 from cabcast.forecasting.features.levels import (
     QUARTER_WEEKS,
     find_counting_variance,
     to_log,
     to_pickups,
 )
-from cabcast.forecasting.features.openings import discount_first_pickups
-from cabcast.forecasting.features.timeline import CityTimeline, Rows, build_city_timeline
-from cabcast.forecasting.gaussian_process.factor import factorise
-from cabcast.forecasting.network.grouped import find_embedding_rows
-from cabcast.forecasting.network.residual import HIDDEN, build_ensemble, predict_ensemble
-from cabcast.forecasting.parameters import ModelParameters
-from cabcast.forecasting.zone_block import ZoneBlock
+from cabcast.forecasting.features.timeline import CityTimeline, Rows, Timeline, build_city_timeline
+from cabcast.forecasting.gaussian_process.factor import Factor, factorise
+from cabcast.forecasting.gaussian_process.kernels import Hyperparameters
+from cabcast.forecasting.gaussian_process.posterior import Posterior, compute_posterior
+from cabcast.forecasting.intervals import Intervals
+from cabcast.forecasting.network.backprop import find_embedding_rows
+from cabcast.forecasting.network.residual import (
+    HIDDEN,
+    InputScaler,
+    build_ensemble,
+    predict_ensemble,
+)
+from cabcast.forecasting.settings import TrainingSettings
+from cabcast.forecasting.training import RoundResult
+
+_STORED_NAMES = {"hyperparameters": "pattern_weights", "scaler": "encoding", "intervals": "bands"}
+
 
 _QUIET_PICKUPS = 1.0
 _WEEKDAY_PRIOR_PICKUPS = 5
@@ -37,6 +49,36 @@ _CHANCE_IN_THE_FORECAST_TOO = 1.7  # which rests on the last one or two such day
 # A trend or a band far from the data must stay within belief. Both are in log pickups.
 _MOST_ABOVE_RECORD = 1.0
 _WIDEST_BAND = 2.0
+
+
+class ModelParameters(msgspec.Struct, frozen=True, eq=False, rename=_STORED_NAMES):
+    settings: TrainingSettings
+    trained_until: dt.date
+    zones: tuple[str, ...]
+    normals: np.ndarray  # of the weather
+    hyperparameters: Hyperparameters  # none for a network alone
+    scaler: InputScaler
+    weights: np.ndarray  # networks × parameters; no network for the process alone
+    intervals: Intervals
+    rounds: tuple[RoundResult, ...]
+    fingerprint: str  # of its data and settings; also the name of its folder of checkpoints
+
+
+@dataclass(frozen=True)
+class ZoneBlock:
+    """Some zones' levels and posterior. They are large, so they are worked out on first use."""
+
+    city: CityTimeline
+    factor: Factor | None
+    zones: np.ndarray  # places in the history's
+
+    @cached_property
+    def timeline(self) -> Timeline:
+        return self.city.select(self.zones)
+
+    @cached_property
+    def posterior(self) -> Posterior | None:
+        return compute_posterior(self.timeline, self.factor) if self.factor else None
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 
 from cabcast.core.clock import list_hours
-from cabcast.forecasting.aggregation import Estimate
-from cabcast.forecasting.bookings.on_hand import MEAN_DECIMALS, OnHand
-from cabcast.forecasting.distribution import PredictiveDistribution
+from cabcast.forecasting.bookings import MEAN_DECIMALS, OnHand
+from cabcast.forecasting.distribution import Estimate, PredictiveDistribution
 from cabcast.forecasting.quantiles import EDGES, interpolate_quantile, name_quantile
 
 log = logging.getLogger(__name__)

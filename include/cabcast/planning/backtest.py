@@ -8,7 +8,6 @@ import pandas as pd
 from cabcast.core.errors import CabcastError
 from cabcast.core.history import History
 from cabcast.core.wording import option
-from cabcast.forecasting.backtest.naive import forecast_median, forecast_naively
 from cabcast.forecasting.backtest.plan import ValidationPlan
 from cabcast.forecasting.backtest.rival import Rival, keep_shared
 from cabcast.forecasting.backtest.rolling_origin import (
@@ -18,6 +17,8 @@ from cabcast.forecasting.backtest.rolling_origin import (
 )
 from cabcast.forecasting.backtest.scoring import (
     Validation,
+    forecast_median,
+    forecast_naively,
     score_groups,
     score_horizon,
     select_forecasts,

@@ -26,15 +26,14 @@ from cabcast.forecasting.forecast import STEPS, name_zones
 from cabcast.forecasting.intraday.model import IntradayModel
 from cabcast.forecasting.intraday.registry import (
     IntradayPredictor,
+    LatestSteps,
     check_steps,
     parse_intraday_step,
     recall_steps,
 )
-from cabcast.forecasting.intraday.revising import LatestSteps
 from cabcast.forecasting.intraday.training_set import TooFewDaysError
-from cabcast.forecasting.model import Model
+from cabcast.forecasting.model import Model, find_last_known_day
 from cabcast.forecasting.settings import TrainingSettings
-from cabcast.forecasting.start import find_last_known_day
 from cabcast.ingestion.frames.joining import join_data
 from cabcast.ingestion.frames.labels import SeriesLabels
 from cabcast.ingestion.frames.reading import FrameData, FrameOptions, read_frame

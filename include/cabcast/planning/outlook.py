@@ -15,14 +15,12 @@ from cabcast.core.errors import CabcastError
 from cabcast.core.limits import MAX_FORECAST_DAYS
 from cabcast.core.wording import option
 from cabcast.core.zone_ids import ZoneLookup
-from cabcast.forecasting.by_hour import check_hours
+from cabcast.forecasting.by_hour import HourlyRevision, check_hours
 from cabcast.forecasting.explanation import BOOKINGS, ORDINARY, Part, explain_days, explain_hours
 from cabcast.forecasting.forecast import STEPS, Forecast, check_period, complete_periods, name_zones
-from cabcast.forecasting.intraday.revising import LatestSteps, revise_hours
-from cabcast.forecasting.model import Model
-from cabcast.forecasting.revision import HourlyRevision
+from cabcast.forecasting.intraday.registry import LatestSteps, revise_hours
+from cabcast.forecasting.model import Model, find_last_known_day
 from cabcast.forecasting.rounding import MEAN_DECIMALS, list_periods
-from cabcast.forecasting.start import find_last_known_day
 from cabcast.planning.areas import choose_areas
 from cabcast.planning.shifts import Shifts, choose_shifts
 from cabcast.planning.steps import Steps, find_steps

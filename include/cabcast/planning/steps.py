@@ -9,9 +9,9 @@ import pandas as pd
 from cabcast.core.blocks import join_blocks
 from cabcast.core.clock import HOUR_SECONDS
 from cabcast.core.fine_demand import FineDemand
-from cabcast.forecasting.aggregation import NORMAL_HALF_WIDTHS, Estimate
-from cabcast.forecasting.bookings.on_hand import MEAN_DECIMALS, OnHand
+from cabcast.forecasting.bookings import MEAN_DECIMALS, OnHand
 from cabcast.forecasting.by_hour import HourlyForecast
+from cabcast.forecasting.distribution import NORMAL_HALF_WIDTHS, Estimate
 from cabcast.forecasting.intraday.profile import average_steps, share_hours
 from cabcast.forecasting.quantiles import EDGES
 from cabcast.forecasting.rounding import enclose, flatten

@@ -12,11 +12,10 @@ from cabcast.core.orders import CANCELLED, REQUESTS, UNSERVED
 from cabcast.core.trips import DROPOFFS, PICKUPS
 from cabcast.forecasting.effects.events import needs_hours
 from cabcast.forecasting.intraday import registry
-from cabcast.forecasting.intraday.revising import LatestSteps
+from cabcast.forecasting.intraday.registry import LatestSteps
 from cabcast.forecasting.intraday.staleness import log_age
-from cabcast.forecasting.model import Model
+from cabcast.forecasting.model import Model, choose_start
 from cabcast.forecasting.registry import read_current_model
-from cabcast.forecasting.start import choose_start
 from cabcast.ingestion.scenario import apply_scenario
 from cabcast.planning.outlook import Outlook, Request
 from cabcast.planning.steps import USUAL_DAYS

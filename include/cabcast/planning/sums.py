@@ -12,20 +12,19 @@ import pandas as pd
 from cabcast.core.clock import list_hours
 from cabcast.core.history import History
 from cabcast.core.zone_ids import label_zones
-from cabcast.forecasting.aggregation import (
+from cabcast.forecasting.bookings import OnHand
+from cabcast.forecasting.by_hour import HourlyRevision, check_hours
+from cabcast.forecasting.distribution import (
     NORMAL_HALF_WIDTHS,
     Estimate,
+    PredictiveDistribution,
     add_up_days,
     add_up_zones,
 )
-from cabcast.forecasting.bookings.on_hand import OnHand
-from cabcast.forecasting.by_hour import check_hours
-from cabcast.forecasting.distribution import PredictiveDistribution
 from cabcast.forecasting.forecast import Forecast, complete_periods
 from cabcast.forecasting.gaussian_process.kernels import Hyperparameters
 from cabcast.forecasting.hourly import fit_to_busiest
 from cabcast.forecasting.model import Model
-from cabcast.forecasting.revision import HourlyRevision
 from cabcast.forecasting.rounding import (
     find_skipped_hours,
     flatten,

@@ -15,7 +15,7 @@ from cabcast.forecasting.backtest.rival import read_rival
 from cabcast.forecasting.backtest.scoring import Validation
 from cabcast.forecasting.forecast import name_zones
 from cabcast.forecasting.intraday.backtest import validate_leads
-from cabcast.forecasting.intraday.timeline import REACH_SECONDS
+from cabcast.forecasting.intraday.profile import REACH_SECONDS
 from cabcast.forecasting.model import Model
 from cabcast.forecasting.settings import TrainingSettings
 from cabcast.planning.areas import choose_areas

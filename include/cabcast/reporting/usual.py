@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from cabcast.core.clock import find_weekday
 from cabcast.core.history import History
 from cabcast.forecasting.effects.event_hours import has_own_shape
-from cabcast.forecasting.effects.occurrences import locate_events
+from cabcast.forecasting.effects.events import locate_events
 
 NOTABLE_PCT = 3
 # Of fewer pickups, a percentage is mostly chance, and they are no day's work for a cab.

@@ -6,7 +6,7 @@ import pytest
 
 import cabcast
 from cabcast.core.orders import Bookings, OrderBook
-from cabcast.forecasting.bookings.pace import find_pace
+from cabcast.forecasting.bookings import find_pace
 from cabcast.forecasting.intraday.registry import load_intraday
 from cabcast.planning.dispatch import expect_pickups
 from tests.support.orders import NOW, TODAY, export_orders, set_clock, simulate_rides

@@ -10,7 +10,7 @@ import cabcast
 from cabcast.core.clock import list_hours
 from cabcast.core.history import Covariate
 from cabcast.forecasting.effects.adjustment import learn_adjustment
-from cabcast.forecasting.effects.hour_regression import regress_hours
+from cabcast.forecasting.effects.hours import regress_hours
 from cabcast.sources.weather.reading import read_weather
 from tests.support.histories import HOUR_SHARES, expect_pickups, simulate_history
 from tests.support.models import forecast_quickly, spread_zones

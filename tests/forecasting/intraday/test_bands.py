@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from cabcast.forecasting.intraday.bands import (
+from cabcast.forecasting.intraday.network import (
     NORMAL_SCORES,
     PROBABILITIES,
+    Moments,
     calibrate_scores,
     find_quantiles,
 )
-from cabcast.forecasting.intraday.network import Moments
 
 
 @pytest.mark.parametrize("spread", [0.01, 0.15, 0.5])

@@ -8,8 +8,11 @@ from cabcast.forecasting.network.residual import (
     ResidualNetwork,
     predict_ensemble,
 )
-from cabcast.forecasting.network.sampling import draw_rows
-from cabcast.forecasting.network.training_set import prepare_training_set, select_training_history
+from cabcast.forecasting.network.training_set import (
+    draw_rows,
+    prepare_training_set,
+    select_training_history,
+)
 from tests.support.gradients import differentiate_numerically
 from tests.support.histories import simulate_history
 

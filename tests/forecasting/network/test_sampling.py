@@ -3,7 +3,7 @@ import pytest
 
 from cabcast.forecasting.features.timeline import build_timeline
 from cabcast.forecasting.features.weather import learn_normals
-from cabcast.forecasting.network.sampling import LEADS_PER_DAY, draw_rows
+from cabcast.forecasting.network.training_set import LEADS_PER_DAY, draw_rows
 from tests.support.histories import simulate_history
 
 

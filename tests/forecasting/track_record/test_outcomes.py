@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from cabcast.forecasting.backtest.naive import forecast_naively
+from cabcast.forecasting.backtest.scoring import forecast_naively
 from cabcast.forecasting.track_record.outcomes import JUDGED_DAYS, is_behind
 from tests.support.histories import read_green, read_manhattan
 from tests.support.models import PROCESS_ALONE, train_model

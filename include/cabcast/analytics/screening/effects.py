@@ -6,8 +6,7 @@ import numpy as np
 
 from cabcast.core.conditions import Weather
 from cabcast.core.history import History
-from cabcast.forecasting.effects.covariates import list_weather
-from cabcast.forecasting.effects.regression import learn_slopes
+from cabcast.forecasting.effects.covariates import learn_slopes, list_weather
 from cabcast.forecasting.features.levels import LOG_OFFSET
 
 

@@ -14,11 +14,12 @@ from cabcast.core.progress import track
 from cabcast.core.wording import option
 from cabcast.engine import Engine
 from cabcast.filesystem import Location
-from cabcast.forecasting.backtest.naive import forecast_median, forecast_naively
 from cabcast.forecasting.backtest.plan import ValidationPlan
 from cabcast.forecasting.backtest.rival import Rival, keep_shared
 from cabcast.forecasting.backtest.scoring import (
     Validation,
+    forecast_median,
+    forecast_naively,
     score_groups,
     score_horizon,
     score_round,

@@ -11,13 +11,11 @@ import numpy as np
 
 from cabcast.core.blocks import join_blocks
 from cabcast.core.history import History
-from cabcast.forecasting.effects.covariates import Regressor, lay_out
-from cabcast.forecasting.effects.events import Effect, learn_events
+from cabcast.forecasting.effects.covariates import Regressor, Slope, lay_out, learn_slopes
+from cabcast.forecasting.effects.event_hours import Override, list_overrides
+from cabcast.forecasting.effects.events import Effect, Occurrence, learn_events, locate_events
 from cabcast.forecasting.effects.hour_weather import measure_rain_timing
 from cabcast.forecasting.effects.hours import HourEffects, HourSlope, learn_hour_effects
-from cabcast.forecasting.effects.occurrences import Occurrence, locate_events
-from cabcast.forecasting.effects.overrides import Override, list_overrides
-from cabcast.forecasting.effects.regression import Slope, learn_slopes
 
 
 @dataclass(frozen=True)

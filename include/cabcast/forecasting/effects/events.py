@@ -12,13 +12,61 @@ import numpy as np
 
 from cabcast.core.history import Event, History, Uplift, normalise_name
 from cabcast.core.running import average_trailing
-from cabcast.forecasting.effects.occurrences import Occurrence, blank_events, locate_events
-from cabcast.forecasting.effects.shrinkage import pool_zones
 from cabcast.forecasting.features.levels import LOG_OFFSET, to_log, to_pickups
 
 _WEEKS_AROUND = 3
 _NOISE_DAYS = 56
 _RECENT_DAYS = 91
+
+
+@dataclass(frozen=True)
+class Occurrence:
+    event: Event
+    days: np.ndarray
+    zones: np.ndarray
+    hours: np.ndarray  # days × 24: how much of each hour it covers
+    duration: float  # in hours, those outside `days` included
+
+    @property
+    def key(self) -> str:
+        return normalise_name(self.event.name)
+
+    @property
+    def cells(self) -> tuple[np.ndarray, ...]:
+        return np.ix_(self.days, self.zones)
+
+    @property
+    def has_hours(self) -> bool:
+        return self.duration % 24 > 0 or bool((self.hours < 1).any())
+
+    @property
+    def day_shares(self) -> np.ndarray:
+        """How much of the whole event falls on each day, as a column."""
+        return self.hours.sum(axis=1, keepdims=True) / self.duration
+
+
+def locate_events(history: History, length: int) -> list[Occurrence]:
+    """Those in `length` days from the history's first, by name. A repeated row counts once."""
+    columns = {zone: np.array([column]) for column, zone in enumerate(history.zones)}
+    every_zone, found = np.arange(len(history.zones)), {}
+    for event in history.events:
+        start, end = (np.array(event.span, "datetime64[m]") - history.days[0]).astype(int) / 60
+        days = np.arange(max(start // 24, 0), min(-(-end // 24), length), dtype=int)
+        zones = every_zone if event.zone is None else columns.get(event.zone)
+        if not event.exclude and end > start and len(days) and zones is not None:
+            clock = 24 * days[:, None] + np.arange(24)
+            hours = (np.minimum(clock + 1, end) - np.maximum(clock, start)).clip(min=0)
+            occurrence = Occurrence(event, days, zones, hours, end - start)
+            found[occurrence.key, start, end, event.zone or ""] = occurrence
+    return [found[key] for key in sorted(found)]
+
+
+def blank_events(daily: np.ndarray, occurrences: list[Occurrence]) -> np.ndarray:
+    """A copy with NaN in their cells."""
+    ordinary = daily.astype(float)
+    for occurrence in occurrences:
+        ordinary[occurrence.cells] = np.nan
+    return ordinary
 
 
 @dataclass(frozen=True)
@@ -156,3 +204,21 @@ def _learn_crowd(
     added = sizes * pool_zones(sums * sizes, precisions * sizes**2)  # pooled as shares
     seen = precisions > 0
     return Effect(np.zeros(len(sums)), np.where(seen, added, np.nan)) if seen.any() else None
+
+
+def pool_zones(sums: np.ndarray, precisions: np.ndarray) -> np.ndarray:
+    """Each zone's estimate is its sum over its precision. It departs from the overall effect only
+    as far as it proves, and a zone with no evidence gets the overall effect."""
+    seen = precisions > 0
+    if not seen.any():
+        return np.zeros(len(sums))
+    # Zones err together on a day, so many of them are worth little more than one.
+    overall = discount_noise(sums.sum() / precisions.sum(), 1 / precisions.max())
+    effects = np.full(len(sums), overall)
+    effects[seen] += discount_noise(sums[seen] / precisions[seen] - overall, 1 / precisions[seen])
+    return effects
+
+
+def discount_noise(estimate: np.ndarray, variance: np.ndarray) -> np.ndarray:
+    """Nothing of an estimate within its noise, and nearly all of one far outside it."""
+    return estimate * (1 - variance / np.maximum(estimate**2, variance))

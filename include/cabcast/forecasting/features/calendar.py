@@ -8,9 +8,37 @@ from dateutil.easter import easter
 
 from cabcast.core.clock import YEAR_DAYS, find_weekday
 from cabcast.core.conditions import Holidays
+from cabcast.forecasting.features.levels import LOG_OFFSET, to_pickups
 
 HOLIDAY_REACH = 4  # days either side on which a holiday counts as near
 FAR = 99  # the offset of a day that is near no holiday
+
+# How far a holiday stops the working week.
+_WEIGHTS = {
+    "Christmas Day": 1.3,
+    "Thanksgiving Day": 1.3,
+    "New Year's Day": 1.1,
+    "Independence Day": 1.0,
+    "Memorial Day": 1.0,
+    "Labor Day": 0.8,
+    "Martin Luther King Jr. Day": 0.5,
+    "Washington's Birthday": 0.5,
+    "Easter Sunday": 0.4,
+    "Columbus Day": 0.3,
+    "Juneteenth National Independence Day": 0.1,
+    "Veterans Day": 0.1,
+    "Election Day": 0.0,
+    "Lincoln's Birthday": 0.0,
+    "Susan B. Anthony Day": 0.0,
+}
+_OTHER_WEIGHT = 0.7
+_LIKE_SUNDAY = 0.8  # of the way from its own weekday
+# Falls in log pickups, for a weight of 1: on a workday, and on the days that people are away.
+_ON_THE_DAY, _WHILE_AWAY, _AT_YEARS_END = 0.1, 0.15, 0.1
+_REACH_DAYS = 6
+# Fewer are away on a workday, and fewer again for each day further from the holiday.
+_AT_WORK, _PER_DAY = 0.7, 0.15
+_PER_ROOT_MM, _HARMLESS_ROOT_MM = 0.04, 5  # of snow
 
 
 @dataclass(frozen=True)
@@ -75,3 +103,54 @@ def _add_easter(holidays: Holidays) -> tuple[np.ndarray, np.ndarray]:
     names = [re.sub(r"(?<=\S) \([^()]*\)$", "", name) for name in holidays.names.tolist()]
     names += ["Easter Sunday"] * len(sundays)
     return np.concatenate([holidays.dates, sundays]), np.array(names, str)
+
+
+def weigh_priors(known_days: int) -> float:
+    """They count in full for a year. After two, a fleet has met each holiday twice itself."""
+    return min(max(2 - known_days / 365, 0), 1)
+
+
+def expect_sundays(calendar: Calendar) -> np.ndarray:
+    """For each day, how far it is a Sunday rather than its own weekday."""
+    return _LIKE_SUNDAY * np.minimum(_weigh_workdays(calendar), 1)
+
+
+def expect_holidays(calendar: Calendar) -> np.ndarray:
+    """Each day's change in log pickups, beyond that. People go away for a long weekend."""
+    away, is_workday = np.zeros(len(calendar.dates)), calendar.weekday < 5
+    offsets = np.arange(-_REACH_DAYS, _REACH_DAYS + 1)
+    for name, own in calendar.occurrences.items():
+        holidays, days = np.broadcast_arrays(own[:, None], own[:, None] + offsets)
+        is_inside = (days >= 0) & (days < len(away))
+        holidays, days = holidays[is_inside], days[is_inside]
+        first, last = calendar.dates[0] + np.sort([holidays, days], axis=0)
+        workdays_between = np.busday_count(np.minimum(first + 1, last), last)
+        distance = workdays_between + _PER_DAY * np.abs(days - holidays)
+        distance += _AT_WORK * (is_workday[days] & (days != holidays))
+        np.maximum.at(away, days, _weigh(name) ** 2 * np.exp(-distance))
+    christmases = calendar.occurrences.get("Christmas Day", np.empty(0, int))
+    is_years_end = np.isin(np.arange(len(away)), christmases[:, None] + np.arange(-1, 7))
+    fall = _ON_THE_DAY * _weigh_workdays(calendar) + _AT_YEARS_END * is_years_end * is_workday
+    return -fall - _WHILE_AWAY * away
+
+
+def expect_snow(root_mm: np.ndarray) -> np.ndarray:
+    """The change in log pickups, from the square root of the day's snowfall."""
+    return -_PER_ROOT_MM * np.maximum(root_mm - _HARMLESS_ROOT_MM, 0)
+
+
+def rescale(logs: np.ndarray, change: np.ndarray) -> np.ndarray:
+    """Log pickups with the pickups changed, and their offset left as it is."""
+    pickups = to_pickups(logs.clip(max=50))
+    gain = pickups * np.expm1(change) / (pickups + LOG_OFFSET)
+    return logs + np.log1p(gain).astype(logs.dtype)
+
+
+def _weigh(name: str) -> float:
+    return max(_WEIGHTS.get(each, _OTHER_WEIGHT) for each in name.split("; "))
+
+
+def _weigh_workdays(calendar: Calendar) -> np.ndarray:
+    weights, days = np.zeros(len(calendar.dates)), np.flatnonzero(calendar.offset == 0)
+    weights[days] = [_weigh(name) for name in calendar.holiday[days].tolist()]
+    return weights * (calendar.weekday < 5)

@@ -11,8 +11,7 @@ from typing import Self
 import numpy as np
 
 from cabcast.core.clock import YEAR_DAYS
-from cabcast.forecasting.features.calendar import Calendar, find_year_angle
-from cabcast.forecasting.features.priors import expect_sundays
+from cabcast.forecasting.features.calendar import Calendar, expect_sundays, find_year_angle
 from cabcast.forecasting.features.timeline import CityTimeline
 
 Hyperparameters = dict[str, float]

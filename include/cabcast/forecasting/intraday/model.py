@@ -19,13 +19,18 @@ from cabcast.core.serialization import serialize
 from cabcast.core.wording import command
 from cabcast.engine import Engine
 from cabcast.filesystem import Location
-from cabcast.forecasting.bookings.on_hand import OnHand
-from cabcast.forecasting.bookings.pace import BookingPace, find_pace
+from cabcast.forecasting.bookings import BookingPace, OnHand, find_pace
 from cabcast.forecasting.gaussian_process.kernels import Hyperparameters
-from cabcast.forecasting.intraday.bands import calibrate_scores, find_quantiles
 from cabcast.forecasting.intraday.inputs import LEAST_PICKUPS, InputTables
-from cabcast.forecasting.intraday.network import HIDDEN, Moments, build_network, predict_moments
-from cabcast.forecasting.intraday.timeline import StepTimeline, build_step_timeline
+from cabcast.forecasting.intraday.network import (
+    HIDDEN,
+    Moments,
+    build_network,
+    calibrate_scores,
+    find_quantiles,
+    predict_moments,
+)
+from cabcast.forecasting.intraday.profile import StepTimeline, build_step_timeline
 from cabcast.forecasting.intraday.training_set import (
     IntradayTrainingSet,
     count_pickups,
@@ -33,7 +38,7 @@ from cabcast.forecasting.intraday.training_set import (
     prepare_intraday_set,
 )
 from cabcast.forecasting.model import Model, read_model
-from cabcast.forecasting.network.grouped import find_embedding_rows
+from cabcast.forecasting.network.backprop import find_embedding_rows
 from cabcast.forecasting.rounding import Figures, enclose
 from cabcast.forecasting.settings import TrainingSettings
 from cabcast.forecasting.training import RoundResult, TrainingInput, train_all_rounds

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from cabcast.forecasting.intraday.inputs import StepBatch
-from cabcast.forecasting.network.grouped import GroupedNetwork
+from cabcast.forecasting.network.backprop import GroupedNetwork
+from cabcast.forecasting.quantiles import EDGES
 
 HIDDEN = (128, 64)
 UNIT = 0.25  # of the correction, in log pickups
@@ -14,6 +15,14 @@ SIDE_WEIGHT = 0.05  # of the spread's loss, beside the mean's
 OUTLIER = 3.0  # in standard deviations; one wild step must not swamp a batch
 _UNITS = np.array([[UNIT], [1]], np.float32)
 _LARGEST_LOG_FACTOR = 4.0
+
+PROBABILITIES = (0.5, *EDGES.values())
+NORMAL_SCORES = np.array([0, -1.2816, 1.2816, -1.96, 1.96])
+_MOST_SKEW = 3.0  # the approximation fails past it, where nearly every count is zero
+_MIN_SAMPLE_PICKUPS = 5  # a smaller count is too coarse to say much about a quantile
+_PRIOR_CELLS = 500
+# A band holds both of its edges, so each is moved in by half a pickup.
+_INWARD = np.array([0, 0.5, -0.5, 0.5, -0.5])
 
 
 @dataclass(frozen=True)
@@ -60,3 +69,29 @@ def back_propagate(
     delta = np.concatenate([errors * weights[..., None], of_spread], axis=2)
     delta[np.isnan(delta)] = 0
     network.backward(delta.reshape(batch.zones.size, -1))
+
+
+def find_quantiles(moments: Moments, scores: np.ndarray) -> np.ndarray:
+    """Whole numbers, with a last axis for PROBABILITIES. `scores` is broadcast against that."""
+    mean, std, skew = (each[..., None] for each in _describe(moments))
+    root = np.maximum(1 + skew * scores / 6 - skew**2 / 36, 0)
+    return np.rint(np.maximum(mean + 2 * std / skew * (root**3 - 1) + _INWARD, 0))
+
+
+def calibrate_scores(moments: Moments, actual: np.ndarray) -> np.ndarray:
+    """Leads × PROBABILITIES, from cells whose last axis is the lead."""
+    mean, std, skew = _describe(moments)
+    scores = (np.cbrt(1 + (actual - mean) * skew / (2 * std)) - 1 + skew**2 / 36) * 6 / skew
+    is_usable = np.isfinite(scores) & (mean >= _MIN_SAMPLE_PICKUPS)
+    by_lead = []
+    for lead in range(actual.shape[-1]):
+        found = scores[..., lead][is_usable[..., lead]]
+        quantiles = np.quantile(found, PROBABILITIES) if len(found) else NORMAL_SCORES
+        by_lead.append(np.average([quantiles, NORMAL_SCORES], 0, [len(found), _PRIOR_CELLS]))
+    return np.array(by_lead)
+
+
+def _describe(moments: Moments) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    std = np.sqrt(moments.variance + 1e-12)
+    skew = np.minimum((1 + 2 * moments.spread**2 * moments.mean) / std, _MOST_SKEW)
+    return moments.mean, std, skew

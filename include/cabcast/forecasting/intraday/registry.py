@@ -2,7 +2,8 @@
 
 import datetime as dt
 import logging
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import cast
 
 import numpy as np
@@ -17,10 +18,12 @@ from cabcast.core.trips import PICKUPS
 from cabcast.core.wording import option
 from cabcast.core.zone_ids import label_zones
 from cabcast.engine import choose_engine
-from cabcast.forecasting.intraday.model import IntradayModel, StepForecast
+from cabcast.forecasting.by_hour import HourlyRevision
+from cabcast.forecasting.intraday.model import FADE_SECONDS, IntradayModel, StepForecast
+from cabcast.forecasting.intraday.profile import REACH_SECONDS
 from cabcast.forecasting.intraday.staleness import log_gaps
 from cabcast.forecasting.intraday.training_set import TooFewDaysError
-from cabcast.forecasting.model import Model
+from cabcast.forecasting.model import Model, find_last_known_day
 from cabcast.forecasting.registry import explain_no_model, open_checkpoints
 from cabcast.forecasting.rounding import flatten, is_skipped_time, label_rows
 from cabcast.forecasting.settings import INTRADAY_STEPS
@@ -39,6 +42,8 @@ FRESH = dt.timedelta(days=2)
 # and so may a covariate that comes by the hour.
 _SHORT_MEMORY_DAYS = 112
 LONG_MEMORY_DAYS = 400
+
+_REVISED_SECONDS = REACH_SECONDS + FADE_SECONDS
 
 
 @dataclass(frozen=True)
@@ -174,3 +179,36 @@ def _is_occasion_near(history: History) -> bool:
     return bool(np.isin(near, history.holidays.dates).any()) or any(
         each.start <= near[-1].item() and each.end >= near[0].item() for each in events
     )
+
+
+@dataclass(frozen=True)
+class LatestSteps:
+    """The end of the newest complete step. Its predictor is loaded only if that is of use."""
+
+    complete_until: np.datetime64
+    load: Callable[[], IntradayPredictor]
+
+
+def revise_hours(
+    history: History, first_day: dt.date, latest: LatestSteps | None
+) -> HourlyRevision | None:
+    """Of the hours from `first_day` on, if the unfinished day is near enough to them."""
+    unfinished = find_last_known_day(history) + dt.timedelta(1)
+    if not latest or first_day < unfinished:
+        return None
+    now = latest.complete_until
+    if now <= np.datetime64(unfinished) or now + _REVISED_SECONDS <= np.datetime64(first_day):
+        return None
+    try:
+        predictor = latest.load()
+    except (TooFewDaysError, TooManyStepsError) as error:
+        log.warning("The demand of %s is left out. %s", now.astype("M8[D]"), error)
+        return None
+    demand = predictor.demand
+    # The history may carry a scenario. Its bookings are added after the revision.
+    predictor = replace(predictor, history=replace(history, order_book=None))
+    forecast = predictor.predict(_REVISED_SECONDS // demand.step_seconds)
+    times = demand.find_times(len(demand.pickups) + np.arange(forecast.mean.shape[1]))
+    hours, firsts = np.unique(times.astype("datetime64[h]"), return_index=True)
+    sums = np.add.reduceat([forecast.profile[0], forecast.mean[0]], firsts, 1)
+    return HourlyRevision(hours, *sums)

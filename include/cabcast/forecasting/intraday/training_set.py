@@ -24,12 +24,11 @@ from cabcast.forecasting.intraday.network import (
     build_network,
     predict_moments,
 )
-from cabcast.forecasting.intraday.timeline import StepTimeline, build_step_timeline
+from cabcast.forecasting.intraday.profile import StepTimeline, build_step_timeline
 from cabcast.forecasting.metrics import Scores, find_busy_zones, score
 from cabcast.forecasting.model import Model
-from cabcast.forecasting.network.backprop import AdamW
-from cabcast.forecasting.network.grouped import GroupedNetwork
-from cabcast.forecasting.network.sampling import choose_held_out
+from cabcast.forecasting.network.backprop import AdamW, GroupedNetwork
+from cabcast.forecasting.network.training_set import choose_held_out
 from cabcast.forecasting.settings import TrainingSettings
 
 MIN_DAYS = 21

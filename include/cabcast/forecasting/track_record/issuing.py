@@ -7,11 +7,11 @@ import numpy as np
 
 from cabcast.core.history import History
 from cabcast.core.wording import command
-from cabcast.forecasting.backtest.naive import forecast_naively
+from cabcast.forecasting.backtest.scoring import forecast_naively
 from cabcast.forecasting.forecast import Forecast
+from cabcast.forecasting.model import choose_start, find_last_known_day
 from cabcast.forecasting.rounding import flatten
-from cabcast.forecasting.start import choose_start, find_last_known_day
-from cabcast.forecasting.track_record.storage import IssuedRows, keep_rows
+from cabcast.forecasting.track_record.outcomes import IssuedRows, keep_rows
 from cabcast.store import Store, spans
 
 log = logging.getLogger(__name__)

@@ -10,12 +10,15 @@ import pandas as pd
 from cabcast.core.clock import DAY_SECONDS
 from cabcast.core.history import History
 from cabcast.core.zone_ids import label_zones
-from cabcast.forecasting.backtest.naive import forecast_median
-from cabcast.forecasting.backtest.scoring import score_horizon
+from cabcast.forecasting.backtest.scoring import forecast_median, score_horizon
 from cabcast.forecasting.metrics import find_busy_zones
 from cabcast.forecasting.quantiles import EDGES
-from cabcast.forecasting.track_record.outcomes import find_recent_window, match_outcomes
-from cabcast.forecasting.track_record.storage import IssuedRows, read_rows
+from cabcast.forecasting.track_record.outcomes import (
+    IssuedRows,
+    find_recent_window,
+    match_outcomes,
+    read_rows,
+)
 from cabcast.store import spans
 from cabcast.store.catalog import Span
 from cabcast.store.history import read_history

@@ -4,7 +4,7 @@ It is learnt from the same step of the days before each forecast, seen from just
 is the pickup method of hotels and airlines, with the model's forecast as the level.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -13,7 +13,9 @@ import numpy as np
 from cabcast.core.clock import DAY_SECONDS
 from cabcast.core.columns import Columns
 from cabcast.core.orders import Bookings, OrderBook
-from cabcast.forecasting.bookings.on_hand import OnHand
+
+MEAN_DECIMALS = 3  # enough that the means of very quiet zones still add up
+_NORMAL_EDGES = np.array([-1.2816, 1.2816, -1.96, 1.96])  # in the order of EDGES
 
 _MEMORY_DAYS = 112
 _HALF_LIFE_DAYS = 28
@@ -23,6 +25,35 @@ _KEPT_BOOKINGS = 5  # added to those whose fate is known
 _MOST_ELASTICITY = 0.3  # of the rest to the bookings, since the share that is booked varies too
 _GROUP_RATIO = 3  # so many times the usual bookings are a group, and say nothing of the others
 _PRESENT_DAYS = 0.1  # the weight of the bookings on hand themselves, which count if no past does
+
+
+@dataclass(frozen=True)
+class OnHand:
+    """Arrays of one shape, which add up over times and zones."""
+
+    booked: np.ndarray
+    mean: np.ndarray  # of the pickups that they will bring
+    variance: np.ndarray
+
+    @classmethod
+    def of(cls, booked: np.ndarray, chance: np.ndarray) -> Self:
+        """Each booking is kept with this chance."""
+        mean = booked * chance.astype(float).round(MEAN_DECIMALS)
+        return cls(booked, mean, mean * (1 - chance))
+
+    def apply(self, change: Callable[[np.ndarray], np.ndarray]) -> Self:
+        """`change` may pick, reshape or add up."""
+        return type(self)(change(self.booked), change(self.mean), change(self.variance))
+
+    def shift_edges(self, centre: np.ndarray, edges: np.ndarray) -> np.ndarray:
+        """From the centre and the bands of the rest, to the bands of the whole."""
+        own = _NORMAL_EDGES * np.sqrt(self.variance)[..., None]
+        distances = np.sign(_NORMAL_EDGES) * np.hypot(edges - centre[..., None], own)
+        return np.maximum((centre + self.mean)[..., None] + distances, 0)
+
+
+def add_up_columns(values: np.ndarray) -> np.ndarray:
+    return values.sum(axis=1, keepdims=True)
 
 
 @dataclass(frozen=True)
