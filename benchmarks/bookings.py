@@ -8,7 +8,7 @@ import pandas as pd
 
 import cabcast
 from benchmarks.real_data import DATA
-from cabcast.sources.simulated_orders import simulate_orders
+from cabcast.sources.simulation import simulate_orders
 
 YOURCABS = {"start": "2013-05-01", "end": "2013-11-23", "horizons": (1, 2, 7)}
 GREEN = {"start": "2023-07-01", "horizons": 1}

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from cabcast.sources.simulated_orders import simulate_orders
+from cabcast.sources.simulation import simulate_orders
 from cabcast.store.catalog import City
 from tests.support.logs import simulate_log
 

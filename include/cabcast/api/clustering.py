@@ -24,7 +24,7 @@ from cabcast.filesystem import locate
 from cabcast.reporting.hotspots import render_hotspots
 from cabcast.store import Store
 from cabcast.tables import ReadOptions, TableSource, read_table
-from cabcast.tables.appending import add_columns, copy_rows
+from cabcast.tables.frames import add_columns, copy_rows
 
 log = logging.getLogger(__name__)
 

@@ -23,8 +23,7 @@ from cabcast.core.history import History
 from cabcast.core.wording import option
 from cabcast.store import StoreLike, open_store
 from cabcast.tables import ReadOptions, TableSource, read_table
-from cabcast.tables.appending import add_columns, copy_rows
-from cabcast.tables.frames import to_frame
+from cabcast.tables.frames import add_columns, copy_rows, to_frame
 
 log = logging.getLogger(__name__)
 

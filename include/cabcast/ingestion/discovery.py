@@ -18,8 +18,8 @@ from cabcast.filesystem import Location, locate
 from cabcast.store import paths
 from cabcast.store.catalog import Original
 from cabcast.tables.archives import is_folder_archive, unpack_archive
+from cabcast.tables.layout import is_part, is_partition, read_partitions
 from cabcast.tables.parquet import pack_table
-from cabcast.tables.partitions import is_part, is_partition, read_partitions
 from cabcast.tables.table import convert_frame
 
 if TYPE_CHECKING:

@@ -15,7 +15,7 @@ from cabcast.core.wording import option
 from cabcast.ingestion.merge import handover
 from cabcast.ingestion.receipt import Outcome
 from cabcast.ingestion.staged_load import StagedLoad
-from cabcast.sources.zones.spelling import unify_case
+from cabcast.sources.zones.codes import unify_case
 from cabcast.store import spans
 from cabcast.store.catalog import Load, Span
 from cabcast.store.fact_writer import FactWriter

@@ -17,7 +17,7 @@ from cabcast.ingestion.receipt import Outcome, Receipt
 from cabcast.ingestion.repeats import is_repeat, receive_repeat
 from cabcast.ingestion.staged_load import StagedLoad, describe_reading, stage_load
 from cabcast.sources.zones.cells import describe_cells
-from cabcast.sources.zones.spelling import find_lookalikes
+from cabcast.sources.zones.codes import find_lookalikes
 from cabcast.store import spans
 from cabcast.store.catalog import Answer, Feed
 from cabcast.store.fact_writer import FactWriter

@@ -15,7 +15,7 @@ from cabcast.ingestion.merge import handover
 from cabcast.ingestion.merge.plan import SourcePlan
 from cabcast.ingestion.merge.result import MergeResult
 from cabcast.ingestion.strays import find_stray_days
-from cabcast.sources.zones.spelling import unify_case
+from cabcast.sources.zones.codes import unify_case
 from cabcast.store import spans
 from cabcast.store.catalog import NEVER, Answer, FeedKind, Load, Original, Span
 from cabcast.tables import ReadOptions

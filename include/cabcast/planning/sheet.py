@@ -8,8 +8,7 @@ import pandas as pd
 
 from cabcast.filesystem import locate
 from cabcast.planning.roster import Roster
-from cabcast.tables.export import convert_to_arrow
-from cabcast.tables.sheets import add_table, create_workbook, write_text
+from cabcast.tables.export import add_table, convert_to_arrow, create_workbook, write_text
 
 _DAYS_ACROSS = 7
 _A4 = 9

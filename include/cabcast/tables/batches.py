@@ -8,12 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cabcast.filesystem import locate
-from cabcast.tables.blocks import read_blocks
+from cabcast.tables.blocks import RowBatch, read_blocks, refuse_cut, split_rows
 from cabcast.tables.json_lines import split_objects
 from cabcast.tables.layout import Layout, iterate_members
 from cabcast.tables.opening import PARQUET
 from cabcast.tables.parquet import open_parquet, read_row_groups, read_schema
-from cabcast.tables.rows import RowBatch, refuse_cut, split_rows
 
 # Someone who types a few rows may leave out the last one's optional fields.
 _TYPED_ROWS = 50

@@ -8,11 +8,10 @@ import pyarrow as pa
 
 from cabcast.core.errors import CabcastError
 from cabcast.tables import Table, roles
-from cabcast.tables.clock import require_timezone
 from cabcast.tables.options import LOCAL_CLOCK, UTC_CLOCK
 from cabcast.tables.role_finder import RoleFinder
 from cabcast.tables.text import fold, is_blank
-from cabcast.tables.times import Times, add_clock
+from cabcast.tables.times import Times, add_clock, require_timezone
 
 _CLOCK = re.compile(r"\d\d?(:\d\d.*|\.0+| ?[ap]m)?", re.IGNORECASE)
 

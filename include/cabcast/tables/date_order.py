@@ -1,22 +1,97 @@
 """Whether a file writes the day or the month first, and does so throughout."""
 
+import datetime as dt
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import numpy as np
 
 from cabcast.core.errors import CabcastError
 from cabcast.core.wording import option
-from cabcast.tables.options import DATE_ORDERS
-from cabcast.tables.spellings import read_date
+from cabcast.tables.options import DATE_ORDERS, DAY_FIRST, MONTH_FIRST
+from cabcast.tables.text import clean
 
+_MONTHS = (
+    *("january", "february", "march", "april", "may", "june"),
+    *("july", "august", "september", "october", "november", "december"),
+)
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +)?"
+_PART = r"(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?"
+_DATE = re.compile(rf"{_WEEKDAY}{_PART}[-/., ]+{_PART}[-/., ]+(\d{{1,4}})\.?|(\d{{4}})(\d\d)(\d\d)")
+_DATE_AND_HOUR = re.compile(r"(.*?\d\.?)(?:t|,? +(?:at +)?|_)(\d\d?)")
+_WITHOUT_COLON = re.compile(r"(.*?\d(?:t|,? +)\d\d?)(?:[.h]?(\d\d)(?:\.?(\d\d))?)?( ?[ap]m|z)?")
+_CLOCK = re.compile(
+    r"([0-5]\d)(?::([0-5]\d|60)(?:[.,]\d+)?)?\s*(?:([ap])\.?m\.?)?\s*"
+    r"(z|utc|gmt)?(?: ?([-+])(\d\d?):?([0-5]\d)?)?(?:\[[\w/]+\]| utc)?"
+)
+_SERVICE_DAY_HOURS = 36  # a timetable writes 25:30 for 01:30 on the night after its date
+_EPOCH = dt.date(1970, 1, 1).toordinal()
 _ALL_SHORT = re.compile(r"(\d\d)\D\d\d?\D(\d\d)")
 _TWO_NUMBERS = re.compile(r"(?<!\d)\d\d?\D+\d\d?\D+\d")
 _LEADING_YEAR = re.compile(r"\d{4}")
 _STRAY_SHARE = 0.01  # of the rows. A layout with fewer is that of a slip or a placeholder.
-_MONTHS = 12
+_TWELVE_DAYS = np.timedelta64(12, "D")  # Only the first twelve days could be read as months.
+
+
+@lru_cache(1 << 16)
+def read_date(text: str, order: str | None) -> int | None:
+    """Days since 1970. A date that needs an order is unreadable without one."""
+    found = _DATE.fullmatch(clean(text).lower())
+    if not found:
+        return None
+    first, second, third = filter(None, found.groups())
+    if first.isdigit() and len(first) == 4:
+        year, month, day = first, second, third
+    elif first.isalpha() or (second.isdigit() and order == MONTH_FIRST):
+        month, day, year = first, second, third
+    elif second.isalpha() or order == DAY_FIRST or int(first) == int(second):
+        day, month, year = first, second, third
+    else:
+        return None
+    if len(year) == 2:
+        year = ("19" if year >= "69" else "20") + year
+    names = (number for number, name in enumerate(_MONTHS, 1) if name.startswith(month))
+    try:
+        date = dt.date(int(year), int(month) if month.isdigit() else next(names, 0), int(day))
+    except ValueError:
+        return None
+    return date.toordinal() - _EPOCH if len(year) == 4 else None
+
+
+@lru_cache(1 << 16)
+def split_hour(text: str) -> tuple[str, int]:
+    """The date and the hour in what stands before the first colon. With no hour, -1."""
+    found = _DATE_AND_HOUR.fullmatch(clean(text).lstrip('"').lower())
+    return (found[1], int(found[2])) if found and int(found[2]) < _SERVICE_DAY_HOURS else ("", -1)
+
+
+@lru_cache(1 << 16)
+def read_clock(text: str) -> tuple[int, int, int, int]:
+    """From what follows the first colon: seconds past the hour (-1 if unreadable), half of the day
+    (1 for AM, 2 for PM, else 0), whether there is a UTC offset, and that offset in seconds."""
+    found = _CLOCK.fullmatch(clean(text).rstrip('"').lower())
+    if not found:
+        return -1, 0, False, 0
+    minutes, seconds, half, utc, sign, offset_hours, offset_minutes = found.groups()
+    offset = int(offset_hours or 0) * 3600 + int(offset_minutes or 0) * 60
+    return (
+        int(minutes) * 60 + min(int(seconds or 0), 59),
+        {"a": 1, "p": 2}.get(half, 0),
+        bool(utc or sign),
+        -offset if sign == "-" else offset,
+    )
+
+
+def add_colon(text: str) -> str:
+    """A date alone, or one with a time like "10.30" or "7 PM", in the usual form."""
+    text = clean(text).lower()
+    found = None if _DATE.fullmatch(text) else _WITHOUT_COLON.fullmatch(text)
+    if not found:
+        return f"{text} 00:00"
+    return f"{found[1]}:{found[2] or '00'}:{found[3] or '00'}{found[4] or ''}"
 
 
 @dataclass(frozen=True)
@@ -101,8 +176,8 @@ def refuse_turned_dates(clues: DateClues, order: str | None, where: str) -> None
     span = np.ptp(np.r_[first, second]).astype(int)
     is_scattered = span > max(366, 2 * len(days))
     months = first.astype("M8[M]")
-    is_swapped = len(set(months)) > 2 and (first - months < _MONTHS).all()
-    if is_scattered or (is_swapped and (second - second.astype("M8[M]") >= _MONTHS).all()):
+    is_swapped = len(set(months)) > 2 and (first - months < _TWELVE_DAYS).all()
+    if is_scattered or (is_swapped and (second - second.astype("M8[M]") >= _TWELVE_DAYS).all()):
         raise CabcastError(
             f"{where} has dates in two layouts, which put its rows far apart: {rows[0]:,} like "
             f"{turned[0]!r} ({first.min()} to {first.max()}), and {rows[1]:,} like {kept[0]!r} "

@@ -1,9 +1,10 @@
 """Tables as the CSV, Parquet, Excel and JSON files that users take away."""
 
+import datetime as dt
 import itertools
 from collections.abc import Iterable
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import msgspec
 import pandas as pd
@@ -13,13 +14,22 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 
 from cabcast.core.blocks import split_blocks
+from cabcast.core.errors import CabcastError
 from cabcast.filesystem import locate
+
+if TYPE_CHECKING:
+    from xlsxwriter import Workbook
 
 _FORMULA_START = r"^([=+\-@\t\r])"
 _NUMBER = r"^[+-]?[0-9]*[.,]?[0-9]+([eE][+-]?[0-9]+)?$"
 _NEEDS_QUOTES = r'[",\r\n]'
 _DATE_COLUMN = "date"
 _JSON_ROWS = 10_000  # held as objects at a time
+_MOST_ROWS = 1_048_575  # under the header
+_MOST_CHARACTERS = 32_767
+_WIDTHS = (11, 40)  # of a column, in characters
+_ROWS_MEASURED = 200
+_WAY_OUT = "Write it as .csv or .parquet."
 
 
 def write_table(pieces: Iterable[pd.DataFrame], path: Path) -> None:
@@ -83,8 +93,6 @@ def _write_parquet(pieces: Iterable[pd.DataFrame], file: BinaryIO) -> None:
 
 
 def _write_workbook(pieces: Iterable[pd.DataFrame], file: BinaryIO) -> None:
-    from cabcast.tables.sheets import add_table, create_workbook
-
     with create_workbook(file) as workbook:
         add_table(workbook, "Table", map(convert_to_arrow, pieces))
 
@@ -113,3 +121,55 @@ def convert_to_arrow(frame: pd.DataFrame) -> pa.Table:
         place = table.column_names.index(_DATE_COLUMN)
         return table.set_column(place, _DATE_COLUMN, table[place].cast(pa.date32()))
     return table
+
+
+def create_workbook(file: BinaryIO) -> "Workbook":
+    """Each sheet must be written from the top down."""
+    from xlsxwriter import Workbook
+
+    options = {"constant_memory": True, "nan_inf_to_errors": True, "remove_timezone": True}
+    return Workbook(file, options)
+
+
+def write_text(sheet: Any, row: int, column: int, text: str, style: Any = None) -> None:
+    if len(text) > _MOST_CHARACTERS:
+        raise CabcastError(f"A workbook's cell holds {_MOST_CHARACTERS:,} characters. {_WAY_OUT}")
+    if text.startswith("<r>"):  # XlsxWriter would pass it on as its own markup
+        sheet.write_rich_string(row, column, text[0], text[1], text[2:], *filter(None, [style]))
+    else:
+        sheet.write_string(row, column, text, style)
+
+
+def add_table(workbook: "Workbook", name: str, tables: Iterable[pa.Table]) -> None:
+    """A sheet with a header that stays in view."""
+    sheet, bold = workbook.add_worksheet(name), workbook.add_format({"bold": True})
+    styles = {
+        dt.date: workbook.add_format({"num_format": "yyyy-mm-dd"}),
+        dt.datetime: workbook.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"}),
+    }
+    sheet.freeze_panes(1, 0)
+    written = 0
+    for number, table in enumerate(tables):
+        if written + len(table) > _MOST_ROWS:
+            raise CabcastError(f"A sheet holds {_MOST_ROWS:,} rows, and this has more. {_WAY_OUT}")
+        columns = [column.to_pylist() for column in table.columns]
+        for place, heading in enumerate(table.column_names if number == 0 else ()):
+            longest = max(len(str(cell)) for cell in [heading, *columns[place][:_ROWS_MEASURED]])
+            sheet.set_column(place, place, min(max(longest + 2, _WIDTHS[0]), _WIDTHS[1]))
+            write_text(sheet, 0, place, heading, bold)
+        for row, cells in enumerate(zip(*columns, strict=True), written + 1):
+            for place, cell in enumerate(cells):
+                _write_cell(sheet, row, place, cell, styles)
+        written += len(table)
+
+
+def _write_cell(
+    sheet: Any, row: int, column: int, cell: Any, styles: dict[type[dt.date], Any]
+) -> None:
+    if isinstance(cell, dt.date):
+        style = styles[dt.datetime if isinstance(cell, dt.datetime) else dt.date]
+        sheet.write_datetime(row, column, cell, style)
+    elif isinstance(cell, float) or (isinstance(cell, int) and abs(cell) < 10**15):
+        sheet.write(row, column, cell)
+    elif cell is not None:  # also a number with more digits than a spreadsheet keeps
+        write_text(sheet, row, column, str(cell))

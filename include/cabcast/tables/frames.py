@@ -1,20 +1,23 @@
 """A table's columns as a DataFrame holds them."""
 
+import logging
 import re
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from pandas.api.extensions import ExtensionArray
 
 from cabcast.core.errors import CabcastError
+from cabcast.tables import Table, TableSource
 from cabcast.tables.arrow import is_text
-from cabcast.tables.table import Table
 from cabcast.tables.text import is_blank
 
 # With no currency, percent sign, brackets or spaces, which a number would lose.
 _BARE_NUMBER = re.compile(r"-?([\d.,]+([eE][-+]\d+)?|inf)")
 # A leading zero, or more digits than a float keeps, only looks like a number.
 _CODE = re.compile(r"0\d|-?\d{16}")
+log = logging.getLogger(__name__)
 
 
 def to_frame(table: Table) -> pd.DataFrame:
@@ -40,3 +43,19 @@ def _convert(table: Table, column: str, array: pa.Array) -> np.ndarray | pd.Seri
         return numbers.astype(np.int64)
     is_whole = all(value.lstrip("-").isdecimal() for value in filled)
     return numbers.astype("Int64") if is_whole else numbers
+
+
+def copy_rows(source: TableSource, table: Table) -> pd.DataFrame:
+    return source if isinstance(source, pd.DataFrame) else to_frame(table)
+
+
+def add_columns(rows: pd.DataFrame, **columns: np.ndarray | ExtensionArray) -> pd.DataFrame:
+    """A column that already has one of the names is kept, renamed."""
+    for name, values in columns.items():
+        kept = name
+        while kept in rows:
+            kept = f"old_{kept}"
+        if kept != name:
+            log.info("The column %s is kept as %s", name, kept)
+        rows = rows.rename(columns={name: kept}).assign(**{name: values})
+    return rows

@@ -7,8 +7,9 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from itertools import islice, takewhile
 from typing import BinaryIO, Self
+from urllib.parse import unquote
 
 import pyarrow as pa
 
@@ -18,12 +19,16 @@ from cabcast.filesystem import Location, locate
 from cabcast.tables import archives, heading, json_lines, opening
 from cabcast.tables.options import DATE_PARTS, ReadOptions
 from cabcast.tables.parquet import list_utc_columns, open_parquet, read_schema
-from cabcast.tables.partitions import read_partitions
 from cabcast.tables.text import find_column, require_column
 
 _SAMPLE_ROWS = 120
 _BEFORE_JSON = re.compile(rb'\s*(?:(?:#|//|```).*\n\s*)*(?=\{\s*["}])')
 _DATED = re.compile(r"(?i)date|.time|time.|(?:\b|_)(?:ds|dt|ts|at)\b")
+_FOLDER = re.compile(r"(\w[^=]*)=([^=]*)")
+_NULL = "__HIVE_DEFAULT_PARTITION__"
+# As Spark, Dask, Hive, Trino, DuckDB and pyarrow name them.
+_PART = re.compile(r"(?i)part[-.]")
+_PART_IN_PARTITION = re.compile(r"(?i)\d+_\d+|data_\d|[0-9a-f]{8}-?[0-9a-f]{4}|\d+\.parquet")
 
 
 @dataclass(frozen=True)
@@ -214,3 +219,20 @@ def name_columns(names: Sequence[str], name: str) -> tuple[str, ...]:
 
 def _decode_lines(sample: bytes) -> Iterable[str]:
     return io.TextIOWrapper(io.BytesIO(sample), "utf-8", "surrogateescape", newline="")
+
+
+def is_partition(folder: Location) -> bool:
+    return _FOLDER.fullmatch(folder.name) is not None
+
+
+def is_part(file: Location) -> bool:
+    """Whether a program has named it as one piece of a table."""
+    is_numbered = is_partition(file.parent) and _PART_IN_PARTITION.match(file.name)
+    return bool(is_numbered or _PART.match(file.name))
+
+
+def read_partitions(file: Location) -> dict[str, str]:
+    """From the folders right above it, outermost first. A null is ""."""
+    folders = takewhile(bool, map(_FOLDER.fullmatch, reversed(file.path.parent.parts)))
+    pairs = [(unquote(found[1]), unquote(found[2])) for found in folders if found]
+    return {name: "" if value == _NULL else value for name, value in reversed(pairs)}

@@ -1,27 +1,89 @@
 """Columns of dates and times, as seconds since 1970."""
 
+import datetime as dt
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import partial
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from cabcast.core.clock import DAY_SECONDS
-from cabcast.tables import spellings
+from cabcast.core.errors import CabcastError
+from cabcast.core.wording import command, option
 from cabcast.tables.arrow import factorize, is_text, to_numpy
-from cabcast.tables.clock import UNREADABLE, Times
-from cabcast.tables.date_order import DateClues, gather_clues, settle_order
+from cabcast.tables.date_order import (
+    DateClues,
+    add_colon,
+    gather_clues,
+    read_clock,
+    read_date,
+    settle_order,
+    split_hour,
+)
 from cabcast.tables.numbers import parse_numbers
 from cabcast.tables.options import POINT
 
+UNREADABLE = np.iinfo(np.int64).min  # numpy's NaT
 _PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _YEAR_2, _YEAR_9999 = -62_104_060_800, 253_370_764_800
 _SPREADSHEET_DAY_OF_1970 = 25_569
 _DATES_SAMPLED = 4096
+
+
+@dataclass(frozen=True)
+class Times:
+    """Each time on the clock it was written by. Those with a known UTC offset are `is_zoned`."""
+
+    seconds: np.ndarray
+    is_zoned: np.ndarray | None = None
+    offsets: np.ndarray | int = 0
+    clues: DateClues = field(default_factory=DateClues)
+
+    def in_utc(self) -> "Times":
+        """With the plain times marked as UTC."""
+        offsets = 0 if self.is_zoned is None else np.where(self.is_zoned, self.offsets, 0)
+        return Times(self.seconds, self.seconds != UNREADABLE, offsets)
+
+    def move_to(self, timezone: str) -> np.ndarray:
+        """The seconds, with each zoned time moved to the clock of a time zone."""
+        if self.is_zoned is None:
+            return self.seconds
+        moved = self.is_zoned & (self.seconds != UNREADABLE)
+        utc = (self.seconds - self.offsets)[moved]
+        days = utc // DAY_SECONDS
+        shifts, next_shifts = (
+            _find_shifts(days + later, DAY_SECONDS, timezone) for later in (0, 1)
+        )
+        changing = shifts != next_shifts
+        shifts[changing] = _find_shifts(utc[changing] // 900, 900, timezone)  # on a quarter hour
+        seconds = self.seconds.copy()
+        seconds[moved] = utc + shifts
+        return seconds
+
+
+def require_timezone(timezone: str | None, name: str) -> str:
+    if not timezone:
+        raise CabcastError(
+            f"{name} has times in UTC or with a UTC offset, and there is no time zone to move them "
+            f"to. Set the city's, as in {command('configure', timezone='Europe/Lisbon')}. If they "
+            f"show the local clock already, use {option('clock', 'local')}."
+        )
+    return timezone
+
+
+def _find_shifts(steps: np.ndarray, step_seconds: int, timezone: str) -> np.ndarray:
+    """A time zone's UTC offset at the start of each step."""
+    encoded = pc.dictionary_encode(pa.array(steps))
+    zone, epoch = ZoneInfo(timezone), dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
+    moments = (epoch + dt.timedelta(0, step_seconds * n) for n in encoded.dictionary.to_pylist())
+    shifts = np.array([moment.astimezone(zone).utcoffset() for moment in moments], "m8[s]")
+    return shifts.view(np.int64).take(to_numpy(encoded.indices))
 
 
 def parse_times(array: pa.Array, order: str | None) -> Times:
@@ -121,10 +183,10 @@ def _parse_digits(array: pa.Array) -> Times:
 
 def _parse_spelled(array: pa.Array, order: str | None) -> Times:
     head_codes, heads, tail_codes, tails = _halve(array)
-    dates, hours = zip(*map(spellings.split_hour, heads), strict=True)
-    days = np.array([spellings.read_date(date, order) for date in dates], float)[head_codes]
+    dates, hours = zip(*map(split_hour, heads), strict=True)
+    days = np.array([read_date(date, order) for date in dates], float)[head_codes]
     hour = np.array(hours)[head_codes]
-    past_hour, half, is_zoned, offsets = np.array(list(map(spellings.read_clock, tails))).T
+    past_hour, half, is_zoned, offsets = np.array(list(map(read_clock, tails))).T
     half, past_hour = half[tail_codes], past_hour[tail_codes]
     hour = np.where((half > 0) & (hour <= 12), hour % 12 + 12 * (half - 1), hour)
     readable = ~np.isnan(days) & (past_hour >= 0)
@@ -153,7 +215,7 @@ def _halve(array: pa.Array) -> tuple[np.ndarray, list[str], np.ndarray, list[str
     codes, texts = factorize(array.take(np.flatnonzero(~is_halved)))
     head_codes[~is_halved], tail_codes[~is_halved] = codes + len(heads), codes + len(tails)
     for text in texts:
-        head, _, tail = spellings.add_colon(text).partition(":")
+        head, _, tail = add_colon(text).partition(":")
         heads.append(head)
         tails.append(tail)
     return head_codes, heads, tail_codes, tails
@@ -172,7 +234,7 @@ def _parse_numeric(numbers: np.ndarray) -> Times:
             numbers[compact].astype(np.int64) * 10 ** (6 - clock_digits), 10**6
         )
         distinct, places = np.unique(dates, return_inverse=True)
-        days = np.array([spellings.read_date(str(date), None) for date in distinct], float)[places]
+        days = np.array([read_date(str(date), None) for date in distinct], float)[places]
         found = days * DAY_SECONDS + clock // 10_000 * 3600 + clock // 100 % 100 * 60 + clock % 100
         seconds[compact] = np.where(np.isnan(found), UNREADABLE, found)
 

@@ -5,8 +5,11 @@ import datetime as dt
 import functools
 import io
 import logging
+import re
+import zipfile
 from collections.abc import Iterator
 from typing import Any
+from xml.parsers import expat
 from xml.parsers.expat import ExpatError
 
 import python_calamine as calamine
@@ -14,7 +17,6 @@ import python_calamine as calamine
 from cabcast.core.errors import CabcastError
 from cabcast.core.limits import MAX_TABLE_BYTES
 from cabcast.core.wording import option
-from cabcast.tables.opendocument import CellRange, list_merged_cells, read_duration
 from cabcast.tables.options import COMMA
 from cabcast.tables.text import find_column, list_columns
 
@@ -23,6 +25,9 @@ log = logging.getLogger(__name__)
 _HALF_SECOND = dt.timedelta(milliseconds=500)
 # A time of 24:00 or later is a moment at the start of Excel's calendar, of 1900 or of 1904.
 _DAYS_ZERO = (dt.datetime(1899, 12, 31), dt.datetime(1904, 1, 1))
+CellRange = tuple[tuple[int, int], tuple[int, int]]  # its first and last row and column
+
+_DURATION = re.compile(r"(-?)P(?:(\d{1,5})D)?T(\d{1,6})H(\d\d?)M(\d\d?(?:\.\d+)?)S")
 
 
 @functools.lru_cache(1)  # A table is opened several times, and a workbook is slow to parse.
@@ -131,3 +136,38 @@ def _write_cell(cell: Any, decimal: str | None) -> str:
     if isinstance(cell, dt.datetime):
         return (cell + _HALF_SECOND).isoformat(" ", "seconds")
     return cell.value if isinstance(cell, calamine.CellError) else str(cell)
+
+
+def read_duration(text: str) -> dt.timedelta | None:
+    """A time cell of 24 hours or more comes as text, such as PT25H30M00S."""
+    if not (found := _DURATION.fullmatch(text)):
+        return None
+    days, hours, minutes, seconds = (float(part or 0) for part in found.groups()[1:])
+    duration = dt.timedelta(days, seconds, hours=hours, minutes=minutes)
+    return -duration if found[1] else duration
+
+
+def list_merged_cells(workbook: bytes, sheet: str) -> list[CellRange]:
+    """Those that span several rows."""
+    with zipfile.ZipFile(io.BytesIO(workbook)) as archive:
+        content = archive.read("content.xml")
+    merged: list[CellRange] = []
+    is_chosen, row, next_row, column = False, 0, 0, 0
+
+    def enter(tag: str, attributes: dict[str, str]) -> None:
+        nonlocal is_chosen, row, next_row, column
+        if tag == "table:table":
+            is_chosen, next_row = attributes.get("table:name") == sheet, 0
+        elif tag == "table:table-row":
+            row, column = next_row, 0
+            next_row += int(attributes.get("table:number-rows-repeated", 1))
+        elif is_chosen and tag in ("table:table-cell", "table:covered-table-cell"):
+            if (rows := int(attributes.get("table:number-rows-spanned", 1))) > 1:
+                merged.append(((row, column), (row + rows - 1, column)))
+            column += int(attributes.get("table:number-columns-repeated", 1))
+
+    if b"number-rows-spanned" in content:
+        parser = expat.ParserCreate()
+        parser.StartElementHandler = enter
+        parser.Parse(content, True)
+    return merged

@@ -13,7 +13,7 @@ from cabcast.core.errors import CabcastError
 from cabcast.core.wording import option
 from cabcast.engine import Engine
 from cabcast.tables import Table
-from cabcast.tables.ids import counts_rows, holds_ids
+from cabcast.tables.table import counts_rows, holds_ids
 
 log = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ import numpy as np
 from cabcast.core.errors import CabcastError
 from cabcast.core.wording import option
 from cabcast.tables import Table
-from cabcast.tables.ids import counts_rows, holds_ids
+from cabcast.tables.table import counts_rows, holds_ids
 from cabcast.tables.text import is_blank, list_columns
 
 log = logging.getLogger(__name__)

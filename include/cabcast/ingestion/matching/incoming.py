@@ -11,7 +11,7 @@ from cabcast.core.orders import State
 from cabcast.ingestion.matching.bookings import find_known_until
 from cabcast.ingestion.merge import handover
 from cabcast.ingestion.staged_load import STRAY, StagedLoad
-from cabcast.sources.zones.spelling import unify_case
+from cabcast.sources.zones.codes import unify_case
 from cabcast.store import spans
 from cabcast.store.database import quote
 from cabcast.store.fact_writer import FactWriter

@@ -26,12 +26,11 @@ from cabcast.ingestion.merge.samples import (
 from cabcast.sources.trips.columns import TripColumns, find_trip_columns
 from cabcast.sources.trips.tlc import TLC_SERVICES, TLC_TIMEZONE, tell_month, tell_service
 from cabcast.tables.batches import read_batches
-from cabcast.tables.date_order import DateClues, settle_order
+from cabcast.tables.date_order import DateClues, read_date, settle_order
 from cabcast.tables.layout import Layout, find_layout
 from cabcast.tables.opening import PARQUET
 from cabcast.tables.options import DATE_ORDERS, NO_COLUMN, POINT, UTC_CLOCK, ReadOptions
 from cabcast.tables.roles import is_in_utc
-from cabcast.tables.spellings import read_date
 from cabcast.tables.text import fold
 from cabcast.tables.times import UNREADABLE, parse_times
 

@@ -11,10 +11,9 @@ from cabcast.ingestion.merge.plan import FilePlan, SourcePlan
 from cabcast.ingestion.merge.tally import Tally, check_malformed
 from cabcast.tables.arrow import factorize
 from cabcast.tables.batches import read_batches
-from cabcast.tables.clock import require_timezone
 from cabcast.tables.options import LOCAL_CLOCK, UTC_CLOCK
 from cabcast.tables.roles import is_in_utc
-from cabcast.tables.times import UNREADABLE, Times, add_clock, parse_times
+from cabcast.tables.times import UNREADABLE, Times, add_clock, parse_times, require_timezone
 
 _HOPELESS_ROWS = 200_000  # past so many malformed ones, a split need not be read to its end
 

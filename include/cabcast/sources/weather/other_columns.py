@@ -6,7 +6,7 @@ import numpy as np
 
 from cabcast.sources.weather.columns import find_weather_columns
 from cabcast.tables import Table, roles
-from cabcast.tables.ids import counts_rows, holds_ids
+from cabcast.tables.table import counts_rows, holds_ids
 from cabcast.tables.text import fold
 
 _FEWEST_COUNTS = 3  # distinct ones; a flag has two

@@ -17,8 +17,7 @@ from cabcast.sources.weather import open_meteo
 from cabcast.sources.weather.cells import read_cells
 from cabcast.sources.weather.columns import choose_weather_columns, find_weather_columns, name_unit
 from cabcast.sources.weather.days import is_hourly, summarise
-from cabcast.sources.weather.unit_systems import assign_units
-from cabcast.sources.weather.units import Readings, convert_to_metric
+from cabcast.sources.weather.units import Readings, assign_units, convert_to_metric
 from cabcast.tables import ReadOptions, Table, TableSource, read_table, roles
 from cabcast.tables.date_and_clock import pair_date_and_clock, read_moments, read_wall_times
 from cabcast.tables.layout import find_layout

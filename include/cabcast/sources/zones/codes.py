@@ -1,7 +1,8 @@
 """Pickup zones, as files write them."""
 
 import re
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -21,6 +22,7 @@ _TLC_ZONES = {
 _WHOLE_NUMBER = re.compile(r"(\d+)[.,]0+")
 _ROUNDED = re.compile(r"\d([.,]\d{1,5})?E\+[1-9]\d")
 _EXPONENT = re.compile(r"\d(\.\d+)?[eE]\+\d\d")
+_DECIMAL = re.compile(r"\d+\.\d+")
 
 
 @lru_cache(MAX_ZONES)
@@ -109,3 +111,18 @@ def check_zone_count(zones: int, where: str) -> None:
             f"with {option('zone')}, or use larger ones: for coordinates, a lower "
             f"{option('cells')}."
         )
+
+
+def unify_case(zones: Sequence[str], known: Sequence[str]) -> list[str]:
+    """Each zone as it is known already, or else as the first of its twins spells it."""
+    spellings = {zone.casefold(): zone for zone in reversed([*known, *zones])}
+    exact = set(known)
+    return [zone if zone in exact else spellings[zone.casefold()] for zone in zones]
+
+
+def find_lookalikes(zones: Sequence[str], known: Sequence[str]) -> list[list[str]]:
+    """Ids such as 4410.1 and 4410.10, which a spreadsheet may have made of one."""
+    by_value = defaultdict(list)
+    for zone in sorted(filter(_DECIMAL.fullmatch, {*zones, *known})):
+        by_value[float(zone)].append(zone)
+    return [twins for twins in by_value.values() if twins[1:] and not set(twins) <= set(known)]

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cabcast.tables.plain import split_plain_rows
+from cabcast.tables.kernel import split_plain_rows
 
 TEXT, TIME, INTEGER, DECIMAL = pa.string(), pa.timestamp("s"), pa.int64(), pa.float64()
 LONG = "x" * 70  # A block shorter than the kernel's stride goes to the parser.
