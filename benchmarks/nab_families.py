@@ -10,7 +10,7 @@ import pandas as pd
 
 from benchmarks.nab import Tally, Window, tally_alerts
 from cabcast.analytics.alerts.bands import Bands
-from cabcast.analytics.alerts.tails import Tails
+from cabcast.analytics.alerts.spread import Tails
 from cabcast.analytics.series.reading import read_series
 from cabcast.analytics.series.series import Series
 

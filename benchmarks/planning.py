@@ -17,7 +17,7 @@ import cabcast
 from benchmarks.comparison import run_cabcast, run_command
 from benchmarks.real_data import DATA
 from cabcast.filesystem import locate
-from cabcast.planning.flows import apportion
+from cabcast.planning.rebalancing import apportion
 from cabcast.planning.settings import THREE_SHIFTS, RosterSettings
 from cabcast.sources.zones.shapes import read_zone_shapes
 

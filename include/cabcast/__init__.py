@@ -8,7 +8,7 @@ _HOMES = {
     "CabcastError": "core.errors",
     "ReadOptions": "tables",
     "Store": "store",
-    "Nowcaster": "analytics.svr.nowcaster",
+    "Nowcaster": "analytics.svr.nowcast",
     "Watcher": "analytics.alerts.watcher",
     "configure": "api.city",
     "ingest": "api.sources",

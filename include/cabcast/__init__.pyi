@@ -1,7 +1,7 @@
 """What an editor shows of `cabcast`, whose names are loaded on first use."""
 
 from cabcast.analytics.alerts.watcher import Watcher as Watcher
-from cabcast.analytics.svr.nowcaster import Nowcaster as Nowcaster
+from cabcast.analytics.svr.nowcast import Nowcaster as Nowcaster
 from cabcast.api.city import configure as configure
 from cabcast.api.clustering import cluster as cluster
 from cabcast.api.clustering import hotspots as hotspots

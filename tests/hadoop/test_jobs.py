@@ -14,7 +14,7 @@ import pytest
 
 import cabcast
 from cabcast.analytics.clustering.job import find_clusters
-from cabcast.analytics.clustering.selection import Search
+from cabcast.analytics.clustering.seeding import Search
 from cabcast.engine import LocalEngine
 from cabcast.engine.hadoop import HadoopEngine
 from cabcast.filesystem import locate

@@ -12,7 +12,7 @@ import pytest
 import cabcast
 from cabcast import ReadOptions
 from cabcast.planning.cabs import read_cabs
-from cabcast.planning.travel import build_roads
+from cabcast.planning.roads import build_roads
 from cabcast.sources.trips.routes import read_ends, read_starts
 from tests.support.logs import simulate_log
 

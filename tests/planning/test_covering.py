@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from cabcast.planning.covering import Timetable
-from cabcast.planning.loads import Shortage
+from cabcast.planning.roster import Shortage
 from cabcast.planning.shifts import parse_shifts
 
 SHIFTS = parse_shifts("04-14,10-20,18-06")  # an odd ring, whose best fractions are halves

@@ -13,9 +13,9 @@ import cabcast
 from cabcast.forecasting.intraday.registry import load_intraday
 from cabcast.ingestion.trip_arrays import read_trips
 from cabcast.planning.cabs import CabRows
-from cabcast.planning.comparison import list_nowcasts, play_policies
 from cabcast.planning.dispatch import PickupRates, plan_moves
-from cabcast.planning.travel import build_roads
+from cabcast.planning.replay import list_nowcasts, play_policies
+from cabcast.planning.roads import build_roads
 from cabcast.store.catalog import City
 from tests.support.towns import line_up
 

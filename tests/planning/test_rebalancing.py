@@ -4,8 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from cabcast.planning.flows import apportion
-from cabcast.planning.rebalancing import OUTLOOK_STEPS, Fleet, find_chances, rebalance
+from cabcast.planning.rebalancing import OUTLOOK_STEPS, Fleet, apportion, find_chances, rebalance
 from tests.support.towns import draw_roads, line_up
 
 

@@ -15,7 +15,6 @@ from cabcast.forecasting.intraday.registry import load_intraday
 from cabcast.ingestion.discovery import Input
 from cabcast.ingestion.trip_arrays import read_trips
 from cabcast.planning.cabs import read_cabs
-from cabcast.planning.comparison import keep_later_trips, play_policies, tabulate_policies
 from cabcast.planning.dispatch import (
     MovePlan,
     choose_time,
@@ -24,8 +23,9 @@ from cabcast.planning.dispatch import (
     plan_moves,
     warn_of_cut_off,
 )
+from cabcast.planning.replay import keep_later_trips, play_policies, tabulate_policies
+from cabcast.planning.roads import build_roads, find_travel
 from cabcast.planning.settings import check_fleet
-from cabcast.planning.travel import build_roads, find_travel
 from cabcast.store import Store, StoreLike, open_store, spans
 from cabcast.store.demand import list_zones
 from cabcast.store.measures import choose_demand

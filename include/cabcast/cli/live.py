@@ -76,9 +76,8 @@ def _nowcast_all_zones(output: Path | None, given: dict[str, Any]) -> None:
 def _nowcast_series(
     file: str | None, test: str | None, output: Path | None, given: dict[str, Any]
 ) -> None:
-    from cabcast.analytics.series.scaling import count_decimals
-    from cabcast.analytics.svr.nowcast import Nowcast
-    from cabcast.analytics.svr.nowcaster import NowcastRow
+    from cabcast.analytics.series.series import count_decimals
+    from cabcast.analytics.svr.nowcast import Nowcast, NowcastRow
     from cabcast.api import live
 
     if file == _FEED:
@@ -164,7 +163,7 @@ def _refuse_for_feed(**options: object) -> None:
 
 
 def _read_feed(options: ReadOptions, zone: str | None) -> "Iterator[tuple[np.datetime64, float]]":
-    from cabcast.analytics.series.feed import follow_feed
+    from cabcast.analytics.series.reading import follow_feed
 
     return follow_feed(click.open_file(_FEED, encoding="utf-8", errors="replace"), options, zone)
 

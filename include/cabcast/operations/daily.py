@@ -15,7 +15,7 @@ from cabcast.ingestion.fetching import steps
 from cabcast.operations.notes import read_note
 from cabcast.operations.pruning import FORECASTS, ROSTERS, ZONE_TYPES, prune
 from cabcast.operations.settings import read_forecast_days
-from cabcast.planning.loads import NoDurationsError
+from cabcast.planning.roster import NoDurationsError
 from cabcast.reporting.publishing import publish_report
 from cabcast.store import Store, paths
 from cabcast.store.artifacts import save_artifact

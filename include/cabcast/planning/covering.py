@@ -13,7 +13,7 @@ from scipy import sparse
 from scipy.optimize import Bounds, LinearConstraint, milp
 
 from cabcast.core.errors import CabcastError
-from cabcast.planning.loads import Shortage
+from cabcast.planning.roster import Shortage
 from cabcast.planning.shifts import Shifts
 
 _CAB_HOUR_COST = 0.001  # in requests: a cab that would cover fewer stays off the road

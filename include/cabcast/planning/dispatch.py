@@ -17,8 +17,7 @@ from cabcast.core.zone_ids import label_zones
 from cabcast.forecasting.intraday.registry import IntradayPredictor
 from cabcast.planning.cabs import CabRows
 from cabcast.planning.rebalancing import OUTLOOK_STEPS, Fleet, rebalance
-from cabcast.planning.roads import STEP_SECONDS, Roads, count_steps
-from cabcast.planning.travel import measure_km
+from cabcast.planning.roads import STEP_SECONDS, Roads, count_steps, measure_km
 from cabcast.tables.text import list_columns
 
 PAST_STEPS = 12  # whose trips may still be under way

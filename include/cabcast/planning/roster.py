@@ -1,21 +1,156 @@
 """The cabs of each day, shift and area: those that are needed, or a fixed fleet's best places."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from scipy.special import gammaincc, gammaln, xlogy
 
+from cabcast.core.clock import find_weekday
 from cabcast.core.errors import CabcastError
 from cabcast.core.history import History
 from cabcast.core.trips import CAB_HOURS
+from cabcast.core.wording import option
 from cabcast.forecasting.forecast import CITY
+from cabcast.planning.calibration import Expected, calibrate
 from cabcast.planning.covering import Timetable
-from cabcast.planning.loads import Loads, NoDurationsError
 from cabcast.planning.settings import RosterSettings
-from cabcast.planning.sums import AreaForecaster
-from cabcast.store.cab_hours import read_cab_hours
+from cabcast.planning.shifts import HOURS, Shifts
+from cabcast.planning.sums import AreaForecaster, AreaSteps
+from cabcast.store.cab_hours import PRIOR_TRIPS, read_cab_hours
 from cabcast.store.measures import advise_on_coarse_loads, require_measure
 from cabcast.store.snapshot import Snapshot
+
+_PEAK_NOISE = 0.42  # the Gumbel scale that is most like the noise in the root of an hour's load
+_HALF_LIFE_DAYS = 7  # of trip lengths. New York's are a sixth shorter in January than in autumn.
+_TAIL_DEVIATIONS = 6
+
+
+class NoDurationsError(CabcastError):
+    def __init__(self, service: str, advice: str = "") -> None:
+        super().__init__(
+            f"The store does not know how long the latest trips of {service} took. Give their "
+            f"usual length, such as {option('trip-minutes', '15')}. "
+            + (advice or "Or ingest a log with drop-off times.")
+        )
+
+
+@dataclass(frozen=True)
+class Shortage:
+    """The requests that one area's cabs leave uncovered. An hour's load is gamma distributed."""
+
+    mean: np.ndarray  # of the load, as days × hours, as are the next two
+    variance: np.ndarray
+    lengths: np.ndarray  # of a trip, in usual ones
+    per_cab: float  # the load that a cab takes in an hour
+
+    @property
+    def most_cabs(self) -> int:
+        """More would have nothing to do."""
+        top = self.mean + _TAIL_DEVIATIONS * np.sqrt(self.variance)
+        return int(top.max() / self.per_cab) + 2
+
+    def expect(self, hours: np.ndarray, cabs: np.ndarray) -> np.ndarray:
+        """`hours` is how much of each hour counts. `cabs` and the result are days × choices."""
+        own = np.flatnonzero(hours)
+        mean, scale = self.mean[:, own, None], (self.variance / self.mean)[:, own, None]
+        capacity = self.per_cab * cabs[:, None]
+        shape, x = mean / scale, capacity / scale
+        density = np.exp(xlogy(shape, x) - x - gammaln(shape + 1))
+        excess = (mean - capacity) * gammaincc(shape, x) + mean * density
+        return ((hours[own] / self.lengths[:, own])[..., None] * excess.clip(0)).sum(axis=1)
+
+
+@dataclass(frozen=True)
+class Loads:
+    """`cab_hours` is the history of that measure, or None to go by the settings' trip minutes."""
+
+    forecaster: AreaForecaster
+    ahead: AreaSteps
+    cab_hours: History | None
+    settings: RosterSettings
+
+    def count_cabs(self, shifts: Shifts, levels: np.ndarray) -> np.ndarray:
+        """Enough for each shift's busiest hour with its probability, as days × shifts × areas."""
+        whole = shifts.widen()
+        peaks = whole.reduce(self._past_loads, np.maximum)
+        calibration = calibrate(self._expect_peak(self.forecaster.past, whole), peaks)
+        expected = self._expect_peak(self.ahead, whole)
+        quantiles = [calibration.find_quantile(expected, p)[:, n] for n, p in enumerate(levels)]
+        cabs = np.ceil(np.stack(quantiles, axis=1) / self._per_cab).clip(1)
+        chance_of_none = np.exp(-shifts.reduce(self.ahead.mean))
+        return np.where(chance_of_none >= levels[:, None], 0, cabs).astype(np.int64)
+
+    @cached_property
+    def shortages(self) -> list[Shortage]:
+        """One for each area."""
+        past, lengths = self.forecaster.past, self._find_lengths(self.ahead)
+        before = past.expect(HOURS.reduce(past.mean * self._find_lengths(past)), HOURS)
+        scales = calibrate(before, HOURS.reduce(self._past_loads)).scales
+        hours = Shifts(tuple((hour, hour + 1) for hour in range(lengths.shape[1])))
+        expected = self.ahead.expect(self.ahead.mean * lengths, hours)
+        mean = expected.mean.clip(1e-9)
+        variance = (np.resize(scales, mean.shape[1:]) * expected.deviation) ** 2 + 1e-3 * mean
+        tables = (np.moveaxis(each, -1, 0) for each in (mean, variance, lengths))
+        return list(map(Shortage, *tables, self._per_cab))
+
+    def _expect_peak(self, steps: AreaSteps, shifts: Shifts) -> Expected:
+        """The busiest hour's load. It is above the highest hour's mean, since any of several hours
+        may turn out the busiest."""
+        loads = steps.mean * self._find_lengths(steps)
+        peak = (_PEAK_NOISE * shifts.reduce(np.sqrt(loads) / _PEAK_NOISE, np.logaddexp)) ** 2
+        return steps.expect(np.minimum(peak, shifts.reduce(loads)), shifts)
+
+    def _find_lengths(self, steps: AreaSteps) -> np.ndarray:
+        return self._lengths[self._is_weekend(steps)]
+
+    def _is_weekend(self, steps: AreaSteps) -> np.ndarray:
+        return (find_weekday(self.forecaster.history.days[0] + steps.days) >= 5).astype(int)
+
+    @cached_property
+    def _past(self) -> tuple[np.ndarray, np.ndarray]:
+        """Pickups and their cab-hours, both NaN where either is unknown."""
+        pickups = self.forecaster.read_past(self.forecaster.history)
+        if self.cab_hours is None:
+            return pickups, pickups * (self.settings.trip_minutes or 0) / 60
+        hours = self.forecaster.read_past(self.cab_hours)
+        if not np.nansum(hours):
+            raise NoDurationsError(self.cab_hours.service)
+        return pickups + 0 * hours, hours + 0 * pickups
+
+    @cached_property
+    def _trip_hours(self) -> np.ndarray:
+        """Each area's usual trip, as known before each past day's week, and lastly now."""
+        pickups, hours = (np.nansum(each[:, :24], axis=1) for each in self._past)
+        minutes = self.settings.trip_minutes
+        overall = minutes / 60 if minutes else hours.sum() / pickups.sum()
+        usual = (hours.sum(axis=0) + PRIOR_TRIPS * overall) / (pickups.sum(axis=0) + PRIOR_TRIPS)
+        days = np.arange(len(pickups))
+        ages = np.r_[days - days % 7, len(days)][:, None] - days
+        weights = (ages > 0) * 0.5 ** (np.abs(ages) / _HALF_LIFE_DAYS)
+        return (weights @ hours + PRIOR_TRIPS * usual) / (weights @ pickups + PRIOR_TRIPS)
+
+    @property
+    def _per_cab(self) -> np.ndarray:
+        return self.settings.utilisation / self._trip_hours[-1]
+
+    @cached_property
+    def _past_loads(self) -> np.ndarray:
+        return self._past[1] / self._trip_hours[:-1, None]
+
+    @cached_property
+    def _lengths(self) -> np.ndarray:
+        """A trip against its area's usual one, as (weekday, weekend) × steps × areas."""
+        is_weekend = self._is_weekend(self.forecaster.past)
+        pickups, loads = (
+            np.stack([np.nansum(each[is_weekend == kind], axis=0) for kind in (0, 1)])
+            for each in (self._past[0], self._past_loads)
+        )
+        # Weeks that were all slower than those before them say nothing of an hour.
+        bias = (loads.sum(axis=(0, 1)) + PRIOR_TRIPS) / (pickups.sum(axis=(0, 1)) + PRIOR_TRIPS)
+        return (loads / bias + PRIOR_TRIPS) / (pickups + PRIOR_TRIPS)
+
 
 _MORE_CABS = 10
 _WORST_NAMED = 3

@@ -22,10 +22,9 @@ from cabcast.forecasting.backtest.storage import read_validation
 from cabcast.forecasting.explanation import explain_days
 from cabcast.forecasting.track_record.issuing import keep_forecast
 from cabcast.planning.areas import choose_areas
-from cabcast.planning.loads import NoDurationsError
 from cabcast.planning.lost_work import read_lost_work
 from cabcast.planning.outlook import Outlook, Request
-from cabcast.planning.roster import Roster, plan_roster, read_past_hours
+from cabcast.planning.roster import NoDurationsError, Roster, plan_roster, read_past_hours
 from cabcast.planning.settings import THREE_SHIFTS, RosterSettings
 from cabcast.planning.stored import open_outlook
 from cabcast.reporting.briefing import Briefing

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from cabcast.analytics.alerts.spread import UNJUDGED_ROWS
-from cabcast.analytics.series.scaling import count_decimals
+from cabcast.analytics.series.series import count_decimals
 from cabcast.core.clock import infer_step
 from cabcast.reporting.page import AMBER, BLUE, INK, RED, render_page
 from cabcast.reporting.wording import say_count

@@ -4,8 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cabcast.analytics.alerts.silence import list_silences
-from cabcast.analytics.alerts.unusual import find_latest_episodes
+from cabcast.analytics.alerts.unusual import find_latest_episodes, list_silences
 from cabcast.core.history import History
 
 

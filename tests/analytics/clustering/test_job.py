@@ -5,10 +5,10 @@ import pytest
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 
-from cabcast.analytics.clustering import lloyd, selection
+from cabcast.analytics.clustering import lloyd, seeding
 from cabcast.analytics.clustering.job import Blocks, find_clusters, refine_centres, stage_blocks
-from cabcast.analytics.clustering.points import count_distinct, find_nearest
-from cabcast.analytics.clustering.selection import Search
+from cabcast.analytics.clustering.lloyd import count_distinct, find_nearest
+from cabcast.analytics.clustering.seeding import Search
 from cabcast.engine import LocalEngine
 
 
@@ -62,7 +62,7 @@ def test_neither_splits_nor_row_order_change_a_bit():
 
 
 def test_many_groups_are_gathered_again_before_merging(monkeypatch):
-    monkeypatch.setattr(selection, "_MOST_GROUPS", 1000)
+    monkeypatch.setattr(seeding, "_MOST_GROUPS", 1000)
     labels = np.arange(4000) % 4
     rows = 10 * np.eye(4)[labels] + np.random.default_rng(0).normal(size=(4000, 4))
     assert adjusted_rand_score(labels, find_clusters(rows, Search(2, 9), LocalEngine()).labels) == 1

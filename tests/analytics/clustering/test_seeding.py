@@ -3,9 +3,15 @@ import pytest
 from scipy.cluster.hierarchy import fcluster, ward
 from scipy.spatial.distance import cdist, pdist
 
-from cabcast.analytics.clustering.points import count_distinct
-from cabcast.analytics.clustering.seeding import gather_groups, measure_radius, pick_heaviest
-from cabcast.analytics.clustering.selection import Search, choose_centres, merge_groups
+from cabcast.analytics.clustering.lloyd import count_distinct
+from cabcast.analytics.clustering.seeding import (
+    Search,
+    choose_centres,
+    gather_groups,
+    measure_radius,
+    merge_groups,
+    pick_heaviest,
+)
 
 
 def test_seeds_follow_the_weight_worked_out_point_by_point():

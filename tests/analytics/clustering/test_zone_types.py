@@ -3,8 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from cabcast.analytics.clustering.weeks import describe_weeks
-from cabcast.analytics.clustering.zone_types import find_zone_types, restore_zone_types
+from cabcast.analytics.clustering.zone_types import (
+    describe_weeks,
+    find_zone_types,
+    restore_zone_types,
+)
 from cabcast.core.errors import CabcastError
 from cabcast.core.history import History
 from cabcast.engine import LocalEngine

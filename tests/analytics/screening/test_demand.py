@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 
 import cabcast
-from tests.support.histories import expect_pickups
+from cabcast.analytics.screening.demand import describe_input, tabulate_inputs
+from tests.support.histories import expect_pickups, read_manhattan
 
 
 def test_a_planner_is_told_what_moves_simulated_demand(tmp_path):
@@ -23,3 +24,9 @@ def test_a_planner_is_told_what_moves_simulated_demand(tmp_path):
     assert "wind" not in kept
     _, _, effect = result.findings[0].partition("wettest days ")
     assert int(effect[:3]) == pytest.approx(30, abs=4)
+
+
+def test_every_input_has_words_of_its_own(data):
+    names = tabulate_inputs(read_manhattan(data))[0].columns
+    assert [name for name in names if describe_input(name) == name] == []
+    assert len(set(map(describe_input, names))) == len(names)

@@ -3,8 +3,7 @@ import pandas as pd
 import pytest
 
 from cabcast import CabcastError
-from cabcast.analytics.series.feed import follow_feed
-from cabcast.analytics.series.reading import read_series
+from cabcast.analytics.series.reading import follow_feed, read_series
 from cabcast.tables import ReadOptions
 
 ROWS = [(np.datetime64("2024-03-25T08:00"), 1.5), (np.datetime64("2024-03-25T08:05"), 7)]

@@ -7,9 +7,13 @@ import cabcast
 from cabcast import CabcastError, Nowcaster, Watcher
 from cabcast.analytics.series.series import Series
 from cabcast.analytics.svr.grey import fit_grey, forecast_grey
-from cabcast.analytics.svr.profile import fit_profile
-from cabcast.analytics.svr.regression import TUBE, SvrParameters, TrainingRows
-from cabcast.analytics.svr.search import split_rows
+from cabcast.analytics.svr.regression import (
+    TUBE,
+    SvrParameters,
+    TrainingRows,
+    fit_profile,
+    split_rows,
+)
 from tests.support.series import simulate_counts
 
 SEVEN = np.array([11, 10, 11, 13, 15, 16, 16])

@@ -47,3 +47,71 @@ class HourlyShare:
     def learn(self, hour: int, squares: np.ndarray, known: np.ndarray) -> None:
         rows = self.rows[hour] = np.minimum(self.rows[hour] + known, 4 * HOUR_PRIOR_ROWS)
         self.squares[hour] += known * (squares - self.squares[hour]) / rows
+
+
+PEAKS = 3
+# A peak counts as at most this many reaches, so that one wild episode does not hide the next.
+LARGEST_PEAK = 1.5
+_SIDES = np.array([[-1], [1]])
+
+
+class Tails:
+    """The largest peaks of the errors, in spreads, below and above the baseline in each lane.
+
+    A burst of errors is one peak, which counts only once the lane has settled again (runs
+    declustering). So the band does not widen under an episode that is still open.
+    """
+
+    # benchmarks/nab_families.py tries others, one in each lane.
+    margin: float | np.ndarray = 1.3
+    memory_rows: float | np.ndarray = 7500
+
+    def __init__(self, lanes: int) -> None:
+        self.peaks = np.zeros((PEAKS, 2, lanes))
+        self.pending = np.zeros((2, lanes))
+
+    def estimate(self) -> np.ndarray:
+        """The band's reach in spreads: below and above × lanes."""
+        return np.maximum(self.margin * self.peaks.sum(axis=0) / PEAKS, LEAST_REACH)
+
+    def learn(self, errors: np.ndarray, known: np.ndarray, settled: np.ndarray) -> None:
+        """Takes in errors, in spreads. NaN teaches nothing."""
+        counted = np.minimum(_SIDES * errors, LARGEST_PEAK * self.estimate())
+        self.pending = np.fmax(self.pending, known * counted)
+        fading = self.peaks * (1 - known / self.memory_rows)
+        self.peaks = np.sort([*fading, settled * self.pending], axis=0)[1:]
+        self.pending *= ~settled
+
+    def start_at(self, reach: np.ndarray) -> None:
+        self.peaks[:] = reach / self.margin
+
+
+RATE = 1 / 16
+# A running mean's spread, as a share of its rows', where they are independent.
+_INDEPENDENT = np.sqrt(RATE / (2 - RATE))
+
+
+class Drift:
+    """A running mean of the departures from what is usual: an EWMA control chart."""
+
+    def __init__(self, lanes: int) -> None:
+        self.carried = np.zeros(lanes)  # The earlier rows' part of the next mean.
+        self.spread = Spread(lanes)
+
+    def find_room(self, departure_spread: np.ndarray) -> np.ndarray:
+        """How far below and above the usual the next row may lie before the mean is unusual.
+
+        There is no limit where it would take more than one row can count for.
+        """
+        reach = LEAST_REACH * self.spread.estimate(_INDEPENDENT * departure_spread)
+        room = np.array([reach + self.carried, reach - self.carried]) / RATE
+        return np.where(room > LARGEST_COUNTED * departure_spread, np.inf, room)
+
+    def learn(self, departure: np.ndarray, departure_spread: np.ndarray, known: np.ndarray) -> None:
+        largest = known * LARGEST_COUNTED * departure_spread
+        mean = self.carried + RATE * np.minimum(np.maximum(departure, -largest), largest)
+        self.spread.learn(mean, self.spread.estimate(_INDEPENDENT * departure_spread), known)
+        self.carried = (1 - RATE) * mean
+
+    def forget(self, lanes: np.ndarray) -> None:
+        self.carried[lanes] = 0

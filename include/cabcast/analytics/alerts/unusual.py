@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 
 from cabcast.analytics.alerts.bands import Band, Bands
-from cabcast.analytics.alerts.silence import list_silences
 from cabcast.analytics.alerts.spread import UNJUDGED_ROWS
 from cabcast.core.history import History
 
@@ -85,3 +84,28 @@ def _add_silences(episodes: pd.DataFrame, times: np.ndarray, values: np.ndarray)
         end=times[-1], peak=times[-1], value=0.0, is_open=True, is_silent=True
     )
     return pd.concat([episodes[~(episodes["peak"] >= silent_since)], silences])
+
+
+# Chance alone all but never leaves a stretch empty that usually holds this many.
+FEWEST_MISSED = 20
+
+
+def list_silences(times: np.ndarray, counts: np.ndarray) -> pd.DataFrame:
+    """The lanes that end in a run of zeros over twice as long as any before it.
+
+    Each has its `lane`, the run's `start`, and as `baseline` the mean row before the run.
+    """
+    rows = []
+    for lane, values in enumerate(counts.T):
+        known = np.flatnonzero(~np.isnan(values))
+        busy = np.flatnonzero(values[known])
+        if not len(busy):
+            continue
+        *earlier, run = np.diff(busy, prepend=-1, append=len(known)) - 1
+        mean = values[known[: busy[-1] + 1]].mean()
+        # A mean of few pickups is uncertain, and so is the number missed.
+        missed = min(run * mean, values[known].sum())
+        if run > 2 * max(earlier) and missed >= FEWEST_MISSED:
+            rows.append((lane, times[known[-run]], mean))
+    columns = [("lane", int), ("start", times.dtype), ("baseline", float)]
+    return pd.DataFrame(np.array(rows, columns))

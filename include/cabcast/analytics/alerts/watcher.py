@@ -5,10 +5,16 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from cabcast.analytics.alerts.bands import Band, Bands
-from cabcast.analytics.alerts.spread import SETTLING_ROWS
-from cabcast.analytics.alerts.tails import Tails
-from cabcast.analytics.series.series import Moment, Series, read_observation
-from cabcast.analytics.series.state import FilePath, reading_state, restore, save_state
+from cabcast.analytics.alerts.spread import SETTLING_ROWS, Tails
+from cabcast.analytics.series.series import (
+    FilePath,
+    Moment,
+    Series,
+    read_observation,
+    reading_state,
+    restore,
+    save_state,
+)
 from cabcast.core.serialization import Arrays
 from cabcast.sources.holidays import list_holidays
 

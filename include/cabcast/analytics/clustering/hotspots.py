@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 
 from cabcast.analytics.clustering.job import check_k, find_clusters
-from cabcast.analytics.clustering.seeding import Radius
-from cabcast.analytics.clustering.selection import Search, bound_k
+from cabcast.analytics.clustering.seeding import Radius, Search, bound_k
 from cabcast.core.errors import CabcastError
 from cabcast.core.wording import option
 from cabcast.engine import Engine

@@ -12,10 +12,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cabcast.analytics.clustering.lloyd import MAX_ROUNDS, Digest, digest_points, run_rounds
-from cabcast.analytics.clustering.points import Groups, count_distinct, find_nearest
-from cabcast.analytics.clustering.seeding import SAMPLE_POINTS, gather_groups
-from cabcast.analytics.clustering.selection import Search, choose_centres
+from cabcast.analytics.clustering.lloyd import (
+    MAX_ROUNDS,
+    Digest,
+    Groups,
+    count_distinct,
+    digest_points,
+    find_nearest,
+    run_rounds,
+)
+from cabcast.analytics.clustering.seeding import (
+    SAMPLE_POINTS,
+    Search,
+    choose_centres,
+    gather_groups,
+)
 from cabcast.core.errors import CabcastError
 from cabcast.core.serialization import Arrays, deserialize, serialize
 from cabcast.core.wording import option

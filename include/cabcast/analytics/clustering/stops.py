@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cabcast.analytics.clustering.lloyd import settle_centres
-from cabcast.analytics.clustering.points import Groups, count_distinct, find_nearest
+from cabcast.analytics.clustering.lloyd import Groups, count_distinct, find_nearest, settle_centres
 from cabcast.analytics.clustering.seeding import SAMPLE_POINTS, pick_heaviest
 from cabcast.core.clock import DAY_SECONDS
 from cabcast.core.serialization import Arrays, deserialize, serialize

@@ -1,14 +1,15 @@
 """Types of zones, by the shape of their week."""
 
 import io
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from cabcast.analytics.clustering.job import check_k, find_clusters
-from cabcast.analytics.clustering.selection import Search
-from cabcast.analytics.clustering.weeks import describe_weeks
+from cabcast.analytics.clustering.seeding import Search
 from cabcast.core.clock import find_weekday
 from cabcast.core.errors import CabcastError
 from cabcast.core.history import History
@@ -134,3 +135,58 @@ def _find_clear_zones(shapes: np.ndarray, pickups: np.ndarray) -> np.ndarray:
 def _guess_types(counts: np.ndarray, profiles: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """The type most likely to have given each zone's pickups; with none, the commonest."""
     return np.argmax(counts @ np.log(profiles.T + 1e-6) + np.log(sizes), axis=1)
+
+
+# A part of the week stands out where its share is this many times the usual one.
+_STANDS_OUT = 1.05
+
+
+def _mark_hours(days: Iterable[int], start: int, end: int) -> np.ndarray:
+    return np.isin(np.arange(168), [(24 * d + h) % 168 for d in days for h in range(start, end)])
+
+
+# A night runs past midnight, and belongs to the day on which it starts.
+_HOURLY_PARTS = {
+    "weekday mornings": _mark_hours(range(5), 5, 10),
+    "weekday middays": _mark_hours(range(5), 10, 16),
+    "weekday evenings": _mark_hours(range(5), 16, 22),
+    "weekday nights": _mark_hours([6, 0, 1, 2, 3], 22, 29),
+    "weekend days": _mark_hours([5, 6], 5, 16),
+    "weekend evenings": _mark_hours([5, 6], 16, 22),
+    "weekend nights": _mark_hours([4, 5], 22, 29),
+}
+_DAILY_PARTS = {
+    "weekdays": np.isin(np.arange(7), range(5)),
+    "weekends": np.isin(np.arange(7), [5, 6]),
+    "Fridays and Saturdays": np.isin(np.arange(7), [4, 5]),
+    "Sundays and Mondays": np.isin(np.arange(7), [6, 0]),
+}
+
+
+def describe_weeks(profiles: np.ndarray, usual: np.ndarray) -> tuple[str, ...]:
+    """For each row of shares, the part of the week with its peak.
+
+    If it stands out most from `usual` in another part, that is named second. Rows that would
+    share a name are told apart by how much they stand out.
+    """
+    parts = _HOURLY_PARTS if len(usual) == 168 else _DAILY_PARTS
+    masks = np.array(list(parts.values()))
+    shares, usual_shares = profiles @ masks.T, np.maximum(masks @ usual, 1e-9)
+    # On the scale of the arcsine, a gain counts the same in a large part as in a small one.
+    gains = np.arcsin(np.sqrt(shares.clip(0, 1))) - np.arcsin(np.sqrt(usual_shares.clip(0, 1)))
+    best = gains.argmax(axis=1)
+    ratios = (shares / usual_shares)[np.arange(len(best)), best]
+    has_peak = masks.T[profiles.argmax(axis=1)]
+    peaks = np.where(has_peak, gains, -np.inf).argmax(axis=1)
+    words = list(parts)
+    names = [
+        words[peak] + ("" if part == peak else f", with more on {words[part]} than most")
+        for peak, part in zip(peaks, best, strict=True)
+    ]
+    if ratios.min() < _STANDS_OUT:
+        names[ratios.argmin()] = "an average week"
+    uses = Counter(names)
+    return tuple(
+        name if uses[name] == 1 else f"{name} ({ratio - 1:+.0%})"
+        for name, ratio in zip(names, ratios, strict=True)
+    )

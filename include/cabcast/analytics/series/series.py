@@ -2,13 +2,19 @@
 
 import datetime as dt
 import math
+import os
+import zipfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Self
+from operator import attrgetter
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from cabcast.core.errors import CabcastError
+from cabcast.filesystem import locate
 
 Moment = str | dt.date | np.datetime64 | None
 
@@ -84,3 +90,55 @@ def read_observation(time: Moment, value: float | None) -> tuple[np.datetime64, 
             f"{time!r}, {value!r} is not an observation. Give a datetime or ISO text, and a number."
         ) from error
     return stamp.to_datetime64().astype("M8[s]"), number if math.isfinite(number) else math.nan
+
+
+def to_roots(values: np.ndarray) -> np.ndarray:
+    return np.copysign(np.sqrt(np.abs(values)), values)
+
+
+def from_roots(roots: np.ndarray) -> np.ndarray:
+    return roots * np.abs(roots)
+
+
+def count_decimals(values: np.ndarray) -> int:
+    """How many a person needs for figures about these values: one for counts."""
+    known = values[np.isfinite(values) & (values != 0)]
+    if not len(known):
+        return 0
+    four_digits = max(3 - int(np.floor(np.log10(np.median(abs(known))))), 0)
+    return four_digits if np.any(known % 1) else min(four_digits, 1)
+
+
+def round_off(values: np.ndarray) -> np.ndarray:
+    """Seven significant digits, or all those of the whole part: what a reader can use."""
+    unit = 10 ** np.maximum(6 - np.floor(np.log10(abs(values) + 1e-200)), 0)
+    return np.rint(values * unit) / unit
+
+
+FilePath = str | os.PathLike[str]
+
+
+def save_state(owner: object, attributes: Mapping[str, str], path: FilePath) -> None:
+    """Replaces the file in one step, so that a crash leaves the old state or the new."""
+    arrays = {name: attrgetter(attribute)(owner) for name, attribute in attributes.items()}
+    with locate(path).publishing() as file:
+        np.savez(file, allow_pickle=False, **arrays)
+
+
+@contextmanager
+def reading_state(path: FilePath, kind: str) -> Iterator[dict[str, Any]]:
+    try:
+        with locate(path).open() as file:
+            arrays = np.load(file, allow_pickle=False)
+            yield {name: array if array.ndim else array.item() for name, array in arrays.items()}
+    except (KeyError, ValueError, TypeError, AttributeError, EOFError, zipfile.BadZipFile) as error:
+        raise CabcastError(
+            f"{path} is damaged, or is not the state of a {kind}. Give one that `save` wrote."
+        ) from error
+
+
+def restore(owner: object, attributes: Mapping[str, str], saved: Mapping[str, Any]) -> None:
+    """Overwrites those of a fresh object, and of its parts."""
+    for name, attribute in attributes.items():
+        part, _, field = attribute.rpartition(".")
+        setattr(attrgetter(part)(owner) if part else owner, field, saved[name])

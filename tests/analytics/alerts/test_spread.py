@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import cabcast
-from cabcast.analytics.alerts.tails import Tails
+from cabcast.analytics.alerts.spread import Tails
 from tests.support.series import simulate_counts
 
 YES, NO = np.array([True]), np.array([False])

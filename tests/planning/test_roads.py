@@ -3,7 +3,7 @@ import pytest
 import shapely
 
 from cabcast.core.errors import CabcastError
-from cabcast.planning.travel import build_roads
+from cabcast.planning.roads import build_roads
 from cabcast.sources.zones.shapes import ZoneShapes
 from cabcast.store.measures import Travel
 from cabcast.store.side_tables import ZoneBook
