@@ -10,7 +10,7 @@ from benchmarks.real_data import DATA
 from cabcast.forecasting.settings import TrainingSettings
 from cabcast.ingestion.fetching.steps import download_month, merge_month
 from cabcast.operations import candidates, daily, monthly, retraining
-from cabcast.operations.promotion import Verdict
+from cabcast.operations.decisions import Verdict
 from cabcast.sources.downloads.months import TripMonth, list_months
 from cabcast.store import Store
 from tests.support.publishers import Publishers

@@ -114,10 +114,10 @@ def ask_to_retrain(services: Any, ti: Any = None) -> list[dict[str, Any]]:
 @task(trigger_rule="all_done")
 def write_to_database(connection_id: str, services: Any) -> None:
     from cabcast.operations.airflow.database import open_database, replace_forecasts
-    from cabcast.operations.handover import read_forecast_rows
+    from cabcast.operations.handover import read_rows
 
     with working() as store:
-        rows = store.read(lambda snapshot: read_forecast_rows(snapshot, services or ()))
+        rows = store.read(lambda snapshot: read_rows(snapshot, "forecast", services or ()))
     replace_forecasts(open_database(connection_id), settings.read_forecast_table(), rows)
 
 

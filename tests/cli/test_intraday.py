@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import cabcast
-from cabcast.operations.pruning import KEPT_MODELS, prune
+from cabcast.operations.results import KEPT_MODELS, prune
 from tests.support.fine_demand import simulate_fine_demand, tabulate_counts
 from tests.support.logs import simulate_log
 

@@ -9,7 +9,7 @@ import pytest
 import cabcast
 from cabcast.filesystem import locate
 from cabcast.operations.airflow.client import locate_run
-from cabcast.operations.decisions import read_decision
+from cabcast.operations.notes import DECISION
 from cabcast.operations.settings import FORECAST_DAG, INGEST_DAG, RETRAIN_DAG
 from tests.support.airflow import Airflow, wait_for
 from tests.support.hdfs import hdfs_folder, list_applications, run_hadoop
@@ -65,7 +65,7 @@ def test_a_scheduled_run_waits_for_its_month_and_leads_to_one_retrain(airflow):
     assert set(airflow.finish(retrain).values()) == {"success"}
     assert len(api.list_runs(RETRAIN_DAG)) == 2
 
-    decision = store.read(lambda snapshot: read_decision(snapshot, "green"))
+    decision = store.read(lambda snapshot: DECISION.read(snapshot, "green"))
     assert len(cabcast.models(store)) == 1 + decision.is_promoted
     assert "seasonal naive" in decision.reason or "current model" in decision.reason
     jobs = [job for job in list_applications("") if job["id"] not in earlier_jobs]

@@ -9,7 +9,7 @@ import cabcast
 from cabcast import CabcastError
 from cabcast.forecasting.settings import TrainingSettings
 from cabcast.operations import candidates, retraining
-from cabcast.operations.promotion import Verdict
+from cabcast.operations.decisions import Verdict
 from tests.support import faults
 from tests.support.faults import EARLY, LATE, LOG, expect_demand, read_demand
 from tests.support.hdfs import run_hadoop

@@ -5,9 +5,9 @@ import pytest
 
 import cabcast
 from cabcast.forecasting.registry import publish_model, read_current_model
-from cabcast.operations import daily, health, pruning
+from cabcast.operations import daily, health, results
 from cabcast.operations.decisions import claim_retraining
-from cabcast.operations.handover import read_forecast_rows
+from cabcast.operations.handover import read_rows
 from cabcast.operations.notices import notify
 from cabcast.store.artifacts import list_versions
 from tests.support.logs import simulate_log
@@ -35,16 +35,15 @@ def test_a_failing_check_is_reported(trained, publishers):
     assert "data is stale: it ends on 2024-02-14" in notice
 
 
-def test_pruning_spares_the_current_model_and_the_one_before_it(trained, monkeypatch):
+def test_pruning_spares_the_current_model_and_the_one_before_it(trained):
     model = trained.read(lambda snapshot: read_current_model(snapshot, SERVICE))
     for _ in range(9):
         publish_model(trained, SERVICE, model, "", {})
     for number in (3, 1):
         cabcast.models(trained, use=number)
-    monkeypatch.setitem(pruning.KEPT_VERSIONS, "forecasts", 2)
     for number in range(4):
-        daily.save_table(trained, "forecasts", SERVICE, pd.DataFrame({"n": [number]}))
-    pruning.prune(trained, SERVICE)
+        results.Result("forecasts", 2).write(trained, SERVICE, pd.DataFrame({"n": [number]}))
+    results.prune(trained, SERVICE)
     assert cabcast.models(trained)["id"].tolist() == [1, 3, 5, 6, 7, 8, 9, 10]
     assert len(list(trained.root.path.glob("models/*/*"))) == 8
     kept = trained.read(lambda s: list(map(s.read, list_versions(s, "forecasts", SERVICE))))
@@ -76,11 +75,11 @@ def test_days_that_fell_behind_cause_one_retraining(store):
 
 
 def test_rows_for_other_systems_name_the_model_that_made_them(trained):
-    assert trained.read(lambda snapshot: read_forecast_rows(snapshot, [SERVICE])) == []
+    assert trained.read(lambda snapshot: read_rows(snapshot, "forecast", [SERVICE])) is None
     cabcast.ingest(trained, pd.DataFrame({"zone": ["port"], "name": ["=Port"]}))
     daily.publish_forecast(trained, SERVICE, days=1)
     expected = cabcast.forecast(trained, days=1)[["zone", "name", "forecast", "mean"]]
     cabcast.train(trained, model="gp")
-    rows = trained.read(lambda snapshot: read_forecast_rows(snapshot, [SERVICE]))
-    assert [[r.zone, r.name, r.forecast, r.mean] for r in rows] == expected.to_numpy().tolist()
-    assert {(row.service, row.model) for row in rows} == {(SERVICE, 1)}
+    rows = trained.read(lambda snapshot: read_rows(snapshot, "forecast", [SERVICE]))
+    assert pd.DataFrame(rows)[expected.columns].to_numpy().tolist() == expected.to_numpy().tolist()
+    assert {(row["service"], row["model"]) for row in rows} == {(SERVICE, 1)}

@@ -9,14 +9,14 @@ import pytest
 
 import cabcast
 from cabcast.filesystem import locate
-from cabcast.operations import daily, handover, moves, nowcasting
-from cabcast.operations.airflow.page.files import read_file
+from cabcast.operations import daily, handover, moves, notes, nowcasting
 from cabcast.operations.airflow.page.overview import render_overview
 from cabcast.operations.inbox.loading import empty_inbox
 from cabcast.operations.inbox.options import FolderOptions
 from cabcast.operations.problems import ShownError
 from cabcast.store.catalog import City
 from tests.support.browser import Page
+from tests.support.results import read_file
 from tests.support.towns import draw_shapes, simulate_trips
 
 NOW = dt.datetime(2024, 2, 7, 12)
@@ -43,7 +43,7 @@ class Fleet:
         return Page(render_overview(self.store, lambda: self.inbox, lambda explained: []))
 
     def serve(self, name):
-        return self.store.read(lambda snapshot: handover.read_rows(snapshot, name, "fleet"))
+        return self.store.read(lambda snapshot: handover.read_rows(snapshot, name, ["fleet"]))
 
 
 @pytest.fixture(scope="module")
@@ -80,7 +80,7 @@ def test_the_page_says_how_old_a_file_of_cabs_is_and_what_is_wrong_in_it(fleet, 
     assert "so their cabs stay: prot" in page.text.replace("'", "")
     assert "=Port to <b>South: " in page.text
     assert "svg" in page.tags
-    monkeypatch.setattr(moves, "FRESH_MINUTES", 28)
+    monkeypatch.setattr(notes, "FRESH_MINUTES", 28)
     assert "too old to act on" in fleet.show().text
     assert fleet.serve("moves") is None
 

@@ -6,11 +6,11 @@ import pytest
 import cabcast
 from cabcast.filesystem import locate
 from cabcast.operations import nowcasting
-from cabcast.operations.airflow.page.files import read_file
 from cabcast.operations.airflow.page.overview import render_overview
 from cabcast.store.catalog import City
 from tests.support.browser import Page
 from tests.support.fine_demand import simulate_fine_demand, tabulate_counts
+from tests.support.results import read_file
 
 _, DEMAND = simulate_fine_demand(minutes=60)
 NOON = 40 * 24 + 12

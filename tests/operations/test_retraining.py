@@ -8,8 +8,8 @@ import cabcast
 from cabcast.forecasting.backtest.storage import read_validation
 from cabcast.forecasting.settings import TrainingSettings
 from cabcast.operations import candidates, retraining
-from cabcast.operations.decisions import read_decision
-from cabcast.operations.promotion import Verdict
+from cabcast.operations.decisions import Verdict
+from cabcast.operations.notes import DECISION
 from cabcast.sources.downloads.months import list_months
 from cabcast.store.artifacts import list_versions
 from tests.support.faults import kill_at_random_moments
@@ -91,7 +91,7 @@ def test_a_bad_candidate_is_refused_and_reported_once(trained, publishers):
     [notice] = publishers.notices
     assert "was not promoted" in notice
     assert "worse than seasonal naive" in notice
-    assert not trained.read(lambda snapshot: read_decision(snapshot, "fleet")).is_promoted
+    assert not trained.read(lambda snapshot: DECISION.read(snapshot, "fleet")).is_promoted
     assert len(trained.read(lambda snapshot: list_versions(snapshot, "validations", "fleet"))) == 1
     assert plan(trained) == []
 

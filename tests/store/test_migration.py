@@ -11,7 +11,7 @@ import pytest
 
 import cabcast
 from cabcast import CabcastError
-from cabcast.operations.handover import read_forecast_rows
+from cabcast.operations.handover import read_rows
 from cabcast.store.snapshot import take_checksum
 from tests.support import faults
 from tests.support.logs import between, count_trips, read_counts, save, simulate_log
@@ -85,8 +85,10 @@ def test_its_stored_forecasts_enter_the_track_record(store, tmp_path):
         (store / path).write_bytes(content)
     for name in ("catalog.json", "catalog.copy.json"):
         (store / name).write_text(json.dumps(catalog))
-    [row] = cabcast.Store(store).read(lambda snapshot: read_forecast_rows(snapshot, ["simulated"]))
-    assert (row.forecast, row.mean) == (20, 20)
+    [row] = cabcast.Store(store).read(
+        lambda snapshot: read_rows(snapshot, "forecast", ["simulated"])
+    )
+    assert (row["forecast"], row["mean"]) == (20, 20)
 
     cabcast.ingest(store, between(rebuild_log(), "2024-05-21", "2024-06"), service="simulated")
     pickups = cabcast.demand(store).set_index(["date", "zone"])["pickups"]

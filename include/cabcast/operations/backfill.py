@@ -18,8 +18,9 @@ from cabcast.operations.airflow.client import (
     locate_run,
 )
 from cabcast.operations.airflow.connection import open_store
-from cabcast.operations.decisions import has_new_data, read_decision
+from cabcast.operations.decisions import has_new_data
 from cabcast.operations.monthly import require_ended
+from cabcast.operations.notes import DECISION
 from cabcast.operations.settings import INGEST_DAG, RETRAIN_DAG
 from cabcast.sources.downloads.months import FIRST_MONTHS, FORMATS, TripMonth, list_months
 from cabcast.store import Store
@@ -79,7 +80,7 @@ def load_months(api: AirflowApi, months: list[TripMonth]) -> list[str]:
 
 
 def retrain_once(api: AirflowApi, store: Store, service: str) -> bool:
-    """Whether all went well."""
+    """Run the retraining DAG if the service has new data. False if that run failed."""
     if not store.read(lambda snapshot: has_new_data(snapshot, service)):
         click.echo(f"{service} has no new data, so it is not retrained.")
         return True
@@ -89,7 +90,7 @@ def retrain_once(api: AirflowApi, store: Store, service: str) -> bool:
     if run["state"] != "success":
         click.echo(f"Retraining {_explain_failure(api, run)}")
         return False
-    if decision := store.read(lambda snapshot: read_decision(snapshot, service)):
+    if decision := store.read(lambda snapshot: DECISION.read(snapshot, service)):
         click.echo(decision.reason)
     click.echo(f"The forecast and the report: {api.url}/plugin/cabcast")
     return True

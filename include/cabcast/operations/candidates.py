@@ -30,7 +30,7 @@ class Candidate:
 
 
 def choose_services(store: Store, service: str | None, is_scheduled: bool) -> list[str]:
-    """The one named, or else all. Only a schedule may find none, as it starts before any data."""
+    """The one named, or else all. An empty store is an error, except for a scheduled run."""
     services = store.catalog().list_services()
     if service or not (services or is_scheduled):
         return [store.choose_service(service)]
@@ -69,7 +69,7 @@ def plan_retraining(
 def choose_for_experiment(
     store: Store, service: str | None, cut_off: dt.date, end: dt.date
 ) -> list[str]:
-    """The service named, or else each one, as far as it has the days."""
+    """Those of the chosen services that have days both to train and to validate on."""
     services = choose_services(store, service, is_scheduled=False)
     known = {name: list_known_days(store, name) for name in services}
     if able := [
@@ -103,7 +103,7 @@ def list_known_days(store: Store, service: str) -> list[dt.date]:
 
 def _hold_out(known: list[dt.date], delay_days: int) -> ValidationPlan | None:
     start = known[-1] - dt.timedelta(HELD_OUT_DAYS - 1)
-    # A short history cannot bear the whole delay: as many days are kept to learn from.
+    # In a short history the delay is cut, so that HELD_OUT_DAYS days stay before the first origin.
     longest_delay = (start - known[:HELD_OUT_DAYS][-1]).days - 1
     if longest_delay < 0:
         return None

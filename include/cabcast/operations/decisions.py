@@ -1,47 +1,23 @@
-"""What the last retraining of each service decided, and what its last experiment scored."""
+"""The rules that say when to retrain, and whether a candidate becomes the current model."""
 
-import datetime as dt
-from typing import Any
-
-import msgspec
+from dataclasses import dataclass
 
 from cabcast.forecasting.track_record.outcomes import Shortfall, find_shortfall
-from cabcast.operations.notes import read_note, write_note
-from cabcast.store import Store, paths
+from cabcast.operations.notes import DECISION, Note
+from cabcast.store import Store
 from cabcast.store.models import fingerprint_demand
 from cabcast.store.snapshot import Snapshot
 
+TOLERANCE = 0.02
 
-class Decision(msgspec.Struct, frozen=True):
+_CLAIMED_SHORTFALL = Note("shortfall.json", Shortfall)
+
+
+@dataclass(frozen=True)
+class Verdict:
     is_promoted: bool
     reason: str
-    demand_fingerprint: str
-    made_at: dt.datetime
-    model_id: str | None = None  # the model that was current afterwards
-
-
-class Experiment(msgspec.Struct, frozen=True):
-    trained_until: dt.date
-    validated_until: dt.date | None
-    settings: dict[str, Any]
-    scores: list[dict[str, float | None]]  # a row for each horizon
-    made_at: dt.datetime
-
-
-def record_decision(store: Store, service: str, decision: Decision) -> None:
-    write_note(store, _locate(service, "last"), decision)
-
-
-def read_decision(snapshot: Snapshot, service: str) -> Decision | None:
-    return read_note(snapshot, _locate(service, "last"), Decision)
-
-
-def record_experiment(store: Store, service: str, experiment: Experiment) -> None:
-    write_note(store, _locate(service, "experiment"), experiment)
-
-
-def read_experiment(snapshot: Snapshot, service: str) -> Experiment | None:
-    return read_note(snapshot, _locate(service, "experiment"), Experiment)
+    scores: dict[str, float]
 
 
 def has_new_data(snapshot: Snapshot, service: str) -> bool:
@@ -52,7 +28,7 @@ def has_new_data(snapshot: Snapshot, service: str) -> bool:
     if not models:
         return True
     seen = {model.demand_fingerprint for model in models}
-    if decision := read_decision(snapshot, service):
+    if decision := DECISION.read(snapshot, service):
         seen.add(decision.demand_fingerprint)
     return fingerprint_demand(snapshot.catalog, service) not in seen
 
@@ -62,15 +38,29 @@ def claim_retraining(store: Store, service: str) -> bool:
 
     Days count towards one retraining only, so one that does not help is not repeated at once.
     """
-    path = _locate(service, "shortfall")
     shortfall, claimed = store.read(
-        lambda snapshot: (find_shortfall(snapshot, service), read_note(snapshot, path, Shortfall))
+        lambda s: (find_shortfall(s, service), _CLAIMED_SHORTFALL.read(s, service))
     )
     if not shortfall or (claimed and shortfall.first_day <= claimed.last_day):
         return False
-    write_note(store, path, shortfall)
+    _CLAIMED_SHORTFALL.write(store, service, shortfall)
     return True
 
 
-def _locate(service: str, name: str) -> str:
-    return paths.of_service("decisions", service, f"{name}.json")
+def judge(scores: dict[str, float], comparison: tuple[float, float] | None) -> Verdict:
+    """`comparison` has the MAE of the candidate and of the current model, on days that neither
+    trained on. It is None for a service's first model."""
+    mae, naive_mae = scores["mae"], scores["naive_mae"]
+    own = f"MAE {mae:.4g} (MAPE {scores['mape_pct']:.1f}%)"
+    naive = f"seasonal naive's {naive_mae:.4g}"
+    if comparison is None:
+        return Verdict(True, f"it is the first model, with {own} against {naive}", scores)
+    if not mae <= naive_mae:
+        return Verdict(False, f"its {own} is worse than {naive}", scores)
+    challenger, champion = comparison
+    rival = f"{challenger:.4g} against the current model's {champion:.4g}"
+    if not challenger <= champion * (1 + TOLERANCE):
+        reason = f"on the same days it scores {rival}, over {TOLERANCE:.0%} worse"
+        return Verdict(False, reason, scores)
+    reason = f"its {own} is no worse than {naive}, and on the same days it scores {rival}"
+    return Verdict(True, reason, scores)

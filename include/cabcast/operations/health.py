@@ -20,7 +20,7 @@ def read_service_status(snapshot: Snapshot, service: str) -> ServiceStatus:
 
 
 def list_faults(store: Store, status: ServiceStatus) -> list[str]:
-    """What fails `status --check`. For too short a history, only more days help."""
+    """What fails `status --check`, with the operator's way to mend it."""
     if status.model is None and (shortfall := describe_shortfall(store, status.name)):
         return [shortfall]
     refill = "Put its newer trips in the inbox."

@@ -26,7 +26,7 @@ REVISITED_MONTHS = 12
 def choose_months(
     store: Store, month: str | None, service: str | None, format: str, run_type: str
 ) -> list[TripMonth]:
-    """With no service named, those of TLC's that the store has: a fleet's store gets none."""
+    """The month of the named service, or else of each TLC service that the store has."""
     services = [service] if service else steps.list_tlc_services(store.catalog())
     if not services and run_type != "scheduled":
         if run_type == "backfill" or store.catalog().list_services():

@@ -11,38 +11,14 @@ from cabcast.filesystem import Location
 from cabcast.operations.health import ask_for_timezone
 from cabcast.operations.inbox import drops, troubles
 from cabcast.operations.inbox.options import FolderOptions, read_options
-from cabcast.operations.notes import read_note, write_note
+from cabcast.operations.notes import MOVES_ORIGIN, MovesOrigin
 from cabcast.operations.problems import ShownError
-from cabcast.operations.pruning import MOVES, prune
+from cabcast.operations.results import MOVES
 from cabcast.operations.wording import OptionsFile, explain_refusal
-from cabcast.store import Store, paths, spans
+from cabcast.store import Store, spans
 from cabcast.store.coverage.recent import find_complete_until
-from cabcast.store.snapshot import Snapshot
 
 log = logging.getLogger(__name__)
-
-FRESH_MINUTES = 30
-
-
-class MovesOrigin(msgspec.Struct, frozen=True):
-    """A service's newest file of cabs. If it is fresh, the newest stored moves are its own."""
-
-    file: str
-    written_at: dt.datetime
-    is_planned: bool = False
-    warnings: tuple[str, ...] = ()
-
-    @property
-    def minutes_old(self) -> int:
-        return max(0, (dt.datetime.now(dt.UTC) - self.written_at) // dt.timedelta(minutes=1))
-
-    @property
-    def is_fresh(self) -> bool:
-        return self.minutes_old < FRESH_MINUTES
-
-
-def read_moves_origin(snapshot: Snapshot, service: str) -> MovesOrigin | None:
-    return read_note(snapshot, _locate_origin(service), MovesOrigin)
 
 
 def publish_moves(store: Store, inbox: Location) -> None:
@@ -88,16 +64,15 @@ def _serve(store: Store, inbox: Location, folder: Location) -> str | None:
 def _plan(store: Store, file: Location, options: FolderOptions, service: str | None) -> None:
     # Loaded here, since most runs find no file.
     from cabcast.api.moves import plan_for_cabs
-    from cabcast.operations.daily import put_table
     from cabcast.planning.dispatch import LONGEST_WAIT_SECONDS
 
     service = store.choose_service(options.loading.get("service", service))
     origin = MovesOrigin(file.name, dt.datetime.fromtimestamp(int(file.modified()), dt.UTC))
     if not origin.is_fresh:
         log.warning("%s is %d minutes old, so it gives no moves.", file.name, origin.minutes_old)
-        shown = store.read(lambda snapshot: read_moves_origin(snapshot, service))
+        shown = store.read(lambda snapshot: MOVES_ORIGIN.read(snapshot, service))
         if not (shown and shown.is_fresh):
-            write_note(store, _locate_origin(service), origin)
+            MOVES_ORIGIN.write(store, service, origin)
         return
     known_until = store.read(lambda snapshot: find_complete_until(snapshot, service))
     age = store.catalog().city.now() - spans.to_datetime(known_until)
@@ -106,10 +81,5 @@ def _plan(store: Store, file: Location, options: FolderOptions, service: str | N
     plan = plan_for_cabs(store, service, file, None, options.idle, options.reading_cabs)
     origin = msgspec.structs.replace(origin, is_planned=True, warnings=plan.warnings)
     with store.writing() as change:
-        put_table(change, MOVES, service, plan.table)
-        change.put(_locate_origin(service), msgspec.json.encode(origin))
-    prune(store, service)
-
-
-def _locate_origin(service: str) -> str:
-    return paths.of_service("decisions", service, "moves.json")
+        MOVES.put(change, service, plan.table)
+        MOVES_ORIGIN.put(change, service, origin)

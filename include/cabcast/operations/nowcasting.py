@@ -8,10 +8,9 @@ from cabcast.api.intraday import nowcast_zones
 from cabcast.core.clock import HOUR_SECONDS
 from cabcast.core.history import History
 from cabcast.forecasting.intraday.registry import is_fresh
-from cabcast.operations.daily import save_table
-from cabcast.operations.notes import read_note, write_note
-from cabcast.operations.pruning import ALERTS, NOWCASTS, prune
-from cabcast.store import Store, paths, side_tables
+from cabcast.operations.notes import Note
+from cabcast.operations.results import ALERTS, NOWCAST
+from cabcast.store import Store, side_tables
 from cabcast.store.catalog import Catalog
 from cabcast.store.coverage.recent import read_fine_demand
 from cabcast.store.demand import list_zones
@@ -20,6 +19,8 @@ from cabcast.store.snapshot import Snapshot
 from cabcast.store.zone_books import read_service_zones
 
 ALERT_DAYS = 2
+
+_NOWCAST_STATE = Note("nowcast.json", str)
 
 
 def choose_services(store: Store, service: str | None) -> list[str]:
@@ -31,7 +32,7 @@ def choose_services(store: Store, service: str | None) -> list[str]:
         catalog = snapshot.catalog
         if not catalog.services[name].current_model or not is_fresh(catalog, name):
             return False
-        return read_note(snapshot, _locate_state(name), str) != _describe_state(catalog, name)
+        return _NOWCAST_STATE.read(snapshot, name) != _describe_state(catalog, name)
 
     return store.read(
         lambda snapshot: [s for s in snapshot.catalog.list_services() if is_due(snapshot, s)]
@@ -40,20 +41,20 @@ def choose_services(store: Store, service: str | None) -> list[str]:
 
 def publish_nowcast(store: Store, service: str) -> None:
     state = _describe_state(store.catalog(), service)
-    save_table(store, NOWCASTS, service, nowcast_zones(store, service=service))
-    write_note(store, _locate_state(service), state)
-    prune(store, service)
+    table = nowcast_zones(store, service=service)
+    with store.writing() as change:
+        NOWCAST.put(change, service, table)
+        _NOWCAST_STATE.put(change, service, state)
 
 
 def publish_alerts(store: Store, service: str) -> None:
-    save_table(store, ALERTS, service, store.read(lambda snapshot: _find_alerts(snapshot, service)))
-    prune(store, service)
+    ALERTS.write(store, service, store.read(lambda snapshot: _find_alerts(snapshot, service)))
 
 
 def _find_alerts(snapshot: Snapshot, service: str) -> pd.DataFrame:
-    """From complete hours, those of the unfinished day too."""
+    """Judged on every complete hour, including those of the unfinished day."""
     end = np.datetime64(snapshot.catalog.services[service].covered[-1][1], "s")
-    first_day = end.astype("datetime64[D]") - LEARNING_DAYS - ALERT_DAYS
+    first_day = end.astype("datetime64[D]") - np.timedelta64(LEARNING_DAYS + ALERT_DAYS, "D")
     demand = read_fine_demand(snapshot, service, HOUR_SECONDS, first_day)
     days = np.unique(demand.find_times(np.arange(len(demand.pickups))).astype("datetime64[D]"))
     hourly = demand.read_days(np.datetime64(demand.first_day), len(days))
@@ -74,11 +75,7 @@ def _find_alerts(snapshot: Snapshot, service: str) -> pd.DataFrame:
 
 
 def _describe_state(catalog: Catalog, service: str) -> str:
-    """A load may bring only bookings."""
+    """What a nowcast depends on. Loads count too, since one may change only the bookings."""
     entry = catalog.services[service]
     loads = f" {entry.loads_made}" * bool(entry.order_days)
     return f"{entry.current_model} {fingerprint_demand(catalog, service)}{loads}"
-
-
-def _locate_state(service: str) -> str:
-    return paths.of_service("decisions", service, "nowcast.json")

@@ -6,7 +6,6 @@ from collections.abc import Collection
 import msgspec
 
 from cabcast.core.errors import CabcastError
-from cabcast.operations.notes import read_note
 from cabcast.store import Store
 from cabcast.store.snapshot import Snapshot
 
@@ -36,7 +35,8 @@ def name_run(dag_id: str, run_id: str) -> str:
 
 
 def read_failures(snapshot: Snapshot) -> Failures:
-    return read_note(snapshot, _PATH, Failures) or Failures()
+    content = snapshot.read(_PATH) if snapshot.holds(_PATH) else b"{}"
+    return msgspec.json.decode(content, type=Failures)
 
 
 def record_failure(store: Store, run: str, key: str, problem: Problem | None) -> None:

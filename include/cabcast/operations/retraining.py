@@ -29,10 +29,10 @@ from cabcast.operations.candidates import (
     describe_shortfall,
     plan_retraining,
 )
-from cabcast.operations.decisions import Decision, Experiment, record_decision, record_experiment
+from cabcast.operations.decisions import Verdict, judge
+from cabcast.operations.notes import DECISION, EXPERIMENT, Decision, Experiment
 from cabcast.operations.notices import notify
-from cabcast.operations.promotion import Comparison, Verdict, judge
-from cabcast.operations.pruning import prune
+from cabcast.operations.results import prune
 from cabcast.reporting.publishing import publish_report
 from cabcast.store import Store
 from cabcast.store.models import find_current_model
@@ -77,7 +77,7 @@ def validate(store: Store, candidate: Candidate) -> Verdict:
         verdict = Verdict(False, "it is an experiment", scores)
         settings, rows = dataclasses.asdict(candidate.settings), table.to_dict("records")
         experiment = Experiment(candidate.cut_off, plan.end, settings, cast(Any, rows), _now())
-        record_experiment(store, service, experiment)
+        EXPERIMENT.write(store, service, experiment)
     else:
         verdict = judge(
             scores, None if is_first else _compare_with_champion(store, model, history, plan)
@@ -119,7 +119,7 @@ def promote(store: Store, candidate: Candidate, verdict: Verdict) -> str:
         notify(f"{outcome} The current model stays.")
     left = current.id if current else None
     decision = Decision(verdict.is_promoted, outcome, fingerprint, _now(), left)
-    record_decision(store, service, decision)
+    DECISION.write(store, service, decision)
     return outcome
 
 
@@ -153,7 +153,7 @@ def _judge_unscored(is_first: bool, cause: str) -> Verdict:
 
 def _compare_with_champion(
     store: Store, candidate: Model, history: History, plan: ValidationPlan
-) -> Comparison:
+) -> tuple[float, float]:
     current = store.read(lambda snapshot: read_current_model(snapshot, history.service))
     first_unseen = current.trained_until + dt.timedelta(1)
     if plan.end and first_unseen <= plan.end:
@@ -161,7 +161,5 @@ def _compare_with_champion(
     else:
         log.info("The current model has trained on these days, so its settings are refitted.")
         current = fit_model(store, history.until(plan.start - dt.timedelta(1)), current.settings)
-    errors = (
-        backtest(model, history, plan).scores["mae"].iloc[0] for model in (candidate, current)
-    )
-    return Comparison(*map(float, errors))
+    challenger, champion = (backtest(m, history, plan).scores["mae"] for m in (candidate, current))
+    return float(challenger.iloc[0]), float(champion.iloc[0])

@@ -3,15 +3,14 @@
 import datetime as dt
 
 import pytest
-from msgspec.structs import astuple, replace
 
 from cabcast.core.errors import CabcastError, OutageError
-from cabcast.operations.handover import ForecastRow
 
 pytestmark = pytest.mark.airflow
 
 ISSUED = dt.datetime(2024, 3, 1, 5, tzinfo=dt.UTC)
-ROW = ForecastRow("owls", dt.date(2024, 3, 1), "1", "One", 5, 3, 7, 2, 9, 5.125, 1, ISSUED)
+ROW = {"service": "owls", "date": dt.date(2024, 3, 1), "zone": "1", "name": "One", "forecast": 5}
+ROW |= {"lo80": 3, "hi80": 7, "lo95": 2, "hi95": 9, "mean": 5.125, "model": 1, "issued_at": ISSUED}
 TABLE = 'public.the "next" week; --'
 QUOTED = '"the ""next"" week; --"'
 
@@ -39,10 +38,12 @@ def write(engine, rows):
 
 def test_a_service_replaces_only_its_own_rows_and_text_stays_text(engine):
     texts = ("007", "'; delete from x; --", "%(zone)s :zone $1", "=1+1", "\\N", "Açores 🚕")
-    larks = [replace(ROW, service="larks' --", zone=text, name=text, mean=None) for text in texts]
+    larks = [dict(ROW, service="larks' --", zone=text, name=text, mean=None) for text in texts]
     write(engine, [ROW, *larks])
-    write(engine, [newer := replace(ROW, zone="2", model=2)])
-    assert execute(engine, f"select * from {QUOTED}") == set(map(astuple, [newer, *larks]))
+    write(engine, [newer := dict(ROW, zone="2", model=2)])
+    assert execute(engine, f"select * from {QUOTED}") == {
+        tuple(r.values()) for r in [newer, *larks]
+    }
 
 
 @pytest.mark.parametrize(
@@ -62,6 +63,6 @@ def test_a_failure_half_way_leaves_the_old_rows(engine, fault, kind):
             for each row when (new.zone = '1500') execute function fail()""",
     )
     with pytest.raises(CabcastError, match="keeps its earlier forecast") as raised:
-        write(engine, [replace(ROW, zone=str(zone), model=2) for zone in range(2000)])
+        write(engine, [dict(ROW, zone=str(zone), model=2) for zone in range(2000)])
     assert raised.type is kind
-    assert execute(engine, f"select * from {QUOTED}") == {astuple(ROW)}
+    assert execute(engine, f"select * from {QUOTED}") == {tuple(ROW.values())}

@@ -4,7 +4,7 @@ import pytest
 
 import cabcast
 from cabcast.forecasting.settings import TrainingSettings
-from cabcast.operations.decisions import read_experiment
+from cabcast.operations.notes import EXPERIMENT
 from cabcast.operations.settings import RETRAIN_DAG
 from tests.support.logs import simulate_log
 from tests.support.months import simulate_month
@@ -32,7 +32,7 @@ def test_an_experiment_with_no_service_named_is_on_the_page(airflow):
     cabcast.ingest(airflow.store, simulate_log("2024-01-01", "2024-02-15"), service="owls")
     dates = {"train_until": "2024-02-04", "validate_until": "2024-02-14"}
     airflow.finish(airflow.api.trigger(RETRAIN_DAG, experiment=True, model="gp", **dates))
-    experiment = airflow.store.read(lambda snapshot: read_experiment(snapshot, "owls"))
+    experiment = airflow.store.read(lambda snapshot: EXPERIMENT.read(snapshot, "owls"))
     page = airflow.log_in().get(f"{airflow.url}/cabcast/").text
     assert "model gp" in page
     assert f">{experiment.scores[0]['mae']:.2f}<" in page

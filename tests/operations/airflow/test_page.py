@@ -12,11 +12,11 @@ from cabcast.filesystem import locate
 from cabcast.forecasting.registry import publish_model, read_current_model
 from cabcast.forecasting.settings import TrainingSettings
 from cabcast.operations import candidates, daily, problems, retraining
-from cabcast.operations.airflow.page.files import read_file
 from cabcast.operations.airflow.page.overview import render_overview
 from cabcast.store.zone_books import read_service_zones
 from tests.support.browser import Page
 from tests.support.logs import save, simulate_log
+from tests.support.results import read_file
 from tests.support.track_records import KNOWN, add_days, start_fleet
 
 SERVICE = "../<script>alert(1)</script>\"'&{{7*7}}"

@@ -1,15 +1,12 @@
 """The newest forecast in a table of the operator's database."""
 
 import logging
-from collections.abc import Sequence
 
 import sqlalchemy as sql
-from msgspec.structs import asdict
 
 from cabcast.core.errors import CabcastError, OutageError
 from cabcast.core.limits import MAX_ZONE_ID_LENGTH
-from cabcast.forecasting.quantiles import EDGES
-from cabcast.operations.handover import ForecastRow
+from cabcast.operations.handover import AMOUNTS, Row
 
 log = logging.getLogger(__name__)
 
@@ -27,16 +24,16 @@ def open_database(connection_id: str) -> sql.Engine:
         ) from None
 
 
-def replace_forecasts(engine: sql.Engine, table_name: str, rows: Sequence[ForecastRow]) -> None:
+def replace_forecasts(engine: sql.Engine, table_name: str, rows: list[Row] | None) -> None:
     """Replace the rows of these services, in one transaction. The table is made if need be."""
     if not rows:
         return
-    table, services = _define_table(table_name), {row.service for row in rows}
+    table, services = _define_table(table_name), {row["service"] for row in rows}
     try:
         with engine.begin() as transaction:
             table.create(transaction, checkfirst=True)
             transaction.execute(table.delete().where(table.c.service.in_(services)))
-            transaction.execute(table.insert(), list(map(asdict, rows)))
+            transaction.execute(table.insert(), rows)
     except sql.exc.DBAPIError as error:
         # SQLAlchemy's own text quotes the statement and its rows.
         cause = str(error.orig).strip().partition("\n")[0].rstrip(".")
@@ -54,7 +51,7 @@ def _define_table(table_name: str) -> sql.Table:
         sql.Column("date", sql.Date, primary_key=True),
         sql.Column("zone", sql.Unicode(MAX_ZONE_ID_LENGTH), primary_key=True),
         sql.Column("name", sql.UnicodeText),
-        *(sql.Column(amount, sql.Double) for amount in ("forecast", *EDGES, "mean")),
+        *(sql.Column(amount, sql.Double) for amount in AMOUNTS),
         sql.Column("model", sql.Integer),
         sql.Column("issued_at", sql.DateTime(timezone=True)),
     )

@@ -26,5 +26,5 @@ class InboxSensor(WebHdfsSensor):
     def poke(self, context: Any) -> bool:
         if not super().poke(context):
             mark(self._inbox)  # The first run makes the folder.
-        # An upload that was killed leaves its half for ever.
+        # A killed upload leaves its partial file behind, so the wait has a deadline.
         return not is_being_copied_to(self._inbox) or time.monotonic() > self._deadline

@@ -1,4 +1,4 @@
-"""Tells a folder that is still empty from one that a worker on another machine cannot see.
+"""Detects a store or an inbox that is not shared with a worker on another machine.
 
 The scheduler leaves a mark in an empty store or inbox. So a worker that finds nothing at all is
 looking at a folder of its own.

@@ -20,7 +20,7 @@ class Drop:
     """A file, or a folder of them, as it was first seen."""
 
     path: Location
-    state: list[tuple[float, int]]
+    state: list[tuple[float, int]]  # each file's modification time and size
 
     @property
     def has_changed(self) -> bool:

@@ -10,7 +10,7 @@ from cabcast.operations.airflow.page.rendering import render
 from cabcast.operations.airflow.page.services import describe_service
 from cabcast.operations.health import ask_for_timezone, list_faults
 from cabcast.operations.inbox.troubles import list_troubles
-from cabcast.operations.moves import FRESH_MINUTES
+from cabcast.operations.notes import FRESH_MINUTES
 from cabcast.operations.problems import Failures, Problem, read_failures
 from cabcast.store import Store
 

@@ -4,7 +4,6 @@ Every Airflow process loads this file, so the product is imported only where it 
 """
 
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 import msgspec
@@ -16,9 +15,6 @@ from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse, Resp
 from cabcast.core.errors import CabcastError
 from cabcast.operations.airflow import connection
 from cabcast.operations.settings import FORECAST_DAG
-
-if TYPE_CHECKING:
-    from cabcast.store.snapshot import Snapshot
 
 PREFIX = "/cabcast"
 ADDRESS = f"{API_ROOT_PATH}cabcast/"
@@ -87,31 +83,30 @@ def send_rows(name: str, service: str = "") -> Response:
     """The newest result of the service, or of each one."""
     from cabcast.operations.handover import NAMES, read_rows
 
-    def read(snapshot: "Snapshot") -> bytes:
-        chosen = [s for s in snapshot.catalog.list_services() if service.lower() in ("", s)]
-        found = [rows for s in chosen if (rows := read_rows(snapshot, name, s)) is not None]
-        if not found:
-            what = "fresh moves" if name == "moves" else name
-            raise HTTPException(404, f"The store has no {what}{service and ' for that service'}.")
-        return msgspec.json.encode([row for rows in found for row in rows])
-
     if name not in NAMES:
         raise HTTPException(404, f"Ask for one of {', '.join(f'{n}.json' for n in NAMES)}.")
-    return Response(connection.open_store().read(read), media_type="application/json")
+    store = connection.open_store()
+    chosen = [s for s in store.catalog().list_services() if service.lower() in ("", s)]
+    rows = store.read(lambda snapshot: read_rows(snapshot, name, chosen))
+    if rows is None:
+        what = "fresh moves" if name == "moves" else name
+        raise HTTPException(404, f"The store has no {what}{service and ' for that service'}.")
+    return Response(msgspec.json.encode(rows), media_type="application/json")
 
 
 # It takes any name, so it stays the last route.
 @app.get("/{name}")
 def send_file(name: str, service: str = "") -> Response:
-    from cabcast.operations.airflow.page.files import read_file
+    from cabcast.operations.results import read_file
 
-    file = read_file(connection.open_store(), service, name)
+    file = connection.open_store().read(lambda snapshot: read_file(snapshot, service, name))
     if file is None:
         raise HTTPException(404, "The store has no such file for that service.")
+    saved_as, content = file
     if name.endswith(".html"):
-        return HTMLResponse(file.content, headers={"Content-Security-Policy": REPORT_POLICY})
-    headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(file.name, safe='')}"}
-    return Response(file.content, headers=headers, media_type="text/csv")
+        return HTMLResponse(content, headers={"Content-Security-Policy": REPORT_POLICY})
+    headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(saved_as, safe='')}"}
+    return Response(content, headers=headers, media_type="text/csv")
 
 
 def _answer_with(request: Request, status: int, message: str, login: str = "") -> Response:
