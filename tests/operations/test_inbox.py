@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import cabcast
-from cabcast.cli.sources import ingest as ingest_command
+from cabcast.cli.data import ingest as ingest_command
 from cabcast.core.errors import OutageError
 from cabcast.filesystem import locate
 from cabcast.operations.inbox import drops, loading, options, troubles

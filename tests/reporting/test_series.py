@@ -47,7 +47,7 @@ def test_a_bands_edge_never_reads_like_the_value_that_crossed_it(cli, tmp_path, 
     series.to_csv("series.csv")
     found = cabcast.alerts("series.csv")
     found.table["lo"] = found.episodes["lo"] = 0.03
-    monkeypatch.setattr("cabcast.api.live.alerts", lambda *_, **__: found)
+    monkeypatch.setattr("cabcast.alerts", lambda *_, **__: found)
     cli("alerts", "series.csv", "--output", "page.html")
     assert "▼ 0 on Sat 13 Jan 2024, 12:00 Below its band of 0.03 to" in read_words(
         tmp_path / "page.html"

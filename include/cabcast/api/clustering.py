@@ -22,6 +22,7 @@ from cabcast.core.wording import option
 from cabcast.engine import Engine, choose_engine
 from cabcast.filesystem import locate
 from cabcast.reporting.hotspots import render_hotspots
+from cabcast.reporting.page import save_page
 from cabcast.store import Store
 from cabcast.tables import ReadOptions, TableSource, read_table
 from cabcast.tables.frames import add_columns, copy_rows
@@ -80,8 +81,7 @@ def hotspots(
     pickups = read_pickups(read_table(source, options), lat, lon)
     spots = find_hotspots(pickups, k, radius, _open_engine(engine))
     if map_file:
-        locate(map_file).write_bytes(render_hotspots(spots).encode())
-        log.info("Wrote %s", map_file)
+        save_page(render_hotspots(spots), map_file)
     return spots.table
 
 

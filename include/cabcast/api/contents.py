@@ -1,6 +1,7 @@
-"""`status`, `demand` and `weather`: what the store holds."""
+"""`configure`, `status`, `demand` and `weather`: the city of a store, and what it holds."""
 
 import datetime as dt
+import logging
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -10,14 +11,17 @@ from cabcast.core.clock import DAY_SECONDS
 from cabcast.core.conditions import WEATHER_FIELDS
 from cabcast.core.dates import DateLike, parse_date
 from cabcast.core.errors import CabcastError
+from cabcast.core.limits import MAX_FORECAST_DAYS
 from cabcast.core.orders import BOOKED, WAIT_MINUTES
 from cabcast.core.trips import CAB_HOURS, PICKUPS, REVENUE
-from cabcast.core.wording import Dialect, command, speaking
+from cabcast.core.wording import Dialect, command, option, speaking
 from cabcast.core.zone_ids import label_zones
 from cabcast.forecasting.track_record.outcomes import read_judged_status
+from cabcast.sources.holidays import explain_missing_region, name_region
 from cabcast.store import StoreLike, open_store, side_tables, spans
 from cabcast.store.bookings import read_booked
-from cabcast.store.catalog import Span
+from cabcast.store.catalog import City, Span
+from cabcast.store.city import fill_city, name_timezone, set_city
 from cabcast.store.coverage.known_days import read_covered
 from cabcast.store.demand import Grid, parse_step, read_days, read_steps, read_waits, require_step
 from cabcast.store.measures import SUMMED_MEASURES, check_measure
@@ -28,6 +32,51 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
+log = logging.getLogger(__name__)
+
+
+def configure(
+    store: StoreLike = None,
+    *,
+    timezone: str | None = None,
+    holidays: str | None = None,
+    location: tuple[float, float] | None = None,
+    delay_days: int | None = None,
+    service: str | None = None,
+) -> City:
+    """Set what is given, and return the store's city.
+
+    `delay_days` says how late a service's data arrives; promotion scores models at that delay.
+    """
+    store = open_store(store)
+    if location and not (abs(location[0]) <= 90 and abs(location[1]) <= 180):
+        raise CabcastError(f"{location} is not a latitude and a longitude, such as 38.72,-9.14.")
+    if delay_days is not None and not 0 <= delay_days <= MAX_FORECAST_DAYS // 3:
+        raise CabcastError(f"The delay must be from 0 to {MAX_FORECAST_DAYS // 3} days.")
+    given = City(
+        timezone=name_timezone(timezone) if timezone else None,
+        holidays=name_region(holidays) if holidays else None,
+        location=(float(location[0]), float(location[1])) if location else None,
+    )
+    if given != City() or delay_days is not None:
+        delayed = store.choose_service(service) if delay_days is not None else None
+        before = store.catalog()
+        with store.writing() as change:
+            set_city(change, fill_city(given, change.catalog.city))
+            if delayed:
+                change.catalog.services[delayed].delay_days = delay_days
+        old, new = before.city.timezone, change.catalog.city.timezone
+        if before.list_services() and old not in (None, new):
+            log.warning(
+                f"Stored times that came with a UTC offset are still in {old}. To move them, "
+                f"ingest their files again with {option('replace')}."
+            )
+    city = store.catalog().city
+    if given.holidays and (lack := explain_missing_region(given.holidays, city.today().year)):
+        log.warning(lack)
+    return city
+
+
 def status(
     store: StoreLike = None,
     *,
@@ -35,14 +84,14 @@ def status(
     today: DateLike | None = None,
     check: bool = True,
 ) -> Status:
-    """Sources, coverage, gaps, rows set aside and the current model, with what is amiss.
+    """Sources, coverage, gaps, rows set aside and the current model, with any problems.
 
     Without `check`, it is quicker, since the issued forecasts are not set against seasonal naive.
     """
     store, read = open_store(store), read_judged_status if check else read_status
     chosen = [store.choose_service(service)] if service else None
     day = parse_date(today) or store.catalog().city.today()
-    with speaking(Dialect):  # Its sentences are data, and the same for every caller.
+    with speaking(Dialect):  # The result's advice reads the same for every caller.
         return store.read(lambda state: read(state, chosen or state.catalog.list_services(), day))
 
 
@@ -80,7 +129,6 @@ def stream_demand(
     """`demand` in pieces, since years of five-minute rows do not fit in memory."""
     store = open_store(store)
     step, chosen, window = parse_step(every), store.choose_service(service), parse_span(start, end)
-
     check_measure(measure, (*SUMMED_MEASURES, BOOKED, WAIT_MINUTES))
 
     def read(snapshot: Snapshot) -> Iterator[Grid]:

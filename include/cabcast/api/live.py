@@ -1,4 +1,7 @@
-"""`nowcast` and `alerts`: the next steps of the store's zones, or of any series."""
+"""`nowcast` and `alerts`: the next steps of the store's zones, or of any series.
+
+The models are imported late: a call needs only one of them, and each is slow to load.
+"""
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -11,10 +14,12 @@ from cabcast.analytics.alerts.unusual import list_episodes
 from cabcast.analytics.alerts.watcher import Watcher
 from cabcast.analytics.series.reading import holds_several, read_series
 from cabcast.analytics.series.series import Series
+from cabcast.api.wording import Frames
 from cabcast.core.errors import CabcastError
-from cabcast.core.wording import option
+from cabcast.core.wording import option, speaking
+from cabcast.forecasting.settings import TrainingSettings
 from cabcast.sources.zones.codes import name_zone
-from cabcast.store import StoreLike, open_store, side_tables
+from cabcast.store import Store, StoreLike, open_store, side_tables
 from cabcast.store.demand import STEP_SECONDS, is_stored_by, parse_step
 from cabcast.store.store import is_frame
 from cabcast.tables import ReadOptions, TableSource
@@ -35,7 +40,7 @@ class Alerts:
 
     @property
     def judged_rows(self) -> int:
-        """The rows with a value and a band. With none, no alerts is no all-clear."""
+        """The rows with a value and a band. If there are none, no row could have alerted."""
         return len(self.table.dropna(subset=["value", "hi"]))
 
 
@@ -55,17 +60,12 @@ def nowcast(
     A DataFrame of several series, with no zone chosen, gets such a table too.
     Otherwise the next steps of that series or, given `test`, one step ahead for each of its rows.
     """
-    if source is None and in_zone is None and test is None:
-        from cabcast.api.intraday import nowcast_zones
-
-        return nowcast_zones(store, service=service, every=every, steps=steps)
-    if is_frame(source) and in_zone is None and test is None and holds_several(source, options):
-        from cabcast.api.intraday import nowcast_frame
-
-        return nowcast_frame(source, every, steps, options)
-    from cabcast.analytics.svr.nowcast import (
-        make_nowcast,  # `alerts` need not wait for scikit-learn.
-    )
+    if in_zone is None and test is None:
+        if source is None:
+            return nowcast_zones(open_store(store), service, every, steps)
+        if is_frame(source) and holds_several(source, options):
+            return _nowcast_frame(source, every, steps, options)
+    from cabcast.analytics.svr.nowcast import make_nowcast
 
     if test is not None and steps is not None:
         raise CabcastError(
@@ -107,6 +107,31 @@ def alerts(
     is_open = watcher.bands.episodes.is_open
     episodes = list_episodes(ordered.times, ordered.values[:, None], band, is_open)
     return Alerts(series.name, series.title, table, episodes.drop(columns="lane"), watcher)
+
+
+def nowcast_zones(
+    store: Store, service: str | None, every: str | None = None, steps: int | None = None
+) -> pd.DataFrame:
+    """Every zone with 80% and 95% bands. By default four hours, in the shortest stored step."""
+    from cabcast.forecasting.forecast import name_zones
+    from cabcast.forecasting.intraday.registry import choose_step, load_intraday
+    from cabcast.forecasting.intraday.staleness import log_age
+
+    service, catalog = store.choose_service(service), store.catalog()
+    predictor = load_intraday(store, service, choose_step(catalog, service, every))
+    table = predictor.tabulate(steps, catalog.city.timezone)
+    log_age(service, predictor.demand, catalog.city)
+    return name_zones(table, store.zone_names(service))
+
+
+def _nowcast_frame(
+    frame: pd.DataFrame, every: str | None, steps: int | None, options: ReadOptions | None
+) -> pd.DataFrame:
+    from cabcast.ingestion.frames.reading import describe_frame
+    from cabcast.planning.fitted import Fitted
+
+    with speaking(Frames):
+        return Fitted.fit(frame, describe_frame(options), TrainingSettings()).nowcast(every, steps)
 
 
 def _spell_zone(zone: str | int | None) -> str | None:

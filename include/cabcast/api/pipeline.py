@@ -9,14 +9,12 @@ from urllib.parse import quote
 
 import pandas as pd
 
-from cabcast.api.city import configure
+from cabcast.api.contents import configure
 from cabcast.api.forecasting import forecast
-from cabcast.api.moves import moves
+from cabcast.api.planning import moves, roster
 from cabcast.api.reports import report
-from cabcast.api.roster import roster
 from cabcast.api.sources import ingest
-from cabcast.api.training import train
-from cabcast.api.validation import validate
+from cabcast.api.training import train, validate
 from cabcast.core.errors import CabcastError
 from cabcast.core.history import History
 from cabcast.core.wording import option

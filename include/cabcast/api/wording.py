@@ -7,7 +7,7 @@ from numbers import Integral
 from typing import ClassVar, ParamSpec, TypeVar
 
 from cabcast.core.errors import CabcastError
-from cabcast.core.wording import Dialect, speaking
+from cabcast.core.wording import Dialect, get_dialect, speaking
 from cabcast.forecasting.settings import TrainingSettings
 from cabcast.tables.options import FLAGS, OPTION_FIELDS, ReadOptions
 
@@ -58,13 +58,13 @@ def spell_argument(option: str, value: str | None) -> str:
 
 
 def publish(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """The function as `cabcast` offers it. The CLI and the DAGs call the plain one."""
+    """The function as `cabcast` offers it: in Python's dialect, unless its caller has set one."""
 
     @functools.wraps(function)
     def call(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
         for name in keywords.keys() & _WHOLE_NUMBERS:
             _require_whole_numbers(name, keywords[name])
-        with speaking(Python):
+        with speaking(get_dialect(default=Python)):
             return function(*arguments, **keywords)
 
     if "." not in call.__qualname__:

@@ -5,10 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from cabcast.cli.forecasting import lay_out_scores
-from cabcast.cli.options import engine_option, service_option, store_option
-from cabcast.cli.reading import reading_options
-from cabcast.cli.sources import overlap_options
+import cabcast
+from cabcast.cli import options
+from cabcast.cli.output import lay_out_scores
 
 if TYPE_CHECKING:
     from cabcast.api.pipeline import RunResult
@@ -21,33 +20,28 @@ _FOLDER = click.Path(file_okay=False, path_type=Path)
     "--folder",
     type=_FOLDER,
     default="cabcast-demo",
-    show_default=True,
     help="Gets the simulated files, a store of their own, the forecast, the report and the plans.",
 )
 def demo(folder: Path) -> None:
     """Run the whole pipeline offline, on simulated trips."""
-    from cabcast.api import pipeline
+    from cabcast.api.pipeline import DEMO_MOVES
 
-    _show(pipeline.demo(folder))
-    click.echo(f"Open the moves, as arrows on the map: {folder / pipeline.DEMO_MOVES}")
+    _show(cabcast.demo(folder))
+    click.echo(f"Open the moves, as arrows on the map: {folder / DEMO_MOVES}")
     click.echo(f"All of this is simulated. Explore it: cabcast --store {folder / 'store'} status")
 
 
 @click.command()
 @click.argument("paths", nargs=-1, required=True)
-@click.option(
-    "--folder", type=_FOLDER, default=".", help="Gets forecast.csv and report.html.  [default: .]"
-)
-@overlap_options
-@reading_options()
-@service_option
-@store_option
-@engine_option
-def run(paths: tuple[str, ...], store: str | None, **options: Any) -> None:
+@click.option("--folder", type=_FOLDER, default=".", help="Gets forecast.csv and report.html.")
+@options.overlap
+@options.reading()
+@options.service
+@options.store
+@options.engine
+def run(paths: tuple[str, ...], store: str | None, **given: Any) -> None:
     """Ingest, validate, train, forecast and report in one go."""
-    from cabcast.api import pipeline
-
-    for outcome in pipeline.run(store, *paths, **options):
+    for outcome in cabcast.run(store, *paths, **given):
         _show(outcome)
 
 

@@ -21,7 +21,7 @@ class Dialect:
         return f"`{' '.join(filter(None, ['cabcast', name, operand, *spelt]))}`"
 
 
-_dialect: ContextVar[type[Dialect]] = ContextVar("dialect", default=Dialect)
+_dialect: ContextVar[type[Dialect]] = ContextVar("dialect")
 
 
 def option(name: str, value: object = None) -> str:
@@ -37,8 +37,8 @@ def advise(subject: str, usual: str) -> str:
     return get_dialect().ADVICE.get(subject, usual)
 
 
-def get_dialect() -> type[Dialect]:
-    return _dialect.get()
+def get_dialect(default: type[Dialect] = Dialect) -> type[Dialect]:
+    return _dialect.get(default)
 
 
 @contextmanager

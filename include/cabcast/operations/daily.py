@@ -5,7 +5,7 @@ import logging
 
 from cabcast.api.clustering import cluster
 from cabcast.api.forecasting import forecast
-from cabcast.api.roster import roster
+from cabcast.api.planning import roster
 from cabcast.core.clock import HOUR_SECONDS
 from cabcast.ingestion.fetching import steps
 from cabcast.operations.notes import FORECAST_ORIGIN, ForecastOrigin

@@ -63,7 +63,7 @@ def _serve(store: Store, inbox: Location, folder: Location) -> str | None:
 
 def _plan(store: Store, file: Location, options: FolderOptions, service: str | None) -> None:
     # Loaded here, since most runs find no file.
-    from cabcast.api.moves import plan_for_cabs
+    from cabcast.api.planning import plan_for_cabs
     from cabcast.planning.dispatch import LONGEST_WAIT_SECONDS
 
     service = store.choose_service(options.loading.get("service", service))

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from cabcast.analytics.alerts.unusual import LEARNING_DAYS, find_latest_episodes
-from cabcast.api.intraday import nowcast_zones
+from cabcast.api.live import nowcast_zones
 from cabcast.core.clock import HOUR_SECONDS
 from cabcast.core.history import History
 from cabcast.forecasting.intraday.registry import is_fresh

@@ -5,6 +5,8 @@ as `{"data": [...], "layout": {...}}`, in the shared theme.
 """
 
 import html
+import logging
+import os
 from functools import cache
 from typing import Any
 
@@ -12,6 +14,10 @@ import jinja2
 import msgspec
 import numpy as np
 from markupsafe import Markup
+
+from cabcast.filesystem import locate
+
+log = logging.getLogger(__name__)
 
 INK = "#17202e"
 MUTED = "#5d6878"
@@ -25,6 +31,11 @@ PALETTE = (BLUE, "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#6f4fb3
 def render_page(template: str, **context: object) -> str:
     """Text in `context` is escaped. Arrays become lists in `tojson`, and NaN becomes null."""
     return _load_templates().get_template(template).render(context)
+
+
+def save_page(page: str, path: str | os.PathLike[str]) -> None:
+    locate(path).write_bytes(page.encode())
+    log.info("Wrote %s", path)
 
 
 def escape_label(text: str) -> str:

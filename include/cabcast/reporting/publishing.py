@@ -51,7 +51,7 @@ _BY_SHIFT = Request(_WEEK_DAYS, total=True, shifts=THREE_SHIFTS)
 
 def publish_report(
     store: StoreLike = None, service: str | None = None, cabs: int | None = None
-) -> bytes:
+) -> str:
     """Make the page. Where the store can be written, it keeps the page and its forecast."""
     store, settings = open_store(store), RosterSettings(cabs=cabs)
     service = store.choose_service(service)
@@ -60,9 +60,9 @@ def publish_report(
         episodes = pool.submit(find_latest_episodes, outlook.data.history, EPISODE_DAYS)
         rosters = _plan_rosters(store, outlook, settings)
         briefing = store.read(lambda s: _brief(s, outlook, str(model_id), rosters, episodes))
-    page = render_report(briefing).encode()
+    page = render_report(briefing)
     keep_forecast(store, briefing.history, outlook.by_zone, model_id)
-    keep_artifact(store, REPORTS, service, ".html", page)
+    keep_artifact(store, REPORTS, service, ".html", page.encode())
     return page
 
 

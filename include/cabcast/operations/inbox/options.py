@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from cabcast.api.city import configure
+from cabcast.api.contents import configure
 from cabcast.api.sources import ingest
 from cabcast.core.errors import CabcastError, OutageError
 from cabcast.core.wording import speaking

@@ -1,4 +1,4 @@
-"""`moves` and `replay`."""
+"""`roster`, `moves` and `replay`: how many cabs are needed, and where."""
 
 import datetime as dt
 import logging
@@ -8,12 +8,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from cabcast.core.dates import parse_moment
+from cabcast.core.dates import DateLike, parse_date, parse_moment
+from cabcast.core.orders import REQUESTS
 from cabcast.core.zone_ids import sort_zones
 from cabcast.filesystem import locate
 from cabcast.forecasting.intraday.registry import load_intraday
+from cabcast.forecasting.track_record.issuing import keep_forecast, warn_of_hindsight
 from cabcast.ingestion.discovery import Input
-from cabcast.ingestion.trip_arrays import read_trips
 from cabcast.planning.cabs import read_cabs
 from cabcast.planning.dispatch import (
     MovePlan,
@@ -23,9 +24,13 @@ from cabcast.planning.dispatch import (
     plan_moves,
     warn_of_cut_off,
 )
+from cabcast.planning.outlook import Request, as_list
 from cabcast.planning.replay import keep_later_trips, play_policies, tabulate_policies
 from cabcast.planning.roads import build_roads, find_travel
-from cabcast.planning.settings import check_fleet
+from cabcast.planning.roster import plan_roster, read_past_hours
+from cabcast.planning.settings import THREE_SHIFTS, RosterSettings, check_fleet
+from cabcast.planning.shifts import require_hours
+from cabcast.planning.stored import open_outlook
 from cabcast.store import Store, StoreLike, open_store, spans
 from cabcast.store.demand import list_zones
 from cabcast.store.measures import choose_demand
@@ -35,6 +40,59 @@ from cabcast.tables.export import write_table
 log = logging.getLogger(__name__)
 
 Output = str | os.PathLike[str] | None
+
+
+def roster(
+    store: StoreLike = None,
+    *,
+    service: str | None = None,
+    start: DateLike | None = None,
+    days: int = 7,
+    by: "TableSource | None" = None,
+    shifts: str | Sequence[str] = THREE_SHIFTS,
+    service_level: float = RosterSettings.service_level,
+    utilisation: float = RosterSettings.utilisation,
+    trip_minutes: float | None = None,
+    cabs: int | None = None,
+    scenario: "TableSource | Sequence[TableSource]" = (),
+    options: ReadOptions | None = None,
+    output: Output = None,
+) -> pd.DataFrame:
+    """Cabs that cover each shift's busiest hour with the probability `service_level`.
+
+    `by` is "borough" or a table of zone and area; without it all zones are one area. An `output`
+    that ends in .xlsx gets a sheet to print.
+
+    With `cabs`, at most so many are on the road at once, placed where they cover most. The table
+    then also has `needed`, and `uncovered`: the requests that are expected to find no cab.
+    """
+    settings = RosterSettings(service_level, utilisation, trip_minutes, cabs)
+    store = open_store(store)
+    service, layers = store.choose_service(service), as_list(scenario)
+    measure = store.read(lambda snapshot: choose_demand(snapshot, service))
+    request = Request(days, total=by is None, by=by, shifts=shifts, options=options)
+    outlook, model_id = open_outlook(store, service, parse_date(start), request, measure, layers)
+    require_hours(history := outlook.data.history)
+    forecaster, first_day = outlook.by_area, outlook.start
+    hours = None if trip_minutes else store.read(lambda s: read_past_hours(s, forecaster, measure))
+    plan = plan_roster(forecaster, days, hours, settings)
+    for sentence in plan.describe_shortage():
+        log.info("%s", sentence)
+    warn_of_hindsight(history, first_day, store.catalog().city.today())
+    if measure == REQUESTS:
+        log.info("The roster is for all requests, so its pickups include those that went unserved")
+    elif not layers:
+        keep_forecast(store, history, outlook.by_zone, model_id)
+    if output and Path(output).suffix.lower() == ".xlsx":
+        from cabcast.planning.sheet import write_roster
+
+        label = f"{service}, simulated" if store.catalog().is_simulated else service
+        write_roster(plan, f"from {first_day:%-d %B %Y}: {label}", Path(output))
+    elif output:
+        write_table([plan.table], Path(output))
+    if output:
+        log.info("Wrote %s", output)
+    return plan.table
 
 
 def moves(
@@ -94,12 +152,7 @@ def plan_for_cabs(
     plan = MovePlan(table, time, int(rows.cabs[rows.is_idle].sum()), warnings)
     for warning in warnings:
         log.warning("%s", warning)
-    log.info(
-        "At %s, send %d of the %d idle cabs",
-        f"{time:%Y-%m-%d %H:%M}",
-        table["cabs"].sum(),
-        plan.idle,
-    )
+    log.info(f"At {time:%Y-%m-%d %H:%M}, send {table['cabs'].sum()} of the {plan.idle} idle cabs")
     return plan
 
 
@@ -116,6 +169,8 @@ def replay(
 
     Each day starts with the cabs idle, spread like the usual pickups, unless they `carry_over`.
     """
+    from cabcast.ingestion.trip_arrays import read_trips
+
     check_fleet(cabs)
     store = open_store(store)
     service, timezone = store.choose_service(service), store.catalog().city.timezone
