@@ -1,7 +1,6 @@
 """The engine for one machine. It uses threads, since numpy and Arrow release the GIL."""
 
 import os
-import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -14,6 +13,7 @@ from cabcast.core.progress import track
 from cabcast.engine.job import Job, Plan, Record, Split
 from cabcast.engine.memory import keep_freed_memory
 from cabcast.filesystem import Location, locate
+from cabcast.filesystem.scratch import scratch_folder
 
 
 def count_cores() -> int:
@@ -40,7 +40,7 @@ class LocalEngine:
 
     @contextmanager
     def scratch(self) -> Iterator[Location]:
-        with tempfile.TemporaryDirectory(prefix="cabcast-") as folder:
+        with scratch_folder() as folder:
             yield locate(folder)
 
     def can_read(self, file: Location) -> bool:

@@ -2,7 +2,6 @@
 
 import datetime as dt
 import logging
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -13,6 +12,7 @@ from cabcast.core.errors import CabcastError, OutageError
 from cabcast.core.wording import advise
 from cabcast.engine import Engine, LocalEngine
 from cabcast.filesystem import Location
+from cabcast.filesystem.scratch import scratch_folder
 from cabcast.ingestion.discovery import Input, Source, find_sources
 from cabcast.ingestion.loader import Loader
 from cabcast.ingestion.merge.plan import SourcePlan
@@ -59,9 +59,9 @@ def ingest_sources(
     ingestion = _Ingestion(store, engine, service, options or ReadOptions(), answer, last_day)
     store.finish_interrupted_change()
     before = store.catalog()
-    with tempfile.TemporaryDirectory(prefix="cabcast-") as scratch:
+    with scratch_folder() as scratch:
         try:
-            receipts = ingestion.run(inputs, Path(scratch))
+            receipts = ingestion.run(inputs, scratch)
         finally:
             summed = [load.originals for each in before.services.values() for load in each.loads]
             given = [source.originals for source, _ in ingestion.planned]

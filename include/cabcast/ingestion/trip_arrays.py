@@ -1,6 +1,5 @@
 """A trip log as arrays, read by the rules of `ingest` but with no store."""
 
-import tempfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from cabcast.core.orders import NO_STATE, State
 from cabcast.core.trips import Trips
 from cabcast.engine import LocalEngine
 from cabcast.filesystem import locate
+from cabcast.filesystem.scratch import scratch_folder
 from cabcast.ingestion.discovery import Input, find_sources
 from cabcast.ingestion.merge.job import merge
 from cabcast.ingestion.merge.plan import describe_source
@@ -31,10 +31,10 @@ def read_trips(
 
     `shapes` is the GeoJSON of `Store.zones`, which a log with coordinates needs.
     """
-    with tempfile.TemporaryDirectory(prefix="cabcast-") as scratch:
+    with scratch_folder() as scratch:
         plans = [
             describe_source(source.files, source.name, options or ReadOptions(), service, timezone)
-            for source in find_sources(given, Path(scratch))
+            for source in find_sources(given, scratch)
         ]
         plans = [replace(plan.choose_places(bool(shapes)), month=None) for plan in plans]
         outlines = locate(scratch) / "shapes.geojson"

@@ -1,13 +1,11 @@
 """The folders in which trainings keep their rounds."""
 
-import atexit
 import datetime as dt
-import shutil
-import tempfile
+import os
 import uuid
-from functools import cache
 
 from cabcast.filesystem import Location, locate
+from cabcast.filesystem.scratch import open_process_folder
 from cabcast.store import paths
 
 CHECKPOINT_LIFE = dt.timedelta(days=2)
@@ -21,15 +19,8 @@ def find_checkpoints(root: Location, service: str) -> Location:
         probe.write_bytes(b"")
         probe.remove()
     except OSError:
-        return _make_temporary_folder() / name
+        return locate(open_process_folder(os.getpid())) / name
     return root / name
-
-
-@cache
-def _make_temporary_folder() -> Location:
-    folder = tempfile.mkdtemp(prefix="cabcast-")
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    return locate(folder)
 
 
 def prune_checkpoints(folder: Location) -> None:

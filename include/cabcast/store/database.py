@@ -1,11 +1,8 @@
 """The DuckDB in which a change joins its rows. Past its memory limit, it spills to disk."""
 
-import atexit
 import itertools
 import math
 import os
-import shutil
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache, cached_property
@@ -16,6 +13,7 @@ import pyarrow as pa
 
 from cabcast.core.errors import OutageError
 from cabcast.engine.local import count_cores
+from cabcast.filesystem.scratch import open_process_folder
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -87,16 +85,14 @@ class Database:
 
 
 @cache
-def _start_duckdb(process: int) -> "DuckDBPyConnection":
+def _start_duckdb(process_id: int) -> "DuckDBPyConnection":
     """One for each process, since starting it takes as long as a small load's queries."""
     import duckdb
 
-    spilled = tempfile.mkdtemp(prefix="cabcast-")
-    atexit.register(shutil.rmtree, spilled, ignore_errors=True)
     settings: dict[str, Any] = {
         "memory_limit": MEMORY_LIMIT,
         "threads": min(count_cores(), _MOST_THREADS),
-        "temp_directory": spilled,
+        "temp_directory": str(open_process_folder(process_id) / "duckdb"),
         "preserve_insertion_order": False,
         "autoinstall_known_extensions": False,
         "enable_external_file_cache": False,

@@ -8,7 +8,6 @@ If it dies before that, readers find them in `pending/`, and the next writer fin
 import contextlib
 import hashlib
 import re
-import tempfile
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
@@ -20,6 +19,7 @@ from cabcast.core.errors import CabcastError, OutageError
 from cabcast.core.wording import command
 from cabcast.filesystem import Location, locate
 from cabcast.filesystem.location import PARTIAL_PREFIX
+from cabcast.filesystem.scratch import scratch_folder
 from cabcast.store import paths
 from cabcast.store.catalog import (
     FORMAT_VERSION,
@@ -114,8 +114,8 @@ class Change(Snapshot):
     @cached_property
     def database(self) -> Database:
         """It lasts until `close`."""
-        folder = self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="cabcast-"))
-        return self._cleanup.enter_context(contextlib.closing(Database(Path(folder))))
+        folder = self._cleanup.enter_context(scratch_folder())
+        return self._cleanup.enter_context(contextlib.closing(Database(folder)))
 
     def put(self, path: str, content: bytes) -> None:
         self._locate_pending(path, self._enter(path, take_checksum(content))).write_bytes(content)

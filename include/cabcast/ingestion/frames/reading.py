@@ -1,9 +1,7 @@
 """From a DataFrame, and what the user says of it, to a dataset."""
 
 import logging
-import tempfile
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -16,6 +14,7 @@ from cabcast.core.history import Event, History
 from cabcast.core.trips import PICKUPS
 from cabcast.core.zone_ids import ZoneLookup
 from cabcast.engine import LocalEngine
+from cabcast.filesystem.scratch import scratch_folder
 from cabcast.ingestion.beside_counts import read_covariates_beside, read_weather_beside
 from cabcast.ingestion.discovery import save_frame
 from cabcast.ingestion.frames.counts import count_frame, lay_out_history
@@ -174,11 +173,11 @@ def _read_log(frame: pd.DataFrame, told: FrameOptions) -> FrameData:
     """Its ids and bookings are judged by a load's queries, which work on a store's files."""
     from cabcast.ingestion.ingest import ingest_sources  # Counts need not wait for DuckDB.
 
-    with tempfile.TemporaryDirectory(prefix="cabcast-") as folder:
+    with scratch_folder() as folder:
         store = Store(folder)
         with store.writing() as change:
             set_city(change, City(told.timezone, told.region))
-        source = save_frame(frame, Path(folder), FRAME_NAME)
+        source = save_frame(frame, folder, FRAME_NAME)
         [receipt] = ingest_sources(store, [source], LocalEngine(), told.service, told.options)
         _warn_of_rows(receipt.rows_read, receipt.set_aside)
         service = store.choose_service()

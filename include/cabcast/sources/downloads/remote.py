@@ -3,7 +3,6 @@
 import gzip
 import json
 import os
-import tempfile
 import zipfile
 import zlib
 from collections.abc import Mapping
@@ -15,6 +14,7 @@ import pyarrow.parquet as pq
 
 from cabcast.core.errors import CabcastError
 from cabcast.filesystem import Location, locate
+from cabcast.filesystem.scratch import scratch_folder
 from cabcast.sources.downloads import http
 
 _UNREADABLE = (pa.ArrowException, OSError, EOFError, ValueError, zlib.error, zipfile.BadZipFile)
@@ -32,8 +32,8 @@ class RemoteFile:
 
     def save(self, target: Location) -> str:
         """Publish the file as `target` if it arrives whole, and give its edition."""
-        with tempfile.TemporaryDirectory(prefix="cabcast-") as folder:
-            file = Path(folder, self.name)
+        with scratch_folder() as folder:
+            file = folder / self.name
             edition = http.download(self.url, file, self.query)
             try:
                 _check_content(file)
