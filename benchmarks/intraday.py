@@ -24,7 +24,7 @@ from cabcast.forecasting.intraday.training_set import prepare_intraday_set
 from cabcast.forecasting.model import Model
 from cabcast.forecasting.network.training_set import choose_held_out
 from cabcast.forecasting.settings import TrainingSettings
-from cabcast.store.coverage.recent import read_fine_demand
+from cabcast.store.history import read_fine_demand
 
 MANHATTAN = DATA / "counts" / "manhattan_halfhourly_2019.parquet"
 LEADS = (1, 4)

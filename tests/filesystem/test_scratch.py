@@ -12,7 +12,8 @@ from tests.support.logs import save, simulate_log
 INGEST = """
 import os, sys, cabcast
 if sys.argv[1] == "killed":
-    os.replace = lambda *names: os._exit(0)
+    from cabcast.store.snapshot import Change
+    Change.publish = lambda change: os._exit(0)
 cabcast.ingest(sys.argv[1], "log.csv", engine="local")
 if sys.argv[1] == "forked":
     os._exit(0)

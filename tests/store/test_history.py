@@ -19,7 +19,7 @@ def store(tmp_path_factory):
 def test_the_size_of_a_block_changes_nothing(store, monkeypatch):
     whole = store.history(hourly=True)
     monkeypatch.setattr("cabcast.core.blocks.BLOCK_CELLS", 50)
-    monkeypatch.setattr("cabcast.store.days._BATCH_ROWS", 2)
+    monkeypatch.setattr("cabcast.store.facts._BATCH_ROWS", 2)
     cut = store.history(hourly=True)
     assert cut.zones == whole.zones
     np.testing.assert_array_equal(cut.daily, whole.daily)

@@ -8,7 +8,7 @@ import pytest
 import cabcast
 from cabcast import CabcastError
 from cabcast.ingestion.trip_arrays import read_trips
-from tests.support.logs import between, save, simulate_log
+from tests.support.logs import between, read_quarter_hours, save, simulate_log
 
 RANDOM = np.random.default_rng(0)
 LOG = simulate_log("2024-01-30", "2024-02-03", 1000, zones=(1, 2, 3))
@@ -70,9 +70,9 @@ def test_a_measure_that_the_log_lacks_is_unknown_and_not_zero(tmp_path):
 @pytest.mark.parametrize(("clock", "complete"), [("pickup", "12:00"), ("dropoff", "11:00")])
 def test_a_step_whose_trips_have_not_all_arrived_is_unknown(tmp_path, clock, complete):
     cabcast.ingest(tmp_path, LOG[LOG[f"{clock}_time"] < "2024-02-02 12:07"])
-    recent = cabcast.Store(tmp_path).recent(None, 900)
-    assert recent.complete_until == np.datetime64(f"2024-02-02T{complete}")
-    assert recent.times[np.isfinite(recent.pickups[:, 0])][-1] + 900 == recent.complete_until
+    recent = read_quarter_hours(cabcast.Store(tmp_path))
+    assert recent.end == np.datetime64(f"2024-02-02T{complete}")
+    assert np.isfinite(recent.pickups[-1]).all()
 
 
 def test_a_log_is_read_without_a_store_and_with_times_of_day_alone(tmp_path):

@@ -9,7 +9,7 @@ import pytest
 
 import cabcast
 from cabcast.store.snapshot import take_checksum
-from tests.support.logs import count_trips, read_counts, save
+from tests.support.logs import count_trips, read_counts, read_quarter_hours, save
 from tests.support.old_exports import COUNTS, EAST, EXTRACT, GREEN, TRUE_EAST, WEST
 
 VERSION_2 = Path(__file__).parent / "simulated_store_v2"
@@ -35,8 +35,7 @@ def check_figures(store):
     assert stored(store) == count_trips(TRUE_EAST, EXTRACT)
     revenue = cabcast.demand(store, service="fleet", measure="revenue")["revenue"]
     assert revenue.sum() == RECORDED["revenue"]
-    recent = cabcast.Store(store).recent("fleet", 900)
-    assert str(recent.complete_until) == RECORDED["complete_until"]
+    assert str(read_quarter_hours(cabcast.Store(store)).end) == RECORDED["complete_until"]
     assert cabcast.scores(store, service="fleet")["mae"].tolist() == RECORDED["mae"]
     assert len(cabcast.models(store, service="fleet")) == 2
     [fleet] = cabcast.status(store, service="fleet").services

@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from cabcast.store.history import read_fine_demand
+
 
 def simulate_log(start, end, per_day=400, zones=("north", "south", "port"), hours=(0, 24), seed=0):
     """Trips from `start` until `end`, at random times within the opening hours."""
@@ -38,3 +40,9 @@ def read_counts(demand):
     """The rows of `cabcast.demand` that are not zero, in the form of `count_trips`."""
     busy = demand[demand["pickups"] > 0]
     return busy.set_index([demand.columns[0], "zone"])["pickups"].to_dict()
+
+
+def read_quarter_hours(store):
+    """The fleet's demand, as far as it is complete."""
+    start = np.datetime64("2000-01-01")
+    return store.read(lambda snapshot: read_fine_demand(snapshot, "fleet", 900, start))

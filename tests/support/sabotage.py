@@ -5,7 +5,7 @@ import numpy as np
 from cabcast.core.serialization import Arrays, deserialize, serialize
 from cabcast.operations import candidates, retraining
 from cabcast.store import Store
-from cabcast.store.checkpoints import find_checkpoints
+from cabcast.store.models import find_checkpoints
 
 
 def spoil_candidate(store, service, settings):

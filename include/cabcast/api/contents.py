@@ -22,7 +22,7 @@ from cabcast.store import StoreLike, open_store, side_tables, spans
 from cabcast.store.bookings import read_booked
 from cabcast.store.catalog import City, Span
 from cabcast.store.city import fill_city, name_timezone, set_city
-from cabcast.store.coverage.known_days import read_covered
+from cabcast.store.coverage import read_covered
 from cabcast.store.demand import Grid, parse_step, read_days, read_steps, read_waits, require_step
 from cabcast.store.measures import SUMMED_MEASURES, check_measure
 from cabcast.store.snapshot import Snapshot

@@ -30,8 +30,8 @@ from cabcast.planning.validating import Trial
 from cabcast.store import Store, StoreLike, open_store, side_tables
 from cabcast.store.artifacts import keep_artifact
 from cabcast.store.catalog import ModelEntry
-from cabcast.store.coverage.recent import read_fine_demand
 from cabcast.store.dataset import Dataset, read_dataset
+from cabcast.store.history import read_fine_demand
 from cabcast.store.snapshot import Snapshot
 from cabcast.store.store import is_frame
 from cabcast.tables import ReadOptions, TableSource

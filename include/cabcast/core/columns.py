@@ -42,6 +42,11 @@ class Columns:
         moved: dict[str, Any] = {name: table.take(codes) for name, codes in self._codes.items()}
         return replace(self, zones=zones, **moved)
 
+    def keep_zones(self, zones: tuple[str, ...]) -> Self:
+        """As `recode`, without the rows of other zones."""
+        rows = self.recode(zones)
+        return rows.select(rows.zone_codes != NO_ZONE)
+
     def drop_unused_zones(self) -> Self:
         is_used = np.zeros(len(self.zones) + 1, bool)
         for codes in self._codes.values():

@@ -16,6 +16,9 @@ BLANK = -1  # in place of a count that is not known
 class Cells(Columns):
     times: np.ndarray  # seconds since 1970 on the local clock
 
+    def to_counts(self, values: np.ndarray) -> "Counts":
+        return Counts(self.zones, self.zone_codes, self.times, values)
+
     def sum_by(self, step_seconds: int) -> Self:
         """One row for each step and zone that has any, in order. Rows of zero stay."""
         if not len(self):
@@ -46,6 +49,19 @@ class Counts(Cells):
         cells = (rows.times - start) // step_seconds * len(self.zones) + rows.zone_codes
         grid = np.bincount(cells, rows.pickups, steps * len(self.zones))
         return grid.astype(float, copy=False).reshape(steps, len(self.zones))
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Pickups, or another measure, at regular times. NaN is unknown."""
+
+    times: np.ndarray  # datetime64[s]
+    zones: tuple[str, ...]
+    pickups: np.ndarray  # times × zones
+
+    @property
+    def seconds(self) -> np.ndarray:
+        return self.times.view(np.int64)
 
 
 NO_COUNTS = Counts((), np.empty(0, np.int32), np.empty(0, np.int64), np.empty(0, np.int64))

@@ -48,8 +48,7 @@ class Measures(Cells):
 
     @property
     def counts(self) -> Counts:
-        every = Counts(self.zones, self.zone_codes, self.times, self.pickups)
-        return every.select(self.pickups > 0)
+        return self.to_counts(self.pickups).select(self.pickups > 0)
 
 
 @dataclass(frozen=True)

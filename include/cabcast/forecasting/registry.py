@@ -16,9 +16,14 @@ from cabcast.forecasting.model import Model
 from cabcast.forecasting.settings import TrainingSettings
 from cabcast.store import Store
 from cabcast.store.catalog import ModelEntry
-from cabcast.store.checkpoints import find_checkpoints, prune_checkpoints
 from cabcast.store.history import read_history
-from cabcast.store.models import add_model, find_current_model, fingerprint_demand
+from cabcast.store.models import (
+    add_model,
+    find_checkpoints,
+    find_current_model,
+    fingerprint_demand,
+    prune_checkpoints,
+)
 from cabcast.store.snapshot import Snapshot
 
 log = logging.getLogger(__name__)

@@ -12,8 +12,8 @@ from cabcast.operations.notes import Note
 from cabcast.operations.results import ALERTS, NOWCAST
 from cabcast.store import Store, side_tables
 from cabcast.store.catalog import Catalog
-from cabcast.store.coverage.recent import read_fine_demand
 from cabcast.store.demand import list_zones
+from cabcast.store.history import read_fine_demand
 from cabcast.store.models import fingerprint_demand
 from cabcast.store.snapshot import Snapshot
 from cabcast.store.zone_books import read_service_zones

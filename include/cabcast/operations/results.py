@@ -11,10 +11,14 @@ from cabcast.analytics.clustering.zone_types import ZONE_TYPES
 from cabcast.forecasting.backtest.storage import VALIDATIONS
 from cabcast.reporting.publishing import REPORTS
 from cabcast.store import Store
-from cabcast.store.artifacts import find_version_time, list_versions, read_newest, save_artifact
-from cabcast.store.checkpoints import find_checkpoints, prune_checkpoints
-from cabcast.store.exported import read_exported_csv
-from cabcast.store.models import drop_model
+from cabcast.store.artifacts import (
+    find_version_time,
+    list_versions,
+    read_exported_csv,
+    read_newest,
+    save_artifact,
+)
+from cabcast.store.models import drop_model, find_checkpoints, prune_checkpoints
 from cabcast.store.snapshot import Change, Snapshot
 from cabcast.tables.export import write_csv
 

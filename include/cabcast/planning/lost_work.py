@@ -10,7 +10,7 @@ from cabcast.core.history import History
 from cabcast.core.orders import State
 from cabcast.store import spans
 from cabcast.store.bookings import read_orders
-from cabcast.store.orders import STATES, WAITS
+from cabcast.store.catalog import STATES, WAITS
 from cabcast.store.records import LiveRecords
 from cabcast.store.snapshot import Snapshot
 

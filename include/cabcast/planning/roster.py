@@ -18,7 +18,7 @@ from cabcast.planning.covering import Timetable
 from cabcast.planning.settings import RosterSettings
 from cabcast.planning.shifts import HOURS, Shifts
 from cabcast.planning.sums import AreaForecaster, AreaSteps
-from cabcast.store.cab_hours import PRIOR_TRIPS, read_cab_hours
+from cabcast.store.dataset import PRIOR_TRIPS, read_cab_hours
 from cabcast.store.measures import advise_on_coarse_loads, require_measure
 from cabcast.store.snapshot import Snapshot
 

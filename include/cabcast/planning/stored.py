@@ -21,9 +21,9 @@ from cabcast.planning.outlook import Outlook, Request
 from cabcast.planning.steps import USUAL_DAYS
 from cabcast.store import Store, spans
 from cabcast.store.catalog import Service
-from cabcast.store.coverage.absences import find_closed_feeds
-from cabcast.store.coverage.recent import find_complete_until, read_fine_demand
+from cabcast.store.coverage import find_closed_feeds, find_complete_until
 from cabcast.store.dataset import Dataset, read_dataset
+from cabcast.store.history import read_fine_demand
 from cabcast.store.snapshot import Snapshot
 from cabcast.tables import TableSource
 

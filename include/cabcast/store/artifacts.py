@@ -1,13 +1,20 @@
 """Versioned results of a service: forecasts, validations, zone types and reports."""
 
 import datetime as dt
+import io
 import posixpath
+from typing import TYPE_CHECKING
 
 from cabcast.store import paths
 from cabcast.store.snapshot import Change, Snapshot
 from cabcast.store.store import Store
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 _STAMP = "%Y%m%dT%H%M%S%fZ"
+# The apostrophe that keeps a spreadsheet from running a zone's id or name as a formula.
+_FORMULA_GUARD = r"^'(?=[=+\-@])"
 
 
 def name_version(suffix: str) -> str:
@@ -42,3 +49,12 @@ def list_versions(snapshot: Snapshot, kind: str, service: str) -> list[str]:
 def read_newest(snapshot: Snapshot, kind: str, service: str) -> bytes | None:
     versions = list_versions(snapshot, kind, service)
     return snapshot.read(versions[-1]) if versions else None
+
+
+def read_exported_csv(content: bytes, times: list[str]) -> "pd.DataFrame":
+    import pandas as pd
+
+    labels = {f"{end}{label}": str for end in ("", "from_", "to_") for label in ("zone", "name")}
+    labels["cab_id"] = str
+    rows = pd.read_csv(io.BytesIO(content), dtype=labels, keep_default_na=False, parse_dates=times)
+    return rows.replace(dict.fromkeys(labels, _FORMULA_GUARD), "", regex=True)

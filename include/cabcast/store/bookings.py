@@ -9,17 +9,15 @@ import numpy as np
 from cabcast.core.blocks import split_blocks
 from cabcast.core.clock import DAY_SECONDS, FOREVER
 from cabcast.core.columns import concatenate
-from cabcast.core.counts import Counts, concatenate_counts
+from cabcast.core.counts import concatenate_counts
 from cabcast.core.history import History
 from cabcast.core.orders import REQUESTS, Bookings, OrderBook, State
 from cabcast.core.trips import NO_TIME, PICKUPS
-from cabcast.store import paths, spans
-from cabcast.store.catalog import Span
+from cabcast.store import spans
+from cabcast.store.catalog import BOOKING_TIMES, OPEN_BOOKINGS, Span
 from cabcast.store.demand import Grid, list_zones
-from cabcast.store.orders import BOOKING_TIMES, OPEN_BOOKINGS
-from cabcast.store.records import LiveRecords, read_live
+from cabcast.store.records import LiveRecords, read_records
 from cabcast.store.snapshot import Snapshot
-from cabcast.tables.arrow import open_bytes
 
 _KEPT_STATES = {PICKUPS: [State.SERVED], REQUESTS: [State.SERVED, State.UNSERVED]}
 _LEARNT_DAYS = 240  # before a forecast: those that its bands are set on, and their own past
@@ -29,11 +27,8 @@ def read_orders(snapshot: Snapshot, service: str, days: list[Span]) -> Iterator[
     """The trip logs' rows on these days, each in the state that it is in now."""
     feeds = snapshot.catalog.services[service].feeds
     of_trips = [feed.number for feed in feeds if feed.kind == "trips"]
-    for month in spans.list_months(days):
-        if snapshot.holds(path := paths.monthly(paths.RECORDS, service, month)):
-            for rows in read_live(open_bytes(snapshot.read(path))):
-                rows = rows.select(spans.contain(days, rows.times) & np.isin(rows.feed, of_trips))
-                yield replace(rows, state=rows.judge(feeds)[0])
+    for rows in read_records(snapshot, service, days):
+        yield rows.select(np.isin(rows.feed, of_trips))
 
 
 def read_booked(snapshot: Snapshot, service: str, step: int, window: Span) -> Iterator[Grid]:
@@ -41,10 +36,8 @@ def read_booked(snapshot: Snapshot, service: str, step: int, window: Span) -> It
     entry, zones = snapshot.catalog.services[service], list_zones(snapshot, service)
     opened = entry.order_days.get(OPEN_BOOKINGS, [])
     days = spans.unite([*opened, (entry.covered[-1][1] - DAY_SECONDS, entry.covered[-1][1])])
-    parts = [
-        Counts(rows.zones, rows.zone_codes, rows.times, rows.state == State.BOOKED)
-        for rows in read_orders(snapshot, service, spans.clip(opened, window))
-    ]
+    orders = read_orders(snapshot, service, spans.clip(opened, window))
+    parts = [rows.to_counts(rows.state == State.BOOKED) for rows in orders]
     booked = concatenate_counts([part.select(part.pickups) for part in parts]).recode(zones)
     extent = spans.clip([(days[0][0], days[-1][1])], window) or [(0, 0)]
     times = np.arange(*extent[0], step)

@@ -24,6 +24,9 @@ TableKind = Literal["weather", "events", "covariates", "zone names", "zone shape
 FeedKind = Literal["trips", "counts", "citywide counts"]
 Answer = Literal["add", "replace"]
 
+# The keys of `Service.order_days`.
+STATES, WAITS, BOOKING_TIMES, OPEN_BOOKINGS = "states", "waits", "booking times", "open bookings"
+
 _SEAL = b',"seal":"%b"}'
 
 

@@ -1,33 +1,19 @@
 """Stored demand as grids of time and zone, with unknown time kept apart from zero."""
 
-import datetime as dt
-import zoneinfo
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import lru_cache
+from dataclasses import replace
 
 import numpy as np
 
 from cabcast.core.blocks import split_blocks
 from cabcast.core.clock import DAY_SECONDS, HOUR_SECONDS, STEP_SECONDS, span_month
-from cabcast.core.counts import Cells, Counts, concatenate_counts
+from cabcast.core.counts import Cells, Counts, Grid, concatenate_counts
 from cabcast.core.errors import CabcastError
 from cabcast.core.trips import DROPOFFS, PICKUPS
-from cabcast.store import measures, paths, spans
+from cabcast.store import facts, measures, paths, spans
 from cabcast.store.catalog import Service, Span
-from cabcast.store.coverage.known_days import read_covered
-from cabcast.store.days import list_daily_zones, read_daily_grid
-from cabcast.store.facts import unpack_rows
+from cabcast.store.coverage import read_covered
 from cabcast.store.snapshot import Snapshot
-
-
-@dataclass(frozen=True)
-class Grid:
-    """Pickups, or another measure, at regular times. NaN is unknown."""
-
-    times: np.ndarray  # datetime64[s]
-    zones: tuple[str, ...]
-    pickups: np.ndarray  # times × zones
 
 
 def parse_step(every: str) -> int:
@@ -37,23 +23,23 @@ def parse_step(every: str) -> int:
 
 
 def list_zones(snapshot: Snapshot, service: str) -> tuple[str, ...]:
-    return list_daily_zones(snapshot.read(paths.daily(service)))
+    return facts.list_daily_zones(snapshot.read(paths.daily(service)))
 
 
 def read_days(
     snapshot: Snapshot, service: str, measure: str = PICKUPS, window: Span | None = None
 ) -> Grid:
     """Every day from the first to the last that is covered. Partial days hold what was seen."""
-    if measure != PICKUPS:
-        return join_grids(list(read_steps(snapshot, service, DAY_SECONDS, window, measure)))
-    covered = read_covered(snapshot, service)
     [(start, end)] = find_extent(snapshot, service, window)
     times = np.arange(start, end, DAY_SECONDS)
-    zones, pickups = read_daily_grid(snapshot.read(paths.daily(service)), times)
-    pickups[~spans.contain(covered, times)] = np.nan
-    grid = Grid(times.view("datetime64[s]"), zones, pickups)
-    for blanks in _read_blanks(snapshot, service, covered):
-        _leave_blank(grid, blanks, DAY_SECONDS)
+    if measure != PICKUPS:
+        pieces = list(read_steps(snapshot, service, DAY_SECONDS, window, measure))
+        values = np.concatenate([piece.pickups for piece in pieces])
+        return Grid(times.view("datetime64[s]"), pieces[0].zones, values)
+    covered = read_covered(snapshot, service)
+    grid = facts.unpack_daily_grid(snapshot.read(paths.daily(service)), times)
+    grid.pickups[~spans.contain(covered, times)] = np.nan
+    _leave_blank(grid, _read_blanks(snapshot, service, covered), DAY_SECONDS)
     return grid
 
 
@@ -64,58 +50,53 @@ def read_steps(
     window: Span | None = None,
     measure: str = PICKUPS,
 ) -> Iterator[Grid]:
-    """A grid in pieces that fit in memory. The files are read at once."""
-    entry, covered = snapshot.catalog.services[service], read_covered(snapshot, service)
+    """A grid in pieces that fit in memory. Its files are read now, while the snapshot holds."""
+    entry, stored = snapshot.catalog.services[service], measures.STORED[measure]
     extent = find_extent(snapshot, service, window)
     measures.require_measure(snapshot, service, measure, extent)
-    zones = measures.add_zones(snapshot, service, measure, list_zones(snapshot, service))
-    # A month's file has the drop-offs of its last trips, which may lie in the next.
-    contents = {
-        (month, table): snapshot.read(path)
-        for month in spans.list_months(spans.round_to_days(extent, measure == DROPOFFS))
-        for table in measures.list_tables(measure)
-        if snapshot.holds(path := paths.monthly(table, service, month))
-    }
+    zones, is_dropoffs = list_zones(snapshot, service), measure == DROPOFFS
+    if is_dropoffs:
+        zones = measures.add_dropoff_zones(snapshot, service, zones)
+    # A month's file has the drop-offs of its last trips, which may lie in the next month.
+    files = [
+        (month, content, column)
+        for month in spans.list_months(spans.round_to_days(extent, is_dropoffs))
+        for table, column in stored.columns.items()
+        if (content := snapshot.read_optional(paths.monthly(table, service, month)))
+    ]
     blanks = _read_blanks(snapshot, service, extent)
     coarse = [span for step, held in entry.steps.items() if step_seconds % step for span in held]
-    known = spans.subtract(covered, [*coarse, *measures.list_unmeasured(entry, measure)])
+    lacking = [*coarse, *measures.list_unmeasured(entry, measure)]
+    known = spans.subtract(read_covered(snapshot, service), lacking)
 
-    @lru_cache(2)
-    def unpack(month: str) -> Counts:
-        own = {table: content for (each, table), content in contents.items() if each == month}
-        return concatenate_counts([measures.unpack_measure(own[n], n, measure) for n in own])
-
-    def cut(month: str) -> Iterator[Grid]:
+    def lay_out(month: str) -> Iterator[Grid]:
         [(start, end)] = spans.clip(extent, span_month(month))
-        months = spans.list_months([(start - (measure == DROPOFFS), end)])
-        facts = concatenate_counts([unpack(each) for each in months]).recode(zones)
-        times = np.arange(start, end, step_seconds)
-        return (build(facts, times[block]) for block in split_blocks(len(times), len(zones)))
+        months = spans.list_months([(start - is_dropoffs, end)])
+        parts = [facts.unpack_column(file, column) for own, file, column in files if own in months]
+        counts, times = concatenate_counts(parts).recode(zones), np.arange(start, end, step_seconds)
+        for block in split_blocks(len(times), len(zones)):
+            grid = fill_grid(counts, blanks, times[block], step_seconds, known, entry.unseen)
+            np.divide(grid.pickups, stored.unit, out=grid.pickups)
+            yield grid
 
-    def build(facts: Counts, times: np.ndarray) -> Grid:
-        grid = fill_grid(facts, blanks, times, step_seconds, known, entry.unseen)
-        np.divide(grid.pickups, measures.UNITS.get(measure, 1), out=grid.pickups)
-        return grid
-
-    return (grid for month in spans.list_months(extent) for grid in cut(month))
+    return (grid for month in spans.list_months(extent) for grid in lay_out(month))
 
 
 def fill_grid(
-    facts: Counts,
+    counts: Counts,
     blanks: Sequence[Cells],
     times: np.ndarray,
     step_seconds: int,
     known: list[Span],
     unseen: list[Span],
 ) -> Grid:
-    """Where no fact lies, it is zero in `known` time and else unknown."""
-    values = facts.to_grid(times[0], len(times), step_seconds)
+    """A cell with no count is zero in `known` time, and otherwise unknown."""
+    values = counts.to_grid(times[0], len(times), step_seconds)
     # A step at the edge of the data is known if any of it was seen.
     is_unseen = spans.contain(unseen, times) & spans.contain(unseen, times + step_seconds - 1)
     values[is_unseen & ~values.any(axis=1) | ~spans.contain(known, times)] = np.nan
-    grid = Grid(times.view("datetime64[s]"), facts.zones, values)
-    for cells in blanks:
-        _leave_blank(grid, cells, step_seconds)
+    grid = Grid(times.view("datetime64[s]"), counts.zones, values)
+    _leave_blank(grid, blanks, step_seconds)
     return grid
 
 
@@ -123,10 +104,8 @@ def read_waits(
     snapshot: Snapshot, service: str, step_seconds: int, window: Span | None = None
 ) -> Iterator[Grid]:
     """The mean minutes from the wanted time to the pickup. NaN where no wait is known."""
-    seconds, waits = (
-        read_steps(snapshot, service, step_seconds, window, measure)
-        for measure in (measures.WAIT_SECONDS, measures.WAITED)
-    )
+    seconds = read_steps(snapshot, service, step_seconds, window, measures.WAIT_SECONDS)
+    waits = read_steps(snapshot, service, step_seconds, window, measures.WAITED)
     return (
         replace(total, pickups=total.pickups / np.where(n.pickups > 0, n.pickups, np.nan) / 60)
         for total, n in zip(seconds, waits, strict=True)
@@ -135,14 +114,9 @@ def read_waits(
 
 def find_extent(snapshot: Snapshot, service: str, window: Span | None) -> list[Span]:
     """The part of the window, if any, from the first covered day to the last."""
-    covered = read_covered(snapshot, service)
+    covered = snapshot.catalog.services[service].covered
     whole = (covered[0][0], covered[-1][1])
     return spans.clip([whole], window or whole)
-
-
-def join_grids(pieces: Sequence[Grid]) -> Grid:
-    times, values = zip(*((piece.times, piece.pickups) for piece in pieces), strict=True)
-    return Grid(np.concatenate(times), pieces[0].zones, np.concatenate(values))
 
 
 def is_stored_by(service: Service, step_seconds: int) -> bool:
@@ -164,32 +138,14 @@ def describe_step(seconds: int) -> str:
     return {DAY_SECONDS: "a day", HOUR_SECONDS: "an hour"}.get(seconds, f"{seconds // 60} minutes")
 
 
-def find_clock_changes(timezone: str | None, span: Span) -> list[Span]:
-    """The hours that the local clock skips or repeats."""
-    if timezone is None:
-        return []
-    zone = zoneinfo.ZoneInfo(timezone)
-
-    def offset(seconds: int, fold: int = 0) -> dt.timedelta | None:
-        return spans.to_datetime(seconds).replace(tzinfo=zone, fold=fold).utcoffset()
-
-    days = range(span[0] // DAY_SECONDS * DAY_SECONDS, span[1], DAY_SECONDS)
-    return spans.unite(
-        (hour, hour + HOUR_SECONDS)
-        for day in days
-        if offset(day) != offset(day + DAY_SECONDS, fold=1)
-        for hour in range(day, day + DAY_SECONDS, HOUR_SECONDS)
-        if any(offset(moment) != offset(moment, fold=1) for moment in (hour, hour + 1800))
-    )
-
-
 def _read_blanks(snapshot: Snapshot, service: str, window: list[Span]) -> list[Cells]:
-    files = (paths.monthly(paths.BLANKS, service, month) for month in spans.list_months(window))
-    return [unpack_rows(snapshot.read(path), Cells) for path in files if snapshot.holds(path)]
+    files = snapshot.read_months(paths.BLANKS, service, window)
+    return [facts.unpack_rows(content, Cells) for content in files]
 
 
-def _leave_blank(grid: Grid, blanks: Cells, step_seconds: int) -> None:
-    steps = (blanks.times - grid.times[:1].view(np.int64)) // step_seconds
-    codes = blanks.recode(grid.zones).zone_codes
-    inside = (steps >= 0) & (steps < len(grid.times)) & (codes >= 0)
-    grid.pickups[steps[inside], codes[inside]] = np.nan
+def _leave_blank(grid: Grid, blanks: Sequence[Cells], step_seconds: int) -> None:
+    for cells in blanks:
+        steps = (cells.times - grid.seconds[:1]) // step_seconds
+        codes = cells.recode(grid.zones).zone_codes
+        inside = (steps >= 0) & (steps < len(grid.times)) & (codes >= 0)
+        grid.pickups[steps[inside], codes[inside]] = np.nan

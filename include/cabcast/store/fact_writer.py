@@ -9,7 +9,7 @@ from typing import TypeVar
 import msgspec
 import numpy as np
 
-from cabcast.core.clock import DAY_SECONDS, FOREVER, span_month
+from cabcast.core.clock import DAY_SECONDS, FOREVER, SLOT_SECONDS, span_month
 from cabcast.core.counts import NO_COUNTS, Counts, concatenate_counts
 from cabcast.core.errors import CabcastError
 from cabcast.core.limits import MAX_SPAN_YEARS, MAX_ZONES
@@ -17,10 +17,10 @@ from cabcast.core.wording import option
 from cabcast.core.zone_ids import sort_zones
 from cabcast.engine.local import count_cores
 from cabcast.store import paths, spans
-from cabcast.store.catalog import NEVER, Feed, Load, Service, Span
-from cabcast.store.coverage.known_days import read_totals, update_coverage
+from cabcast.store.catalog import NEVER, OPEN_BOOKINGS, Feed, Load, Service, Span
+from cabcast.store.coverage import update_coverage
 from cabcast.store.database import Database
-from cabcast.store.facts import pack_days, unpack_days
+from cabcast.store.facts import pack_days, unpack_days, unpack_rows
 from cabcast.store.journal import Journal
 from cabcast.store.months import (
     Block,
@@ -30,7 +30,6 @@ from cabcast.store.months import (
     sum_records,
     unpack_block,
 )
-from cabcast.store.orders import OPEN_BOOKINGS
 from cabcast.store.record_files import RecordFiles
 from cabcast.store.snapshot import Change
 
@@ -130,8 +129,7 @@ class FactWriter:
             return
         days = self._save_months(spans.list_months(self._touched))
         self._check_size(days)
-        totals = partial(read_totals, self._change, self.service)
-        update_coverage(self.entry, self._touched, days, totals)
+        update_coverage(self.entry, self._touched, days, self._read_totals)
         self._change.drop(paths.daily(self.service))
         if self.entry.covered or days:
             self._change.put(paths.daily(self.service), pack_days(days))
@@ -167,6 +165,10 @@ class FactWriter:
         blocks |= {load.id: self.read_summed(load, month) for load in summed}
         return pack_month(month, blocks), records
 
+    def _read_totals(self, month: str) -> Counts:
+        content = self._change.read_optional(paths.monthly(paths.FACTS, self.service, month))
+        return unpack_rows(content, Counts).sum_zones(SLOT_SECONDS) if content else NO_COUNTS
+
     def _check_size(self, days: Counts) -> None:
         if len(days.zones) > MAX_ZONES:
             raise CabcastError(
@@ -196,8 +198,8 @@ def _list_exported(loads: Iterable[Load]) -> list[Span]:
     return spans.round_to_days((n.start, n.known_end) for n in loads if n.start < n.known_end)
 
 
-def _list_as_empty(zones: tuple[str, ...], days: Counts, month: str) -> Counts:
+def _list_as_empty(ordered: set[str], days: Counts, month: str) -> Counts:
     """A row of zero for each that has no pickups, so that it is one of the service's zones."""
-    zones = sort_zones(set(zones).difference(days.drop_unused_zones().zones))
+    zones = sort_zones(ordered.difference(days.drop_unused_zones().zones))
     none = np.zeros(len(zones), np.int64)
     return Counts(zones, np.arange(len(zones), dtype=np.int32), none + span_month(month)[0], none)

@@ -1,21 +1,24 @@
 """The tables of demand as Parquet. Their rows come in blocks: a feed's, or a summed load's."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import fields
+from itertools import compress
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from cabcast.core.clock import DAY_SECONDS
 from cabcast.core.columns import NO_ZONE, Columns, Rows, concatenate
-from cabcast.core.counts import Counts
+from cabcast.core.counts import Counts, Grid
 from cabcast.core.trips import NO_TIME
 from cabcast.core.zone_ids import sort_zones
-from cabcast.tables.arrow import to_numpy
+from cabcast.tables.arrow import open_bytes, to_numpy
 from cabcast.tables.parquet import encode_dictionary, pack_table, unpack_table
 
 _BLOCK = "load"
+_BATCH_ROWS = 1 << 18
 _NAMES = {
     "times": "time",
     "zone_codes": "zone",
@@ -48,6 +51,13 @@ def unpack_rows(content: bytes, kind: type[Rows]) -> Rows:
     return decode_rows(unpack_table(content, list_columns(kind)), kind)
 
 
+def unpack_column(content: bytes, column: str) -> Counts:
+    """One column of any table of times and zones, without its rows of zero."""
+    table = unpack_table(content, ["time", "zone", column]).rename_columns({column: "pickups"})
+    counts = decode_rows(table, Counts)
+    return counts.select(counts.pickups > 0)
+
+
 def unpack_blocks(content: bytes, kind: type[Rows]) -> dict[str, Rows]:
     rows, labels = unpack_rows(content, kind), unpack_table(content, [_BLOCK])[0].combine_chunks()
     codes = to_numpy(labels.indices)
@@ -62,6 +72,35 @@ def pack_days(facts: Counts) -> bytes:
 
 def unpack_days(content: bytes) -> Counts:
     return decode_rows(unpack_table(content).rename_columns({"date": "time"}), Counts)
+
+
+def list_daily_zones(content: bytes) -> tuple[str, ...]:
+    """Those that have a row in a file of daily pickups."""
+    zones: set[str] = set()
+    for [column] in _read_batches(content, "zone"):
+        is_used = np.bincount(to_numpy(column.indices)) > 0
+        zones.update(compress(column.dictionary.to_pylist(), is_used))
+    return sort_zones(zones)
+
+
+def unpack_daily_grid(content: bytes, times: np.ndarray) -> Grid:
+    """The pickups on the consecutive days that begin at `times`, read a batch at a time."""
+    zones = list_daily_zones(content)
+    places = {zone: place for place, zone in enumerate(zones)}
+    grid = np.zeros(len(times) * len(zones))
+    for dates, names, pickups in _read_batches(content, "date", "zone", "pickups"):
+        columns = np.array([places.get(zone, 0) for zone in names.dictionary.to_pylist()])
+        rows = to_numpy(dates.view(pa.int32())) - times[0] // DAY_SECONDS
+        inside = (rows >= 0) & (rows < len(times))
+        cells = rows * len(zones) + columns.take(to_numpy(names.indices))
+        np.add.at(grid, cells[inside], to_numpy(pickups)[inside].astype(float))
+    return Grid(times.view("datetime64[s]"), zones, grid.reshape(len(times), len(zones)))
+
+
+def _read_batches(content: bytes, *columns: str) -> Iterator[list[pa.Array]]:
+    file = pq.ParquetFile(open_bytes(content))
+    for batch in file.iter_batches(_BATCH_ROWS, columns=columns, use_threads=False):
+        yield batch.columns
 
 
 def encode_zones(codes: np.ndarray, zones: tuple[str, ...]) -> pa.Array:

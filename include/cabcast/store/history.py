@@ -1,21 +1,20 @@
-"""What the store knows of a service, as the model and the live methods may use it."""
+"""A service's demand as the model and the live methods may use it, with its side tables."""
 
 import itertools
 from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 
 from cabcast.core.clock import DAY_SECONDS, HOUR_SECONDS
+from cabcast.core.counts import Grid
 from cabcast.core.errors import CabcastError
+from cabcast.core.fine_demand import FineDemand
 from cabcast.core.history import Event, History
 from cabcast.core.limits import MAX_HISTORY_STEPS
 from cabcast.core.trips import PICKUPS
-from cabcast.store import demand, side_tables, spans
+from cabcast.store import coverage, demand, side_tables, spans
 from cabcast.store.catalog import Span
-from cabcast.store.covariates import read_covariate_cells, read_covariates
-from cabcast.store.coverage.absences import blank_absences
-from cabcast.store.coverage.outages import find_outages
-from cabcast.store.demand import Grid
 from cabcast.store.measures import check_measure
 from cabcast.store.snapshot import Snapshot
 from cabcast.store.zone_books import narrow_to_service
@@ -25,6 +24,57 @@ class TooManyStepsError(CabcastError):
     """There are too many zones and steps to hold. The days can still be read."""
 
 
+class HistoryReader:
+    """Reads any of a service's measures in a `window` of whole days, by default all.
+
+    The pickups decide which days are usable for every measure, and are read only once.
+    """
+
+    def __init__(self, snapshot: Snapshot, service: str, window: Span | None = None) -> None:
+        self._snapshot = snapshot = narrow_to_service(snapshot, service)
+        self._service, self._window = service, window
+        self._entry = snapshot.catalog.services[service]
+        self._read_events = cache(partial(side_tables.read_events, snapshot))
+        self._holidays = side_tables.read_holidays(snapshot)
+        self._pickups = pickups = demand.read_days(snapshot, service, window=window)
+        events, unseen = self._read_events(pickups.zones), self._entry.unseen
+        self._unseen = [*unseen, *coverage.find_outages(pickups, unseen, self._holidays, events)]
+        _blank_stored(snapshot, service, pickups, DAY_SECONDS, events)
+
+    def read(self, measure: str, hourly: bool) -> History:
+        days = self._read_days(measure)
+        covariates = side_tables.read_covariates(self._snapshot, days.zones)
+        # A covariate by the hour moves a day's total too, through its hours.
+        if 24 * days.pickups.size <= MAX_HISTORY_STEPS:
+            hourly |= any(covariate.is_hourly for covariate in covariates)
+        return replace(
+            self._join(days, measure, hourly),
+            weather=side_tables.read_weather(self._snapshot),
+            holidays=self._holidays,
+            events=self._read_events(days.zones),
+            covariates=covariates,
+        )
+
+    def read_demand(self, measure: str, hourly: bool) -> History:
+        """Without the side tables."""
+        return self._join(self._read_days(measure), measure, hourly)
+
+    def _read_days(self, measure: str) -> Grid:
+        check_measure(measure)
+        if measure == PICKUPS:
+            return self._pickups
+        days = demand.read_days(self._snapshot, self._service, measure, self._window)
+        events = self._read_events(days.zones)
+        _blank_stored(self._snapshot, self._service, days, DAY_SECONDS, events)
+        return days
+
+    def _join(self, days: Grid, measure: str, hourly: bool) -> History:
+        hours = None
+        if hourly and demand.is_stored_by(self._entry, HOUR_SECONDS):
+            hours = _read_usable(self._snapshot, self._service, HOUR_SECONDS, self._window, measure)
+        return join_history(self._service, days, hours, self._unseen)
+
+
 def read_history(
     snapshot: Snapshot,
     service: str,
@@ -32,39 +82,36 @@ def read_history(
     measure: str = PICKUPS,
     window: Span | None = None,
 ) -> History:
-    """`window` is whole days, by default all."""
-    check_measure(measure)
-    snapshot = narrow_to_service(snapshot, service)
-    entry = snapshot.catalog.services[service]
-    grid = demand.read_days(snapshot, service, measure, window)
-    events = side_tables.read_events(snapshot, grid.zones)
-    holidays = side_tables.read_holidays(snapshot)
-    pickups = grid if measure == PICKUPS else demand.read_days(snapshot, service, window=window)
-    unseen = [*entry.unseen, *find_outages(pickups, entry.unseen, holidays, events)]
-    blank_absences(snapshot, service, grid, DAY_SECONDS)
-    blank_unusable(grid, DAY_SECONDS, events, snapshot.catalog.city.timezone)
-    covariates, hours = read_covariates(snapshot, grid.zones), None
-    # Even a day's total follows from the hours that such a covariate moves.
-    hourly |= any(c.is_hourly for c in covariates) and 24 * grid.pickups.size <= MAX_HISTORY_STEPS
-    if hourly and demand.is_stored_by(entry, HOUR_SECONDS):
-        hours = read_usable_steps(snapshot, service, HOUR_SECONDS, window, measure)
-    return replace(
-        join_history(service, grid, hours, unseen),
-        weather=side_tables.read_weather(snapshot),
-        holidays=holidays,
-        events=events,
-        covariates=covariates,
-    )
+    return HistoryReader(snapshot, service, window).read(measure, hourly)
 
 
 def join_history(service: str, days: Grid, hours: Grid | None, unseen: list[Span]) -> History:
-    """A day that was not seen whole is unknown, in its hours too."""
+    """A day that was not seen whole becomes unknown, in its hours too."""
     dates, by_hour = days.times.astype("datetime64[D]"), None
     days.pickups[np.isin(dates.view(np.int64), spans.list_days(unseen))] = np.nan
     if hours:
-        by_hour = hours.pickups.reshape(len(dates), DAY_SECONDS // HOUR_SECONDS, -1)
+        by_hour = hours.pickups.reshape(len(dates), 24, -1)
         by_hour.swapaxes(1, 2)[np.isnan(days.pickups)] = np.nan
     return History(service, days.zones, dates, days.pickups, by_hour)
+
+
+def read_fine_demand(
+    snapshot: Snapshot,
+    service: str,
+    step_seconds: int,
+    first_day: np.datetime64,
+    measure: str = PICKUPS,
+) -> FineDemand:
+    """From that day, or the first that is stored, to the end of the newest complete step."""
+    demand.require_step(snapshot, service, step_seconds)
+    start = int(first_day.astype("datetime64[D]").astype(int)) * DAY_SECONDS
+    window = (start, snapshot.catalog.services[service].covered[-1][1])
+    if start >= window[1]:
+        raise CabcastError(f"{service} has no demand on {spans.describe_days(window)}.")
+    grid = _read_usable(snapshot, service, step_seconds, window, measure)
+    fine = FineDemand(grid.times[0].item().date(), step_seconds, grid.pickups)
+    complete_until = np.datetime64(coverage.find_complete_until(snapshot, service), "s")
+    return fine.until(fine.find_step(complete_until))
 
 
 def read_series(
@@ -76,18 +123,17 @@ def read_series(
     if zone not in zones:
         some = ", ".join(zones[:8]) + (", ..." if len(zones) > 8 else "")
         raise CabcastError(f"{service} has no zone {zone!r}. Its zones are {some}.")
-    grid = read_usable_steps(snapshot, service, step_seconds, zone=zone)
-    held = spans.unite(snapshot.catalog.services[service].list_seen())
-    start, end = held[0][0], held[-1][1]
-    seconds = grid.times.view(np.int64)
-    seen = (seconds + step_seconds > start) & (seconds < end)
-    return grid.times[seen], grid.pickups[seen, 0].astype(float)
+    grid = _read_usable(snapshot, service, step_seconds, zone=zone)
+    seen = spans.unite(snapshot.catalog.services[service].list_seen())
+    inside = (grid.seconds + step_seconds > seen[0][0]) & (grid.seconds < seen[-1][1])
+    return grid.times[inside], grid.pickups[inside, 0].astype(float)
 
 
 def list_unknown_event_zones(snapshot: Snapshot) -> list[str]:
     """The zones that events or covariates name and that no service has, if any has demand."""
     unknown = {event.zone for event in side_tables.read_events(snapshot) if event.zone}
-    unknown |= {zone for cells in read_covariate_cells(snapshot) for zone in cells.zones if zone}
+    for cells in side_tables.read_covariate_cells(snapshot):
+        unknown.update(filter(None, cells.zones))
     services = snapshot.catalog.list_services()
     for service in services:
         zones = demand.list_zones(snapshot, service)
@@ -96,35 +142,16 @@ def list_unknown_event_zones(snapshot: Snapshot) -> list[str]:
     return sorted(unknown) if services else []
 
 
-def read_usable_steps(
-    snapshot: Snapshot,
-    service: str,
-    step_seconds: int,
-    window: Span | None = None,
-    measure: str = PICKUPS,
-    zone: str | None = None,
-) -> Grid:
-    """NaN also where a feed is absent, in excluded spans, and at a clock change."""
-    grid = _read_grid(snapshot, service, step_seconds, window, measure, zone)
-    blank_absences(snapshot, service, grid, step_seconds)
-    zones = demand.list_zones(snapshot, service)
-    events = side_tables.read_events(narrow_to_service(snapshot, service), zones)
-    blank_unusable(grid, step_seconds, events, snapshot.catalog.city.timezone)
-    return grid
-
-
 def blank_unusable(
     grid: Grid, step_seconds: int, events: tuple[Event, ...], timezone: str | None
 ) -> None:
-    """Excluded spans, and the hours at a clock change."""
-    seconds = grid.times.view(np.int64)
-    if step_seconds <= HOUR_SECONDS:
-        changes = demand.find_clock_changes(timezone, (int(seconds[0]), int(seconds[-1])))
-        grid.pickups[spans.contain(changes, seconds)] = np.nan
+    """Blank the excluded spans, and the hours at a clock change."""
+    if timezone and step_seconds <= HOUR_SECONDS:
+        changes = spans.find_clock_changes(timezone, (int(grid.seconds[0]), int(grid.seconds[-1])))
+        grid.pickups[spans.contain(changes, grid.seconds)] = np.nan
     for event in events:
         if event.exclude and (event.zone is None or event.zone in grid.zones):
-            span = np.array([event.start, event.end], "datetime64[D]") + np.arange(2)
-            rows = slice(*np.searchsorted(grid.times, span))
+            rows = slice(*np.searchsorted(grid.seconds, spans.of_dates(event.start, event.end)))
             columns = slice(None) if event.zone is None else grid.zones.index(event.zone)
             grid.pickups[rows, columns] = np.nan
 
@@ -138,13 +165,20 @@ def check_size(service: str, steps: int, zones: int, step_seconds: int) -> None:
         )
 
 
-def _read_grid(
+def _blank_stored(
+    snapshot: Snapshot, service: str, grid: Grid, step_seconds: int, events: tuple[Event, ...]
+) -> None:
+    coverage.blank_absences(snapshot, service, grid, step_seconds)
+    blank_unusable(grid, step_seconds, events, snapshot.catalog.city.timezone)
+
+
+def _read_usable(
     snapshot: Snapshot,
     service: str,
     step_seconds: int,
-    window: Span | None,
-    measure: str,
-    zone: str | None,
+    window: Span | None = None,
+    measure: str = PICKUPS,
+    zone: str | None = None,
 ) -> Grid:
     """In single precision, which holds any count of a step up to 16 million."""
     [(start, end)] = demand.find_extent(snapshot, service, window)
@@ -154,8 +188,10 @@ def _read_grid(
     zones = first.zones if zone is None else (zone,)
     check_size(service, len(times), len(zones), step_seconds)
     columns = slice(None) if zone is None else [first.zones.index(zone)]
-    pickups = np.empty((len(times), len(zones)), np.float32)
+    grid = Grid(times, zones, np.empty((len(times), len(zones)), np.float32))
     for piece in itertools.chain([first], pieces):
         row = np.searchsorted(times, piece.times[0])
-        pickups[row : row + len(piece.times)] = piece.pickups[:, columns]
-    return Grid(times, zones, pickups)
+        grid.pickups[row : row + len(piece.times)] = piece.pickups[:, columns]
+    events = side_tables.read_events(narrow_to_service(snapshot, service), first.zones)
+    _blank_stored(snapshot, service, grid, step_seconds, events)
+    return grid

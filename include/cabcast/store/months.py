@@ -1,4 +1,4 @@
-"""One month of a service as the tables that are read: the sums of its feeds and summed loads."""
+"""One month of a service's summed tables, from its feeds' records and its summed loads."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -10,19 +10,31 @@ from typing import Self
 import numpy as np
 
 from cabcast.core.clock import DAY_SECONDS, SLOT_SECONDS, span_month
-from cabcast.core.columns import Columns, Rows
+from cabcast.core.columns import Rows, concatenate
 from cabcast.core.counts import BLANK, NO_COUNTS, Cells, Counts, concatenate_counts
-from cabcast.core.orders import State
-from cabcast.core.trips import Measures, MonthGrid, Routes, TripSums
-from cabcast.core.zone_ids import sort_zones
+from cabcast.core.orders import NO_STATE, State
+from cabcast.core.trips import MEASURES, NO_TIME, Measures, MonthGrid, Routes, TripSums
 from cabcast.store import paths, spans
-from cabcast.store.catalog import Feed, Span
+from cabcast.store.catalog import BOOKING_TIMES, OPEN_BOOKINGS, STATES, WAITS, Feed, Span
 from cabcast.store.facts import name_block, pack_blocks, pack_rows, unpack_blocks
-from cabcast.store.measures import COLUMNS
-from cabcast.store.orders import OrderSums, OrderTally
-from cabcast.store.records import read_live
+from cabcast.store.measures import STORED
+from cabcast.store.records import LiveRecords, read_live
 
 _MEASURED_SHARE = 0.95  # of a day's pickups
+_BLOCK_FIELDS = {
+    paths.MEASURES: "measures",
+    paths.FACTS: "counts",
+    paths.ROUTES: "routes",
+    paths.ORDERS: "orders",
+}
+
+
+@dataclass(frozen=True)
+class OrderSums(Cells):
+    unserved: np.ndarray
+    cancelled: np.ndarray
+    waits: np.ndarray  # the served orders whose wait is known
+    wait_seconds: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -44,46 +56,30 @@ class Block:
         def keep(rows: Rows) -> Rows:
             return rows.select(~spans.contain(removed, rows.arrays["times"]))
 
-        return replace(
-            self, counts=keep(self.counts), measures=self.measures and keep(self.measures)
-        )
+        measures = self.measures and keep(self.measures)
+        return replace(self, counts=keep(self.counts), measures=measures)
 
 
 @dataclass(frozen=True)
 class PackedMonth:
-    """A month's files, and the little that a change still needs to know of them."""
+    """A month's files, and what the catalog and the daily table need to know of them."""
 
     files: dict[str, bytes]  # by table, if it has rows
     days: Counts
     unmeasured: dict[str, list[Span]]
 
 
-@dataclass(frozen=True)
-class SummedRecords:
-    blocks: dict[str, Block] = field(default_factory=dict)  # of the feeds
-    steps: dict[int, list[Span]] = field(default_factory=dict)  # the days that have rows of each
-    order_days: dict[str, list[Span]] = field(default_factory=dict)
-    zones: tuple[str, ...] = ()  # those with orders that were not served
-
-
 def pack_month(month: str, blocks: Mapping[str, Block]) -> PackedMonth:
     """`blocks` are by their labels."""
-    sources = {label: block.source for label, block in blocks.items()}
-    tables: dict[str, dict[str, Columns]] = {
-        table: {label: rows for label, block in blocks.items() if (rows := getattr(block, part))}
-        for table, part in {
-            paths.MEASURES: "measures",
-            paths.FACTS: "counts",
-            paths.ROUTES: "routes",
-            paths.ORDERS: "orders",
-        }.items()
-    }
+    sources, packing = {label: block.source for label, block in blocks.items()}, {}
     with ThreadPoolExecutor(2) as pool:
-        packing = {
-            name: pool.submit(pack_blocks, own, sources) for name, own in tables.items() if own
-        }
+        for table, name in _BLOCK_FIELDS.items():
+            parts = {label: getattr(block, name) for label, block in blocks.items()}
+            if any(parts.values()):
+                filled = {label: rows for label, rows in parts.items() if rows}
+                packing[table] = pool.submit(pack_blocks, filled, sources)
         days = concatenate_counts([block.counts for block in blocks.values()]).sum_by(DAY_SECONDS)
-        files = {name: packed.result() for name, packed in packing.items()}
+    files = {table: packed.result() for table, packed in packing.items()}
     if blanks := concatenate_counts([block.blanks for block in blocks.values()]):
         files[paths.BLANKS] = pack_rows(Cells(blanks.zones, blanks.zone_codes, blanks.times))
     return PackedMonth(files, days, _find_unmeasured(span_month(month), blocks))
@@ -97,52 +93,8 @@ def unpack_block(files: Mapping[str, bytes], label: str, source: str) -> Block:
     return Block(source, counts, read(paths.MEASURES, Measures), read(paths.ROUTES, Routes))
 
 
-def sum_records(month: str, records: Path, feeds: list[Feed]) -> SummedRecords:
-    """Only served trips are pickups, and only the cells of the past are counts."""
-    by_number, first_day = (
-        {feed.number: feed for feed in feeds},
-        span_month(month)[0] // DAY_SECONDS,
-    )
-    grids: dict[int, MonthGrid] = defaultdict(lambda: MonthGrid(month))
-    cells: dict[int, list[Counts]] = defaultdict(list)
-    days: dict[int, set[int]] = defaultdict(set)
-    orders = OrderTally()
-    for rows in read_live(records):
-        states, is_past = rows.judge(feeds)
-        for step in _list_used(rows.step_seconds):
-            times = rows.times[(rows.step_seconds == step) & is_past]
-            days[step].update(_list_used(times // DAY_SECONDS - first_day))
-        for number in _list_used(rows.feed):
-            is_own = rows.feed == number
-            own = rows.select(is_own & (states == State.SERVED))
-            if by_number[number].kind == "trips":
-                orders.add(number, rows.select(is_own), states[is_own], is_past[is_own])
-                timed = own.select(~own.is_coarse)
-                grids[number].add(timed, timed.delays)
-                own = own.select(own.is_coarse)
-                own = replace(own, pickups=np.ones_like(own.times))
-            cells[number].append(Counts(own.zones, own.zone_codes, own.times, own.pickups))
-    blocks = {}
-    for number, parts in cells.items():
-        block = Block.of(by_number[number].name, grids[number].finish())
-        if every := concatenate_counts(parts):
-            counts = concatenate_counts([block.counts, every.select(every.pickups != BLANK)])
-            blanks = every.select(every.pickups == BLANK).sum_by(SLOT_SECONDS)
-            block = replace(block, counts=counts.sum_by(SLOT_SECONDS), blanks=blanks)
-        blocks[name_block(number)] = replace(block, orders=orders.sum_feed(number))
-    steps = {step: spans.span_days([first_day + n for n in own]) for step, own in days.items()}
-    return SummedRecords(blocks, steps, orders.list_days(), sort_zones(orders.zones))
-
-
-def _list_used(numbers: np.ndarray) -> list[int]:
-    """Of numbers that are small, and often all the same."""
-    if len(numbers) and numbers.min() == numbers.max():
-        return [int(numbers[0])]
-    return np.flatnonzero(np.bincount(numbers)).tolist()
-
-
 def _find_unmeasured(month: Span, blocks: Mapping[str, Block]) -> dict[str, list[Span]]:
-    """A day lacks a measure if a fair part of its pickups come from blocks with none of it."""
+    """A day lacks a measure if over 5% of its pickups come from blocks with none of it."""
     midnights = np.arange(month[0], month[1] + 1, DAY_SECONDS)
 
     def sum_days(rows: Cells, column: str) -> np.ndarray:
@@ -150,12 +102,91 @@ def _find_unmeasured(month: Span, blocks: Mapping[str, Block]) -> dict[str, list
         return np.array([day.sum() for day in days])
 
     pickups = sum(sum_days(block.counts, "pickups") for block in blocks.values())
-    detailed = [
-        (n.measures, sum_days(n.measures, "pickups")) for n in blocks.values() if n.measures
-    ]
+    detailed = [block.measures for block in blocks.values() if block.measures]
+    with_pickups = [(rows, sum_days(rows, "pickups")) for rows in detailed]
     found = {}
-    for name, column in COLUMNS.items():
-        measured = sum(own * (sum_days(rows, column) > 0) for rows, own in detailed)
+    for measure in MEASURES[1:]:
+        column = STORED[measure].columns[paths.MEASURES]
+        measured = sum(own * (sum_days(rows, column) > 0) for rows, own in with_pickups)
         lacking = np.flatnonzero(measured < _MEASURED_SHARE * pickups)
-        found[name] = spans.span_days(midnights[lacking] // DAY_SECONDS)
+        found[measure] = spans.span_days(midnights[lacking] // DAY_SECONDS)
     return found
+
+
+@dataclass
+class SummedRecords:
+    """The spans are whole days, as in the catalog's fields of the same names, but may overlap."""
+
+    blocks: dict[str, Block] = field(default_factory=dict)
+    steps: dict[int, list[Span]] = field(default_factory=lambda: defaultdict(list))
+    order_days: dict[str, list[Span]] = field(default_factory=lambda: defaultdict(list))
+    zones: set[str] = field(default_factory=set)  # those with orders that were not served
+
+
+def sum_records(month: str, records: Path, feeds: list[Feed]) -> SummedRecords:
+    """Only served trips are pickups, and only the cells of the past are counts."""
+    summed, by_number = SummedRecords(), {feed.number: feed for feed in feeds}
+    grids: dict[int, MonthGrid] = defaultdict(lambda: MonthGrid(month))
+    cells: dict[int, list[Counts]] = defaultdict(list)
+    orders: dict[int, list[OrderSums]] = defaultdict(list)
+    for rows in read_live(records):
+        is_past = rows.is_past(feeds)
+        for step in _list_distinct(rows.step_seconds):
+            summed.steps[step] += _span_days(rows.times[(rows.step_seconds == step) & is_past])
+        for number in _list_distinct(rows.feed):
+            is_own = rows.feed == number
+            own, is_own_past = rows.select(is_own), is_past[is_own]
+            served = own.select(own.find_states(is_own_past) == State.SERVED)
+            if by_number[number].kind == "trips":
+                if sums := _sum_orders(own, is_own_past, summed):
+                    orders[number].append(sums)
+                timed, served = served.select(~served.is_coarse), served.select(served.is_coarse)
+                grids[number].add(timed, timed.delays)
+                served = replace(served, pickups=np.ones_like(served.times))
+            cells[number].append(served.to_counts(served.pickups))
+    for number, parts in cells.items():
+        block = Block.of(by_number[number].name, grids[number].finish())
+        if every := concatenate_counts(parts):
+            counts = concatenate_counts([block.counts, every.select(every.pickups != BLANK)])
+            blanks = every.select(every.pickups == BLANK).sum_by(SLOT_SECONDS)
+            block = replace(block, counts=counts.sum_by(SLOT_SECONDS), blanks=blanks)
+        if orders[number]:
+            block = replace(block, orders=concatenate(orders[number]).sum_by(SLOT_SECONDS))
+        summed.blocks[name_block(number)] = block
+    return summed
+
+
+def _sum_orders(rows: LiveRecords, is_past: np.ndarray, summed: SummedRecords) -> OrderSums | None:
+    """The lost work and the waits among these rows. Their days and zones are noted in `summed`."""
+    latest = max(rows.booked_times.max(), rows.wanted_times.max())
+    if latest == NO_TIME and rows.state.max() == NO_STATE and is_past.all():
+        return None  # A plain trip log.
+    states = rows.find_states(is_past)
+    waits = np.where(states == State.SERVED, rows.waits, -1)
+    marks = {
+        STATES: rows.state != NO_STATE,
+        WAITS: waits >= 0,
+        BOOKING_TIMES: rows.booked_times != NO_TIME,
+        OPEN_BOOKINGS: states == State.BOOKED,
+    }
+    for name, has_it in marks.items():
+        summed.order_days[name] += _span_days(rows.times[has_it])
+    summed.zones.update(rows.zones[n] for n in np.unique(rows.zone_codes[states != State.SERVED]))
+    is_unserved, is_cancelled = states == State.UNSERVED, states == State.CANCELLED
+    amounts = is_unserved, is_cancelled, waits >= 0, waits.clip(0)
+    sums = OrderSums(rows.zones, rows.zone_codes, rows.times, *amounts)
+    return sums.select(is_past & (is_unserved | is_cancelled | (waits >= 0)))
+
+
+def _span_days(times: np.ndarray) -> list[Span]:
+    return spans.span_days(_list_distinct(times // DAY_SECONDS))
+
+
+def _list_distinct(numbers: np.ndarray) -> list[int]:
+    """Quicker than `np.unique` for numbers that lie close together, or are all the same."""
+    if not len(numbers):
+        return []
+    least = numbers.min()
+    if least == numbers.max():
+        return [int(least)]
+    return (np.flatnonzero(np.bincount(numbers - least)) + least).tolist()

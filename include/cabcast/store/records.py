@@ -7,7 +7,7 @@ had corrected or withdrawn.
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -19,10 +19,11 @@ from cabcast.core.clock import span_month
 from cabcast.core.counts import BLANK, Counts
 from cabcast.core.orders import NO_STATE, State
 from cabcast.core.trips import LONGEST_TRIP_SECONDS, NO_TIME, Trips
-from cabcast.store import spans
-from cabcast.store.catalog import NEVER, Feed, Load
+from cabcast.store import paths, spans
+from cabcast.store.catalog import NEVER, Feed, Load, Span
 from cabcast.store.facts import decode_rows, encode_zones, list_columns, mask
-from cabcast.tables.arrow import to_numpy
+from cabcast.store.snapshot import Snapshot
+from cabcast.tables.arrow import open_bytes, to_numpy
 from cabcast.tables.parquet import open_writer, pack_table
 
 # What a row of a file says. Times are seconds on the local clock, and null is "not said".
@@ -90,13 +91,16 @@ class LiveRecords(Trips):
         is_late = self.pickup_times > self.times
         return np.where(is_late, self.pickup_times - self.times, 0) if is_late.any() else None
 
-    def judge(self, feeds: Sequence[Feed]) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's state now, as in `select_state`, and whether its feed is known past it."""
+    def is_past(self, feeds: Sequence[Feed]) -> np.ndarray:
+        """Whether each row's feed is known beyond its time."""
         known_until = np.full(max(feed.number for feed in feeds) + 1, NEVER)
         known_until[[feed.number for feed in feeds]] = [feed.known_until for feed in feeds]
-        is_past = self.times < known_until[self.feed]
+        return self.times < known_until[self.feed]
+
+    def find_states(self, is_past: np.ndarray) -> np.ndarray:
+        """Each row's state now, by the rule of `select_state`."""
         unless_stated = np.where(is_past, np.int8(State.SERVED), np.int8(State.BOOKED))
-        return np.where(self.state > State.SERVED, self.state, unless_stated), is_past
+        return np.where(self.state > State.SERVED, self.state, unless_stated)
 
 
 def select_state(known_until: str) -> str:
@@ -193,3 +197,12 @@ def read_live(source: Path | pa.NativeFile) -> Iterator[LiveRecords]:
                 rows = rows.filter(is_live)
             if len(rows):
                 yield decode_rows(rows, LiveRecords, pickups=BLANK, state=NO_STATE)
+
+
+def read_records(snapshot: Snapshot, service: str, days: list[Span]) -> Iterator[LiveRecords]:
+    """The live records in these spans, each in the state that it is in now."""
+    feeds = snapshot.catalog.services[service].feeds
+    for content in snapshot.read_months(paths.RECORDS, service, days):
+        for rows in read_live(open_bytes(content)):
+            rows = rows.select(spans.contain(days, rows.times))
+            yield replace(rows, state=rows.find_states(rows.is_past(feeds)))

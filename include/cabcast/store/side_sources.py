@@ -10,7 +10,6 @@ from cabcast.sources.covariates import CovariateCells
 from cabcast.sources.weather.merge import merge_weather, overlay_weather
 from cabcast.store import paths, side_tables
 from cabcast.store.catalog import Original, SideTable, TableKind
-from cabcast.store.covariates import upsert_covariates
 from cabcast.store.snapshot import Change
 
 
@@ -56,7 +55,7 @@ def put_side_source(
         side_tables.put_weather(change, own, path)
         rows = len(own.dates)
     elif content.kind == "covariates":
-        change.put(path, upsert_covariates(change, path, content.covariates, replace))
+        change.put(path, side_tables.upsert_covariates(change, path, content.covariates, replace))
     else:
         change.put(path, content.table)
     if content.outlines:

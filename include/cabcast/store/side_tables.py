@@ -1,4 +1,4 @@
-"""How weather, holidays, events and zones are stored."""
+"""How weather, holidays, events, zones and covariates are stored."""
 
 import datetime as dt
 from collections.abc import Mapping, Sequence
@@ -9,8 +9,9 @@ import numpy as np
 import pyarrow as pa
 
 from cabcast.core.conditions import FORECAST, MODELLED, WEATHER_FIELDS, Holidays, Weather
-from cabcast.core.history import Event, Uplift
+from cabcast.core.history import Covariate, Event, Uplift
 from cabcast.core.zone_ids import ZoneLookup
+from cabcast.sources.covariates import CovariateCells, overlay_covariates
 from cabcast.sources.zones.names import ZoneName
 from cabcast.store import paths
 from cabcast.store.catalog import TableKind
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
     from cabcast.sources.zones.shapes import ZoneShapes
 
 ZONE_KINDS = ("zone names", "zone shapes")
+_CELL = ["name", "date", "hour", "zone"]  # the key of a covariate's row
+_WHOLE_DAY = -1  # as its hour
 
 
 @dataclass(frozen=True)
@@ -177,3 +180,72 @@ def find_weather_days(snapshot: Snapshot) -> tuple[dt.date, dt.date] | None:
         return None
     dates = unpack_table(snapshot.read(paths.WEATHER), ["date"])["date"].to_pylist()
     return (dates[0], dates[-1]) if dates else None
+
+
+def read_covariates(snapshot: Snapshot, zones: Sequence[str]) -> tuple[Covariate, ...]:
+    """The newest value of each cell. A table may give one of `zones` by its name."""
+    layers = read_covariate_cells(snapshot)
+    return overlay_covariates((), layers, read_zone_lookup(snapshot, zones)) if layers else ()
+
+
+def read_covariate_cells(snapshot: Snapshot) -> list[CovariateCells]:
+    """Oldest first."""
+    tables = _read_covariate_tables(snapshot)
+    if not tables:
+        return []
+    rows = pa.concat_tables(tables.values()).to_pandas(date_as_object=False)
+    return [
+        CovariateCells(
+            name,
+            _find_times(cells["date"].to_numpy("datetime64[D]"), cells["hour"].to_numpy()),
+            cells["zone"].to_numpy(object),
+            cells["value"].to_numpy(),
+        )
+        for (_, name), cells in rows.groupby(["revision", "name"])
+    ]
+
+
+def upsert_covariates(
+    snapshot: Snapshot, path: str, columns: Sequence[CovariateCells], replace: bool
+) -> bytes:
+    """The source's table, with these cells over its older ones, or with `replace` alone.
+
+    A cell keeps its revision, so that a new edition's old cells do not pass another file's.
+    """
+    tables = _read_covariate_tables(snapshot)
+    revision = 1 + max((table["revision"].to_numpy().max() for table in tables.values()), default=0)
+    rows = pa.concat_tables(_tabulate_cells(cells, revision) for cells in columns)
+    if path in tables and not replace:
+        cells = rows.select(_CELL)
+        kept = tables[path].join(cells, _CELL, join_type="left anti", use_threads=False)
+        rows = pa.concat_tables([kept.cast(rows.schema), rows])
+    return pack_table({name: rows[name].combine_chunks() for name in rows.column_names})
+
+
+def _read_covariate_tables(snapshot: Snapshot) -> dict[str, pa.Table]:
+    tables = {}
+    for path in list_paths(snapshot, "covariates"):
+        table = unpack_table(snapshot.read(path))
+        columns = {name: table[name] for name in table.column_names}
+        columns.setdefault("hour", np.full(len(table), _WHOLE_DAY, np.int8))
+        tables[path] = pa.table(columns)
+    return tables
+
+
+def _find_times(days: np.ndarray, hours: np.ndarray) -> np.ndarray:
+    return days if hours[0] == _WHOLE_DAY else days + hours.astype("timedelta64[h]")
+
+
+def _tabulate_cells(cells: CovariateCells, revision: int) -> pa.Table:
+    days = cells.dates.astype("datetime64[D]")
+    hours = (cells.dates - days).astype(np.int8)
+    return pa.table(
+        {
+            "name": pa.repeat(cells.name, len(cells.dates)),
+            "date": days,
+            "zone": pa.array(cells.zones, pa.string()),
+            "value": cells.values,
+            "revision": np.full(len(cells.dates), revision, np.int64),
+            "hour": hours if cells.dates.dtype != days.dtype else np.full_like(hours, _WHOLE_DAY),
+        }
+    )

@@ -8,7 +8,7 @@ If it dies before that, readers find them in `pending/`, and the next writer fin
 import contextlib
 import hashlib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
 
@@ -20,10 +20,11 @@ from cabcast.core.wording import command
 from cabcast.filesystem import Location, locate
 from cabcast.filesystem.location import PARTIAL_PREFIX
 from cabcast.filesystem.scratch import scratch_folder
-from cabcast.store import paths
+from cabcast.store import paths, spans
 from cabcast.store.catalog import (
     FORMAT_VERSION,
     Catalog,
+    Span,
     decode_catalog,
     encode_catalog,
     read_version,
@@ -81,6 +82,14 @@ class Snapshot:
         if path in self.converters:
             return self.converters[path]()
         return self._read(path, self.catalog.checksums[path])
+
+    def read_optional(self, path: str) -> bytes | None:
+        return self.read(path) if self.holds(path) else None
+
+    def read_months(self, table: str, service: str, days: list[Span]) -> Iterator[bytes]:
+        """The table's files for those months of the days that have one."""
+        files = (paths.monthly(table, service, month) for month in spans.list_months(days))
+        return (self.read(path) for path in files if self.holds(path))
 
     def read_published(self, path: str) -> bytes:
         return self._read(path, self._published.checksums[path])

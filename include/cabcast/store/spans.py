@@ -2,12 +2,13 @@
 
 import calendar
 import datetime as dt
+import zoneinfo
 from bisect import bisect
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from cabcast.core.clock import DAY_SECONDS, FOREVER
+from cabcast.core.clock import DAY_SECONDS, FOREVER, HOUR_SECONDS
 from cabcast.store.catalog import Span
 
 _EPOCH = dt.datetime(1970, 1, 1)
@@ -77,6 +78,13 @@ def list_days(spans: Iterable[Span]) -> np.ndarray:
     return np.concatenate(ranges) if ranges else np.empty(0, np.int64)
 
 
+def split_days(spans: Sequence[Span]) -> Iterator[tuple[int, Span]]:
+    """The spans cut at each midnight, with the number of each part's day."""
+    for day in list_days(spans).tolist():
+        for part in clip(spans, (day * DAY_SECONDS, (day + 1) * DAY_SECONDS)):
+            yield day, part
+
+
 def span_days(days: np.ndarray | Sequence[int]) -> list[Span]:
     """The reverse of `list_days`."""
     return unite((day * DAY_SECONDS, (day + 1) * DAY_SECONDS) for day in np.unique(days).tolist())
@@ -95,6 +103,10 @@ def to_datetime(seconds: int) -> dt.datetime:
     return _EPOCH + dt.timedelta(seconds=seconds)
 
 
+def of_dates(first: dt.date, last: dt.date) -> Span:
+    return to_seconds(first), to_seconds(last) + DAY_SECONDS
+
+
 def to_dates(span: Span) -> tuple[dt.date, dt.date]:
     """The first and the last day of a span."""
     return to_datetime(span[0]).date(), to_datetime(span[1] - 1).date()
@@ -103,3 +115,19 @@ def to_dates(span: Span) -> tuple[dt.date, dt.date]:
 def describe_days(span: Span) -> str:
     first, last = to_dates(span)
     return str(first) if first == last else f"{first} to {last}"
+
+
+def find_clock_changes(timezone: str, span: Span) -> list[Span]:
+    """The hours that the local clock skips or repeats."""
+    zone = zoneinfo.ZoneInfo(timezone)
+
+    def offset(seconds: int, fold: int = 0) -> dt.timedelta | None:
+        return to_datetime(seconds).replace(tzinfo=zone, fold=fold).utcoffset()
+
+    return unite(
+        (hour, hour + HOUR_SECONDS)
+        for day in range(span[0] // DAY_SECONDS * DAY_SECONDS, span[1], DAY_SECONDS)
+        if offset(day) != offset(day + DAY_SECONDS, fold=1)
+        for hour in range(day, day + DAY_SECONDS, HOUR_SECONDS)
+        if any(offset(moment) != offset(moment, fold=1) for moment in (hour, hour + 1800))
+    )

@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from cabcast.core.clock import DAY_SECONDS
 from cabcast.core.wording import advise, command, option
 from cabcast.store import paths, side_tables, spans
-from cabcast.store.catalog import City, Load, ModelEntry, Service, SideTable
-from cabcast.store.coverage.absences import find_absences
-from cabcast.store.coverage.known_days import read_covered
+from cabcast.store.catalog import City, Feed, Load, ModelEntry, Service, SideTable
+from cabcast.store.coverage import find_absences, read_covered
 from cabcast.store.journal import Journal
 from cabcast.store.measures import advise_on_coarse_loads
 from cabcast.store.models import find_current_model
@@ -85,11 +84,8 @@ def _describe_service(snapshot: Snapshot, service: str, today: dt.date) -> Servi
     covered = read_covered(snapshot, service)
     gaps = spans.find_gaps(covered)
     # A gap that the user has declared (a logger that was down) needs no alarm.
-    excluded = spans.unite(
-        (spans.to_seconds(event.start), spans.to_seconds(event.end) + DAY_SECONDS)
-        for event in side_tables.read_events(snapshot)
-        if event.exclude and event.zone is None
-    )
+    events = [event for event in side_tables.read_events(snapshot) if event.zone is None]
+    excluded = spans.unite(spans.of_dates(e.start, e.end) for e in events if e.exclude)
     unexplained = [gap for gap in gaps if spans.clip(excluded, gap) != [gap]]
 
     problems = []
@@ -98,7 +94,8 @@ def _describe_service(snapshot: Snapshot, service: str, today: dt.date) -> Servi
         problems.append(
             f"{service} has no data for {_describe_gaps(unexplained)}. {advise('fill gap', usual)}."
         )
-    feeds, loads = _describe_feeds(entry), Journal(snapshot, service).list_loads()
+    feeds = [_describe_feed(entry, feed) for feed in entry.feeds if feed.seen]
+    loads = Journal(snapshot, service).list_loads()
     problems += [
         f"{service}'s feed {feed.name} is behind: it ends on {feed.last_day}, and the others on "
         f"{last_day}. Until its files are ingested, its zones are unknown on the days between."
@@ -155,17 +152,11 @@ def _advise_on_withdrawals(snapshot: Snapshot, service: str, loads: list[Load]) 
     ) * bool(named)
 
 
-def _describe_feeds(entry: Service) -> list[FeedStatus]:
-    absences = find_absences(entry)
-    return [
-        FeedStatus(
-            feed.name,
-            *spans.to_dates((feed.seen[0][0], feed.seen[-1][1])),
-            [spans.to_dates(days) for each in absences if each.feed is feed for days in each.days],
-        )
-        for feed in entry.feeds
-        if feed.seen
-    ]
+def _describe_feed(entry: Service, feed: Feed) -> FeedStatus:
+    missing = (span for absence in find_absences(entry, feed) for span in absence.missing)
+    inner = ((-(-start // DAY_SECONDS), end // DAY_SECONDS) for start, end in missing)
+    days = [spans.to_dates((a * DAY_SECONDS, b * DAY_SECONDS)) for a, b in inner if a < b]
+    return FeedStatus(feed.name, *spans.to_dates((feed.seen[0][0], feed.seen[-1][1])), days)
 
 
 def _describe_gaps(gaps: list[tuple[int, int]]) -> str:

@@ -15,8 +15,7 @@ from cabcast.core.trips import PICKUPS
 from cabcast.core.wording import advise, command, option
 from cabcast.filesystem import Location, locate
 from cabcast.store import history, paths, side_tables
-from cabcast.store.catalog import Catalog, Span
-from cabcast.store.coverage.recent import RecentSteps, read_recent
+from cabcast.store.catalog import Catalog
 from cabcast.store.deferred import adopt_deferred, defer
 from cabcast.store.measures import Travel, read_travel
 from cabcast.store.snapshot import Change, DamagedFileError, Snapshot
@@ -136,13 +135,6 @@ class Store:
         """`measure` is pickups, dropoffs, revenue or cab-hours."""
         chosen = self.choose_service(service)
         return self.read(lambda snapshot: history.read_history(snapshot, chosen, hourly, measure))
-
-    def recent(
-        self, service: str | None, step_seconds: int, window: Span | None = None
-    ) -> RecentSteps:
-        """Pickups in fine steps, by default of all days, as far as they are complete."""
-        chosen = self.choose_service(service)
-        return self.read(lambda snapshot: read_recent(snapshot, chosen, step_seconds, window))
 
     def travel(self, service: str | None = None) -> Travel:
         """The usual minutes, and the share of trips, from each zone to each other."""

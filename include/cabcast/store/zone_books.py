@@ -4,13 +4,12 @@ import copy
 
 from msgspec.structs import replace
 
-from cabcast.core.trips import DROPOFFS
 from cabcast.sources.trips.tlc import TLC_SERVICES
 from cabcast.sources.zones.cells import draw_cells, find_cells, name_cell
 from cabcast.sources.zones.names import ZoneName
 from cabcast.store.catalog import SideTable
 from cabcast.store.demand import list_zones
-from cabcast.store.measures import add_zones
+from cabcast.store.measures import add_dropoff_zones
 from cabcast.store.side_tables import ZONE_KINDS, ZoneBook, read_zones
 from cabcast.store.snapshot import Snapshot
 
@@ -36,7 +35,7 @@ def read_service_map(snapshot: Snapshot, service: str) -> ZoneBook:
     zones = list_zones(snapshot, service) if service in snapshot.catalog.list_services() else ()
     if 2 * len(find_cells(zones)) <= len(zones):
         return book
-    cells = find_cells(add_zones(snapshot, service, DROPOFFS, zones))
+    cells = find_cells(add_dropoff_zones(snapshot, service, zones))
     centres = {zone: ZoneName(name_cell(cell)) for zone, cell in cells.items()}
     return ZoneBook(centres | book.names, draw_cells(cells))
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cabcast.store.coverage.closures import OPEN, find_closures
+from cabcast.core.closures import OPEN, find_closures
 from tests.support.histories import expect_pickups, list_holidays, simulate_history
 from tests.support.models import forecast_next, forecast_quickly, spread_zones, train_model
 

@@ -7,7 +7,7 @@ import pytest
 
 import cabcast
 from cabcast import CabcastError, ReadOptions
-from tests.support.logs import count_trips, read_counts, save, simulate_log
+from tests.support.logs import count_trips, read_counts, read_quarter_hours, save, simulate_log
 from tests.support.orders import NOW, TODAY, export_orders, set_clock, simulate_rides
 
 RIDES = simulate_rides("2024-03-04", "2024-03-16", per_day=150)
@@ -140,7 +140,7 @@ def test_a_row_in_the_future_is_booked_whatever_its_file_says(store, columns, ah
     assert total(store, "booked") == 1
     [service] = cabcast.status(store).services
     assert (service.last_day, service.partial_days) == (TODAY.date(), [TODAY.date()])
-    assert NOW - HOUR < store.recent(None, 900).complete_until <= NOW
+    assert NOW - HOUR < read_quarter_hours(store).end <= NOW
 
 
 @pytest.mark.parametrize("evidence", ["booked_at", "dropoff_time"])

@@ -8,10 +8,7 @@ import numpy as np
 
 from cabcast.core.blocks import split_blocks
 from cabcast.core.clock import YEAR_DAYS
-from cabcast.core.running import sum_since
-from cabcast.forecasting.features.calendar import Calendar, find_latest_weekday
-from cabcast.forecasting.features.levels import QUARTER_WEEKS
-from cabcast.store.coverage.closures import (
+from cabcast.core.closures import (
     CLOSED_DAY,
     CLOSED_SPELL,
     HOLIDAYS_FOR_A_RULE,
@@ -20,6 +17,9 @@ from cabcast.store.coverage.closures import (
     UNOPENED,
     Closures,
 )
+from cabcast.core.running import sum_since
+from cabcast.forecasting.features.calendar import Calendar, find_latest_weekday
+from cabcast.forecasting.features.levels import QUARTER_WEEKS
 
 _YEARS_BACK = 5
 _TEMPORARY_DAYS = 14  # a zone that has been closed this long is as likely as not closed for good

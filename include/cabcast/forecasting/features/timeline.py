@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from cabcast.core.closures import OPEN, Closures, find_closures
 from cabcast.core.history import History
 from cabcast.core.running import carry_forward
 from cabcast.forecasting.features.calendar import (
@@ -19,7 +20,6 @@ from cabcast.forecasting.features.calendar import (
 from cabcast.forecasting.features.closures import find_retired
 from cabcast.forecasting.features.levels import Levels, add_up_city, summarise_demand
 from cabcast.forecasting.features.weather import measure_departures, measure_seasons, restore_snow
-from cabcast.store.coverage.closures import OPEN, Closures, find_closures
 
 # In log pickups. A day's strike changes nothing; three months may triple demand, or more.
 _STD_PER_DAY = 0.012

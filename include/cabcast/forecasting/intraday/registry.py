@@ -30,8 +30,7 @@ from cabcast.forecasting.settings import INTRADAY_STEPS
 from cabcast.store import Store, spans
 from cabcast.store.bookings import add_bookings
 from cabcast.store.catalog import Catalog, ModelEntry, Service
-from cabcast.store.coverage.recent import read_fine_demand
-from cabcast.store.history import TooManyStepsError, read_history
+from cabcast.store.history import TooManyStepsError, read_fine_demand, read_history
 from cabcast.store.models import find_current_model, locate_intraday
 from cabcast.store.snapshot import Snapshot
 

@@ -16,8 +16,7 @@ from cabcast.ingestion.merge.tally import Tally, check_tally
 from cabcast.ingestion.staged_load import StagedLoad, stage_load
 from cabcast.store import demand, history, spans
 from cabcast.store.catalog import Feed, Service
-from cabcast.store.coverage.known_days import add_closed_holidays, update_coverage
-from cabcast.store.coverage.outages import find_outages
+from cabcast.store.coverage import add_closed_holidays, find_outages, update_coverage
 
 
 def count_frame(plan: SourcePlan) -> StagedLoad:

@@ -32,9 +32,9 @@ from cabcast.sources.weather.reading import is_weather
 from cabcast.store import Store, spans
 from cabcast.store.catalog import City
 from cabcast.store.city import choose_city, name_timezone, set_city
-from cabcast.store.coverage.recent import read_fine_demand
 from cabcast.store.dataset import Dataset, read_dataset
 from cabcast.store.demand import is_stored_by
+from cabcast.store.history import read_fine_demand
 from cabcast.store.snapshot import Snapshot
 from cabcast.tables import ReadOptions, Table, read_table
 from cabcast.tables.table import FRAME_NAME, as_pandas, hold_arrays

@@ -14,9 +14,9 @@ from cabcast.core.clock import DAY_SECONDS
 from cabcast.core.conditions import WEATHER_FIELDS
 from cabcast.core.running import along_weekdays, carry_forward
 from cabcast.store import paths, side_tables, spans
-from cabcast.store.artifacts import find_version_time
+from cabcast.store.artifacts import find_version_time, read_exported_csv
 from cabcast.store.catalog import Catalog
-from cabcast.store.days import read_daily_grid
+from cabcast.store.facts import unpack_daily_grid
 from cabcast.tables.parquet import encode_dictionary, pack_table, unpack_table
 
 Reader = Callable[[str], bytes]
@@ -102,10 +102,9 @@ def _issue_forecasts(
     never flatters the forecast."""
     import pandas as pd
 
-    from cabcast.store.exported import read_exported_csv
-
     times = np.arange(known[0][0], known[-1][1], DAY_SECONDS)
-    zones, daily = read_daily_grid(read(paths.daily(service)), times)
+    grid = unpack_daily_grid(read(paths.daily(service)), times)
+    zones, daily = grid.zones, grid.pickups
     daily[~spans.contain(known, times)] = np.nan
     naive = np.nan_to_num(along_weekdays(carry_forward, daily))
     first, timezone = spans.to_datetime(known[0][0]), catalog.city.timezone

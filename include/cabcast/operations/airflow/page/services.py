@@ -14,7 +14,7 @@ from cabcast.operations.health import ask_for_timezone, read_service_status
 from cabcast.reporting.episodes import FEWEST_PICKUPS
 from cabcast.reporting.moves import MovesView, describe_moves
 from cabcast.store import spans
-from cabcast.store.coverage.known_days import read_covered
+from cabcast.store.coverage import read_covered
 from cabcast.store.snapshot import Snapshot
 from cabcast.store.status import ServiceStatus
 from cabcast.store.zone_books import read_service_map, read_service_zones
