@@ -5,8 +5,7 @@ import itertools
 import numpy as np
 import pytest
 
-from cabcast.planning.covering import Timetable
-from cabcast.planning.roster import Shortage
+from cabcast.planning.covering import Shortage, Timetable
 from cabcast.planning.shifts import parse_shifts
 
 SHIFTS = parse_shifts("04-14,10-20,18-06")  # an odd ring, whose best fractions are halves

@@ -11,14 +11,41 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 from scipy.optimize import Bounds, LinearConstraint, milp
+from scipy.special import gammaincc, gammaln, xlogy
 
 from cabcast.core.errors import CabcastError
-from cabcast.planning.roster import Shortage
 from cabcast.planning.shifts import Shifts
 
 _CAB_HOUR_COST = 0.001  # in requests: a cab that would cover fewer stays off the road
 _REACH = 5  # pieces of a curve on either side of the cabs that the last pass chose
 _MOST_NODES = 200  # of the search for whole cabs. A limit of time would give varying plans.
+_TAIL_DEVIATIONS = 6
+
+
+@dataclass(frozen=True)
+class Shortage:
+    """The requests that one area's cabs leave uncovered. An hour's load is gamma distributed."""
+
+    mean: np.ndarray  # of the load, as days × hours, as are the next two
+    variance: np.ndarray
+    lengths: np.ndarray  # of a trip, in usual ones
+    per_cab: float  # the load that a cab takes in an hour
+
+    @property
+    def most_cabs(self) -> int:
+        """More would have nothing to do."""
+        top = self.mean + _TAIL_DEVIATIONS * np.sqrt(self.variance)
+        return int(top.max() / self.per_cab) + 2
+
+    def expect(self, hours: np.ndarray, cabs: np.ndarray) -> np.ndarray:
+        """`hours` is how much of each hour counts. `cabs` and the result are days × choices."""
+        own = np.flatnonzero(hours)
+        mean, scale = self.mean[:, own, None], (self.variance / self.mean)[:, own, None]
+        capacity = self.per_cab * cabs[:, None]
+        shape, x = mean / scale, capacity / scale
+        density = np.exp(xlogy(shape, x) - x - gammaln(shape + 1))
+        excess = (mean - capacity) * gammaincc(shape, x) + mean * density
+        return ((hours[own] / self.lengths[:, own])[..., None] * excess.clip(0)).sum(axis=1)
 
 
 @dataclass(frozen=True)

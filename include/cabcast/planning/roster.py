@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy.special import gammaincc, gammaln, xlogy
 
 from cabcast.core.clock import find_weekday
 from cabcast.core.errors import CabcastError
@@ -14,7 +13,7 @@ from cabcast.core.trips import CAB_HOURS
 from cabcast.core.wording import option
 from cabcast.forecasting.forecast import CITY
 from cabcast.planning.calibration import Expected, calibrate
-from cabcast.planning.covering import Timetable
+from cabcast.planning.covering import Shortage, Timetable
 from cabcast.planning.settings import RosterSettings
 from cabcast.planning.shifts import HOURS, Shifts
 from cabcast.planning.sums import AreaForecaster, AreaSteps
@@ -24,7 +23,6 @@ from cabcast.store.snapshot import Snapshot
 
 _PEAK_NOISE = 0.42  # the Gumbel scale that is most like the noise in the root of an hour's load
 _HALF_LIFE_DAYS = 7  # of trip lengths. New York's are a sixth shorter in January than in autumn.
-_TAIL_DEVIATIONS = 6
 
 
 class NoDurationsError(CabcastError):
@@ -34,32 +32,6 @@ class NoDurationsError(CabcastError):
             f"usual length, such as {option('trip-minutes', '15')}. "
             + (advice or "Or ingest a log with drop-off times.")
         )
-
-
-@dataclass(frozen=True)
-class Shortage:
-    """The requests that one area's cabs leave uncovered. An hour's load is gamma distributed."""
-
-    mean: np.ndarray  # of the load, as days × hours, as are the next two
-    variance: np.ndarray
-    lengths: np.ndarray  # of a trip, in usual ones
-    per_cab: float  # the load that a cab takes in an hour
-
-    @property
-    def most_cabs(self) -> int:
-        """More would have nothing to do."""
-        top = self.mean + _TAIL_DEVIATIONS * np.sqrt(self.variance)
-        return int(top.max() / self.per_cab) + 2
-
-    def expect(self, hours: np.ndarray, cabs: np.ndarray) -> np.ndarray:
-        """`hours` is how much of each hour counts. `cabs` and the result are days × choices."""
-        own = np.flatnonzero(hours)
-        mean, scale = self.mean[:, own, None], (self.variance / self.mean)[:, own, None]
-        capacity = self.per_cab * cabs[:, None]
-        shape, x = mean / scale, capacity / scale
-        density = np.exp(xlogy(shape, x) - x - gammaln(shape + 1))
-        excess = (mean - capacity) * gammaincc(shape, x) + mean * density
-        return ((hours[own] / self.lengths[:, own])[..., None] * excess.clip(0)).sum(axis=1)
 
 
 @dataclass(frozen=True)
