@@ -279,6 +279,18 @@ CASES = {
         ["--kind events", "--time[| Tag]", "--column name=[NAME|Anlass]"],
         ["events"],
     ),
+    "one event with its pickups": Case(
+        "_lists_overrides",
+        "date,name,zone,pickups\n2024-03-04,Fair,Port,500",
+        ["--kind events"],
+        ["events"],
+    ),
+    "a day's counts with the zones' names": Case(
+        "_lists_overrides",
+        "date,name,zone,pickups\n2024-03-04,Port,7,500",
+        ["--value pickups"],
+        {("2024-03-04", "7"): 500},
+    ),
     "events for covariates": Case(
         "read_covariates",
         "date,name\n2024-03-04,Fair",
@@ -316,7 +328,7 @@ CASES = {
         first="--units metric",
     ),
     "a wrong unit in the header": Case(
-        "_blank_impossible", "date,tmax_c\n2024-07-04,86", ["--column tmax=tmax_c:[UNIT|F]"], [[30]]
+        "convert_to_metric", "date,tmax_c\n2024-07-04,86", ["--column tmax=tmax_c:[UNIT|F]"], [[30]]
     ),
     "another station": Case(
         "merge_weather",

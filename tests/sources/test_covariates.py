@@ -43,7 +43,7 @@ def test_options_name_the_zones_and_choose_a_column(table):
     [
         ("2024-03-01,1\n2024-03-02,2\n2024-03-03,3o", "row 3: '3o' is not a number"),
         ("2024-03-01,1\n2024-03-02,yes\n2024-03-03,no\n2024-03-04,yse", "row 4: 'yse'"),
-        ("2024-03-01,1\n,2", "row 2: fare has no date"),
+        ("2024-03-01,1\n,2", "'fare', row 2: '2' has no date"),
         ("2024-03-01,1\n3024-03-02,2", "limit is 50 years"),
         ("2024-03-01,high", "no column of numbers"),
     ],

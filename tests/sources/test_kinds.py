@@ -1,3 +1,4 @@
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -55,3 +56,18 @@ def test_weather_beside_whole_numbers_is_asked_about(name):
     assert identify(frame.assign(**known), ReadOptions()) is Kind.WEATHER
     with pytest.raises(CabcastError, match=f"--value {name}"):
         identify(frame.assign(**known, **{name: [10, 50, 70]}), ReadOptions())
+
+
+@pytest.mark.parametrize(
+    ("days", "names", "kind"),
+    [
+        (["2024-06-14", "2024-07-04"], ["Concert", "Fireworks"], Kind.EVENTS),
+        (pd.to_datetime(np.arange(12) ** 2, unit="D"), "Home match", Kind.EVENTS),
+        (pd.date_range("2024-06-01", periods=12), "Old Town", Kind.COUNTS),
+        (pd.date_range("2024-06-01", periods=12, freq="h"), "Old Town", Kind.COUNTS),
+        (["2024-06-14", "2024-07-04"], ["", "Independence Day"], Kind.COUNTS),
+    ],
+)
+def test_named_pickups_are_events_unless_they_come_at_regular_steps(days, names, kind):
+    frame = pd.DataFrame({"date": days, "name": names, "zone": 7, "pickups": 500})
+    assert identify(frame, ReadOptions()) is kind

@@ -68,3 +68,13 @@ def test_a_value_is_the_same_text_whichever_type_was_expected(values):
     for kind in ("string", "int64", "bool", None):
         [column], malformed = split_objects(block, [Field(("a", "b"), kind)])
         assert (column.to_pylist(), malformed) == (expected, [])
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_a_field_may_first_appear_in_the_last_row(tmp_path, pack):
+    early = dump(id=1, note="x" * 1000, end=None, pickup={"zone": 7})
+    late = dump(id=2, end={"zone": 9}, pickup={"zone": 7, "no show": True}, status="cancelled")
+    (tmp_path / "a").write_bytes(pack("\n".join([early] * 3000 + [late]).encode()))
+    table = read_table(tmp_path / "a")
+    found = {name: table.text(name)[-1] for name in ("end.zone", "pickup.no show", "status")}
+    assert found == {"end.zone": "9", "pickup.no show": "true", "status": "cancelled"}

@@ -13,7 +13,6 @@ from cabcast.ingestion.side_content import read_side_rows
 from cabcast.sources.covariates import (
     CovariateCells,
     average_cells,
-    has_times_of_day,
     read_values,
     read_zones,
     varies_within_days,
@@ -25,6 +24,7 @@ from cabcast.tables import Table
 from cabcast.tables.date_and_clock import read_wall_times
 from cabcast.tables.options import WEATHER_ROLES
 from cabcast.tables.text import fold
+from cabcast.tables.times import has_times_of_day
 
 log = logging.getLogger(__name__)
 

@@ -10,8 +10,7 @@ from cabcast.sources.weather.reading import open_weather, read_weather
 from cabcast.sources.zones.names import read_zone_names
 from cabcast.store import side_tables
 from cabcast.store.side_sources import SideContent
-from cabcast.tables import ReadOptions, Table, read_table, roles
-from cabcast.tables.role_finder import RoleFinder
+from cabcast.tables import ReadOptions, Table, read_table
 
 
 def read_side_content(
@@ -40,11 +39,6 @@ def _read_rows(table: Table, kind: Kind, timezone: str | None) -> SideContent:
             "covariates", len(table), covariates=read_covariates(table, timezone=timezone)
         )
     names = read_zone_names(table)
-    table.find(roles.ZONE_ID, table.options.zone)
-    finder = RoleFinder(table.left_out, table.options.without("zone"), table.name)
-    for role in (roles.ZONE_NAME, roles.BOROUGH):
-        if found := finder.pick(role):
-            table.taken[role.noun] = found
     return SideContent("zone names", len(names), side_tables.pack_zone_names(names))
 
 

@@ -13,8 +13,9 @@ from cabcast.core.wording import option
 from cabcast.core.zone_ids import ZoneLookup
 from cabcast.sources.zones.codes import name_zone
 from cabcast.tables import ReadOptions, Table, TableSource, read_table, roles
-from cabcast.tables.date_and_clock import pair_date_and_clock, read_wall_times
+from cabcast.tables.date_and_clock import find_time_columns, read_wall_times
 from cabcast.tables.text import read_yes_or_no
+from cabcast.tables.times import has_times_of_day
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ def read_covariates(
     """Each named column of numbers, or of yes and no. `columns` or `options.value` choose some."""
     table = read_table(source, options)
     times = _read_times(table, timezone)
-    zones, zone_codes = read_zones(table, table.find(roles.SIDE_ZONE, table.options.zone))
+    zones, zone_codes = read_zones(table, table.find(roles.SIDE_ZONE))
     value = table.options.value
     columns = columns or ([table.require(value)] if value else table.left_out)
     if len(columns) > MAX_COVARIATES:
@@ -49,7 +50,7 @@ def read_covariates(
         values = read_values(table, column)
         if not np.isnan(values).all():
             table.taken[f"covariate {len(found) + 1}"] = column
-            _check_rows(table.name, column, times, zone_codes, values)
+            _check_rows(table, column, times, zone_codes, values)
             is_daily = not has_times_of_day(times) or (
                 _has_whole_days(times) and not varies_within_days(times, zone_codes, values)
             )
@@ -60,10 +61,6 @@ def read_covariates(
             f"covariate, or give named days with {option('kind', 'events')}."
         )
     return found
-
-
-def has_times_of_day(times: np.ndarray) -> bool:
-    return bool((times > times.astype("M8[D]")).any())
 
 
 def varies_within_days(times: np.ndarray, zone_codes: np.ndarray, values: np.ndarray) -> bool:
@@ -96,7 +93,7 @@ def _group(times: np.ndarray, zone_codes: np.ndarray) -> tuple[np.ndarray, np.nd
 
 
 def _has_whole_days(times: np.ndarray) -> bool:
-    """Whether the usual day has a row for each hour, as a list of an offer's hours has not."""
+    """Whether the median day has a row for each hour, unlike a list of an offer's hours."""
     hours = np.unique(times[~np.isnat(times)].astype("M8[h]"))
     return bool(np.median(np.unique(hours.astype("M8[D]"), return_counts=True)[1]) >= 23)
 
@@ -114,7 +111,7 @@ def overlay_covariates(
 
 
 def _overlay(below: Covariate, cells: CovariateCells, lookup: ZoneLookup) -> Covariate:
-    """It is by the hour once a layer has several hours of one day. Days then fill their hours."""
+    """A covariate is hourly once a layer has several hours of a day. A day then fills its 24."""
     days = cells.dates.astype("M8[D]")
     if below.is_hourly or len(np.unique(cells.dates)) > len(np.unique(days)):
         if cells.dates.dtype == days.dtype:
@@ -130,23 +127,16 @@ def _overlay(below: Covariate, cells: CovariateCells, lookup: ZoneLookup) -> Cov
         return Covariate(below.name, dates, None, values)
     values = below.align(dates, lookup.zones)
     values[rows[is_city]] = cells.values[is_city, None]
-    columns = _place_zones(cells.zones.tolist(), lookup)
+    places = {zone: place for place, zone in enumerate(lookup.zones)}
+    found = {text: places.get(lookup.find(text), -1) for text in set(cells.zones)}
+    columns = np.array([found[text] for text in cells.zones], np.intp)
     known = columns >= 0
     values[rows[known], columns[known]] = cells.values[known]
     return Covariate(below.name, dates, lookup.zones, values)
 
 
-def _place_zones(written: Sequence[str], lookup: ZoneLookup) -> np.ndarray:
-    places = {zone: place for place, zone in enumerate(lookup.zones)}
-    found = {text: places.get(lookup.find(text), -1) for text in set(written)}
-    return np.array([found[text] for text in written], np.intp)
-
-
 def _read_times(table: Table, timezone: str | None) -> np.ndarray:
-    column = table.require_role(roles.COVARIATE_DATE, table.options.time)
-    columns = pair_date_and_clock(table, column)
-    table.taken |= dict(zip((roles.DATE.noun, roles.CLOCK.noun), columns, strict=False))
-    dates = read_wall_times(table, columns, timezone)
+    dates = read_wall_times(table, find_time_columns(table, roles.COVARIATE_DATE), timezone)
     years = dates[~np.isnat(dates)].astype("M8[Y]")
     if len(years) and np.ptp(years.view(np.int64)) > MAX_SPAN_YEARS:
         raise CabcastError(
@@ -173,23 +163,17 @@ def read_values(table: Table, column: str) -> np.ndarray:
     cells = table.text(column)
     answers = {cell: read_yes_or_no(cell) for cell in set(cells[unread])}
     values[unread] = np.array([answers[cell] for cell in cells[unread]], float)
-    words = unread[np.isnan(values[unread])]
-    if len(words) > np.isfinite(values).sum():
+    if np.isnan(values[unread]).sum() > np.isfinite(values).sum():
         return np.full(len(cells), np.nan)
-    if len(words):
-        raise CabcastError(
-            f"{table.name}, column {column!r}, row {words[0] + 1:,}: {cells[words[0]][:60]!r} is "
-            "not a number, yes or no. Correct it, or leave the cell empty."
-        )
+    table.check_cells(column, np.isnan(values), "is not a number, yes or no")
     return values
 
 
 def _check_rows(
-    table: str, column: str, times: np.ndarray, zone_codes: np.ndarray, values: np.ndarray
+    table: Table, column: str, times: np.ndarray, zone_codes: np.ndarray, values: np.ndarray
 ) -> None:
+    table.check_cells(column, ~np.isnan(values) & np.isnat(times), "has no date", "Fill it in")
     rows = np.flatnonzero(~np.isnan(values))
-    if len(undated := rows[np.isnat(times[rows])]):
-        raise CabcastError(f"{table}, row {undated[0] + 1:,}: {column} has no date. Fill it in.")
     firsts, cells = _group(times[rows], zone_codes[rows])
     earlier, is_timed = rows[firsts[cells]], has_times_of_day(times)
     differs = values[rows] != values[earlier]
@@ -197,7 +181,7 @@ def _check_rows(
         first, row = earlier[differs][0], rows[differs][0]
         when = times[row].item() if is_timed else times[row].astype("M8[D]")
         raise CabcastError(
-            f"{table}, rows {first + 1:,} and {row + 1:,}: {column} has two values for {when}. A "
-            "covariate has one for each time and zone: keep one row, or name the column of zones "
-            f"with {option('zone')}."
+            f"{table.name}, rows {first + 1:,} and {row + 1:,}: {column} has two values for "
+            f"{when}. A covariate has one for each time and zone: keep one row, or name the column "
+            f"of zones with {option('zone')}."
         )

@@ -75,7 +75,7 @@ def explain_missing_region(region: str, year: int) -> str | None:
 def _open_calendar(country: str, part: str, years: Iterable[int]) -> "HolidayBase":
     import holidays
 
-    # India's lunar holidays are listed for 2001 to 2035 only, and the library warns of other years.
+    # India's Hindu holidays are listed for 2001 to 2035 only, and the library warns of other years.
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         # A fixed language keeps the names, which models learn by, the same on every machine.
         return holidays.country_holidays(country, part or None, years, language="en_US")

@@ -5,26 +5,28 @@ import re
 from contextlib import suppress
 from enum import Enum
 
+import numpy as np
+
 from cabcast.core.errors import CabcastError
 from cabcast.core.wording import option
 from cabcast.filesystem import Location, locate
-from cabcast.sources.events import is_events, is_overrides
+from cabcast.sources.events import is_events
 from cabcast.sources.trips.columns import TripColumns, find_trip_columns
 from cabcast.sources.trips.wide import is_wide
 from cabcast.sources.weather.other_columns import list_possible_counts
 from cabcast.sources.weather.reading import is_weather, is_weather_file
 from cabcast.sources.zones.names import is_zone_names
-from cabcast.tables import ReadOptions, Table, TableSource, read_table
+from cabcast.tables import ReadOptions, Table, TableSource, read_table, roles
 from cabcast.tables.archives import open_archive
 from cabcast.tables.opening import ZIP, detect_format
 from cabcast.tables.options import NO_COLUMN, WEATHER_ROLES, name_column
-from cabcast.tables.roles import EVENT_START, PICKUP_TIME, NoColumnError
-from cabcast.tables.text import fold, list_columns
+from cabcast.tables.text import fold, is_blank, list_columns
 
 _SHAPEFILE = b"\x00\x00\x27\x0a"
 _GEOJSON = re.compile(rb'(?s)(\xef\xbb\xbf)?\s*\{.*"(Feature|FeatureCollection|features)"')
 _SHAPEFILE_PARTS = (".shp", ".shx", ".dbf", ".prj")
 _PEEK_BYTES = 1 << 14
+_MIN_SERIES_ROWS = 10  # Fewer rows can come at regular steps by chance.
 _TRIP_WORDS = re.compile(
     "(?i)pick.?up|drop.?off|trip|ride|journey|booking|passenger|pax|customer|driver|distance|"
     "miles|duration|fare|tip|payment|origin|destination|from.?zone"
@@ -51,7 +53,7 @@ def identify(source: TableSource, options: ReadOptions) -> Kind:
         return kind
     table = read_table(source, options)
     try:
-        roles = find_trip_columns(table.columns, options, table.name)
+        found = find_trip_columns(table.columns, options, table.name)
     except CabcastError as refusal:
         other = _find_other_kind(table)
         if other and not (other is Kind.WEATHER and options.value):
@@ -60,24 +62,50 @@ def identify(source: TableSource, options: ReadOptions) -> Kind:
             if is_wide(table):
                 return Kind.COUNTS
         raise _add_other_kinds(refusal, table) from None
-    if roles.count:
-        is_event_list = not roles.zone and _find_other_kind(table) is Kind.EVENTS
-        if not (is_event_list or is_overrides(table)):
+    if found.count:
+        is_event_list = not found.zone and _find_other_kind(table) is Kind.EVENTS
+        if not (is_event_list or _lists_overrides(table, found.time)):
             return Kind.COUNTS
-    if re.search("pickup|trip|ride", f"{roles.time} {roles.clock}".lower()):
+    if re.search("pickup|trip|ride", f"{found.time} {found.clock}".lower()):
         return Kind.TRIPS
     # An events table has a date and a zone too, and a weather file a date and coordinates.
     if other := _find_other_kind(table):
-        is_log = other is Kind.WEATHER and roles.zone and roles.total
-        return Kind.TRIPS if is_log else _confirm(other, table, roles.zone)
-    if options.named.keys().isdisjoint({"time", "date"}):
-        _require_signs_of_trips(table, roles)
+        is_log = other is Kind.WEATHER and found.zone and found.total
+        return Kind.TRIPS if is_log else _confirm(other, table, found.zone)
+    if not table.has_named("time", "date"):
+        _require_signs_of_trips(table, found)
     return Kind.TRIPS
+
+
+def _lists_overrides(table: Table, time: str) -> bool:
+    """Whether dates, zones and pickups are those of named events, and not a count table's."""
+    if not (is_events(table.columns) and roles.EVENT_PICKUPS.match(table.columns)):
+        return False
+    if any(role.match(table.columns) for role in (roles.UPLIFT, roles.LIKE, roles.EXCLUDE)):
+        return True
+    name = roles.EVENT_NAME.match(table.columns)[0]
+    is_named = not (table.is_numeric(name) or any(map(is_blank, table.encode(name)[1])))
+    if table.has_named("value") or not is_named:
+        return False
+    if "event" in fold(name):
+        return True
+    # The names may be the zones'. But counts come at regular steps, and events do not.
+    days = np.unique(table.times(time, strict=False).astype("M8[D]"))
+    gaps = np.diff(days[~np.isnat(days)]).astype(int)
+    if len(table) >= _MIN_SERIES_ROWS and (not len(gaps) or np.median(gaps) == gaps.min()):
+        return False
+    if len(gaps) and np.median(gaps) > 1:
+        return True
+    raise CabcastError(
+        f"{table.name} has a name and pickups in each row. If they are events, whose pickups "
+        f"override the forecast, use {option('kind', 'events')}. If they are counts of past "
+        f"pickups, use {name_column('value', roles.EVENT_PICKUPS.match(table.columns)[0])}."
+    )
 
 
 def _find_other_kind(table: Table) -> Kind | None:
     named = {role for role, name in table.options.named.items() if name.lower() != NO_COLUMN}
-    is_dated = named & {"time", "date"} or EVENT_START.match(table.columns)
+    is_dated = named & {"time", "date"} or roles.EVENT_START.match(table.columns)
     if is_weather(table.columns, table.options):
         return Kind.WEATHER
     if is_events(table.columns) or (is_dated and named & _EVENT_ROLES):
@@ -86,10 +114,8 @@ def _find_other_kind(table: Table) -> Kind | None:
 
 
 def _confirm(kind: Kind, table: Table, zone: str | None = None) -> Kind:
-    """Demand with weather beside it must not pass for the weather alone."""
-    if kind is not Kind.WEATHER or not table.options.named.keys().isdisjoint(
-        {"value", *WEATHER_ROLES}
-    ):
+    """Refuses what looks like weather if it may also hold pickups, which would be lost."""
+    if kind is not Kind.WEATHER or table.has_named("value", *WEATHER_ROLES):
         return kind
     if counts := list_possible_counts(table):
         raise CabcastError(
@@ -106,12 +132,12 @@ def _confirm(kind: Kind, table: Table, zone: str | None = None) -> Kind:
     return kind
 
 
-def _require_signs_of_trips(table: Table, roles: TripColumns) -> None:
+def _require_signs_of_trips(table: Table, found: TripColumns) -> None:
     """A time and a place alone can only be trips. With more beside them, they could be anything."""
-    keys = [name for name in (roles.time, roles.clock, roles.zone) if name]
+    keys = [name for name in (found.time, found.clock, found.zone) if name]
     others = list(filter(table.is_named, table.layout.list_others(keys)))
     others = [name for name in others if not _BOOKKEEPING.fullmatch(fold(name))]
-    has_roles = set(roles.taken) - {"time", "clock", "zone"} or roles.names_pickups
+    has_roles = set(found.taken) - {"time", "clock", "zone"} or found.names_pickups
     if others and not has_roles and not _TRIP_WORDS.search(" ".join(table.columns)):
         raise CabcastError(
             f"{table.name} has times and zones, but nothing says that a row is a trip. If it is, "
@@ -122,8 +148,8 @@ def _require_signs_of_trips(table: Table, roles: TripColumns) -> None:
 
 
 def _add_other_kinds(refusal: CabcastError, table: Table) -> CabcastError:
-    """A table that lacks a column is as likely something else as a log with an odd name."""
-    if not isinstance(refusal, NoColumnError) or PICKUP_TIME.match(table.columns):
+    """Adds to the advice for a missing column, since the table may be no trip log at all."""
+    if not isinstance(refusal, roles.NoColumnError) or roles.PICKUP_TIME.match(table.columns):
         return refusal
     return CabcastError(
         f"{refusal} If a column counts pickups, name it with {option('value')}. If the file holds "

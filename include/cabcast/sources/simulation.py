@@ -1,13 +1,15 @@
 """A simulated town for the demo: its zones, weather, events and taxi trips. None of it is real."""
 
 import datetime as dt
-import json
 from pathlib import Path
 
 import holidays
 import numpy as np
 import pandas as pd
 import shapely
+
+from cabcast.sources.zones.names import ZoneName
+from cabcast.sources.zones.shapes import ZoneShapes
 
 TIMEZONE = "America/New_York"
 HOLIDAYS = "US-NY"
@@ -39,6 +41,8 @@ _ZONES = {
         "Westgate",
     ],
 }
+_ZONE_KINDS = {name: kind for kind, names in _ZONES.items() for name in names}
+_ZONE_IDS = {name: number for number, name in enumerate(_ZONE_KINDS, 1)}
 _EVENT_ZONE = "Stadium"
 _SHORT_ZONES = ("Old Town", "Lantern Street")  # of cabs, on Friday nights
 _BOOKED_SHARE = 0.25
@@ -59,23 +63,20 @@ def write_simulated_town(folder: Path, last_day: dt.date, seed: int = 0) -> None
     """Write the files that a fleet would bring, with the orders as they stood after `last_day`."""
     random = np.random.default_rng(seed)
     days = pd.date_range(end=last_day + dt.timedelta(_OUTLOOK_DAYS), periods=_DAYS + _OUTLOOK_DAYS)
-    zones = [(name, kind) for kind, names in _ZONES.items() for name in names]
     weather = _simulate_weather(days, random)
-    match_days = days[(days.day_of_week >= 4) & (random.random(len(days)) < 0.14)].union(
-        days[-4:-3]
-    )
+    is_match = (days.day_of_week >= 4) & (random.random(len(days)) < 0.14)
+    match_days = days[is_match].union(days[-4:-3])
     events = pd.DataFrame({"date": match_days, "name": "Home match"})
-    events["zone"] = [name for name, _ in zones].index(_EVENT_ZONE) + 1
+    events["zone"] = _ZONE_IDS[_EVENT_ZONE]
 
     folder.mkdir(parents=True, exist_ok=True)
-    trips = _simulate_trips(weather, match_days, zones, random)
+    trips = _simulate_trips(weather, match_days, random)
     weather.to_csv(folder / "simulated_weather.csv", index=False)
     events.to_csv(folder / "simulated_events.csv", index=False)
-    shapes = _draw_zones([name for name, _ in zones], random)
-    (folder / "simulated_zones.geojson").write_text(json.dumps(shapes))
-    trips, names = _finish_trips(trips, random), [name for name, _ in zones]
+    (folder / "simulated_zones.geojson").write_bytes(_draw_zones(random))
+    trips = _finish_trips(trips, random)
     clock = trips["pickup_time"].dt
-    is_short = trips["zone"].isin([names.index(name) + 1 for name in _SHORT_ZONES])
+    is_short = trips["zone"].isin([_ZONE_IDS[name] for name in _SHORT_ZONES])
     is_short &= (clock.day_of_week == 4) & (clock.hour >= 20)
     orders = simulate_orders(trips, days[_DAYS], _BOOKED_SHARE, is_short.to_numpy(), random)
     orders.to_parquet(folder / "simulated_trips.parquet", index=False)
@@ -105,10 +106,7 @@ def _simulate_weather(days: pd.DatetimeIndex, random: np.random.Generator) -> pd
 
 
 def _simulate_trips(
-    weather: pd.DataFrame,
-    match_days: pd.DatetimeIndex,
-    zones: list[tuple[str, str]],
-    random: np.random.Generator,
+    weather: pd.DataFrame, match_days: pd.DatetimeIndex, random: np.random.Generator
 ) -> pd.DataFrame:
     days = pd.DatetimeIndex(weather["date"])
     calendar = holidays.country_holidays("US", subdiv="NY")
@@ -121,23 +119,22 @@ def _simulate_trips(
         + random.normal(0, 0.015, len(days))
     )
     logs = []
-    for number, (name, kind) in enumerate(zones, start=1):
+    for name, kind in _ZONE_KINDS.items():
         weekdays, peaks, on_holiday = _KINDS[kind]
         size = _MEAN_PICKUPS * random.lognormal(0, 0.3) * (0.8 if kind == "homes" else 1.6)
-        expected = (
-            size * city * np.take(weekdays, days.day_of_week) * np.where(is_holiday, on_holiday, 1)
-        )
+        expected = size * city * np.take(weekdays, days.day_of_week)
+        expected *= np.where(is_holiday, on_holiday, 1)
         if name == _EVENT_ZONE:
             expected *= np.where(days.isin(match_days), 2.2, 1)
         dates = days.to_numpy().repeat(random.poisson(expected))
         times = dates + _draw_seconds(peaks, len(dates), random).astype("timedelta64[s]")
-        logs.append(pd.DataFrame({"pickup_time": times, "zone": number}))
+        logs.append(pd.DataFrame({"pickup_time": times, "zone": _ZONE_IDS[name]}))
     return pd.concat(logs).sort_values("pickup_time")
 
 
 def _finish_trips(trips: pd.DataFrame, random: np.random.Generator) -> pd.DataFrame:
     """Gives each a destination, an end and a fare. Mornings go to work, evenings home."""
-    kinds = np.array([kind for kind, names in _ZONES.items() for _ in names])
+    kinds = np.array(list(_ZONE_KINDS.values()))
     centres = _place_centres(len(kinds))
     km = _RADIUS_KM * np.abs(centres[:, None] - centres) + 1
     origins, hours = trips["zone"].to_numpy() - 1, trips["pickup_time"].dt.hour.to_numpy()
@@ -171,10 +168,10 @@ def _draw_seconds(
     return (random.normal(hours[peak], spreads[peak]) % 24 * 3600).astype(np.int64)
 
 
-def _draw_zones(names: list[str], random: np.random.Generator) -> dict[str, object]:
+def _draw_zones(random: np.random.Generator) -> bytes:
     """An island, cut into cells that spiral out from its centre."""
-    centres = _place_centres(len(names))
-    centres += random.normal(0, 0.04, len(names)) + 1j * random.normal(0, 0.04, len(names))
+    centres = _place_centres(len(_ZONE_IDS))
+    centres += random.normal(0, 0.04, len(centres)) + 1j * random.normal(0, 0.04, len(centres))
     angles = np.linspace(0, 2 * np.pi, 90, endpoint=False)
     coast = (1.15 + 0.07 * np.sin(3 * angles) + 0.04 * np.cos(7 * angles)) * np.exp(1j * angles)
 
@@ -182,18 +179,10 @@ def _draw_zones(names: list[str], random: np.random.Generator) -> dict[str, obje
         return np.column_stack([LOCATION[1] + 0.07 * points.real, LOCATION[0] + 0.04 * points.imag])
 
     island = shapely.Polygon(place(coast))
-    cells = shapely.voronoi_polygons(
-        shapely.MultiPoint(place(centres)), extend_to=island, ordered=True
-    )
-    features = [
-        {
-            "type": "Feature",
-            "properties": {"zone_id": number, "name": name},
-            "geometry": shapely.geometry.mapping(cell & island),
-        }
-        for number, (name, cell) in enumerate(zip(names, cells.geoms, strict=True), start=1)
-    ]
-    return {"type": "FeatureCollection", "features": features}
+    points = shapely.MultiPoint(place(centres))
+    cells = shapely.get_parts(shapely.voronoi_polygons(points, extend_to=island, ordered=True))
+    names = {str(number): ZoneName(name) for name, number in _ZONE_IDS.items()}
+    return ZoneShapes(tuple(names), shapely.intersection(cells, island), names).to_bytes()
 
 
 def simulate_orders(

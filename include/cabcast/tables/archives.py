@@ -1,6 +1,5 @@
 """Zip files of tables."""
 
-import posixpath
 import re
 import shutil
 import zipfile
@@ -14,8 +13,7 @@ from cabcast.core.errors import CabcastError
 from cabcast.core.limits import FREE_EXPANSION_BYTES, MAX_EXPANSION_RATIO, MAX_ZIP_FILES
 from cabcast.filesystem import Location
 
-_HIDDEN = re.compile(r"(^|/)[._]")  # as macOS adds to each zip
-_PAPER = re.compile(r"(?i)(readme|licen[cs]e).*")
+_SKIPPED = re.compile(r"(?i)(^|/)([._]|(readme|licen[cs]e)[^/]*$)")
 _CSV_SUFFIXES = (".csv", ".tsv")
 _WORKBOOK_PARTS = frozenset({"xl/workbook.xml", "xl/workbook.bin", "META-INF/manifest.xml"})
 
@@ -58,14 +56,9 @@ def check_expansion(name: str, packed_bytes: int, unpacked_bytes: int) -> None:
 
 
 def _list_files(archive: zipfile.ZipFile) -> list[str]:
-    """In order of name, without folders, hidden files and read-mes."""
-    names = (name for name in sorted(set(archive.namelist())) if not name.endswith("/"))
-    return [
-        name
-        for name in names
-        if not _HIDDEN.search(name.removeprefix("./"))
-        and not _PAPER.fullmatch(posixpath.basename(name))
-    ]
+    """In order of name, without folders, read-mes, and hidden files such as macOS adds."""
+    names = sorted({name for name in archive.namelist() if not name.endswith("/")})
+    return [name for name in names if not _SKIPPED.search(name.removeprefix("./"))]
 
 
 def is_workbook(file: Location) -> bool:

@@ -20,7 +20,7 @@ _ENDING_BYTES = 1 << 14
 
 
 def divide(layout: Layout, columns: Sequence[str], part_bytes: int) -> list[range | None]:
-    """Parts that can be read apart: ranges of bytes or of row groups. None is the whole file."""
+    """Parts that can be read in parallel: ranges of bytes or row groups. None is the whole file."""
     file = locate(layout.url)
     size = file.size()
     if layout.format == PARQUET:
@@ -59,7 +59,7 @@ def find_bytes(layout: Layout, part: range | None) -> tuple[int, int]:
 
 
 def read_types(layout: Layout) -> dict[str, pa.DataType]:
-    """Those of Parquet's or a frame's columns. Text has none."""
+    """The type of each column of a Parquet file or a frame. Empty for a text file."""
     if layout.format != PARQUET:
         return {}
     if layout.frame is not None:
@@ -82,8 +82,8 @@ def read_batches(
     """A row that stops before the last of `columns` is malformed, unless they are `optional`.
 
     `extras` follow them in each batch, and a row may stop before those.
-    `types` has the compiled kernel read a CSV, which is worth loading only for a large input.
-    In any batch, a column is then of its type or else text.
+    With `types`, the compiled kernel parses a CSV, which pays only for a large input. Each batch
+    then has a column in its type, or as text if some cell is not of that type.
     """
     stored, wanted = layout.stored, (*columns, *extras)
     if layout.date_parts and layout.columns[-1] in wanted:

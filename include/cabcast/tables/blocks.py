@@ -1,4 +1,4 @@
-"""Cuts CSV or JSON lines into blocks of whole rows."""
+"""Cuts CSV or JSON lines into blocks of whole rows, and splits a CSV block into columns."""
 
 import csv
 import io
@@ -99,11 +99,9 @@ def _has_long_line(text: bytearray, layout: Layout) -> bool:
 def _find_last_row_end(text: bytearray, layout: Layout) -> int:
     line_end = layout.line_end.encode()
     end = text.rfind(line_end) + 1
-    if (
-        layout.fields  # JSON escapes its line ends
-        or b'"' not in text
-        or np.count_nonzero(np.frombuffer(text, np.uint8, end) == ord('"')) % 2 == 0
-    ):
+    if layout.fields or b'"' not in text:  # JSON escapes its line ends.
+        return end
+    if np.count_nonzero(np.frombuffer(text, np.uint8, end) == ord('"')) % 2 == 0:
         return end
     while (quote := _find_open_quote(text[:end], layout)) < end:
         end = text.rfind(line_end, 0, quote) + 1
@@ -174,8 +172,7 @@ def _parse(
         return "skip"
 
     width = len(layout.columns)
-    spare = range(width, layout.row_width)
-    places = [*wanted, *spare]
+    places = [*wanted, *range(width, layout.row_width)]  # Those past the header must be empty.
     columns = None
     if types is not None and b'"' not in block:
         from cabcast.tables.kernel import split_plain_rows
@@ -222,11 +219,10 @@ def _read_csv(
     block: bytes | bytearray, separator: str, width: int, wanted: Sequence[int], on_odd_row: object
 ) -> list[pa.Array]:
     names = [str(place) for place in wanted]
+    every = list(map(str, range(width)))
     table = arrow_csv.read_csv(
         open_bytes(block),
-        arrow_csv.ReadOptions(
-            column_names=list(map(str, range(width))), use_threads=False, block_size=len(block) + 1
-        ),
+        arrow_csv.ReadOptions(column_names=every, use_threads=False, block_size=len(block) + 1),
         arrow_csv.ParseOptions(
             delimiter=separator, newlines_in_values=True, invalid_row_handler=on_odd_row
         ),

@@ -1,4 +1,4 @@
-"""Whether a file writes the day or the month first, and does so throughout."""
+"""How dates and times of day are written, and whether a file has the day or the month first."""
 
 import datetime as dt
 import re
@@ -98,7 +98,7 @@ def add_colon(text: str) -> str:
 class DateClues:
     votes: Counter[str] = field(default_factory=Counter)  # rows that only one order can read
     doubtful: str | None = None  # a date that each order reads differently
-    needs_order: bool = False  # whether any date is of that kind, be it 01/01/2021
+    needs_order: bool = False  # whether any date starts with two numbers, even 01/01/2021
     year_first: str | None = None  # a date among some that seem to start with a short year
     dates: Counter[str] = field(default_factory=Counter)  # the rows of each, as it is written
 
@@ -130,14 +130,14 @@ def gather_clues(dates: Sequence[str], rows: Sequence[int]) -> DateClues:
 
 
 def _find_year_first(dates: Iterable[str]) -> str | None:
-    """21-03-01, 21-03-02 and so on are not one day in each of many years."""
+    """An example of dates like 21-03-01, 21-03-02: a run of days, not one day in many years."""
     short = [found for found in map(_ALL_SHORT.fullmatch, dates) if found]
     firsts, lasts = ({found[part] for found in short} for part in (1, 2))
     return short[0][0] if len(lasts) > 2 * len(firsts) > 0 and min(firsts) > "12" else None
 
 
 def settle_order(clues: DateClues, given: str | None, where: str) -> str | None:
-    """None if no date needs an order. Dates in both need the user's word for the commoner."""
+    """None if no date needs an order. A file with both orders needs the commoner to be `given`."""
     ranked = [order for order, _ in clues.votes.most_common()]
     if given and ranked and clues.votes[ranked[0]] > clues.votes[given]:
         raise CabcastError(

@@ -1,4 +1,4 @@
-"""Tables as the CSV, Parquet, Excel and JSON files that users take away."""
+"""Writes tables as CSV, Parquet, Excel or JSON. Text is never left to run as a formula."""
 
 import datetime as dt
 import itertools
@@ -25,11 +25,11 @@ _NUMBER = r"^[+-]?[0-9]*[.,]?[0-9]+([eE][+-]?[0-9]+)?$"
 _NEEDS_QUOTES = r'[",\r\n]'
 _DATE_COLUMN = "date"
 _JSON_ROWS = 10_000  # held as objects at a time
-_MOST_ROWS = 1_048_575  # under the header
-_MOST_CHARACTERS = 32_767
+_MAX_ROWS = 1_048_575  # under the header
+_MAX_CHARACTERS = 32_767
 _WIDTHS = (11, 40)  # of a column, in characters
 _ROWS_MEASURED = 200
-_WAY_OUT = "Write it as .csv or .parquet."
+_REMEDY = "Write it as .csv or .parquet."
 
 
 def write_table(pieces: Iterable[pd.DataFrame], path: Path) -> None:
@@ -45,10 +45,10 @@ def write_csv(pieces: Iterable[pd.DataFrame], file: BinaryIO) -> None:
     for number, piece in enumerate(pieces):
         table = convert_to_arrow(piece)
         if number == 0:
-            names = [_spell(pa.chunked_array([[name]])) for name in table.column_names]
+            names = [_to_cells(pa.chunked_array([[name]])) for name in table.column_names]
             _write_rows(pa.table(names, table.column_names), file)
         if len(table):  # pyarrow 21 cannot combine the chunks of an empty text column.
-            _write_rows(pa.table(list(map(_spell, table.columns)), table.column_names), file)
+            _write_rows(pa.table(list(map(_to_cells, table.columns)), table.column_names), file)
 
 
 def _write_rows(table: pa.Table, file: BinaryIO) -> None:
@@ -63,25 +63,21 @@ def _write_rows(table: pa.Table, file: BinaryIO) -> None:
         file.write(sink.getvalue())
 
 
-def _spell(column: pa.ChunkedArray) -> pa.ChunkedArray | pa.Array:
+def _to_cells(column: pa.ChunkedArray) -> pa.ChunkedArray | pa.Array:
     """Text comes as a dictionary, so that each distinct one is looked at once."""
     if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
         column = column.dictionary_encode()
     if pa.types.is_dictionary(column.type):
         array = column.combine_chunks()
-        return pa.DictionaryArray.from_arrays(
-            array.indices, _disarm(array.dictionary.cast(pa.string()))
-        )
+        text = array.dictionary.cast(pa.string())
+        escaped = pc.replace_substring_regex(text, _FORMULA_START, r"'\1")
+        text = pc.if_else(pc.match_substring_regex(text, _NUMBER), text, escaped)
+        return pa.DictionaryArray.from_arrays(array.indices, text)
     if pa.types.is_timestamp(column.type):
         seconds = column.cast(pa.timestamp("s", column.type.tz), safe=False)
         is_exact = pc.all(pc.equal(seconds.cast(column.type), column)).as_py()
         return seconds if is_exact else column
     return column
-
-
-def _disarm(text: pa.Array) -> pa.Array:
-    marked = pc.replace_substring_regex(text, _FORMULA_START, r"'\1")
-    return pc.if_else(pc.match_substring_regex(text, _NUMBER), text, marked)
 
 
 def _write_parquet(pieces: Iterable[pd.DataFrame], file: BinaryIO) -> None:
@@ -132,8 +128,8 @@ def create_workbook(file: BinaryIO) -> "Workbook":
 
 
 def write_text(sheet: Any, row: int, column: int, text: str, style: Any = None) -> None:
-    if len(text) > _MOST_CHARACTERS:
-        raise CabcastError(f"A workbook's cell holds {_MOST_CHARACTERS:,} characters. {_WAY_OUT}")
+    if len(text) > _MAX_CHARACTERS:
+        raise CabcastError(f"A workbook's cell holds {_MAX_CHARACTERS:,} characters. {_REMEDY}")
     if text.startswith("<r>"):  # XlsxWriter would pass it on as its own markup
         sheet.write_rich_string(row, column, text[0], text[1], text[2:], *filter(None, [style]))
     else:
@@ -150,8 +146,8 @@ def add_table(workbook: "Workbook", name: str, tables: Iterable[pa.Table]) -> No
     sheet.freeze_panes(1, 0)
     written = 0
     for number, table in enumerate(tables):
-        if written + len(table) > _MOST_ROWS:
-            raise CabcastError(f"A sheet holds {_MOST_ROWS:,} rows, and this has more. {_WAY_OUT}")
+        if written + len(table) > _MAX_ROWS:
+            raise CabcastError(f"A sheet holds {_MAX_ROWS:,} rows, and this has more. {_REMEDY}")
         columns = [column.to_pylist() for column in table.columns]
         for place, heading in enumerate(table.column_names if number == 0 else ()):
             longest = max(len(str(cell)) for cell in [heading, *columns[place][:_ROWS_MEASURED]])

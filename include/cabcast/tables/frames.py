@@ -1,4 +1,4 @@
-"""A table's columns as a DataFrame holds them."""
+"""A user's rows as a DataFrame, to be handed back as they came with more columns."""
 
 import logging
 import re
@@ -13,7 +13,7 @@ from cabcast.tables import Table, TableSource
 from cabcast.tables.arrow import is_text
 from cabcast.tables.text import is_blank
 
-# With no currency, percent sign, brackets or spaces, which a number would lose.
+# A currency, a percent sign, brackets or spaces would be lost in a number.
 _BARE_NUMBER = re.compile(r"-?([\d.,]+([eE][-+]\d+)?|inf)")
 # A leading zero, or more digits than a float keeps, only looks like a number.
 _CODE = re.compile(r"0\d|-?\d{16}")

@@ -4,6 +4,8 @@ import csv
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
+from statistics import median_low
 
 from cabcast.core.limits import MAX_LINE_BYTES
 from cabcast.tables.text import is_blank
@@ -19,7 +21,7 @@ _DATE = re.compile(r"\d+[-/. ]\w+[-/. ]\d+|(19|20)\d{6}$")
 @dataclass(frozen=True)
 class Row:
     cells: list[str]
-    end: int
+    end: int  # in bytes
 
     @cached_property
     def filled(self) -> int:
@@ -33,16 +35,9 @@ class Row:
 
 def split_lines(lines: list[str], separator: str) -> list[Row]:
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    ends = [0]
-    for line in lines:
-        ends.append(ends[-1] + len(line.encode(errors="surrogateescape")))
-    return [
-        Row(
-            [cell.encode(errors="replace").decode().strip() for cell in cells],
-            ends[reader.line_num],
-        )
-        for cells in reader
-    ]
+    ends = list(accumulate(len(line.encode(errors="surrogateescape")) for line in lines))
+    rows = ([cell.encode(errors="replace").decode().strip() for cell in cells] for cells in reader)
+    return [Row(cells, ends[reader.line_num - 1]) for cells in rows]
 
 
 def choose_separator(lines: list[str]) -> str:
@@ -53,7 +48,7 @@ def choose_separator(lines: list[str]) -> str:
     headed, headless = [], []
     for separator in present:
         rows = split_lines(lines, separator)
-        if _find_usual([len(row.cells) for row in _take_body(rows)]) < 2:
+        if median_low([len(row.cells) for row in _take_body(rows)] or [0]) < 2:
             continue
         header = find_header(rows)
         if header is not None and len(rows[header].cells) > 1:
@@ -61,19 +56,15 @@ def choose_separator(lines: list[str]) -> str:
         elif len(rows[0].cells) > 1:
             headless.append(separator)
     for separator, header, _ in headed:
-        # A mark inside the values makes a false header of a row that another separator reads.
+        # A mark inside the values can make a header of a row that another separator reads as data.
         if not any(
             above < header < len(rows) and any(rows[header].values) for _, above, rows in headed
         ):
             return separator
     if headless:
         return headless[0]
-    # Typed rows may all stop short of the header. Else there is one column, and commas are in it.
+    # Either each row is shorter than the header, or there is one column, which may hold commas.
     return next((mark for mark in present if mark in lines[0] and len(lines) > 1), ";")
-
-
-def _find_usual(sizes: list[int]) -> int:
-    return sorted(sizes)[(len(sizes) - 1) // 2] if sizes else 0
 
 
 def _take_body(rows: list[Row]) -> list[Row]:
@@ -84,7 +75,7 @@ def _take_body(rows: list[Row]) -> list[Row]:
 
 def find_full_rows(rows: list[Row]) -> list[int]:
     """The early rows that could be the header: it may leave one name out, as pandas does."""
-    usual = _find_usual([row.filled for row in _take_body(rows)])
+    usual = median_low([row.filled for row in _take_body(rows)] or [0])
     full = [
         place
         for place, row in enumerate(rows[:MAX_TITLE_ROWS])
@@ -94,13 +85,13 @@ def find_full_rows(rows: list[Row]) -> list[int]:
 
 
 def find_header(rows: list[Row]) -> int | None:
+    """The fullest row of words above the values. None if the table starts with its values."""
     full = find_full_rows(rows)
     body = _take_body(rows)
     if not any(any(row.values) for row in body[:10]):
         return full[0] if body else None
-    wordy = [place for place in full if not any(rows[place].values)]
-    # A footer has no values below it.
-    wordy = [place for place in wordy if any(any(row.values) for row in rows[place + 1 :])]
+    last_values = max(place for place, row in enumerate(rows) if any(row.values))
+    wordy = [place for place in full if place < last_values and not any(rows[place].values)]
     if not wordy:
         first = rows[full[0]]
         is_like_the_rest = any(first.values == row.values for row in body[:10])

@@ -2,8 +2,7 @@
 
 `ends` is rows × fields, flattened, after a -1: field `n` lies between `ends[n]` and `ends[n + 1]`.
 Each reader fills `values` for one column, and gives False at the first cell of another form.
-They share one file, since numba's cache notices no change to another. A word's first byte is its
-lowest.
+The loops share one file, since numba's cache misses changes to another. Words are little-endian.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -261,10 +260,10 @@ def split_plain_rows(
     wanted: Sequence[int],
     types: Mapping[int, pa.DataType],
 ) -> list[pa.Array] | None:
-    """The columns that pyarrow's parser would give, or None if the block needs that parser.
+    """The columns of a block with no quotes, or None if an odd row needs pyarrow's parser.
 
-    The block has no quotes. A column has its type in `types` if all its cells are plainly of that
-    type, and else it is text.
+    That parser copies every field, while this reads only the wanted ones, in place. A column has
+    its type in `types` if all its cells are plainly of that type, and else it is text.
     """
     if not block.endswith(b"\n") or width < 2 or len(block) < STRIDE:
         return None

@@ -1,12 +1,13 @@
-"""Finds a file's columns, and where its rows start, from its first lines."""
+"""Finds a file's columns, and where its rows start."""
 
 import io
 import re
 from codecs import BOM_UTF8
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from itertools import islice, takewhile
 from typing import BinaryIO, Self
 from urllib.parse import unquote
@@ -38,7 +39,7 @@ class Layout:
     url: str
     name: str  # for messages
     format: str
-    columns: tuple[str, ...]
+    columns: tuple[str, ...] = ()
     separator: str = ""
     line_end: str = "\n"
     first_byte: int = 0  # of the first row
@@ -52,7 +53,7 @@ class Layout:
     fields: tuple[json_lines.Field, ...] = ()  # one for each column of JSON lines
     in_utc: tuple[str, ...] = ()  # the columns whose times are, though they do not say so
     # The last columns are not in the file: its folders' values, and then a date made of three.
-    partitions: dict[str, str] = field(default_factory=dict)
+    partitions: dict[str, str] = field(default_factory=dict, hash=False)
     date_parts: tuple[str, ...] = ()
 
     @property
@@ -72,16 +73,12 @@ class Layout:
         return tuple(name for name in self.columns if name not in taken and name not in parts)
 
     def explain_malformed(self, rows: str, example: str) -> CabcastError:
-        """`rows` says how many."""
-        if self.fields:
-            return CabcastError(
-                f"{self.name}: {rows} rows are not whole JSON objects, such as {example!r}. "
-                "Export it again."
-            )
-        return CabcastError(
-            f"{self.name}: {rows} rows do not have the header's fields, such as {example!r}. "
-            "Put quotes round values that hold the separator, or export it again."
-        )
+        """`rows` says how many, such as "some" or "3 of 40"."""
+        fault, remedy = "are not whole JSON objects", "Export it again"
+        if not self.fields:
+            fault = "do not have the header's fields"
+            remedy = "Put quotes round values that hold the separator, or export it again"
+        return CabcastError(f"{self.name}: {rows} rows {fault}, such as {example!r}. {remedy}.")
 
     def open_text(self) -> AbstractContextManager[BinaryIO]:
         file = locate(self.url)
@@ -89,7 +86,7 @@ class Layout:
 
 
 def find_layout(file: Location, name: str, options: ReadOptions) -> Layout:
-    layout = Layout(str(file), name, opening.detect_format(file), ())
+    layout = Layout(str(file), name, opening.detect_format(file))
     if layout.format == opening.PARQUET:
         with open_parquet(file, name) as parquet:
             columns = name_columns(read_schema(parquet).names, name)
@@ -129,44 +126,41 @@ def iterate_members(layout: Layout) -> Iterator[Layout]:
 
 
 def _read_layout(opened: Layout) -> Layout:
-    """What the first lines add to a layout that says only how to open them."""
+    """Completes a layout that so far says only how to open the file."""
     name = opened.name
     with opened.open_text() as stream:
         sample = stream.read(2 * MAX_LINE_BYTES)
     mark = len(BOM_UTF8) if sample.startswith(BOM_UTF8) else 0
     opening.refuse_other_content(sample[mark:], name)
     if found := _BEFORE_JSON.match(sample, mark):
-        return _read_json_layout(replace(opened, first_byte=found.end()), sample[found.end() :])
-    line_end = (
-        "\r" if sample.count(b"\r", 0, 1 << 16) > 4 * sample.count(b"\n", 0, 1 << 16) else "\n"
-    )
-    lines = list(islice(_decode_lines(sample[mark:]), _SAMPLE_ROWS))
+        if json_lines.decode_row(sample[found.end() :].splitlines()[0]) is None:
+            raise opening.explain_json(name)
+        opened = replace(opened, first_byte=found.end())
+        return _read_fields(opened, locate(opened.url).modified(), hash(sample))
+    is_old_mac = sample.count(b"\r", 0, 1 << 16) > 4 * sample.count(b"\n", 0, 1 << 16)
+    text = io.TextIOWrapper(io.BytesIO(sample[mark:]), "utf-8", "surrogateescape", newline="")
+    lines = list(islice(text, _SAMPLE_ROWS))
     if max(map(len, lines)) > MAX_LINE_BYTES:
         raise explain_long_line(name)
-    layout = read_header(lines, name, "," if opened.format == opening.WORKBOOK else None)
-    return replace(
-        layout,
-        url=opened.url,
-        format=opened.format,
-        options=opened.options,
-        members=opened.members,
-        line_end=line_end,
-        first_byte=mark + layout.first_byte,
-    )
+    opened = replace(opened, first_byte=mark, line_end="\r" if is_old_mac else "\n")
+    return read_header(lines, name, opened)
 
 
-def _read_json_layout(opened: Layout, sample: bytes) -> Layout:
-    lines = sample.splitlines()
-    if json_lines.decode_row(lines[0]) is None:
-        raise opening.explain_json(opened.name)
-    fields = json_lines.find_fields(lines)
+@lru_cache(64)  # A table is opened several times, and this reads all of it.
+def _read_fields(opened: Layout, *_version: object) -> Layout:
+    """JSON lines have no header, and any row may bring a new field."""
+    with opened.open_text() as stream:
+        stream.read(opened.first_byte)
+        blocks = iter(lambda: stream.read(MAX_LINE_BYTES) + stream.readline(MAX_LINE_BYTES), b"")
+        fields = json_lines.find_fields(blocks)
     columns = name_columns([each.name for each in fields], opened.name)
     return replace(opened, columns=columns, fields=fields)
 
 
-def read_header(lines: list[str], name: str, separator: str | None = None) -> Layout:
+def read_header(lines: list[str], name: str, opened: Layout | None = None) -> Layout:
     """The layout that a CSV table's first lines show."""
-    separator = separator or heading.choose_separator(lines)
+    opened = opened or Layout("", name, opening.PLAIN)
+    separator = "," if opened.format == opening.WORKBOOK else heading.choose_separator(lines)
     rows = heading.split_lines(lines, separator)
     header = heading.find_header(rows)
     units: list[str] = []
@@ -180,13 +174,11 @@ def read_header(lines: list[str], name: str, separator: str | None = None) -> La
         while not names[-1] and not any(any(row.cells[len(names) - 1 :]) for row in rows[body:]):
             names.pop()
     widths = Counter(len(row.cells) for row in rows[body:] if row.filled)
-    return Layout(
-        url="",
-        name=name,
-        format=opening.PLAIN,
+    return replace(
+        opened,
         columns=name_columns(names, name),
         separator=separator,
-        first_byte=rows[body - 1].end if body else 0,
+        first_byte=opened.first_byte + (rows[body - 1].end if body else 0),
         row_width=max(len(names), max(widths, key=widths.__getitem__, default=0)),
         has_quoted_line_ends=len(rows) < len(lines),
         preamble=tuple(tuple(row.cells) for row in above if row.filled),
@@ -217,11 +209,8 @@ def name_columns(names: Sequence[str], name: str) -> tuple[str, ...]:
     return tuple(distinct)
 
 
-def _decode_lines(sample: bytes) -> Iterable[str]:
-    return io.TextIOWrapper(io.BytesIO(sample), "utf-8", "surrogateescape", newline="")
-
-
 def is_partition(folder: Location) -> bool:
+    """Whether Spark or Hive keeps a column's value in its name, as in zone=Port."""
     return _FOLDER.fullmatch(folder.name) is not None
 
 
@@ -232,7 +221,7 @@ def is_part(file: Location) -> bool:
 
 
 def read_partitions(file: Location) -> dict[str, str]:
-    """From the folders right above it, outermost first. A null is ""."""
+    """The values in the names of the folders right above it, outermost first. A null is ""."""
     folders = takewhile(bool, map(_FOLDER.fullmatch, reversed(file.path.parent.parts)))
     pairs = [(unquote(found[1]), unquote(found[2])) for found in folders if found]
     return {name: "" if value == _NULL else value for name, value in reversed(pairs)}

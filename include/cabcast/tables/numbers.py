@@ -57,23 +57,23 @@ def find_negatives(array: pa.Array) -> np.ndarray:
 
 def choose_decimal(column: pa.Array, others: Iterable[pa.Array], separator: str, where: str) -> str:
     """The mark that the column's numbers show, or else that the rest of the file shows."""
-    doubtful = None
+    ambiguous = None
     for text in _list_marked([column]):
         if mark := _tell_mark(text):
             return mark
         if _FORMS[POINT].fullmatch(_undecorate(text)):
-            doubtful = text
-    if doubtful is None:
+            ambiguous = text
+    if ambiguous is None:
         return POINT
     if mark := next(filter(None, map(_tell_mark, _list_marked(others))), None):
         return mark
-    # Where commas separate the fields, only a column with three decimals throughout leaves doubt.
+    # In a comma-separated file, only a column whose every number is like 1,234 is ambiguous.
     has_bare_digits = to_numpy(pc.match_substring_regex(column, r"^\s*\d+\s*$"), False).any()
-    if separator in (",", "") and ("." in doubtful or has_bare_digits):
+    if separator in (",", "") and ("." in ambiguous or has_bare_digits):
         return POINT
     raise CabcastError(
-        f"{where}: in {doubtful!r} the mark could set off decimals or thousands. Say which mark is "
-        f"the decimal one, with {option('decimal', 'point')} or {option('decimal', 'comma')}."
+        f"{where}: in {ambiguous!r} the mark could set off decimals or thousands. Say which mark "
+        f"is the decimal one, with {option('decimal', 'point')} or {option('decimal', 'comma')}."
     )
 
 

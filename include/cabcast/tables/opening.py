@@ -1,6 +1,7 @@
 """Tells a file's format by its first bytes, and opens it."""
 
 import io
+import json
 import re
 from codecs import BOM_UTF8
 from collections.abc import Iterator
@@ -69,6 +70,15 @@ def refuse_other_content(start: bytes, name: str) -> None:
             raise CabcastError(f"{name} {verdict.format(**options)}")
 
 
+def load_json(file: Location) -> Any:
+    try:
+        return json.loads(file.read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise CabcastError(
+            f"{file.title} is not valid JSON ({error}). Download or export it again."
+        ) from error
+
+
 def explain_json(name: str) -> CabcastError:
     return CabcastError(
         f"{name} is JSON, but not a whole list of objects, or one on each line. Export it again "
@@ -109,18 +119,18 @@ def _open_unpacked(
     if file_format == ZIP:
         return archives.open_member(file, name, member)
     if file_format == JSON_LIST:
-        if file.size() > MAX_TABLE_BYTES:
-            raise CabcastError(
-                f"{name} is a JSON list of over {MAX_TABLE_BYTES >> 20} MB, which is the limit. "
-                "Export it as JSON lines."
-            )
-        return io.BytesIO(_list_lines(file.read_bytes(), name))
+        return io.BytesIO(_convert_list(file, name))
     return io.BufferedReader(_Unpacker(file.open(), file_format, name))
 
 
-def _list_lines(content: bytes, name: str) -> bytes:
+def _convert_list(file: Location, name: str) -> bytes:
     """A JSON list as JSON lines."""
-    flat = content.removeprefix(BOM_UTF8).translate(None, b"\r\n")
+    if file.size() > MAX_TABLE_BYTES:
+        raise CabcastError(
+            f"{name} is a JSON list of over {MAX_TABLE_BYTES >> 20} MB, which is the limit. "
+            "Export it as JSON lines."
+        )
+    flat = file.read_bytes().removeprefix(BOM_UTF8).translate(None, b"\r\n")
     try:
         return b"\n".join(msgspec.json.decode(flat, type=list[msgspec.Raw]))
     except (msgspec.DecodeError, RecursionError):
@@ -128,11 +138,11 @@ def _list_lines(content: bytes, name: str) -> bytes:
 
 
 class _Unpacker(io.RawIOBase):
+    """Decompresses a stream, and refuses one that is damaged or expands past the limit."""
+
     def __init__(self, packed: BinaryIO, compression: str, name: str) -> None:
-        self._packed = packed
+        self._packed, self._compression, self._name = packed, compression, name
         self._stream = pa.CompressedInputStream(packed, compression)
-        self._compression = compression
-        self._name = name
         self._unpacked_bytes = 0
 
     def readable(self) -> bool:

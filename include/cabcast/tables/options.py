@@ -1,4 +1,4 @@
-"""What the user can say about a file, where the file itself leaves doubt."""
+"""The options that say how to read a file that is ambiguous."""
 
 import io
 import re
@@ -40,7 +40,7 @@ _CHOICES = {
     "kind": KINDS,
     "clock": CLOCKS,
 }
-# As a receipt spells them, among others.
+# Other names for roles, such as those that a receipt uses.
 _OTHER_SPELLINGS = {
     **{"longitude": "lon", "latitude": "lat", "count": "value", "fare": "total"},
     **{"hour": "clock", "dates": "date", "zones": "zone", "names": "name", "polyline": "route"},

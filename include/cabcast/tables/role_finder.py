@@ -1,6 +1,7 @@
-"""One table's columns by role: those that the user has named, and else the evident ones."""
+"""Finds a table's columns by role: those that the user has named, or else by their names."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 from cabcast.tables.options import DATE_PARTS, NO_COLUMN, WEATHER_ROLES, ReadOptions
 from cabcast.tables.roles import Role
@@ -18,38 +19,58 @@ def has_column(columns: Sequence[str], role: str, given: str) -> bool:
 
 
 class RoleFinder:
-    """A column that is named for one role is not taken for another."""
+    """It needs only the header. A column that is named for one role is not taken for another."""
 
-    def __init__(self, columns: Sequence[str], options: ReadOptions, table: str) -> None:
-        self.columns, self.table = columns, table
+    def __init__(self, columns: Sequence[str], options: ReadOptions, name: str) -> None:
+        self.columns, self.options, self.name = tuple(columns), options, name
+        self.taken: dict[str, str] = {}  # what `find` has found, by role, for receipts
         self._named = {role: split_unit(columns, role, n) for role, n in options.named.items()}
-        self.free = list(columns)
-        self.take(*(find_column(columns, name) for name, _ in self._named.values()))
-        if all(parts := [find_column(columns, part) for part in DATE_PARTS]):
-            self.take(*parts)  # Such a `day` is that of the month.
 
-    def is_named(self, role: str | None) -> bool:
-        return role in self._named
+    @cached_property
+    def free(self) -> list[str]:
+        """The columns that a role may take unasked. Beside a year and a month, `day` is no date."""
+        named = [find_column(self.columns, name) for name, _ in self._named.values()]
+        parts = [find_column(self.columns, part) for part in DATE_PARTS]
+        reserved = named + parts if all(parts) else named
+        return [column for column in self.columns if column not in reserved]
 
-    def get_named(self, role: str) -> str | None:
-        if role not in self._named or self._named[role][0].lower() == NO_COLUMN:
-            return None
-        return require_column(self.columns, self._named[role][0], self.table)
+    def reserve(self, *columns: str | None) -> None:
+        """Keeps later roles from taking them."""
+        self.free = [column for column in self.free if column not in columns]
+
+    def has_named(self, *roles: str | None) -> bool:
+        """Whether the user has given any of these roles a column, or none."""
+        return any(role in self._named for role in roles)
+
+    def get_named(self, role: str | None) -> str | None:
+        name, _ = self._named.get(str(role), (NO_COLUMN, ""))
+        return None if name.lower() == NO_COLUMN else self.require(name)
 
     def get_unit(self, role: str) -> str:
         return self._named[role][1]
 
-    def take(self, *columns: str | None) -> None:
-        self.free = [column for column in self.free if column not in columns]
+    def require(self, column: str) -> str:
+        """The column of that name, or a message that lists those there are."""
+        return require_column(self.columns, column, self.name)
 
-    def find(self, role: Role) -> str | None:
-        """Refuses the table if several columns fit."""
-        if self.is_named(role.option):
-            return self.get_named(str(role.option))
-        return role.find(self.free, self.table)
+    def find(self, role: Role, given: str | None = None) -> str | None:
+        """The column that is `given` or named, or else the one that fits. A tie is refused."""
+        given = given or (self.get_named("date") if role.option == "time" else None)
+        if given or self.has_named(role.option):
+            column = self.require(given) if given else self.get_named(role.option)
+        else:
+            column = role.find(self.free, self.name)
+        if column:
+            self.taken[role.noun] = column
+        return column
 
-    def pick(self, role: Role, is_evident: bool = True) -> str | None:
-        """Unless the role `is_evident` in this table, only a column that has been named."""
-        if self.is_named(role.option) or not is_evident:
-            return self.get_named(str(role.option))
+    def require_role(self, role: Role, given: str | None = None) -> str:
+        if column := self.find(role, given):
+            return column
+        raise role.explain_absence(self.columns, self.name)
+
+    def pick(self, role: Role, may_guess: bool = True) -> str | None:
+        """For a role that no count depends on, so that the shortest name may settle a tie."""
+        if self.has_named(role.option) or not may_guess:
+            return self.get_named(role.option)
         return role.pick(self.free)

@@ -53,30 +53,30 @@ class Role:
         return list(_match(self.patterns, tuple(columns)))
 
     def find(self, columns: Sequence[str], table: str) -> str | None:
-        """The evident column. `RoleFinder` also heeds those that the user has named."""
+        """The column that fits. `RoleFinder.find` also heeds those that the user has named."""
         found = self.match(columns)
         if len(found) > 1:
-            way_out = f"Name one with {self.spell()}" if self.option else "Keep or rename one"
+            remedy = f"Name one with {self.spell()}" if self.option else "Keep or rename one"
             raise CabcastError(
                 f"{table} has several columns that could hold the {self.noun}: "
-                f"{list_columns(found)}. {way_out}."
+                f"{list_columns(found)}. {remedy}."
             )
         return found[0] if found else None
 
     def pick(self, columns: Sequence[str]) -> str | None:
-        """For a role that no count depends on, where the plainest name may settle a tie."""
+        """As `find`, but the shortest name settles a tie."""
         return min(self.match(columns), key=len, default=None)
 
     def explain_absence(self, columns: Sequence[str], table: str) -> CabcastError:
         name = self.advised or self.patterns.split()[0]
-        way_out = f"Name it with {self.spell()}" if self.option else f"Call it {name}"
+        remedy = f"Name it with {self.spell()}" if self.option else f"Call it {name}"
         return NoColumnError(
-            f"{table} has no evident column of {self.noun}. {way_out}. "
+            f"{table} has no evident column of {self.noun}. {remedy}. "
             f"It has: {list_columns(columns)}."
         )
 
     def spell(self) -> str:
-        """A role that one command alone reads has an option of its own."""
+        """The option that names its column. A role outside `ROLES` has an option of its own."""
         return name_column(self.option) if self.option in ROLES else option(str(self.option))
 
 
@@ -88,6 +88,9 @@ _DROPOFF = (
 _AREA = r"(?:location|zone|taxizone|communityarea|area|district|region|neighbou?rhood|cell)"
 _STAND = r"(?:station|stand|rank|postcode|postalcode|zip|zipcode|ward)"
 _ORDER = r"(?:booking|order|job|trip|ride|request)"
+_KEY = r"(?:id|uuid|key|no|nr|number|ref|reference)"
+_DURATION = r"(?:(?:trip|ride)?duration|trip|ride)(?:in)?"
+_DROPOFF_PLACE = f"{_DROPOFF}(?:station|centroid)?"
 _ID = r"(?:id|code|no|number)"
 _LON, _LAT, _MONEY = "(?:longitude|long?|lng)", "lat(?:itude)?", "(?:usd|eur|gbp)?"
 
@@ -106,7 +109,7 @@ def _areas(end: str) -> str:
 
 
 def _stands(end: str) -> str:
-    return f"{end}{_STAND}(?:id|code|no|number) {end}{_STAND} {end}{_STAND}name"
+    return f"{end}{_STAND}{_ID} {end}{_STAND} {end}{_STAND}name"
 
 
 # Times
@@ -140,8 +143,8 @@ TRIP_TIME = Role(
     f"(?:trip|ride|service)?day hour when period {WANTED_TIME.patterns} {BOOKED_TIME.patterns}",
 )
 DATE = Role("dates", "date", f"{_PICKUP}date {_PICKUP}day date (?:trip|ride|service)date day")
-CLOCK = Role("times of day", "clock", f"{_PICKUP}time time {_PICKUP}hour hour(?:ofday)?")
-HOUR = Role("hours", None, f"{_PICKUP}hour hour(?:ofday)?")
+HOUR = Role("hours", None, f"{_PICKUP}hour hour(?:ofday)? (?:{_PICKUP})?hr|hh|hourstart")
+CLOCK = Role("times of day", "clock", f"{_PICKUP}time time {HOUR.patterns}")
 DROPOFF_TIME = Role(
     "drop-off times",
     "dropoff-time",
@@ -153,12 +156,8 @@ UPDATED_TIME = Role(
     "(?:last|date)?(?:updated?|modified|changed)(?:at|on|time|date|datetime|timestamp|ts)?(?:utc)?",
 )
 DROPOFF_DATE = Role("drop-off dates", "dropoff-date", f"{_DROPOFF}(?:date|day)")
-DURATION_SECONDS = Role(
-    "durations", "seconds", "(?:(?:trip|ride)?duration|trip|ride)(?:in)?s(?:ecs?|econds)"
-)
-DURATION_MINUTES = Role(
-    "durations", "minutes", "(?:(?:trip|ride)?duration|trip|ride)(?:in)?min(?:s|utes)?"
-)
+DURATION_SECONDS = Role("durations", "seconds", f"{_DURATION}s(?:ecs?|econds)")
+DURATION_MINUTES = Role("durations", "minutes", f"{_DURATION}min(?:s|utes)?")
 PERIOD = Role("periods", None, "(?:year)?(?:month|week|quarter)(?:start|of|ending)?|year")
 SERIES_TIME = Role("times", "time", "timestamp datetime time date ds")
 WEATHER_TIME = Role(
@@ -181,20 +180,16 @@ ZONE = Role(
     f"{_areas(_PICKUP)} (?:taxi)?zone{_ID} (?:taxi)?zone (?:taxi)?zonename "
     f"{_AREA}(?:id|code)|uniqueid (?!location){_AREA} (?!location){_AREA}name",
 )
-# These serve where there are no shapes to place coordinates in.
+# A station is the zone where there are no shapes to place coordinates in.
 STAND = Role("zones", "zone", _stands(_PICKUP))
-# These serve only where there are no coordinates. A location may even be an address.
+# The last resort, where there are no coordinates. A location may even be an address.
 VAGUE_ZONE = Role("zones", "zone", f"{STAND.patterns} {_PICKUP}location|origin location")
 DROPOFF_ZONE = Role("drop-off zones", "dropoff-zone", _areas(_DROPOFF))
 DROPOFF_STAND = Role(
     "drop-off zones", "dropoff-zone", f"{_stands(_DROPOFF)} {_DROPOFF}location|destination"
 )
-DROPOFF_LONGITUDE = Role(
-    "drop-off longitudes", "dropoff-lon", f"{_DROPOFF}(?:station|centroid)?{_LON}"
-)
-DROPOFF_LATITUDE = Role(
-    "drop-off latitudes", "dropoff-lat", f"{_DROPOFF}(?:station|centroid)?{_LAT}"
-)
+DROPOFF_LONGITUDE = Role("drop-off longitudes", "dropoff-lon", _DROPOFF_PLACE + _LON)
+DROPOFF_LATITUDE = Role("drop-off latitudes", "dropoff-lat", _DROPOFF_PLACE + _LAT)
 PLAIN_ZONE = Role("zones", "zone", "zone zoneid locationid pulocationid uniqueid")
 LONGITUDE = Role("longitudes", "lon", f".*{_PICKUP}.*{_LON} (?:gps)?{_LON}(?:deg)?")
 LATITUDE = Role("latitudes", "lat", f".*{_PICKUP}.*{_LAT} (?:gps)?{_LAT}(?:deg)?")
@@ -229,11 +224,7 @@ COUNT = Role(
 TRIP_ID = Role(
     "ids",
     "id",
-    " ".join(
-        f"{trip}(?:id|uuid|key|no|nr|number|ref|reference)"
-        for trip in ("trip", "ride", "journey", "job", "order", "booking")
-    )
-    + " id|uuid|uniquekey",
+    f"trip{_KEY} ride{_KEY} journey{_KEY} job{_KEY} order{_KEY} booking{_KEY} id|uuid|uniquekey",
 )
 CAB = Role(
     "vehicles",

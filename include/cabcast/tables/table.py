@@ -16,12 +16,12 @@ from cabcast.tables.batches import read_batches
 from cabcast.tables.date_order import refuse_turned_dates, settle_order
 from cabcast.tables.layout import Layout, add_date, find_layout, name_columns
 from cabcast.tables.numbers import choose_decimal, parse_numbers
-from cabcast.tables.opening import PARQUET, WORKBOOK
+from cabcast.tables.opening import PARQUET
 from cabcast.tables.options import ReadOptions
 from cabcast.tables.role_finder import RoleFinder
 from cabcast.tables.roles import Role
-from cabcast.tables.text import TOTALS, is_blank, read_text, require_column
-from cabcast.tables.times import Times, parse_times
+from cabcast.tables.text import TOTALS, is_blank, read_text
+from cabcast.tables.times import UNREADABLE, Times, parse_times
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -49,7 +49,7 @@ def read_table(source: TableSource, options: ReadOptions | None = None) -> "Tabl
 
 
 def hold_arrays(arrays: dict[str, pa.Array], options: ReadOptions | None = None) -> "Table":
-    """They are read as if from a Parquet file."""
+    """A table of arrays that are in memory already. They are typed, as Parquet's are."""
     layout = Layout("", FRAME_NAME, PARQUET, tuple(arrays), frame=pa.record_batch(arrays))
     options = options or ReadOptions()
     return Table(add_date(layout, options), options, arrays)
@@ -73,7 +73,7 @@ def read_parts(files: Sequence[Location], name: str, options: ReadOptions) -> "T
 
 
 def as_pandas(given: Any) -> Any:
-    """Whatever offers Arrow's stream interface becomes a table of pandas. The rest stays."""
+    """Converts a table with Arrow's stream interface, such as Polars'. Returns all else as is."""
     if hasattr(given, "iloc") or not hasattr(type(given), "__arrow_c_stream__"):
         return given
     try:
@@ -101,7 +101,7 @@ def convert_frame(frame: Any) -> dict[str, pa.Array]:
     return arrays
 
 
-class Table:
+class Table(RoleFinder):
     """Columns are named as in the file, or in any other case, spacing and punctuation.
 
     `numbers` and `times` refuse a value that is neither blank nor readable, unless `strict` is
@@ -109,13 +109,7 @@ class Table:
     """
 
     def __init__(self, layout: Layout, options: ReadOptions, arrays: dict[str, pa.Array]) -> None:
-        self.name = layout.name
-        self.columns = layout.columns
-        self.preamble = layout.preamble
-        self.units = dict(zip(layout.columns, layout.units, strict=False))
-        self.is_workbook = layout.format == WORKBOOK
-        self.options = options
-        self.taken: dict[str, str] = {}  # the column found for each role, for receipts
+        super().__init__(layout.columns, options, layout.name)
         self.layout = layout
         self._arrays = arrays
 
@@ -131,26 +125,15 @@ class Table:
         """False where the header is blank, as it is above the row numbers that pandas writes."""
         return column != f"column{self.columns.index(column) + 1}" and "Unnamed: " not in column
 
-    def find(self, role: Role, given: str | None = None) -> str | None:
-        """The column that the user has `given` or has named, or else the evident one."""
-        finder = RoleFinder(self.columns, self.options, self.name)
-        given = given or (finder.get_named("date") if role.option == "time" else None)
-        if column := self.require(given) if given else finder.find(role):
-            self.taken[role.noun] = column
-        return column
-
-    def require(self, column: str) -> str:
-        """The column of that name, or a message that lists those there are."""
-        return require_column(self.columns, column, self.name)
-
-    def require_role(self, role: Role, given: str | None = None) -> str:
-        if column := self.find(role, given):
-            return column
-        raise role.explain_absence(self.columns, self.name)
-
     def text(self, column: str) -> np.ndarray:
         codes, texts = self.encode(column)
         return np.array(texts, object)[codes]
+
+    def read_optional(self, role: Role) -> np.ndarray:
+        """The text of a role's column, with "" for each blank, and throughout if it has none."""
+        column = self.find(role)
+        codes, texts = self.encode(column) if column else (np.zeros(len(self), np.intp), [""])
+        return np.array(["" if is_blank(text) else text for text in texts], object)[codes]
 
     def encode(self, column: str) -> tuple[np.ndarray, list[str]]:
         """Each row's code, and the text of each code."""
@@ -158,8 +141,7 @@ class Table:
 
     def numbers(self, column: str, *, strict: bool = True) -> np.ndarray:
         numbers = self.parse_cells(column, self._read(column))
-        if strict:
-            self._refuse_unread(column, np.isnan(numbers), "a number")
+        self.check_cells(column, np.isnan(numbers) & strict, "is not a number")
         return numbers
 
     def parse_cells(self, column: str, cells: pa.Array) -> np.ndarray:
@@ -171,18 +153,16 @@ class Table:
 
     def times(self, column: str, timezone: str | None = None, *, strict: bool = True) -> np.ndarray:
         """datetime64[s], as written. Given a time zone, times with a UTC offset move to it."""
-        parsed = self.parse_times(column)
-        times = np.array(parsed.move_to(timezone) if timezone else parsed.seconds).view("M8[s]")
-        if strict:
-            self._refuse_unread(column, np.isnat(times), "a date or time")
-        return times
+        return self.parse_times(column, strict=strict).to_datetimes(timezone)
 
-    def parse_times(self, column: str) -> Times:
+    def parse_times(self, column: str, *, strict: bool = False) -> Times:
         array, where = self._read(column), self._describe(column)
-        parsed = parse_times(array, None)
-        order = settle_order(parsed.clues, self.options.date_order, where)
-        refuse_turned_dates(parsed.clues, order, where)
-        return parse_times(array, order) if order else parsed
+        times = parse_times(array, None)
+        order = settle_order(times.clues, self.options.date_order, where)
+        refuse_turned_dates(times.clues, order, where)
+        times = parse_times(array, order) if order else times
+        self.check_cells(column, (times.seconds == UNREADABLE) & strict, "is not a date or time")
+        return times
 
     def is_numeric(self, column: str) -> bool:
         """Whether most of the column's values, blanks aside, are numbers."""
@@ -202,18 +182,28 @@ class Table:
         self._load(self.columns)
         return {column: self._arrays[column] for column in self.columns}
 
-    def _describe(self, column: str) -> str:
-        return f"{self.name}, column {self.require(column)!r}"
-
-    def _refuse_unread(self, column: str, is_unread: np.ndarray, expected: str) -> None:
-        rows = self.find_filled(column, is_unread)
-        if len(rows):
+    def check_cells(
+        self,
+        column: str,
+        is_faulty: np.ndarray,
+        fault: str,
+        remedy: str = "Correct it, or leave the cell empty",
+    ) -> None:
+        """Refuses the table, and quotes the first faulty cell. A blank is never at fault."""
+        if is_faulty.any() and len(rows := self.find_filled(column, is_faulty)):
             (value,) = factorize(self._read(column).slice(rows[0], 1))[1]
             others = f" (and {len(rows) - 1:,} more)" if len(rows) > 1 else ""
-            raise CabcastError(
-                f"{self._describe(column)}, row {rows[0] + 1:,}: {value[:60]!r} is not "
-                f"{expected}{others}. Correct it, or leave the cell empty."
-            )
+            where = f"{self._describe(column)}, row {rows[0] + 1:,}"
+            raise CabcastError(f"{where}: {value[:60]!r} {fault}{others}. {remedy}.")
+
+    def check_rows(self, is_faulty: np.ndarray, message: str, *values: np.ndarray) -> None:
+        """Refuses the table at its first faulty row, whose `values` fill the message's braces."""
+        for row in np.flatnonzero(is_faulty):
+            message = message.format(*(column[row].item() for column in values))
+            raise CabcastError(f"{self.name}, row {row + 1:,}: {message}")
+
+    def _describe(self, column: str) -> str:
+        return f"{self.name}, column {self.require(column)!r}"
 
     def _read(self, column: str) -> pa.Array:
         column = self.require(column)
@@ -244,13 +234,11 @@ class Table:
         arrays = [pa.concat_arrays(parts) for parts in zip(*pieces, strict=True)]
         if rows > 1 and is_text(arrays[0]):
             rows -= bool(TOTALS.fullmatch(factorize(arrays[0].slice(rows - 1))[1][0].strip()))
-        self._arrays.update(
-            {column: array.slice(0, rows) for column, array in zip(columns, arrays, strict=True)}
-        )
+        self._arrays |= {name: array[:rows] for name, array in zip(columns, arrays, strict=True)}
 
 
 def holds_ids(table: Table, column: str) -> bool:
-    """Whether its name, or the way that its numbers are written, says so."""
+    """Whether a column of numbers holds identifiers, by its name or by how they are written."""
     if _NAME_OF_AN_ID.fullmatch(column):
         return True
     has_fractions = (table.numbers(column, strict=False) % 1 > 0).any()
@@ -258,5 +246,5 @@ def holds_ids(table: Table, column: str) -> bool:
 
 
 def counts_rows(numbers: np.ndarray) -> bool:
-    """Whether they are consecutive, in any order, and too many for that to be chance."""
+    """Whether these are row numbers: consecutive, in any order, and too many for chance."""
     return len(numbers) >= _FEWEST_COUNTED and bool((np.diff(np.sort(numbers)) == 1).all())

@@ -1,4 +1,4 @@
-"""Columns of dates and times, as seconds since 1970."""
+"""Columns of dates and times as seconds since 1970, and their move to a city's time zone."""
 
 import datetime as dt
 import re
@@ -57,14 +57,20 @@ class Times:
         moved = self.is_zoned & (self.seconds != UNREADABLE)
         utc = (self.seconds - self.offsets)[moved]
         days = utc // DAY_SECONDS
-        shifts, next_shifts = (
-            _find_shifts(days + later, DAY_SECONDS, timezone) for later in (0, 1)
-        )
-        changing = shifts != next_shifts
+        shifts = _find_shifts(days, DAY_SECONDS, timezone)
+        changing = shifts != _find_shifts(days + 1, DAY_SECONDS, timezone)
         shifts[changing] = _find_shifts(utc[changing] // 900, 900, timezone)  # on a quarter hour
         seconds = self.seconds.copy()
         seconds[moved] = utc + shifts
         return seconds
+
+    def to_datetimes(self, timezone: str | None = None) -> np.ndarray:
+        """datetime64[s]: as written, or with the zoned times moved to a time zone."""
+        return np.array(self.move_to(timezone) if timezone else self.seconds).view("M8[s]")
+
+
+def has_times_of_day(times: np.ndarray) -> bool:
+    return bool((times > times.astype("M8[D]")).any())
 
 
 def require_timezone(timezone: str | None, name: str) -> str:
@@ -137,7 +143,7 @@ def _drop_placeholders(seconds: np.ndarray) -> np.ndarray:
 
 
 def _parse_text(array: pa.Array, order: str | None) -> Times:
-    """Each row is read on its own merits. The first rows only suggest the quickest way."""
+    """Each row may have its own format. The first rows only decide which is tried first."""
     first_rows = array.slice(0, 8)
     for iso_type in (pa.timestamp("s"), pa.timestamp("us")):
         with suppress(pa.ArrowInvalid):
@@ -199,10 +205,11 @@ def _parse_spelled(array: pa.Array, order: str | None) -> Times:
 
 
 def _halve(array: pa.Array) -> tuple[np.ndarray, list[str], np.ndarray, list[str]]:
-    """The codes and texts of what stands before each time's first colon, and of what follows."""
-    if to_numpy(
-        pc.match_substring(array, "."), False
-    ).any():  # fractions would make every half distinct
+    """The codes and texts of what stands before each time's first colon, and of what follows.
+
+    A million rows have few distinct halves, so each half is parsed only once.
+    """
+    if pc.any(pc.match_substring(array, ".")).as_py():  # Fractions would make every half distinct.
         array = pc.replace_substring_regex(array, r"(:\d\d)\.\d+", r"\1")
     halves = pc.split_pattern(array, ":", max_splits=1)
     starts = to_numpy(halves.offsets)
@@ -230,9 +237,7 @@ def _parse_numeric(numbers: np.ndarray) -> Times:
     for clock_digits in (0, 2, 4, 6):
         scale = 10**clock_digits
         compact = (numbers >= 18_000_000 * scale) & (numbers < 21_000_000 * scale)
-        dates, clock = np.divmod(
-            numbers[compact].astype(np.int64) * 10 ** (6 - clock_digits), 10**6
-        )
+        dates, clock = np.divmod(numbers[compact].astype(np.int64) * (10**6 // scale), 10**6)
         distinct, places = np.unique(dates, return_inverse=True)
         days = np.array([read_date(str(date), None) for date in distinct], float)[places]
         found = days * DAY_SECONDS + clock // 10_000 * 3600 + clock // 100 % 100 * 60 + clock % 100

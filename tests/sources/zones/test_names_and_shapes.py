@@ -115,7 +115,7 @@ def test_an_unzipped_shapefile_needs_its_projection(data, tlc, tmp_path):
 
 def test_a_cut_zip_is_refused(data, tmp_path):
     (tmp_path / "cut.zip").write_bytes((data / "zones/taxi_zones.zip").read_bytes()[:9999])
-    with pytest.raises(CabcastError, match="Download it again"):
+    with pytest.raises(CabcastError, match="cut off or damaged"):
         read_zone_shapes(locate(tmp_path / "cut.zip"))
 
 

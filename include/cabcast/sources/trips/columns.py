@@ -12,14 +12,7 @@ from cabcast.tables.text import find_column, fold
 
 _NEEDED = ("time", "clock", "zone", "longitude", "latitude", "route", "total", "count")
 _ORDERS = ("status", "cancelled", "booked", "booked_date", "wanted", "wanted_date")
-_POINTS = (
-    "longitude",
-    "latitude",
-    "dropoff_longitude",
-    "dropoff_latitude",
-    "route",
-    "dropoff_point",
-)
+_POINTS = ("longitude", "latitude", "dropoff_longitude", "dropoff_latitude")
 
 
 @dataclass(frozen=True)
@@ -57,12 +50,12 @@ class TripColumns:
     @property
     def taken(self) -> dict[str, str]:
         """The column for each role, as a receipt names them."""
-        names = {_spell_role(role): name for role, name in vars(self).items()}
-        return {role: name for role, name in names.items() if name}
+        found = {field: name for field, name in vars(self).items() if name}
+        return {f.replace("dropoff", "drop-off").replace("_", " "): n for f, n in found.items()}
 
     @property
     def columns(self) -> list[str]:
-        """Those that a row must reach."""
+        """The columns without which a row is malformed."""
         return list(dict.fromkeys(filter(None, (getattr(self, role) for role in _NEEDED))))
 
     @property
@@ -83,14 +76,15 @@ class TripColumns:
         return bool(self.status or self.cancelled)
 
     def keep_sums(self) -> Self:
-        """Without what only a log's records could hold."""
+        """Without the columns that a TLC month, which is stored as sums, has no use for."""
         return self._without("id", "vehicle", "depot", "updated", *_ORDERS)
 
     def choose_places(self, by_points: bool) -> Self:
         """Of a log with both stands and coordinates, keeps the one or the other."""
         if not (self.zone and self.has_points):
             return self
-        return self._without("zone", "dropoff_zone") if by_points else self._without(*_POINTS)
+        unused = ("zone", "dropoff_zone") if by_points else (*_POINTS, "route", "dropoff_point")
+        return self._without(*unused)
 
     def _without(self, *fields: str) -> Self:
         blanks: dict[str, Any] = dict.fromkeys(fields)
@@ -100,7 +94,7 @@ class TripColumns:
 def find_trip_columns(columns: Sequence[str], options: ReadOptions, name: str) -> TripColumns:
     finder = RoleFinder(columns, options, name)
     time, clock = _find_time(finder)
-    count = _find_count(finder, options)
+    count = _find_count(finder)
     by_points = any(map(finder.get_named, ("lon", "lat", "route")))
     zone = finder.get_named("zone") if by_points else finder.find(roles.ZONE)
     is_area = zone is not None
@@ -113,16 +107,16 @@ def find_trip_columns(columns: Sequence[str], options: ReadOptions, name: str) -
         raise roles.TRIP_TIME.explain_absence(columns, name)
     if count:
         return TripColumns(time, clock, zone, count=count)
-    if not (zone or points or finder.is_named("zone")):
+    if not (zone or points or finder.has_named("zone")):
         raise roles.NoColumnError(
             f"{roles.ZONE.explain_absence(columns, name)} For coordinates, use "
             f"{name_column('lon')} and {name_column('lat')}, or {name_column('route')}. For trips "
             f"with no place, use {name_column('zone', NO_COLUMN)}."
         )
 
-    finder.take(time, clock, zone)
+    finder.reserve(time, clock, zone)
     dropoff_zone = finder.pick(roles.DROPOFF_ZONE, is_area)
-    if zone and (finder.is_named("zone") or not is_area):
+    if zone and (finder.has_named("zone") or not is_area):
         dropoff_zone = dropoff_zone or finder.pick(roles.DROPOFF_STAND)
     found = TripColumns(
         time,
@@ -146,36 +140,30 @@ def explain_coarse_counts(name: str, how: str) -> CabcastError:
     )
 
 
-def _spell_role(field: str) -> str:
-    return field.replace("dropoff", "drop-off").replace("_", " ")
-
-
 def _find_time(finder: RoleFinder) -> tuple[str | None, str | None]:
-    """Whether a pair of columns really is a date and a time of day shows only in the values."""
-    time = finder.get_named("date") or finder.find(roles.TRIP_TIME)
+    """The times, and a column that may hold their times of day. Only its values can confirm it."""
+    time = finder.find(roles.TRIP_TIME)
     time = time or next(filter(None, map(finder.get_named, ("pickup", "wanted", "booked"))), None)
-    if not time or finder.is_named("clock"):
+    if not time or finder.has_named("clock"):
         return time, finder.get_named("clock")
-    if finder.is_named("date") and finder.get_named("time"):
+    if finder.has_named("date") and finder.get_named("time"):
         return time, finder.get_named("time")
     if clock := roles.find_twin(finder.free, time, "date", "time", "hour"):
         return time, clock
     if date := roles.find_twin(finder.free, time, "time", "date"):
         return date, time
-    if roles.CLOCK.match([time]) and not finder.is_named("date"):
+    if roles.CLOCK.match([time]) and not finder.has_named("date"):
         return (date, time) if (date := finder.find(roles.DATE)) else (time, None)
-    is_date = finder.is_named("date") or roles.DATE.match([time])
+    is_date = finder.has_named("date") or roles.DATE.match([time])
     return time, finder.find(roles.CLOCK) if is_date else None
 
 
-def _find_count(finder: RoleFinder, options: ReadOptions) -> str | None:
-    if options.kind == "trips":
+def _find_count(finder: RoleFinder) -> str | None:
+    if (kind := finder.options.kind) == "trips":
         return None
-    count = finder.find(roles.COUNT)
-    if options.kind == "counts" and not count:
-        raise roles.COUNT.explain_absence(finder.columns, finder.table)
+    count = finder.require_role(roles.COUNT) if kind == "counts" else finder.find(roles.COUNT)
     is_coordinate = count and fold(count) == "y" and find_column(finder.columns, "x")
-    return None if is_coordinate and not (options.kind or finder.is_named("value")) else count
+    return None if is_coordinate and not (kind or finder.has_named("value")) else count
 
 
 def _find_points(finder: RoleFinder) -> dict[str, str | None]:
@@ -201,17 +189,15 @@ def _add_dropoff_time(found: TripColumns, finder: RoleFinder) -> TripColumns:
 
 
 def _add_orders(found: TripColumns, finder: RoleFinder) -> TripColumns:
-    """`time` may itself be the wanted or the booking time."""
+    """Adds the columns of a booking. The log's `time` may itself be the wanted or booking time."""
     status, own = finder.pick(roles.STATUS), [found.time, *filter(None, [found.clock])]
-    is_wanted, is_booked = (
-        bool(role.match(own)) for role in (roles.WANTED_TIME, roles.BOOKED_TIME)
-    )
+    is_wanted, is_booked = bool(roles.WANTED_TIME.match(own)), bool(roles.BOOKED_TIME.match(own))
     wanted = finder.pick(roles.WANTED_TIME)
-    if wanted in own or (is_wanted and not finder.is_named("wanted")):
+    if wanted in own or (is_wanted and not finder.has_named("wanted")):
         wanted = found.time
     booked = finder.pick(roles.BOOKED_TIME, not is_booked)
     booked = None if booked in own else booked
-    pickup = finder.pick(roles.CAME_TIME, is_booked or wanted in own or finder.is_named("time"))
+    pickup = finder.pick(roles.CAME_TIME, is_booked or wanted in own or finder.has_named("time"))
     return replace(
         found,
         status=status,
@@ -226,6 +212,6 @@ def _add_orders(found: TripColumns, finder: RoleFinder) -> TripColumns:
 
 def _find_date(finder: RoleFinder, role: str, time: str | None) -> str | None:
     """The dates that go with a column of times, should it hold only times of day."""
-    if not time or finder.is_named(f"{role}-date"):
+    if not time or finder.has_named(f"{role}-date"):
         return time and finder.get_named(f"{role}-date")
     return roles.find_twin(finder.free, time, "time", "date")

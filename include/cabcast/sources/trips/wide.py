@@ -9,11 +9,10 @@ from cabcast.core.clock import SLOT_SECONDS, find_resolution
 from cabcast.core.errors import CabcastError
 from cabcast.tables import Table, roles
 from cabcast.tables.date_and_clock import pair_date_and_clock, read_moments
-from cabcast.tables.date_order import settle_order
 from cabcast.tables.options import DATE_ORDERS
 from cabcast.tables.role_finder import RoleFinder
-from cabcast.tables.text import TOTALS, fold, is_blank
-from cabcast.tables.times import UNREADABLE, parse_times
+from cabcast.tables.text import TOTALS, fold
+from cabcast.tables.times import UNREADABLE, choose_date_order, parse_times
 
 _DISTINCT_SHARE = 0.9
 _CALENDAR = re.compile("(?:week)?day(?:ofweek|name)?|dow|week|month|year|index")
@@ -30,9 +29,8 @@ def is_wide(table: Table) -> bool:
 def melt(table: Table) -> dict[str, pa.Array]:
     """A wide table's cells, one to a row, with the usual columns of a count table."""
     if dates := _list_dates(table):
-        names = pa.array(dates)
-        order = settle_order(parse_times(names, None).clues, table.options.date_order, table.name)
-        times = parse_times(names, order).seconds.view("datetime64[s]")
+        order = choose_date_order([pa.array(dates)], table.options.date_order, table.name)
+        times = parse_times(pa.array(dates), order).to_datetimes()
         labels = {
             "time": times.repeat(len(table)),
             "zone": np.tile(table.text(_find_labels(table, dates)), len(dates)),
@@ -51,7 +49,7 @@ def melt(table: Table) -> dict[str, pa.Array]:
 
 
 def _list_dates(table: Table) -> list[str]:
-    """A bare number is a zone's id, though a spreadsheet could mean a date by it."""
+    """The column names that are dates. A bare number is taken for a zone's id."""
     names = [name for name in table.columns if re.search(r"\d\D+\d|^(?:19|20)\d{6}$", name)]
     if 2 * len(names) < len(table.columns) or table.options.time:
         return []
@@ -67,16 +65,12 @@ def _find_labels(table: Table, dates: list[str]) -> str:
     if len(others) == 1:
         return others[0]
     finder = RoleFinder(others, table.options, table.name)
-    if zone := finder.find(roles.ZONE) or finder.find(roles.VAGUE_ZONE):
-        return zone
-    raise roles.ZONE.explain_absence(others, table.name)
+    return finder.find(roles.ZONE) or finder.require_role(roles.VAGUE_ZONE)
 
 
 def _list_time_columns(table: Table) -> list[str]:
-    finder = RoleFinder(table.columns, table.options, table.name)
-    date, clock = finder.pick(roles.DATE), finder.pick(roles.CLOCK)
-    time = finder.get_named("time") or (clock and date) or finder.get_named("date")
-    time = time or finder.find(roles.TRIP_TIME)
+    date, clock = table.pick(roles.DATE), table.pick(roles.CLOCK)
+    time = table.get_named("time") or (clock and date) or table.find(roles.TRIP_TIME)
     # A pivot table has no name above its dates, or "Row Labels".
     return list(pair_date_and_clock(table, time)) if time else [table.columns[0]]
 
@@ -84,11 +78,8 @@ def _list_time_columns(table: Table) -> list[str]:
 def _list_zones(table: Table) -> list[str]:
     """The columns beside the time, if there are several and all of them hold counts."""
     options, keys = table.options, _list_time_columns(table)
-    others = [
-        n
-        for n in table.layout.list_others(keys)
-        if table.is_named(n) and not _CALENDAR.fullmatch(fold(n))
-    ]
+    named = filter(table.is_named, table.layout.list_others(keys))
+    others = [name for name in named if not _CALENDAR.fullmatch(fold(name))]
     is_long = options.zone or options.value or roles.ZONE.match(others) or roles.COUNT.match(others)
     if is_long or len(others) < 2 or (any(map(_NO_PLACE.search, others)) and not options.kind):
         return []
@@ -100,9 +91,8 @@ def _list_zones(table: Table) -> list[str]:
         return []
     for column in others:
         numbers = table.numbers(column, strict=False)
-        unread = table.text(column)[np.isnan(numbers)]
         # A stray word among counts is refused later, by its row.
-        is_text = not (all(map(is_blank, unread)) or table.is_numeric(column))
+        is_text = len(table.find_filled(column, np.isnan(numbers))) and not table.is_numeric(column)
         if is_text or np.any(numbers % 1 > 0) or np.any(numbers < 0):
             return []
     return others

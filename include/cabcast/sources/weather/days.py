@@ -1,7 +1,5 @@
 """From a weather file's rows to days and hours."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from cabcast.core.clock import DAY_SECONDS, infer_step, may_be_repeated_hours
@@ -9,15 +7,7 @@ from cabcast.core.errors import CabcastError
 
 # The day on which clocks go forward is whole with 23 hours.
 _WHOLE_DAY_SHARE = 23 / 24
-_FEWEST_DAILY_VALUES = 3  # Fewer could be a steady drizzle.
-
-
-@dataclass(frozen=True)
-class Summary:
-    """One field's readings, summed up for each of some days or hours. NaN where it has none."""
-
-    values: np.ndarray
-    is_whole: np.ndarray
+_MIN_DAILY_VALUES = 3  # Fewer could be a steady drizzle.
 
 
 def is_hourly(times: np.ndarray) -> bool:
@@ -27,41 +17,42 @@ def is_hourly(times: np.ndarray) -> bool:
 
 def summarise(
     name: str, field: str, dates: np.ndarray, times: np.ndarray, values: np.ndarray
-) -> tuple[Summary, np.ndarray]:
-    """For each of `dates`, and as dates × 24 for the whole hours."""
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The value of each of `dates`, whether its rows cover that day, and dates × 24 hours."""
     is_known = ~np.isnat(times) & ~np.isnan(values)
     times, values = times[is_known], values[is_known]
     steps = _count_steps_a_day(times)
-    times, values = _drop_repeats(
-        name, field, times if steps > 1 else times.astype("M8[D]"), values
-    )
+    times = times if steps > 1 else times.astype("M8[D]")
+    times, values = _drop_repeats(name, field, times, values)
     days = np.searchsorted(dates, times.astype("M8[D]"))
-    highest, lowest = (_gather(f, days, values, len(dates), 1).values for f in ("tmax", "tmin"))
+    highest, lowest = (_aggregate(f, days, values, len(dates), 1)[0] for f in ("tmax", "tmin"))
     # A table of hourly counts may repeat the day's reading in each row.
-    is_repeated = not (highest > lowest).any() and len(np.unique(values)) >= _FEWEST_DAILY_VALUES
+    is_repeated = not (highest > lowest).any() and len(np.unique(values)) >= _MIN_DAILY_VALUES
     by_hour = np.full((len(dates), 24), np.nan)
     if steps <= 1 or is_repeated:
-        return Summary(highest, ~np.isnan(highest)), by_hour
+        return highest, ~np.isnan(highest), by_hour
     if steps >= 24:
         places = 24 * days + times.astype("M8[h]").view(np.int64) % 24
-        hours = _gather(field, places, values, by_hour.size, steps // 24)
-        by_hour = np.where(hours.is_whole, hours.values, np.nan).reshape(-1, 24)
-    return _gather(field, days, values, len(dates), steps), by_hour
+        hours, is_whole = _aggregate(field, places, values, by_hour.size, steps // 24)
+        by_hour = np.where(is_whole, hours, np.nan).reshape(-1, 24)
+    return *_aggregate(field, days, values, len(dates), steps), by_hour
 
 
 def _count_steps_a_day(times: np.ndarray) -> int:
     return round(DAY_SECONDS / (infer_step(times) or DAY_SECONDS))
 
 
-def _gather(field: str, places: np.ndarray, values: np.ndarray, size: int, steps: int) -> Summary:
-    """`steps` readings fill one of the `size` places."""
+def _aggregate(
+    field: str, places: np.ndarray, values: np.ndarray, size: int, steps: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The aggregate of each of `size` days or hours, and whether it has its `steps` readings."""
     counts, found = np.bincount(places, minlength=size), np.full(size, np.nan)
     if field in ("tmax", "tmin"):
         (np.fmax if field == "tmax" else np.fmin).at(found, places, values)
     else:
         totals = np.bincount(places, values, size) / (counts.clip(1) if field == "wind" else 1)
         found = np.where(counts, totals, np.nan)
-    return Summary(found, counts >= _WHOLE_DAY_SHARE * steps)
+    return found, counts >= _WHOLE_DAY_SHARE * steps
 
 
 def _drop_repeats(

@@ -1,7 +1,6 @@
 """Open-Meteo's answers: a few facts about the place, then a table."""
 
 import csv
-import json
 import logging
 import re
 from collections.abc import Iterable, Sequence
@@ -9,7 +8,6 @@ from itertools import pairwise, zip_longest
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from cabcast.core.errors import CabcastError
 from cabcast.filesystem import Location
@@ -17,7 +15,9 @@ from cabcast.sources.weather.columns import find_weather_columns
 from cabcast.sources.weather.days import is_hourly
 from cabcast.tables import ReadOptions, Table, read_table
 from cabcast.tables.layout import Layout
+from cabcast.tables.opening import load_json
 from cabcast.tables.text import fold
+from cabcast.tables.times import Times
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +26,7 @@ _HOUR = np.timedelta64(3600, "s")
 _FORECAST_ONLY = ("precipitationprobability", "uvindex", "showers")
 
 Place = dict[str, str]
+_Columns = Iterable[Sequence[object]]  # each is its name and then its values
 
 
 class Answer(Table):
@@ -41,12 +42,7 @@ def is_open_meteo(start: bytes) -> bool:
 
 
 def read_json(file: Location, options: ReadOptions) -> Table:
-    try:
-        answer = json.loads(file.read_bytes())
-    except (ValueError, RecursionError) as error:
-        raise CabcastError(
-            f"{file.title} is not valid JSON ({error}). Download it again."
-        ) from error
+    answer = load_json(file)
     if not isinstance(answer, dict):
         raise CabcastError(f"{file.title} holds the weather of several places. Download one.")
     if answer.get("error"):
@@ -54,15 +50,14 @@ def read_json(file: Location, options: ReadOptions) -> Table:
             f"{file.title} is an error from Open-Meteo ({answer.get('reason')}). Download it again."
         )
     place = {name: str(fact) for name, fact in answer.items() if not isinstance(fact, dict)}
-    facts, tables = [list(place), list(place.values())], []
+    parts = []
     for step in filter(answer.get, ("daily", "hourly")):
         try:
             units = answer[f"{step}_units"]
-            columns = [(f"{n} ({units.get(n, '')})", *row) for n, row in answer[step].items()]
+            parts.append([(f"{n} ({units.get(n, '')})", *row) for n, row in answer[step].items()])
         except (KeyError, TypeError, AttributeError) as error:
             raise _lack_weather(file) from error
-        tables.append(_tabulate(file, options, columns, facts))
-    return _choose_table(file, tables)
+    return _tabulate(file, options, [list(place), list(place.values())], parts)
 
 
 def read_csv(file: Location, options: ReadOptions) -> Table:
@@ -72,27 +67,25 @@ def read_csv(file: Location, options: ReadOptions) -> Table:
     if len(blocks) <= 2:
         return table
     facts, *parts = (list(csv.reader(b.decode(errors="replace").splitlines())) for b in blocks)
-    tables = [_tabulate(file, options, zip_longest(*part, fillvalue=""), facts) for part in parts]
-    return _choose_table(file, tables[::-1])
+    return _tabulate(file, options, facts, [zip_longest(*p, fillvalue="") for p in parts[::-1]])
 
 
 def has_forecast_variables(table: Table) -> bool:
-    """Nothing else in an answer about past days tells the forecast from the archive."""
+    """The only sign that an answer about past days is from the forecast, not the archive."""
     return any(fold(column).startswith(_FORECAST_ONLY) for column in table.columns)
 
 
 def move_to_local_time(
-    table: Table, column: str, times: np.ndarray, place: Place, timezone: str | None
+    name: str, times: np.ndarray, first_cell: str, place: Place, timezone: str | None
 ) -> np.ndarray:
     """Open-Meteo works in UTC unless it is told otherwise, and always so in Unix time."""
     offset = np.timedelta64(round(_read_number(place, "utc_offset_seconds")), "s")
     is_daily = not is_hourly(times)
-    if re.fullmatch(r"\d{9,10}", table.text(column)[0]):
+    if re.fullmatch(r"\d{9,10}", first_cell):
         # One offset serves the whole series, so after a clock change a day starts at 23:00.
         times = times + offset + (2 * _HOUR if is_daily else 0 * _HOUR)
     if timezone and not is_daily:  # Else the hours of half the year would be one off.
-        utc = pa.array(times - offset).cast(pa.timestamp("s", timezone))
-        return pc.local_timestamp(utc).to_numpy(zero_copy_only=False)
+        return Times((times - offset).view(np.int64)).in_utc().to_datetimes(timezone)
     solar_hours = round(_read_number(place, "longitude") / 15)
     if offset or abs(solar_hours) < 2:
         return times
@@ -100,38 +93,30 @@ def move_to_local_time(
         log.warning(
             "%s: its days run from midnight UTC, about %d hours off the local day. "
             "Download it with timezone=auto for local days.",
-            table.name,
+            name,
             abs(solar_hours),
         )
         return times
-    log.info("%s: moved its hours from UTC to UTC%+d, by its longitude.", table.name, solar_hours)
+    log.info("%s: moved its hours from UTC to UTC%+d, by its longitude.", name, solar_hours)
     return times + solar_hours * _HOUR
 
 
 def _tabulate(
-    file: Location,
-    options: ReadOptions,
-    columns: Iterable[Sequence[object]],
-    facts: list[list[str]],
+    file: Location, options: ReadOptions, facts: list[list[str]], parts: Iterable[_Columns]
 ) -> Answer:
-    """Each column is its name and then its values."""
-    arrays = {str(name): pa.array(list(map(str, values)), pa.string()) for name, *values in columns}
-    if len(set(map(len, arrays.values()))) != 1 or not len(next(iter(arrays.values()))):
+    """`parts` are tables, the coarsest first."""
+    tables = []
+    for columns in parts:
+        arrays = {str(name): pa.array(map(str, values), pa.string()) for name, *values in columns}
+        if len(set(map(len, arrays.values()))) != 1 or not len(next(iter(arrays.values()))):
+            raise _lack_weather(file)
+        if find_weather_columns(list(arrays), hourly=True):
+            layout = Layout("", file.title, "", tuple(arrays), preamble=tuple(map(tuple, facts)))
+            tables.append(Answer(layout, options, arrays))
+    if not tables:
         raise _lack_weather(file)
-    return Answer(
-        Layout("", file.title, "", tuple(arrays), preamble=tuple(map(tuple, facts))),
-        options,
-        arrays,
-    )
-
-
-def _choose_table(file: Location, tables: list[Answer]) -> Answer:
-    """The tables are the coarsest first."""
-    useful = [table for table in tables if find_weather_columns(table.columns, hourly=True)]
-    if not useful:
-        raise _lack_weather(file)
-    useful[0].by_hour = next(iter(useful[1:]), None)
-    return useful[0]
+    tables[0].by_hour = next(iter(tables[1:]), None)
+    return tables[0]
 
 
 def _lack_weather(file: Location) -> CabcastError:
@@ -143,7 +128,7 @@ def _lack_weather(file: Location) -> CabcastError:
 
 def find_place(table: Table) -> Place:
     """The facts above the table. There are none unless it is Open-Meteo's."""
-    for names, values in pairwise(table.preamble):
+    for names, values in pairwise(table.layout.preamble):
         if "utcoffsetseconds" in map(fold, names):
             return {name.lower(): value for name, value in zip(names, values, strict=False)}
     return {}

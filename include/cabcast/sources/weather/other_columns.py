@@ -1,4 +1,4 @@
-"""A weather table's columns that are not weather."""
+"""Finds the columns of a weather table that may be counts of pickups."""
 
 import re
 
@@ -9,7 +9,7 @@ from cabcast.tables import Table, roles
 from cabcast.tables.table import counts_rows, holds_ids
 from cabcast.tables.text import fold
 
-_FEWEST_COUNTS = 3  # distinct ones; a flag has two
+_MIN_COUNTS = 3  # distinct ones; a flag has two
 # What weather services publish beside the fields that are stored.
 _MEASURE = re.compile(
     r".*(?:temp|dew|humid|relhum|press|wind|gust|snow|precip|rain|cloud|visib|sun|solar|radiat|"
@@ -29,15 +29,15 @@ _UNIT = re.compile(r"[°%]|[(\[](?:\w+/\w+|[kcm]?m|[hk]Pa|deg\w*)[)\]]")
 
 def list_possible_counts(table: Table) -> list[str]:
     """The columns of whole numbers whose names show no weather, time or id."""
-    weather = {each.name for each in find_weather_columns(table.columns, hourly=True).values()}
+    weather = {name for name, _ in find_weather_columns(table.columns, hourly=True).values()}
     taken = {*weather, *table.options.named.values(), *roles.WEATHER_TIME.match(table.columns)}
     if roles.ELEMENT.match(table.columns):
         taken.update(roles.READING.match(table.columns))
     others = [name for name in table.columns if name not in taken and table.is_named(name)]
-    return [name for name in others if not _is_explained(name) and _holds_counts(table, name)]
+    return [name for name in others if not _is_known(name) and _holds_counts(table, name)]
 
 
-def _is_explained(column: str) -> bool:
+def _is_known(column: str) -> bool:
     is_known = _MEASURE.fullmatch(fold(column)) or _CALENDAR.fullmatch(fold(column))
     is_known = is_known or _NOAA_ELEMENT.fullmatch(column) or _UNIT.search(column)
     return bool(is_known) and not _DEMAND.search(fold(column))
@@ -49,4 +49,4 @@ def _holds_counts(table: Table, column: str) -> bool:
     numbers = table.numbers(column, strict=False)
     numbers = numbers[~np.isnan(numbers)]
     is_whole = (numbers % 1 == 0).all() and numbers.min() >= 0
-    return bool(is_whole) and len(np.unique(numbers)) >= _FEWEST_COUNTS and not counts_rows(numbers)
+    return bool(is_whole) and len(np.unique(numbers)) >= _MIN_COUNTS and not counts_rows(numbers)

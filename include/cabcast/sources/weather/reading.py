@@ -10,21 +10,26 @@ from dataclasses import replace
 import numpy as np
 
 from cabcast.core.clock import list_hours
-from cabcast.core.conditions import WEATHER_FIELDS, Weather
+from cabcast.core.conditions import Weather
 from cabcast.core.errors import CabcastError
 from cabcast.filesystem import Location, locate
 from cabcast.sources.weather import open_meteo
-from cabcast.sources.weather.cells import read_cells
-from cabcast.sources.weather.columns import choose_weather_columns, find_weather_columns, name_unit
+from cabcast.sources.weather.columns import (
+    FIELDS,
+    Readings,
+    find_weather_columns,
+    read_cells,
+    read_fields,
+)
 from cabcast.sources.weather.days import is_hourly, summarise
-from cabcast.sources.weather.units import Readings, assign_units, convert_to_metric
+from cabcast.sources.weather.units import assign_units, convert_to_metric
 from cabcast.tables import ReadOptions, Table, TableSource, read_table, roles
-from cabcast.tables.date_and_clock import pair_date_and_clock, read_moments, read_wall_times
+from cabcast.tables.date_and_clock import find_time_columns, read_moments, read_wall_times
 from cabcast.tables.layout import find_layout
 from cabcast.tables.opening import PARQUET, WORKBOOK, ZIP, detect_format, open_text
 from cabcast.tables.options import WEATHER_ROLES, name_column
 from cabcast.tables.role_finder import RoleFinder
-from cabcast.tables.text import is_blank, list_columns
+from cabcast.tables.text import list_columns
 
 log = logging.getLogger(__name__)
 
@@ -32,12 +37,10 @@ _GHCN_ELEMENTS = {"tmax": "TMAX", "tmin": "TMIN", "rain": "PRCP", "snow": "SNOW"
 _GHCN_ROW = re.compile(rb"\w{11},\d{8},[A-Z0-9]{4},-?\d+,")
 _GHCN_COLUMNS = ("station", "date", "element", "value", "mflag", "qflag", "sflag", "clock")
 
-_Fields = dict[str, Readings]
-
 
 def is_weather(columns: Sequence[str], options: ReadOptions | None = None) -> bool:
     finder = RoleFinder(columns, options or ReadOptions(), "")
-    is_named = any(map(finder.is_named, (*WEATHER_ROLES, "element")))
+    is_named = finder.has_named(*WEATHER_ROLES, "element")
     return is_named or _is_long(finder) or bool(find_weather_columns(finder.free, hourly=True))
 
 
@@ -70,8 +73,7 @@ def _read_table(table: Table, timezone: str | None, is_ahead: bool = False) -> W
     place = open_meteo.find_place(table)
     times = _read_times(table, place, timezone)
     station = _read_station(table)
-    finder = RoleFinder(table.columns, table.options, table.name)
-    fields = _read_long(table) if _is_long(finder) else _read_wide(table, finder, is_hourly(times))
+    fields = _read_long(table) if _is_long(table) else read_fields(table, hourly=is_hourly(times))
     dates = np.unique(times[~np.isnat(times)].astype("M8[D]"))
     by_day, by_hour = _gather_metric(table, dates, times, fields)
     if lacking := np.isnan(by_day).all(axis=1).sum():
@@ -92,37 +94,36 @@ def _read_table(table: Table, timezone: str | None, is_ahead: bool = False) -> W
 
 
 def _gather_metric(
-    table: Table, dates: np.ndarray, times: np.ndarray, fields: _Fields
+    table: Table, dates: np.ndarray, times: np.ndarray, fields: list[Readings]
 ) -> tuple[np.ndarray, np.ndarray]:
     """The whole days and the whole hours, each by field. Units are told from the days."""
-    days, hours = {}, {}
-    for field, readings in fields.items():
-        days[field], hours[field] = summarise(table.name, field, dates, times, readings.values)
-    fields = {
-        field: replace(readings, values=days[field].values)
-        for field, readings in fields.items()
-        if days[field].is_whole.any() or np.isfinite(hours[field]).any()
-    }
-    if not fields:
+    daily, is_whole, hours = [], {}, {}
+    for readings in fields:
+        field, values = readings.field, readings.values
+        days, is_whole[field], hours[field] = summarise(table.name, field, dates, times, values)
+        if is_whole[field].any() or np.isfinite(hours[field]).any():
+            daily.append(replace(readings, values=days))
+    if not daily:
         raise CabcastError(
             f"{table.name} has no whole day or hour of weather. Name its columns and units, as "
             f"in {name_column('rain', 'NAME:mm')}. The roles are {', '.join(WEATHER_ROLES)}. It "
             f"has: {list_columns(table.columns)}."
         )
-    fields = assign_units(table.name, fields, table.options.units)
-    metric = convert_to_metric(table.name, fields)
-    table.taken |= {f: fields[f].column for f in metric if fields[f].column in table.columns}
+    daily = assign_units(table.name, daily, table.options.units)
+    chosen = dict.fromkeys(f"{r.column.partition(' (')[0]} in {r.unit}" for r in daily)
+    log.info("%s: read %s.", table.name, ", ".join(chosen))
+    table.taken |= {r.field: r.column for r in daily if r.column in table.columns}
+    metric = {readings.field: convert_to_metric(table.name, readings) for readings in daily}
     _blank_swapped(table.name, metric)
 
-    by_day, by_hour = (np.full((len(dates), n, len(WEATHER_FIELDS)), np.nan) for n in (1, 24))
-    for place, field in enumerate(name.split("_")[0] for name in WEATHER_FIELDS):
-        if field in fields:
-            readings = fields[field]
-            by_day[:, 0, place] = np.where(days[field].is_whole, metric[field], np.nan)
-            converted = replace(readings, values=hours[field]).convert(str(readings.unit))
-            is_sound = np.isfinite(metric[field])[:, None]
-            by_hour[..., place] = np.where(is_sound, converted.round(2), np.nan)
-    return by_day[:, 0], by_hour.reshape(-1, len(WEATHER_FIELDS))
+    by_day = np.full((len(dates), len(FIELDS)), np.nan)
+    by_hour = np.full((len(dates), 24, len(FIELDS)), np.nan)
+    for readings in daily:
+        field, place = readings.field, list(FIELDS).index(readings.field)
+        by_day[:, place] = np.where(is_whole[field], metric[field], np.nan)
+        converted = replace(readings, values=hours[field]).to_metric().round(2)
+        by_hour[..., place] = np.where(np.isfinite(metric[field])[:, None], converted, np.nan)
+    return by_day, by_hour.reshape(-1, len(FIELDS))
 
 
 def open_weather(source: TableSource, options: ReadOptions) -> Table:
@@ -134,10 +135,8 @@ def open_weather(source: TableSource, options: ReadOptions) -> Table:
             is_json = re.match(rb"\s*\[?\s*\{", start)
             return (open_meteo.read_json if is_json else open_meteo.read_csv)(file, options)
         if _GHCN_ROW.match(start):
-            layout = replace(
-                find_layout(file, file.title, options), columns=_GHCN_COLUMNS, first_byte=0
-            )
-            return Table(layout, options, {})
+            layout = find_layout(file, file.title, options)
+            return Table(replace(layout, columns=_GHCN_COLUMNS, first_byte=0), options, {})
     return read_table(source, options)
 
 
@@ -151,36 +150,27 @@ def _peek(file: Location, options: ReadOptions) -> bytes:
 
 def _read_times(table: Table, place: open_meteo.Place, timezone: str | None) -> np.ndarray:
     # Weather may ride along in a count table, whose times have other names.
-    column = table.find(roles.WEATHER_TIME) or table.find(roles.TRIP_TIME)
-    if not column:
-        raise roles.WEATHER_TIME.explain_absence(table.columns, table.name)
-    if re.fullmatch(r"\d{4}([-/]\d\d?)?", table.text(column)[0]):
-        raise _explain_coarse(table)
-    columns = pair_date_and_clock(table, column)
-    table.taken = {role: taken for role, taken in table.taken.items() if taken not in columns}
-    table.taken |= dict(zip((roles.DATE.noun, roles.CLOCK.noun), columns, strict=False))
-    times = read_moments(table, columns)
+    is_own = roles.WEATHER_TIME.match(table.free) or not roles.TRIP_TIME.match(table.free)
+    columns = find_time_columns(table, roles.WEATHER_TIME if is_own else roles.TRIP_TIME)
+    first = table.text(columns[0])[0]
+    is_period = re.fullmatch(r"\d{4}([-/]\d\d?)?", first)
+    times = read_moments(table, columns, strict=not is_period)
     days = np.unique(times[~np.isnat(times)].astype("M8[D]"))
-    if len(days) >= 3 and np.diff(days).min() >= np.timedelta64(28, "D"):
-        raise _explain_coarse(table)
+    if is_period or (len(days) >= 3 and np.diff(days).min() >= np.timedelta64(28, "D")):
+        raise CabcastError(
+            f"{table.name} holds monthly or yearly weather, and a forecast needs each day's. "
+            "From NOAA, choose Daily Summaries."
+        )
     if place:
-        return open_meteo.move_to_local_time(table, column, times, place, timezone)
+        return open_meteo.move_to_local_time(table.name, times, first, place, timezone)
     return read_wall_times(table, columns, timezone) if is_hourly(times) else times
-
-
-def _explain_coarse(table: Table) -> CabcastError:
-    return CabcastError(
-        f"{table.name} holds monthly or yearly weather, and a forecast needs each day's. "
-        "From NOAA, choose Daily Summaries."
-    )
 
 
 def _read_station(table: Table) -> str | None:
     if table.options.value or roles.COUNT.match(table.columns):
         return None  # Beside pickups, a station is one where cabs wait.
-    column = table.find(roles.STATION)
-    cells = set(table.text(column)) if column else set()
-    stations = sorted({cell.upper().removeprefix("GHCND:") for cell in cells if not is_blank(cell)})
+    cells = set(table.read_optional(roles.STATION))
+    stations = sorted({cell.upper().removeprefix("GHCND:") for cell in cells if cell})
     if len(stations) > 1:
         raise CabcastError(
             f"{table.name} holds the weather of {len(stations)} stations "
@@ -189,34 +179,18 @@ def _read_station(table: Table) -> str | None:
     return stations[0] if stations else None
 
 
-def _read_wide(table: Table, finder: RoleFinder, hourly: bool) -> _Fields:
-    fields = {}
-    for field, column in choose_weather_columns(finder, hourly=hourly).items():
-        values, units = read_cells(table, column.name, field)
-        units |= set(
-            filter(None, [column.unit, name_unit(field, table.units.get(column.name, ""))])
-        )
-        if len(units) > 1:
-            raise CabcastError(
-                f"{table.name}, column {column.name!r} mixes {' and '.join(sorted(units))}. "
-                "Write its header and all its cells in one unit, and name no other."
-            )
-        fields[field] = Readings(column.name, values, next(iter(units), None), column.is_noaa)
-    return fields
-
-
 def _is_long(finder: RoleFinder) -> bool:
     return bool(finder.pick(roles.ELEMENT) and finder.pick(roles.READING))
 
 
-def _read_long(table: Table) -> _Fields:
+def _read_long(table: Table) -> list[Readings]:
     """GHCN's own form, with a row for each day and element."""
     elements = np.char.upper(table.text(table.require_role(roles.ELEMENT)).astype(str))
     values, _ = read_cells(table, table.require_role(roles.READING))
-    return {
-        field: Readings(element, np.where(elements == element, values, np.nan), None, is_noaa=True)
+    return [
+        Readings(field, element, np.where(elements == element, values, np.nan))
         for field, element in _GHCN_ELEMENTS.items()
-    }
+    ]
 
 
 def _blank_swapped(name: str, metric: dict[str, np.ndarray]) -> None:

@@ -7,6 +7,8 @@ from itertools import repeat
 
 import numpy as np
 
+from cabcast.sources.zones.names import write_geojson
+
 OUTSIDE = -1
 
 _HEXADECIMAL, _DECIMAL = re.compile("8[0-9a-fA-F]{14}"), re.compile(r"[56]\d{17}")
@@ -63,14 +65,8 @@ def draw_cells(cells: dict[str, int]) -> bytes:
 
     around = sorted({near for cell in cells.values() for near in h3.grid_disk(cell, 1)})
     zones = {cell: f"{cell:x}" for cell in around} | {cell: zone for zone, cell in cells.items()}
-    features = []
+    geometries = {}
     for cell, zone in zones.items():
         ring = [(lon, lat) for lat, lon in h3.cell_to_boundary(cell)]
-        features.append(
-            {
-                "type": "Feature",
-                "properties": {"zone_id": zone, "name": "", "borough": ""},
-                "geometry": {"type": "Polygon", "coordinates": [[*ring, ring[0]]]},
-            }
-        )
-    return json.dumps({"type": "FeatureCollection", "features": features}).encode()
+        geometries[zone] = json.dumps({"type": "Polygon", "coordinates": [[*ring, ring[0]]]})
+    return write_geojson(geometries, {})

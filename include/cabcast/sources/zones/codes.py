@@ -1,4 +1,4 @@
-"""Pickup zones, as files write them."""
+"""Zone ids as files spell them, and their codes in an array."""
 
 import re
 from collections import defaultdict
@@ -16,9 +16,7 @@ from cabcast.tables.arrow import to_numpy
 from cabcast.tables.text import clean, is_blank, read_text
 
 MISSING, UNKNOWN, _UNSEEN = -1, -2, -3
-_TLC_ZONES = {
-    str(zone): code for code, zone in enumerate(range(1, 264))
-}  # 264 and 265 stand for "not known"
+_TLC_ZONES = {str(zone): zone - 1 for zone in range(1, 264)}  # 264 and 265 mean "not known"
 _WHOLE_NUMBER = re.compile(r"(\d+)[.,]0+")
 _ROUNDED = re.compile(r"\d([.,]\d{1,5})?E\+[1-9]\d")
 _EXPONENT = re.compile(r"\d(\.\d+)?[eE]\+\d\d")
@@ -114,7 +112,7 @@ def check_zone_count(zones: int, where: str) -> None:
 
 
 def unify_case(zones: Sequence[str], known: Sequence[str]) -> list[str]:
-    """Each zone as it is known already, or else as the first of its twins spells it."""
+    """Ids that differ only in letter case get the known spelling, or else the first one."""
     spellings = {zone.casefold(): zone for zone in reversed([*known, *zones])}
     exact = set(known)
     return [zone if zone in exact else spellings[zone.casefold()] for zone in zones]

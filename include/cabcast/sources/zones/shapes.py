@@ -1,9 +1,7 @@
 """Zone shapes, from GeoJSON or a shapefile, in longitude and latitude."""
 
 import io
-import json
 import struct
-import zipfile
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,14 +10,18 @@ from typing import Any, Self
 
 import msgspec
 import numpy as np
+import pyarrow as pa
 import shapely
 
 from cabcast.core.errors import CabcastError
 from cabcast.core.zone_ids import sort_zones
 from cabcast.filesystem import Location
 from cabcast.sources.zones.grid import PolygonGrid
-from cabcast.sources.zones.names import ZoneName, identify_zones
-from cabcast.tables import ReadOptions
+from cabcast.sources.zones.names import ZoneName, identify_zones, write_geojson
+from cabcast.tables import ReadOptions, Table
+from cabcast.tables.archives import open_archive
+from cabcast.tables.layout import Layout
+from cabcast.tables.opening import load_json
 
 # Every street block of a large city takes a tenth of this.
 MAX_SHAPE_BYTES = 300_000_000
@@ -54,12 +56,8 @@ class ZoneShapes:
 
     def to_bytes(self) -> bytes:
         """GeoJSON, which `from_bytes` and any GIS read."""
-        features = []
-        for zone, geometry in zip(self.zones, shapely.to_geojson(self.polygons), strict=True):
-            named = self.names.get(zone, ZoneName(""))
-            properties = json.dumps({"zone_id": zone, "name": named.name, "borough": named.borough})
-            features.append(f'{{"type":"Feature","properties":{properties},"geometry":{geometry}}}')
-        return f'{{"type":"FeatureCollection","features":[{",".join(features)}]}}'.encode()
+        geometries = zip(self.zones, shapely.to_geojson(self.polygons), strict=True)
+        return write_geojson(dict(geometries), self.names)
 
     @classmethod
     def from_bytes(cls, content: bytes) -> Self:
@@ -71,7 +69,7 @@ class ZoneShapes:
         )
 
     def __reduce__(self) -> tuple[type[Self], tuple[Any, ...]]:
-        """Goes to a worker process without its grid, whose locks cannot travel."""
+        """Leaves out the grid, whose locks cannot be pickled."""
         return type(self), (self.zones, self.polygons, self.names)
 
     @cached_property
@@ -85,18 +83,19 @@ def read_zone_shapes(location: Location, options: ReadOptions | None = None) -> 
     Features that share an id make one zone. `options` may name the properties.
     """
     _check_size(location, location.size())
-    content = location.read_bytes()
-    if content.startswith(b"PK"):
-        features, crs = _parse_shapefile(location, _unzip_shapefile(location, content))
-    elif location.name.lower().endswith(".shp"):
-        features, crs = _parse_shapefile(location, _gather_shapefile(location))
+    with location.open() as stream:
+        is_zip = stream.read(2) == b"PK"
+    if is_zip or location.name.lower().endswith(".shp"):
+        read_parts = _unzip_shapefile if is_zip else _gather_shapefile
+        features, crs = _parse_shapefile(location, read_parts(location))
     else:
-        features, crs = _parse_geojson(location, content)
+        features, crs = _parse_geojson(location)
 
     polygons, records = _keep_areas(location, features)
     columns = dict.fromkeys(column for record in records for column in record)
-    texts = {column: [_as_text(record.get(column)) for record in records] for column in columns}
-    ids, names = identify_zones(location.name, texts, options or ReadOptions())
+    arrays = {c: pa.array([_as_text(r.get(c)) for r in records], pa.string()) for c in columns}
+    layout = Layout("", location.name, "", tuple(arrays))
+    ids, names = identify_zones(Table(layout, options or ReadOptions(), arrays))
     parts = defaultdict(list)
     for zone, polygon in zip(ids, _move_to_lon_lat(location, polygons, crs), strict=True):
         parts[zone].append(polygon)
@@ -112,13 +111,8 @@ def _check_size(location: Location, size: int) -> None:
         )
 
 
-def _parse_geojson(location: Location, content: bytes) -> tuple[list[_Feature], str | None]:
-    try:
-        document = json.loads(content)
-    except (ValueError, RecursionError) as error:
-        raise CabcastError(
-            f"{location.name} is not valid JSON ({error}). Download or export it again."
-        ) from error
+def _parse_geojson(location: Location) -> tuple[list[_Feature], str | None]:
+    document = load_json(location)
     try:
         features = [document] if document["type"] == "Feature" else list(document["features"])
         return features, document["crs"]["properties"]["name"] if document.get("crs") else None
@@ -128,25 +122,19 @@ def _parse_geojson(location: Location, content: bytes) -> tuple[list[_Feature], 
         ) from error
 
 
-def _unzip_shapefile(location: Location, content: bytes) -> dict[str, bytes]:
-    try:
-        with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            paths = {PurePosixPath(member.filename.lower()): member for member in archive.filelist}
-            # macOS adds a hidden twin of each file.
-            layers = [p for p in paths if p.suffix == ".shp" and not p.name.startswith(".")]
-            if len(layers) != 1:
-                raise CabcastError(
-                    f"{location.name} holds {len(layers)} shapefiles, not one. "
-                    "Unzip it and give the files that you want."
-                )
-            wanted = {part: layers[0].with_suffix(part) for part in _SHAPEFILE_PARTS}
-            members = {part: paths[path] for part, path in wanted.items() if path in paths}
-            _check_size(location, sum(member.file_size for member in members.values()))
-            return {part: archive.read(member) for part, member in members.items()}
-    except (zipfile.BadZipFile, RuntimeError) as error:
-        raise CabcastError(
-            f"{location.name} cannot be unzipped ({error}). Download it again."
-        ) from error
+def _unzip_shapefile(location: Location) -> dict[str, bytes]:
+    with open_archive(location, location.name) as archive:
+        paths = {PurePosixPath(name.lower()): archive.getinfo(name) for name in archive.namelist()}
+        # macOS adds a hidden twin of each file.
+        layers = [path for path in paths if path.suffix == ".shp" and path.name[0] != "."]
+        if len(layers) != 1:
+            raise CabcastError(
+                f"{location.name} holds {len(layers)} shapefiles, not one. "
+                "Unzip it and give the files that you want."
+            )
+        wanted = [path for path in map(layers[0].with_suffix, _SHAPEFILE_PARTS) if path in paths]
+        _check_size(location, sum(paths[path].file_size for path in wanted))
+        return {path.suffix: archive.read(paths[path]) for path in wanted}
 
 
 def _gather_shapefile(location: Location) -> dict[str, bytes]:
@@ -218,7 +206,9 @@ def _move_to_lon_lat(location: Location, polygons: np.ndarray, crs: str | None) 
     return shapely.make_valid(polygons, method="structure", keep_collapsed=False)
 
 
-def _as_text(value: object) -> str:
+def _as_text(value: object) -> str | None:
+    """An undecodable character in a name is no reason to refuse the shapes."""
     if isinstance(value, float) and value.is_integer():
         value = int(value)
-    return "" if value is None else str(value).strip()
+    text = "" if value is None else str(value).replace("\ufffd", "?")
+    return text.encode(errors="replace").decode().strip() or None
