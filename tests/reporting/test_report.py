@@ -11,8 +11,7 @@ import pytest
 
 import cabcast
 from cabcast.operations.daily import publish_zone_types
-from cabcast.reporting.week import say_precipitation
-from cabcast.reporting.wording import round_for_chart, say_roughly, say_span
+from cabcast.reporting.wording import round_for_chart, say_precipitation, say_roughly, say_span
 from cabcast.store.artifacts import read_newest
 from tests.support.histories import simulate_history
 from tests.support.reports import (
@@ -144,7 +143,7 @@ def test_stored_zone_types_serve_until_a_new_model_is_trained(tmp_path, monkeypa
     store = cabcast.Store(tmp_path / "store")
     report_on(tmp_path, tabulate(simulate_history(days=60)))
     publish_zone_types(store, store.choose_service())
-    monkeypatch.setattr("cabcast.reporting.publishing.find_zone_types", lambda *_: 1 / 0)
+    monkeypatch.setattr("cabcast.reporting.briefing.find_zone_types", lambda *_: 1 / 0)
     write_report(store, tmp_path)
     time.sleep(1)  # A model's time is in whole seconds.
     cabcast.train(store, **QUICK)

@@ -30,5 +30,7 @@ def test_the_usual_mean_keeps_busy_days_and_leaves_out_events_and_unknown_days()
         [[2, 0, 1, 0, 0, 2, 0], [0, 0, 400, 1, 0, np.nan, 1], [9, 35, 36, 35, 58, 61, 57]]
     )
     match = Event("Match", *history.days[[14, 14]].tolist(), zone="2")
-    usual = average_usual(replace(history, events=(match,)), history.days[-1:] + 1)
+    usual = average_usual(
+        replace(history, events=(match,)), history.days[-1:] + np.timedelta64(1, "D")
+    )
     assert usual.tolist() == [[0.5], [0.5], [47]]

@@ -3,25 +3,23 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import cycle
-from typing import Any
 
 import pandas as pd
 import plotly.graph_objects as go
-from plotly.colors import hex_to_rgb, qualitative
+from plotly.colors import qualitative
 from plotly.subplots import make_subplots
 
 from cabcast.forecasting.explanation import LEVEL
+from cabcast.reporting.charts import Trace, draw_band, draw_line
 from cabcast.reporting.page import INK, PALETTE, escape_label
 
-MOST_PANELS = 12
+MAX_PANELS = 12
 _PANEL_PIXELS, _GAP_PIXELS, _MARGIN_PIXELS = 150, 75, 150
-_LONGEST_TITLE = 44
-_MOST_MARKERS = 31
+_MAX_TITLE_LENGTH = 44
+_MAX_MARKERS = 31
 _BANDS = {"95": 0.12, "80": 0.2}  # and their opacity
 # The columns that give a series several lines, and what a line is then called.
 _LINES = {"horizon": "Horizon {}", "lead": "Lead {}", "shift": "Shift {}"}
-
-Trace = dict[str, Any]
 
 
 def draw_forecast(table: pd.DataFrame, time: str) -> go.Figure:
@@ -33,7 +31,7 @@ def draw_forecast(table: pd.DataFrame, time: str) -> go.Figure:
 
 
 def draw_parts(table: pd.DataFrame, time: str) -> go.Figure:
-    """`table` is an explanation. Each other part is a bar that stands on the level, or hangs."""
+    """`table` is an explanation. The level is a line, with the other parts as bars on it."""
     parts = [part for part in table["part"].unique() if part != LEVEL]
     colours = dict(zip(parts, cycle(qualitative.Safe), strict=False))
     draw = partial(_draw_bars, colours=colours)
@@ -52,7 +50,7 @@ def _draw_panels(
     key = next((name for name in ("unique_id", "zone", "name") if name in table), None)
     by_series = table.groupby(table[key] if key else [0] * len(table), sort=False, dropna=False)
     sizes = by_series[size].sum()
-    panels = [by_series.get_group(each) for each in sizes.nlargest(MOST_PANELS).index]
+    panels = [by_series.get_group(each) for each in sizes.nlargest(MAX_PANELS).index]
     columns = 1 if len(panels) <= 3 else 2
     rows = -(-len(panels) // columns)
     height = max(rows * (_PANEL_PIXELS + _GAP_PIXELS) - _GAP_PIXELS, 2 * _PANEL_PIXELS)
@@ -69,9 +67,8 @@ def _draw_panels(
             is_new = "name" in trace and trace["name"] not in named
             named.add(trace.get("name"))
             row, column = divmod(place, columns)
-            figure.add_trace(
-                {"type": "scatter", **trace, "showlegend": is_new}, row + 1, column + 1
-            )
+            trace = {"type": "scatter", **trace, "showlegend": is_new}
+            figure.add_trace(trace, row + 1, column + 1)
 
     if len(sizes) > len(panels):
         title += f"<br><sup>The {len(panels)} busiest of {len(sizes):,} series</sup>"
@@ -95,11 +92,13 @@ def _title_panel(panel: pd.DataFrame, key: str) -> str:
     title = str(panel["name" if "name" in panel else key].iloc[0])
     if key == "zone":
         title = "All zones" if title == "all" else f"Zone {title}" if title.isdigit() else title
-    return _escape(title if len(title) <= _LONGEST_TITLE else f"{title[: _LONGEST_TITLE - 1]}…")
+    return _escape(
+        title if len(title) <= _MAX_TITLE_LENGTH else f"{title[: _MAX_TITLE_LENGTH - 1]}…"
+    )
 
 
 def _draw_panel(panel: pd.DataFrame) -> Iterator[Trace]:
-    """Every shift shows at once. Of horizons and leads the first does, and the legend adds more."""
+    """All shifts are shown, but only the first horizon or lead: the legend turns on the rest."""
     keys = [name for name in _LINES if name in panel]
     lines = list(panel.groupby(keys, sort=False)) if keys else [((), panel)]
     shifts = list(panel["shift"].unique()) if "shift" in panel else []
@@ -109,7 +108,7 @@ def _draw_panel(panel: pd.DataFrame) -> Iterator[Trace]:
         is_shown = place < max(len(shifts), 1)
         rows = rows.sort_values("time")
         shared = {"legendgroup": name, "visible": is_shown or "legendonly"}
-        yield from (trace | shared for trace in _draw_line(rows, name, colour))
+        yield from (trace | shared for trace in _draw_forecast_line(rows, name, colour))
         if is_shown and _has_actuals(rows):
             yield _draw_actuals(rows, colour if shifts else INK)
 
@@ -121,55 +120,28 @@ def _draw_bars(panel: pd.DataFrame, colours: dict[str, str]) -> Iterator[Trace]:
     top, bottom, hover = level, level, "%{customdata:+,.1f}"
     for part in filter(parts.columns.__contains__, colours):
         pickups = parts[part]
-        bar = {
-            "type": "bar",
-            "x": parts.index,
-            "y": pickups,
-            "base": top.where(pickups > 0, bottom),
-        }
+        base = top.where(pickups > 0, bottom)
+        bar = {"type": "bar", "x": parts.index, "y": pickups, "base": base}
         name = {"name": _escape(part), "legendgroup": part, "marker": {"color": colours[part]}}
         yield bar | name | {"customdata": pickups, "hovertemplate": hover}
         top, bottom = top + pickups.clip(lower=0), bottom + pickups.clip(upper=0)
-    line = {"x": parts.index, "hovertemplate": "%{y:,.1f}", "line": {"color": INK, "width": 1}}
-    yield line | {"name": LEVEL, "legendgroup": LEVEL, "y": level, "mode": "lines"}
-    yield line | {"name": "mean", "legendgroup": "mean", "y": parts.sum(axis=1), "mode": "markers"}
+    for label, values, mode in ((LEVEL, level, "lines"), ("mean", parts.sum(axis=1), "markers")):
+        line = draw_line(parts.index, values, INK, name=label, legendgroup=label, mode=mode)
+        yield line | {"hovertemplate": "%{y:,.1f}"}
 
 
-def _draw_line(rows: pd.DataFrame, name: str, colour: str) -> Iterator[Trace]:
-    times, hover = rows["time"], "%{y:,.2~f}"
+def _draw_forecast_line(rows: pd.DataFrame, name: str, colour: str) -> Iterator[Trace]:
+    hover = "%{y:,.2~f}"
     edges: list[str] = []
     for level, opacity in _BANDS.items():
         if f"lo{level}" in rows and f"hi{level}" in rows:
-            yield _draw_band(times, rows[f"lo{level}"], rows[f"hi{level}"], colour, opacity)
+            yield draw_band(rows, f"lo{level}", f"hi{level}", colour, opacity)
             low, high = (f"%{{customdata[{len(edges) + side}]:,.2~f}}" for side in (0, 1))
             hover += f"<br>{level}%: {low} to {high}"
             edges += [f"lo{level}", f"hi{level}"]
-    yield {
-        "name": name,
-        "x": times,
-        "y": rows["forecast"],
-        "mode": "lines+markers" if len(rows) <= _MOST_MARKERS else "lines",
-        "line": {"color": colour, "width": 1.5},
-        "cliponaxis": False,
-        "customdata": rows[edges],
-        "hovertemplate": hover,
-    }
-
-
-def _draw_band(
-    times: pd.Series, low: pd.Series, high: pd.Series, colour: str, opacity: float
-) -> Trace:
-    """An outline, filled. At a single time that has no area, so it is drawn as a thick line."""
-    tint = f"rgba{(*hex_to_rgb(colour), opacity)}"
-    return {
-        "x": pd.concat([times, times[::-1]]),
-        "y": pd.concat([low, high[::-1]]),
-        "mode": "lines",
-        "fill": "toself",
-        "fillcolor": tint,
-        "line": {"color": tint, "width": 24 if len(times) == 1 else 0},
-        "hoverinfo": "skip",
-    }
+    mode = "lines+markers" if len(rows) <= _MAX_MARKERS else "lines"
+    line = draw_line(rows["time"], rows["forecast"], colour, 1.5, name=name, mode=mode)
+    yield line | {"cliponaxis": False, "customdata": rows[edges], "hovertemplate": hover}
 
 
 def _draw_actuals(rows: pd.DataFrame, colour: str) -> Trace:
@@ -179,7 +151,7 @@ def _draw_actuals(rows: pd.DataFrame, colour: str) -> Trace:
         "x": rows["time"],
         "y": rows["actual"],
         "mode": "markers",
-        "marker": {"color": colour, "size": 5 if len(rows) <= _MOST_MARKERS else 3},
+        "marker": {"color": colour, "size": 5 if len(rows) <= _MAX_MARKERS else 3},
     }
 
 

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from cabcast.analytics.clustering.hotspots import EARTH_RADIUS_KM, RADIUS_SHARE, Hotspots, Pickups
+from cabcast.reporting.charts import Trace, draw_line
 from cabcast.reporting.page import AMBER, BLUE, INK, MUTED, render_page
+from cabcast.reporting.wording import HOURS
 
 _KM_PER_DEGREE = np.radians(EARTH_RADIUS_KM)
-_MOST_CELLS_ACROSS = 500
+_MAX_CELLS_ACROSS = 500
 # The map opens on the spots that hold this share of the pickups.
 _SHARE_IN_VIEW = 0.99
-
-_Trace = dict[str, Any]
 
 
 def render_hotspots(spots: Hotspots) -> str:
@@ -39,14 +39,10 @@ def _draw_map(spots: Hotspots) -> dict[str, Any]:
     lat_range = [(lat[seen] - margin).min(), (lat[seen] + margin).max()]
     lon_range = [(lon[seen] - margin * stretch).min(), (lon[seen] + margin * stretch).max()]
 
-    turn = np.r_[np.linspace(0, 2 * np.pi, 49), np.nan]  # the blank lifts the pen
-    circles = {
-        "x": (lon[:, None] + stretch * np.outer(radius, np.cos(turn))).ravel().round(5),
-        "y": (lat[:, None] + np.outer(radius, np.sin(turn))).ravel().round(5),
-        "mode": "lines",
-        "line": {"color": AMBER, "width": 1.5},
-        "hoverinfo": "skip",
-    }
+    turn = np.r_[np.linspace(0, 2 * np.pi, 49), np.nan]  # NaN breaks the line between circles
+    x = (lon[:, None] + stretch * np.outer(radius, np.cos(turn))).ravel().round(5)
+    y = (lat[:, None] + np.outer(radius, np.sin(turn))).ravel().round(5)
+    circles = draw_line(x, y, AMBER, 1.5, hoverinfo="skip")
     pins = {  # the busiest last, and so on top
         "x": lon[::-1],
         "y": lat[::-1],
@@ -58,6 +54,7 @@ def _draw_map(spots: Hotspots) -> dict[str, Any]:
         "hovertemplate": "<b>Hotspot %{text}</b><br>%{customdata[0]:,} pickups<br>"
         "radius %{customdata[1]} km<br>%{customdata[2]}<extra></extra>",
     }
+    by_hour = [[number, *hours] for number, hours in enumerate(spots.by_hour.tolist(), 1)]
     axis = {"showgrid": False, "showline": False, "ticksuffix": "°"}
     return {
         "data": [_draw_density(spots.pickups, lon_range, lat_range), circles, pins],
@@ -72,20 +69,13 @@ def _draw_map(spots: Hotspots) -> dict[str, Any]:
             "modeBarButtons": [["zoomIn2d", "zoomOut2d", "pan2d", "autoScale2d"]],
             "displaylogo": False,
         },
-        "table": [
-            ["Pickups at spot", *(f"{hour:02}:00" for hour in range(24))],
-            *([number, *hours] for number, hours in enumerate(spots.by_hour.tolist(), 1)),
-        ]
-        if spots.by_hour.any()
-        else None,
+        "table": [["Pickups at spot", *HOURS], *by_hour] if spots.by_hour.any() else None,
     }
 
 
-def _draw_density(pickups: Pickups, lon_range: list[float], lat_range: list[float]) -> _Trace:
-    cells = int(np.clip(np.sqrt(len(pickups.lat)), 100, _MOST_CELLS_ACROSS))
-    area = [
-        low_high + np.ptp(low_high) * np.array([-0.25, 0.25]) for low_high in (lat_range, lon_range)
-    ]
+def _draw_density(pickups: Pickups, lon_range: list[float], lat_range: list[float]) -> Trace:
+    cells = int(np.clip(np.sqrt(len(pickups.lat)), 100, _MAX_CELLS_ACROSS))
+    area = [ends + np.ptp(ends) * np.array([-0.25, 0.25]) for ends in (lat_range, lon_range)]
     counts, lat, lon = np.histogram2d(pickups.lat, pickups.lon, cells, area)
     return {
         "type": "heatmap",

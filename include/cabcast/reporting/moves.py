@@ -14,8 +14,9 @@ from cabcast.reporting.page import render_page
 from cabcast.sources.zones.shapes import ZoneShapes
 from cabcast.store.side_tables import ZoneBook
 
-_MOST_DRAWN = 60
-_FEWEST_FRAMED = 12
+_ENDS = ["from_zone", "to_zone"]
+_MAX_DRAWN = 60
+_MIN_FRAMED = 12
 # In SVG units, of which the map has 1,500.
 _WIDTHS = (5, 20)
 _HEAD = 2.4  # of an arrow's width
@@ -49,12 +50,11 @@ class MovesView:
 def describe_moves(table: pd.DataFrame, book: ZoneBook) -> MovesView:
     """`table` is as `moves` gives it. The view has a row for each pair of zones, largest first."""
     how: dict[str, Any] = {"cabs": "sum", "minutes": "first", "cab_id": list}
-    grouped = table.astype({"from_zone": str, "to_zone": str}).groupby(
-        ["from_zone", "to_zone"], sort=False
-    )
+    grouped = table.astype(dict.fromkeys(_ENDS, str)).groupby(_ENDS, sort=False)
     pairs = grouped.agg({name: how[name] for name in how if name in table}).reset_index()
-    called = wording.call_zones([*book.names, *pairs["from_zone"], *pairs["to_zone"]], book.names)
-    pairs = pairs.assign(**{f"{n}_name": pairs[f"{n}_zone"].map(called) for n in ("from", "to")})
+    zones = [*book.names, *pairs["from_zone"], *pairs["to_zone"]]
+    names = wording.find_display_names(zones, book.names)
+    pairs["from_name"], pairs["to_name"] = (pairs[end].map(names) for end in _ENDS)
     pairs = pairs.sort_values("cabs", ascending=False, kind="stable")
     drawn = _draw(pairs, shapes) if (shapes := book.load_shapes()) else None
     return MovesView(int(pairs["cabs"].sum()), pairs.to_dict("records"), drawn)
@@ -67,30 +67,23 @@ def render_moves(plan: MovePlan, book: ZoneBook, service: str, is_simulated: boo
 
 def _draw(table: pd.DataFrame, shapes: ZoneShapes) -> MoveMap | None:
     zones = pd.Index(shapes.zones)
-    ends = np.column_stack(
-        [zones.get_indexer(pd.Index(table[c], dtype=str)) for c in ("from_zone", "to_zone")]
-    )
-    drawn = np.flatnonzero((ends >= 0).all(axis=1))[:_MOST_DRAWN]
+    ends = np.column_stack([zones.get_indexer(pd.Index(table[end], dtype=str)) for end in _ENDS])
+    drawn = np.flatnonzero((ends >= 0).all(axis=1))[:_MAX_DRAWN]
     if not len(drawn):
         return None
     table, ends = table.iloc[drawn], ends[drawn]
-    distances = shapely.distance(
-        shapely.centroid(shapes.polygons),
-        shapely.union_all(shapely.envelope(shapes.polygons[ends])),
-    )
-    framed = np.union1d(ends, np.argsort(distances)[:_FEWEST_FRAMED])
+    involved = shapely.union_all(shapely.envelope(shapes.polygons[ends]))
+    distances = shapely.distance(shapely.centroid(shapes.polygons), involved)
+    framed = np.union1d(ends, np.argsort(distances)[:_MIN_FRAMED])
     flat = project(shapes.polygons, shapely.total_bounds(shapes.polygons[framed]))
     view = frame(flat[framed])
 
     roles = np.full(len(zones), "rests")
     roles[ends[:, 0]], roles[ends[:, 1]] = "gives", "takes"
-    near = np.flatnonzero(
-        shapely.dwithin(
-            shapely.envelope(flat), shapely.box(*view[:2], *view[:2] + view[2:]), view[2:].max()
-        )
-    )
+    in_view = shapely.box(*view[:2], *view[:2] + view[2:])
+    near = np.flatnonzero(shapely.dwithin(shapely.envelope(flat), in_view, view[2:].max()))
     names = dict(zip(ends.ravel(), table[["from_name", "to_name"]].to_numpy().ravel(), strict=True))
-    # Each zone's widest spot, under which its name hangs.
+    # An arrow ends at a zone's widest spot, and its name goes below that.
     radii = shapely.maximum_inscribed_circle(flat[ends.ravel()], tolerance=_GAP / 2)
     points = shapely.get_coordinates(radii)[::2] @ (1, 1j)
     widths = np.interp(np.sqrt(table["cabs"]), (1, np.sqrt(max(table["cabs"].max(), 6))), _WIDTHS)

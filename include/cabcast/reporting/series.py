@@ -8,22 +8,20 @@ import pandas as pd
 from cabcast.analytics.alerts.spread import UNJUDGED_ROWS
 from cabcast.analytics.series.series import count_decimals
 from cabcast.core.clock import infer_step
+from cabcast.reporting.charts import Trace, draw_band, draw_line
 from cabcast.reporting.page import AMBER, BLUE, INK, RED, render_page
 from cabcast.reporting.wording import say_count
 
 if TYPE_CHECKING:
     from cabcast.analytics.svr.nowcast import Nowcast
 
-MOST_ROWS = 30_000
+MAX_ROWS = 30_000
 OPENING_ROWS = 600
-MOST_EPISODES = 200
+MAX_EPISODES = 200
 LEAD_IN_ROWS = 144
 # A line is not drawn across a gap of more than this many usual steps.
-LONGEST_JOINED = 12
-_BAND = "rgba(31, 95, 191, 0.16)"
+MAX_JOINED_STEPS = 12
 _HEADINGS = {"lo": "Band from", "hi": "Band to"}
-
-Trace = dict[str, Any]
 
 
 def say_verdict(alerts: int, judged_rows: int) -> str:
@@ -35,17 +33,18 @@ def say_verdict(alerts: int, judged_rows: int) -> str:
 
 def render_alerts(title: str, verdict: str, table: pd.DataFrame, episodes: pd.DataFrame) -> str:
     rows = table.dropna(subset="time").sort_values("time", kind="stable")
-    drawn = _mark_gaps(rows.tail(MOST_ROWS))
+    drawn = _mark_gaps(rows.tail(MAX_ROWS))
     alerted = drawn[drawn["alert"] == 1]
     marker = {"color": RED, "size": 10, "line": {"color": "#fff", "width": 1}}
     traces = [
-        _draw_band(drawn),
-        _draw_line(drawn, "baseline", "Baseline", BLUE),
-        _draw_line(drawn, "value", "Value", INK),
-        _draw_line(alerted, "value", "Alert", RED) | {"mode": "markers", "marker": marker},
+        draw_band(drawn, "lo", "hi", BLUE, 0.16) | {"name": "Band"},
+        _draw_column(drawn, "baseline", BLUE),
+        _draw_column(drawn, "value", INK),
+        _draw_column(alerted, "value", RED)
+        | {"name": "Alert", "mode": "markers", "marker": marker},
     ]
     latest = (
-        frame.iloc[::-1].head(MOST_EPISODES).to_dict("records")
+        frame.iloc[::-1].head(MAX_EPISODES).to_dict("records")
         for frame in (rows[rows["alert"] == 1], episodes)
     )
     return _render(
@@ -66,10 +65,10 @@ def render_nowcast(nowcast: "Nowcast") -> str:
     is_test = bool(table["actual"].notna().any())
     if not is_test:
         table = pd.concat([pd.DataFrame({"time": past.times, "actual": past.values}), table])
-    drawn = _mark_gaps(table.tail(MOST_ROWS))
-    forecast = _draw_line(drawn, "forecast", "Forecast", AMBER)
+    drawn = _mark_gaps(table.tail(MAX_ROWS))
+    forecast = _draw_column(drawn, "forecast", AMBER)
     traces = [
-        _draw_line(drawn, "actual", "Actual", INK),
+        _draw_column(drawn, "actual", INK),
         forecast | {"mode": "lines" if is_test else "lines+markers"},
     ]
     return _render(
@@ -99,7 +98,7 @@ def _render(
         return "" if np.isnan(value) else f"{value:z,.{decimals}f}".removesuffix(".0")
 
     def edge(value: float, reading: float) -> str:
-        """A band's edge must not look like the reading that crossed it."""
+        """A band's edge, with enough decimals to differ from the reading that crossed it."""
         more = next((n for n in range(decimals, 12) if round(value, n) != round(reading, n)), 0)
         return f"{value:z,.{more}f}" if more > decimals else amount(value)
 
@@ -109,7 +108,7 @@ def _render(
     return render_page(
         template,
         figure=_lay_out(traces, times, decimals) | {"table": table},
-        most_rows=MOST_ROWS,
+        most_rows=MAX_ROWS,
         amount=amount,
         edge=edge,
         moment=lambda time: time.strftime(form),
@@ -127,37 +126,13 @@ def _mark_gaps(rows: pd.DataFrame) -> pd.DataFrame:
     """Puts a blank row in each long gap."""
     times = rows["time"].to_numpy("datetime64[s]")
     step = np.timedelta64(infer_step(times), "s")
-    blanks = pd.DataFrame({"time": times[:-1][np.diff(times) > LONGEST_JOINED * step] + step})
-    return pd.concat([rows, blanks]).sort_values("time", kind="stable", ignore_index=True)
+    blanks = pd.DataFrame({"time": times[:-1][np.diff(times) > MAX_JOINED_STEPS * step] + step})
+    rows = pd.concat([rows.assign(time=times), blanks])
+    return rows.sort_values("time", kind="stable", ignore_index=True)
 
 
-def _draw_line(rows: pd.DataFrame, column: str, name: str, colour: str) -> Trace:
-    return {
-        "name": name,
-        "x": rows["time"].to_numpy("datetime64[s]"),
-        "y": rows[column].to_numpy(),
-        "mode": "lines",
-        "line": {"color": colour, "width": 1},
-    }
-
-
-def _draw_band(rows: pd.DataFrame) -> Trace:
-    """One closed outline for each stretch, since a fill between two lines would bridge the gaps."""
-    times, edges = [np.empty(0, "datetime64[s]")], [np.empty(0)]
-    is_blank = rows["hi"].isna()
-    for _, stretch in rows[~is_blank].groupby(is_blank.cumsum()):
-        along = stretch["time"].to_numpy("datetime64[s]")
-        times += [along, along[::-1], along[:1]]
-        edges += [stretch["hi"].to_numpy(), stretch["lo"].to_numpy()[::-1], np.array([np.nan])]
-    return {
-        "name": "Band",
-        "x": np.concatenate(times),
-        "y": np.concatenate(edges),
-        "mode": "none",
-        "fill": "toself",
-        "fillcolor": _BAND,
-        "hoverinfo": "skip",
-    }
+def _draw_column(rows: pd.DataFrame, column: str, colour: str) -> Trace:
+    return draw_line(rows["time"], rows[column], colour, name=column.title())
 
 
 def _lay_out(traces: list[Trace], times: pd.Series, decimals: int) -> dict[str, Any]:

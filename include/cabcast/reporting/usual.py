@@ -11,14 +11,14 @@ from cabcast.forecasting.effects.event_hours import has_own_shape
 from cabcast.forecasting.effects.events import locate_events
 
 NOTABLE_PCT = 3
-# Of fewer pickups, a percentage is mostly chance, and they are no day's work for a cab.
-HANDFUL = 10
+# Below this, a percentage is mostly chance, and a difference is less than one cab's day of work.
+MIN_PICKUPS = 10
 
 _WEEKS = 6
 
 
 class Difference(NamedTuple):
-    percent: np.ndarray  # NaN where the usual is under a handful
+    percent: np.ndarray  # NaN where the usual is under MIN_PICKUPS
     deviations: np.ndarray  # the size of the difference, in standard deviations of a count
     direction: np.ndarray  # 1 or -1, or 0 where it is under NOTABLE_PCT or within chance
 
@@ -29,7 +29,7 @@ def compare_with_usual(forecast: ArrayLike, usual: ArrayLike) -> Difference:
     deviations = np.abs(difference) / np.sqrt((forecast + usual) / 2 + 1)
     is_notable = (deviations >= 1) & (100 * np.abs(difference) >= NOTABLE_PCT * usual)
     return Difference(
-        percent=100 * difference / np.where(usual >= HANDFUL, usual, np.nan),
+        percent=100 * difference / np.where(usual >= MIN_PICKUPS, usual, np.nan),
         deviations=deviations,
         direction=np.where(is_notable, np.sign(difference), 0).astype(int),
     )
@@ -48,6 +48,6 @@ def average_usual(history: History, days: np.ndarray) -> np.ndarray:
 
 
 def _average(ordinary: np.ndarray, whole: np.ndarray) -> np.ndarray:
-    """An event that comes every week is usual."""
+    """Of the ordinary days or, in a zone that had an event on each of them, of all days."""
     pickups = np.where(np.isfinite(ordinary).any(axis=0), ordinary, whole)
     return np.nansum(pickups, axis=0) / np.isfinite(pickups).sum(axis=0).clip(1)

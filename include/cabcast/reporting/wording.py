@@ -1,4 +1,4 @@
-"""Numbers and dates as the report says them."""
+"""Numbers, dates and weather as the report says them."""
 
 import datetime as dt
 from collections import Counter
@@ -6,9 +6,14 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
+from cabcast.core.conditions import WEATHER_FIELDS
 from cabcast.sources.zones.names import ZoneName
 
 DateLike = dt.date | np.datetime64
+
+WEEKDAYS = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"]
+HOURS = [f"{hour:02}:00" for hour in range(24)]
+_WET_MM, _SNOWY_MM = 1, 5
 
 
 def say_number(value: float) -> str:
@@ -81,8 +86,24 @@ def say_span(first: DateLike, last: DateLike) -> str:
     return f"{start.day}{month} to {say_date(end)}"
 
 
-def call_zones(zones: Iterable[str], book: Mapping[str, ZoneName]) -> dict[str, str]:
-    """What to call each zone. Those that share a name keep their ids."""
+def say_precipitation(weather: np.ndarray) -> str:
+    """`rain_mm` is all precipitation, so on a day of snow it includes the melted snow."""
+    readings = dict(zip(WEATHER_FIELDS, weather, strict=True))
+    water = f"{readings['rain_mm']:.0f} mm" if readings["rain_mm"] >= _WET_MM else ""
+    if readings["snow_mm"] >= _SNOWY_MM:
+        snow = f"Snow, {round(readings['snow_mm'] / 10, 1):g} cm"
+        return f"{snow}; rain and melted snow, {water}" if water else snow
+    return f"Rain, {water}" if water else ""
+
+
+def say_temperature(weather: np.ndarray) -> str:
+    readings = dict(zip(WEATHER_FIELDS, weather, strict=True))
+    known = [round(readings[f]) for f in ("tmin_c", "tmax_c") if not np.isnan(readings[f])]
+    return " to ".join(map(str, known)).replace("-", "−") + " °C" if known else ""
+
+
+def find_display_names(zones: Iterable[str], book: Mapping[str, ZoneName]) -> dict[str, str]:
+    """Each zone's name on a page. Zones that share a name get their ids after it."""
     names = {zone: f"Zone {zone}" if zone.isdigit() else zone for zone in zones}
     names |= {zone: book[zone].name for zone in names if zone in book}
     uses = Counter(names.values())

@@ -1,0 +1,37 @@
+"""The parts of Plotly figures that the pages and `cabcast.plot` share."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cabcast.reporting.wording import HOURS, WEEKDAYS
+
+Trace = dict[str, Any]
+
+
+def draw_line(x: Any, y: Any, colour: str, width: float = 1, **attributes: object) -> Trace:
+    return {"x": x, "y": y, "mode": "lines", "line": {"color": colour, "width": width}} | attributes
+
+
+def draw_band(rows: pd.DataFrame, low: str, high: str, colour: str, opacity: float) -> Trace:
+    """One filled outline for each run of rows, since a fill between two lines would bridge gaps."""
+    is_blank = rows[high].isna()
+    outline = [rows[["time"]].iloc[:0].assign(edge=np.nan)]
+    for _, run in rows.loc[~is_blank, ["time", low, high]].groupby(is_blank.cumsum()):
+        if outline[1:]:
+            outline.append(run[:1].assign(edge=np.nan))  # breaks the line
+        outline += [run.assign(edge=run[low]), run.assign(edge=run[high])[::-1]]
+    points, tint = pd.concat(outline), f"rgba{(*bytes.fromhex(colour[1:]), opacity)}"
+    width = 24 if len(rows) == 1 else 0  # A single time has no area to fill.
+    style = {"fill": "toself", "fillcolor": tint, "hoverinfo": "skip"}
+    return draw_line(points["time"], points["edge"], tint, width, **style)
+
+
+def tabulate_week(title: str, values: np.ndarray, say: Callable[[float], str]) -> list[list[str]]:
+    """A week's 7 days or 168 hours as the table under a chart, with a column for each day."""
+    rows = values.reshape(7, -1).T
+    labels = HOURS if len(rows) == 24 else ["All day"]
+    body = [[label, *map(say, row)] for label, row in zip(labels, rows, strict=True)]
+    return [[title, *WEEKDAYS], *body]
