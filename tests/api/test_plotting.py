@@ -28,6 +28,13 @@ def test_a_series_is_drawn_in_order_inside_its_bands(time):
     assert list(wide.y) == [8, 9, 10, 14, 13, 12]
 
 
+@pytest.mark.parametrize("keys", [{}, {"zone": ["all"]}])
+def test_a_single_row_is_drawn_with_thick_lines_for_its_bands(keys):
+    wide, narrow, line = cabcast.plot(tabulate(date=DAYS[:1], **keys)).data
+    assert (list(wide.y), list(narrow.y), list(line.y)) == ([8, 12], [9, 11], [10])
+    assert wide.line.width > 10
+
+
 def test_of_many_series_the_busiest_are_shown_and_the_title_says_so():
     figure = cabcast.plot(tabulate(unique_id=pd.Categorical(range(2000)), ds=DAYS))
     assert list_titles(figure) == [str(number) for number in range(1999, 1987, -1)]

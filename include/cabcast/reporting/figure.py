@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import cycle
 
+import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 from plotly.colors import qualitative
@@ -48,9 +49,9 @@ def _draw_panels(
 ) -> go.Figure:
     table = table.assign(time=pd.to_datetime(table[time]))
     key = next((name for name in ("unique_id", "zone", "name") if name in table), None)
-    by_series = table.groupby(table[key] if key else [0] * len(table), sort=False, dropna=False)
-    sizes = by_series[size].sum()
-    panels = [by_series.get_group(each) for each in sizes.nlargest(MAX_PANELS).index]
+    series, _ = pd.factorize(table[key] if key else np.zeros(len(table)), use_na_sentinel=False)
+    sizes = pd.Series(np.bincount(series, table[size].fillna(0)))
+    panels = [table[series == each] for each in sizes.nlargest(MAX_PANELS).index]
     columns = 1 if len(panels) <= 3 else 2
     rows = -(-len(panels) // columns)
     height = max(rows * (_PANEL_PIXELS + _GAP_PIXELS) - _GAP_PIXELS, 2 * _PANEL_PIXELS)
