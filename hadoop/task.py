@@ -4,28 +4,27 @@ A link makes it the module cabcast.engine.hadoop.task, so the wheel ships it.
 """
 
 import os
+import re
 import time
 import traceback
 from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from typing import TypeVar
+from dataclasses import replace
+from functools import cache
 from urllib.parse import unquote
 
 import msgspec
 from pydoop.mapreduce import api, pipes
 
 from cabcast.core.errors import CabcastError, OutageError
-from cabcast.core.serialization import serialize
+from cabcast.core.serialization import deserialize, serialize
 from cabcast.engine.hadoop import messages
-from cabcast.engine.hadoop.messages import Failure, JobSpec, SerializedRecord
+from cabcast.engine.hadoop.messages import Envelope, Failure
 from cabcast.engine.hadoop.placement import read_split_numbers
-from cabcast.engine.job import Job
-from cabcast.engine.memory import keep_freed_memory
+from cabcast.engine.job import Job, Record, keep_freed_memory
 from cabcast.filesystem import Location, locate
-
-Result = TypeVar("Result")
 
 _REPORT_SECONDS = 1.0
 _LEAST_BUSY_SHARE = 0.01
@@ -58,38 +57,29 @@ class ResultFiles(api.RecordWriter):
 
 # All the work is done in map() and reduce(): Pydoop swallows an exception in close().
 class Mapper(api.Mapper):
-    def __init__(self, context: api.Context) -> None:
-        super().__init__(context)
-        self.job = _load_job(context)
-
     def map(self, context: api.Context) -> None:
-        job, counters = self.job, Counter[str]()
         with _reporting_failure(context):
+            job, counters = _load_job(_find_folder(context)), Counter[str]()
             record = _work(context, lambda: job.map(job.plan, job.splits[context.key]))
             for name, count in record.tally.items():
-                counters[messages.name_counter(name)] += int(count)
+                # A name that Hadoop neither shortens nor prints ambiguously.
+                counters[re.sub(r"[^A-Za-z0-9]+", "_", name)[:60]] += count
             for name, count in counters.items():
                 context.increment_counter(context.get_counter(messages.COUNTER_GROUP, name), count)
-            serialized = SerializedRecord.pack(record.key, record, [context.key], dict(counters))
-            context.emit(msgspec.json.encode(record.key), serialize(serialized))
+            envelope = Envelope(record.key, record, [context.key], dict(counters))
+            context.emit(msgspec.json.encode(record.key), serialize(envelope))
 
 
 class Reducer(api.Reducer):
-    def __init__(self, context: api.Context) -> None:
-        super().__init__(context)
-        self.job = _load_job(context)
-
     def reduce(self, context: api.Context) -> None:
-        job, counters = self.job, Counter[str]()
         with _reporting_failure(context):
-            inputs = [SerializedRecord.decode(value) for value in context.values]
-            inputs.sort(key=lambda serialized: serialized.splits)
-            for serialized in inputs:
-                counters.update(serialized.counters)
-            records = [serialized.unpack() for serialized in inputs]
-            record = _work(context, lambda: job.reduce(job.plan, records))
-            splits = [number for serialized in inputs for number in serialized.splits]
-            result = SerializedRecord.pack(inputs[0].key, record, splits, dict(counters))
+            job = _load_job(_find_folder(context))
+            inputs = [deserialize(value, Envelope) for value in context.values]
+            inputs.sort(key=lambda envelope: envelope.splits)
+            record = _work(context, lambda: job.reduce(job.plan, [each.record for each in inputs]))
+            splits = [number for each in inputs for number in each.splits]
+            counters = sum((Counter(each.counters) for each in inputs), Counter[str]())
+            result = Envelope(inputs[0].shuffle_key, record, splits, dict(counters))
             context.emit(str(splits[0]), serialize(result))
 
 
@@ -97,20 +87,20 @@ def _find_folder(context: api.Context) -> Location:
     return locate(unquote(context.job_conf[messages.FOLDER_SETTING]))
 
 
-def _load_job(context: api.Context) -> Job:
-    with _reporting_failure(context):
-        spec = (_find_folder(context) / messages.JOB_SPEC).read_bytes()
-        return msgspec.json.decode(spec, type=JobSpec).rebuild()
+@cache
+def _load_job(folder: Location) -> Job:
+    return messages.decode_job((folder / messages.JOB_SPEC).read_bytes())
 
 
-def _work(context: api.Context, step: Callable[[], Result]) -> Result:
+def _work(context: api.Context, step: Callable[[], Record]) -> Record:
     """Run the step, reporting progress while it uses the CPU. Hadoop times a silent task out."""
     with ThreadPoolExecutor(1) as pool:
         future = pool.submit(step)
         while True:
             before = time.process_time()
             if wait([future], _REPORT_SECONDS).done:
-                return future.result()
+                record = future.result()  # Its tally may hold numpy's integers.
+                return replace(record, tally={name: int(n) for name, n in record.tally.items()})
             if time.process_time() - before > _LEAST_BUSY_SHARE * _REPORT_SECONDS:
                 context.progress()
 

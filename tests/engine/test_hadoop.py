@@ -1,12 +1,11 @@
 """What the Hadoop engine does without a cluster. tests/hadoop runs it on a real one."""
 
-import msgspec
 import pytest
 
 from cabcast import CabcastError
 from cabcast.engine import Record, choose_engine
 from cabcast.engine.hadoop.driver import reconcile
-from cabcast.engine.hadoop.messages import JobSpec, SerializedRecord
+from cabcast.engine.hadoop.messages import Envelope, decode_job, encode_job
 from cabcast.engine.hadoop.settings import choose_settings
 from tests.support.toy_jobs import make_job
 
@@ -14,12 +13,11 @@ JOB = make_job("folder", splits=3)
 
 
 def serialized(splits, rows):
-    return SerializedRecord.pack("key", Record("key", {}), splits, {"rows": rows})
+    return Envelope("key", Record("key", {}), splits, {"rows": rows})
 
 
 def test_a_job_is_rebuilt_from_json():
-    sent = msgspec.json.encode(JobSpec.describe(JOB))
-    job = msgspec.json.decode(sent, type=JobSpec).rebuild()
+    job = decode_job(encode_job(JOB))
     assert (job.plan, job.splits, job.map, job.reduce) == (JOB.plan, [0, 1, 2], JOB.map, JOB.reduce)
 
 

@@ -13,7 +13,7 @@ import pytest
 
 from cabcast import CabcastError
 from cabcast.filesystem import locate
-from cabcast.filesystem.hdfs import kerberos, location, session
+from cabcast.filesystem.hdfs import location, session
 from tests.support.logs import save, simulate_log
 
 FILE = 200, {"FileStatus": {"length": 7, "fileId": 1}}
@@ -80,7 +80,7 @@ def test_a_silent_server_is_waited_for_only_once(monkeypatch):
     ("status", "cause"), [(404, "HTTP port"), (200, "HTTP port"), (401, "Kerberos")]
 )
 def test_another_server_is_not_taken_for_an_empty_store(cli, serve, monkeypatch, status, cause):
-    monkeypatch.setattr(kerberos, "negotiate", lambda host, access: "Negotiate x")
+    monkeypatch.setattr(session, "negotiate", lambda host, access: "Negotiate x")
     url = f"webhdfs://{serve(lambda query: (status, '<html>'))}/store"
     assert cause in cli("--store", url, "status", fails=True).output
 

@@ -7,8 +7,7 @@ import pytest
 
 from cabcast import CabcastError
 from cabcast.filesystem import locate
-from cabcast.filesystem.hdfs.access import find_access
-from cabcast.filesystem.hdfs.tokens import read_job_token
+from cabcast.filesystem.hdfs.access import find_access, read_job_token
 
 
 @pytest.fixture(autouse=True)

@@ -10,8 +10,7 @@ from pathlib import Path
 import pytest
 
 from cabcast.filesystem import locate
-from cabcast.filesystem.hdfs import kerberos
-from cabcast.filesystem.hdfs.access import find_access
+from cabcast.filesystem.hdfs.access import find_access, negotiate
 from cabcast.filesystem.hdfs.site import find_hadoop, find_site_folder
 from tests.support.hdfs import run_hadoop
 from tests.support.logs import save, simulate_log
@@ -74,7 +73,7 @@ def test_a_keytab_that_gives_no_ticket_is_named(guest, folder):
 def test_a_process_that_outlives_its_token_logs_in_again(folder):
     (folder / "file").write_bytes(b"content")
     session = folder._client._session
-    first, login = session._token, kerberos.negotiate("localhost", find_access(folder.address))
+    first, login = session._token, negotiate("localhost", find_access(folder.address))
     url = f"http://{folder.address}/webhdfs/v1/?op=CANCELDELEGATIONTOKEN&token={first}"
     session.send("PUT", url, 10, headers={"Authorization": login})
 

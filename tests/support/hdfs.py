@@ -10,8 +10,7 @@ from urllib.request import ProxyHandler, Request, build_opener
 from cabcast import CabcastError
 from cabcast.filesystem import locate
 from cabcast.filesystem.hdfs import lock
-from cabcast.filesystem.hdfs.access import find_access
-from cabcast.filesystem.hdfs.kerberos import negotiate
+from cabcast.filesystem.hdfs.access import find_access, negotiate
 from cabcast.filesystem.hdfs.site import find_hadoop, read_site
 
 

@@ -44,5 +44,6 @@ def may_be_repeated_hours(times: np.ndarray) -> bool:
 
 def span_month(month: str) -> tuple[int, int]:
     """The first second of a month such as "2021-01", and that of the next."""
-    start, end = (np.datetime64(month, "M") + np.arange(2)).astype("datetime64[s]").view(np.int64)
+    months = np.datetime64(month, "M") + np.array([0, 1], "timedelta64[M]")
+    start, end = months.astype("datetime64[s]").view(np.int64)
     return int(start), int(end)

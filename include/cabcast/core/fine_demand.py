@@ -26,10 +26,14 @@ class FineDemand:
 
     @property
     def end(self) -> np.datetime64:
-        return np.datetime64(self.first_day, "s") + len(self.pickups) * self.step_seconds
+        return np.datetime64(self.first_day, "s") + len(self.pickups) * self._step
+
+    @property
+    def _step(self) -> np.timedelta64:
+        return np.timedelta64(self.step_seconds, "s")
 
     def find_times(self, steps: np.ndarray) -> np.ndarray:
-        return np.datetime64(self.first_day, "s") + steps * self.step_seconds
+        return np.datetime64(self.first_day, "s") + steps * self._step
 
     def find_step(self, time: dt.date | np.datetime64) -> int:
         """The number of the step that holds the time, which may lie outside."""
@@ -60,7 +64,7 @@ class FineDemand:
 
 def extend_history(history: History, demand: FineDemand, last_day: np.datetime64) -> History:
     """The days up to `last_day`. Where the history does not know one, the steps are added up."""
-    days = np.arange(history.days[0], last_day + 1)
+    days = np.arange(history.days[0], last_day + np.timedelta64(1, "D"))
     daily = np.full((len(days), len(history.zones)), np.nan)
     daily[: len(history.days)] = history.daily[: len(days)]
     first = max(np.datetime64(demand.first_day), days[0])

@@ -50,6 +50,8 @@ class Job(Generic[Plan, Split]):
 
 
 class Engine(Protocol):
+    split_bytes: int  # how much of a file is worth a task of its own
+
     def run(self, job: Job[Plan, Split]) -> dict[str, Record]:
         """The reduce's record for each key that the maps emitted."""
 
@@ -59,9 +61,11 @@ class Engine(Protocol):
     def can_read(self, file: Location) -> bool:
         """Whether tasks can read the file where it is."""
 
-    @property
-    def split_bytes(self) -> int:
-        """How much of a file is worth a task of its own."""
-
     def choose_split_bytes(self, input_bytes: int) -> int:
         """For a job whose maps stream their input."""
+
+
+def keep_freed_memory() -> None:
+    """Once glibc has freed a block this large, it reuses smaller ones in place of asking the
+    kernel for fresh pages for each array. See M_MMAP_THRESHOLD in mallopt(3)."""
+    bytes(31 << 20)

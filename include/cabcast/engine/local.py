@@ -10,8 +10,7 @@ from functools import partial
 from threadpoolctl import threadpool_limits
 
 from cabcast.core.progress import track
-from cabcast.engine.job import Job, Plan, Record, Split
-from cabcast.engine.memory import keep_freed_memory
+from cabcast.engine.job import Job, Plan, Record, Split, keep_freed_memory
 from cabcast.filesystem import Location, locate
 from cabcast.filesystem.scratch import scratch_folder
 

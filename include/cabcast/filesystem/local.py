@@ -18,13 +18,10 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class LocalLocation(Location):
     path: Path
+    is_local = True
 
     def __str__(self) -> str:
         return str(self.path)
-
-    @property
-    def is_local(self) -> bool:
-        return True
 
     def exists(self) -> bool:
         return self.path.exists()

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import PurePath
-from typing import BinaryIO, Self
+from typing import BinaryIO, ClassVar, Self
 
 from cabcast.core.errors import OutageError
 
@@ -25,6 +25,7 @@ class Location(ABC):
 
     path: PurePath
     alias: str = field(default="", compare=False, kw_only=True)
+    is_local: ClassVar[bool]
 
     @abstractmethod
     def __str__(self) -> str: ...
@@ -44,10 +45,6 @@ class Location(ABC):
     @property
     def parent(self) -> Self:
         return replace(self, path=self.path.parent, alias="")
-
-    @property
-    @abstractmethod
-    def is_local(self) -> bool: ...
 
     @abstractmethod
     def exists(self) -> bool: ...

@@ -20,7 +20,7 @@ from cabcast.store.records import LiveRecords, read_records
 from cabcast.store.snapshot import Snapshot
 
 _KEPT_STATES = {PICKUPS: [State.SERVED], REQUESTS: [State.SERVED, State.UNSERVED]}
-_LEARNT_DAYS = 240  # before a forecast: those that its bands are set on, and their own past
+_LOOKBACK_DAYS = 240  # the days that calibrate a forecast's bands, and the history that they need
 
 
 def read_orders(snapshot: Snapshot, service: str, days: list[Span]) -> Iterator[LiveRecords]:
@@ -50,11 +50,11 @@ def read_booked(snapshot: Snapshot, service: str, step: int, window: Span) -> It
 def add_bookings(
     snapshot: Snapshot, history: History, measure: str = PICKUPS, start: dt.date | None = None
 ) -> History:
-    """With what forecasts from the date `start` on need, by default those after its last day."""
+    """Attach the order book for forecasts from `start`, by default the history's last day."""
     entry = snapshot.catalog.services[history.service]
     timed, opened = (entry.order_days.get(name, []) for name in (BOOKING_TIMES, OPEN_BOOKINGS))
     last_day = history.days[-1].item()
-    first = spans.to_seconds(min(start or last_day, last_day)) - _LEARNT_DAYS * DAY_SECONDS
+    first = spans.to_seconds(min(start or last_day, last_day)) - _LOOKBACK_DAYS * DAY_SECONDS
     days = spans.clip(spans.unite([*timed, *opened]), (first, FOREVER))
     if measure not in _KEPT_STATES or not days:
         return history
@@ -77,7 +77,7 @@ def add_bookings(
 
 
 def _list_bookings(rows: LiveRecords, kept_states: list[State], known_until: int) -> Bookings:
-    """A row that stayed open while its feed went on is left over, and will not come."""
+    """A booking whose time has passed without a new state is no longer open."""
     wanted = np.where(rows.wanted_times == NO_TIME, rows.times, rows.wanted_times)
     is_open = (rows.state == State.BOOKED) & (rows.times >= known_until)
     is_kept = np.isin(rows.state, kept_states)

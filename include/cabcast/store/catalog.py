@@ -35,10 +35,13 @@ class City(Struct, frozen=True):
     holidays: str | None = None
     location: tuple[float, float] | None = None
 
-    def now(self) -> dt.datetime:
-        """On the local clock."""
+    def localize(self, moment: dt.datetime) -> dt.datetime:
+        """An aware time as the city's wall clock shows it."""
         zone = zoneinfo.ZoneInfo(self.timezone) if self.timezone else None
-        return dt.datetime.now(zone).replace(tzinfo=None)
+        return moment.astimezone(zone).replace(tzinfo=None)
+
+    def now(self) -> dt.datetime:
+        return self.localize(dt.datetime.now(dt.UTC))
 
     def today(self) -> dt.date:
         return self.now().date()
@@ -56,9 +59,9 @@ class Original(Struct, frozen=True):
 
 
 class Load(Struct, frozen=True):
-    """One reading of a source of trips or counts."""
+    """One ingest of a source of trips or counts. A summed load (a TLC month) keeps no records."""
 
-    id: str  # of its block of rows, if it is summed
+    id: str  # the label of its block of rows, if it is summed
     source: str
     originals: tuple[Original, ...]
     reading: str  # the options that the files were read with
@@ -71,9 +74,9 @@ class Load(Struct, frozen=True):
     loaded_at: dt.datetime
     is_cut: bool = False  # whether part of it was replaced
     number: int = 0  # counts the service's loads, from 1
-    feeds: dict[int, tuple[Span, ...]] = {}  # what it covers of each; a summed load is of none
+    feeds: dict[int, tuple[Span, ...]] = {}  # the time that it covers, by feed; empty if summed
     withdrawn: int = 0  # the stored trips or cells that it withdrew
-    is_stale: bool = False  # whether its file would now tell more, and so is read again if given
+    is_stale: bool = False  # whether its file is read again if given, to fill in what was lost
     is_coarse: bool = False  # whether only its counts are kept, with no other measure
     known_until: int = FOREVER  # its later rows were bookings
 
@@ -106,19 +109,19 @@ class Feed(Struct):
     kind: FeedKind
     patterns: list[str] = []  # of its newest files' paths, without their dates
     is_named: bool = False  # by the user, or by a column
-    is_additive: bool = field(default=False, name="is_apart")  # as the user has said
+    is_additive: bool = field(default=False, name="is_apart")  # by the user's --add
     answers: dict[str, Answer] = {}  # by question
-    moved_ids: int = 0  # those that came again at another time, with the same places
-    reused_ids: int = 0  # and those that came again with other places too
+    moved_ids: int = 0  # ids that came again at another time, with the same places
+    reused_ids: int = 0  # ids that came again at another time and with other places
     columns: dict[str, str] = {}  # as the user has named them, by role
     statuses: dict[str, str] = {}  # the state that the user has given each word
     seen: list[Span] = []
     known_until: int = NEVER  # its later rows are bookings
     loaded_until: int = NEVER  # just after its last load, on the city's clock
-    longest_wait: int = 0  # the most time that one export has added to the one before
+    longest_wait: int = 0  # the longest interval between the ends of two exports
     last_load: int = 0
     last_source: str = ""
-    last_withdrawal: int = 0  # a load
+    last_withdrawal: int = 0  # the number of a load
 
     def note_wait(self, before: Sequence[Span], added: Sequence[Span]) -> None:
         if before and added:
@@ -150,9 +153,9 @@ class ModelEntry(Struct, frozen=True):
 
 
 class Service(Struct):
-    loads: list[Load] = []  # those that keep only their sums. The journal has the rest.
+    loads: list[Load] = []  # the summed ones; the journal has the rest
     loads_made: int = 0
-    loads_converted: int = 0  # the first so many were made in an older format
+    loads_converted: int = 0  # loads up to this number were made in an older format
     feeds: list[Feed] = []
     side_by_side: list[tuple[str, str]] = []  # sources and feeds that the user said add up
     exported: list[Span] = []  # whole days, from the first to the last of each load
@@ -160,7 +163,7 @@ class Service(Struct):
     unseen: list[Span] = []  # the missing parts of partial days
     steps: dict[int, list[Span]] = {}  # the days that have rows of each length, in seconds
     unmeasured: dict[str, list[Span]] = {}  # the days that lack each measure
-    order_days: dict[str, list[Span]] = {}  # those whose records have states, waits or bookings
+    order_days: dict[str, list[Span]] = {}  # the days with states, waits or bookings
     delay_days: int | None = None
     models: list[ModelEntry] = []  # oldest first
     current_model: str | None = None
@@ -179,7 +182,7 @@ class Catalog(Struct):
     city: City = field(default_factory=City)
     services: dict[str, Service] = {}
     side_tables: list[SideTable] = []
-    checksums: dict[str, str] = {}  # of each file that the catalog vouches for, by path
+    checksums: dict[str, str] = {}  # of each published file, by path
 
     def list_services(self) -> list[str]:
         """The services that have demand."""
@@ -203,7 +206,7 @@ def encode_catalog(catalog: Catalog) -> bytes:
 
 
 def is_sealed(content: bytes) -> bool:
-    """Whether a catalog is just as cabcast wrote it."""
+    """Whether a catalog matches its own checksum."""
     return content == _seal(content[: -len(_seal(b""))])
 
 
@@ -211,15 +214,11 @@ def _seal(opening: bytes) -> bytes:
     return opening + _SEAL % xxhash.xxh3_64_hexdigest(opening).encode()
 
 
-def read_version(content: bytes, name: str) -> int:
+def decode_catalog(content: bytes, store_name: str) -> Catalog:
     version = msgspec.json.decode(content, type=_Version).format_version
     if version > FORMAT_VERSION:
         raise CabcastError(
-            f"{name} has format version {version}, and this cabcast reads up to version "
+            f"{store_name} has format version {version}, and this cabcast reads up to version "
             f"{FORMAT_VERSION}. Upgrade cabcast to open it."
         )
-    return version
-
-
-def decode_catalog(content: bytes) -> Catalog:
     return msgspec.json.decode(content, type=Catalog)

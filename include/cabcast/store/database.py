@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 MEMORY_LIMIT = "900MB"
 _BATCH_ROWS, _FEW_ROWS = 1 << 17, 1 << 19
-_MOST_THREADS = 4  # each needs its share of that memory
+_MAX_THREADS = 4  # each needs its share of that memory
 
 
 class Database:
@@ -55,7 +55,7 @@ class Database:
         self.run(f"CREATE OR REPLACE TEMP VIEW {view} AS {query}")
 
     def fill(self, table: str, query: str, **parameters: object) -> int:
-        """Gives its number of rows."""
+        """Returns its number of rows."""
         return self.run(f"CREATE OR REPLACE TEMP TABLE {table} AS {query}", **parameters)[0][0]
 
     def close(self) -> None:
@@ -91,7 +91,7 @@ def _start_duckdb(process_id: int) -> "DuckDBPyConnection":
 
     settings: dict[str, Any] = {
         "memory_limit": MEMORY_LIMIT,
-        "threads": min(count_cores(), _MOST_THREADS),
+        "threads": min(count_cores(), _MAX_THREADS),
         "temp_directory": str(open_process_folder(process_id) / "duckdb"),
         "preserve_insertion_order": False,
         "autoinstall_known_extensions": False,

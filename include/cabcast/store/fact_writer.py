@@ -16,20 +16,12 @@ from cabcast.core.limits import MAX_SPAN_YEARS, MAX_ZONES
 from cabcast.core.wording import option
 from cabcast.core.zone_ids import sort_zones
 from cabcast.engine.local import count_cores
-from cabcast.store import paths, spans
+from cabcast.store import months, paths, spans
 from cabcast.store.catalog import NEVER, OPEN_BOOKINGS, Feed, Load, Service, Span
 from cabcast.store.coverage import update_coverage
-from cabcast.store.database import Database
 from cabcast.store.facts import pack_days, unpack_days, unpack_rows
 from cabcast.store.journal import Journal
-from cabcast.store.months import (
-    Block,
-    PackedMonth,
-    SummedRecords,
-    pack_month,
-    sum_records,
-    unpack_block,
-)
+from cabcast.store.months import Block, PackedMonth, SummedRecords, pack_month
 from cabcast.store.record_files import RecordFiles
 from cabcast.store.snapshot import Change
 
@@ -44,24 +36,24 @@ class FactWriter:
     def __init__(self, change: Change, service: str) -> None:
         self.entry = change.catalog.services.setdefault(service, Service())
         self.service = service
-        self.database: Database = change.database
+        self.database = change.database
         self.journal = Journal(change, service)
-        self.records = RecordFiles(change, service, self.database)
-        path = paths.daily(service)
-        self._days = unpack_days(change.read(path)) if change.holds(path) else NO_COUNTS
+        self.records = RecordFiles(change, service)
+        daily = change.read_optional(paths.daily(service))
+        self._days = unpack_days(daily) if daily else NO_COUNTS
         self.zones = self._days.zones
         self._change = change
-        # What this change makes of summed loads, by month and id. Each is read when it is needed.
+        # Lazy readers of the summed loads that this change adds or cuts, by month and id.
         self._new: dict[tuple[str, str], Callable[[], PackedMonth]] = {}
         self._touched: list[Span] = []
         self._booked: list[Span] = []
 
     def touch(self, changed: Iterable[Span]) -> None:
-        """Marks time whose sums and coverage must be worked out again."""
+        """Mark time whose sums and coverage must be recomputed."""
         self._touched = spans.unite([*self._touched, *spans.round_to_days(changed)])
 
     def add(self, load: Load, read_sums: Callable[[], PackedMonth] | None = None) -> None:
-        """`read_sums` gives a TLC month's. Any other load's rows are among the records."""
+        """`read_sums` reads a TLC month's tables. Any other load's rows are among the records."""
         self.journal.add(load)
         self.entry.loads_made = load.number
         self.entry.exported = spans.unite([*self.entry.exported, *_list_exported([load])])
@@ -71,11 +63,11 @@ class FactWriter:
             self._new[str(load.month), load.id] = read_sums
 
     def list_booked_days(self) -> list[Span]:
-        """Those that had open bookings before this change, or have been given some in it."""
+        """The days that had open bookings before this change, or were given some in it."""
         return spans.unite([*self.entry.order_days.get(OPEN_BOOKINGS, []), *self._booked])
 
     def set_known_until(self, feed: Feed, moment: int) -> None:
-        """The rows that it passes over turn from bookings to trips, or back."""
+        """The rows between the old moment and the new turn from bookings to trips, or back."""
         passed = (min(moment, feed.known_until), max(moment, feed.known_until))
         self.touch(spans.clip(self.list_booked_days(), passed))
         if moment < feed.known_until:
@@ -84,13 +76,13 @@ class FactWriter:
 
     def read_summed(self, load: Load, month: str) -> Block:
         if read := self._new.get((month, load.id)):
-            return unpack_block(read().files, load.id, load.source)
+            return months.unpack_block(read().files, load.id, load.source)
         own = {table: paths.monthly(table, self.service, month) for table in paths.SUMS}
         files = {table: self._change.read(p) for table, p in own.items() if self._change.holds(p)}
-        return unpack_block(files, load.id, load.source)
+        return months.unpack_block(files, load.id, load.source)
 
     def cut_summed(self, load: Load, cut: list[Span]) -> None:
-        """Takes some time out of a summed load."""
+        """Delete these spans from a summed load."""
         self.journal.remove(load)
         self.touch(lost := spans.intersect(load.spans, cut))
         if left := spans.subtract(load.spans, cut):
@@ -100,7 +92,7 @@ class FactWriter:
             self._new[month, load.id] = partial(pack_month, month, {load.id: block})
 
     def remove(self, loads: Sequence[Load], keep_feeds: bool = False) -> None:
-        """What only these loads held goes, and what they corrected or withdrew comes back."""
+        """Delete what only these loads held, and restore what they corrected or withdrew."""
         if not loads:
             return
         for load in loads:
@@ -135,7 +127,7 @@ class FactWriter:
             self._change.put(paths.daily(self.service), pack_days(days))
 
     def _save_months(self, names: list[str]) -> Counts:
-        """Gives the service's daily counts."""
+        """Returns the service's daily counts."""
         days = [self._days.select(~spans.contain([*map(span_month, names)], self._days.times))]
         with ThreadPoolExecutor(min(count_cores(), _MOST_MONTHS_AT_ONCE)) as pool:
             packed = pool.map(self._pack_month, names, [*map(self.records.find_file, names)])
@@ -153,8 +145,8 @@ class FactWriter:
         return joined.select(joined.times.argsort(kind="stable"))
 
     def _pack_month(self, month: str, file: Path | None) -> tuple[PackedMonth, SummedRecords]:
-        """It changes nothing."""
-        records = sum_records(month, file, self.entry.feeds) if file else SummedRecords()
+        """Runs in a thread, so it must not edit the change."""
+        records = months.sum_records(month, file, self.entry.feeds) if file else SummedRecords()
         blocks, steps = records.blocks, records.steps
         summed = [load for load in self.entry.loads if spans.clip(load.spans, span_month(month))]
         for load in summed:
@@ -187,7 +179,7 @@ class FactWriter:
 def _splice(
     before: dict[Key, list[Span]], own: dict[Key, list[Span]], month: str
 ) -> dict[Key, list[Span]]:
-    """With one month's spans in place of those that it had."""
+    """`before`, with its spans in that month replaced by `own`."""
     others = {key: spans.subtract(held, [span_month(month)]) for key, held in before.items()}
     keys = sorted(before | own, key=str)
     joined = {key: spans.unite([*others.get(key, []), *own.get(key, [])]) for key in keys}
@@ -199,7 +191,7 @@ def _list_exported(loads: Iterable[Load]) -> list[Span]:
 
 
 def _list_as_empty(ordered: set[str], days: Counts, month: str) -> Counts:
-    """A row of zero for each that has no pickups, so that it is one of the service's zones."""
+    """A row of zero for each zone with orders and no pickups, so that the service lists it."""
     zones = sort_zones(ordered.difference(days.drop_unused_zones().zones))
     none = np.zeros(len(zones), np.int64)
     return Counts(zones, np.arange(len(zones), dtype=np.int32), none + span_month(month)[0], none)

@@ -40,7 +40,7 @@ def pack_rows(rows: Columns) -> bytes:
 
 
 def pack_blocks(blocks: Mapping[str, Columns], sources: Mapping[str, str]) -> bytes:
-    """`sources` has the name that each block goes by."""
+    """`sources` has each block's feed or TLC month."""
     ids = sorted(blocks)
     sizes = [len(blocks[block]) for block in ids]
     labels = {"source": _label([sources[n] for n in ids], sizes), _BLOCK: _label(ids, sizes)}
@@ -133,9 +133,8 @@ def decode_rows(table: pa.Table, kind: type[Rows], **blanks: int) -> Rows:
 
 def _label(names: list[str], sizes: list[int]) -> pa.Array:
     distinct = sorted(set(names))
-    return encode_dictionary(
-        np.array([*map(distinct.index, names)], np.int32).repeat(sizes), distinct
-    )
+    codes = np.array([distinct.index(name) for name in names], np.int32)
+    return encode_dictionary(codes.repeat(sizes), distinct)
 
 
 def _encode(rows: Columns) -> dict[str, pa.Array]:

@@ -12,10 +12,7 @@ LOCK = "write.lock"
 PENDING = "pending"
 DEFERRED = "deferred"
 RAW = "raw"
-INCOMING, ACCEPTED = (
-    f"{RAW}/incoming",
-    f"{RAW}/trips",
-)  # downloaded months, before and after their ingest
+INCOMING, ACCEPTED = f"{RAW}/incoming", f"{RAW}/trips"  # downloads, before and after their ingest
 CHECKPOINTS = "checkpoints"
 WEATHER = "weather/weather.parquet"
 HOLIDAYS = "holidays/holidays.parquet"

@@ -11,7 +11,7 @@ from cabcast.core.orders import State
 from cabcast.filesystem.location import naming_full_disk
 from cabcast.store import paths, spans
 from cabcast.store.catalog import Load, Span
-from cabcast.store.database import Database, list_numbers, scan
+from cabcast.store.database import list_numbers, scan
 from cabcast.store.records import RECORD, pack_records, write_months
 from cabcast.store.snapshot import Change
 
@@ -40,8 +40,8 @@ FROM (
 
 
 class RecordFiles:
-    def __init__(self, change: Change, service: str, database: Database) -> None:
-        self._change, self._service, self._database = change, service, database
+    def __init__(self, change: Change, service: str) -> None:
+        self._change, self._service, self._database = change, service, change.database
         self._files: dict[str, Path | None] = {}
         self._edited: set[str] = set()
 
@@ -67,7 +67,7 @@ class RecordFiles:
         return f"FROM {scan(files)}"
 
     def rewrite(self, months: Sequence[str], query: str) -> None:
-        """The months get the rows of the query, which finds their present ones in `edited`."""
+        """Replace these months by the query's result. It reads their present rows as `edited`."""
         self._database.define("edited", self.select(months))
         files = {month: self._database.name_file() for month in months}
         batches = self._database.stream(f"SELECT {', '.join(RECORD.names)} FROM ({query})")
@@ -79,7 +79,7 @@ class RecordFiles:
         self._edited.update(months)
 
     def take_out(self, removed: Sequence[Load], remaining: Sequence[Load]) -> list[Span]:
-        """Leaves the records as if the removed loads had never come. Gives the days that change."""
+        """Undo the removed loads, and return the days that change."""
         database, numbers = self._database, list_numbers(load.number for load in removed)
         # A trip's versions may lie in any month.
         database.define("records", self.select(self.list_months()))

@@ -66,7 +66,7 @@ KEYS_PER_LOAD = 1 << 32
 
 @dataclass(frozen=True)
 class LiveRecords(Trips):
-    """Those that count. A trip has BLANK `pickups`, and so has a blank cell."""
+    """The records that are current and not withdrawn. Only a filled cell has `pickups`."""
 
     pickups: np.ndarray
     feed: np.ndarray
@@ -87,7 +87,7 @@ class LiveRecords(Trips):
 
     @property
     def delays(self) -> np.ndarray | None:
-        """The seconds from the time at which each counts until its cab came, if any has some."""
+        """The seconds from each row's time until its cab came. None if no cab came later."""
         is_late = self.pickup_times > self.times
         return np.where(is_late, self.pickup_times - self.times, 0) if is_late.any() else None
 
@@ -104,7 +104,7 @@ class LiveRecords(Trips):
 
 
 def select_state(known_until: str) -> str:
-    """A record's state now. One that says served, or nothing, is booked until its time is known."""
+    """SQL for a record's state. A served or stateless row is booked while it is in the future."""
     unless_stated = f"if(time < {known_until}, {State.SERVED}, {State.BOOKED})"
     return f"if(state > {State.SERVED}, state, {unless_stated})"
 
@@ -120,24 +120,21 @@ def fill_columns(
             return pa.array(given, field.type)
         if isinstance(given, pa.Array | pa.ChunkedArray):
             return given
-        return (
-            pa.nulls(rows, field.type) if given is None else pa.repeat(given, rows).cast(field.type)
-        )
+        if given is None:
+            return pa.nulls(rows, field.type)
+        return pa.repeat(given, rows).cast(field.type)
 
     return {field.name: fill(field) for field in schema}
 
 
 def state_cells(cells: Counts) -> dict[str, object]:
     zones = encode_zones(cells.zone_codes, cells.zones)
-    return {
-        "time": cells.times,
-        "zone": zones,
-        "pickups": mask(cells.pickups, cells.pickups == BLANK),
-    }
+    pickups = mask(cells.pickups, cells.pickups == BLANK)
+    return {"time": cells.times, "zone": zones, "pickups": pickups}
 
 
 def expand_counts(counts: Counts, feed: int, loads: Sequence[Load]) -> pa.Table:
-    """Records for sums whose own are lost, or were never kept. `loads` made them, oldest first."""
+    """Stand-in records for counts whose own are lost or were never kept. Oldest load first."""
     is_cells = loads[-1].is_count_table
     rows = counts if is_cells else counts.select(np.arange(len(counts)).repeat(counts.pickups))
     # A row is taken to be held by each load from the first that covers it to the last.
@@ -147,16 +144,13 @@ def expand_counts(counts: Counts, feed: int, loads: Sequence[Load]) -> pa.Table:
             held = spans.round_to_steps(loads[place].feeds[feed], loads[place].step_seconds)
             ends[spans.contain(held, rows.times)] = place
     numbers = np.array([load.number for load in loads])
+    random = np.random.default_rng([feed, *numbers, abs(rows.times[0])])
     columns = state_cells(rows) | {
         "is_id_shared": False,
         "is_id_numbered": False,
         "step_seconds": np.array([load.step_seconds for load in loads])[last],
         "is_coarse": not is_cells,
-        "key": np.random.default_rng([feed, *numbers, abs(rows.times[0])]).integers(
-            -(1 << 63),
-            0,
-            len(rows),  # below zero, where no load puts a key
-        ),
+        "key": random.integers(-(1 << 63), 0, len(rows)),  # below zero, where no load puts a key
         "feed": feed,
         "first_load": numbers[first],
         "last_load": numbers[last],
@@ -173,7 +167,7 @@ def pack_records(parts: Sequence[pa.Table]) -> bytes:
 
 
 def write_months(batches: Iterable[pa.RecordBatch], files: Mapping[str, Path]) -> set[str]:
-    """Each record goes to its month's file. Gives the months that have any."""
+    """Each record goes to its month's file. Returns the months that have any."""
     writers: dict[str, pq.ParquetWriter] = {}
     with ExitStack() as stack:
         for batch in batches:
@@ -187,7 +181,7 @@ def write_months(batches: Iterable[pa.RecordBatch], files: Mapping[str, Path]) -
 
 
 def read_live(source: Path | pa.NativeFile) -> Iterator[LiveRecords]:
-    """A month's, a batch at a time."""
+    """A month's file, a batch at a time."""
     names = [*list_columns(LiveRecords), "is_current", "withdrawn_by"]
     with pq.ParquetFile(source, read_dictionary=["zone", "dropoff_zone"], pre_buffer=False) as file:
         for group in range(file.num_row_groups):

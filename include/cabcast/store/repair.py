@@ -83,9 +83,7 @@ def _repair_demand(change: Change, service: str, damaged: list[str]) -> dict[str
     writer = FactWriter(change, service)
     advice: dict[str, str] = {}
     for month in spans.list_months(writer.entry.covered):
-        own = {
-            table: paths.monthly(table, service, month) for table in (*paths.SUMS, paths.RECORDS)
-        }
+        own = {t: paths.monthly(t, service, month) for t in (*paths.SUMS, paths.RECORDS)}
         lost = {table: path for table, path in own.items() if path in damaged}
         outcomes = []
         if paths.RECORDS in lost:
@@ -114,9 +112,8 @@ def _rebuild_records(change: Change, writer: FactWriter, month: str) -> str:
         elif not blocks:
             feed.seen = spans.subtract(feed.seen, [span])
     for load in loads:
-        held = {
-            n: tuple(spans.subtract(own, [span] * (not blocks))) for n, own in load.feeds.items()
-        }
+        lost = [] if blocks else [span]
+        held = {number: tuple(spans.subtract(own, lost)) for number, own in load.feeds.items()}
         is_coarse = bool(blocks) and not load.is_count_table
         writer.journal.add(replace(load, feeds=held, is_stale=True, is_coarse=is_coarse))
     if not blocks:
@@ -129,7 +126,7 @@ def _rebuild_records(change: Change, writer: FactWriter, month: str) -> str:
 
 
 def _rebuild_sums(writer: FactWriter, month: str, lost: dict[str, str]) -> str:
-    """A feed's are summed again from its records. A summed load keeps the tables that are whole."""
+    """Feeds are summed again from their records. A summed load keeps its undamaged tables."""
     span = span_month(month)
     writer.touch([span])
     loads = [load for load in writer.entry.loads if spans.clip(load.spans, span)]
@@ -158,9 +155,6 @@ def _give_up_models(change: Change, service: str, damaged: list[str]) -> dict[st
     for model in lost:
         drop_model(change, service, model)
     whole = {model.id for model in entry.models}
-    entry.current_model, entry.previous_model, *_ = (
-        *(model for model in (entry.current_model, entry.previous_model) if model in whole),
-        None,
-        None,
-    )
+    kept = [model for model in (entry.current_model, entry.previous_model) if model in whole]
+    entry.current_model, entry.previous_model = [*kept, None, None][:2]
     return {model.path: f"was given up. {command('train')} makes a new model." for model in lost}

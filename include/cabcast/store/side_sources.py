@@ -62,10 +62,8 @@ def put_side_source(
         change.put(paths.outlines(path), content.outlines)
     now = dt.datetime.now(dt.UTC).replace(microsecond=0)
     others = [stored for stored in change.catalog.side_tables if stored.path != path]
-    entry = SideTable(
-        source, content.kind, path, originals, reading, rows, now, owner, content.named
-    )
-    change.catalog.side_tables = [*others, entry]
+    new = SideTable(source, content.kind, path, originals, reading, rows, now, owner, content.named)
+    change.catalog.side_tables = [*others, new]
 
 
 def remove_side_sources(change: Change, tables: list[SideTable]) -> None:

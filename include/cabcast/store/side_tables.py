@@ -175,7 +175,7 @@ def _read_rows(snapshot: Snapshot, tables: list[str]) -> list[dict[str, Any]]:
 
 
 def find_weather_days(snapshot: Snapshot) -> tuple[dt.date, dt.date] | None:
-    """The first and the last. Arrow's way to numpy would keep `status` waiting for pandas."""
+    """The first and the last. Arrow's `to_numpy` would import pandas, which slows `status`."""
     if not snapshot.holds(paths.WEATHER):
         return None
     dates = unpack_table(snapshot.read(paths.WEATHER), ["date"])["date"].to_pylist()
@@ -223,6 +223,7 @@ def upsert_covariates(
 
 
 def _read_covariate_tables(snapshot: Snapshot) -> dict[str, pa.Table]:
+    """A row for each filled cell. Tables from before format 3 have no `hour`."""
     tables = {}
     for path in list_paths(snapshot, "covariates"):
         table = unpack_table(snapshot.read(path))

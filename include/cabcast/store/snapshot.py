@@ -21,14 +21,7 @@ from cabcast.filesystem import Location, locate
 from cabcast.filesystem.location import PARTIAL_PREFIX
 from cabcast.filesystem.scratch import scratch_folder
 from cabcast.store import paths, spans
-from cabcast.store.catalog import (
-    FORMAT_VERSION,
-    Catalog,
-    Span,
-    decode_catalog,
-    encode_catalog,
-    read_version,
-)
+from cabcast.store.catalog import FORMAT_VERSION, Catalog, Span, decode_catalog, encode_catalog
 from cabcast.store.database import Database
 
 _DROPPED, _INTENT = "dropped.json", "intent.txt"
@@ -47,8 +40,8 @@ class DamagedFileError(OutageError):
         )
 
 
-# Given a snapshot and its catalog of an older format, it shows that snapshot in the newest.
-Converter = Callable[["Snapshot", bytes], None]
+Converters = dict[str, Callable[[], bytes]]  # by path: what makes a file in the newest format
+Migration = Callable[["Snapshot", bytes], None]  # upgrades a snapshot, given its catalog's JSON
 
 
 def take_checksum(content: bytes) -> str:
@@ -58,19 +51,17 @@ def take_checksum(content: bytes) -> str:
 class Snapshot:
     """The store as one catalog describes it. One of an older format is shown in the newest."""
 
-    def __init__(
-        self, root: Location, convert: Converter, catalog_name: str = paths.CATALOG
-    ) -> None:
+    def __init__(self, root: Location, migrate: Migration, name: str = paths.CATALOG) -> None:
         self.root = root
-        self.converters: dict[str, Callable[[], bytes]] = {}  # by path
+        self.converters: Converters = {}
         try:
-            content = _read_catalog(root, catalog_name)
-            version = read_version(content, str(root))
-            self.catalog = self._published = decode_catalog(content)
-            if version < FORMAT_VERSION:
-                convert(self, content)
+            content = _read_catalog(root, name)
+            self.catalog = decode_catalog(content, str(root))
+            self.published = dict(self.catalog.checksums)  # before any conversion or edit
+            if self.catalog.format_version < FORMAT_VERSION:
+                migrate(self, content)
         except (msgspec.DecodeError, UnicodeDecodeError):
-            raise DamagedFileError(root / catalog_name) from None
+            raise DamagedFileError(root / name) from None
 
     def holds(self, path: str) -> bool:
         return path in self.catalog.checksums
@@ -81,7 +72,14 @@ class Snapshot:
     def read(self, path: str) -> bytes:
         if path in self.converters:
             return self.converters[path]()
-        return self._read(path, self.catalog.checksums[path])
+        usual, checksum = self.root / path, self.catalog.checksums[path]
+        # The usual name is tried twice because a writer may move the file between the tries.
+        for file in (usual, self._locate_pending(path), usual):
+            with contextlib.suppress(FileNotFoundError):
+                content = file.read_bytes()
+                if take_checksum(content) == checksum:
+                    return content
+        raise DamagedFileError(usual)
 
     def read_optional(self, path: str) -> bytes | None:
         return self.read(path) if self.holds(path) else None
@@ -91,34 +89,21 @@ class Snapshot:
         files = (paths.monthly(table, service, month) for month in spans.list_months(days))
         return (self.read(path) for path in files if self.holds(path))
 
-    def read_published(self, path: str) -> bytes:
-        return self._read(path, self._published.checksums[path])
-
-    def _read(self, path: str, checksum: str) -> bytes:
-        usual = self.root / path
-        # The usual name is tried twice because a writer may move the file between the tries.
-        for file in (usual, self._locate_pending(path, checksum), usual):
-            with contextlib.suppress(FileNotFoundError):
-                content = file.read_bytes()
-                if take_checksum(content) == checksum:
-                    return content
-        raise DamagedFileError(usual)
-
-    def _locate_pending(self, path: str, checksum: str) -> Location:
-        return self.root / paths.PENDING / _pending_name(path, checksum)
+    def _locate_pending(self, path: str) -> Location:
+        return self.root / paths.PENDING / _pending_name(path, self.catalog.checksums[path])
 
 
 class Change(Snapshot):
     """A snapshot being edited under the store's lock. It reads its own writes."""
 
-    def __init__(self, root: Location, convert: Converter) -> None:
-        super().__init__(root, convert)
-        self._published = decode_catalog(encode_catalog(self._published))
+    def __init__(self, root: Location, migrate: Migration) -> None:
+        super().__init__(root, migrate)
         self._opened = encode_catalog(self.catalog)
         self._cleanup = contextlib.ExitStack()
+        self._adopted: list[Location] = []
         self.label = ""  # for a command that must not do its work twice
         self.finished = self._finish_copy()  # the label of a killed change that was published
-        self._settle(self._published)
+        self._settle(self.published)
 
     @cached_property
     def database(self) -> Database:
@@ -127,22 +112,21 @@ class Change(Snapshot):
         return self._cleanup.enter_context(contextlib.closing(Database(folder)))
 
     def put(self, path: str, content: bytes) -> None:
-        self._locate_pending(path, self._enter(path, take_checksum(content))).write_bytes(content)
+        self._register(path, take_checksum(content)).write_bytes(content)
 
     def put_file(self, path: str, file: Path) -> None:
-        locate(file).copy_to(self._locate_pending(path, self._enter(path, _check_file(file))))
+        locate(file).copy_to(self._register(path, _check_file(file)))
 
     def link(self, path: str, target: Path) -> Path:
-        """Makes a stored file appear at a local path, without holding it in memory."""
-        checksum, usual = self.catalog.checksums[path], self.root / path
-        pending = self._locate_pending(path, checksum)
-        file = pending if pending.exists() else usual
+        """Make a stored file appear at a local path, without holding it in memory."""
         if path in self.converters:
             target.write_bytes(self.read(path))
             return target
+        usual, pending = self.root / path, self._locate_pending(path)
+        file = pending if pending.exists() else usual
         with contextlib.suppress(FileNotFoundError):
             target.symlink_to(str(file)) if file.is_local else file.copy_to(locate(target))
-            if _check_file(target) == checksum:
+            if _check_file(target) == self.catalog.checksums[path]:
                 return target
         raise DamagedFileError(usual)
 
@@ -150,34 +134,48 @@ class Change(Snapshot):
         self.catalog.checksums.pop(path, None)
         self.converters.pop(path, None)
 
+    def adopt_deferred(self) -> None:
+        """Take in the files that readers have left with `defer`."""
+        for file in (self.root / paths.DEFERRED).children():
+            if file.name.endswith(paths.DEFERRED) and file not in self._adopted:
+                path, _, content = file.read_bytes().partition(b"\n")
+                if file.name == _deferred_name(path):
+                    self.put(path.decode(), content)
+                    self._adopted.append(file)
+
     def publish(self) -> None:
+        self.adopt_deferred()
         if encode_catalog(self.catalog) != self._opened:
             for path in list(self.converters):
                 self.put(path, self.read(path))
-            dropped = sorted(self._published.checksums.keys() - self.catalog.checksums.keys())
             content = encode_catalog(self.catalog)
             intent = f"{take_checksum(content)} {self.label}".encode(errors="surrogateescape")
             (self.root / paths.PENDING / _INTENT).write_bytes(intent)
-            if dropped:
+            if dropped := sorted(self.published.keys() - self.catalog.checksums.keys()):
                 (self.root / paths.PENDING / _DROPPED).write_bytes(msgspec.json.encode(dropped))
             (self.root / paths.CATALOG).write_bytes(content)
             (self.root / paths.CATALOG_COPY).write_bytes(content)
-            self._published = self.catalog
-        self._settle(self._published)
+            self.published = self.catalog.checksums
+        self._settle(self.published)
+        for file in self._adopted:
+            file.remove()
 
     def abandon(self) -> None:
         # The catalog is read again because the failure may have come after it was replaced.
-        self._settle(decode_catalog(_read_catalog(self.root, paths.CATALOG)))
+        content = _read_catalog(self.root, paths.CATALOG)
+        self._settle(decode_catalog(content, str(self.root)).checksums)
 
     def close(self) -> None:
         self._cleanup.close()
 
-    def _enter(self, path: str, checksum: str) -> str:
+    def _register(self, path: str, checksum: str) -> Location:
+        """Enter a file in the catalog, and return where its content goes."""
         self.converters.pop(path, None)
         self.catalog.checksums[path] = checksum
-        return checksum
+        return self._locate_pending(path)
 
     def _finish_copy(self) -> str | None:
+        """If a writer died after it published, copy its catalog and return its label."""
         intent, catalog = self.root / paths.PENDING / _INTENT, self.root / paths.CATALOG
         if not (intent.exists() and catalog.exists()):
             return None
@@ -187,17 +185,17 @@ class Change(Snapshot):
         catalog.copy_to(self.root / paths.CATALOG_COPY)
         return label
 
-    def _settle(self, catalog: Catalog) -> None:
-        """Make the files under their usual names agree with the published catalog."""
+    def _settle(self, published: dict[str, str]) -> None:
+        """Make the files under their usual names agree with the published checksums."""
         pending = self.root / paths.PENDING
         waiting = {file.name for file in pending.children()}
         if waiting:
-            for path, checksum in catalog.checksums.items():
+            for path, checksum in published.items():
                 if (name := _pending_name(path, checksum)) in waiting:
                     (pending / name).replace(self.root / path)
         if _DROPPED in waiting:
             for path in msgspec.json.decode((pending / _DROPPED).read_bytes()):
-                if path not in catalog.checksums:
+                if path not in published:
                     (self.root / path).remove()
         if others := {name for name in waiting if not _PENDING_NAME.fullmatch(name)}:
             # The store was made in a folder where the user has a `pending` of their own.
@@ -208,6 +206,12 @@ class Change(Snapshot):
         for file in self.root.children():
             if file.name.startswith(PARTIAL_PREFIX):
                 file.remove()
+
+
+def defer(root: Location, path: str, content: bytes) -> None:
+    """Leave a file for the lock's holder to publish. Its first line is its path."""
+    file = root / paths.DEFERRED / _deferred_name(path.encode())
+    file.write_bytes(path.encode() + b"\n" + content)
 
 
 def _read_catalog(root: Location, name: str) -> bytes:
@@ -232,3 +236,7 @@ def _check_file(file: Path) -> str:
 
 def _pending_name(path: str, checksum: str) -> str:
     return f"{checksum}-{xxhash.xxh3_64_hexdigest(path.encode())}"
+
+
+def _deferred_name(path: bytes) -> str:
+    return f"{xxhash.xxh3_64_hexdigest(path)}.{paths.DEFERRED}"

@@ -15,7 +15,7 @@ from cabcast.store.models import find_current_model
 from cabcast.store.snapshot import Snapshot
 from cabcast.tables.parquet import unpack_table
 
-# TLC's newest month ends up to a month, and its own lateness, before the usual delay is up.
+# Data that comes late comes by the month: allow that month, and as long again for a late one.
 _MONTHLY_SLACK_DAYS = 62
 _DAILY_SLACK_DAYS = 7
 # Retraining is monthly, so a model that lags the data by two months has missed a turn.
@@ -144,12 +144,14 @@ def _advise_on_withdrawals(snapshot: Snapshot, service: str, loads: list[Load]) 
         for load in old
         if missing[load.number]
     ]
+    if not named:
+        return ""
     return (
         f"Under release 0.2.0, which could do so unasked, {'; '.join(named)}. To get them back, "
         f"ingest that file again, or a whole export of its days, or {command('remove')} it with "
         f"{option('load', 'NUMBER')}. If they were rightly withdrawn, ingest it again with "
         f"{option('replace')}."
-    ) * bool(named)
+    )
 
 
 def _describe_feed(entry: Service, feed: Feed) -> FeedStatus:

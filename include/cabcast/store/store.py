@@ -1,10 +1,10 @@
-"""The front door of a store."""
+"""The public handle on a store."""
 
 import errno
 import logging
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
@@ -16,9 +16,8 @@ from cabcast.core.wording import advise, command, option
 from cabcast.filesystem import Location, locate
 from cabcast.store import history, paths, side_tables
 from cabcast.store.catalog import Catalog
-from cabcast.store.deferred import adopt_deferred, defer
 from cabcast.store.measures import Travel, read_travel
-from cabcast.store.snapshot import Change, DamagedFileError, Snapshot
+from cabcast.store.snapshot import Change, DamagedFileError, Snapshot, defer
 from cabcast.store.zone_books import read_service_map, read_service_zones
 
 if TYPE_CHECKING:
@@ -50,35 +49,27 @@ class Store:
         return Snapshot(self.root, _convert).catalog
 
     def read(self, reader: Callable[[Snapshot], Answer]) -> Answer:
-        """What `reader` makes of one state of the store. It starts again if that one goes."""
+        """Run `reader` on one snapshot, and again if a writer replaces its files meanwhile."""
         while True:
             snapshot = Snapshot(self.root, _convert)
-            published = dict(snapshot.catalog.checksums)
             try:
                 return reader(snapshot)
             except DamagedFileError:
-                if self.catalog().checksums == published:
+                if Snapshot(self.root, _convert).published == snapshot.published:
                     raise
 
     @contextmanager
     def writing(self) -> Iterator[Change]:
         """Edit the store under its lock. The edits appear together at the end, or never."""
         self.catalog()  # Refuses a store that cannot be opened before anything is made in it.
-        with (self.root / paths.LOCK).locked():
-            change = Change(self.root, _convert)
-            adopted: list[Location] = []
+        with (self.root / paths.LOCK).locked(), closing(Change(self.root, _convert)) as change:
             try:
-                adopt_deferred(change, adopted)
+                change.adopt_deferred()
                 yield change
-                adopt_deferred(change, adopted)
                 change.publish()
             except BaseException:
                 change.abandon()
                 raise
-            finally:
-                change.close()
-            for file in adopted:
-                file.remove()
 
     def keep(
         self, path: str, content: bytes, what: str, then: Callable[[Change], None] | None = None
@@ -159,7 +150,7 @@ class Store:
 
 
 def _convert(snapshot: Snapshot, content: bytes) -> None:
-    from cabcast.store.migration import convert  # Only an old store need wait for it.
+    from cabcast.store.migration import convert  # Imported late, since only an old store needs it.
 
     convert(snapshot, content)
 
@@ -172,5 +163,5 @@ def open_store(store: StoreLike) -> Store:
 
 
 def is_frame(given: object) -> "TypeIs[pd.DataFrame]":
-    """Whatever names no store is meant as a table."""
+    """Anything that cannot name a store is taken for a table."""
     return not isinstance(given, Store | str | os.PathLike | Location | None)

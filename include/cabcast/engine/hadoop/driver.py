@@ -17,9 +17,10 @@ import msgspec
 
 from cabcast.core.clock import DAY_SECONDS
 from cabcast.core.errors import CabcastError, OutageError
+from cabcast.core.serialization import deserialize
 from cabcast.engine.hadoop import messages, pipes, placement
 from cabcast.engine.hadoop.environment import publish_environment
-from cabcast.engine.hadoop.messages import Failure, JobSpec, SerializedRecord
+from cabcast.engine.hadoop.messages import Envelope, Failure
 from cabcast.engine.hadoop.settings import PYTHON_IS_SHARED, choose_settings
 from cabcast.engine.job import Job, Plan, Record, Split
 from cabcast.filesystem import Location, locate
@@ -62,13 +63,13 @@ class HadoopEngine:
             if not (folder / "output" / "_SUCCESS").exists():
                 raise _explain_failure(job.name, folder, client_log)
             files = sorted(_list_finished(folder / messages.RESULTS), key=lambda f: int(f.name))
-            results = [SerializedRecord.decode(file.read_bytes()) for file in files]
+            results = [deserialize(file.read_bytes(), Envelope) for file in files]
         reconcile(job, results, client_log.counters)
         seconds = time.monotonic() - started
         log.info("%s: %s took %.0f s", job.name, client_log.application, seconds)
         if job.find_input and client_log.counters is not None:
             log.info("%d of %d maps ran beside their data", client_log.local_maps, client_log.maps)
-        return {result.shuffle_key: result.unpack() for result in results}
+        return {result.shuffle_key: result.record for result in results}
 
     @contextlib.contextmanager
     def scratch(self) -> Iterator[HdfsLocation]:
@@ -117,10 +118,8 @@ class HadoopEngine:
         # Each task costs a JVM and a Python, so it takes several splits.
         most_tasks = int(choose_settings()["mapreduce.job.maps"])
         tasks = placement.deal_splits(placement.locate_splits(job), most_tasks)
-        files = {
-            messages.JOB_SPEC: msgspec.json.encode(JobSpec.describe(job)),
-            "splits": placement.write_opaque_splits(tasks),
-        }
+        spec, splits = messages.encode_job(job), placement.write_opaque_splits(tasks)
+        files = {messages.JOB_SPEC: spec, "splits": splits}
         variables = {CA_VARIABLE: "ca.pem" if access.ca else NO_CA} if folder.is_tls else {}
         if folder.is_tls and access.ca:
             files["ca.pem"] = Path(access.ca).read_bytes()
@@ -140,15 +139,13 @@ class HadoopEngine:
         return pipes.run_pipes(arguments, settings, user, access)
 
 
-def reconcile(job: Job, results: list[SerializedRecord], counters: dict[str, int] | None) -> None:
+def reconcile(job: Job, results: list[Envelope], counters: dict[str, int] | None) -> None:
     """Refuse results unless each split went in once, and Hadoop counted what the reduces saw.
 
     Hadoop's counters are None where the client missed them and no history server keeps them.
     """
     used = sorted(number for result in results for number in result.splits)
-    seen = Counter[str]()
-    for result in results:
-        seen.update(result.counters)
+    seen = sum((Counter(result.counters) for result in results), Counter[str]())
     if used != list(range(len(job.splits))):
         problem = f"it has {len(job.splits)} splits, but its results are of the splits {used}"
     elif counters is not None and Counter(counters) != seen:

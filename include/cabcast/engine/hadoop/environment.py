@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 
 _PACKAGE = Path(__file__).parents[2]
 _STANDARD_LIBRARY = f"{sys.platlibdir}/python{sysconfig.get_python_version()}"
-# A node sets the permissions of each file by itself, so those that no task opens are left out.
+# A node sets each file's permissions in turn, which is slow, so unused files are left out.
 _UNUSED = re.compile(
     rf"^{_STANDARD_LIBRARY}/(site-packages|config-.*|test|ensurepip|idlelib|.*tkinter.*)$"
     r"|/tests/(.*/)?test_|\.(opt-\d\.pyc|pyi|pxd|pyx|h|mo)$"

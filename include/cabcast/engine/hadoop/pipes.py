@@ -16,8 +16,7 @@ from pathlib import Path
 from cabcast.core.errors import OutageError
 from cabcast.engine.hadoop.messages import COUNTER_GROUP
 from cabcast.engine.hadoop.settings import choose_settings
-from cabcast.filesystem.hdfs import kerberos
-from cabcast.filesystem.hdfs.access import Access
+from cabcast.filesystem.hdfs.access import Access, name_principal
 from cabcast.filesystem.hdfs.site import find_hadoop, read_site
 
 log = logging.getLogger(__name__)
@@ -107,10 +106,9 @@ def run_pipes(
     """Submit a job and wait for it. `pydoop submit` does the same through two more JVMs."""
     hadoop, jar = find_tools()
     options = [f"-D{name}={value}" for name, value in (choose_settings() | dict(settings)).items()]
+    classpath = [str(jar), os.getenv("HADOOP_CLASSPATH")]
     environment = os.environ | {
-        "HADOOP_CLASSPATH": os.pathsep.join(
-            filter(None, [str(jar), os.getenv("HADOOP_CLASSPATH")])
-        ),
+        "HADOOP_CLASSPATH": os.pathsep.join(filter(None, classpath)),
         "HADOOP_ROOT_LOGGER": "INFO,console",
         "HADOOP_USER_NAME": user,
         **(_describe_login(access) if access else {}),
@@ -148,8 +146,8 @@ def _describe_login(access: Access) -> dict[str, str]:
     """The variables with which Hadoop's client logs in as this process does."""
     if read_site("core").get("hadoop.security.authentication", "").lower() != "kerberos":
         return {}
-    # With a ticket too, so that one that has expired is named before a JVM stumbles over it.
-    principal = kerberos.name_principal(access)
+    # Asked even without a keytab, so that an expired ticket is reported before a JVM starts.
+    principal = name_principal(access)
     variables = {"KRB5KEYTAB": access.keytab, "KRB5PRINCIPAL": principal} if access.keytab else {}
     if access.ticket_cache:
         variables["KRB5CCNAME"] = access.ticket_cache

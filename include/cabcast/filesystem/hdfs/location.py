@@ -14,9 +14,8 @@ from typing import BinaryIO, Self, cast
 
 from cabcast.core.errors import CabcastError
 from cabcast.filesystem.hdfs.access import Access, granted
-from cabcast.filesystem.hdfs.client import Client, Status
+from cabcast.filesystem.hdfs.client import Client, HdfsReader, Status
 from cabcast.filesystem.hdfs.lock import check_claim, fence, hold_lock
-from cabcast.filesystem.hdfs.reader import HdfsReader
 from cabcast.filesystem.hdfs.session import Session
 from cabcast.filesystem.hdfs.site import find_webhdfs
 from cabcast.filesystem.location import PARTIAL_PREFIX, Location
@@ -51,6 +50,7 @@ class HdfsLocation(Location):
     address: str  # The host and port of each NameNode's WebHDFS, with commas between.
     user: str | None = None
     is_tls: bool = False
+    is_local = False
 
     @classmethod
     def parse(cls, url: str) -> Self:
@@ -61,10 +61,6 @@ class HdfsLocation(Location):
     def __str__(self) -> str:
         user = f"{self.user}@" if self.user else ""
         return f"{'swebhdfs' if self.is_tls else 'webhdfs'}://{user}{self.address}{self.path}"
-
-    @property
-    def is_local(self) -> bool:
-        return False
 
     def exists(self) -> bool:
         return self._find() is not None
@@ -108,7 +104,7 @@ class HdfsLocation(Location):
             with fence(self._client, self.path) as source:
                 self._move(source, target.path)
         else:
-            # Readers may know this file: on a way through the claim it would have neither name.
+            # A reader may be looking for this file, and would not find it inside the claim.
             check_claim(self._client, self.path)
             self._move(self.path, target.path)
 

@@ -1,7 +1,7 @@
 """A lock on HDFS that a killed writer cannot keep, and that a live one cannot lose unnoticed.
 
 A writer claims the lock by making a folder of its own in the lock's folder, and holds it if that
-is the only claim. It keeps touching its claim; others delete a claim that has gone still.
+is the only claim. It keeps touching its claim; others delete a claim that has gone stale.
 
 A writer that was only paused could then go on publishing. So every file that it publishes or
 deletes passes through its claim, and HDFS itself refuses that once the claim is gone.

@@ -5,25 +5,17 @@ import posixpath
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import quote, urlsplit
 
 import requests
 import urllib3
 
-from cabcast.filesystem.hdfs import kerberos
-from cabcast.filesystem.hdfs.access import find_access
-from cabcast.filesystem.hdfs.errors import (
-    HdfsError,
-    LoginError,
-    StandbyError,
-    UnreachableError,
-    explain_refusal,
-    explain_silence,
-)
+from cabcast.filesystem.hdfs import errors
+from cabcast.filesystem.hdfs.access import find_access, negotiate, read_job_token
+from cabcast.filesystem.hdfs.errors import HdfsError, LoginError, StandbyError, UnreachableError
 from cabcast.filesystem.hdfs.site import name_user
-from cabcast.filesystem.hdfs.tokens import read_job_token
 
 CONNECT_SECONDS = 5
 ANSWER_SECONDS = 20
@@ -59,7 +51,7 @@ class Session:
     def is_logged_in(self) -> bool:
         return self._token is not None
 
-    def call(self, method: str, path: str, **query: Any) -> requests.Response:
+    def call(self, method: str, path: PurePosixPath, **query: Any) -> requests.Response:
         """The active NameNode's reply. While only standbys answer, it waits for a failover."""
         started = time.monotonic()
         # The clean-up that follows one long wait must not sit through several more.
@@ -69,7 +61,7 @@ class Session:
             standby = None
             for namenode in self._namenodes:
                 try:
-                    response = self._ask(namenode, method, path, query)
+                    response = self._ask(namenode, method, str(path), query)
                 except StandbyError as error:
                     standby = error
                 except UnreachableError:
@@ -94,7 +86,7 @@ class Session:
             )
             kind = response.headers.get("Content-Type", "")
             if not response.ok or kind.startswith("text/"):
-                raise explain_refusal(response)
+                raise errors.explain_refusal(response)
             if response.status_code != requests.codes.ok or "octet-stream" not in kind:
                 _ = response.content
             return response
@@ -113,7 +105,7 @@ class Session:
         return {"user.name": self._user or name_user()}
 
     def _fetch_token(self, url: str) -> str:
-        login = kerberos.negotiate(urlsplit(url).hostname or "", find_access(self.address))
+        login = negotiate(urlsplit(url).hostname or "", find_access(self.address))
         ask = functools.partial(self.send, "GET", url, ANSWER_SECONDS)
         reply = ask(params={"op": "GETDELEGATIONTOKEN"}, headers={"Authorization": login})
         token = reply.json()["Token"]["urlString"]
@@ -141,4 +133,4 @@ def expecting_answer(url: str) -> Iterator[None]:
     try:
         yield
     except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
-        raise explain_silence(error, url) from None
+        raise errors.explain_silence(error, url) from None

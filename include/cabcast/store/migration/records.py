@@ -15,34 +15,28 @@ from cabcast.store import paths, spans
 from cabcast.store.catalog import Load, Service
 from cabcast.store.facts import name_block, pack_blocks, unpack_blocks
 from cabcast.store.records import RECORD, expand_counts, fill_columns, pack_records
+from cabcast.store.snapshot import Converters, Snapshot
 from cabcast.tables.parquet import unpack_table
 
-_RENAMED = {
-    **{"ids": "id", "vehicles": "vehicle", "keys": "key", "feeds": "feed"},
-    **{"first_loads": "first_load", "last_loads": "last_load"},
-    **{"is_rough": "is_coarse", "is_numbered": "is_id_numbered"},
-}
+_RENAMED = {f"{n}s": n for n in ("id", "vehicle", "key", "feed", "first_load", "last_load")}
+_RENAMED |= {"is_rough": "is_coarse", "is_numbered": "is_id_numbered"}
 
 
 class OldRecords:
-    def __init__(
-        self, service: str, summed: list[Load], stored: list[str], read: Callable[[str], bytes]
-    ) -> None:
+    def __init__(self, old: Snapshot, service: str, summed: list[Load]) -> None:
         """`summed` are the loads of version 1 that have a feed."""
-        self._service, self._summed, self._stored, self._read = service, summed, stored, read
-        folder = paths.of_service(paths.RECORDS, service)
-        self._files = [path for path in stored if path.startswith(f"{folder}/")]
+        self._old, self._service, self._summed = old, service, summed
+        self._files = old.list_files(paths.of_service(paths.RECORDS, service))
 
-    def list_converters(self, entry: Service) -> dict[str, Callable[[], bytes]]:
-        found: dict[str, Callable[[], bytes]] = {p: partial(self._convert, p) for p in self._files}
+    def list_converters(self, entry: Service) -> Converters:
+        sources = {name_block(feed.number): feed.name for feed in entry.feeds}
+        sources |= {load.id: load.source for load in entry.loads}
+        found: Converters = {path: partial(self._convert, path) for path in self._files}
         for month in spans.list_months(span for load in self._summed for span in load.spans):
-            records, facts = (
-                paths.monthly(t, self._service, month) for t in (paths.RECORDS, paths.FACTS)
-            )
-            if records not in found and facts in self._stored:
+            records = paths.monthly(paths.RECORDS, self._service, month)
+            facts = paths.monthly(paths.FACTS, self._service, month)
+            if records not in found and self._old.holds(facts):
                 found[records] = partial(self._expand, facts)
-                sources = {name_block(feed.number): feed.name for feed in entry.feeds}
-                sources |= {load.id: load.source for load in entry.loads}
                 found[facts] = partial(self._relabel, facts, sources)
         return found
 
@@ -52,21 +46,21 @@ class OldRecords:
         return Counter(self._withdrawals["withdrawn_by"].to_pylist() if self._files else ())
 
     def _expand(self, facts: str) -> bytes:
-        blocks = unpack_blocks(self._read(facts), Counts)
+        blocks = unpack_blocks(self._old.read(facts), Counts)
         held = (load for load in self._summed if load.id in blocks)
         return pack_records([expand_counts(blocks[n.id], next(iter(n.feeds)), [n]) for n in held])
 
     def _relabel(self, facts: str, sources: dict[str, str]) -> bytes:
+        """With a block for each feed, in place of one for each load."""
         labels = {load.id: name_block(next(iter(load.feeds))) for load in self._summed}
         parts = defaultdict(list)
-        for label, counts in unpack_blocks(self._read(facts), Counts).items():
+        for label, counts in unpack_blocks(self._old.read(facts), Counts).items():
             parts[labels.get(label, label)].append(counts)
-        return pack_blocks(
-            {n: concatenate_counts(own).sum_by(1) for n, own in parts.items()}, sources
-        )
+        blocks = {label: concatenate_counts(own).sum_by(1) for label, own in parts.items()}
+        return pack_blocks(blocks, sources)
 
     def _convert(self, path: str) -> bytes:
-        old = unpack_table(self._read(path)).rename_columns(_RENAMED)
+        old = unpack_table(self._old.read(path)).rename_columns(_RENAMED)
         old = old.filter(pc.invert(old["is_withdrawn"]))
         columns = {name: old[name].combine_chunks() for name in old.column_names}
         withdrawal = self._withdrawals.take(pc.index_in(old["key"], self._withdrawals["key"]))
@@ -103,10 +97,9 @@ class OldRecords:
         last: dict[int, int] = defaultdict(int)
         for path in self._files:
             with suppress(OutageError):  # A damaged month is reported where it is itself read.
-                rows = unpack_table(self._read(path), ["keys", "last_loads", "is_withdrawn"])
-                for key, load, _ in zip(
-                    *rows.filter(choose(rows)).to_pydict().values(), strict=True
-                ):
+                rows = unpack_table(self._old.read(path), ["keys", "last_loads", "is_withdrawn"])
+                chosen = rows.filter(choose(rows)).to_pydict()
+                for key, load in zip(chosen["keys"], chosen["last_loads"], strict=True):
                     last[key] = max(last[key], load)
         keys, loads = np.array(list(last), np.int64), np.array(list(last.values()), np.int32)
         return pa.table({"key": keys, "last_load": loads})

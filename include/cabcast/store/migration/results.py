@@ -2,7 +2,6 @@
 
 import io
 import zipfile
-import zoneinfo
 from collections.abc import Callable
 from functools import partial
 
@@ -14,80 +13,81 @@ from cabcast.core.clock import DAY_SECONDS
 from cabcast.core.conditions import WEATHER_FIELDS
 from cabcast.core.running import along_weekdays, carry_forward
 from cabcast.store import paths, side_tables, spans
-from cabcast.store.artifacts import find_version_time, read_exported_csv
-from cabcast.store.catalog import Catalog
+from cabcast.store.artifacts import find_version_time, list_versions, read_exported_csv
+from cabcast.store.catalog import Span
 from cabcast.store.facts import unpack_daily_grid
+from cabcast.store.snapshot import Converters, Snapshot
 from cabcast.tables.parquet import encode_dictionary, pack_table, unpack_table
-
-Reader = Callable[[str], bytes]
 
 _FIGURES = ("forecast", "lo80", "hi80", "lo95", "hi95")
 _OLD_HEADER = f"date,zone,{','.join(_FIGURES)}\n".encode()
 _KEPT_DAYS = 92
 
 
-def find_converter(path: str, catalog: Catalog) -> Callable[[Reader, str], bytes] | None:
-    for service, entry in catalog.services.items():
-        if path == paths.of_service("decisions", service, "last.json"):
-            return partial(_name_model, str(entry.models_made))
-    folders = {
-        ("weather/", "sources/weather/"): _convert_weather,
-        ("sources/events/",): _convert_events,
-        ("validations/",): _convert_validation,
-        ("forecasts/",): _convert_forecast,
+def list_converters(old: Snapshot) -> Converters:
+    def run(convert: Callable[[bytes], bytes], path: str) -> bytes:
+        return convert(old.read(path))
+
+    by_folder = {
+        "weather": _convert_weather,
+        "sources/weather": _convert_weather,
+        "sources/events": _convert_events,
+        "validations": _convert_validation,
+        "forecasts": _convert_forecast,
     }
-    return next((convert for names, convert in folders.items() if path.startswith(names)), None)
+    found: Converters = {
+        path: partial(run, convert, path)
+        for folder, convert in by_folder.items()
+        for path in old.list_files(folder)
+    }
+    for service, entry in old.catalog.services.items():
+        if old.holds(path := paths.of_service("decisions", service, "last.json")):
+            found[path] = partial(run, partial(_name_model, str(entry.models_made)), path)
+        if list_versions(old, "forecasts", service) and old.holds(paths.daily(service)):
+            path = paths.of_service("track-record", service, "new/0.parquet")
+            known = spans.subtract(entry.covered, spans.round_to_days(entry.unseen))
+            found[path] = partial(_issue_forecasts, old, service, known or entry.covered)
+    return found
 
 
-def list_track_record(
-    catalog: Catalog, service: str, stored: list[str], read: Reader
-) -> dict[str, Callable[[], bytes]]:
-    """Version 1 kept no track record, so its stored forecasts are entered as the oldest issues."""
-    files = sorted(p for p in stored if p.startswith(paths.of_service("forecasts", service) + "/"))
-    if not (files and paths.daily(service) in stored):
-        return {}
-    path = paths.of_service("track-record", service, "new/0.parquet")
-    entry = catalog.services[service]
-    known = spans.subtract(entry.covered, spans.round_to_days(entry.unseen)) or entry.covered
-    return {path: partial(_issue_forecasts, catalog, service, known, files, read)}
+def _name_model(newest: str, content: bytes) -> bytes:
+    return msgspec.json.encode({"model_id": newest} | msgspec.json.decode(content))
 
 
-def _name_model(newest: str, read: Reader, path: str) -> bytes:
-    return msgspec.json.encode({"model_id": newest} | msgspec.json.decode(read(path)))
+def _add_missing(table: pa.Table, defaults: dict[str, pa.Array]) -> bytes:
+    return pack_table(defaults | {name: table[name] for name in table.column_names})
 
 
-def _convert_weather(read: Reader, path: str) -> bytes:
+def _convert_weather(content: bytes) -> bytes:
     """Values that were not known to be modelled stand as observed."""
-    table = unpack_table(read(path))
+    table = unpack_table(content)
     flags = {f"{field}_is_modelled": pa.repeat(False, len(table)) for field in WEATHER_FIELDS}
-    return pack_table(flags | {name: table[name] for name in table.column_names})
+    return _add_missing(table, flags)
 
 
-def _convert_events(read: Reader, path: str) -> bytes:
-    table, schema = unpack_table(read(path)), unpack_table(side_tables.pack_events([])).schema
-    blanks = {field.name: pa.nulls(len(table), field.type) for field in schema}
-    return pack_table(blanks | {name: table[name] for name in table.column_names})
+def _convert_events(content: bytes) -> bytes:
+    table, schema = unpack_table(content), unpack_table(side_tables.pack_events([])).schema
+    return _add_missing(table, {field.name: pa.nulls(len(table), field.type) for field in schema})
 
 
-def _convert_validation(read: Reader, path: str) -> bytes:
+def _convert_validation(content: bytes) -> bytes:
     """It had no means, no scores by round, and no record of the demand that it learnt."""
-    with zipfile.ZipFile(io.BytesIO(content := read(path))) as old:
+    with zipfile.ZipFile(io.BytesIO(content)) as old:
         members = {name: old.read(name) for name in old.namelist()}
     if "learnt.parquet" in members:
         return content
-    table, empty = unpack_table(members["forecasts.parquet"]), pack_table({})
+    table = unpack_table(members["forecasts.parquet"])
     columns = {name: table[name] for name in table.column_names}
     members["forecasts.parquet"] = pack_table(columns | {"mean": table["forecast"]})
+    members["by_round.parquet"] = members["learnt.parquet"] = pack_table({})
     with zipfile.ZipFile(converted := io.BytesIO(), "w") as new:
-        for name, member in (
-            members | {"by_round.parquet": empty, "learnt.parquet": empty}
-        ).items():
+        for name, member in members.items():
             new.writestr(name, member)
     return converted.getvalue()
 
 
-def _convert_forecast(read: Reader, path: str) -> bytes:
-    if not (content := read(path)).startswith(_OLD_HEADER):
+def _convert_forecast(content: bytes) -> bytes:
+    if not content.startswith(_OLD_HEADER):
         return content
     import pandas as pd
 
@@ -95,28 +95,27 @@ def _convert_forecast(read: Reader, path: str) -> bytes:
     return table.assign(mean=table["forecast"]).to_csv(index=False).encode()
 
 
-def _issue_forecasts(
-    catalog: Catalog, service: str, known: list[tuple[int, int]], files: list[str], read: Reader
-) -> bytes:
-    """A file does not say how far the demand was known. It is taken to have been on time, which
-    never flatters the forecast."""
+def _issue_forecasts(old: Snapshot, service: str, known: list[Span]) -> bytes:
+    """Version 1 kept no track record, so its stored forecasts are entered as the oldest issues.
+
+    Their demand is taken to have arrived on time, which never flatters a forecast.
+    """
     import pandas as pd
 
     times = np.arange(known[0][0], known[-1][1], DAY_SECONDS)
-    grid = unpack_daily_grid(read(paths.daily(service)), times)
-    zones, daily = grid.zones, grid.pickups
-    daily[~spans.contain(known, times)] = np.nan
-    naive = np.nan_to_num(along_weekdays(carry_forward, daily))
-    first, timezone = spans.to_datetime(known[0][0]), catalog.city.timezone
+    daily = unpack_daily_grid(old.read(paths.daily(service)), times)
+    daily.pickups[~spans.contain(known, times)] = np.nan
+    naive = np.nan_to_num(along_weekdays(carry_forward, daily.pickups))
+    first, zones = spans.to_datetime(known[0][0]), daily.zones
     issues: dict[object, pd.DataFrame] = {}
-    for path in files:
-        if not (content := read(path)).startswith(_OLD_HEADER):
+    for path in list_versions(old, "forecasts", service):
+        if not (content := old.read(path)).startswith(_OLD_HEADER):
             break  # The later ones are in the track record already.
         rows = read_exported_csv(content, ["date"])
-        made = find_version_time(path).astimezone(zoneinfo.ZoneInfo(timezone) if timezone else None)
+        made = old.catalog.city.localize(find_version_time(path))
         days = (rows["date"] - first).dt.days
-        on_time = (made.date() - first.date()).days - catalog.delay_days(service)
-        origin = min(days.min(), on_time, len(daily)) - 1
+        on_time = (made - first).days - old.catalog.delay_days(service)
+        origin = min(days.min(), on_time, len(times)) - 1
         rows["code"] = pd.Index(zones).get_indexer(pd.Index(rows["zone"]))
         latest = origin - (origin - days) % 7
         rows["naive"] = naive[latest.clip(0), rows["code"]] * (latest >= 0)
