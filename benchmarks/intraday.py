@@ -18,9 +18,9 @@ from cabcast.core.fine_demand import FineDemand
 from cabcast.core.history import History
 from cabcast.engine import LocalEngine
 from cabcast.forecasting.intraday.inputs import InputTables
-from cabcast.forecasting.intraday.model import IntradayModel, choose_settings
+from cabcast.forecasting.intraday.model import IntradayModel
 from cabcast.forecasting.intraday.profile import build_step_timeline
-from cabcast.forecasting.intraday.training_set import prepare_intraday_set
+from cabcast.forecasting.intraday.training_set import choose_settings, prepare_intraday_set
 from cabcast.forecasting.model import Model
 from cabcast.forecasting.network.training_set import choose_held_out
 from cabcast.forecasting.settings import TrainingSettings

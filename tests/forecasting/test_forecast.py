@@ -29,7 +29,7 @@ def model():
 
 
 def expect_next(history, days=7, sizes=SIZES):
-    return expect_pickups(history.days[-1] + 1 + np.arange(days), sizes)
+    return expect_pickups(history.days[-1] + np.arange(1, days + 1), sizes)
 
 
 def assert_sound(table):

@@ -29,14 +29,14 @@ def predict(history, days, model="gp"):
     engine = LocalEngine()
     with engine.scratch() as checkpoints:
         fitted = Model.fit(history, TrainingSettings(1, 1, model=model), engine, checkpoints)
-    start = (history.days[-1] + 1).item()
+    start = (history.days[-1] + np.timedelta64(1, "D")).item()
     return fitted.predict_ahead(history, start, days).predictor.predict()
 
 
 @pytest.mark.parametrize("model", MODEL_KINDS)
 def test_fourteen_days_are_enough(model):
     history = simulate_history(14)
-    expected = expect_pickups(history.days + 14, SIZES)
+    expected = expect_pickups(history.days + np.timedelta64(14, "D"), SIZES)
     found = predict(history, 14, model)
     assert np.abs(found.mean - expected).sum() < 0.1 * expected.sum()
     assert np.all((found.edges[..., 2] < expected) & (expected < found.edges[..., 3]))

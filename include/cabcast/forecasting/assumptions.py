@@ -76,7 +76,7 @@ def _list_unlearnt(predictor: Predictor) -> list[str]:
 
 def _list_gaps(predictor: Predictor) -> list[str]:
     origin, first = predictor.origins[:1], predictor.days[:1]
-    if (unseen := predictor.timeline.exclusions.count_unseen(origin, first).max()) >= _LONG_DAYS:
+    if (unseen := predictor.timeline.count_excluded(origin, first).max()) >= _LONG_DAYS:
         return [
             f"No demand is known since {unseen:.0f} excluded days, so its level is unknown and "
             "the bands are wide"

@@ -1,7 +1,8 @@
-"""The booking pace: how much of a step's demand is usually on hand at a given lead.
+"""Forecasts with the bookings on hand: those that will be kept, plus those yet to be made.
 
-It is learnt from the same step of the days before each forecast, seen from just as far ahead. This
-is the pickup method of hotels and airlines, with the model's forecast as the level.
+The booking pace is how much of a step's demand is usually on hand at a given lead. It is learnt
+from the same step of earlier days, seen from just as far ahead. This is the pickup method of hotels
+and airlines, with the model's forecast as the level.
 """
 
 from collections.abc import Callable, Iterator
@@ -13,9 +14,9 @@ import numpy as np
 from cabcast.core.clock import DAY_SECONDS
 from cabcast.core.columns import Columns
 from cabcast.core.orders import Bookings, OrderBook
+from cabcast.forecasting.quantiles import NORMAL_EDGES
 
 MEAN_DECIMALS = 3  # enough that the means of very quiet zones still add up
-_NORMAL_EDGES = np.array([-1.2816, 1.2816, -1.96, 1.96])  # in the order of EDGES
 
 _MEMORY_DAYS = 112
 _HALF_LIFE_DAYS = 28
@@ -24,22 +25,16 @@ _CITY_PICKUPS = 20  # at the city's share, added to each zone's
 _KEPT_BOOKINGS = 5  # added to those whose fate is known
 _MOST_ELASTICITY = 0.3  # of the rest to the bookings, since the share that is booked varies too
 _GROUP_RATIO = 3  # so many times the usual bookings are a group, and say nothing of the others
-_PRESENT_DAYS = 0.1  # the weight of the bookings on hand themselves, which count if no past does
+_PRESENT_DAYS = 0.1  # the weight of the bookings now on hand, for a log with no past ones
 
 
 @dataclass(frozen=True)
 class OnHand:
-    """Arrays of one shape, which add up over times and zones."""
+    """The bookings on hand, as arrays of one shape that add up over times and zones."""
 
     booked: np.ndarray
     mean: np.ndarray  # of the pickups that they will bring
     variance: np.ndarray
-
-    @classmethod
-    def of(cls, booked: np.ndarray, chance: np.ndarray) -> Self:
-        """Each booking is kept with this chance."""
-        mean = booked * chance.astype(float).round(MEAN_DECIMALS)
-        return cls(booked, mean, mean * (1 - chance))
 
     def apply(self, change: Callable[[np.ndarray], np.ndarray]) -> Self:
         """`change` may pick, reshape or add up."""
@@ -47,8 +42,8 @@ class OnHand:
 
     def shift_edges(self, centre: np.ndarray, edges: np.ndarray) -> np.ndarray:
         """From the centre and the bands of the rest, to the bands of the whole."""
-        own = _NORMAL_EDGES * np.sqrt(self.variance)[..., None]
-        distances = np.sign(_NORMAL_EDGES) * np.hypot(edges - centre[..., None], own)
+        own = NORMAL_EDGES * np.sqrt(self.variance)[..., None]
+        distances = np.sign(NORMAL_EDGES) * np.hypot(edges - centre[..., None], own)
         return np.maximum((centre + self.mean)[..., None] + distances, 0)
 
 
@@ -66,12 +61,18 @@ class BookingPace:
 
     @property
     def on_hand(self) -> OnHand:
-        return OnHand.of(self.booked, self.chance)
+        mean = self.booked * self.chance.astype(float).round(MEAN_DECIMALS)
+        return OnHand(self.booked, mean, mean * (1 - self.chance))
+
+    def find_on_hand(self, zones: np.ndarray, total: bool) -> OnHand:
+        on_hand = self.select(zones).on_hand
+        return on_hand.apply(add_up_columns) if total else on_hand
 
     def find_rest_share(self, mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
-        """Of these forecasts of whole days. Bookings that run ahead of them hint at a busy day.
+        """The share of these daily forecasts that is yet to be booked.
 
-        They count for as much as the day's level is in doubt, as for a Poisson rate's posterior.
+        Bookings that run ahead of the usual pace raise it, the more so the less certain the day's
+        level is, as in the posterior of a Poisson rate.
         """
         usual = (1 - self.unbooked) * mean
         evidence = usual * (variance - mean) / np.maximum(mean**2, 1e-9)
@@ -99,17 +100,17 @@ def find_pace(
 ) -> BookingPace:
     """For the steps that begin at `starts`, from the bookings made before `cutoffs`, in seconds.
 
-    `demand` is days × steps × zones, from `first_day`. A row that `is_present` is forecast now: it
-    has the bookings that are still open. Any other knows nothing of what became of its bookings.
+    `demand` is days × steps × zones, from `first_day`. Each row of `starts` has one cutoff. A row
+    that `is_present` is forecast now, and knows which of its bookings are still open.
     """
+    width, starts = starts.size // len(cutoffs), starts.ravel()
+    cutoffs, is_present = cutoffs.repeat(width), is_present.repeat(width)
     midnight, (_, steps, zones) = int(first_day.astype("M8[s]").astype(np.int64)), demand.shape
     step, cutoffs = DAY_SECONDS // steps, np.where(is_present, book.as_of, cutoffs)
     days, phases = np.divmod((starts - midnight) // step, steps)
     ends = np.minimum((cutoffs - midnight) // DAY_SECONDS, len(demand))
-    shape = (len(starts), zones)
-    pace = BookingPace(
-        np.zeros(shape, np.float32), np.ones((len(starts), 1)), np.ones(shape, np.float32)
-    )
+    nothing = np.zeros((len(starts), zones), np.float32)
+    pace = BookingPace(nothing, np.ones((len(starts), 1)), nothing + 1)
 
     earliest = min(cutoffs.min() - (_MEMORY_DAYS + 1) * DAY_SECONDS, starts.min())
     every = book.bookings.select(book.bookings.times >= earliest)
@@ -188,9 +189,9 @@ def _weigh(days: np.ndarray, ends: np.ndarray, past: np.ndarray) -> np.ndarray:
 def _find_chance(
     weights: np.ndarray, demand: np.ndarray, held: np.ndarray, kept: np.ndarray
 ) -> np.ndarray:
-    """Weekdays differ too little in this to be told apart."""
+    """The chance that a booking is kept, pooled over zones and weekdays."""
     is_known, is_past = np.isfinite(demand), weights > 0
-    held, kept = (is_past @ (each * is_known).sum(axis=1, keepdims=True) for each in (held, kept))
+    held, kept = (is_past @ add_up_columns(each * is_known) for each in (held, kept))
     return (kept + _KEPT_BOOKINGS) / (held + _KEPT_BOOKINGS)
 
 
@@ -206,7 +207,6 @@ def _find_share(
     usual = weights @ demand / np.maximum(weights @ is_known, 1e-9)
     ordinary = np.minimum(expected, usual + 3 * np.sqrt(usual) + 1)  # A group comes on top.
     booked, whole = (weights * is_timed) @ (kept * is_known), (weights * is_timed) @ demand
-    of_city = (booked + _PRESENT_DAYS * ordinary).sum(axis=1, keepdims=True) / np.maximum(
-        (whole + _PRESENT_DAYS * usual).sum(axis=1, keepdims=True), 1e-9
-    )
+    of_city = add_up_columns(booked + _PRESENT_DAYS * ordinary)
+    of_city /= np.maximum(add_up_columns(whole + _PRESENT_DAYS * usual), 1e-9)
     return np.minimum((booked + _CITY_PICKUPS * of_city) / (whole + _CITY_PICKUPS), 1)

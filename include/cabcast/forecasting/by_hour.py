@@ -9,7 +9,7 @@ from cabcast.core.blocks import join_blocks, split_blocks
 from cabcast.core.clock import list_hours
 from cabcast.core.errors import CabcastError
 from cabcast.core.limits import MAX_FORECAST_HOURS
-from cabcast.forecasting.bookings import OnHand, add_up_columns
+from cabcast.forecasting.bookings import OnHand
 from cabcast.forecasting.daily import DailyForecast
 from cabcast.forecasting.distribution import NORMAL_HALF_WIDTHS, Estimate, estimate_days
 from cabcast.forecasting.hourly import Shapes
@@ -23,10 +23,12 @@ from cabcast.forecasting.rounding import (
 
 _LEAST_PICKUPS = 0.05  # added before a ratio, so that an hour that was to be empty can fill
 
+Means = tuple[np.ndarray, np.ndarray, np.ndarray]  # before the revision, after it, and rounded
+
 
 @dataclass(frozen=True)
 class HourlyRevision:
-    """Mean pickups as hours × zones. Towards the last hour the two come together."""
+    """What an unfinished day does to the hours that follow, as mean pickups by hour and zone."""
 
     hours: np.ndarray
     day_ahead: np.ndarray
@@ -39,19 +41,6 @@ class HourlyRevision:
         revised = means.copy()
         revised[rows] = _scale(means[rows], self.day_ahead[own], self.revised[own])
         return revised
-
-
-def revise_estimate(estimate: Estimate, before: np.ndarray, after: np.ndarray) -> Estimate:
-    """It moves as its means did."""
-    cells = before != after
-    before, after = before[cells], after[cells]
-    centre, half_width = estimate.centre.copy(), estimate.half_width.copy()
-    centre[cells] = _scale(centre[cells], before, after)
-    half_width[cells] = np.maximum(
-        _scale(half_width[cells], before[:, None], after[:, None]),
-        np.sqrt(centre[cells])[:, None] * NORMAL_HALF_WIDTHS,
-    )
-    return Estimate(centre, half_width)
 
 
 def _scale(values: np.ndarray, before: np.ndarray, after: np.ndarray) -> np.ndarray:
@@ -69,10 +58,9 @@ class HourlyForecast:
 
     def round(self, zones: np.ndarray) -> Figures:
         rest, shapes = self.days.predict(zones), self._find_shapes(zones)
-        on_hand, left = self._set_apart(self.days.round_days(zones)["forecast"], zones)
-        estimate = shapes.split(estimate_days(rest, left))
-        before, after, means = self._revise(zones, shapes.share(rest.mean))
-        return _round_hours(revise_estimate(estimate, before, after), means, on_hand)
+        on_hand, left = self._split_booked(self.days.round_days(zones)["forecast"], zones)
+        means = self._revise(zones, shapes.share(rest.mean))
+        return _round_hours(shapes.split(estimate_days(rest, left)), means, on_hand)
 
     def round_total(self, zones: np.ndarray) -> Figures:
         blocks = split_blocks(len(zones), self.is_skipped.size)
@@ -81,14 +69,14 @@ class HourlyForecast:
         city = self.days.estimate_total(zones)
         shapes = self.days.hourly_model.forecast_total(zones).move(before.reshape(-1, 24, 1))
         whole = round_totals(city, self.days.find_on_hand(zones, total=True))["forecast"]
-        on_hand, left = self._set_apart(whole, zones, total=True)
+        on_hand, left = self._split_booked(whole, zones, total=True)
         estimate = shapes.split(Estimate(left, city.half_width))
-        return _round_hours(revise_estimate(estimate, before, after), means, on_hand)
+        return _round_hours(estimate, (before, after, means), on_hand)
 
     def share_out(self, by_day: np.ndarray, without: tuple[str, ...] = ()) -> np.ndarray:
-        """Other figures for all zones' days, as their hours' `forecast` would be."""
+        """Another daily figure of every zone, shared among its hours as `forecast` is."""
         zones = self.days.predictor.zones
-        on_hand, left = self._set_apart(by_day, zones)
+        on_hand, left = self._split_booked(by_day, zones)
         shapes, weather = self._find_shapes(zones), self.days.predictor.adjustment.hours.weather
         if "weather" in without and weather is not None:
             shapes = shapes.weigh(np.exp(-weather[self.days.predictor.days, :, None]))
@@ -96,7 +84,7 @@ class HourlyForecast:
         return round_within_days(hours + on_hand.mean if on_hand else hours, 2)
 
     def find_means(self) -> np.ndarray:
-        """Of all zones, as their table has them, less the bookings on hand."""
+        """Every zone's `mean` column, less the bookings on hand."""
         zones = self.days.predictor.zones
 
         def find(block: slice) -> dict[str, np.ndarray]:
@@ -105,27 +93,24 @@ class HourlyForecast:
         return join_blocks(find, len(zones), self.is_skipped.size)["mean"]
 
     def _find_shapes(self, zones: np.ndarray) -> Shapes:
-        shapes, pace = self.days.find_shapes(zones).skip(self.is_skipped), self.days.hourly_pace
-        return (
-            shapes.weigh(pace.unbooked[:, zones].reshape(shapes.shares.shape)) if pace else shapes
-        )
+        shapes = self.days.hourly_model.forecast(zones).skip(self.is_skipped)
+        if pace := self.days.hourly_pace:
+            return shapes.weigh(pace.unbooked[:, zones].reshape(shapes.shares.shape))
+        return shapes
 
-    def _set_apart(
+    def _split_booked(
         self, by_day: np.ndarray, zones: np.ndarray, total: bool = False
     ) -> tuple[OnHand | None, np.ndarray]:
-        """The bookings by the hour, and what they leave of each day's figure."""
+        """The bookings by the hour, and the rest of each day's figure."""
         if not self.days.hourly_pace:
             return None, by_day
-        on_hand = self.days.hourly_pace.select(zones).on_hand
-        on_hand = on_hand.apply(add_up_columns) if total else on_hand
-        held = on_hand.mean.reshape(len(by_day), 24, -1).sum(axis=1)
-        return on_hand, np.maximum(by_day - held, 0)
+        on_hand = self.days.hourly_pace.find_on_hand(zones, total)
+        return on_hand, np.maximum(by_day - on_hand.mean.reshape(len(by_day), 24, -1).sum(1), 0)
 
-    def _find_means(self, zones: np.ndarray) -> tuple[np.ndarray, ...]:
+    def _find_means(self, zones: np.ndarray) -> Means:
         return self._revise(zones, self._find_shapes(zones).share(self.days.predict(zones).mean))
 
-    def _revise(self, zones: np.ndarray, means: np.ndarray) -> tuple[np.ndarray, ...]:
-        """The means before the revision, after it, and then rounded."""
+    def _revise(self, zones: np.ndarray, means: np.ndarray) -> Means:
         hours = list_hours(self.days.predictor.dates)
         revised = self.revision.apply(hours, zones, means) if self.revision else means
         if stated := self.days.predictor.find_stated(zones):
@@ -133,8 +118,17 @@ class HourlyForecast:
         return means, revised, round_within_days(revised, MEAN_DECIMALS)
 
 
-def _round_hours(rest: Estimate, mean: np.ndarray, on_hand: OnHand | None) -> Figures:
-    return enclose(rest.centre, rest.edges, mean, on_hand, partial(round_within_days, decimals=2))
+def _round_hours(rest: Estimate, means: Means, on_hand: OnHand | None) -> Figures:
+    """The estimate is first scaled as the revision scaled its means."""
+    cells = means[0] != means[1]
+    before, after = means[0][cells], means[1][cells]
+    rest.centre[cells] = _scale(rest.centre[cells], before, after)
+    rest.half_width[cells] = np.maximum(
+        _scale(rest.half_width[cells], before[:, None], after[:, None]),
+        np.sqrt(rest.centre[cells])[:, None] * NORMAL_HALF_WIDTHS,
+    )
+    round_centre = partial(round_within_days, decimals=2)
+    return enclose(rest.centre, rest.edges, means[2], on_hand, round_centre)
 
 
 def check_hours(zones: int, days: int, steps_per_day: int = 24) -> None:

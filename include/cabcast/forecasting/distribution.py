@@ -1,22 +1,25 @@
-"""The distribution of each zone-day's pickups."""
+"""The distribution of each zone-day's pickups, and the estimates of their sums.
 
+Means add up over zones and days where medians do not, and errors partly cancel.
+"""
+
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
 
-from cabcast.forecasting.bookings import OnHand
+from cabcast.forecasting.bookings import OnHand, add_up_columns
 from cabcast.forecasting.effects.event_hours import StatedHours
 from cabcast.forecasting.effects.events import Effect
 from cabcast.forecasting.intervals import Intervals
-from cabcast.forecasting.quantiles import EDGES, interpolate_quantile
+from cabcast.forecasting.quantiles import EDGES, NORMAL_EDGES, interpolate_quantile
 
 _DEVIATIONS_IN_80_PERCENT = 2.563
 _CROWD_EDGES = np.array([0.75, 1.3, 0.55, 1.7])  # of the pickups that an event adds
 
-NORMAL_HALF_WIDTHS = np.array(
-    [1.2816, 1.96]
-)  # of the 80% and 95% intervals, in standard deviations
+NORMAL_HALF_WIDTHS = NORMAL_EDGES[1::2]  # of the 80% and 95% bands, in standard deviations
 _TO_REACH_ZERO = 4  # half-widths, in means
 
 
@@ -24,14 +27,9 @@ _TO_REACH_ZERO = 4  # half-widths, in means
 class PredictiveDistribution:
     """Pickups as days × zones, not yet rounded. `edges` has a last axis in the order of EDGES."""
 
-    leads: np.ndarray
     median: np.ndarray
     mean: np.ndarray
     edges: np.ndarray
-
-    @property
-    def tables(self) -> dict[str, np.ndarray]:
-        return {"median": self.median, "mean": self.mean, "edges": self.edges}
 
     @property
     def variance(self) -> np.ndarray:
@@ -47,7 +45,7 @@ class PredictiveDistribution:
         return replace(self, median=median, mean=mean, edges=edges)
 
     def thin(self, share: np.ndarray) -> Self:
-        """That of the pickups that are left if each is kept with this chance."""
+        """Binomial thinning: the pickups that are left if each is kept with this chance."""
         if np.all(share == 1):
             return self
         of_chance = self.mean / np.maximum(self.variance, 1e-9)
@@ -58,7 +56,7 @@ class PredictiveDistribution:
         return replace(self, median=median.clip(0), mean=mean, edges=edges.clip(0))
 
     def override(self, stated: StatedHours) -> Self:
-        """Stated pickups have only the noise of counting. Their day is centred on its mean."""
+        """Stated pickups have only counting noise. A day that has any is centred on its mean."""
         rest, pickups = self.thin(1 - stated.replaced.sum(axis=1).round(9)), stated.pickups.sum(1)
         mean, cells = rest.mean + pickups, stated.is_overridden
         edges = OnHand(pickups, pickups, pickups).shift_edges(rest.mean, rest.edges)
@@ -66,7 +64,7 @@ class PredictiveDistribution:
         return replace(self, median=np.where(cells, mean, self.median), mean=mean, edges=edges)
 
     def allow_for_closing(self, open_chance: np.ndarray) -> Self:
-        """The mixture of this with a closed day's zero. Only that gives a band of 0 to 0."""
+        """The mixture with a closed day's zero. Only a closure gives a band of 0 to 0."""
         median, edges = self.median.copy(), self.edges.copy()
         edges[..., -1] = np.maximum(edges[..., -1], 1)
         cells = open_chance < 1
@@ -106,25 +104,19 @@ def estimate_days(distribution: PredictiveDistribution, centre: np.ndarray) -> E
 
 
 def add_up_zones(estimate: Estimate, intervals: Intervals, leads: np.ndarray) -> Estimate:
-    together = intervals.interpolate(intervals.across_zones, leads)[:, None, None]
-    half_width = _pool(
-        estimate.half_width.sum(axis=1, keepdims=True),
-        np.square(estimate.half_width).sum(axis=1, keepdims=True),
-        together,
-    )
-    return Estimate(estimate.centre.sum(axis=1, keepdims=True), half_width)
+    return _pool(estimate, add_up_columns, intervals.interpolate(intervals.across_zones, leads))
 
 
 def add_up_days(estimate: Estimate, firsts: np.ndarray, together: np.ndarray) -> Estimate:
     """Periods begin at the rows `firsts`. `together` is each day's correlation with the others."""
-    lengths = np.diff(firsts, append=len(together))
-    half_width = _pool(
-        np.add.reduceat(estimate.half_width, firsts),
-        np.add.reduceat(np.square(estimate.half_width), firsts),
-        (np.add.reduceat(together, firsts) / lengths)[:, None, None],
-    )
-    return Estimate(np.add.reduceat(estimate.centre, firsts), half_width)
+    add_up = partial(np.add.reduceat, indices=firsts)
+    return _pool(estimate, add_up, add_up(together) / np.diff(firsts, append=len(together)))
 
 
-def _pool(sums: np.ndarray, sums_of_squares: np.ndarray, correlation: np.ndarray) -> np.ndarray:
-    return np.sqrt(correlation * sums**2 + (1 - correlation) * sums_of_squares)
+def _pool(
+    estimate: Estimate, add_up: Callable[[np.ndarray], np.ndarray], correlation: np.ndarray
+) -> Estimate:
+    """Sums whose terms' errors have this correlation, which has a value for each row of sums."""
+    together, widths = correlation[:, None, None], estimate.half_width
+    variance = together * add_up(widths) ** 2 + (1 - together) * add_up(widths**2)
+    return Estimate(add_up(estimate.centre), np.sqrt(variance))

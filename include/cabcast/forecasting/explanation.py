@@ -16,20 +16,15 @@ from cabcast.forecasting.effects.hours import HourEffects
 from cabcast.forecasting.features.calendar import FAR, find_latest_weekday
 from cabcast.forecasting.features.levels import LOG_OFFSET
 from cabcast.forecasting.forecast import Forecast
-from cabcast.forecasting.gaussian_process.factor import factorise
+from cabcast.forecasting.gaussian_process.factor import Factor, factorise
 from cabcast.forecasting.gaussian_process.kernels import INITIAL_HYPERPARAMETERS
-from cabcast.forecasting.gaussian_process.posterior import find_cycles
+from cabcast.forecasting.gaussian_process.posterior import compute_posterior, find_cycles
 from cabcast.forecasting.hourly import Shapes
 from cabcast.forecasting.predictor import Predictor
 
 LEVEL, WEEKDAY, SEASON, RECENT = ORDINARY = ("level", "weekday", "season", "recent")
-WEATHER, BOOKINGS, HOLIDAY, EVENT, COVARIATE = (
-    "weather",
-    "bookings",
-    "holiday",
-    "event",
-    "covariate",
-)
+WEATHER, BOOKINGS = "weather", "bookings"
+HOLIDAY, EVENT, COVARIATE = "holiday", "event", "covariate"  # each of these parts has its own name
 
 _LEVEL_DAYS = 56
 _SEASON_BEFORE = "season before"
@@ -51,21 +46,17 @@ class Explanation:
 def explain_days(forecast: Forecast) -> Explanation:
     """Of a forecast from one origin."""
     predictor = forecast.predictor
-    if not predictor.block.factor:  # A network alone has no process to show its cycles.
-        factor = factorise(
-            predictor.timeline, INITIAL_HYPERPARAMETERS, predictor.origins, predictor.days
-        )
-        cycles = replace(predictor, block=replace(predictor.block, factor=factor))
-    else:
-        cycles = None
+    factor = predictor.block.factor or factorise(  # A network alone needs one to show the cycles.
+        predictor.timeline, INITIAL_HYPERPARAMETERS, predictor.origins, predictor.days
+    )
     causes = _take_away_in_turn(predictor)
-    tables = predictor.join_zones(partial(_split, causes=causes, cycles=cycles))
+    tables = predictor.join_zones(partial(_split, causes=causes, factor=factor))
     season_change = tables[SEASON] - tables.pop(_SEASON_BEFORE)
 
     parts = [(kind, kind, tables[kind]) for kind in (*ORDINARY, WEATHER)]
     holidays = predictor.timeline.calendar.holiday[predictor.days]
     for name in dict.fromkeys(holidays.tolist()):
-        # A holiday's shape reaches a week, which is further than its name does.
+        # A holiday's effect reaches further than the days that the calendar names after it.
         own = (holidays == name)[:, None] * tables[HOLIDAY]
         parts.append((HOLIDAY, name or _name_nearest_holiday(predictor), own))
     parts += [(kind, name, tables[f"{kind} {name}"]) for kind, name, _ in reversed(causes)]
@@ -93,10 +84,8 @@ def explain_hours(
         parts[place] = replace(part, pickups=pickups)
 
     def find_means(own: Forecast) -> np.ndarray:
-        means = own.by_hour(timezone, revision).find_means()
-        return (means + own.hourly_pace.on_hand.mean if own.hourly_pace else means).reshape(
-            usual.shares.shape
-        )
+        booked = own.hourly_pace.on_hand.mean if own.hourly_pace else 0
+        return (own.by_hour(timezone, revision).find_means() + booked).reshape(usual.shares.shape)
 
     unbooked = find_means(forecast.without_bookings())
     parts[ORDINARY.index(RECENT)].pickups[:] += unbooked - sum(part.pickups for part in parts)
@@ -123,64 +112,51 @@ def _place_causes(
 
 def _take_away_in_turn(predictor: Predictor) -> list[tuple[str, str, Adjustment]]:
     """Each event and covariate of the days asked about, with what is left without it."""
-    left, causes = predictor.adjustment, []
-    coming = [
-        o for o, effect in left.occurrences if effect and np.isin(o.days, predictor.days).any()
-    ]
+    left, causes, days = predictor.adjustment, [], predictor.days
+    coming = [o for o, effect in left.occurrences if effect and np.isin(o.days, days).any()]
     for key, name in {each.key: each.event.name for each in reversed(coming)}.items():
-        causes.append((EVENT, name, left := left.without(event=key)))
+        causes.append((EVENT, name, left := left.without_event(key)))
     for name in left.learnt_covariates:
-        causes.append((COVARIATE, name, left := left.without(covariate=name)))
+        causes.append((COVARIATE, name, left := left.without_covariate(name)))
     return causes
 
 
 def _split(
-    block: Predictor, causes: list[tuple[str, str, Adjustment]], cycles: Predictor | None
+    block: Predictor, causes: list[tuple[str, str, Adjustment]], factor: Factor
 ) -> dict[str, np.ndarray]:
-    tables, mean, adjustment = {}, block.predict_block().mean, block.adjustment
-    for kind, name, adjustment in causes:
-        tables[f"{kind} {name}"] = mean - (mean := block.predict_block((), adjustment).mean)
-    is_plain = {
-        WEATHER: not (
-            block.timeline.weather[block.days.min() - 1 :].any() or adjustment.of_rain_timing.any()
-        ),
-        HOLIDAY: not block.timeline.calendar.occurrences,
-    }
-    for count, kind in enumerate(is_plain, 1):
-        without = (
-            mean if is_plain[kind] else block.predict_block((*is_plain,)[:count], adjustment).mean
-        )
-        tables[kind], mean = mean - without, without
-    tables |= _split_ordinary(cycles.select(block.zones) if cycles else block)
-    return tables | {RECENT: mean - tables[LEVEL] - tables[WEEKDAY] - tables[SEASON]}
+    timeline, adjustment = block.timeline, block.adjustment
+    means = [block.predict_block().mean]
+    for *_, adjustment in causes:
+        means.append(block.predict_block((), adjustment).mean)
+    has_weather = timeline.weather[block.days.min() - 1 :].any() or adjustment.of_rain_timing.any()
+    means.append(block.predict_block((WEATHER,), adjustment).mean if has_weather else means[-1])
+    both, has_holidays = (WEATHER, HOLIDAY), timeline.calendar.occurrences
+    means.append(block.predict_block(both, adjustment).mean if has_holidays else means[-1])
+    names = [*(f"{kind} {name}" for kind, name, _ in causes), *both]
+    tables = dict(zip(names, -np.diff(means, axis=0), strict=True)) | _split_ordinary(block, factor)
+    return tables | {RECENT: means[-1] - tables[LEVEL] - tables[WEEKDAY] - tables[SEASON]}
 
 
-def _split_ordinary(block: Predictor) -> dict[str, np.ndarray]:
+def _split_ordinary(block: Predictor, factor: Factor) -> dict[str, np.ndarray]:
     timeline, origin = block.block.timeline, int(block.origins[0])
     past = timeline.known_days[timeline.known_days <= origin][-_LEVEL_DAYS:]
-    assert block.block.posterior
-    weekday, season = (
-        np.exp(logs[:, :-1])
-        for logs in find_cycles(
-            block.block.posterior, int(timeline.calendar.weekday[0]), np.r_[past, block.days]
-        )
-    )
+    posterior = block.block.posterior or compute_posterior(timeline, factor)
+    cycles = find_cycles(posterior, timeline.calendar.dates[0], np.r_[past, block.days])
+    weekday, season = (np.exp(logs[:, :-1]) for logs in cycles)
     before, ahead = slice(len(past)), slice(len(past), None)
     plain = np.exp(timeline.levels.actual[past, :-1]) / (weekday * season)[before]
     is_ordinary = np.isfinite(plain) & (timeline.calendar.offset[past, None] != 0)
     days = is_ordinary.sum(axis=0)
     level = np.where(days, np.sum(plain, 0, where=is_ordinary) / np.maximum(days, 1), LOG_OFFSET)
     usual = level * weekday[ahead]
-    is_open = ~timeline.closures.shuts_weekday[
-        find_latest_weekday(block.days, block.origins).clip(0)
-    ]
-    has_level = level > LOG_OFFSET
+    latest = find_latest_weekday(block.days, block.origins).clip(0)
+    is_open = ~timeline.closures.shuts_weekday[latest] & (level > LOG_OFFSET)
     level = np.maximum(level - LOG_OFFSET, 0)
     return {
         LEVEL: np.tile(level, (len(block.days), 1)),
-        WEEKDAY: (usual - LOG_OFFSET) * is_open * has_level - level,
-        SEASON: usual * (season[ahead] - 1) * is_open * has_level,
-        _SEASON_BEFORE: usual * (season[before].mean(axis=0) - 1) * is_open * has_level,
+        WEEKDAY: (usual - LOG_OFFSET) * is_open - level,
+        SEASON: usual * (season[ahead] - 1) * is_open,
+        _SEASON_BEFORE: usual * (season[before].mean(axis=0) - 1) * is_open,
     }
 
 

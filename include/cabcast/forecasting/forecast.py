@@ -87,12 +87,16 @@ class Forecast(DailyForecast):
     ) -> HourlyForecast:
         return HourlyForecast(self, find_skipped_hours(self.predictor.dates, timezone), revision)
 
+    def find_normals(self, every: str, forecasts: np.ndarray) -> np.ndarray:
+        """What this `forecast` column would be in normal weather."""
+        has_weather = self.predictor.timeline.weather.any()
+        return self.find_points(every, self.predictor, ("weather",)) if has_weather else forecasts
+
     def find_points(
         self, every: str, predictor: Predictor, without: tuple[str, ...] = ()
     ) -> np.ndarray:
         """The `forecast` column of each zone's days or hours, by a variant of the predictor."""
-        whole = predictor.predict(without)
-        rest = self.leave_out_booked(whole, predictor.zones)
+        rest = self.leave_out_booked(predictor.predict(without), predictor.zones)
         medians = round_days(rest, self.find_on_hand(predictor.zones))["forecast"]
         if every == "day":
             return medians.ravel()
@@ -120,10 +124,11 @@ def name_zones(table: pd.DataFrame, names: Mapping[str, str]) -> pd.DataFrame:
 
 
 def complete_periods(start: dt.date, days: int, every: str) -> int:
-    """So many days, and on to the end of their last week, month or quarter."""
+    """`days`, extended to the end of the last week, month or quarter."""
     if every not in ("week", *MONTHS_IN) or not 1 <= days <= MAX_FORECAST_DAYS:
         return days
     if every == "week":
         return days + -days % 7
     first = np.datetime64(start, "D")
-    return int((find_period_ends(np.array(first + days - 1), every) - first).astype(int))
+    last = np.array(first + np.timedelta64(days - 1, "D"))
+    return int((find_period_ends(last, every) - first).astype(int))

@@ -1,8 +1,8 @@
 """How a day's forecast is shared among its hours.
 
 Each hour's share of its zone's day gets a Gaussian process of its own, so shapes and their errors
-follow weekdays, holidays and the weather. A quiet zone has too few pickups for that, and leans on
-its plain average shape. What weather and covariates do to single hours is taken out of the past
+follow weekdays, holidays and the weather. A quiet zone has too few pickups for that, and is shrunk
+towards its average shape. What weather and covariates do to single hours is taken out of the past
 and put into the coming days. An event's pickups go into the event's hours.
 """
 
@@ -15,9 +15,14 @@ import numpy as np
 from cabcast.core.blocks import split_blocks
 from cabcast.core.history import normalise_name
 from cabcast.forecasting.distribution import NORMAL_HALF_WIDTHS, Estimate
-from cabcast.forecasting.effects.event_hours import EventHours, has_own_shape, state_hours
-from cabcast.forecasting.effects.events import Effect
-from cabcast.forecasting.features.levels import LOG_OFFSET, find_wild_days, to_log, to_pickups
+from cabcast.forecasting.effects.event_hours import (
+    has_own_shape,
+    measure_excesses,
+    share_excess,
+    state_hours,
+)
+from cabcast.forecasting.effects.events import Effect, Occurrence
+from cabcast.forecasting.features.levels import LOG_OFFSET, find_spike_days, to_log, to_pickups
 from cabcast.forecasting.features.timeline import Rows
 from cabcast.forecasting.gaussian_process.factor import MEMORY_DAYS, Factor, factorise
 from cabcast.forecasting.gaussian_process.kernels import Hyperparameters
@@ -40,8 +45,8 @@ class Shapes:
     """Days × 24 × zones."""
 
     shares: np.ndarray
-    errors: np.ndarray  # the mean size of each share's error, before it was moved
-    growth: np.ndarray | float = 1.0  # by which it was
+    errors: np.ndarray  # each share's mean absolute error, before any `move`
+    growth: np.ndarray | float = 1.0  # the factor by which `move` has changed each share
 
     def skip(self, is_skipped: np.ndarray) -> Self:
         """The other hours take the share of those that the clock skips."""
@@ -81,14 +86,13 @@ class Shapes:
 class _Extra:
     """What one date of a coming event adds."""
 
-    key: str
+    occurrence: Occurrence
     rows: np.ndarray  # among the days asked about
-    zones: np.ndarray
     shares: np.ndarray  # rows × 24
-    pickups: np.ndarray  # rows × zones
+    pickups: np.ndarray  # rows × its zones
 
     def add_to(self, hours: np.ndarray, zones: np.ndarray) -> None:
-        columns, own = _intersect(zones, self.zones)
+        columns, own = _intersect(zones, self.occurrence.zones)
         cells = np.ix_(self.rows, np.arange(24), columns)
         hours[cells] += self.shares[..., None] * self.pickups[:, None, own]
 
@@ -96,15 +100,21 @@ class _Extra:
 @dataclass(frozen=True)
 class HourlyModel:
     predictor: Predictor
-    last_learnt: int
-    factor: Factor
-    city_shares: np.ndarray  # days asked about × 24 × 1
+    hyperparameters: Hyperparameters
 
     def forecast(self, zones: np.ndarray) -> Shapes:
+        return self._of_all if len(zones) == len(self.predictor.zones) else self._forecast(zones)
+
+    def _forecast(self, zones: np.ndarray) -> Shapes:
         shapes = self.forecast_ordinary(zones)
         if effects := self.predictor.adjustment.hours:
             shapes = shapes.move(shapes.shares * effects.read(self.predictor.days, zones))
-        shares = self._add_events(shapes.shares, zones)
+        shares = shapes.shares
+        if self._extras:
+            pickups = shares * self._uneventful[:, None, zones]
+            for extra in self._extras:
+                extra.add_to(pickups, zones)
+            shares = _normalise(np.maximum(pickups, 1e-12 * shares))
         if stated := self.predictor.find_stated(zones):
             shares = stated.reshape(shares, self.predictor.select(zones).predict().mean)
             return replace(shapes, shares=shares, errors=shapes.errors * (1 - stated.cover))
@@ -112,10 +122,10 @@ class HourlyModel:
 
     def forecast_ordinary(self, zones: np.ndarray) -> Shapes:
         """As the days would be with no event, and with the same weather and covariates all day."""
-        # By size, the zones that need the process share a few blocks, and it is run less often.
+        # Sorting by size gathers the zones that need the process in a few blocks.
         order = np.argsort(np.nansum(self.predictor.history.daily[-_HALF_LIFE_DAYS:, zones], 0))
         shapes = Shapes(*np.empty((2, len(self.predictor.days), 24, len(zones))))
-        for block in split_blocks(len(zones), 24 * len(self.factor.days)):
+        for block in split_blocks(len(zones), 24 * len(self._factor.days)):
             found = self._find_shapes(_read_ordinary(self.predictor, zones[order[block]]))
             shapes.shares[..., order[block]] = found.shares
             shapes.errors[..., order[block]] = found.errors
@@ -125,7 +135,7 @@ class HourlyModel:
         """The pickups that an event adds in its own hours, as days × 24 × zones."""
         pickups = np.zeros((len(self.predictor.days), 24, len(self.predictor.zones)))
         for extra in self._extras:
-            if extra.key == normalise_name(name):
+            if extra.occurrence.key == normalise_name(name):
                 extra.add_to(pickups, self.predictor.zones)
         overrides = self.predictor.adjustment.overrides
         own = [each for each in overrides if each.occurrence.key == normalise_name(name)]
@@ -139,38 +149,40 @@ class HourlyModel:
     def _find_shapes(self, hourly: np.ndarray) -> Shapes:
         """A nearly empty day has its average shape, and no error beyond that of counting."""
         origins, days = self.predictor.origins, self.predictor.days
-        average = average_weekdays(hourly, origins, days, _CITY_PICKUPS * self.city_shares)
+        average = average_weekdays(hourly, origins, days, _CITY_PICKUPS * self._city_shares)
         size = average.sum(axis=1, keepdims=True)
         weight = size / (size + _QUIET_PICKUPS) * (size >= _NEARLY_EMPTY_PICKUPS)
         shares, errors = average / size, np.zeros(average.shape)
         if len(busy := np.flatnonzero(weight.any(axis=(0, 1)))):
-            logs, sizes = _describe_shapes(hourly.take(busy, axis=2), self.last_learnt)
-            pickups, in_logs = self._follow(logs)
-            followed = _normalise(pickups + 1e-6 * average[..., busy])
+            logs, sizes = _describe_shapes(hourly.take(busy, axis=2), self.predictor.learn_until)
+            posterior = condition(self._factor, logs, follows_city=False)
+            rows, shape = Rows.of(origins, days, np.arange(logs.shape[1])), (len(days), 24, -1)
+            pickups = np.nan_to_num(to_pickups(posterior.forecast(rows).clip(max=20)))
+            followed = _normalise(pickups.reshape(shape) + 1e-6 * average[..., busy])
             shares[..., busy] += weight[..., busy] * (followed - shares[..., busy])
+            in_logs = posterior.find_error(rows).reshape(shape)
             errors[..., busy] = in_logs * (shares[..., busy] + LOG_OFFSET / sizes)
         return Shapes(shares, errors * (weight > 0))
 
-    def _follow(self, logs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The process's pickups and their errors in logs, each as days × 24 × zones."""
-        origins, days = self.predictor.origins, self.predictor.days
-        posterior = condition(self.factor, logs, follows_city=False)
-        columns = np.broadcast_to(np.arange(logs.shape[1]), (len(days), logs.shape[1]))
-        rows, shape = Rows(origins, days, columns), (len(days), 24, -1)
-        pickups = np.nan_to_num(to_pickups(posterior.forecast(rows).clip(max=20)))
-        return pickups.reshape(shape), posterior.find_error(rows).reshape(shape)
+    @cached_property
+    def _of_all(self) -> Shapes:
+        return self._forecast(self.predictor.zones)
 
-    def _add_events(self, shares: np.ndarray, zones: np.ndarray) -> np.ndarray:
-        if not self._extras:
-            return shares
-        pickups = shares * self._uneventful[:, None, zones]
-        for extra in self._extras:
-            extra.add_to(pickups, zones)
-        return _normalise(np.maximum(pickups, 1e-12 * shares))
+    @cached_property
+    def _factor(self) -> Factor:
+        own = self.predictor
+        return factorise(own.timeline, self.hyperparameters, own.origins, own.days)
+
+    @cached_property
+    def _city_shares(self) -> np.ndarray:
+        own = self.predictor
+        return _normalise(average_weekdays(_add_up(own, own.zones), own.origins, own.days, 1e-9))
 
     @cached_property
     def _uneventful(self) -> np.ndarray:
-        return self.predictor.predict(without=("event",)).mean + 1e-9
+        adjustment = replace(self.predictor.adjustment, occurrences=[], overrides=[])
+        tables = self.predictor.join_zones(lambda part: vars(part.predict_block((), adjustment)))
+        return tables["mean"] + 1e-9
 
     @cached_property
     def _extras(self) -> list[_Extra]:
@@ -179,32 +191,23 @@ class HourlyModel:
         coming = [(o, e) for o, e in shaped if e and o.days[-1] >= predictor.days[0]]
         if not coming:
             return []
-        past = predictor.history.require_hourly()[: self.last_learnt + 1]
-        hours = EventHours(past, [occurrence for occurrence, _ in shaped])
+        past = predictor.history.require_hourly()[: predictor.learn_until + 1]
+        excesses = measure_excesses(past, [occurrence for occurrence, _ in shaped])
         for occurrence, effect in coming:
             rows, own = _intersect(predictor.days, occurrence.days)
             usual = self._uneventful[np.ix_(rows, occurrence.zones)]
             extra = Effect(effect.scale[own], effect.added[own]).apply(usual) - usual
-            by_hour = hours.find_shares(occurrence, np.sign(extra.sum()))[own]
-            extras.append(_Extra(occurrence.key, rows, occurrence.zones, by_hour, extra))
+            by_hour = share_excess(occurrence, excesses, np.sign(extra.sum()))[own]
+            extras.append(_Extra(occurrence, rows, by_hour, extra))
         return extras
 
 
-def fit_hourly_model(
-    predictor: Predictor, last_learnt: int, hyperparameters: Hyperparameters | None = None
-) -> HourlyModel:
-    """Unless given, the hyperparameters come from the busiest zones' days up to `last_learnt`."""
-    origins, days = predictor.origins, predictor.days
-    hyperparameters = hyperparameters or fit_to_busiest(predictor, last_learnt)
-    city = average_weekdays(_add_up(predictor, predictor.zones), origins, days, 1e-9)
-    factor = factorise(predictor.timeline, hyperparameters, origins, days)
-    return HourlyModel(predictor, last_learnt, factor, _normalise(city))
-
-
-def fit_to_busiest(predictor: Predictor, last_learnt: int) -> Hyperparameters:
-    sizes = np.nansum(predictor.history.daily[: last_learnt + 1], axis=0)
+def fit_to_busiest(predictor: Predictor) -> Hyperparameters:
+    """The hyperparameters of the hours' shapes, from the busiest zones."""
+    last = predictor.learn_until
+    sizes = np.nansum(predictor.history.daily[: last + 1], axis=0)
     busiest = np.argsort(-sizes, kind="stable")[: min(np.count_nonzero(sizes), _FITTED_ZONES) or 1]
-    logs, _ = _describe_shapes(_read_ordinary(predictor, busiest)[: last_learnt + 1], last_learnt)
+    logs, _ = _describe_shapes(_read_ordinary(predictor, busiest)[: last + 1], last)
     return fit_hyperparameters(predictor.timeline, logs, follows_city=False)
 
 
@@ -219,7 +222,7 @@ def _normalise(pickups: np.ndarray) -> np.ndarray:
 def _read_ordinary(predictor: Predictor, zones: np.ndarray) -> np.ndarray:
     """These zones' pickups by hour, less what moved single hours.
 
-    They are NaN on the days of an event that has its own shape, and on a day with a wild hour,
+    They are NaN on the days of an event that has its own shape, and on a day with a spike,
     unless that is a holiday.
     """
     hourly = predictor.history.require_hourly().take(zones, axis=2).astype(np.float32, copy=False)
@@ -231,7 +234,7 @@ def _read_ordinary(predictor: Predictor, zones: np.ndarray) -> np.ndarray:
             days = occurrence.days[occurrence.days < len(hourly)]
             hourly[days[:, None], :, _intersect(zones, occurrence.zones)[0]] = np.nan
     is_workaday = predictor.timeline.calendar.offset[: len(hourly), None, None] != 0
-    np.copyto(hourly, np.nan, where=is_workaday & find_wild_days(hourly, predictor.origins.min()))
+    np.copyto(hourly, np.nan, where=is_workaday & find_spike_days(hourly, predictor.origins.min()))
     return hourly
 
 
@@ -247,12 +250,10 @@ def _add_up(predictor: Predictor, zones: np.ndarray) -> np.ndarray:
 
 
 def _describe_shapes(hourly: np.ndarray, last_learnt: int) -> tuple[np.ndarray, np.ndarray]:
-    """Log pickups, had every day been of its zone's mean size, with the hours as columns."""
+    """Log pickups as days × (24 × zones), each day scaled to its zone's mean, and those means."""
     totals = np.nansum(hourly, axis=1, keepdims=True)
     past = totals[: last_learnt + 1]
-    sizes = np.maximum(
-        past.sum(axis=0) / np.maximum((past > 0).sum(axis=0, dtype=past.dtype), 1), 24
-    )
+    sizes = np.maximum(past.sum(axis=0) / (past > 0).sum(axis=0, dtype=past.dtype).clip(1), 24)
     logs = to_log(hourly * (sizes / np.where(totals > 0, totals, np.nan)))
     return logs.reshape(len(logs), -1), sizes
 
@@ -260,7 +261,7 @@ def _describe_shapes(hourly: np.ndarray, last_learnt: int) -> tuple[np.ndarray, 
 def average_weekdays(
     hourly: np.ndarray, origins: np.ndarray, days: np.ndarray, prior: np.ndarray | float
 ) -> np.ndarray:
-    """Pickups by hour or step on the latest days of each day's weekday, with `prior` ones added."""
+    """Each day's recent mean by hour or step, mostly from its own weekday, plus `prior` pickups."""
     known = np.arange(max(origins.min() - MEMORY_DAYS, 0), origins.max() + 1)
     ages = origins[:, None] - known
     weights = np.where(ages >= 0, 0.5 ** (np.abs(ages) / _HALF_LIFE_DAYS), 0)

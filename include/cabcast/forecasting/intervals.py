@@ -6,11 +6,11 @@ import numpy as np
 
 from cabcast.core.clock import YEAR_DAYS
 from cabcast.forecasting.features.levels import to_log, to_pickups
-from cabcast.forecasting.network.training_set import HeldOutForecast, TrainingSet
+from cabcast.forecasting.network.training_set import TrainingSet
 from cabcast.forecasting.quantiles import EDGES
 
 LEADS = (1, 4, 14, 60, 240)
-# A held-out week lies among training days, whose trend the model knows. The future does not.
+# A held-out week lies among training days, so its errors understate those of long leads.
 _WIDENING = np.array([1, 1, 1, 1.1, 1.15])
 _WIDENING_IN_A_FIRST_YEAR = np.array([0.97, 1, 1.1, 1.2, 1.2])  # the next season is unknown too
 _SIZE_LIMITS = to_log(np.array([2, 20, 200]))  # pickups a day
@@ -31,39 +31,31 @@ class Intervals:
 
     def find_edges(self, leads: np.ndarray, median: np.ndarray, spread: np.ndarray) -> np.ndarray:
         """Days × zones × EDGES, as distances from the median in log pickups."""
-        columns = self.quantiles.reshape(len(self.leads), -1).T
-        by_size = np.column_stack([self.interpolate(column, leads) for column in columns])
-        by_size = by_size.reshape(len(leads), -1, len(EDGES))
-        return by_size[np.arange(len(leads))[:, None], _classify_sizes(median)] * spread[..., None]
+        by_size = np.apply_along_axis(self.interpolate, 0, self.quantiles, leads)
+        sizes = np.searchsorted(_SIZE_LIMITS, median)
+        return by_size[np.arange(len(leads))[:, None], sizes] * spread[..., None]
 
     def interpolate(self, by_lead: np.ndarray, leads: np.ndarray) -> np.ndarray:
         return np.interp(np.log(leads), np.log(self.leads), by_lead)
 
 
 def calibrate_intervals(training_set: TrainingSet, weights: np.ndarray) -> Intervals:
-    leads = [lead for lead in LEADS if lead <= training_set.scaler.longest_lead]
-    forecasts = [training_set.forecast_held_out(weights, lead) for lead in leads]
-    correlations = np.array([_correlate_errors(held_out) for held_out in forecasts])
-    # Held-out days flatter a model that has yet to meet most seasons.
+    # Held-out days flatter a model that has yet to see most seasons.
     evidence = min(training_set.scaler.known_days / YEAR_DAYS, 1) ** 3
-    quantiles = np.array([_find_quantiles(held_out, evidence) for held_out in forecasts])
-    widening = evidence * _WIDENING + (1 - evidence) * _WIDENING_IN_A_FIRST_YEAR
-    quantiles *= widening[: len(leads), None, None]
-    return Intervals(np.array(leads), quantiles, *correlations.T)
+    widenings = evidence * _WIDENING + (1 - evidence) * _WIDENING_IN_A_FIRST_YEAR
+    leads = [lead for lead in LEADS if lead <= training_set.scaler.longest_lead]
+    quantiles, correlations = [], []
+    for lead, widening in zip(leads, widenings, strict=False):
+        rows, median, spread = training_set.forecast_held_out(weights, lead)
+        errors = (training_set.read_actual(rows) - median) / spread
+        quantiles.append(widening * _find_quantiles(errors, median, evidence))
+        correlations.append(_correlate_errors(errors, to_pickups(median) * spread))
+    return Intervals(np.array(leads), np.array(quantiles), *np.transpose(correlations))
 
 
-def _classify_sizes(median: np.ndarray) -> np.ndarray:
-    return np.searchsorted(_SIZE_LIMITS, median)
-
-
-def _standardise_errors(held_out: HeldOutForecast) -> np.ndarray:
-    return (held_out.actual - held_out.median) / held_out.spread
-
-
-def _find_quantiles(held_out: HeldOutForecast, evidence: float) -> np.ndarray:
-    """Sizes × EDGES. A size with few rows leans on the others, and few days on the spread alone."""
-    errors, sizes = _standardise_errors(held_out), _classify_sizes(held_out.median)
-    known = np.isfinite(errors)
+def _find_quantiles(errors: np.ndarray, median: np.ndarray, evidence: float) -> np.ndarray:
+    """Sizes × EDGES. Each size is shrunk towards all sizes, and then towards the Laplace's."""
+    known, sizes = np.isfinite(errors), np.searchsorted(_SIZE_LIMITS, median)
     overall = _blend_quantiles(errors[known], _LAPLACE_EDGES)
     by_size = [
         _blend_quantiles(errors[known & (sizes == size)], overall)
@@ -86,15 +78,13 @@ def _blend(found: np.ndarray, count: float, prior: np.ndarray, prior_count: int)
     return (count * found + prior_count * prior) / (count + prior_count)
 
 
-def _correlate_errors(held_out: HeldOutForecast) -> tuple[float, float, float]:
-    standard = np.clip(_standardise_errors(held_out), -3, 3)
-    scales = to_pickups(held_out.median) * held_out.spread
-    scales = np.where(np.isfinite(standard), scales, 0)
-    errors = np.nan_to_num(standard) * scales
+def _correlate_errors(standardised: np.ndarray, scales: np.ndarray) -> tuple[float, float, float]:
+    """Across zones, across a zone's days, and across the city's days."""
+    scales = np.where(np.isnan(standardised), 0, scales)
+    errors = np.nan_to_num(standardised.clip(-3, 3)) * scales
 
     def by_week(values: np.ndarray) -> np.ndarray:
-        whole_weeks = values[len(values) % 7 :]
-        return whole_weeks.T.reshape(-1, 7)
+        return values[len(values) % 7 :].T.reshape(-1, 7)
 
     return (
         _correlate_columns(errors, scales),

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cabcast.forecasting.features.levels import average_known
+
 BUSY_PICKUPS = 100  # a day; a percentage of less is mostly chance
 FEWEST_BUSY_ZONES = 5
 
@@ -24,7 +26,7 @@ class Scores:
 
 def find_busy_zones(daily: np.ndarray) -> np.ndarray:
     """Which zones MAPE covers: those that average 100 pickups a day, or else the five busiest."""
-    means = np.nansum(daily, axis=0) / np.maximum(np.isfinite(daily).sum(axis=0), 1)
+    means = average_known(daily)
     busy = means >= BUSY_PICKUPS
     if not busy.any():
         busy[np.argsort(-means, kind="stable")[:FEWEST_BUSY_ZONES]] = True

@@ -15,12 +15,15 @@ from cabcast.core.wording import advise, command, option
 from cabcast.engine import Engine
 from cabcast.filesystem import Location
 from cabcast.forecasting.assumptions import log_assumptions
+from cabcast.forecasting.effects.adjustment import learn_adjustment
+from cabcast.forecasting.features.timeline import build_city_timeline
 from cabcast.forecasting.forecast import Forecast
+from cabcast.forecasting.gaussian_process.factor import factorise
 from cabcast.forecasting.intervals import calibrate_intervals
 from cabcast.forecasting.metrics import Scores
-from cabcast.forecasting.predictor import ModelParameters, build_predictor
+from cabcast.forecasting.predictor import ModelParameters, Predictor, ZoneBlock
 from cabcast.forecasting.settings import TrainingSettings
-from cabcast.forecasting.training import describe_daily_input, train_all_rounds
+from cabcast.forecasting.training import train_daily
 
 _SIGNATURE = b"cabcast model 1\n"
 
@@ -33,9 +36,7 @@ class Model(ModelParameters, frozen=True):
         cls, history: History, settings: TrainingSettings, engine: Engine, checkpoints: Location
     ) -> Self:
         """Train up to the end of `history`."""
-        run = train_all_rounds(
-            describe_daily_input(history, settings), settings, engine, checkpoints
-        )
+        run = train_daily(history, settings, engine, checkpoints)
         learnt = run.training_set
         with threadpool_limits(1):
             intervals = calibrate_intervals(learnt, run.weights)
@@ -55,12 +56,20 @@ class Model(ModelParameters, frozen=True):
     def predict(
         self, history: History, origins: np.ndarray, days: np.ndarray, learn_until: int
     ) -> Forecast:
-        """Each of `days` from the demand up to its origin. Days are numbered from the first.
+        """Forecast each of `days` from the demand up to its origin. Days are numbered from 0.
 
-        What events and covariates do, and a day's hours, are learnt up to the day `learn_until`.
+        The effects of events and covariates, and the hours' shapes, are learnt up to `learn_until`.
         """
         history = history.until(history.days[max(origins.max(), learn_until)])
-        return Forecast(build_predictor(self, history, origins, days, learn_until), learn_until)
+        known, length = origins.max() + 1, max(days.max(), learn_until) + 1
+        adjustment = learn_adjustment(history.until(history.days[learn_until]), length)
+        ordinary = adjustment.remove(history.until(history.days[known - 1]))
+        city = build_city_timeline(ordinary, self.normals, length - known, self.scaler.known_days)
+        factor = (
+            factorise(city, self.hyperparameters, origins, days) if self.hyperparameters else None
+        )
+        block = ZoneBlock(city, factor, np.arange(len(history.zones)))
+        return Forecast(Predictor(self, history, origins, days, adjustment, block))
 
     def predict_ahead(self, history: History, start: dt.date, days: int) -> Forecast:
         """So many days from `start`, from the demand before it. Logs what it had to assume."""

@@ -12,12 +12,13 @@ The daily network and the intraday one differ only in their `TrainingData`.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 from pkgutil import resolve_name
 from typing import Any, Protocol
 
 import numpy as np
+from numpy.random import Generator, default_rng
 
 from cabcast.core.serialization import Arrays, deserialize, serialize
 from cabcast.engine.job import Job, Record
@@ -32,15 +33,11 @@ KEY = "candidates"
 class TrainingData(Protocol):
     def build_network(self) -> GroupedNetwork: ...
 
-    def teach(
-        self,
-        network: Any,
-        settings: TrainingSettings,
-        stage: int,
-        rng: np.random.Generator,
-        with_held_out: bool,
-    ) -> int:
-        """Train a network that it built on a random share of the rows. Returns the steps."""
+    def teach(self, network: Any, settings: TrainingSettings, stage: int, rng: Generator) -> int:
+        """Train on a random share of the rows, and return the number of steps.
+
+        A stage is a round's number. The stage after the last round includes the held-out weeks.
+        """
 
     def score(self, weights: np.ndarray) -> Scores:
         """On the held-out weeks. `weights` is networks × parameters."""
@@ -57,14 +54,18 @@ class TrainingRound:
     def training_set_file(self) -> Location:
         return locate(self.folder) / "training-set.msgpack"
 
-    @property
-    def winner_file(self) -> Location:
-        return locate(self.folder) / f"round-{self.number}-winner.msgpack"
-
 
 @lru_cache(maxsize=1)  # the URL holds a fingerprint of the content
 def read_training_data(url: str, kind: str) -> TrainingData:
     return deserialize(locate(url).read_bytes(), resolve_name(kind))
+
+
+def locate_winner(folder: Location, number: int) -> Location:
+    return folder / f"round-{number}-winner.msgpack"
+
+
+def read_winner(folder: Location, number: int) -> Arrays:
+    return deserialize(locate_winner(folder, number).read_bytes(), Arrays)
 
 
 def plan_job(this: TrainingRound) -> Job[TrainingRound, int]:
@@ -81,8 +82,14 @@ def train_worker(this: TrainingRound, worker: int) -> Record:
             return Record(KEY, candidate)
 
     training_set = read_training_data(str(this.training_set_file), this.kind)
-    network = _load_last_winner(this, worker, training_set)
-    steps = _learn(network, training_set, this, worker)
+    network = training_set.build_network()
+    _load_last_winner(this, worker, network)
+
+    def learn(stage: int) -> int:
+        rng = default_rng([this.settings.seed, worker, stage])
+        return training_set.teach(network, this.settings, stage, rng)
+
+    steps = learn(this.number)
     weights = network.parameters.values.copy()
     candidate = {
         "round": np.array(this.number),
@@ -91,7 +98,7 @@ def train_worker(this: TrainingRound, worker: int) -> Record:
         "error": np.array(training_set.score(weights[None]).mae),
     }
     if this.number == this.settings.rounds:
-        candidate["steps"] += _learn(network, training_set, this, worker, with_held_out=True)
+        candidate["steps"] += learn(this.number + 1)
         candidate["final_weights"] = network.parameters.values
     checkpoint.write_bytes(serialize(candidate))
     return Record(KEY, candidate)
@@ -106,31 +113,14 @@ def choose_winner(this: TrainingRound, records: Sequence[Record]) -> Record:
         winner[name] = np.stack([candidate[name] for candidate in candidates])
         if this.settings.combine == "average":
             winner[name] = winner[name].mean(axis=0, keepdims=True)
-    this.winner_file.write_bytes(serialize(winner))
+    locate_winner(locate(this.folder), this.number).write_bytes(serialize(winner))
     return Record(KEY, winner)
 
 
-def _load_last_winner(
-    this: TrainingRound, worker: int, training_set: TrainingData
-) -> GroupedNetwork:
+def _load_last_winner(this: TrainingRound, worker: int, network: GroupedNetwork) -> None:
     """In an ensemble each worker carries on with a network of its own."""
     member = worker if this.settings.combine == "ensemble" else 0
-    network = training_set.build_network()
     if this.number == 1:
-        network.randomise(np.random.default_rng([this.settings.seed, member]))
+        network.randomise(default_rng([this.settings.seed, member]))
     else:
-        stored = replace(this, number=this.number - 1).winner_file.read_bytes()
-        network.parameters.values[:] = deserialize(stored, Arrays)["weights"][member]
-    return network
-
-
-def _learn(
-    network: GroupedNetwork,
-    training_set: TrainingData,
-    this: TrainingRound,
-    worker: int,
-    with_held_out: bool = False,
-) -> int:
-    stage = this.number + with_held_out
-    rng = np.random.default_rng([this.settings.seed, worker, stage])
-    return training_set.teach(network, this.settings, stage, rng, with_held_out)
+        network.load(read_winner(locate(this.folder), this.number - 1)["weights"][member])

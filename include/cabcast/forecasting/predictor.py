@@ -13,7 +13,7 @@ from cabcast.core.blocks import join_blocks, split_blocks
 from cabcast.core.history import History
 from cabcast.core.running import average_trailing
 from cabcast.forecasting.distribution import PredictiveDistribution
-from cabcast.forecasting.effects.adjustment import Adjustment, learn_adjustment
+from cabcast.forecasting.effects.adjustment import Adjustment
 from cabcast.forecasting.effects.event_hours import StatedHours, state_hours
 from cabcast.forecasting.effects.events import Effect
 from cabcast.forecasting.features.calendar import find_latest_weekday
@@ -24,8 +24,8 @@ from cabcast.forecasting.features.levels import (
     to_log,
     to_pickups,
 )
-from cabcast.forecasting.features.timeline import CityTimeline, Rows, Timeline, build_city_timeline
-from cabcast.forecasting.gaussian_process.factor import Factor, factorise
+from cabcast.forecasting.features.timeline import CityTimeline, Rows, Timeline, find_level_variance
+from cabcast.forecasting.gaussian_process.factor import Factor
 from cabcast.forecasting.gaussian_process.kernels import Hyperparameters
 from cabcast.forecasting.gaussian_process.posterior import Posterior, compute_posterior
 from cabcast.forecasting.intervals import Intervals
@@ -33,7 +33,7 @@ from cabcast.forecasting.network.backprop import find_embedding_rows
 from cabcast.forecasting.network.residual import (
     HIDDEN,
     InputScaler,
-    build_ensemble,
+    ResidualNetwork,
     predict_ensemble,
 )
 from cabcast.forecasting.settings import TrainingSettings
@@ -45,13 +45,15 @@ _STORED_NAMES = {"hyperparameters": "pattern_weights", "scaler": "encoding", "in
 _QUIET_PICKUPS = 1.0
 _WEEKDAY_PRIOR_PICKUPS = 5
 _STD_TO_MEAN_ERROR = 0.8
-_CHANCE_IN_THE_FORECAST_TOO = 1.7  # which rests on the last one or two such days
-# A trend or a band far from the data must stay within belief. Both are in log pickups.
+_QUIET_DAY_NOISE = 1.7  # above 1, since its forecast rests on one or two such days, as noisy
+# Limits on extrapolation, in log pickups.
 _MOST_ABOVE_RECORD = 1.0
 _WIDEST_BAND = 2.0
 
 
 class ModelParameters(msgspec.Struct, frozen=True, eq=False, rename=_STORED_NAMES):
+    """All that training has learnt."""
+
     settings: TrainingSettings
     trained_until: dt.date
     zones: tuple[str, ...]
@@ -104,8 +106,17 @@ class Predictor:
     def dates(self) -> np.ndarray:
         return self.history.days[0] + self.days
 
+    @property
+    def leads(self) -> np.ndarray:
+        return self.days - self.origins
+
+    @property
+    def learn_until(self) -> int:
+        """The last day that effects and the hours' shapes are learnt from."""
+        return len(self.adjustment.past.days) - 1
+
     def select(self, zones: np.ndarray) -> Self:
-        """For all of its own zones it is itself, and keeps what it has worked out."""
+        """Only these zones. For all of its own it returns itself, with its cached results."""
         is_same = np.array_equal(zones, self.zones)
         return self if is_same else replace(self, block=replace(self.block, zones=zones))
 
@@ -117,27 +128,24 @@ class Predictor:
         return join_blocks(lambda b: compute(self.select(self.zones[b])), len(self.zones), length)
 
     def predict(self, without: tuple[str, ...] = ()) -> PredictiveDistribution:
-        """`without` may name `event`, `covariate`, `weather` and `holiday`, to be left out on the
-        days asked."""
-        tables = self.join_zones(lambda part: part.predict_block(without).tables)
-        return PredictiveDistribution(self.days - self.origins, **tables)
+        """`without` may name `weather` and `holiday`, to be left out on the days asked about."""
+        return PredictiveDistribution(**self.join_zones(lambda p: vars(p.predict_block(without))))
 
     def predict_block(
         self, without: tuple[str, ...] = (), adjustment: Adjustment | None = None
     ) -> PredictiveDistribution:
         """Of all its zones at once, perhaps with other events and covariates than its own."""
         adjustment = adjustment or self.adjustment
-        in_model = tuple(cause for cause in without if cause in ("weather", "holiday"))
-        if_open = self._predict_if_open(in_model) if in_model else self._if_open
-        effect = adjustment.read(self.days, self.zones, without)
+        if_open = self._predict_if_open(without) if without else self._if_open
+        effect = adjustment.read(self.days, self.zones, has_weather="weather" not in without)
         # A crowd comes even to a zone that would otherwise be closed.
         is_crowd = adjustment.of_events.scale[np.ix_(self.days, self.zones)] == 0
         crowds = effect.added.clip(min=0) * is_crowd
         usual = if_open.adjust(Effect(effect.scale, effect.added - crowds))
-        usual = usual.allow_for_closing(self._find_open_chance(in_model))
+        usual = usual.allow_for_closing(self._find_open_chance(without))
         whole = usual.adjust(Effect(np.zeros_like(crowds), crowds))
         stated = state_hours(adjustment.overrides, self.days, self.zones)
-        return whole.override(stated) if stated and "event" not in without else whole
+        return whole.override(stated) if stated else whole
 
     def find_stated(self, zones: np.ndarray) -> StatedHours | None:
         """What events with `pickups` make of the days asked about."""
@@ -153,28 +161,22 @@ class Predictor:
         return self._predict_if_open(())
 
     def _predict_if_open(self, without: tuple[str, ...]) -> PredictiveDistribution:
-        median, mean, spread = self._run_networks(without)
-        leads = self.days - self.origins
-        ceiling = self.block.timeline.levels.record[self.origins, :-1] + _MOST_ABOVE_RECORD
-        lift = np.minimum(ceiling - median, 0)
-        spread = np.sqrt(spread**2 + _STD_TO_MEAN_ERROR**2 * self._find_unlearnt_variance(median))
-        half_width = self.model.intervals.find_edges(leads, median, spread).clip(max=_WIDEST_BAND)
-        logs = (
-            median + lift,
-            self._steady_quiet_means(median, mean) + lift,
-            (median + lift)[..., None] + half_width,
-        )
-        if_opened = PredictiveDistribution(leads, *(np.nan_to_num(to_pickups(n)) for n in logs))
-        return if_opened.thin(discount_first_pickups(self.block.timeline.daily, self.origins))
+        timeline, (median, mean, spread) = self.block.timeline, self._run_networks(without)
+        cut = np.minimum(timeline.levels.record[self.origins, :-1] + _MOST_ABOVE_RECORD - median, 0)
+        spread = np.sqrt(spread**2 + _STD_TO_MEAN_ERROR**2 * self._find_extra_variance(median))
+        edges = self.model.intervals.find_edges(self.leads, median, spread).clip(max=_WIDEST_BAND)
+        median, mean = median + cut, self._steady_quiet_means(median, mean) + cut
+        pickups = (np.nan_to_num(to_pickups(n)) for n in (median, mean, median[..., None] + edges))
+        discount = discount_first_pickups(timeline.daily, self.origins)
+        return PredictiveDistribution(*pickups).thin(discount)
 
-    def _find_unlearnt_variance(self, median: np.ndarray) -> np.ndarray:
-        """What ordinary days' errors do not show: the level after an excluded span, and chance on
-        a day that is far quieter than they are, such as a holiday."""
+    def _find_extra_variance(self, median: np.ndarray) -> np.ndarray:
+        """Of the level after an excluded span, and of counting on an unusually quiet day."""
         timeline = self.block.timeline
         usual = self._read_latest_weekday(timeline.levels.usual)
-        of_chance = find_counting_variance(median) - find_counting_variance(usual)
-        of_level = timeline.exclusions.find_level_variance(self.origins, self.days)[:, :-1]
-        return of_level + _CHANCE_IN_THE_FORECAST_TOO * np.fmax(of_chance, 0)
+        of_counting = find_counting_variance(median) - find_counting_variance(usual)
+        of_level = find_level_variance(timeline.count_excluded(self.origins, self.days)[:, :-1])
+        return of_level + _QUIET_DAY_NOISE * np.fmax(of_counting, 0)
 
     def _read_latest_weekday(self, table: np.ndarray) -> np.ndarray:
         latest = find_latest_weekday(self.days, self.origins)
@@ -197,35 +199,15 @@ class Predictor:
         if without:
             timeline = timeline.without(without)
             posterior = posterior and posterior.forecast_in(timeline)
-        members = build_ensemble(model.scaler, len(model.zones), model.weights)
+        members = [ResidualNetwork(model.scaler, len(model.zones)).load(w) for w in model.weights]
         embedding_rows = find_embedding_rows(model.zones, self.history.zones)[self.zones]
         outputs = np.empty((3, len(self.days), len(embedding_rows)))
-        # New zones go apart, or they would change how the others' sums are rounded.
+        # New zones run apart, or they would change the floating-point sums of the others.
         is_new = embedding_rows == len(model.zones)
         for zones in filter(len, (np.flatnonzero(~is_new), np.flatnonzero(is_new))):
-            rows = Rows(
-                self.origins, self.days, np.broadcast_to(zones, (len(self.days), len(zones)))
-            )
+            rows = Rows.of(self.origins, self.days, zones)
             for chunk in split_blocks(len(rows), len(zones) * max(HIDDEN)):
                 batch = model.scaler.transform(timeline, posterior, rows[chunk])
                 batch = replace(batch, zones=embedding_rows[batch.zones])
                 outputs[:, chunk, zones] = predict_ensemble(members, batch)
         return outputs
-
-
-def build_predictor(
-    model: ModelParameters,
-    history: History,
-    origins: np.ndarray,
-    days: np.ndarray,
-    learn_until: int,
-) -> Predictor:
-    known, length = origins.max() + 1, max(days.max(), learn_until) + 1
-    adjustment = learn_adjustment(history.until(history.days[learn_until]), length)
-    ordinary = adjustment.remove(history.until(history.days[origins.max()]))
-    timeline = build_city_timeline(ordinary, model.normals, length - known, model.scaler.known_days)
-    factor = None
-    if model.hyperparameters:
-        factor = factorise(timeline, model.hyperparameters, origins, days)
-    block = ZoneBlock(timeline, factor, np.arange(len(history.zones)))
-    return Predictor(model, history, origins, days, adjustment, block)

@@ -6,6 +6,7 @@ from cabcast.core.errors import CabcastError
 from cabcast.core.wording import option
 
 EDGES = {"lo80": 0.1, "hi80": 0.9, "lo95": 0.025, "hi95": 0.975}
+NORMAL_EDGES = np.array([-1.2816, 1.2816, -1.96, 1.96])  # their z-scores
 
 
 def name_quantile(probability: float) -> str:
@@ -21,7 +22,7 @@ def name_quantile(probability: float) -> str:
 def interpolate_quantile(
     centre: np.ndarray, edges: np.ndarray, probability: np.ndarray | float
 ) -> np.ndarray:
-    """Straight between them on the scale of the log odds, which gives exponential tails."""
+    """Linear in the log odds between the centre and the edges, which gives exponential tails."""
     upper = np.asarray(probability) > 0.5
     near, far = (np.where(upper, edges[..., n + 1], edges[..., n]) for n in (0, 2))
     distance, to_near, to_far = (

@@ -52,7 +52,7 @@ def enclose(
     on_hand: OnHand | None,
     round_centre: Callable[[np.ndarray], np.ndarray],
 ) -> Figures:
-    """The first three are those of the demand that is not `on_hand`."""
+    """Adds the bookings `on_hand`, rounds, and widens the bands so that they hold the forecast."""
     if on_hand:
         edges = on_hand.shift_edges(centre, edges)
         centre, mean = centre + on_hand.mean, mean + on_hand.mean
@@ -68,7 +68,7 @@ def list_periods(dates: np.ndarray, every: str) -> tuple[np.ndarray, np.ndarray]
     """Each row's time, and the place of each period's first day."""
     if every in MONTHS_IN:
         _, firsts = np.unique(find_period_ends(dates, every), return_index=True)
-        if find_period_ends(dates[0] - 1, every) > dates[0]:
+        if find_period_ends(dates[0] - np.timedelta64(1, "D"), every) > dates[0]:
             log.info("The first %s's total counts its days from %s on", every, dates[0])
     else:
         firsts = np.arange(0, len(dates), 7 if every == "week" else 1)
@@ -77,8 +77,8 @@ def list_periods(dates: np.ndarray, every: str) -> tuple[np.ndarray, np.ndarray]
 
 def find_period_ends(dates: np.ndarray, every: str) -> np.ndarray:
     """The day after each date's calendar month or quarter."""
-    months = dates.astype("datetime64[M]")
-    return (months - months.astype(int) % MONTHS_IN[every] + MONTHS_IN[every]).astype("M8[D]")
+    periods = dates.astype("M8[M]").astype(int) // MONTHS_IN[every]
+    return ((periods + 1) * MONTHS_IN[every]).astype("M8[M]").astype("M8[D]")
 
 
 def find_skipped_hours(dates: np.ndarray, timezone: str | None) -> np.ndarray:

@@ -32,27 +32,17 @@ class TrainingSettings:
     model: str = "hybrid"
 
     def __post_init__(self) -> None:
-        if not 1 <= self.workers <= MAX_WORKERS:
-            raise CabcastError(
-                f"{option('workers')} must be from 1 to {MAX_WORKERS}, not {self.workers}."
-            )
-        if not 1 <= self.rounds <= MAX_ROUNDS:
-            raise CabcastError(
-                f"{option('rounds')} must be from 1 to {MAX_ROUNDS}, not {self.rounds}."
-            )
+        ranges = {"workers": (1, MAX_WORKERS), "rounds": (1, MAX_ROUNDS), "seed": (0, 2**63 - 1)}
+        for name, (least, most) in ranges.items():
+            if not least <= (given := getattr(self, name)) <= most:
+                raise CabcastError(f"{option(name)} must be from {least} to {most}, not {given}.")
+        for name, choices in {"combine": COMBINE_RULES, "model": MODEL_KINDS}.items():
+            if (given := getattr(self, name)) not in choices:
+                raise CabcastError(
+                    f"{option(name)} must be one of {', '.join(choices)}, not {given!r}."
+                )
         if not 0 < self.sample <= 1:
             raise CabcastError(
                 f"{option('sample')} is a share above 0 and at most 1, such as 0.35, not "
                 f"{self.sample}."
-            )
-        if self.combine not in COMBINE_RULES:
-            raise CabcastError(
-                f"{option('combine')} must be one of {', '.join(COMBINE_RULES)}, not "
-                f"{self.combine!r}."
-            )
-        if not 0 <= self.seed < 2**63:
-            raise CabcastError(f"{option('seed')} must be from 0 to {2**63 - 1}, not {self.seed}.")
-        if self.model not in MODEL_KINDS:
-            raise CabcastError(
-                f"{option('model')} must be one of {', '.join(MODEL_KINDS)}, not {self.model!r}."
             )

@@ -181,7 +181,7 @@ class AreaForecaster:
             estimate, dates = add_up_days(estimate, firsts, together), dates[firsts]
             booked = None if booked is None else np.add.reduceat(booked, firsts)
         median = np.maximum(estimate.centre - _MEAN_ABOVE_MEDIAN, 0)
-        rounded = round_days(PredictiveDistribution(leads, median, estimate.centre, estimate.edges))
+        rounded = round_days(PredictiveDistribution(median, estimate.centre, estimate.edges))
         rounded |= {} if booked is None else {"booked": booked}
         table = self.label(dates).assign(**flatten(rounded, quantiles))
         names = np.resize(np.array(self.areas.names, object), len(table))
@@ -217,7 +217,7 @@ class AreaForecaster:
         last = np.array([self.learn_until])
         plain = msgspec.structs.replace(self.model, hyperparameters={})  # It needs no daily factor.
         predictor = plain.predict(self.history, last, last + 1, self.learn_until).predictor
-        return fit_to_busiest(predictor, self.learn_until)
+        return fit_to_busiest(predictor)
 
     @cached_property
     def _is_known(self) -> np.ndarray:

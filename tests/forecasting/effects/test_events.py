@@ -20,7 +20,7 @@ def name_day(history, name, day, zone=None):
 
 
 def compare_with_ordinary(history):
-    ordinary = expect_pickups(history.days[-1] + 1 + np.arange(7), SIZES)
+    ordinary = expect_pickups(history.days[-1] + np.arange(1, 8), SIZES)
     return spread_zones(forecast_next(history)) / ordinary
 
 

@@ -130,9 +130,9 @@ def test_the_regression_has_honest_errors():
     inputs = rng.random((200, 1, 56, 24), np.float32)
     levels = 5 * rng.lognormal(0, 0.3, (200, 56, 1)) * 24 * HOUR_SHARES
     pickups = rng.poisson(levels * np.exp(0.3 * inputs[:, 0])).astype(np.float32)
-    fit = regress_hours(pickups, inputs, np.zeros((1, 1, 1), np.float32))
-    assert fit.slopes.mean() == pytest.approx(0.3, abs=0.015)
-    assert 1 < np.sqrt(fit.covariance.mean()) / fit.slopes.std() < 2
+    slopes, covariance = regress_hours(pickups, inputs, np.zeros((1, 1, 1), np.float32))
+    assert slopes.mean() == pytest.approx(0.3, abs=0.015)
+    assert 1 < np.sqrt(covariance.mean()) / slopes.std() < 2
 
 
 def test_one_wild_hour_does_not_come_back():

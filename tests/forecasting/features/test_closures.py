@@ -60,7 +60,7 @@ def test_a_new_zone_has_its_level_within_days(days_open, test_rides):
     history.daily[:-days_open, 2] = 0
     history.daily[-days_open - 30, 2] = test_rides
     table = forecast_next(history, model=train_model(history.until(history.days[70])))
-    expected = expect_pickups(history.days[-1] + 1 + np.arange(7), sizes)[:, 2]
+    expected = expect_pickups(history.days[-1] + np.arange(1, 8), sizes)[:, 2]
     for column in "forecast", "mean":
         assert spread_zones(table, column)[:, 2].sum() == pytest.approx(expected.sum(), rel=0.2)
     assert (spread_zones(table, "hi95")[:, 2] > expected).all()

@@ -11,7 +11,7 @@ from cabcast.forecasting.backtest.plan import ValidationPlan
 from cabcast.forecasting.backtest.rolling_origin import backtest
 from cabcast.forecasting.features.timeline import build_timeline
 from cabcast.forecasting.features.weather import learn_normals
-from cabcast.forecasting.gaussian_process.factor import factorise
+from cabcast.forecasting.gaussian_process.factor import UNIT_SHOCK, factorise, find_decay
 from cabcast.forecasting.gaussian_process.kernels import INITIAL_HYPERPARAMETERS
 from cabcast.forecasting.model import Model
 from cabcast.forecasting.settings import TrainingSettings
@@ -30,7 +30,7 @@ def simulate_break(days, knots, factors):
 
 def compare(table, history, column="forecast"):
     figures = spread_zones(table, column)
-    return figures / expect_pickups(history.days[-1] + 1 + np.arange(len(figures)), SIZES)
+    return figures / expect_pickups(history.days[-1] + np.arange(1, len(figures) + 1), SIZES)
 
 
 def factorise_all(history):
@@ -82,15 +82,15 @@ def test_after_an_excluded_span_the_level_is_unknown_until_new_days_show_it(mode
 
 def test_the_factor_is_that_of_the_kernels_and_the_shocks_it_found():
     factor = factorise_all(simulate_break(150, (100, 110), (1, 0.2)))
-    shocks, days = factor.shocks, factor.days
+    days, (decay, _) = factor.days, find_decay(factor.days)
     covariance = factor.kernels.evaluate(INITIAL_HYPERPARAMETERS)
     same_weekday = (days[:, None] - days) % 7 == 0
     for day, variance in enumerate(factor.shock_variances.sum(axis=1)):
-        parts = shocks.fading[np.maximum(days - day, 0)] * (days >= day)[:, None]
+        parts = decay[np.maximum(days - day, 0)] * (days >= day)[:, None]
         of_level, of_weekday = parts[:, :-1], parts[:, -1]
-        covariance += variance * of_level @ shocks.unit[:-1, :-1] @ of_level.T
+        covariance += variance * of_level @ UNIT_SHOCK[:-1, :-1] @ of_level.T
         covariance += (
-            variance * shocks.unit[-1, -1] * np.outer(of_weekday, of_weekday) * same_weekday
+            variance * UNIT_SHOCK[-1, -1] * np.outer(of_weekday, of_weekday) * same_weekday
         )
     assert factor.shock_variances[:100].sum() == 0 < factor.shock_variances[105].sum()
     np.testing.assert_allclose(factor.cholesky, np.linalg.cholesky(covariance), atol=1e-7)

@@ -65,7 +65,7 @@ def test_the_covariance_s_derivative_equals_finite_differences():
 def test_a_break_in_one_zone_is_not_taken_for_a_trend(days, factor, after):
     history = simulate_history(140, SIZES)
     history.daily[days, 2] *= factor
-    expected = after * expect_pickups(history.days[:1] + 165, SIZES)[0, 2]
+    expected = after * expect_pickups(history.days[:1] + np.timedelta64(165, "D"), SIZES)[0, 2]
     assert to_pickups(forecast_logs(history, 139, 165))[2] == pytest.approx(expected, rel=0.3)
 
 

@@ -16,7 +16,9 @@ def test_the_gradient_is_that_of_the_loss():
     fixed = network.predict_moments([learner], batch).mean
 
     def measure_loss(shift):
-        shifted = network.build_network(batch, 3, learner.parameters.values + shift, np.float64)
+        shifted = network.build_network(batch, 3, np.float64).load(
+            learner.parameters.values + shift
+        )
         moments = network.predict_moments([shifted], batch)
         poisson = weights[..., None] * (moments.mean - actual * np.log(moments.mean))
         variance = network.Moments(fixed, moments.spread).variance

@@ -1,7 +1,7 @@
 """Somebody else's forecasts, to be scored on the same rows as a validation's."""
 
 import logging
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ import pandas as pd
 from cabcast.core.errors import CabcastError
 from cabcast.core.wording import option
 from cabcast.core.zone_ids import ZoneLookup
-from cabcast.forecasting.metrics import score
+from cabcast.forecasting.backtest.scoring import WITH_ACCURACY, score_column
 from cabcast.sources.zones.codes import name_zone
 from cabcast.tables import ReadOptions, Table, TableSource, read_table, roles
 from cabcast.tables.date_and_clock import pair_date_and_clock, read_wall_times
@@ -44,8 +44,8 @@ class Rival:
         found = keys[shared].merge(theirs.drop_duplicates(shared), "left", shared)["other"]
         joined = ours.assign(other=found.to_numpy()).dropna(subset="other")
         if joined.empty:
-            label = next(
-                (f" at {n} {ours[n].iloc[0]}" for n in ("horizon", "lead") if n in shared), ""
+            label = "".join(
+                f" at {n} {ours[n].iloc[0]}" for n in ("horizon", "lead") if n in shared
             )
             raise CabcastError(
                 f"{self.name} has no forecast{label} for the days and zones that are scored, "
@@ -65,12 +65,8 @@ def keep_shared(rows: pd.DataFrame, rival: Rival | None) -> tuple[pd.DataFrame, 
     if not rival:
         return rows, {}
     shared = rival.join(rows)
-    theirs = score(*(shared[name].to_numpy() for name in ("actual", "other", "is_busy")))
-    scores = {f"other_{name}": value for name, value in asdict(theirs).items()}
-    return shared, scores | {
-        "other_accuracy_pct": theirs.accuracy_pct,
-        "other_missing": len(rows) - len(shared),
-    }
+    scores = score_column(shared, "other", WITH_ACCURACY)
+    return shared, scores | {"other_missing": len(rows) - len(shared)}
 
 
 def read_rival(

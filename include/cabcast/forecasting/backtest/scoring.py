@@ -1,15 +1,22 @@
-"""What a validation gives, and how it is scored. Every `_pct` column is in percent."""
+"""What a validation gives, how it is scored, and the baselines that any forecast must beat.
 
-from dataclasses import asdict, dataclass, field
+Every `_pct` column is in percent.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from cabcast.forecasting.features.calendar import find_latest_weekday
 from cabcast.forecasting.features.levels import follow_weekdays
-from cabcast.forecasting.metrics import Scores, score
+from cabcast.forecasting.metrics import score
 
 GROUPS = 10
+_SCORES = ("mae", "wape_pct", "bias_pct", "mape_pct")
+WITH_ACCURACY, BRIEF = (*_SCORES, "accuracy_pct"), ("mae", "mape_pct")
 
 YEAR_OF_WEEKS = 364
 
@@ -42,60 +49,48 @@ class Validation:
 
 
 def select_forecasts(rows: pd.DataFrame, last: str) -> pd.DataFrame:
-    """The columns up to the `last`, and somebody else's forecast."""
+    """The columns up to `last`, and the rival's forecast."""
     return rows[[*rows.iloc[:0].loc[:, :last], *rows.columns.intersection(["other"])]]
 
 
-def score_horizon(rows: pd.DataFrame, busy_zones: int) -> dict[str, float]:
-    """`rows` has the forecast table's columns, with `naive`, `median`, `normals` and `is_busy`."""
-    ours, naive, normals = (_score(rows, name) for name in ("forecast", "naive", "normals"))
-    return {
-        **asdict(ours),
-        "accuracy_pct": ours.accuracy_pct,
-        **score_bands(rows, busy_zones),
-        **{f"naive_{name}": value for name, value in asdict(naive).items()},
-        "naive_accuracy_pct": naive.accuracy_pct,
-        "normals_mae": normals.mae,
-        "normals_wape_pct": normals.wape_pct,
-        "normals_mape_pct": normals.mape_pct,
-        **{f"median_{name}": value for name, value in asdict(_score(rows, "median")).items()},
-    }
+def score_column(
+    rows: pd.DataFrame, column: str, names: Sequence[str] = _SCORES, prefix: str | None = None
+) -> dict[str, float]:
+    """The scores of one column of forecasts, by default prefixed with its name."""
+    scores = score(*(rows[name].to_numpy() for name in ("actual", column, "is_busy")))
+    prefix = f"{column}_" if prefix is None else prefix
+    return {prefix + name: getattr(scores, name) for name in names}
 
 
-def score_bands(rows: pd.DataFrame, busy_zones: int) -> dict[str, float]:
+def score_forecast(rows: pd.DataFrame, busy_zones: int) -> dict[str, float]:
+    """`rows` has the forecast table's columns, with `actual` and `is_busy`."""
     busy = rows[rows["is_busy"]]
-    return {
+    return score_column(rows, "forecast", WITH_ACCURACY, prefix="") | {
         "mape_zones": busy_zones,
         "cover80_pct": 100 * busy["actual"].between(busy["lo80"], busy["hi80"]).mean(),
         "cover95_pct": 100 * busy["actual"].between(busy["lo95"], busy["hi95"]).mean(),
     }
 
 
-def score_groups(rows: pd.DataFrame, seed: int) -> list[dict[str, object]]:
+def score_horizon(rows: pd.DataFrame, busy_zones: int) -> dict[str, float]:
+    """`rows` also has `naive`, `normals` and `median`."""
+    return (
+        score_forecast(rows, busy_zones)
+        | score_column(rows, "naive", WITH_ACCURACY)
+        | score_column(rows, "normals", ("mae", "wape_pct", "mape_pct"))
+        | score_column(rows, "median")
+    )
+
+
+def score_groups(rows: pd.DataFrame, seed: int) -> list[dict[str, Any]]:
     """The paper's check that a score is no accident: the rows dealt at random into ten groups."""
     groups = np.random.default_rng(seed).permutation(len(rows)) % GROUPS + 1
-    scored = []
-    for group, members in rows.groupby(groups):
-        ours, naive = _score(members, "forecast"), _score(members, "naive")
-        scored.append(
-            {
-                "group": group,
-                "mae": ours.mae,
-                "mape_pct": ours.mape_pct,
-                "naive_mae": naive.mae,
-                "naive_mape_pct": naive.mape_pct,
-            }
-        )
-    return scored
-
-
-def score_round(rows: pd.DataFrame, number: int) -> dict[str, float]:
-    scores = _score(rows, f"round_{number}")
-    return {"mae": scores.mae, "mape_pct": scores.mape_pct}
-
-
-def _score(rows: pd.DataFrame, column: str) -> Scores:
-    return score(rows["actual"].to_numpy(), rows[column].to_numpy(), rows["is_busy"].to_numpy())
+    return [
+        {"group": group}
+        | score_column(own, "forecast", BRIEF, "")
+        | score_column(own, "naive", BRIEF)
+        for group, own in rows.groupby(groups)
+    ]
 
 
 def forecast_naively(
@@ -109,16 +104,9 @@ def forecast_naively(
     for first in range(7, len(counts), 7):
         week = carried[first : first + 7]
         np.copyto(week, carried[first - 7 : first][: len(week)], where=np.isnan(week))
-
-    def read(sources: np.ndarray) -> np.ndarray:
-        values = carried[np.maximum(sources, 0)]
-        values[sources < 0] = np.nan
-        return values
-
-    naive = read(find_latest_weekday(days, origins))
+    naive = _read_weekday(carried, origins, days)
     if horizon >= YEAR_OF_WEEKS:
-        year_ago = days - YEAR_OF_WEEKS
-        last_year = read(find_latest_weekday(days, np.minimum(year_ago, origins)))
+        last_year = _read_weekday(carried, np.minimum(days - YEAR_OF_WEEKS, origins), days)
         naive = np.where(np.isnan(last_year), naive, last_year)
     return np.nan_to_num(naive)
 
@@ -127,7 +115,12 @@ def forecast_median(counts: np.ndarray, origins: np.ndarray, days: np.ndarray) -
     """The median of the last four known same weekdays, or 0 where there is none."""
     by_day = counts.reshape(len(counts), -1).astype(np.float32)
     medians = follow_weekdays(by_day, weeks=4, trim=0.49).reshape(counts.shape)
-    latest = find_latest_weekday(days, origins)
-    found = np.nan_to_num(medians[np.maximum(latest, 0)]).astype(float)
-    found[latest < 0] = 0
-    return found
+    return np.nan_to_num(_read_weekday(medians, origins, days)).astype(float)
+
+
+def _read_weekday(table: np.ndarray, limits: np.ndarray, days: np.ndarray) -> np.ndarray:
+    """The row of each day's latest weekday up to its limit; NaN before the first row."""
+    latest = find_latest_weekday(days, limits)
+    values = table[np.maximum(latest, 0)]
+    values[latest < 0] = np.nan
+    return values

@@ -23,7 +23,7 @@ _PLAN, _MODEL = "plan.json", "model.txt"
 _TABLES = ("forecasts", "scores", "groups", "rounds", "by_round")
 _LEARNT = "learnt"  # each training day's pickups, in all zones
 _POINTS = ["horizon", "date", "zone", "actual", "forecast", "mean"]
-# The next load often brings a few late trips of the days before it, which move no score.
+# A load often brings late trips of earlier days. Up to this share, they move no score.
 _MOST_REVISED_SHARE = 0.01
 
 
@@ -53,11 +53,10 @@ def read_validation(snapshot: Snapshot, history: History) -> StoredValidation | 
     validation, plan = unpack_validation(content, _POINTS)
     scored = validation.forecasts[validation.forecasts["horizon"] == min(plan.horizons)]
     is_outdated = _is_revised(scored["actual"], _look_up_cells(history, scored))
-    learnt = _read_table(content, _LEARNT)
+    learnt, totals = _read_table(content, _LEARNT), np.nansum(history.daily, 1, float)
     if len(learnt):
         days = learnt["date"].to_numpy("datetime64[D]")
-        totals = look_up_days(days, history.days, _add_up_zones(history), 0)
-        is_outdated |= _is_revised(learnt["pickups"], totals)
+        is_outdated |= _is_revised(learnt["pickups"], look_up_days(days, history.days, totals, 0))
     model = zipfile.Path(io.BytesIO(content), _MODEL)
     kind = model.read_text(encoding="utf-8") if model.exists() else None
     return StoredValidation(validation, plan, is_outdated, kind)
@@ -77,7 +76,7 @@ def pack_validation(
 ) -> bytes:
     """With the demand that it learnt from, so that a change to that outdates it."""
     tables = {name: getattr(validation, name) for name in _TABLES}
-    totals = pd.DataFrame({"date": history.days, "pickups": _add_up_zones(history)})
+    totals = pd.DataFrame({"date": history.days, "pickups": np.nansum(history.daily, 1, float)})
     tables[_LEARNT] = totals[history.is_known & (history.days < np.datetime64(plan.start))]
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
@@ -91,10 +90,6 @@ def pack_validation(
 def _read_table(content: bytes, name: str, columns: list[str] | None = None) -> pd.DataFrame:
     file = zipfile.Path(io.BytesIO(content), f"{name}.parquet")
     return pq.ParquetFile(io.BytesIO(file.read_bytes())).read(columns).to_pandas()
-
-
-def _add_up_zones(history: History) -> np.ndarray:
-    return np.nansum(history.daily, axis=1, dtype=float)
 
 
 def _look_up_cells(history: History, rows: pd.DataFrame) -> np.ndarray:

@@ -5,6 +5,7 @@ forecasts. So they serve every kind of model, and count as soon as they are inge
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -20,42 +21,56 @@ from cabcast.forecasting.effects.hours import HourEffects, HourSlope, learn_hour
 
 @dataclass(frozen=True)
 class Adjustment:
-    """On some days from the history's first. An event with nothing to go by has no effect."""
+    """Its tables are days × zones from the history's first day, and on to the last one forecast."""
 
+    past: History  # what it was learnt from
     regressors: list[Regressor]
     slopes: dict[str, Slope]
-    occurrences: list[tuple[Occurrence, Effect | None]]
-    of_covariates: np.ndarray  # days × zones, in log pickups
-    of_events: Effect  # days × zones
-    overrides: list[Override]
-    of_rain_timing: np.ndarray  # days × zones, in log pickups
     hours: HourEffects
-    past: History
+    of_covariates: np.ndarray  # in log pickups
+    of_rain_timing: np.ndarray  # in log pickups
+    occurrences: list[tuple[Occurrence, Effect | None]]  # None if there is nothing to learn from
+    overrides: list[Override]
+
+    @cached_property
+    def of_events(self) -> Effect:
+        """Where one name's spans of whole days overlap, it counts once."""
+        total = Effect(*np.zeros((2, *self.of_covariates.shape), np.float32))
+        covered: dict[tuple[str, int], np.ndarray] = {}
+        for occurrence, effect in self.occurrences:
+            if effect is None:
+                continue
+            for row, day in enumerate(occurrence.days.tolist()):
+                earlier = covered.get((occurrence.key, day), np.empty(0, int))
+                is_new = ~np.isin(occurrence.zones, earlier)
+                total.scale[day, occurrence.zones] += effect.scale[row] * is_new
+                total.added[day, occurrence.zones] += effect.added[row] * is_new
+                if not occurrence.has_hours:
+                    covered[occurrence.key, day] = np.append(earlier, occurrence.zones)
+        return total
 
     @property
     def learnt_covariates(self) -> list[str]:
         return list(self.slopes | self.hours.covariates)
 
-    def read(self, days: np.ndarray, zones: np.ndarray, without: tuple[str, ...] = ()) -> Effect:
-        """`without` may name `event`, `covariate` and `weather`."""
-        cells, has_events = np.ix_(days, zones), "event" not in without
-        scale = self.of_covariates[cells] * ("covariate" not in without)
-        scale += self.of_rain_timing[cells] * ("weather" not in without)
-        scale += self.of_events.scale[cells] * has_events
-        return Effect(scale, self.of_events.added[cells] * has_events)
+    def read(self, days: np.ndarray, zones: np.ndarray, has_weather: bool = True) -> Effect:
+        cells = np.ix_(days, zones)
+        scale = self.of_covariates[cells] + self.of_rain_timing[cells] * has_weather
+        return Effect(scale + self.of_events.scale[cells], self.of_events.added[cells])
 
-    def without(self, event: str | None = None, covariate: str | None = None) -> Self:
-        """Less the event with that key, or less that covariate."""
-        if covariate:
-            slopes = {name: slope for name, slope in self.slopes.items() if name != covariate}
-            hours = self.hours.without(covariate)
-            scale = hours.add_up(self.past, len(self.of_covariates))
-            scale += _add_slopes(self.regressors, slopes)
-            return replace(self, slopes=slopes, hours=hours, of_covariates=scale)
-        others = [pair for pair in self.occurrences if pair[0].key != event]
-        of_events = _add_up(others, self.of_covariates.shape)
-        overrides = [each for each in self.overrides if each.occurrence.key != event]
-        return replace(self, occurrences=others, of_events=of_events, overrides=overrides)
+    def without_event(self, key: str) -> Self:
+        others = [pair for pair in self.occurrences if pair[0].key != key]
+        overrides = [each for each in self.overrides if each.occurrence.key != key]
+        return replace(self, occurrences=others, overrides=overrides)
+
+    def without_covariate(self, name: str) -> Self:
+        slopes = {other: slope for other, slope in self.slopes.items() if other != name}
+        by_hour = {other: slope for other, slope in self.hours.covariates.items() if other != name}
+        hours = replace(self.hours, covariates=by_hour)
+        scale = hours.add_up(self.past, len(self.of_covariates)) + _add_slopes(
+            self.regressors, slopes
+        )
+        return replace(self, slopes=slopes, hours=hours, of_covariates=scale)
 
     def remove(self, history: History) -> History:
         if not (self.learnt_covariates or self.occurrences or self.of_rain_timing.any()):
@@ -74,7 +89,7 @@ def learn_adjustment(past: History, length: int) -> Adjustment:
     regressors = [lay_out(covariate, past, length, known) for covariate in past.covariates]
     hours = learn_hour_effects(past, regressors, length)
     of_hours = hours.add_up(past, length)
-    # A daily slope then takes what the hours leave, such as trips that an offer only moves.
+    # The daily slopes then explain the rest, such as trips that an offer only moves in time.
     timing = measure_rain_timing(past.weather, past.days[0] + np.arange(length), known)
     covariates = (*past.covariates, timing) if timing else past.covariates
     slopes = learn_slopes(replace(_take_out(past, of_hours), covariates=covariates))
@@ -88,18 +103,12 @@ def learn_adjustment(past: History, length: int) -> Adjustment:
         of_hours = hours.add_up(past, length)
     of_covariates = of_hours + _add_slopes(regressors, slopes)
 
-    events = learn_events(ordinary := _take_out(past, of_covariates + of_rain_timing))
+    ordinary = _take_out(past, of_covariates + of_rain_timing)
+    events = learn_events(ordinary)
     occurrences = [(each, events.find(each)) for each in locate_events(past, length)]
+    overrides = list_overrides(ordinary)
     return Adjustment(
-        regressors,
-        slopes,
-        occurrences,
-        of_covariates,
-        _add_up(occurrences, shape),
-        list_overrides(ordinary),
-        of_rain_timing,
-        hours,
-        past,
+        past, regressors, slopes, hours, of_covariates, of_rain_timing, occurrences, overrides
     )
 
 
@@ -110,36 +119,17 @@ def _take_out(past: History, scale: np.ndarray) -> History:
 
 
 def _add_slopes(regressors: list[Regressor], slopes: dict[str, Slope]) -> np.ndarray:
-    scales = (
-        slopes[each.name].find_scale(each.values) for each in regressors if each.name in slopes
-    )
+    scales = [slopes[r.name].find_scale(r.values) for r in regressors if r.name in slopes]
     return sum(scales, np.zeros(1, np.float32))
 
 
 def _lend_slopes(
     regressors: list[Regressor], slopes: dict[str, Slope], hours: HourEffects
 ) -> dict[str, HourSlope]:
-    """One that has only ever changed from day to day moves its hours as it has moved days."""
+    """An hourly covariate that never varied within a day takes its daily slope for its hours."""
     return {
         each.name: HourSlope(each.by_hour - slope.usual, slope.per_unit, 0 * slope.per_unit)
         for each in regressors
         if each.by_hour is not None and each.name not in hours.covariates
         if (slope := slopes.get(each.name))
     }
-
-
-def _add_up(occurrences: list[tuple[Occurrence, Effect | None]], shape: tuple[int, ...]) -> Effect:
-    """Where one name's spans of whole days overlap, it counts once."""
-    total = Effect(np.zeros(shape, np.float32), np.zeros(shape, np.float32))
-    covered: dict[tuple[str, int], np.ndarray] = {}
-    for occurrence, effect in occurrences:
-        if effect is None:
-            continue
-        for row, day in enumerate(occurrence.days.tolist()):
-            earlier = covered.get((occurrence.key, day), np.empty(0, int))
-            is_new = ~np.isin(occurrence.zones, earlier)
-            total.scale[day, occurrence.zones] += effect.scale[row] * is_new
-            total.added[day, occurrence.zones] += effect.added[row] * is_new
-            if not occurrence.has_hours:
-                covered[occurrence.key, day] = np.append(earlier, occurrence.zones)
-    return total

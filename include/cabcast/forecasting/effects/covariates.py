@@ -1,4 +1,10 @@
-"""Covariates as the model reads them: a value for every day, with a stand-in for each blank."""
+"""Covariates: a value for every day, with a stand-in for each blank, and their effects on demand.
+
+The effects on log pickups are found by generalised least squares. Both sides are whitened by the
+days' covariance, so nothing that the trend, the week, the season, a holiday, the weather or a break
+explains is credited to a covariate. This is section 2.7 of Rasmussen and Williams (2006), done
+apart from the kernels because a covariate may differ by zone.
+"""
 
 from dataclasses import dataclass, replace
 
@@ -58,39 +64,32 @@ def lay_out(covariate: Covariate, history: History, length: int, known_days: int
     has_values = np.isfinite(given).any(axis=(0, 1))
     filled = given[..., has_values].reshape(length, -1)  # Each hour of a zone is a series of days.
     stand_in, guesses = _choose_stand_in(filled, known_days)
-    # The days before its first value are like the first that it has a guess for.
-    filled = carry_forward(np.where(np.isnan(filled), guesses, filled)[::-1])[::-1]
+    # The days before its first value are filled backwards.
+    filled = np.nan_to_num(carry_forward(np.where(np.isnan(filled), guesses, filled)[::-1])[::-1])
     values = np.zeros_like(given)
-    values[..., has_values] = np.nan_to_num(filled).reshape(
-        length, given.shape[1], has_values.sum()
-    )
+    values[..., has_values] = filled.reshape(length, given.shape[1], has_values.sum())
     is_missing = np.asarray(np.isnan(given).any(axis=1) & has_values)
     by_hour = values if covariate.is_hourly else None
     return Regressor(covariate.name, values.mean(axis=1), is_missing, stand_in, by_hour)
 
 
 def _choose_stand_in(given: np.ndarray, known_days: int) -> tuple[str, np.ndarray]:
-    """A fare stays as it is, while a promotion ends: whichever guess has done better so far."""
+    """The way to fill blanks that has done best so far. A fare stays, while a promotion ends."""
     past = given[:known_days]
-    values = past[np.isfinite(past)]
-    # A table may list a promotion's days alone. With one value throughout there is no other sense.
-    if (
-        len(values)
-        and np.ptp(values) == 0
-        and np.isnan(past[np.isfinite(past).argmax(0).min() :]).mean() > 0.5
-    ):
+    is_given = np.isfinite(past)
+    # A mostly blank column with a single value lists a promotion's days, so a blank means none.
+    is_constant = is_given.any() and np.ptp(past[is_given]) == 0
+    if is_constant and is_given[is_given.argmax(axis=0).min() :].mean() < 0.5:
         return "0", np.zeros_like(given)
-    last = carry_forward(given)
-    median = follow_weekdays(given, _MEDIAN_WEEKS, trim=0.49)
-    guesses = {
-        "its last value": last,
-        "its usual value on that weekday": np.where(np.isnan(median), last, median),
-    }
+    last, median = carry_forward(given), follow_weekdays(given, _MEDIAN_WEEKS, trim=0.49)
+    usual = np.where(np.isnan(median), last, median)
 
-    def measure_error(guess: tuple[str, np.ndarray]) -> float:
-        return np.nansum(np.abs(past[_TRIAL_LEAD:] - guess[1][: len(past)][:-_TRIAL_LEAD]))
+    def measure_error(guesses: np.ndarray) -> float:
+        return np.nansum(np.abs(past[_TRIAL_LEAD:] - guesses[: len(past)][:-_TRIAL_LEAD]))
 
-    return min(guesses.items(), key=measure_error)
+    if measure_error(usual) < measure_error(last):
+        return "its usual value on that weekday", usual
+    return "its last value", last
 
 
 @dataclass(frozen=True)
@@ -103,7 +102,7 @@ class Slope:
     extent: float  # from the covariate's lowest value to its highest
 
     def is_proven(self, sizes: np.ndarray) -> bool:
-        """Whether chance could hardly explain it, in the zones of these sizes where it varied."""
+        """Whether its z-score passes two, averaged by size over the zones where it has varied."""
         zones = np.isfinite(self.std_error)
         scores = np.abs(self.per_unit[zones]) / self.std_error[zones]
         return bool(scores @ sizes[zones] > _STANDARD_ERRORS * sizes[zones].sum())

@@ -1,6 +1,7 @@
-"""In which hours an event's pickups come: those that its earlier dates show, or else its own."""
+"""Events by the hour: when their extra pickups come, and the pickups that the user states."""
 
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from cabcast.forecasting.effects.events import (
     discount_noise,
     locate_events,
 )
+from cabcast.forecasting.features.levels import add_up_known
 
 _LONGEST_DAYS = 2  # a longer event of whole days has the shape of any other day
 _REACH_HOURS = 3  # a crowd may come or leave this long before or after the stated hours
@@ -20,60 +22,52 @@ _STANDARD_ERRORS = 2
 _RECENT_DAYS = 91
 
 
-@dataclass(frozen=True)
-class _Excess:
-    """An earlier date's pickups in each hour of the clock, above the usual ones."""
-
-    occurrence: Occurrence
-    pickups: np.ndarray
-    variance: np.ndarray
+# An earlier date, its pickups above the usual ones in each hour of the clock, and their variance.
+Excess = tuple[Occurrence, np.ndarray, np.ndarray]
 
 
 def has_own_shape(occurrence: Occurrence) -> bool:
     return occurrence.has_hours or occurrence.duration <= 24 * _LONGEST_DAYS
 
 
-class EventHours:
-    def __init__(self, hourly: np.ndarray, occurrences: list[Occurrence]) -> None:
-        """`hourly` holds the days to learn from."""
-        self._excesses: dict[str, list[_Excess]] = {}
-        tables: dict[str | None, tuple[np.ndarray, np.ndarray]] = {}
-        for past in (each for each in occurrences if each.days[-1] < len(hourly)):
-            if (place := past.event.zone) not in tables:
-                actual = _add_up_known(hourly) if place is None else hourly[..., past.zones[0]]
-                here = [each for each in occurrences if each.event.zone in (None, place)]
-                tables[place] = actual, average_weeks_around(_blank_days(actual, here))
-            actual, usual = (table[past.days] for table in tables[place])
-            counts = np.isfinite(actual - usual) * _find_reach(past)
-            pickups = np.nansum((actual - usual) * counts, axis=0)
-            variance = np.nansum((1 + usual + (_HOUR_NOISE * usual) ** 2) * counts, axis=0)
-            self._excesses.setdefault(past.key, []).append(_Excess(past, pickups, variance))
+def measure_excesses(hourly: np.ndarray, occurrences: list[Occurrence]) -> dict[str, list[Excess]]:
+    """By event, for its dates that lie within `hourly`."""
 
-    def find_shares(self, occurrence: Occurrence, sign: float) -> np.ndarray:
-        """Its days × 24, each summing to 1, or to 0 where the day's usual shape should serve."""
-        like = normalise_name(occurrence.event.like or "")
-        pickups, variance = np.zeros(24), np.full(24, 1e-9)
-        for past in self._excesses.get(like) or self._excesses.get(occurrence.key, []):
-            later = 0
-            if occurrence.has_hours and past.occurrence.has_hours:
-                later = occurrence.event.span[0].hour - past.occurrence.event.span[0].hour
-            pickups += np.roll(past.pickups, later)
-            variance += np.roll(past.variance, later)
-        proven = discount_noise(sign * pickups, _STANDARD_ERRORS**2 * variance).clip(min=0)
-        shares = proven * _find_reach(occurrence) + 1e-6 * occurrence.hours * occurrence.has_hours
-        return shares / np.maximum(shares.sum(axis=1, keepdims=True), 1e-12)
+    @cache
+    def compare(zone: int | None, place: str | None) -> tuple[np.ndarray, np.ndarray]:
+        actual = add_up_known(hourly) if zone is None else hourly[..., zone]
+        days = np.concatenate(
+            [each.days for each in occurrences if each.event.zone in (None, place)]
+        )
+        has_event = np.isin(np.arange(len(actual)), days)[:, None]
+        return actual, average_weeks_around(np.where(has_event, np.nan, actual))
+
+    excesses: dict[str, list[Excess]] = {}
+    for past in (each for each in occurrences if each.days[-1] < len(hourly)):
+        tables = compare(past.zones[0] if past.event.zone else None, past.event.zone)
+        actual, usual = (table[past.days] for table in tables)
+        counts = np.isfinite(actual - usual) * _find_reach(past)
+        pickups = np.nansum((actual - usual) * counts, axis=0)
+        variance = np.nansum((1 + usual + (_HOUR_NOISE * usual) ** 2) * counts, axis=0)
+        excesses.setdefault(past.key, []).append((past, pickups, variance))
+    return excesses
 
 
-def _add_up_known(hourly: np.ndarray) -> np.ndarray:
-    """Days × 24, and NaN where no zone is known."""
-    return np.array(
-        [np.where(np.isnan(day).all(axis=1), np.nan, np.nansum(day, axis=1)) for day in hourly]
-    )
+def share_excess(date: Occurrence, excesses: dict[str, list[Excess]], sign: float) -> np.ndarray:
+    """Days × 24: the hours in which its earlier dates had their excess, or else its own hours.
 
-
-def _blank_days(by_hour: np.ndarray, occurrences: list[Occurrence]) -> np.ndarray:
-    days = np.concatenate([occurrence.days for occurrence in occurrences])
-    return np.where(np.isin(np.arange(len(by_hour)), days)[:, None], np.nan, by_hour)
+    Each day sums to 1, or to 0 where the day's usual shape should serve.
+    """
+    earlier = excesses.get(normalise_name(date.event.like or "")) or excesses.get(date.key, [])
+    pickups, variance = np.zeros(24), np.full(24, 1e-9)
+    for past, own_pickups, own_variance in earlier:
+        later = date.event.span[0].hour - past.event.span[0].hour
+        later *= date.has_hours and past.has_hours
+        pickups += np.roll(own_pickups, later)
+        variance += np.roll(own_variance, later)
+    proven = discount_noise(sign * pickups, _STANDARD_ERRORS**2 * variance).clip(min=0)
+    shares = proven * _find_reach(date) + 1e-6 * date.hours * date.has_hours
+    return shares / np.maximum(shares.sum(axis=1, keepdims=True), 1e-12)
 
 
 def _find_reach(occurrence: Occurrence) -> np.ndarray:
@@ -83,7 +77,7 @@ def _find_reach(occurrence: Occurrence) -> np.ndarray:
 
 @dataclass(frozen=True)
 class StatedHours:
-    """As days × 24 × zones."""
+    """What events with `pickups` put in place of the forecast, as days × 24 × zones."""
 
     cover: np.ndarray  # how much of each hour is overridden
     replaced: np.ndarray  # the share of an ordinary day's pickups that this takes away
@@ -105,7 +99,7 @@ class StatedHours:
 
 @dataclass(frozen=True)
 class Override:
-    """Its pickups are shared among its days, hours and zones as demand usually is."""
+    """An event with `pickups`, which are shared among its hours and zones as demand usually is."""
 
     occurrence: Occurrence
     usual: np.ndarray  # pickups as 7 × 24 × all zones; a day's row is its number modulo 7
@@ -120,7 +114,7 @@ class Override:
 
 
 def list_overrides(past: History) -> list[Override]:
-    """Those still to end, the broadest first. One that is over is learnt like any event."""
+    """Those still to end, the broadest first. One that is over is learnt like any other event."""
     events = tuple(event for event in past.events if event.pickups is not None)
     if not events:
         return []

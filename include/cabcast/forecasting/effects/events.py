@@ -21,6 +21,8 @@ _RECENT_DAYS = 91
 
 @dataclass(frozen=True)
 class Occurrence:
+    """One date of an event, as the days, hours and zones of a history that it covers."""
+
     event: Event
     days: np.ndarray
     zones: np.ndarray
@@ -95,14 +97,14 @@ class EventEffects:
     learnt: dict[str, Effect]  # by zone, for one whole occurrence of each name
 
     def find(self, occurrence: Occurrence) -> Effect | None:
-        """As its days × its zones. The user's word holds until the event has taken place."""
+        """As its days × its zones. What the user stated holds until the event has taken place."""
         event = occurrence.event
         names = [occurrence.key]
         if occurrence.days[-1] >= len(self.past.days):
-            if event.pickups is not None:  # `overrides` puts them in
-                return self._state(occurrence, Uplift(0))
+            if event.pickups is not None:  # `state_hours` puts them in
+                return self._convert_uplift(occurrence, Uplift(0))
             if event.uplift:
-                return self._state(occurrence, event.uplift)
+                return self._convert_uplift(occurrence, event.uplift)
             names.insert(0, normalise_name(event.like or ""))
         effect = next((self.learnt[name] for name in names if name in self.learnt), None)
         if effect is None:
@@ -114,13 +116,13 @@ class EventEffects:
         return Effect(scale, np.nan_to_num(added) * occurrence.day_shares)
 
     def _borrow_uplift(self, occurrence: Occurrence) -> Effect | None:
-        """An event may be like one that has no past either."""
+        """The uplift of the event that it is like, if that has no earlier date either."""
         like = normalise_name(occurrence.event.like or "")
         stated = (e.uplift for e in self.past.events if normalise_name(e.name) == like)
         uplift = next(filter(None, stated), None)
-        return self._state(occurrence, uplift) if uplift else None
+        return self._convert_uplift(occurrence, uplift) if uplift else None
 
-    def _state(self, occurrence: Occurrence, uplift: Uplift) -> Effect:
+    def _convert_uplift(self, occurrence: Occurrence, uplift: Uplift) -> Effect:
         if not uplift.is_share:
             added = uplift.amount * occurrence.day_shares * self._share_among(occurrence.zones)
             return Effect(np.zeros_like(added), added)
@@ -207,8 +209,10 @@ def _learn_crowd(
 
 
 def pool_zones(sums: np.ndarray, precisions: np.ndarray) -> np.ndarray:
-    """Each zone's estimate is its sum over its precision. It departs from the overall effect only
-    as far as it proves, and a zone with no evidence gets the overall effect."""
+    """Each zone's effect, shrunk towards the overall effect, which a zone with no data gets.
+
+    A zone's own estimate is its sum over its precision.
+    """
     seen = precisions > 0
     if not seen.any():
         return np.zeros(len(sums))
@@ -220,5 +224,5 @@ def pool_zones(sums: np.ndarray, precisions: np.ndarray) -> np.ndarray:
 
 
 def discount_noise(estimate: np.ndarray, variance: np.ndarray) -> np.ndarray:
-    """Nothing of an estimate within its noise, and nearly all of one far outside it."""
+    """Positive-part James–Stein shrinkage: 0 within the noise, and nearly all far outside it."""
     return estimate * (1 - variance / np.maximum(estimate**2, variance))

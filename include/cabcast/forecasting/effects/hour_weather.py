@@ -31,7 +31,7 @@ def list_hour_inputs(weather: Weather, dates: np.ndarray) -> list[np.ndarray]:
 def measure_rain_timing(weather: Weather, dates: np.ndarray, known_days: int) -> Covariate | None:
     """How much wetter each daytime is than its day's sum suggests; 0 where unknown.
 
-    The daily model has the sum, and so the same forecast for a wet night as for a wet noon.
+    The daily model sees only the sum, and so cannot tell a wet night from a wet noon.
     """
     if not weather.hours:
         return None
@@ -52,7 +52,7 @@ def _read_hours(weather: Weather, dates: np.ndarray) -> np.ndarray:
 
 
 def _fill_falls(weather: Weather, dates: np.ndarray, hours: np.ndarray, field: int) -> np.ndarray:
-    """A day's unknown hours share what its known ones leave of its sum. With none known, 0."""
+    """A day's unknown hours share the rest of its total. A day with no known hour is dry."""
     given = hours[..., field]
     unknown = np.isnan(given).sum(axis=1)
     left = look_up_days(dates, weather.dates, weather.values[:, field], 0) - np.nansum(given, 1)
@@ -67,7 +67,7 @@ def _lag(by_hour: np.ndarray, spans: tuple[tuple[int, int], ...]) -> np.ndarray:
 
 
 def _depart(by_hour: np.ndarray) -> np.ndarray:
-    """From the usual course of a day, and then from the day's own level."""
+    """The residuals, less each hour's mean and then each day's."""
     for axis in (0, 1):
         counts = np.isfinite(by_hour).sum(axis=axis, keepdims=True)
         by_hour = by_hour - np.nansum(by_hour, axis=axis, keepdims=True) / np.maximum(counts, 1)

@@ -1,8 +1,12 @@
-"""What weather and covariates that come by the hour do to each hour, and so to its day."""
+"""What weather and covariates that come by the hour do to each hour, and so to its day.
+
+The model is a Poisson regression with two sets of fixed effects: each day has a level of its own,
+and each hour of the week a share that drifts over the weeks. So the trend, holidays and the usual
+rush hour are never credited to an input.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Self
 
 import numpy as np
 
@@ -12,7 +16,7 @@ from cabcast.forecasting.effects.covariates import Regressor
 from cabcast.forecasting.effects.event_hours import has_own_shape
 from cabcast.forecasting.effects.events import discount_noise, locate_events
 from cabcast.forecasting.effects.hour_weather import list_hour_inputs
-from cabcast.forecasting.features.levels import to_log
+from cabcast.forecasting.features.levels import add_up_known, to_log
 
 _DRIFT_WEEKS = 4
 _NEWTON_STEPS = 7  # Each also sweeps the two sets once, which are nearly orthogonal.
@@ -25,20 +29,16 @@ _USUAL_DAYS = 91
 _LEARNT_WEEKS = 57
 _FEWEST_PICKUPS = 200  # in those weeks, for a zone to have slopes of its own
 _LARGEST_EFFECT = 3.0
-_DOUBT = 2  # an estimate counts where its square passes so many variances
+_SIGNIFICANT = 2  # an estimate counts once its square exceeds this many variances
 
 
-@dataclass(frozen=True)
-class HourFit:
-    slopes: np.ndarray  # series × inputs, in log pickups
-    covariance: np.ndarray  # series × inputs × inputs
+def regress_hours(
+    pickups: np.ndarray, inputs: np.ndarray, offset: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The slopes as series × inputs, and their covariances.
 
-
-def regress_hours(pickups: np.ndarray, inputs: np.ndarray, offset: np.ndarray) -> HourFit:
-    """`pickups` is series × days × 24, of whole weeks, with NaN where unknown.
-
-    `inputs` has an axis for them after the series', and they reach to about ±1. `offset` is a known
-    effect in log pickups. Either may have one series for all.
+    `pickups` is series × days × 24, of whole weeks, with NaN where unknown. `inputs` is series ×
+    inputs × days × 24, within about ±1. `offset` is a known effect in log pickups.
     """
     is_known, pickups = np.isfinite(pickups)[:, None], np.nan_to_num(pickups)[:, None]
     slopes = np.zeros((len(pickups), 1, inputs.shape[1]), np.float32)
@@ -61,13 +61,13 @@ def regress_hours(pickups: np.ndarray, inputs: np.ndarray, offset: np.ndarray) -
         by_day = (unusual * (weights * (pickups - mean) / std**2)).sum(axis=3)
         step = (by_day.sum(axis=2)[:, None] - slopes @ prior) @ inverse
         slopes += step / np.maximum(np.abs(step).max(axis=2, keepdims=True) / _LONGEST_STEP, 1)
-    # A day's hours err together, which the sandwich allows for. Of few days it says too little.
+    # The sandwich estimate allows for a day's correlated errors, but is too small with few days.
     sandwich = inverse @ by_day @ by_day.swapaxes(1, 2) @ inverse
-    return HourFit(slopes[:, 0], sandwich + inverse)
+    return slopes[:, 0], sandwich + inverse
 
 
 def _measure_spread(errors: np.ndarray, is_known: np.ndarray) -> np.ndarray:
-    """Never less than that of counting."""
+    """The errors' standard deviation, in units of the Poisson noise, and at least 1."""
     sums = np.sum(np.abs(errors), axis=(2, 3), where=is_known, keepdims=True)
     counts = is_known.sum(axis=(2, 3), keepdims=True, dtype=np.float32)
     return np.maximum(1.25 * sums / np.maximum(counts, 1), 1)
@@ -112,7 +112,7 @@ class HourSlope:
 
 @dataclass(frozen=True)
 class HourEffects:
-    """On some days from the history's first. It is false if nothing moves any hour."""
+    """Days count from the history's first. It is falsy if nothing moves any hour."""
 
     weather: np.ndarray | None = None  # days × 24, in log pickups
     covariates: dict[str, HourSlope] = field(default_factory=dict)
@@ -128,10 +128,6 @@ class HourEffects:
         for slope in self.covariates.values():
             logs = logs + slope.read(days, zones)
         return np.exp(logs.clip(-_LARGEST_EFFECT, _LARGEST_EFFECT), dtype=np.float32)
-
-    def without(self, covariate: str) -> Self:
-        others = {name: slope for name, slope in self.covariates.items() if name != covariate}
-        return replace(self, covariates=others)
 
     def add_up(self, past: History, length: int) -> np.ndarray:
         """The covariates' effect on days × zones, in log pickups. A busy hour counts for more."""
@@ -150,44 +146,34 @@ class HourEffects:
 
 
 def learn_hour_effects(past: History, regressors: list[Regressor], length: int) -> HourEffects:
-    """The weather's effect is the city's. A zone departs from a covariate's as far as it proves."""
+    """All slopes are fitted to the city, and then each zone's departures from a covariate's."""
     if not past.has_hours:
         return HourEffects()
     days = np.arange(len(past.days))[-min(len(past.days) // 7, _LEARNT_WEEKS) * 7 :]
-    zones = np.arange(len(past.zones))
+    zones, slopes = np.arange(len(past.zones)), {}
     weather = list_hour_inputs(past.weather, past.days[0] + np.arange(length))
-    slopes = {
-        each.name: _standardise(each.by_hour, days, len(zones))
-        for each in regressors
-        if each.by_hour is not None and np.ptp(each.by_hour[days], axis=1).any()
-    }
+    for each in regressors:
+        if each.by_hour is not None and np.ptp(each.by_hour[days], axis=1).any():
+            values = each.by_hour - np.median(each.by_hour[days], axis=(0, 1))
+            slopes[each.name] = HourSlope(values / np.abs(values[days]).max(), *np.zeros((2, 1)))
     if len(days) % 7 or not (weather or slopes):
         return HourEffects()
     pickups = _read_ordinary(past, days)
     own = [slope.read_inputs(days, zones) for slope in slopes.values()]
     sizes = np.nansum(pickups, axis=(0, 1)) + 1e-9
     citywide = [each[..., 0] if each.shape[3] == 1 else each @ sizes / sizes.sum() for each in own]
-    city = np.where(np.isnan(pickups).all(axis=2), np.nan, np.nansum(pickups, axis=2))
     inputs = np.concatenate([group[:, days] for group in weather] + citywide)
-    fit = regress_hours(city[None], inputs[None], np.zeros((1, 1, 1), np.float32))
+    no_offset = np.zeros((1, 1, 1), np.float32)
+    [found], [covariance] = regress_hours(add_up_known(pickups)[None], inputs[None], no_offset)
 
-    proven = _keep_proven(fit, [len(group) for group in weather] + [1, 1] * len(slopes))
-    of_weather, overall = np.split(proven, [len(proven) - 2 * len(slopes)])
+    _shrink_groups(found, covariance, [len(group) for group in weather] + [1, 1] * len(slopes))
+    of_weather, overall = np.split(found, [len(found) - 2 * len(slopes)])
     logs = np.tensordot(of_weather, np.concatenate(weather), 1) if of_weather.any() else None
     if slopes:
-        offset = np.zeros((1, 1, 1), np.float32) if logs is None else logs[None, days]
-        by_zone = _depart_by_zone(pickups, own, overall, offset)
-        pairs = by_zone.T.reshape(-1, 2, len(zones))
-        slopes = {
-            n: HourSlope(s.values, *p) for (n, s), p in zip(slopes.items(), pairs, strict=True)
-        }
+        by_zone = _fit_zones(pickups, own, overall, no_offset if logs is None else logs[None, days])
+        for name, pair in zip(slopes, by_zone.T.reshape(-1, 2, len(zones)), strict=True):
+            slopes[name] = HourSlope(slopes[name].values, *pair)
     return HourEffects(logs, slopes)
-
-
-def _standardise(values: np.ndarray, days: np.ndarray, zones: int) -> HourSlope:
-    """With no effect yet."""
-    values = values - np.median(values[days], axis=(0, 1))
-    return HourSlope(values / np.abs(values[days]).max(), *np.zeros((2, zones), np.float32))
 
 
 def _read_ordinary(past: History, days: np.ndarray) -> np.ndarray:
@@ -200,21 +186,17 @@ def _read_ordinary(past: History, days: np.ndarray) -> np.ndarray:
     return pickups
 
 
-def _keep_proven(fit: HourFit, group_sizes: list[int]) -> np.ndarray:
-    """Each group of slopes is shrunk as one, to nothing if chance could explain it."""
-    slopes = fit.slopes[0].copy()
+def _shrink_groups(slopes: np.ndarray, covariance: np.ndarray, group_sizes: list[int]) -> None:
+    """In place, each group by its Wald statistic: to 0 if chance could explain it."""
     for group in np.split(np.arange(len(slopes)), np.cumsum(group_sizes)[:-1]):
-        wald = slopes[group] @ np.linalg.solve(
-            fit.covariance[0][np.ix_(group, group)], slopes[group]
-        )
-        slopes[group] *= 1 - max(wald / (_DOUBT * len(group)), 1) ** -2
-    return slopes
+        wald = slopes[group] @ np.linalg.solve(covariance[np.ix_(group, group)], slopes[group])
+        slopes[group] *= 1 - max(wald / (_SIGNIFICANT * len(group)), 1) ** -2
 
 
-def _depart_by_zone(
+def _fit_zones(
     pickups: np.ndarray, inputs: list[np.ndarray], overall: np.ndarray, offset: np.ndarray
 ) -> np.ndarray:
-    """Slopes as zones × inputs."""
+    """Slopes as zones × inputs: the overall ones, plus a busy zone's shrunken departures."""
     slopes = np.tile(overall, (pickups.shape[2], 1))
     busy = np.flatnonzero(np.nansum(pickups, axis=(0, 1)) >= _FEWEST_PICKUPS)
     for block in split_blocks(len(busy), len(overall) * pickups[..., 0].size) if len(busy) else ():
@@ -223,8 +205,8 @@ def _depart_by_zone(
         stacked = np.ascontiguousarray(np.moveaxis(np.concatenate(own), 3, 0))
         expected = offset + np.einsum("k,skdh->sdh", overall, stacked)
         counts = np.ascontiguousarray(np.moveaxis(pickups[..., zones], 2, 0))
-        fit = regress_hours(counts, stacked, expected)
-        slopes[zones] += discount_noise(fit.slopes, _DOUBT * np.diagonal(fit.covariance, 0, 1, 2))
+        found, covariance = regress_hours(counts, stacked, expected)
+        slopes[zones] += discount_noise(found, _SIGNIFICANT * np.diagonal(covariance, 0, 1, 2))
     return slopes
 
 

@@ -1,4 +1,8 @@
-"""Where each day stands in the week, in the year and among the holidays."""
+"""Where each day stands in the week, in the year and among the holidays, and the holiday priors.
+
+The priors say what holidays do to demand until a fleet's own days show otherwise. They were learnt
+from Manhattan's 2017, 2019 and 2021, green taxis, and two bike systems.
+"""
 
 import re
 from dataclasses import dataclass
@@ -8,12 +12,11 @@ from dateutil.easter import easter
 
 from cabcast.core.clock import YEAR_DAYS, find_weekday
 from cabcast.core.conditions import Holidays
-from cabcast.forecasting.features.levels import LOG_OFFSET, to_pickups
 
 HOLIDAY_REACH = 4  # days either side on which a holiday counts as near
 FAR = 99  # the offset of a day that is near no holiday
 
-# How far a holiday stops the working week.
+# How strongly each holiday interrupts the working week.
 _WEIGHTS = {
     "Christmas Day": 1.3,
     "Thanksgiving Day": 1.3,
@@ -32,13 +35,12 @@ _WEIGHTS = {
     "Susan B. Anthony Day": 0.0,
 }
 _OTHER_WEIGHT = 0.7
-_LIKE_SUNDAY = 0.8  # of the way from its own weekday
+_LIKE_SUNDAY = 0.8  # the weight of Sunday's level on a holiday, against its own weekday's
 # Falls in log pickups, for a weight of 1: on a workday, and on the days that people are away.
 _ON_THE_DAY, _WHILE_AWAY, _AT_YEARS_END = 0.1, 0.15, 0.1
 _REACH_DAYS = 6
-# Fewer are away on a workday, and fewer again for each day further from the holiday.
+# The share that is away decays exponentially: by this on a workday, and this for each day's lag.
 _AT_WORK, _PER_DAY = 0.7, 0.15
-_PER_ROOT_MM, _HARMLESS_ROOT_MM = 0.04, 5  # of snow
 
 
 @dataclass(frozen=True)
@@ -56,18 +58,12 @@ class Calendar:
         return find_weekday(self.dates)
 
     def without_holidays(self) -> "Calendar":
-        """The names stay, with dates that lie long before the first day."""
+        """Each holiday keeps its name, but has one date, too long ago to matter."""
         gone = {name: np.array([-FAR]) for name in self.occurrences}
         return Calendar(self.dates, self.holiday, np.full(len(self.dates), FAR), gone)
 
-    def go_back(self, days: np.ndarray, years: np.ndarray) -> np.ndarray:
-        """The same date so many years before each day, which may lie before the first."""
-        months = self.dates[days].astype("datetime64[M]")
-        dates = (months - 12 * years).astype("datetime64[D]") + (self.dates[days] - months)
-        return (dates - self.dates[0]).astype(int)
-
     def count_days_since(self, holiday: str, days: np.ndarray) -> np.ndarray:
-        """From the holiday's nearest date; negative before it."""
+        """The days since the holiday's nearest date; negative before it."""
         offsets = days[:, None] - self.occurrences[holiday]
         return offsets[np.arange(len(days)), np.abs(offsets).argmin(axis=1)]
 
@@ -105,18 +101,13 @@ def _add_easter(holidays: Holidays) -> tuple[np.ndarray, np.ndarray]:
     return np.concatenate([holidays.dates, sundays]), np.array(names, str)
 
 
-def weigh_priors(known_days: int) -> float:
-    """They count in full for a year. After two, a fleet has met each holiday twice itself."""
-    return min(max(2 - known_days / 365, 0), 1)
-
-
 def expect_sundays(calendar: Calendar) -> np.ndarray:
-    """For each day, how far it is a Sunday rather than its own weekday."""
+    """Each day's prior weight on Sunday's level, in place of its own weekday's."""
     return _LIKE_SUNDAY * np.minimum(_weigh_workdays(calendar), 1)
 
 
 def expect_holidays(calendar: Calendar) -> np.ndarray:
-    """Each day's change in log pickups, beyond that. People go away for a long weekend."""
+    """Each day's prior change in log pickups beyond `expect_sundays`, long weekends included."""
     away, is_workday = np.zeros(len(calendar.dates)), calendar.weekday < 5
     offsets = np.arange(-_REACH_DAYS, _REACH_DAYS + 1)
     for name, own in calendar.occurrences.items():
@@ -124,7 +115,7 @@ def expect_holidays(calendar: Calendar) -> np.ndarray:
         is_inside = (days >= 0) & (days < len(away))
         holidays, days = holidays[is_inside], days[is_inside]
         first, last = calendar.dates[0] + np.sort([holidays, days], axis=0)
-        workdays_between = np.busday_count(np.minimum(first + 1, last), last)
+        workdays_between = np.busday_count(np.minimum(first + np.timedelta64(1, "D"), last), last)
         distance = workdays_between + _PER_DAY * np.abs(days - holidays)
         distance += _AT_WORK * (is_workday[days] & (days != holidays))
         np.maximum.at(away, days, _weigh(name) ** 2 * np.exp(-distance))
@@ -132,18 +123,6 @@ def expect_holidays(calendar: Calendar) -> np.ndarray:
     is_years_end = np.isin(np.arange(len(away)), christmases[:, None] + np.arange(-1, 7))
     fall = _ON_THE_DAY * _weigh_workdays(calendar) + _AT_YEARS_END * is_years_end * is_workday
     return -fall - _WHILE_AWAY * away
-
-
-def expect_snow(root_mm: np.ndarray) -> np.ndarray:
-    """The change in log pickups, from the square root of the day's snowfall."""
-    return -_PER_ROOT_MM * np.maximum(root_mm - _HARMLESS_ROOT_MM, 0)
-
-
-def rescale(logs: np.ndarray, change: np.ndarray) -> np.ndarray:
-    """Log pickups with the pickups changed, and their offset left as it is."""
-    pickups = to_pickups(logs.clip(max=50))
-    gain = pickups * np.expm1(change) / (pickups + LOG_OFFSET)
-    return logs + np.log1p(gain).astype(logs.dtype)
 
 
 def _weigh(name: str) -> float:

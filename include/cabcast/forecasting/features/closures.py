@@ -1,7 +1,6 @@
-"""The chance that a zone is open on a coming day.
+"""The chance that a zone is open on a coming day, and what a new zone's first pickups mean.
 
-Its closed days say when it will be closed again: on that weekday, on that holiday, or at that time
-of year.
+Past closures predict future ones: on that weekday, on that holiday, or at that time of year.
 """
 
 import numpy as np
@@ -27,8 +26,8 @@ _OPEN_IN_A_LIKELY_CLOSURE = 0.03
 _OPEN_IN_A_SECOND_SEASON = 0.3
 
 _MEMORY_DAYS = 7 * QUARTER_WEEKS
-_QUIET_ODDS = 200  # against an opening on the very day of the first pickup
-_NEW_SHARE, _NEW_PICKUPS = 0.2, 12  # of a day, in new zones, before they may be old ones renumbered
+_QUIET_ODDS = 200  # prior odds that a zone was open but quiet before its first pickup
+_NEW_SHARE, _NEW_PICKUPS = 0.2, 12  # the least of a day in new zones that suggests a renumbering
 
 
 def find_open_chance(
@@ -39,15 +38,18 @@ def find_open_chance(
     chance = has_opened.astype(np.float32)
     zones = np.flatnonzero((closures.status > OPEN).any(axis=0))
     for block in split_blocks(len(zones), len(days) * _YEARS_BACK):
-        chance[:, zones[block]] *= _judge(closures.select(zones[block]), calendar, origins, days)
+        own = closures.select(zones[block])
+        chance[:, zones[block]] *= _find_chance(own, calendar, origins, days)
     return chance
 
 
-def _judge(
+def _find_chance(
     closures: Closures, calendar: Calendar, origins: np.ndarray, days: np.ndarray
 ) -> np.ndarray:
     years = np.ceil((days - origins) / YEAR_DAYS) + np.arange(_YEARS_BACK)[:, None]
-    same_dates = _read(closures, calendar.go_back(days, years.astype(int)), origins)
+    months = calendar.dates[days].astype("M8[M]")
+    dates = (months - 12 * years.astype(int)).astype("M8[D]") + (calendar.dates[days] - months)
+    same_dates = _read(closures, (dates - calendar.dates[0]).astype(int), origins)
     last_year, year_before = _take_latest(same_dates, (UNOPENED, OPEN, CLOSED_DAY, CLOSED_SPELL))
 
     # The longer a zone has been closed, the later it reopens, if at all.
@@ -57,19 +59,21 @@ def _judge(
     may_be_seasonal = (last_year == OPEN) & (year_ago != OPEN)
     chance = np.maximum(chance, _OPEN_IN_A_SECOND_SEASON * may_be_seasonal)
 
-    # Once is not a season. The second time may be an earlier year, or the present spell.
+    # A seasonal closure needs a second sign beside last year: an earlier year, or a closure now.
     is_in_spell = closures.status[origins] == CLOSED_SPELL
     is_again = (year_before > OPEN) | (year_before == UNOPENED) | is_in_spell
     is_closed = (last_year > OPEN) & is_again
     latest = find_latest_weekday(days, origins)
     is_closed |= closures.shuts_weekday[np.maximum(latest, 0)] & (latest >= 0)[:, None]
     for row in np.flatnonzero(calendar.offset[days] == 0):
-        chance[row] *= _judge_holiday(closures, calendar, origins[row], days[row])
+        chance[row] *= _find_holiday_chance(closures, calendar, origins[row], days[row])
     return np.where(is_closed, 0, chance)
 
 
-def _judge_holiday(closures: Closures, calendar: Calendar, origin: int, day: int) -> np.ndarray:
-    """Each of its last two dates is a sign, and so is a closure on all the latest holidays."""
+def _find_holiday_chance(
+    closures: Closures, calendar: Calendar, origin: int, day: int
+) -> np.ndarray:
+    """The signs are a closure on each of its last two dates, and on all the latest holidays."""
     holidays = np.flatnonzero(calendar.offset[: origin + 1] == 0)[::-1]
     own = holidays[calendar.holiday[holidays] == calendar.holiday[day]]
     last, before = _take_latest(closures.status[own], (OPEN, CLOSED_DAY))
@@ -91,9 +95,10 @@ def _take_latest(statuses: np.ndarray, wanted: tuple[int, ...], count: int = 2) 
 
 
 def discount_first_pickups(daily: np.ndarray, origins: np.ndarray) -> np.ndarray:
-    """The factor on each zone's level at each origin, which is learnt from its first pickup on.
+    """The factor on each zone's level at each origin.
 
-    If it was as quiet before, the empty days count too, and its pickups fell so late by chance.
+    A level is learnt from the first pickup on. That is too high if the zone was open and just as
+    quiet before, so the empty days are counted in by the posterior chance of that.
     """
     known = np.isfinite(daily).cumsum(axis=0)
     firsts = (daily > 0).argmax(axis=0)
@@ -108,7 +113,7 @@ def discount_first_pickups(daily: np.ndarray, origins: np.ndarray) -> np.ndarray
 def find_retired(daily: np.ndarray) -> np.ndarray:
     """Days × zones: whether a zone has had no pickup since its demand passed to new zones.
 
-    That is so when new zones have much of a day's pickups, and the city has gained far fewer.
+    That is when new zones hold much of a day's pickups, and the city has gained under half of it.
     """
     has_pickups, totals = daily > 0, np.nansum(daily, axis=1)
     firsts = np.where(has_pickups.any(axis=0), has_pickups.argmax(axis=0), len(daily))

@@ -2,15 +2,16 @@
 
 import numpy as np
 
-from cabcast.core.conditions import WEATHER_FIELDS, Holidays, Weather, join_by_date
+from cabcast.core.conditions import WEATHER_FIELDS, Weather, look_up_days
 from cabcast.forecasting.features.calendar import find_year_angle
 
 _FALLS = [WEATHER_FIELDS.index("rain_mm"), WEATHER_FIELDS.index("snow_mm")]
 _MONTHS_FOR_A_WAVE = 8
+_SNOW_SLOPE, _HARMLESS_SNOW = 0.04, 5  # the prior, on the square root of the millimetres
 
 
 def learn_normals(weather: Weather) -> np.ndarray:
-    """For each field: a mean, a yearly wave's two terms, and the usual departure from them.
+    """For each field: a mean, a yearly sine and cosine, and the residuals' standard deviation.
 
     All are NaN for a field that is always blank.
     """
@@ -28,19 +29,20 @@ def learn_normals(weather: Weather) -> np.ndarray:
 
 
 def measure_departures(dates: np.ndarray, weather: Weather, normals: np.ndarray) -> np.ndarray:
-    """Days × fields, in usual departures; NaN where the weather is unknown."""
-    readings = _compress_falls(join_by_date(dates, weather, Holidays()).weather)
+    """Days × fields, in standard deviations; NaN where the weather is unknown."""
+    readings = _compress_falls(look_up_days(dates, weather.dates, weather.values, np.nan))
     return ((readings - _build_harmonics(dates) @ normals[:3]) / normals[3]).astype(np.float32)
 
 
 def measure_seasons(dates: np.ndarray, normals: np.ndarray) -> np.ndarray:
-    """Days × fields: how far the seasonal normal lies from the year's, in usual departures."""
+    """Days × fields: the seasonal normal less the year's mean, in standard deviations."""
     return np.nan_to_num(_build_harmonics(dates)[:, 1:] @ normals[1:3] / normals[3])
 
 
-def restore_snow(measured: np.ndarray, normals: np.ndarray) -> np.ndarray:
-    """The root of each day's snowfall, from its departure and its season together."""
-    return np.nan_to_num(measured * normals[3] + normals[0])[:, _FALLS[1]]
+def expect_snow(weather: np.ndarray, normals: np.ndarray) -> np.ndarray:
+    """Snow's prior effect on log pickups. `weather` is the departures plus the seasons."""
+    root_mm = np.nan_to_num(weather * normals[3] + normals[0])[:, _FALLS[1]]
+    return -_SNOW_SLOPE * np.maximum(root_mm - _HARMLESS_SNOW, 0)
 
 
 def _compress_falls(values: np.ndarray) -> np.ndarray:

@@ -9,15 +9,16 @@ from itertools import compress
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
-from cabcast.core.clock import YEAR_DAYS
+from cabcast.core.clock import YEAR_DAYS, find_weekday
 from cabcast.forecasting.features.calendar import Calendar, expect_sundays, find_year_angle
 from cabcast.forecasting.features.timeline import CityTimeline
 
 Hyperparameters = dict[str, float]
 Basis = list[tuple[str, np.ndarray]]
 
-# Where learning starts, and so what a short history mostly keeps. Only the ratios matter.
+# The starting values, which a short history mostly keeps. Only their ratios matter.
 INITIAL_HYPERPARAMETERS: Hyperparameters = {
     "weekday": 60,
     "trend": 30,
@@ -66,15 +67,13 @@ _LEAST_NOISE = 1e-3
 
 @dataclass(frozen=True)
 class Kernels:
-    """The kernels on some days. Each `*_names` says which kernel a row or column belongs to."""
+    """The kernels on some days, by name."""
 
-    pairs: np.ndarray  # days × days: a column of `stationary`
-    stationary: np.ndarray  # kernels × kinds of pair
+    pairs: np.ndarray  # days × days: the kind of each pair, as a place in a stationary kernel
+    stationary: dict[str, np.ndarray]
+    noises: dict[str, np.ndarray]
     basis: np.ndarray  # days × basis functions
-    noises: np.ndarray  # kernels × days
-    stationary_names: list[str]
-    basis_names: list[str]
-    noise_names: list[str]
+    basis_names: list[str]  # the kernel that each function belongs to
     is_used: np.ndarray  # of all basis functions: the weekdays, and those that are not all zero
 
     def scale_basis(self, hyperparameters: Hyperparameters) -> np.ndarray:
@@ -88,64 +87,62 @@ class Kernels:
 
     def evaluate(self, hyperparameters: Hyperparameters) -> np.ndarray:
         """The covariance, days × days."""
-        by_pair = (
-            np.array([hyperparameters[name] for name in self.stationary_names]) @ self.stationary
-        )
-        noise = np.array([hyperparameters[name] for name in self.noise_names]) @ self.noises
         basis = self.scale_basis(hyperparameters)
         covariance = basis @ basis.T
-        covariance += (by_pair + _ANY_LEVEL).take(self.pairs)
-        covariance[np.diag_indices_from(covariance)] += noise + _LEAST_NOISE
+        covariance += (add_kernels(self.stationary, hyperparameters) + _ANY_LEVEL).take(self.pairs)
+        noise = add_kernels(self.noises, hyperparameters) + _LEAST_NOISE
+        covariance[np.diag_indices_from(covariance)] += noise
         return covariance
 
     def differentiate(self, matrix: np.ndarray) -> np.ndarray:
         """For each of INITIAL_HYPERPARAMETERS, the derivative of ⟨covariance, matrix⟩."""
-        by_pair = np.bincount(self.pairs.ravel(), matrix.ravel(), self.stationary.shape[1])
+        by_pair = np.bincount(self.pairs.ravel(), matrix.ravel())
         basis = self.basis.astype(matrix.dtype)
         sums = [
-            self.stationary @ by_pair,
+            _stack(self.stationary)[:, : len(by_pair)] @ by_pair,
             np.einsum("dt,dt->t", basis, matrix @ basis),
-            self.noises @ matrix.diagonal(),
+            _stack(self.noises) @ matrix.diagonal(),
         ]
-        order = {name: place for place, name in enumerate(INITIAL_HYPERPARAMETERS)}
-        places = [
-            order[name] for name in self.stationary_names + self.basis_names + self.noise_names
-        ]
+        order = list(INITIAL_HYPERPARAMETERS)
+        places = [order.index(name) for name in (*self.stationary, *self.basis_names, *self.noises)]
         return np.bincount(places, np.concatenate(sums), len(order))
 
 
+def add_kernels(kernels: dict[str, np.ndarray], hyperparameters: Hyperparameters) -> np.ndarray:
+    return np.array([hyperparameters[name] for name in kernels]) @ _stack(kernels)
+
+
+def _stack(kernels: dict[str, np.ndarray]) -> np.ndarray:
+    return np.array(list(kernels.values()), float)
+
+
 def build_kernels(timeline: CityTimeline, days: np.ndarray) -> Kernels:
-    calendar = timeline.calendar
-    is_weekend = calendar.weekday[days] >= 5
-    lags = np.arange(days[-1] - days[0] + 1)
-    pairs = np.abs(days[:, None] - days)
-    pairs += len(lags) * (is_weekend[:, None] == is_weekend)
-    stationary = evaluate_stationary_kernels(np.tile(lags, 2), np.repeat([0, 1], len(lags)))
-    basis = _build_basis(timeline, days)
+    basis, dates = _build_basis(timeline, days), timeline.calendar.dates[days]
     is_used = np.array([name == "weekday" or function.any() for name, function in basis])
-    basis = list(compress(basis, is_used))
+    names, functions = zip(*compress(basis, is_used), strict=True)
     _, _, rain, snow, _ = timeline.weather[days].T
     noises = {
         "noise": np.ones(len(days)),
-        "noise_weekend": is_weekend,
-        "noise_holiday": 1 / (1 + np.abs(calendar.offset[days])),
+        "noise_weekend": find_weekday(dates) >= 5,
+        "noise_holiday": 1 / (1 + np.abs(timeline.calendar.offset[days])),
         "noise_snow": np.maximum(snow - 0.5, 0) ** 2,
         "noise_rain": np.maximum(rain, 0) ** 2,
     }
-    return Kernels(
-        pairs,
-        np.array(list(stationary.values()), float),
-        np.array([function for _, function in basis], float).T,
-        np.array(list(noises.values()), float),
-        list(stationary),
-        [name for name, _ in basis],
-        list(noises),
-        is_used,
-    )
+    pairs, stationary = build_stationary_kernels(dates, dates)
+    return Kernels(pairs, stationary, noises, np.array(functions, float).T, list(names), is_used)
 
 
-def evaluate_stationary_kernels(lag: np.ndarray, same_part: np.ndarray) -> dict[str, np.ndarray]:
-    """`same_part` of the week is 1 for two workdays, or two days of the weekend."""
+def build_stationary_kernels(
+    dates: np.ndarray, others: np.ndarray
+) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    """The kind of each pair of dates, and each kernel's value for each kind.
+
+    A kind is a lag, and whether the two are in the same part of the week: workdays or weekend.
+    """
+    pairs = np.abs(dates.view(np.int64)[:, None] - others.view(np.int64))
+    count = pairs.max() + 1
+    pairs += count * ((find_weekday(dates)[:, None] >= 5) == (find_weekday(others) >= 5))
+    same_part, lag = np.divmod(np.arange(2 * count), count)
     same_weekday = lag % 7 == 0
     near_weekday = np.exp(-np.minimum(lag % 7, -lag % 7) / 2)
     phase = np.abs(lag - YEAR_DAYS * np.rint(lag / YEAR_DAYS))
@@ -156,7 +153,7 @@ def evaluate_stationary_kernels(lag: np.ndarray, same_part: np.ndarray) -> dict[
     def recur(days: float) -> np.ndarray:
         return np.exp(-phase / days) * fade(10_000)
 
-    return {
+    return pairs, {
         "trend": (1 + lag / 700) * fade(700),  # smooth, so a slope carries on and dies away
         "months": fade(200),
         "swings": (1 + lag / 20) * fade(20),
@@ -180,11 +177,11 @@ def _build_basis(timeline: CityTimeline, days: np.ndarray) -> Basis:
     sunday, dates = timeline.prior_weight * expect_sundays(calendar)[days], calendar.dates[days]
     weekdays = np.eye(7)[calendar.weekday[days]] * (1 - sunday[:, None])
     weekdays[:, 6] += sunday
-    day_of_month = (dates - dates.astype("datetime64[M]")).astype(int)
-    day_of_month[dates.astype("datetime64[M]") < (dates + 1).astype("datetime64[M]")] = 30
+    index = pd.DatetimeIndex(dates)
+    day_of_month = np.where(index.is_month_end, 31, index.day)
     return [
         *[("weekday", function) for function in weekdays.T],
-        *[("day_of_month", day_of_month == day) for day in range(31)],  # 30 is any month's last
+        *[("day_of_month", day_of_month == day) for day in range(1, 32)],
         ("holiday_prior", timeline.holiday_prior[days]),
         *_build_holiday_basis(calendar, days),
         *_build_weather_basis(timeline, days),

@@ -37,15 +37,13 @@ def fit_hyperparameters(
     innovations = condition(factor, actual[:, zones], follows_city).innovations
     seen = np.flatnonzero(factor.is_seen)
     demand = _standardise((factor.cholesky @ innovations)[seen]) * np.sqrt(counts, dtype=np.float32)
-    days, kernels = factor.days[seen], build_kernels(timeline, factor.days[seen])
-    shocked = factor.shocks.evaluate(days, factor.shock_states[seen])
+    days = factor.days[seen]
+    kernels, shocks = build_kernels(timeline, days), factor.evaluate_shocks()
     initial = np.array(list(INITIAL_HYPERPARAMETERS.values()), float)
     hyperparameters = initial.copy()
     strides, last_pull = np.full(len(hyperparameters), 1.5), np.zeros(len(hyperparameters))
     for _ in range(_STEPS):
-        covariance = shocked + kernels.evaluate(
-            dict(zip(INITIAL_HYPERPARAMETERS, hyperparameters, strict=True))
-        )
+        covariance = shocks + kernels.evaluate(_name(hyperparameters))
         root, _ = strtri(np.linalg.cholesky(covariance).astype(np.float32), lower=True)
         precision = root.T @ root
         whitened = root @ demand
@@ -60,20 +58,21 @@ def fit_hyperparameters(
         hyperparameters *= np.exp(np.clip(strides * pull, -2, 2))
         last_pull = pull
     evidence = len(days) / (len(days) + _PRIOR_DAYS)
-    hyperparameters = hyperparameters**evidence * initial ** (1 - evidence)
-    return dict(zip(INITIAL_HYPERPARAMETERS, hyperparameters.tolist(), strict=True))
+    return _name(hyperparameters**evidence * initial ** (1 - evidence))
+
+
+def _name(values: np.ndarray) -> Hyperparameters:
+    return dict(zip(INITIAL_HYPERPARAMETERS, values.tolist(), strict=True))
 
 
 def _draw_zones(actual: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Zones drawn evenly by their share of the pickups, and how often each was drawn."""
-    known = np.isfinite(actual)
     latest = np.nan_to_num(carry_forward(actual)[-180:], nan=0).mean(axis=0, dtype=float)
-    sizes = np.exp(latest) * known.mean(axis=0) ** 4
+    sizes = np.exp(latest) * np.isfinite(actual).mean(axis=0) ** 4
     by_size = np.argsort(-sizes, kind="stable")
     shares = sizes[by_size].cumsum() / sizes.sum()
     places = np.searchsorted(shares, np.linspace(0, 0.98, _ZONE_DRAWS))
-    zones, counts = np.unique(by_size[places], return_counts=True)
-    return zones, counts
+    return np.unique(by_size[places], return_counts=True)
 
 
 def _standardise(logs: np.ndarray) -> np.ndarray:

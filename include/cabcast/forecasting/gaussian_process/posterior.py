@@ -13,9 +13,15 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from cabcast.core.blocks import join_blocks
-from cabcast.core.clock import YEAR_DAYS
-from cabcast.forecasting.features.calendar import rescale
-from cabcast.forecasting.features.timeline import CityTimeline, Rows, Timeline, read_cells
+from cabcast.core.clock import YEAR_DAYS, find_weekday
+from cabcast.forecasting.features.levels import rescale
+from cabcast.forecasting.features.timeline import (
+    CityTimeline,
+    Rows,
+    Timeline,
+    find_level_variance,
+    read_cells,
+)
 from cabcast.forecasting.gaussian_process.factor import (
     BLOCK_DAYS,
     FIRST_VOLATILITY,
@@ -23,17 +29,14 @@ from cabcast.forecasting.gaussian_process.factor import (
     Factor,
     find_learning_rate,
 )
-from cabcast.forecasting.gaussian_process.kernels import evaluate_stationary_kernels
+from cabcast.forecasting.gaussian_process.kernels import add_kernels, build_stationary_kernels
 
 _TABLES = "innovations", "volatilities", "level_shifts", "level_variances"
-_UNKNOWN_LEVEL = 1e4  # a variance beside which one day's evidence is everything
+_UNKNOWN_LEVEL = 1e4  # a diffuse prior's variance
 _PART_OF_A_DAY = 20.0  # the variance of a late zone's first day, which may have begun at any hour
 _SETTLING = 0.9  # of a level's variance from day to day, as the kernels take over
 _LEAST_ERROR = 0.01
-_FEW_ZONES = 0.03  # of them all: fewer are quicker picked out before the product than after it
-
-_WEEKLY = ("weekday_drift", "neighbour_drift", "weekend_drift")
-_YEAR_WEEKS = 52
+_FEW_ZONES = 0.03  # for a smaller share of the zones, selecting before the product is faster
 
 
 @dataclass(frozen=True)
@@ -74,9 +77,9 @@ class Posterior:
 
 
 def compute_posterior(timeline: Timeline, factor: Factor, dtype: type = np.float64) -> Posterior:
-    """Of the timeline's zones, and then of the city."""
+    """With a column for each of the timeline's zones, and then the city's."""
     seen = factor.days[factor.is_seen]
-    unknown_levels = timeline.exclusions.find_level_variance(seen - 1, seen)
+    unknown_levels = find_level_variance(timeline.count_excluded(seen - 1, seen))
 
     def solve(zones: slice) -> dict[str, np.ndarray]:
         found = condition(factor, timeline.remove_prior_mean(zones), True, unknown_levels[:, zones])
@@ -153,37 +156,32 @@ def condition(
 
 
 def find_cycles(
-    posterior: Posterior, weekday: int, days: np.ndarray
+    posterior: Posterior, first_date: np.datetime64, days: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The weekday's and the season's part in these days' log pickups, each as days × zones.
 
-    `weekday` is that of day 0. A season is measured from its weekday's mean over a year, and with
-    under a year of data there is none.
+    A season is measured from its weekday's mean over a year. With under a year of data it is 0.
     """
     factor = posterior.factor
     seen, rows = factor.days[factor.is_seen], np.flatnonzero(factor.is_seen)
     weights = solve_triangular(
         factor.cholesky[np.ix_(rows, rows)].T, posterior.innovations[rows], check_finite=False
     )
-    year = seen[-1] + 1 + np.arange(7 * _YEAR_WEEKS)
-    asked = np.concatenate([year, days])
-    lags = np.abs(asked[:, None] - seen)
-    is_same_part = ((asked[:, None] + weekday) % 7 >= 5) == ((seen + weekday) % 7 >= 5)
-    every_lag = np.arange(lags.max() + 1)
-    kernels = evaluate_stationary_kernels(np.tile(every_lag, 2), np.repeat([0, 1], len(every_lag)))
+    year = seen[-1] + 1 + np.arange(52 * 7)
+    dates = first_date + np.concatenate([year, days])
+    pairs, kernels = build_stationary_kernels(dates, first_date + seen)
 
-    def predict(names: list[str]) -> np.ndarray:
-        by_pair = np.sum([factor.hyperparameters[name] * kernels[name] for name in names], axis=0)
-        return by_pair.take(lags + len(every_lag) * is_same_part) @ weights
+    def predict(family: str) -> np.ndarray:
+        own = {name: kernel for name, kernel in kernels.items() if family in name}
+        return add_kernels(own, factor.hyperparameters).take(pairs) @ weights
 
-    weekly, yearly = predict([*_WEEKLY]), predict([n for n in kernels if n.startswith("season")])
-    is_weekday = np.array(factor.kernels.basis_names) == "weekday"
-    by_weekday = factor.kernels.basis[np.ix_(rows, is_weekday)].T @ weights
-    weekly += factor.hyperparameters["weekday"] * by_weekday[(asked + weekday) % 7]
+    weekly, yearly = predict("drift"), predict("season")
+    by_weekday = factor.kernels.basis[rows, :7].T @ weights  # the basis begins with the weekdays
+    weekly += factor.hyperparameters["weekday"] * by_weekday[find_weekday(dates)]
     if seen[-1] - seen[0] < YEAR_DAYS - 7:
         of_week, season = (weekly + yearly)[:7], np.zeros((len(days), weights.shape[1]))
     else:
-        usual = yearly[: len(year)].reshape(_YEAR_WEEKS, 7, -1).mean(axis=0)
+        usual = yearly[: len(year)].reshape(52, 7, -1).mean(axis=0)
         of_week, season = weekly[:7] + usual, yearly[len(year) :] - usual[(days - year[0]) % 7]
     of_week -= np.log(np.exp(of_week).mean(axis=0))
     return of_week[(days - year[0]) % 7], season

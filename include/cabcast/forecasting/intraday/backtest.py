@@ -3,7 +3,6 @@
 import datetime as dt
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 
 import numpy as np
 import pandas as pd
@@ -19,9 +18,14 @@ from cabcast.engine import Engine
 from cabcast.filesystem import Location
 from cabcast.forecasting.backtest.rival import Rival, keep_shared
 from cabcast.forecasting.backtest.rolling_origin import tabulate_rounds
-from cabcast.forecasting.backtest.scoring import Validation, score_bands, select_forecasts
+from cabcast.forecasting.backtest.scoring import (
+    Validation,
+    score_column,
+    score_forecast,
+    select_forecasts,
+)
 from cabcast.forecasting.intraday.model import IntradayModel, check_leads
-from cabcast.forecasting.metrics import find_busy_zones, score
+from cabcast.forecasting.metrics import find_busy_zones
 from cabcast.forecasting.model import Model
 from cabcast.forecasting.rounding import flatten, label_rows
 from cabcast.forecasting.settings import TrainingSettings
@@ -48,20 +52,33 @@ def validate_leads(
     learnt = demand.until(demand.find_step(span[0]))
     intraday = IntradayModel.fit(model, before, learnt, engine, checkpoints)
 
+    def tabulate(block: np.ndarray) -> Iterator[pd.DataFrame]:
+        """These steps as they were forecast at each lead."""
+        origins = np.unique([block - lead + 1 for lead in leads])
+        forecast = intraday.predict(model, history, demand, origins, leads[-1], before.days[-1])
+        labels = label_rows(demand.find_times(block), label_zones(history.zones))
+        for lead in leads:
+            rows = np.searchsorted(origins, block - lead + 1)
+            yield pd.DataFrame(
+                {"lead": lead, **labels, "actual": demand.pickups[block].ravel()}
+                | flatten(forecast.round(rows, lead - 1))
+                | {"day_ahead": forecast.find_day_ahead_median(rows, lead - 1).ravel()}
+            )
+
     cells = len(steps) * max(leads[-1], len(intraday.scores)) * len(history.zones)
     blocks = np.array_split(steps, min(math.ceil(cells / _BLOCK_CELLS), len(steps)))
-    parts = [
-        list(_tabulate(model, intraday, history, demand, block, leads, before.days[-1]))
-        for block in track(blocks, "Validating", len(blocks))
-    ]
-    actual, is_busy = demand.pickups[steps], find_busy_zones(before.daily)
+    parts = [list(tabulate(block)) for block in track(blocks, "Validating", len(blocks))]
+    is_busy = find_busy_zones(before.daily)
     last_values, tables, scores = np.nan_to_num(carry_forward(demand.pickups)), [], []
     for lead, of_lead in zip(leads, zip(*parts, strict=True), strict=True):
         rows = pd.concat(of_lead)
         rows["last_value"] = last_values[steps - lead].ravel()
         rows["is_busy"] = np.tile(is_busy, len(steps))
-        rows, theirs = keep_shared(rows[np.isfinite(actual).ravel()], rival)
-        scores.append({"lead": lead} | _score_lead(rows, int(is_busy.sum())) | theirs)
+        rows, theirs = keep_shared(rows.dropna(subset="actual"), rival)
+        baselines = score_column(rows, "day_ahead") | score_column(rows, "last_value")
+        scores.append(
+            {"lead": lead} | score_forecast(rows, int(is_busy.sum())) | baselines | theirs
+        )
         tables.append(select_forecasts(rows, "mean"))
     forecasts, rounds = pd.concat(tables, ignore_index=True), tabulate_rounds(intraday.rounds)
     return Validation(forecasts, pd.DataFrame(scores), pd.DataFrame(), rounds)
@@ -80,35 +97,3 @@ def _list_scored_steps(
             f"{option('from')}."
         )
     return scored
-
-
-def _tabulate(
-    model: Model,
-    intraday: IntradayModel,
-    history: History,
-    demand: FineDemand,
-    steps: np.ndarray,
-    leads: list[int],
-    learn_until: np.datetime64,
-) -> Iterator[pd.DataFrame]:
-    """These steps as they were forecast at each lead."""
-    origins = np.unique([steps - lead + 1 for lead in leads])
-    forecast = intraday.predict(model, history, demand, origins, leads[-1], learn_until)
-    labels = label_rows(demand.find_times(steps), label_zones(history.zones))
-    for lead in leads:
-        rows = np.searchsorted(origins, steps - lead + 1)
-        yield pd.DataFrame(
-            {"lead": lead, **labels, "actual": demand.pickups[steps].ravel()}
-            | flatten(forecast.round(rows, lead - 1))
-            | {"day_ahead": forecast.find_day_ahead_median(rows, lead - 1).ravel()}
-        )
-
-
-def _score_lead(rows: pd.DataFrame, busy_zones: int) -> dict[str, float]:
-    actual, is_busy = rows["actual"].to_numpy(), rows["is_busy"].to_numpy()
-    ours = score(actual, rows["forecast"].to_numpy(), is_busy)
-    scores = asdict(ours) | {"accuracy_pct": ours.accuracy_pct} | score_bands(rows, busy_zones)
-    for rival in ("day_ahead", "last_value"):
-        theirs = score(actual, rows[rival].to_numpy(), is_busy)
-        scores |= {f"{rival}_{name}": value for name, value in asdict(theirs).items()}
-    return scores

@@ -16,15 +16,15 @@ from cabcast.forecasting.intraday.profile import LOOK_BACK_DAYS, StepTimeline
 
 _LIKENESS_HOURS = 4
 _PRIOR_PICKUPS = 100  # the ridge: with fewer in the window, the day is mostly like its profile
-_SATURATING_PICKUPS = 50  # in a step; a larger count's log is hardly less noisy
+_SATURATING_PICKUPS = 50  # in a step; past it, counting is no longer the main noise
 _LAGS = np.array([1, 2, 3, 4, 5, 6, 7, 1])  # in days: of seven weekdays' averages, and the pickups
 
 LEAST_PICKUPS = 0.01  # added to a step's profile, so that it has a log
 SIMILAR_ZONES = 8
 _LATEST_STEPS = 3  # each of these has a departure of its own
 _WINDOW_HOURS = np.array([4, 2, 8, 24, 7 * 24])
-# Of the zone's departure in the first window, and of the city's: what the baseline carries on. So a
-# network with little to learn from still follows the day.
+# The share of the zone's and the city's four-hour departures that the baseline carries forward, so
+# that a network with little to learn from still follows the day.
 _CARRIED = 0.3
 _HARMONICS = np.array([1, 2, 3, 4, 24])  # of the time of day
 CLOCK_INPUTS = slice(_LATEST_STEPS + len(_WINDOW_HOURS), None)  # of the shared ones
@@ -33,6 +33,12 @@ _LARGEST_INPUT = 8.0
 
 
 class Likeness:
+    """Which days today is like: the day after a feast runs like a Sunday, for example.
+
+    A ridge regression over all zones explains the last hours' departures by how each weekday, and
+    yesterday, differ from the profile. The same mixture then predicts the coming departures.
+    """
+
     def __init__(self, timeline: StepTimeline) -> None:
         pickups, (profile, average) = timeline.demand.pickups, timeline.same_day
         per_day, (self._length, zone_count) = timeline.demand.steps_per_day, pickups.shape
@@ -107,9 +113,8 @@ class InputTables:
             }
 
         tables = join_blocks(tabulate, len(pairs), pairs[0].size * SIMILAR_ZONES, axis=0)
-        self._own_sums, self._similar_sums, self._same_step, self._profiles = (
-            table.reshape(-1, 2) for table in tables.values()
-        )
+        flat = (table.reshape(-1, 2) for table in tables.values())
+        self._own_sums, self._similar_sums, self._same_step, self._profiles = flat
 
     def gather(self, origins: np.ndarray, zones: np.ndarray) -> StepBatch:
         """`zones` is origins × zones."""
@@ -155,7 +160,7 @@ def _pair_with_profile(timeline: StepTimeline) -> np.ndarray:
 
 
 def find_similar_zones(timeline: StepTimeline) -> np.ndarray:
-    """For each zone, the others whose hourly departures go most with its own."""
+    """For each zone, the others whose hourly departures correlate most with its own."""
     pairs = _pair_with_profile(timeline)
     per_hour = timeline.demand.steps_per_day // 24
     hours = pairs.reshape(len(pairs), -1, per_hour, 2).sum(axis=2)

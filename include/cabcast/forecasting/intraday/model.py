@@ -1,8 +1,8 @@
 """The intraday forecaster as its callers see it: `IntradayModel.fit` and `.predict`."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import msgspec
@@ -33,21 +33,17 @@ from cabcast.forecasting.intraday.network import (
 from cabcast.forecasting.intraday.profile import StepTimeline, build_step_timeline
 from cabcast.forecasting.intraday.training_set import (
     IntradayTrainingSet,
-    count_pickups,
-    count_rows,
+    choose_settings,
     prepare_intraday_set,
 )
 from cabcast.forecasting.model import Model, read_model
 from cabcast.forecasting.network.backprop import find_embedding_rows
 from cabcast.forecasting.rounding import Figures, enclose
 from cabcast.forecasting.settings import TrainingSettings
-from cabcast.forecasting.training import RoundResult, TrainingInput, train_all_rounds
+from cabcast.forecasting.training import RoundResult, run_rounds
 
 FADE_SECONDS = 12 * HOUR_SECONDS  # past the network's reach, until only the profile is left
 _SIGNATURE = b"cabcast intraday model 1\n"
-_COMBINE = "ensemble"  # the rule that measures best here; see docs/intraday.md
-_ROWS_FOR_A_ROUND = 250_000
-_PICKUPS_FOR_A_WORKER = 5_000_000  # with fewer, chance hides what another network would add
 
 Index = np.ndarray | slice | int
 
@@ -64,7 +60,7 @@ class StepForecast:
 
     @property
     def booked_mean(self) -> np.ndarray:
-        """`mean`, in the light of the bookings on hand."""
+        """`mean`, corrected by the bookings on hand."""
         rest, on_hand = self._split(slice(None), slice(None))
         return rest + on_hand.mean if on_hand else rest
 
@@ -88,9 +84,7 @@ class StepForecast:
             return mean, None
         return mean * pick(self.pace.unbooked), self.pace.on_hand.apply(pick)
 
-    def _find_quantiles(
-        self, mean: np.ndarray, origins: np.ndarray | int, leads: np.ndarray | int
-    ) -> np.ndarray:
+    def _find_quantiles(self, mean: np.ndarray, origins: Index, leads: Index) -> np.ndarray:
         return find_quantiles(Moments(mean, self.spread[origins, leads]), self.scores[leads, None])
 
 
@@ -116,13 +110,10 @@ class IntradayModel(msgspec.Struct, frozen=True, eq=False):
     ) -> Self:
         """Train up to the end of `demand`, by default with `choose_settings`."""
         history = replace(history, order_book=None)
-        usual = choose_settings(model.settings, history, demand)  # It refuses too few days at once.
-        given = TrainingInput(
-            IntradayTrainingSet,
-            (model.fingerprint, history, demand),
-            lambda: prepare_intraday_set(model, history, demand),
-        )
-        run = train_all_rounds(given, settings or usual, engine, checkpoints)
+        settings = settings or choose_settings(model.settings, history, demand)
+        sources = model.fingerprint, history, demand
+        prepare = partial(prepare_intraday_set, model, history, demand)
+        run = run_rounds(IntradayTrainingSet, sources, prepare, settings, engine, checkpoints)
         learnt = run.training_set
         with threadpool_limits(1):
             scores = calibrate_scores(*learnt.forecast_held_out(run.weights))
@@ -145,7 +136,7 @@ class IntradayModel(msgspec.Struct, frozen=True, eq=False):
         """
         check_leads([] if leads is None else [leads], demand)
         dates = demand.find_times(origins).astype("datetime64[D]")
-        learn_until = dates.min() - 1 if learn_until is None else learn_until
+        learn_until = dates.min() - np.timedelta64(1, "D") if learn_until is None else learn_until
         timeline = build_step_timeline(model, history, demand, dates, learn_until, self.of_hours)
         steps = np.arange(leads or timeline.leads)
         pace = _find_pace(book, demand, origins, steps) if (book := history.order_book) else None
@@ -170,14 +161,14 @@ class IntradayModel(msgspec.Struct, frozen=True, eq=False):
         self, timeline: StepTimeline, zones: tuple[str, ...], origins: np.ndarray
     ) -> Moments:
         rows, everyone = find_embedding_rows(self.zones, zones), np.arange(len(zones))
-        # A zone stands in for a similar zone that is gone, and a new zone has only itself.
+        # Where a similar zone is gone, or a zone is new, the zone itself takes that place.
         places = np.r_[find_embedding_rows(zones, self.zones), len(zones)]
         similar = places[np.pad(self.similar, ((0, 1), (0, 0)), constant_values=-1)[rows]]
         tables = InputTables(timeline, np.where(similar < len(zones), similar, everyone[:, None]))
         outputs = np.empty((2, len(origins), timeline.leads, len(zones)), np.float32)
         for chunk in split_blocks(len(origins), len(zones) * max(HIDDEN)):
             batch = tables.gather(origins[chunk], np.tile(everyone, (len(origins[chunk]), 1)))
-            networks = [build_network(batch, len(self.zones), each) for each in self.weights]
+            networks = [build_network(batch, len(self.zones)).load(each) for each in self.weights]
             moments = predict_moments(networks, replace(batch, zones=rows[batch.zones]))
             outputs[:, chunk] = np.swapaxes([moments.mean, moments.spread], 2, 3)
         return Moments(*outputs)
@@ -189,19 +180,9 @@ def _find_pace(
     first_day = np.datetime64(demand.first_day)
     whole_days = demand.read_days(first_day, len(demand.pickups) // demand.steps_per_day)
     cutoffs = demand.find_times(origins).view(np.int64)
-    starts = (cutoffs[:, None] + steps * demand.step_seconds).ravel()
+    starts = cutoffs[:, None] + steps * demand.step_seconds
     is_present = book.is_current & (origins >= len(demand.pickups))
-    rows = (starts, cutoffs.repeat(len(steps)), is_present.repeat(len(steps)))
-    return find_pace(book, first_day, whole_days, *rows)
-
-
-def choose_settings(
-    daily: TrainingSettings, history: History, demand: FineDemand
-) -> TrainingSettings:
-    """The day-ahead model's, with more rounds for more rows and fewer workers for few pickups."""
-    rounds = max(daily.rounds, math.ceil(count_rows(history, demand) / _ROWS_FOR_A_ROUND))
-    workers = min(daily.workers, math.ceil(count_pickups(history, demand) / _PICKUPS_FOR_A_WORKER))
-    return replace(daily, workers=workers, rounds=rounds, combine=_COMBINE, model="hybrid")
+    return find_pace(book, first_day, whole_days, starts, cutoffs, is_present)
 
 
 def check_leads(leads: Sequence[int], demand: FineDemand) -> None:

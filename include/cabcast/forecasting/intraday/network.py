@@ -1,4 +1,9 @@
-"""The intraday network. For each lead it gives a count's mean, and its spread beyond chance."""
+"""The intraday network, which gives each lead's mean and overdispersion, and the bands from those.
+
+A negative binomial count is close to a gamma variable with the same first three moments, whose cube
+root is close to normal (Wilson and Hilferty, 1931). So each quantile has a normal score, which is
+calibrated on the held-out weeks.
+"""
 
 from dataclasses import dataclass
 
@@ -6,7 +11,7 @@ import numpy as np
 
 from cabcast.forecasting.intraday.inputs import StepBatch
 from cabcast.forecasting.network.backprop import GroupedNetwork
-from cabcast.forecasting.quantiles import EDGES
+from cabcast.forecasting.quantiles import EDGES, NORMAL_EDGES
 
 HIDDEN = (128, 64)
 UNIT = 0.25  # of the correction, in log pickups
@@ -17,7 +22,7 @@ _UNITS = np.array([[UNIT], [1]], np.float32)
 _LARGEST_LOG_FACTOR = 4.0
 
 PROBABILITIES = (0.5, *EDGES.values())
-NORMAL_SCORES = np.array([0, -1.2816, 1.2816, -1.96, 1.96])
+NORMAL_SCORES = np.r_[0, NORMAL_EDGES]
 _MOST_SKEW = 3.0  # the approximation fails past it, where nearly every count is zero
 _MIN_SAMPLE_PICKUPS = 5  # a smaller count is too coarse to say much about a quantile
 _PRIOR_CELLS = 500
@@ -37,15 +42,10 @@ class Moments:
         return self.mean + np.square(self.spread * self.mean)
 
 
-def build_network(
-    batch: StepBatch, zone_count: int, weights: np.ndarray | None = None, dtype: type = np.float32
-) -> GroupedNetwork:
+def build_network(batch: StepBatch, zone_count: int, dtype: type = np.float32) -> GroupedNetwork:
     """One that fits batches like this."""
     layers = (*HIDDEN, 2 * batch.baseline.shape[2])
-    network = GroupedNetwork(batch.own.shape[2], batch.shared.shape[1], layers, zone_count, dtype)
-    if weights is not None:
-        network.parameters.values[:] = weights
-    return network
+    return GroupedNetwork(batch.own.shape[2], batch.shared.shape[1], layers, zone_count, dtype)
 
 
 def predict_moments(networks: list[GroupedNetwork], batch: StepBatch) -> Moments:
@@ -73,14 +73,14 @@ def back_propagate(
 
 def find_quantiles(moments: Moments, scores: np.ndarray) -> np.ndarray:
     """Whole numbers, with a last axis for PROBABILITIES. `scores` is broadcast against that."""
-    mean, std, skew = (each[..., None] for each in _describe(moments))
+    mean, std, skew = (each[..., None] for each in _standardise(moments))
     root = np.maximum(1 + skew * scores / 6 - skew**2 / 36, 0)
     return np.rint(np.maximum(mean + 2 * std / skew * (root**3 - 1) + _INWARD, 0))
 
 
 def calibrate_scores(moments: Moments, actual: np.ndarray) -> np.ndarray:
     """Leads × PROBABILITIES, from cells whose last axis is the lead."""
-    mean, std, skew = _describe(moments)
+    mean, std, skew = _standardise(moments)
     scores = (np.cbrt(1 + (actual - mean) * skew / (2 * std)) - 1 + skew**2 / 36) * 6 / skew
     is_usable = np.isfinite(scores) & (mean >= _MIN_SAMPLE_PICKUPS)
     by_lead = []
@@ -91,7 +91,8 @@ def calibrate_scores(moments: Moments, actual: np.ndarray) -> np.ndarray:
     return np.array(by_lead)
 
 
-def _describe(moments: Moments) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _standardise(moments: Moments) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The mean, the standard deviation and the skewness."""
     std = np.sqrt(moments.variance + 1e-12)
     skew = np.minimum((1 + 2 * moments.spread**2 * moments.mean) / std, _MOST_SKEW)
     return moments.mean, std, skew

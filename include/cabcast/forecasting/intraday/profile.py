@@ -1,4 +1,4 @@
-"""The profile: the day-ahead forecast of each step, which the network corrects."""
+"""The profile, which is the day-ahead forecast of each step, laid out beside the demand."""
 
 from dataclasses import dataclass, replace
 
@@ -10,9 +10,9 @@ from cabcast.core.errors import CabcastError
 from cabcast.core.fine_demand import FineDemand, extend_history
 from cabcast.core.history import History
 from cabcast.forecasting.features.calendar import build_calendar
-from cabcast.forecasting.features.levels import find_wild_days
+from cabcast.forecasting.features.levels import find_spike_days
 from cabcast.forecasting.gaussian_process.kernels import Hyperparameters
-from cabcast.forecasting.hourly import average_weekdays, fit_hourly_model
+from cabcast.forecasting.hourly import HourlyModel, average_weekdays, fit_to_busiest
 from cabcast.forecasting.model import Model
 from cabcast.forecasting.predictor import Predictor
 
@@ -55,27 +55,23 @@ def build_step_timeline(
     of_hours: Hyperparameters | None = None,
 ) -> StepTimeline:
     """For origins on these dates."""
-    dates = np.arange(origin_days.min() - LOOK_BACK_DAYS, origin_days.max() + 2)
+    day = np.timedelta64(1, "D")
+    dates = np.arange(origin_days.min() - LOOK_BACK_DAYS * day, origin_days.max() + 2 * day)
     history = extend_history(history, demand, dates[-3])
     known = history.known_days[history.known_days >= np.datetime64(demand.first_day)]
     steps = demand.read_days(dates[0], len(dates))
     profiles = np.full((2, 2, *steps.shape), np.nan, np.float32)
-    # A forecast holds each day once. The first has the last as a next day and the others as same
-    # days, which is all that a single day of origins needs.
+    # A forecast can hold each day only once. The first gives the last date's next-day profile and
+    # the others' same-day ones. The second gives the other next-day ones, if origins need any.
     rows = np.arange(len(dates))
     is_last, rest = (rows == rows[-1]).astype(int), rows[LOOK_BACK_DAYS + 1 : -1]
     for asked, is_next_day in (rows, is_last), (rest, np.ones_like(rest)):
         places = np.searchsorted(known, dates[asked] - is_next_day) - 1
         seen = places >= 0
         if seen.any():
-            found, of_hours = forecast_profile(
-                model,
-                history,
-                demand,
-                known[places[seen]],
-                dates[asked[seen]],
-                learn_until,
-                of_hours,
+            origins, days = known[places[seen]], dates[asked[seen]]
+            found, of_hours = _forecast_profile(
+                model, history, demand, origins, days, learn_until, of_hours
             )
             profiles[is_next_day[seen], :, asked[seen]] = found.swapaxes(0, 1)
     if of_hours is None or not len(known):
@@ -86,7 +82,7 @@ def build_step_timeline(
     return StepTimeline(cut, same_day, next_day, is_holiday, of_hours)
 
 
-def forecast_profile(
+def _forecast_profile(
     model: Model,
     history: History,
     demand: FineDemand,
@@ -102,10 +98,10 @@ def forecast_profile(
     """
 
     def predict(known: History) -> Predictor:
-        first = known.days[0]
-        last_seen, asked = ((each - first).astype(int) for each in (origins, dates))
-        last_learnt = int((learn_until - first).astype(int))
-        return model.predict(known, last_seen, asked, last_learnt).predictor
+        seen, asked, learnt = (
+            (d - known.days[0]).astype(int) for d in (origins, dates, learn_until)
+        )
+        return model.predict(known, seen, asked, int(learnt)).predictor
 
     history = history.until(max(origins.max(), learn_until))
     is_fine = history.days >= np.datetime64(demand.first_day)
@@ -113,7 +109,7 @@ def forecast_profile(
     steps = demand.read_days(days[0], len(days))
     hourly = steps.reshape(len(days), 24, -1, len(history.zones)).sum(axis=2)
     recent = predict(replace(history, days=days, daily=history.daily[is_fine], hourly=hourly))
-    shapes = fit_hourly_model(recent, int((learn_until - days[0]).astype(int)), of_hours)
+    shapes = HourlyModel(recent, of_hours or fit_to_busiest(recent))
     if any(covariate.is_hourly for covariate in history.covariates):  # They move totals too.
         earlier = ((len(history.days) - len(days), 0), (0, 0), (0, 0))
         history = replace(history, hourly=np.pad(hourly, earlier, constant_values=np.nan))
@@ -126,19 +122,19 @@ def forecast_profile(
         return {"profile": np.array([by_step, average], np.float32)}
 
     found = join_blocks(forecast, len(history.zones), steps[..., 0].size, axis=3)
-    return found["profile"], shapes.factor.hyperparameters
+    return found["profile"], shapes.hyperparameters
 
 
 def average_steps(steps: np.ndarray, origins: np.ndarray, days: np.ndarray) -> np.ndarray:
-    tame = np.where(find_wild_days(steps, origins.min()), np.nan, steps)
-    return average_weekdays(tame, origins, days, 0)
+    ordinary = np.where(find_spike_days(steps, origins.min()), np.nan, steps)
+    return average_weekdays(ordinary, origins, days, 0)
 
 
 def share_hours(average: np.ndarray, hours: np.ndarray | None = None) -> np.ndarray:
     """Each step's share of its hour, as days × 24 × steps × zones.
 
-    It is the usual one or, in quiet hours, that of a smooth curve through `hours` (by default
-    the usual ones).
+    The `average` shares are shrunk towards those of a smooth curve through `hours`, by default the
+    average's own. So a quiet hour follows the curve.
     """
     usual = average.reshape(len(average), 24, -1, average.shape[2])
     places = (np.arange(usual.shape[2])[:, None] + 0.5) / usual.shape[2] - 0.5

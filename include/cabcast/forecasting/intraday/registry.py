@@ -1,4 +1,7 @@
-"""Intraday networks in a store. Each is kept beside the day-ahead model that it corrects."""
+"""Intraday networks in a store, and what their forecasts change in the hourly one.
+
+Each network is kept beside the day-ahead model that it corrects.
+"""
 
 import datetime as dt
 import logging
@@ -37,8 +40,7 @@ from cabcast.store.snapshot import Snapshot
 log = logging.getLogger(__name__)
 
 FRESH = dt.timedelta(days=2)
-# Of fine steps. Some weeks give an ordinary day its shape; a holiday or an event needs last year's,
-# and so may a covariate that comes by the hour.
+# The days of fine steps to read. Holidays, events and hourly covariates need last year's too.
 _SHORT_MEMORY_DAYS = 112
 LONG_MEMORY_DAYS = 400
 
@@ -113,7 +115,7 @@ def load_intraday(
 
 
 def train_if_fresh(store: Store, service: str, engine: str | None = None) -> None:
-    """So that the first nowcast with a new model does not wait. Late data has no use for it."""
+    """Train now if the demand is live, so that a new model's first nowcast does not wait."""
     if is_fresh(store.catalog(), service):
         try:
             load_intraday(store, service, engine=engine)
@@ -145,7 +147,7 @@ def parse_intraday_step(every: str) -> int:
 
 
 def list_steps(entry: Service) -> list[int]:
-    """Those that the newest day's demand can be shown in, in seconds."""
+    """The step lengths, in seconds, that the newest day's demand can be shown in."""
     ends = {step: days[-1][1] for step, days in entry.steps.items() if days}
     newest = [step for step, end in ends.items() if end == max(ends.values())]
     return [step for step in INTRADAY_SECONDS if all(step % stored == 0 for stored in newest)]
@@ -167,17 +169,15 @@ def recall_steps(history: History, demand: FineDemand, is_trained: bool = True) 
 
 
 def _find_first_day(history: History, is_trained: bool) -> np.datetime64:
-    has_hourly = any(covariate.is_hourly for covariate in history.covariates)
-    is_ordinary = is_trained and not (has_hourly or _is_occasion_near(history))
-    return history.known_days[-1] - (_SHORT_MEMORY_DAYS if is_ordinary else LONG_MEMORY_DAYS)
-
-
-def _is_occasion_near(history: History) -> bool:
     near = history.days[-1] + np.arange(-1, 3)
-    events = (each for each in history.events if not each.exclude)
-    return bool(np.isin(near, history.holidays.dates).any()) or any(
-        each.start <= near[-1].item() and each.end >= near[0].item() for each in events
+    first, last = near[[0, -1]].tolist()
+    needs_last_year = (
+        any(covariate.is_hourly for covariate in history.covariates)
+        or any(e.start <= last and e.end >= first and not e.exclude for e in history.events)
+        or np.isin(near, history.holidays.dates).any()
     )
+    days = _SHORT_MEMORY_DAYS if is_trained and not needs_last_year else LONG_MEMORY_DAYS
+    return history.known_days[-1] - np.timedelta64(days, "D")
 
 
 @dataclass(frozen=True)
@@ -191,12 +191,12 @@ class LatestSteps:
 def revise_hours(
     history: History, first_day: dt.date, latest: LatestSteps | None
 ) -> HourlyRevision | None:
-    """Of the hours from `first_day` on, if the unfinished day is near enough to them."""
+    """The revision of the hours from `first_day` on, if an unfinished day reaches them."""
     unfinished = find_last_known_day(history) + dt.timedelta(1)
     if not latest or first_day < unfinished:
         return None
-    now = latest.complete_until
-    if now <= np.datetime64(unfinished) or now + _REVISED_SECONDS <= np.datetime64(first_day):
+    now, reach = latest.complete_until, np.timedelta64(_REVISED_SECONDS, "s")
+    if now <= np.datetime64(unfinished) or now + reach <= np.datetime64(first_day):
         return None
     try:
         predictor = latest.load()

@@ -33,7 +33,7 @@ def log_age(service: str, demand: FineDemand, city: City) -> None:
 
 
 def log_gaps(service: str, demand: FineDemand) -> None:
-    """Those that reach into its last 24 hours. One of an hour may be a change of the clock."""
+    """Warn of gaps that reach into the last 24 hours. One of an hour may be a clock change."""
     is_unknown = np.isnan(demand.pickups).all(axis=1)
     gaps = np.flatnonzero(np.diff(np.r_[False, is_unknown, False])).reshape(-1, 2)
     for start, end in gaps[gaps[:, 1] > len(is_unknown) - demand.steps_per_day]:

@@ -4,14 +4,16 @@ A row is a zone at an origin, with all its leads.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from numpy.random import Generator
 
 from cabcast.core.errors import CabcastError
 from cabcast.core.fine_demand import FineDemand
 from cabcast.core.history import History
+from cabcast.forecasting.features.levels import average_known
 from cabcast.forecasting.intraday.inputs import (
     CLOCK_INPUTS,
     InputTables,
@@ -35,7 +37,7 @@ MIN_DAYS = 21
 GROUP_ZONES = 4
 BATCH_GROUPS = 128
 WEIGHT_DECAY = 0.3
-_CLOCK_NOISE = 0.7  # on the time, the weekday and holidays, or days would be learnt by heart
+_CLOCK_NOISE = 0.7  # on the time, the weekday and holidays, against memorising days
 _RATE = 4e-3
 _WARM_UP_STEPS = 10
 _FEWEST_STEPS = 20
@@ -45,6 +47,8 @@ _MOST_CELLS = 4_000_000  # steps × zones, which sets the tasks' memory
 _MOST_DAYS = 365
 _MOST_ROWS = 1_000_000
 _MOST_ROWS_A_DAY = 48  # of one zone; closer origins share nearly all their inputs and leads
+_ROWS_FOR_A_ROUND = 250_000
+_PICKUPS_FOR_A_WORKER = 5_000_000  # with fewer, noise hides what another network would add
 
 
 class TooFewDaysError(CabcastError):
@@ -62,23 +66,19 @@ class IntradayTrainingSet:
     def tables(self) -> InputTables:
         return InputTables(self.timeline, self.similar)
 
-    def build_network(self, weights: np.ndarray | None = None) -> GroupedNetwork:
-        return build_network(self._held_out[0], len(self.similar), weights)
+    def build_network(self) -> GroupedNetwork:
+        return build_network(self._held_out[0], len(self.similar))
 
     def teach(
-        self,
-        network: GroupedNetwork,
-        settings: TrainingSettings,
-        stage: int,
-        rng: np.random.Generator,
-        with_held_out: bool,
+        self, network: GroupedNetwork, settings: TrainingSettings, stage: int, rng: Generator
     ) -> int:
         """One pass over a random share of the rows. The rate falls to zero over all stages."""
         groups = math.ceil(settings.sample * self.rows / GROUP_ZONES)
         steps = max(math.ceil(groups / BATCH_GROUPS), _FEWEST_STEPS)
-        days = self.days if with_held_out else np.setdiff1d(self.days, choose_held_out(self.days))
+        days = np.setdiff1d(self.days, choose_held_out(self.days))
+        days = self.days if stage > settings.rounds else days
         origins, zones = self.draw(days, (steps, math.ceil(groups / steps)), rng)
-        # A zone is drawn as often as its errors are large, so its weight is their inverse.
+        # A zone is drawn in proportion to its noise, so the inverse makes the loss unbiased.
         weights = (1 / self._noise).astype(np.float32)
         optimiser = AdamW(network.parameters, WEIGHT_DECAY)
         for step, rows in enumerate(zip(origins, zones, strict=True)):
@@ -98,10 +98,10 @@ class IntradayTrainingSet:
 
     def forecast_held_out(self, weights: np.ndarray) -> tuple[Moments, np.ndarray]:
         batch, actual = self._held_out
-        return predict_moments([self.build_network(each) for each in weights], batch), actual
+        return predict_moments([self.build_network().load(each) for each in weights], batch), actual
 
     def draw(
-        self, days: np.ndarray, shape: tuple[int, ...], rng: np.random.Generator
+        self, days: np.ndarray, shape: tuple[int, ...], rng: Generator
     ) -> tuple[np.ndarray, np.ndarray]:
         """Origins on these days, and a group of zones for each."""
         per_day, chances = self.timeline.demand.steps_per_day, self._noise / self._noise.sum()
@@ -119,7 +119,7 @@ class IntradayTrainingSet:
 
     @cached_property
     def _means(self) -> np.ndarray:
-        return np.nansum(self._by_zone, axis=1) / np.maximum(np.isfinite(self._by_zone).sum(1), 1)
+        return average_known(self._by_zone.T)
 
     @cached_property
     def _noise(self) -> np.ndarray:
@@ -133,25 +133,29 @@ class IntradayTrainingSet:
 
 
 def prepare_intraday_set(model: Model, history: History, demand: FineDemand) -> IntradayTrainingSet:
-    dates, rows = _list_training_days(history, demand), count_rows(history, demand)
-    timeline = build_step_timeline(model, history, demand, dates, dates[-1] - 1)
+    dates, rows = _plan_rows(history, demand)
+    timeline = build_step_timeline(
+        model, history, demand, dates, dates[-1] - np.timedelta64(1, "D")
+    )
     days = (dates - np.datetime64(timeline.demand.first_day)).astype(int)
     return IntradayTrainingSet(timeline, days, find_similar_zones(timeline), rows)
 
 
-def count_rows(history: History, demand: FineDemand) -> int:
-    """Those that a round draws its shares from."""
-    days = len(_list_training_days(history, demand))
-    return min(days * min(demand.steps_per_day, _MOST_ROWS_A_DAY) * len(history.zones), _MOST_ROWS)
+def choose_settings(
+    daily: TrainingSettings, history: History, demand: FineDemand
+) -> TrainingSettings:
+    """The day-ahead model's, with more rounds for more rows and fewer workers for few pickups."""
+    dates, rows = _plan_rows(history, demand)
+    learnt = demand.pickups[demand.find_step(dates[0]) :]
+    pickups = learnt.sum(where=learnt > 0, dtype=float)
+    rounds = max(daily.rounds, math.ceil(rows / _ROWS_FOR_A_ROUND))
+    workers = min(daily.workers, math.ceil(pickups / _PICKUPS_FOR_A_WORKER))
+    # An ensemble measures best here; see docs/intraday.md.
+    return replace(daily, workers=workers, rounds=rounds, combine="ensemble", model="hybrid")
 
 
-def count_pickups(history: History, demand: FineDemand) -> float:
-    """Those of the days that are learnt from."""
-    learnt = demand.pickups[demand.find_step(_list_training_days(history, demand)[0]) :]
-    return float(learnt.sum(where=learnt > 0, dtype=float))
-
-
-def _list_training_days(history: History, demand: FineDemand) -> np.ndarray:
+def _plan_rows(history: History, demand: FineDemand) -> tuple[np.ndarray, int]:
+    """The dates to learn from, and the number of rows that a round draws its shares from."""
     known = np.flatnonzero((demand.pickups > 0).any(axis=1))
     dates = np.unique(demand.find_times(known).astype("datetime64[D]"))
     if len(dates) < MIN_DAYS:
@@ -160,5 +164,6 @@ def _list_training_days(history: History, demand: FineDemand) -> np.ndarray:
             f"{demand.step_seconds // 60} minutes or less, and there are {len(dates)}. Ingest "
             "more trips, or choose a later date."
         )
-    affordable = _MOST_CELLS // (demand.steps_per_day * len(history.zones))
-    return dates[_WARM_UP_DAYS:][-np.clip(affordable, MIN_DAYS, _MOST_DAYS) :]
+    zones, steps = len(history.zones), demand.steps_per_day
+    dates = dates[_WARM_UP_DAYS:][-np.clip(_MOST_CELLS // (steps * zones), MIN_DAYS, _MOST_DAYS) :]
+    return dates, min(len(dates) * min(steps, _MOST_ROWS_A_DAY) * zones, _MOST_ROWS)

@@ -1,4 +1,4 @@
-"""Back-propagation in numpy: dense layers, activations, losses and the AdamW optimiser.
+"""Back-propagation in numpy: dense layers, the network that both forecasters use, and AdamW.
 
 One step of training:
 
@@ -12,6 +12,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
+from typing import Self
 
 import numpy as np
 
@@ -147,7 +148,7 @@ class AdamW:
         self._parameters = parameters
         self._weight_decay = weight_decay
         self._steps = 0
-        # Decayed sums rather than means: their scale is put right once, in the step size.
+        # Decayed sums in place of means: the bias correction in the step size rescales them.
         self._sum = np.zeros_like(parameters.values)
         self._sum_of_squares = np.zeros_like(parameters.values)
 
@@ -171,10 +172,10 @@ class AdamW:
 
 
 class GroupedNetwork:
-    """A group is some zones at one time.
+    """One network for all zones. Its rows come in groups, each of some zones at one time.
 
-    The inputs that they share enter the first layer once for each group. A zone's own inputs also
-    skip straight to the outputs. The embedding's last row stays zero, for zones that are new.
+    A group's shared inputs enter the first layer once. A zone's own inputs also skip straight to
+    the outputs. The embedding's last row stays zero, for zones that are new.
     """
 
     def __init__(
@@ -194,6 +195,10 @@ class GroupedNetwork:
         self._network = Network((width, *layers), extra=extra, dtype=dtype)
         self.parameters = self._network.parameters
         self._shared, self._skip, self._embedding = map(self.parameters.value_of.__getitem__, extra)
+
+    def load(self, weights: np.ndarray) -> Self:
+        self.parameters.values[:] = weights
+        return self
 
     def randomise(self, rng: np.random.Generator) -> None:
         """Small enough that the untrained network's outputs are near zero."""

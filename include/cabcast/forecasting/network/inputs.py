@@ -1,68 +1,80 @@
-"""The network's named inputs. Demand enters as log ratios, so one network suits every zone."""
+"""The network's named inputs. Demand enters as log ratios, so one network suits every zone.
 
-from dataclasses import dataclass
+Its baseline is the Gaussian process's forecast. The paper's network has no process, and starts from
+the usual demand of the weekday, moved half of the way that demand departed from it a year before.
+"""
+
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Generic, TypeVar
 
 import numpy as np
 
 from cabcast.core.conditions import WEATHER_FIELDS
-from cabcast.forecasting.features.calendar import (
-    FAR,
-    Calendar,
-    find_latest_weekday,
-)
+from cabcast.forecasting.features.calendar import FAR, Calendar, find_latest_weekday
 from cabcast.forecasting.features.levels import to_log
 from cabcast.forecasting.features.timeline import Rows, Timeline, read_cells
 from cabcast.forecasting.gaussian_process.posterior import Posterior
 
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-_ALSO_OF_CITY = ("news_day", "news_week", "usual")
+# More of the city's inputs, or the day of the year, would let the network memorise single days.
+_CITY_INPUTS = ("news_day", "news_week", "usual")
+_PLAIN_CITY_INPUTS = ("day_0", "week", "last_year")
 _INNOVATION_DAYS = 14
-# A few hundred days are all the evidence there is, however many rows are drawn from them, and about
-# half of what a network finds beyond the process holds on later days. Far ahead, more of it does.
+# About half of the network's correction holds on later days, and more of it at long leads.
 _SHRINKAGE_BY_LEAD = (91, 365), (0.5, 1.0)
 _UNSETTLED = 0.6  # a week this far from the usual, in log pickups, halves the trust
 
 Columns = dict[str, np.ndarray]
+Table = TypeVar("Table")
 
 _YEAR_OF_WEEKS = 364
 _LAST_YEAR_WEIGHT = 0.5
 _ERROR_WEEKS = 4
 _HOLIDAY_DAYS = 7
-# More of the city's inputs, or the day of the year, let the network learn single days by heart.
-_PLAIN_OF_CITY = ("day_0", "week", "last_year")
 _DOUBLING_DAYS = 120  # of an error's variance, with the lead
 
 
 @dataclass(frozen=True)
-class Inputs:
+class Inputs(Generic[Table]):
+    """Named columns as they are gathered, or arrays with a last axis for them once scaled."""
+
+    of_zone: Table  # each groups × zones; NaN where the history cannot say
+    of_day: Table  # each with one value for a group
+    zones: np.ndarray  # groups × zones: rows of the embedding
     baseline: np.ndarray  # groups × zones, in log pickups; NaN until the zone opens
     log_std: np.ndarray  # groups × zones: the log of the baseline's likely error
     trust: np.ndarray  # groups × zones: how much of the network's output to apply
     shrinkage: np.ndarray  # groups × 1: how much of its correction holds on later days
-    of_zone: Columns  # each groups × zones; NaN where the history cannot say
-    of_day: Columns  # each with one value for a group
 
 
 def gather_inputs(
-    timeline: Timeline, posterior: Posterior, rows: Rows, longest_lead: int
-) -> Inputs:
-    rows = rows.with_zone(timeline.city)
-    expected, log_std = posterior.forecast(rows), np.log(posterior.find_error(rows))
-    demand = _describe_innovations(posterior, rows) | describe_demand(timeline, rows, expected)
-    # The network has learnt from settled times. For weeks after a break, its inputs are not those.
-    departure = read_cells(timeline.levels.departure, rows.origins, rows.zones)
-    return Inputs(
-        baseline=expected[:, :-1],
-        log_std=log_std[:, :-1],
-        trust=1 / (1 + (departure[:, :-1] / _UNSETTLED) ** 8),
-        shrinkage=np.interp(rows.leads, *_SHRINKAGE_BY_LEAD).astype(np.float32)[:, None],
-        of_zone={name: values[:, :-1] for name, values in (demand | {"log_std": log_std}).items()},
-        of_day={
-            **{f"city_{name}": demand[name][:, -1] for name in _ALSO_OF_CITY},
-            **describe_day(timeline, rows, longest_lead),
-        },
-    )
+    timeline: Timeline,
+    posterior: Posterior | None,
+    rows: Rows,
+    longest_lead: int,
+    holidays: tuple[str, ...] = (),
+) -> Inputs[Columns]:
+    """With no posterior, those of the paper's network, which tells `holidays` apart by name."""
+    rows = replace(rows, zones=np.c_[rows.zones, np.full(len(rows), timeline.city)])
+    of_day = _describe_day(timeline, rows, longest_lead)
+    if posterior:
+        baseline, log_std = posterior.forecast(rows), np.log(posterior.find_error(rows))
+        demand = _describe_innovations(posterior, rows) | _describe_usual(timeline, rows, baseline)
+        # For weeks after a break, the inputs are unlike those that the network has learnt from.
+        departure = read_cells(timeline.levels.departure, rows.origins, rows.zones)
+        trust = 1 / (1 + (departure / _UNSETTLED) ** 8)
+        shrinkage = np.interp(rows.leads, *_SHRINKAGE_BY_LEAD).astype(np.float32)
+    else:
+        baseline, log_std, demand = _describe_past(timeline, rows)
+        trust, shrinkage = np.ones_like(baseline), np.ones(len(rows), np.float32)
+        of_day |= _describe_calendar(timeline, rows, holidays)
+    of_city = {
+        f"city_{n}": demand[n][:, -1] for n in (_CITY_INPUTS if posterior else _PLAIN_CITY_INPUTS)
+    }
+    of_zone = {name: values[:, :-1] for name, values in (demand | {"log_std": log_std}).items()}
+    zones, baseline, log_std, trust = (a[:, :-1] for a in (rows.zones, baseline, log_std, trust))
+    return Inputs(of_zone, of_city | of_day, zones, baseline, log_std, trust, shrinkage[:, None])
 
 
 def _describe_innovations(posterior: Posterior, rows: Rows) -> Columns:
@@ -84,7 +96,7 @@ def _describe_innovations(posterior: Posterior, rows: Rows) -> Columns:
     }
 
 
-def describe_demand(timeline: Timeline, rows: Rows, expected: np.ndarray) -> Columns:
+def _describe_usual(timeline: Timeline, rows: Rows, expected: np.ndarray) -> Columns:
     """The usual demand, which no outlier moves, to set against the baseline."""
     levels, origins = timeline.levels, rows.origins
     read = partial(read_cells, zones=rows.zones)
@@ -104,7 +116,7 @@ def describe_demand(timeline: Timeline, rows: Rows, expected: np.ndarray) -> Col
     return columns
 
 
-def describe_day(timeline: Timeline, rows: Rows, longest_lead: int) -> Columns:
+def _describe_day(timeline: Timeline, rows: Rows, longest_lead: int) -> Columns:
     """A lead past the longest in training is given to the network as that one."""
     calendar, leads = timeline.calendar, np.minimum(rows.leads, longest_lead)
     weekday, offset = calendar.weekday[rows.days], calendar.offset[rows.days]
@@ -120,11 +132,8 @@ def describe_day(timeline: Timeline, rows: Rows, longest_lead: int) -> Columns:
     }
 
 
-def gather_plain_inputs(
-    timeline: Timeline, rows: Rows, longest_lead: int, holidays: tuple[str, ...]
-) -> Inputs:
-    """`holidays` are the names of those that training saw."""
-    rows = rows.with_zone(timeline.city)
+def _describe_past(timeline: Timeline, rows: Rows) -> tuple[np.ndarray, np.ndarray, Columns]:
+    """The paper's network's baseline, the log of its likely error, and its inputs of demand."""
     levels, origins = timeline.levels, rows.origins
     read = partial(read_cells, zones=rows.zones)
 
@@ -165,20 +174,9 @@ def gather_plain_inputs(
     }
     error = np.nan_to_num(_average(np.abs(recent)), nan=0.2) + 0.01
     log_std = np.log(error * np.sqrt(1 + rows.leads[:, None] / _DOUBLING_DAYS), dtype=np.float32)
-    of_zone = demand | describe_demand(timeline, rows, usual) | {"log_std": log_std}
     season = np.nan_to_num(demand["last_year"] + demand["last_year_week"]).clip(-1, 1) / 2
-    return Inputs(
-        baseline=(usual + _LAST_YEAR_WEIGHT * season)[:, :-1],
-        log_std=log_std[:, :-1],
-        trust=np.ones_like(usual[:, :-1]),
-        shrinkage=np.ones((len(rows), 1), np.float32),
-        of_zone={name: values[:, :-1] for name, values in of_zone.items()},
-        of_day={
-            **{f"city_{name}": demand[name][:, -1] for name in _PLAIN_OF_CITY},
-            **describe_day(timeline, rows, longest_lead),
-            **_describe_calendar(timeline, rows, holidays),
-        },
-    )
+    baseline = usual + _LAST_YEAR_WEIGHT * season
+    return baseline, log_std, demand | _describe_usual(timeline, rows, usual)
 
 
 def _average(stacked: np.ndarray) -> np.ndarray:

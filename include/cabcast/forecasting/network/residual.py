@@ -8,7 +8,7 @@ import numpy as np
 from cabcast.forecasting.features.timeline import Rows, Timeline
 from cabcast.forecasting.gaussian_process.posterior import Posterior
 from cabcast.forecasting.network.backprop import AdamW, GroupedNetwork
-from cabcast.forecasting.network.inputs import Columns, Inputs, gather_inputs, gather_plain_inputs
+from cabcast.forecasting.network.inputs import Columns, Inputs, gather_inputs
 
 _LARGEST_INPUT = 8.0  # in standard deviations; the network knows nothing of what lies further out
 _FLAG_SPREAD = 0.4  # for holidays, whose rarity would otherwise blow their inputs up
@@ -24,20 +24,12 @@ _PASSES = 2
 _FEWEST_STEPS = 30
 _WARM_UP_STEPS = 4
 _ENOUGH_DAYS = 365  # with fewer, only that share of the network's output is applied
-# A network alone has more to learn. Noise on the day's inputs keeps it from learning days by heart.
+# A network alone has more to learn. Noise on the day's inputs keeps it from memorising days.
 _DROPOUT_STD = 0.5
 _PLAIN_PASSES = 8
 
 
-@dataclass(frozen=True)
-class Batch:
-    of_zone: np.ndarray  # groups × zones × inputs
-    of_day: np.ndarray  # groups × inputs
-    zones: np.ndarray  # groups × zones, as are the rest; rows of the embedding
-    baseline: np.ndarray
-    log_std: np.ndarray
-    trust: np.ndarray
-    shrinkage: np.ndarray
+Batch = Inputs[np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -55,38 +47,19 @@ class InputScaler:
     holidays: tuple[str, ...] = ()  # those that such a network tells apart
 
     def transform(self, timeline: Timeline, posterior: Posterior | None, rows: Rows) -> Batch:
-        inputs = _gather(timeline, posterior, rows, self.longest_lead, self.holidays)
-        return Batch(
-            _scale(inputs.of_zone, self.zone_scaling),
-            _scale(inputs.of_day, self.day_scaling),
-            rows.zones,
-            inputs.baseline,
-            inputs.log_std,
-            inputs.trust,
-            inputs.shrinkage,
+        named = gather_inputs(timeline, posterior, rows, self.longest_lead, self.holidays)
+        own, shared = (
+            _scale(named.of_zone, self.zone_scaling),
+            _scale(named.of_day, self.day_scaling),
         )
+        return Inputs(**vars(named) | {"of_zone": own, "of_day": shared})
 
 
 def fit_scaler(timeline: Timeline, posterior: Posterior | None, rows: Rows) -> InputScaler:
-    longest_lead = int(rows.leads.max())
-    holidays = tuple(timeline.calendar.occurrences)
-    inputs = _gather(timeline, posterior, rows, longest_lead, holidays)
-    scalings = _learn_scaling(inputs.of_zone), _learn_scaling(inputs.of_day)
-    return InputScaler(
-        len(timeline.known_days), longest_lead, scalings[0], scalings[1], not posterior, holidays
-    )
-
-
-def _gather(
-    timeline: Timeline,
-    posterior: Posterior | None,
-    rows: Rows,
-    longest_lead: int,
-    holidays: tuple[str, ...],
-) -> Inputs:
-    if posterior is None:
-        return gather_plain_inputs(timeline, rows, longest_lead, holidays)
-    return gather_inputs(timeline, posterior, rows, longest_lead)
+    lead, holidays = int(rows.leads.max()), tuple(timeline.calendar.occurrences)
+    inputs = gather_inputs(timeline, posterior, rows, lead, holidays)
+    of_zone, of_day = _learn_scaling(inputs.of_zone), _learn_scaling(inputs.of_day)
+    return InputScaler(len(timeline.known_days), lead, of_zone, of_day, not posterior, holidays)
 
 
 def _learn_scaling(columns: Columns) -> np.ndarray:
@@ -139,9 +112,8 @@ class ResidualNetwork(GroupedNetwork):
 
     def learn(self, examples: Examples, stage: int, rng: np.random.Generator) -> int:
         """Pass over the examples at a rate that falls to zero. Returns the number of steps."""
-        batches = shuffle_batches(
-            len(examples.targets), rng, _PLAIN_PASSES if self._is_plain else _PASSES
-        )
+        passes = _PLAIN_PASSES if self._is_plain else _PASSES
+        batches = shuffle_batches(len(examples.targets), rng, passes)
         if self._is_plain:
             of_day = examples.batch.of_day
             of_day = of_day * (1 + _DROPOUT_STD * rng.standard_normal(of_day.shape, np.float32))
@@ -193,16 +165,6 @@ def _differentiate_loss(
     delta[1:] = SIDE_WEIGHT * delta[1:].clip(-10, 10)  # one wild day must not swamp a batch
     delta *= weights
     return delta.T
-
-
-def build_ensemble(
-    scaler: InputScaler, zone_count: int, weights: np.ndarray
-) -> list[ResidualNetwork]:
-    """A network for each row of `weights`."""
-    members = [ResidualNetwork(scaler, zone_count) for _ in weights]
-    for member, values in zip(members, weights, strict=True):
-        member.parameters.values[:] = values
-    return members
 
 
 def predict_ensemble(members: list[ResidualNetwork], batch: Batch) -> np.ndarray:

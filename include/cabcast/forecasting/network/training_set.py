@@ -1,7 +1,8 @@
-"""The file that every training task reads.
+"""The file that every training task reads, the rows that it learns from, and the held-out ones.
 
-It holds only the daily counts, the weather, the holidays and the hyperparameters, so it stays
-small. Each task works out the inputs of the rows that it draws.
+The file holds only the daily counts, the weather, the holidays and the hyperparameters, so it stays
+small. Each task works out the inputs of the rows that it draws. A row is a zone-day seen from some
+days before, and each day of a zone gives `LEADS_PER_DAY` of them.
 """
 
 import math
@@ -9,6 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.random import Generator
 
 from cabcast.core.conditions import Holidays, Weather
 from cabcast.core.errors import CabcastError
@@ -23,11 +25,9 @@ from cabcast.forecasting.gaussian_process.likelihood import fit_hyperparameters
 from cabcast.forecasting.gaussian_process.posterior import Posterior, compute_posterior
 from cabcast.forecasting.metrics import Scores, find_busy_zones, score
 from cabcast.forecasting.network.residual import (
-    Batch,
     Examples,
     InputScaler,
     ResidualNetwork,
-    build_ensemble,
     fit_scaler,
     predict_ensemble,
 )
@@ -43,16 +43,6 @@ LONGEST_LEAD = 364
 _WARM_UP_DAYS = 7  # known days up to the first origin
 _HELD_OUT_EVERY_WEEKS = 7
 _MOST_HELD_OUT_ZONES = 100
-
-
-@dataclass(frozen=True)
-class HeldOutForecast:
-    """Days × zones, in log pickups."""
-
-    rows: Rows
-    actual: np.ndarray
-    median: np.ndarray
-    spread: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -78,17 +68,13 @@ class TrainingSet:
         rows = draw_rows(self.timeline, 1, np.random.default_rng(0))[:_SCALING_GROUPS]
         return fit_scaler(self.timeline, self.posterior, rows)
 
-    def encode(self, rows: Rows) -> Batch:
-        return self.scaler.transform(self.timeline, self.posterior, rows)
-
     def read_actual(self, rows: Rows) -> np.ndarray:
         return read_cells(self.timeline.levels.actual, rows.days, rows.zones)
 
     def make_examples(self, rows: Rows) -> Examples:
-        batch = self.encode(rows)
+        batch = self.scaler.transform(self.timeline, self.posterior, rows)
         targets = self.read_actual(rows) - batch.baseline
-        # Errors are counted in pickups, so a busy zone-day matters more. Its zone is also drawn
-        # more often, which does most of the weighing.
+        # Errors count in pickups, so busy zone-days weigh more, less what drawing favours them by.
         weights = batch.trust * np.exp(batch.baseline / 2) / weigh_zones(self.timeline)[rows.zones]
         weights = np.where(np.isnan(targets), 0, weights).astype(np.float32)
         return Examples(batch, np.nan_to_num(targets), weights / max(weights.mean(), 1e-9))
@@ -97,30 +83,31 @@ class TrainingSet:
         return ResidualNetwork(self.scaler, len(self.history.zones))
 
     def teach(
-        self,
-        network: ResidualNetwork,
-        settings: TrainingSettings,
-        stage: int,
-        rng: np.random.Generator,
-        with_held_out: bool,
+        self, network: ResidualNetwork, settings: TrainingSettings, stage: int, rng: Generator
     ) -> int:
-        rows = draw_rows(self.timeline, settings.sample, rng, with_held_out)
+        rows = draw_rows(self.timeline, settings.sample, rng, with_held_out=stage > settings.rounds)
         return network.learn(self.make_examples(rows), stage, rng)
 
-    def forecast_held_out(self, weights: np.ndarray, lead: int) -> HeldOutForecast:
-        """The weeks that training keeps back, which rank the workers and set the bands."""
-        rows = list_held_out_rows(self.timeline, lead)
-        members = build_ensemble(self.scaler, len(self.history.zones), weights)
-        median, _, spread = predict_ensemble(members, self.encode(rows))
-        return HeldOutForecast(rows, self.read_actual(rows), median, spread)
+    def forecast_held_out(
+        self, weights: np.ndarray, lead: int
+    ) -> tuple[Rows, np.ndarray, np.ndarray]:
+        """The held-out rows, their medians and their likely errors, as days × zones in logs."""
+        timeline, known = self.timeline, self.timeline.known_days
+        days = choose_held_out(known[_WARM_UP_DAYS:])
+        days = days[days - lead >= known[_WARM_UP_DAYS - 1]]
+        by_size = np.argsort(-weigh_zones(timeline), kind="stable")
+        zones = by_size[:: math.ceil(len(by_size) / _MOST_HELD_OUT_ZONES)]
+        rows = Rows.of(timeline.find_origins(days - lead), days, zones)
+        members = [self.build_network().load(each) for each in weights]
+        batch = self.scaler.transform(timeline, self.posterior, rows)
+        median, _, spread = predict_ensemble(members, batch)
+        return rows, median, spread
 
     def score(self, weights: np.ndarray) -> Scores:
-        held_out = self.forecast_held_out(weights, SCORING_LEAD)
-        daily, rows = self.history.daily, held_out.rows
-        is_open = np.isfinite(held_out.actual)
+        rows, median, _ = self.forecast_held_out(weights, SCORING_LEAD)
+        daily, is_open = self.history.daily, np.isfinite(self.read_actual(rows))
         actual = np.where(is_open, read_cells(daily, rows.days, rows.zones), np.nan)
-        forecast = np.nan_to_num(to_pickups(held_out.median))
-        return score(actual, forecast, find_busy_zones(daily)[rows.zones])
+        return score(actual, np.nan_to_num(to_pickups(median)), find_busy_zones(daily)[rows.zones])
 
 
 def prepare_training_set(history: History, has_process: bool = True) -> TrainingSet:
@@ -152,7 +139,8 @@ def select_training_history(history: History) -> History:
     days, has_pickups = history.days[span], (daily[span] > 0).any(axis=0)
     weather, holidays = history.weather, history.holidays
     is_past = weather.dates <= days[-1]
-    is_near = (holidays.dates > days[0] - 31) & (holidays.dates < days[-1] + 31)
+    month = np.timedelta64(31, "D")
+    is_near = (holidays.dates > days[0] - month) & (holidays.dates < days[-1] + month)
     return History(
         service=history.service,
         zones=tuple(history.zones[column] for column in np.flatnonzero(has_pickups)),
@@ -164,14 +152,12 @@ def select_training_history(history: History) -> History:
     )
 
 
-def draw_rows(
-    timeline: Timeline, share: float, rng: np.random.Generator, with_held_out: bool = True
-) -> Rows:
+def draw_rows(timeline: Timeline, share: float, rng: Generator, with_held_out: bool = True) -> Rows:
     """A random share of the rows, with short leads and busy zones the more likely."""
     known = timeline.known_days
     days = known[_WARM_UP_DAYS:]
     if not with_held_out:
-        days = np.setdiff1d(days, _list_held_out_days(timeline))
+        days = np.setdiff1d(days, choose_held_out(days))
     width = min(GROUP_ZONES, timeline.city)
     groups = len(days) * LEADS_PER_DAY * math.ceil(timeline.city / width)
     days = rng.choice(days, math.ceil(share * min(groups, MOST_GROUPS)))
@@ -181,26 +167,13 @@ def draw_rows(
     return Rows(timeline.find_origins(days - leads), days, zones)
 
 
-def list_held_out_rows(timeline: Timeline, lead: int) -> Rows:
-    """A group for each held-out day that can be seen from so far, all with the same zones."""
-    days = _list_held_out_days(timeline)
-    days = days[days - lead >= timeline.known_days[_WARM_UP_DAYS - 1]]
-    by_size = np.argsort(-weigh_zones(timeline), kind="stable")
-    zones = by_size[:: math.ceil(len(by_size) / _MOST_HELD_OUT_ZONES)]
-    return Rows(timeline.find_origins(days - lead), days, np.tile(zones, (len(days), 1)))
-
-
 def weigh_zones(timeline: Timeline) -> np.ndarray:
     """The chance that each zone is drawn."""
     weights = np.exp(0.4 * np.nanmean(timeline.levels.actual[:, :-1], axis=0, dtype=float))
     return weights / weights.sum()
 
 
-def _list_held_out_days(timeline: Timeline) -> np.ndarray:
-    return choose_held_out(timeline.known_days[_WARM_UP_DAYS:])
-
-
 def choose_held_out(days: np.ndarray) -> np.ndarray:
-    """Whole weeks, spread over the seasons, the last week among them. Of one week, half."""
+    """Every seventh week, counted back from the last. Of under two weeks, the second half."""
     weeks_back = np.arange(len(days))[::-1] // min(7, math.ceil(len(days) / 2))
     return days[weeks_back % _HELD_OUT_EVERY_WEEKS == 0]

@@ -37,13 +37,9 @@ def keep_forecast(store: Store, history: History, forecast: Forecast, model_id: 
     forecast = forecast.select_days(kept)
     columns = flatten(forecast.round_days(forecast.predictor.zones))
     columns.pop("booked", None)
-    columns["normals"] = columns["forecast"]
-    if forecast.knows_weather:
-        columns["normals"] = forecast.find_points("day", forecast.predictor, without=("weather",))
-    by_day = {name: cells.reshape(-1, len(history.zones)) for name, cells in columns.items()}
-    rows = lay_out_rows(
-        history, last_known, present, int(model_id or 0), predictor.dates[kept], by_day
-    )
+    columns["normals"] = forecast.find_normals("day", columns["forecast"])
+    dates = predictor.dates[kept]
+    rows = lay_out_rows(history, last_known, present, int(model_id or 0), dates, columns)
     keep_rows(store, history.service, rows)
 
 
@@ -64,7 +60,7 @@ def lay_out_rows(
     dates: np.ndarray,
     columns: dict[str, np.ndarray],
 ) -> IssuedRows:
-    """`columns` are dates × zones. Seasonal naive joins them, from the demand to `last_known`."""
+    """`columns` run through the zones of each date. It adds seasonal naive, as of `last_known`."""
     days, zones = (dates - history.days[0]).astype(int), len(history.zones)
     origins = np.full(len(days), (last_known - history.days[0].item()).days)
     leads = days - origins

@@ -1,4 +1,7 @@
-"""Issued forecasts beside what happened, and whether they have fallen behind seasonal naive."""
+"""The issued forecasts in a store, what then happened, and whether they fell behind seasonal naive.
+
+The record is a table for each month of forecast days, with new issues in files beside them.
+"""
 
 import datetime as dt
 from dataclasses import dataclass
@@ -22,7 +25,7 @@ TRACK_RECORD = "track-record"
 _NEW = "new"
 
 JUDGED_DAYS = 14
-# A coin loses so many of the judged days less than once in a hundred times.
+# A sign test: a fair coin loses this many of the judged days with a probability under 1%.
 _LOST_DAYS = 12
 _MARGIN = 0.1  # of seasonal naive's error
 _SOUGHT_DAYS = 92  # before the demand's end; older forecasts say little of the model now
@@ -47,9 +50,9 @@ class IssuedRows(Columns):
 
 
 def keep_rows(store: Store, service: str, rows: IssuedRows) -> None:
-    """They go in a file of their own, which needs no lock, and from there into their months."""
+    """They go in a file of their own, which needs no lock, and then merge into their months."""
     path = paths.of_service(TRACK_RECORD, service, f"{_NEW}/{name_version('.parquet')}")
-    store.keep(path, pack_rows(rows), "The forecast", then=partial(_file_new, service=service))
+    store.keep(path, pack_rows(rows), "The forecast", then=partial(_merge_new, service=service))
 
 
 def read_rows(snapshot: Snapshot, service: str, window: Span) -> list[IssuedRows]:
@@ -59,7 +62,7 @@ def read_rows(snapshot: Snapshot, service: str, window: Span) -> list[IssuedRows
 
 
 def supersede(parts: list[IssuedRows]) -> IssuedRows:
-    """Of one day's forecasts of a day, the last. A short one leaves a longer one's other days."""
+    """Keep the last forecast for each day of issue and day forecast. `parts` come oldest first."""
     rows = concatenate(parts)
     keys = rows.issue_times // DAY_SECONDS << 32 | rows.times // DAY_SECONDS
     distinct, places = np.unique(keys, return_inverse=True)
@@ -69,8 +72,7 @@ def supersede(parts: list[IssuedRows]) -> IssuedRows:
     return rows.select(numbers == last[places])
 
 
-def _file_new(change: Change, service: str) -> None:
-    """Enters the new issues in their months' tables."""
+def _merge_new(change: Change, service: str) -> None:
     new = _list_new(change, service)
     rows = supersede(_unpack(change, new))
     months = rows.times.view("datetime64[s]").astype("datetime64[M]")
@@ -128,7 +130,7 @@ def find_recent_window(snapshot: Snapshot, service: str) -> Span:
 
 
 def is_behind(errors: np.ndarray, naive_errors: np.ndarray) -> bool:
-    """From each judged day's total errors. Noise does not lose nearly daily, and by this much."""
+    """From each judged day's total absolute errors."""
     is_wide = errors.sum() > (1 + _MARGIN) * naive_errors.sum()
     return bool(is_wide and np.sum(errors > naive_errors) >= _LOST_DAYS)
 

@@ -87,8 +87,7 @@ class TrackRecord:
 
 def read_track_record(snapshot: Snapshot, service: str, window: Span) -> TrackRecord | None:
     """The forecasts of the days in `window`; None if none can be scored yet."""
-    held = spans.clip(snapshot.catalog.services[service].covered, window)
-    if not held:
+    if not (held := spans.clip(snapshot.catalog.services[service].covered, window)):
         return None
     window = (held[0][0], held[-1][1])
     if not (parts := read_rows(snapshot, service, window)):
@@ -122,11 +121,7 @@ def _find_medians(history: History, issued: IssuedRows) -> np.ndarray:
 
 
 def read_recent_record(snapshot: Snapshot, service: str) -> TrackRecord | None:
-    """What a page leads with: the newest 28 days scored, of the demand's last three months.
-
-    None if there are none. `score()` gives the headline and `score_by("lead")` the table;
-    `outcomes.find_shortfall` says whether the current model has fallen behind seasonal naive.
-    """
+    """The newest 28 days scored, within the demand's last three months. None if there are none."""
     record = read_track_record(snapshot, service, find_recent_window(snapshot, service))
     return record and record.keep_newest()
 
