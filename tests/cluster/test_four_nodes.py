@@ -114,8 +114,8 @@ def test_k_means(folder, monkeypatch, list_task_nodes):
     random = np.random.default_rng(0)
     rows = random.normal(size=(60_000, 3)) + 6 * random.integers(2, size=(60_000, 3))
     there, here = (find_clusters(rows, Search(8, 8), e) for e in (HadoopEngine(), LocalEngine()))
-    np.testing.assert_array_equal(there.labels, here.labels)
-    np.testing.assert_array_equal(there.clusters.centres, here.clusters.centres)
+    np.testing.assert_array_equal(there[1], here[1])
+    np.testing.assert_array_equal(there[0].centres, here[0].centres)
     assert list_task_nodes("k-means") == set(WORKERS)
 
 

@@ -128,5 +128,5 @@ def test_k_means(engine):
     random = np.random.default_rng(0)
     rows = random.normal(size=(6000, 3)) + 3 * random.integers(2, size=(6000, 3))
     there, here = (find_clusters(rows, Search(8, 8), each) for each in (engine, LocalEngine()))
-    np.testing.assert_array_equal(there.labels, here.labels)
-    np.testing.assert_array_equal(there.clusters.centres, here.clusters.centres)
+    np.testing.assert_array_equal(there[1], here[1])
+    np.testing.assert_array_equal(there[0].centres, here[0].centres)

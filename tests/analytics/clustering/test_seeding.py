@@ -7,10 +7,10 @@ from cabcast.analytics.clustering.lloyd import count_distinct
 from cabcast.analytics.clustering.seeding import (
     Search,
     choose_centres,
-    gather_groups,
     measure_radius,
     merge_groups,
     pick_heaviest,
+    seed_groups,
 )
 
 
@@ -42,13 +42,13 @@ def test_the_published_radius_finds_k_by_itself():
     rows = np.random.default_rng(0).normal(size=(90, 2)) + np.tile(
         [[0, 0], [50, 0], [25, 43]], (30, 1)
     )
-    groups = gather_groups(count_distinct(rows)[0], "mean", at_least=1)
+    groups = seed_groups(count_distinct(rows)[0], "mean", at_least=1)
     assert len(choose_centres(groups, Search(1, 30, "mean"))) == 3
 
 
 def test_groups_keep_the_rows_count_mean_and_variance():
     rows = np.random.default_rng(0).normal(size=(3000, 2)).round(1)
-    groups = gather_groups(count_distinct(rows)[0], "close", at_least=1)
+    groups = seed_groups(count_distinct(rows)[0], "close", at_least=1)
     whole = groups.pool(np.zeros(len(groups), int), rows[:1])
     assert len(groups) < 500
     assert whole.counts[0] == 3000
@@ -69,5 +69,5 @@ def test_merging_is_wards_method_on_the_rows_behind_the_groups():
 def test_far_points_that_the_sample_misses_get_a_group():
     rows = np.random.default_rng(0).normal(size=(30_000, 2))
     rows[:3] = [0.1, 500]
-    groups = gather_groups(count_distinct(rows)[0], "close", at_least=1)
+    groups = seed_groups(count_distinct(rows)[0], "close", at_least=1)
     assert cdist([[0.1, 500]], groups.centres).min() < 1e-9

@@ -25,7 +25,7 @@ def test_inputs_that_tell_only_together_are_not_lost():
     features = np.random.default_rng(0).uniform(-1, 1, (900, 4))
     classes = (features[:, 0] * features[:, 1] + 0.2 * features[:, 2] > 0).astype(int)
     fitted = fit_classifier(features[:600], classes[:600])
-    assert np.mean(fitted.predict(features[600:]) == classes[600:]) > 0.9
+    assert np.mean(fitted.predict_from_kept(features[600:, fitted.kept]) == classes[600:]) > 0.9
 
 
 def test_screening_never_sees_the_rows_that_it_is_scored_on(monkeypatch):

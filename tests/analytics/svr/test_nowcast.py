@@ -8,10 +8,9 @@ from cabcast import CabcastError, Nowcaster, Watcher
 from cabcast.analytics.series.series import Series
 from cabcast.analytics.svr.grey import fit_grey, forecast_grey
 from cabcast.analytics.svr.regression import (
-    TUBE,
     SvrParameters,
-    TrainingRows,
     fit_profile,
+    fit_regressions,
     split_rows,
 )
 from tests.support.series import simulate_counts
@@ -91,13 +90,13 @@ def test_one_at_a_time_with_restarts_equals_the_whole_file(split, tested, tmp_pa
 
 
 @pytest.mark.parametrize("kernel", ["linear", "poly", "rbf", "sigmoid"])
-def test_the_saved_arrays_predict_as_scikit_learn_does(split, kernel):
-    examples = TrainingRows.gather(as_series(split[0]), 1800, 1000)
-    regression = examples.fit(SvrParameters(kernel, 0.5, 0.01))
-    tube = TUBE * abs(examples.targets - examples.inputs[:, 11]).mean()
-    machine = SVR(kernel=kernel, C=0.5, gamma=0.01, epsilon=tube)
-    expected = machine.fit(examples.inputs, examples.targets).predict(examples.inputs)
-    assert regression.regress(examples.inputs) == pytest.approx(expected)
+def test_the_saved_arrays_predict_as_scikit_learn_does(split, kernel, monkeypatch):
+    fitted, fit = [], SVR.fit
+    monkeypatch.setattr(SVR, "fit", lambda *arguments: fitted.append(fit(*arguments)))
+    setting = SvrParameters(kernel, 0.5, 0.01)
+    [regression] = fit_regressions(as_series(split[0]), 1800, [setting], 1000)
+    inputs = np.random.default_rng(0).normal(size=(1500, 15))
+    assert regression.regress(inputs) == pytest.approx(fitted[0].predict(inputs))
 
 
 def test_folds_are_the_latest_rows_in_order():

@@ -12,6 +12,6 @@ def test_a_shortlist_scores_the_same_rows_nearly_as_well(monkeypatch):
     whole = regression.choose_setting(series, 1800)
     monkeypatch.setattr(regression, "LONG_SERIES_ROWS", 100)
     short = regression.choose_setting(series, 1800)
-    assert short.rows.tolist() == whole.rows.tolist()
-    errors = [abs(each.forecasts - values[each.rows]).mean() for each in (whole, short)]
+    assert short[1].tolist() == whole[1].tolist()
+    errors = [abs(forecasts - values[rows]).mean() for _, rows, forecasts in (whole, short)]
     assert errors[0] <= errors[1] < 1.05 * errors[0]

@@ -5,15 +5,31 @@ from typing import NamedTuple
 import numpy as np
 
 from cabcast.analytics.alerts.season import Season
-from cabcast.analytics.alerts.spread import SETTLING_ROWS, Drift, HourlyShare, Spread, Tails
+from cabcast.analytics.alerts.spread import WARM_UP_ROWS, Drift, HourlyShare, Spread, Tails
 from cabcast.analytics.alerts.two_way import TwoWayNetwork
 from cabcast.analytics.series.series import from_roots, round_off, to_roots
 from cabcast.core.clock import DAY_SECONDS
 from cabcast.core.errors import CabcastError
 from cabcast.core.progress import track
 
-CALM_ROWS = 12
-BREAK_STEPS = 6
+CALM_ROWS = 12  # in a row, which end an episode
+BREAK_STEPS = 6  # a gap of more usual steps than this is a break in the series
+CALM_SPREADS = 2.5  # a row this near to the usual value is calm
+MIN_DRIFT_SPREADS = 0.5  # the narrowest that a drift can make one side of the band
+MAX_BACKWARD_ERROR = 7.0  # in spreads. It would shrink the band to nothing, but half always stays.
+RECORD_ROWS = 500  # from then on, a value that beats the record by this share of the range alerts
+RECORD_MARGIN = 0.05
+MIN_EXCESS_COUNT = 3  # a count must exceed the baseline by more than this to alert
+HOLIDAY_WIDENING = 2.5
+LEVEL_RATE = 0.01
+MIN_MISMATCH_SPREAD = 0.1
+
+METHODS = {
+    "combined": {"season", "forward", "backward"},
+    "seasonal": {"season"},
+    "network": {"forward", "backward"},
+    "forward": {"forward"},
+}
 
 
 class Pace:
@@ -38,7 +54,7 @@ class Episodes:
     def __init__(self, lanes: int) -> None:
         self.is_open = np.zeros(lanes, bool)
         self.calm_rows = np.zeros(lanes)
-        self.last_stir = np.zeros(lanes)
+        self.last_stir = np.zeros(lanes)  # the time of the last row that was not calm
 
     def find_settled(self, seconds: int, resumes: np.ndarray | bool) -> np.ndarray:
         """The lanes that have been calm for long enough to end an episode."""
@@ -55,38 +71,16 @@ class Episodes:
     ) -> np.ndarray:
         """The lanes in which an episode opens now."""
         still_open = self.is_open & ~settled
-        stirs = known & ~calm
-        self.calm_rows = np.where(stirs, 0, self.calm_rows + calm)
-        self.last_stir = np.where(stirs, seconds, self.last_stir)
+        not_calm = known & ~calm
+        self.calm_rows = np.where(not_calm, 0, self.calm_rows + calm)
+        self.last_stir = np.where(not_calm, seconds, self.last_stir)
         # Closed as soon as no later row could belong to it.
         self.is_open = (still_open | breach) & ~self.find_settled(seconds + 1, resumes=False)
         return breach & ~still_open
 
 
-# In spreads: a row within ORDINARY of the baseline is calm, and a drift can narrow the band
-# to DRIFTING.
-ORDINARY = 2.5
-DRIFTING = 0.5
-# A backward check that fails by this many spreads would use up the whole band; half always stays.
-MAX_BACKWARD_ERROR = 7.0
-RECORD_MARGIN = 0.05
-RECORD_ROWS = 500
-# A count must exceed the baseline by more than this to alert, however empty the zone.
-MIN_EXCESS_COUNT = 3
-HOLIDAY_WIDENING = 2.5
-LEVEL_RATE = 0.01
-LEAST_MISMATCH = 0.1
-
-METHODS = {
-    "combined": {"season", "forward", "backward"},
-    "seasonal": {"season"},
-    "network": {"forward", "backward"},
-    "forward": {"forward"},
-}
-
-
 class Band(NamedTuple):
-    """By lane, or by row and lane. `lo` and `hi` are NaN until a lane has settled."""
+    """By lane, or by row and lane. `lo` and `hi` are NaN during a lane's warm-up."""
 
     baseline: np.ndarray
     lo: np.ndarray
@@ -97,7 +91,7 @@ class Band(NamedTuple):
 class Bands:
     """The season says what is usual, and the network follows the departures from it.
 
-    All but the records are learnt on square roots. A NaN value teaches nothing.
+    All but the record values are learnt on square roots. A NaN value is ignored.
     """
 
     def __init__(self, lanes: int, method: str = "combined") -> None:
@@ -127,29 +121,30 @@ class Bands:
         hour = seconds // 3600 % 24
         widening = HOLIDAY_WIDENING if holiday else 1.0
         resumes = self.pace.follow(seconds, known)
-        self.network.forget_stretch(resumes)
-        self.drift.forget(resumes)
+        self.network.stretch[resumes] = self.drift.carried[resumes] = 0
 
         seasonal = self.season.expect(seconds) if "season" in parts else np.nan
         has_season = ~np.isnan(seasonal)
         usual = np.where(has_season, seasonal + self.level, self.mean)
-        least = self._find_least_spread(usual)
+        # The least spread is half the step between whole numbers, or just above rounding error.
+        size = abs(usual)
+        least = self.is_whole * (np.hypot(size, 1) - size) / 2 + 1e-6 * size + 1e-12
         departure_spread = self.departures.estimate(least)
-        mismatch_spread = self.mismatches.estimate(LEAST_MISMATCH)
+        mismatch_spread = self.mismatches.estimate(MIN_MISMATCH_SPREAD)
         following, mismatch = self.network.recall()
         centre = usual + ("forward" in parts) * following * departure_spread
         backward_error = ("backward" in parts) * mismatch / mismatch_spread
         # After a break the network has nothing to go on.
         spread = np.where(resumes, departure_spread, self.errors.estimate(least))
         spread = np.maximum(spread * self.hours.estimate(hour), least)
-        unit = np.where(self.errors.rows < SETTLING_ROWS, np.nan, spread * widening)
+        unit = np.where(self.errors.rows < WARM_UP_ROWS, np.nan, spread * widening)
         room = widening * self.drift.find_room(departure_spread) + [centre - usual, usual - centre]
         baseline, lo, hi = self._draw(centre, unit, backward_error, room)
 
         roots = np.where(known, to_roots(values), usual)
         departure = (roots - usual) / widening
         breach = (values < lo) | (values > hi)
-        calm = known & ~breach & (abs(departure) <= ORDINARY * departure_spread)
+        calm = known & ~breach & (abs(departure) <= CALM_SPREADS * departure_spread)
         settled = self.episodes.find_settled(seconds, resumes)
         alert = self.episodes.follow(seconds, breach, calm, known, settled)
 
@@ -163,8 +158,8 @@ class Bands:
         standardised = scored * widening * departure / self.departures.estimate(least)
         self.network.learn(standardised, scored)
         self.season.learn(seconds, roots, known)
-        nudge = np.minimum(np.maximum(standardised, -ORDINARY), ORDINARY) * departure_spread
-        self.level += has_season * LEVEL_RATE * nudge
+        clipped = np.minimum(np.maximum(standardised, -CALM_SPREADS), CALM_SPREADS)
+        self.level += has_season * LEVEL_RATE * (clipped * departure_spread)
         self._keep_records(values, roots, known)
         return Band(baseline, lo, hi, alert)
 
@@ -177,19 +172,15 @@ class Bands:
             baseline[at], lo[at], hi[at], alert[at] = self.observe(*row)
         return Band(baseline, lo, hi, alert)
 
-    def _find_least_spread(self, usual: np.ndarray) -> np.ndarray:
-        """Half the step between whole numbers, or else a little above rounding error."""
-        size = abs(usual)
-        return self.is_whole * (np.hypot(size, 1) - size) / 2 + 1e-6 * size + 1e-12
-
     def _draw(
         self, centre: np.ndarray, spread: np.ndarray, backward_error: np.ndarray, room: np.ndarray
     ) -> np.ndarray:
-        """The baseline, and the band that the tails, the drift's room and the records leave."""
+        """The baseline, and the tails' band, narrowed by the backward check, drift and records."""
         # The forward and backward errors are bounded jointly, by an ellipse.
         left = np.sqrt(np.maximum(1 - (backward_error / MAX_BACKWARD_ERROR) ** 2, 1 / 4))
-        far = np.minimum(left * self.tails.estimate() * spread, np.maximum(room, DRIFTING * spread))
-        below, above = np.stack([far, np.minimum(far, ORDINARY * spread)], axis=1)
+        room = np.maximum(room, MIN_DRIFT_SPREADS * spread)
+        far = np.minimum(left * self.tails.estimate() * spread, room)
+        below, above = np.stack([far, np.minimum(far, CALM_SPREADS * spread)], axis=1)
         far_lo, near_lo = from_roots(centre - below)
         far_hi, near_hi = from_roots(centre + above)
         # A value well beyond all that were ever seen needs less evidence.

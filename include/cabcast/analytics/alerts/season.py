@@ -8,9 +8,8 @@ SLOTS = 48
 SLOT_SECONDS = DAY_SECONDS // SLOTS
 DAYS_KEPT = 7
 WEEKS_KEPT = 5
-ERROR_KEPT_DAILY = 0.9
-# A profile that errs 12% more than the best gets half its weight.
-WEIGHT_POWER = 6
+ERROR_DECAY = 0.9  # each day
+WEIGHT_POWER = 6  # a profile that errs 12% more than the best gets half its weight
 PROFILES = 5
 
 
@@ -42,7 +41,7 @@ class Season:
         if day != self.day:
             self._close_day()
             self.day = day
-            self._plan_day()
+            self._blend_profiles()
         return self.usual[slot] + (phase - self.phase) * self.slopes[slot]
 
     def learn(self, seconds: int, values: np.ndarray, known: np.ndarray) -> None:
@@ -52,19 +51,19 @@ class Season:
         self.sums[slot] += values * known
         self.counts[slot] += known
 
-    def _list_memories(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _list_recent_days(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         weekday = find_weekday(np.array(self.day))
         return self.any_day, self.by_kind[int(weekday >= 5)], self.by_weekday[weekday]
 
     def _close_day(self) -> None:
         means = _divide(self.sums, self.counts)
-        self.errors = ERROR_KEPT_DAILY * self.errors + np.nansum(abs(self.profiles - means), axis=1)
-        for memory in self._list_memories():
+        self.errors = ERROR_DECAY * self.errors + np.nansum(abs(self.profiles - means), axis=1)
+        for memory in self._list_recent_days():
             memory[:] = np.where(self.counts > 0, np.concatenate([[means], memory[:-1]]), memory)
         self.sums[:] = self.counts[:] = 0
 
-    def _plan_day(self) -> None:
-        any_day, kind, weekday = map(_take_median, self._list_memories())
+    def _blend_profiles(self) -> None:
+        any_day, kind, weekday = map(_take_median, self._list_recent_days())
         kind = _fill(kind, any_day)
         weekday = _fill(weekday, kind)
         flat = np.broadcast_to(_take_median(any_day), any_day.shape)

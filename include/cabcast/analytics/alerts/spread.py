@@ -1,16 +1,21 @@
-"""Running estimates of how large errors usually are."""
+"""Running estimates of the errors' size, from which a band's width comes.
+
+A spread is a root mean square error. A lane is one of several series that are judged together.
+"""
 
 import numpy as np
 
 MEMORY_ROWS = 1000
-# An hour's own rows outweigh the whole day's estimate once it has this many.
-HOUR_PRIOR_ROWS = 50
-# An error counts as at most this many spreads, so that one episode does not hide the next.
-LARGEST_COUNTED = 5.0
-SETTLING_ROWS = 24
-UNJUDGED_ROWS = SETTLING_ROWS + 1  # The first value has no error.
-# Normal errors pass this many spreads once in 16,000 rows.
-LEAST_REACH = 4.0
+HOUR_PRIOR_ROWS = 50  # an hour's own rows outweigh the whole day's estimate once it has this many
+MAX_ERROR = 5.0  # in spreads. Larger errors are clipped, so that one episode cannot hide the next.
+WARM_UP_ROWS = 24
+UNJUDGED_ROWS = WARM_UP_ROWS + 1  # The first value has no error.
+MIN_HALF_WIDTH = 4.0  # in spreads. Normal errors exceed it once in 16,000 rows.
+PEAKS = 3
+MAX_PEAK = 1.5  # in half-widths. Larger peaks are clipped, as errors are.
+DRIFT_RATE = 1 / 16
+_DRIFT_SPREAD = np.sqrt(DRIFT_RATE / (2 - DRIFT_RATE))  # of an EWMA of independent unit errors
+_SIDES = np.array([[-1], [1]])
 
 
 class Spread:
@@ -24,9 +29,9 @@ class Spread:
         return np.maximum(np.sqrt(self.variance), least)
 
     def learn(self, errors: np.ndarray, spread: np.ndarray, known: np.ndarray) -> np.ndarray:
-        """Takes in errors that were expected to be of size `spread`; gives the squares counted."""
+        """Update with errors whose expected size was `spread`. Returns their clipped squares."""
         self.rows += known
-        largest = np.where(self.rows > SETTLING_ROWS, LARGEST_COUNTED * spread, np.inf)
+        largest = np.where(self.rows > WARM_UP_ROWS, MAX_ERROR * spread, np.inf)
         squares = np.minimum(abs(errors), largest) ** 2
         # Quicker than a plain mean, to forget the first days, when no pattern was known.
         rate = np.maximum(3 / (self.rows + 2), 1 / MEMORY_ROWS)
@@ -49,12 +54,6 @@ class HourlyShare:
         self.squares[hour] += known * (squares - self.squares[hour]) / rows
 
 
-PEAKS = 3
-# A peak counts as at most this many reaches, so that one wild episode does not hide the next.
-LARGEST_PEAK = 1.5
-_SIDES = np.array([[-1], [1]])
-
-
 class Tails:
     """The largest peaks of the errors, in spreads, below and above the baseline in each lane.
 
@@ -71,24 +70,16 @@ class Tails:
         self.pending = np.zeros((2, lanes))
 
     def estimate(self) -> np.ndarray:
-        """The band's reach in spreads: below and above × lanes."""
-        return np.maximum(self.margin * self.peaks.sum(axis=0) / PEAKS, LEAST_REACH)
+        """The band's half-widths in spreads, as (below, above) × lanes."""
+        return np.maximum(self.margin * self.peaks.sum(axis=0) / PEAKS, MIN_HALF_WIDTH)
 
     def learn(self, errors: np.ndarray, known: np.ndarray, settled: np.ndarray) -> None:
-        """Takes in errors, in spreads. NaN teaches nothing."""
-        counted = np.minimum(_SIDES * errors, LARGEST_PEAK * self.estimate())
+        """Update with errors in spreads. NaN is ignored."""
+        counted = np.minimum(_SIDES * errors, MAX_PEAK * self.estimate())
         self.pending = np.fmax(self.pending, known * counted)
         fading = self.peaks * (1 - known / self.memory_rows)
         self.peaks = np.sort([*fading, settled * self.pending], axis=0)[1:]
         self.pending *= ~settled
-
-    def start_at(self, reach: np.ndarray) -> None:
-        self.peaks[:] = reach / self.margin
-
-
-RATE = 1 / 16
-# A running mean's spread, as a share of its rows', where they are independent.
-_INDEPENDENT = np.sqrt(RATE / (2 - RATE))
 
 
 class Drift:
@@ -101,17 +92,14 @@ class Drift:
     def find_room(self, departure_spread: np.ndarray) -> np.ndarray:
         """How far below and above the usual the next row may lie before the mean is unusual.
 
-        There is no limit where it would take more than one row can count for.
+        It is infinite where even a row at the clipping limit could not make the mean unusual.
         """
-        reach = LEAST_REACH * self.spread.estimate(_INDEPENDENT * departure_spread)
-        room = np.array([reach + self.carried, reach - self.carried]) / RATE
-        return np.where(room > LARGEST_COUNTED * departure_spread, np.inf, room)
+        limit = MIN_HALF_WIDTH * self.spread.estimate(_DRIFT_SPREAD * departure_spread)
+        room = np.array([limit + self.carried, limit - self.carried]) / DRIFT_RATE
+        return np.where(room > MAX_ERROR * departure_spread, np.inf, room)
 
     def learn(self, departure: np.ndarray, departure_spread: np.ndarray, known: np.ndarray) -> None:
-        largest = known * LARGEST_COUNTED * departure_spread
-        mean = self.carried + RATE * np.minimum(np.maximum(departure, -largest), largest)
-        self.spread.learn(mean, self.spread.estimate(_INDEPENDENT * departure_spread), known)
-        self.carried = (1 - RATE) * mean
-
-    def forget(self, lanes: np.ndarray) -> None:
-        self.carried[lanes] = 0
+        largest = known * MAX_ERROR * departure_spread
+        mean = self.carried + DRIFT_RATE * np.minimum(np.maximum(departure, -largest), largest)
+        self.spread.learn(mean, self.spread.estimate(_DRIFT_SPREAD * departure_spread), known)
+        self.carried = (1 - DRIFT_RATE) * mean

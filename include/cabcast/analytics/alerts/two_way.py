@@ -4,7 +4,7 @@ import numpy as np
 
 PROTOTYPES = 12
 BLOCK = 4
-REACH = 4.0
+MAX_VALUE = 4.0  # in spreads
 SLOWEST_RATE = 0.01
 # In the contest for the winner each row counts twice as much as the one before it.
 RECENCY = 2.0 ** np.arange(BLOCK)
@@ -35,12 +35,9 @@ class TwoWayNetwork:
 
     def learn(self, values: np.ndarray, known: np.ndarray) -> None:
         """Moves the last recall's winner toward what happened, by a rate that falls as it wins."""
-        self.stretch[:, NEXT] = np.minimum(np.maximum(values, -REACH), REACH)
+        self.stretch[:, NEXT] = np.minimum(np.maximum(values, -MAX_VALUE), MAX_VALUE)
         winner = self.lanes, self.winner
         wins = self.wins[winner] = self.wins[winner] + known
         rate = known * np.maximum(1 / (wins + 2), SLOWEST_RATE)
         self.prototypes[winner] += rate[:, None] * (self.stretch - self.prototypes[winner])
         self.stretch[:, :-1] = self.stretch[:, 1:]
-
-    def forget_stretch(self, lanes: np.ndarray) -> None:
-        self.stretch[lanes] = 0

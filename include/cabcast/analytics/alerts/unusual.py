@@ -8,6 +8,7 @@ from cabcast.analytics.alerts.spread import UNJUDGED_ROWS
 from cabcast.core.history import History
 
 LEARNING_DAYS = 56
+FEWEST_MISSED = 20  # by chance, a span that usually holds this many pickups is never empty
 
 
 def list_episodes(
@@ -65,7 +66,11 @@ def find_latest_episodes(history: History, days: int = 14) -> pd.DataFrame:
 
     first_row = steps * np.count_nonzero(seen <= seen.max(initial=0) - days)
     episodes = list_episodes(times, values, band, bands.episodes.is_open, int(first_row))
-    episodes = _add_silences(episodes, times, values)
+    episodes["is_silent"] = False
+    if len(silences := list_silences(times, values)):
+        # A silence replaces the episodes that peak within it.
+        since = silences.set_index("lane")["start"].reindex(episodes["lane"]).to_numpy()
+        episodes = pd.concat([episodes[~(episodes["peak"] >= since)], silences])
     episodes.insert(0, "zone", np.array(history.zones, object)[episodes.pop("lane")])
     return episodes.sort_values("start", ascending=False, kind="stable", ignore_index=True)
 
@@ -74,26 +79,10 @@ def _split_days(history: History) -> np.ndarray:
     return history.daily[:, None] if history.hourly is None else history.hourly
 
 
-def _add_silences(episodes: pd.DataFrame, times: np.ndarray, values: np.ndarray) -> pd.DataFrame:
-    """A silence takes the place of the episodes that peak within it."""
-    silences, episodes = list_silences(times, values), episodes.assign(is_silent=False)
-    if silences.empty:
-        return episodes
-    silent_since = silences.set_index("lane")["start"].reindex(episodes["lane"]).to_numpy()
-    silences = silences.assign(
-        end=times[-1], peak=times[-1], value=0.0, is_open=True, is_silent=True
-    )
-    return pd.concat([episodes[~(episodes["peak"] >= silent_since)], silences])
-
-
-# Chance alone all but never leaves a stretch empty that usually holds this many.
-FEWEST_MISSED = 20
-
-
 def list_silences(times: np.ndarray, counts: np.ndarray) -> pd.DataFrame:
-    """The lanes that end in a run of zeros over twice as long as any before it.
+    """An episode for each lane that ends in a run of zeros over twice as long as any before it.
 
-    Each has its `lane`, the run's `start`, and as `baseline` the mean row before the run.
+    A band cannot show these, since it learns the zeros within days.
     """
     rows = []
     for lane, values in enumerate(counts.T):
@@ -103,9 +92,9 @@ def list_silences(times: np.ndarray, counts: np.ndarray) -> pd.DataFrame:
             continue
         *earlier, run = np.diff(busy, prepend=-1, append=len(known)) - 1
         mean = values[known[: busy[-1] + 1]].mean()
-        # A mean of few pickups is uncertain, and so is the number missed.
+        # A mean of few pickups is uncertain, so no more count as missed than were ever seen.
         missed = min(run * mean, values[known].sum())
         if run > 2 * max(earlier) and missed >= FEWEST_MISSED:
-            rows.append((lane, times[known[-run]], mean))
-    columns = [("lane", int), ("start", times.dtype), ("baseline", float)]
-    return pd.DataFrame(np.array(rows, columns))
+            rows.append((lane, times[known[-run]], times[-1], times[-1], mean))
+    silences = pd.DataFrame(rows, columns=["lane", "start", "end", "peak", "baseline"])
+    return silences.assign(value=0.0, is_open=True, is_silent=True)

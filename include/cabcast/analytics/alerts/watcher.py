@@ -1,42 +1,20 @@
 """Alert bands for one live series."""
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from cabcast.analytics.alerts.bands import Band, Bands
-from cabcast.analytics.alerts.spread import SETTLING_ROWS, Tails
+from cabcast.analytics.alerts.spread import WARM_UP_ROWS, Tails
 from cabcast.analytics.series.series import (
     FilePath,
     Moment,
     Series,
     read_observation,
     reading_state,
-    restore,
     save_state,
 )
-from cabcast.core.serialization import Arrays
 from cabcast.sources.holidays import list_holidays
-
-# The names in a saved file, by the part of the watcher that holds them.
-_PARTS = {
-    "bands": "method mean level lowest highest is_whole",
-    "bands.season": (
-        "day rows phase sums counts any_day by_kind by_weekday profiles errors usual slopes"
-    ),
-    "bands.network": "prototypes wins stretch winner lanes",
-    "bands.departures": "rows variance",
-    "bands.errors": "rows variance",
-    "bands.mismatches": "rows variance",
-    "bands.tails": "peaks pending",
-    "bands.drift": "carried spread.rows spread.variance",
-    "bands.hours": "rows squares",
-    "bands.pace": "last step",
-    "bands.episodes": "is_open calm_rows last_stir",
-}
-_SAVED = {"holidays": "holidays"} | {
-    f"{part}.{name}": f"{part}.{name}" for part, names in _PARTS.items() for name in names.split()
-}
 
 
 class AlertRow(NamedTuple):
@@ -61,8 +39,8 @@ class Watcher:
 
     @property
     def has_judged(self) -> bool:
-        """Whether any row has had a band. Until then, no alert is no all-clear."""
-        return bool(self.bands.errors.rows[0] > SETTLING_ROWS)
+        """Whether any row has had a band. Until then, the lack of an alert means nothing."""
+        return bool(self.bands.errors.rows[0] > WARM_UP_ROWS)
 
     def observe(self, time: Moment, value: float | None) -> AlertRow:
         """The band that earlier rows give this one, and whether it opens an episode."""
@@ -80,20 +58,23 @@ class Watcher:
         return self.bands.observe_all(series.seconds, series.values[:, None], holiday)
 
     def save(self, path: FilePath) -> None:
-        save_state(self, _SAVED, path)
+        save_state(self, path)
 
     @classmethod
     def load(cls, path: FilePath) -> Self:
         watcher = cls()
-        with reading_state(path, "Watcher") as arrays:
-            restore(watcher, _SAVED, _migrate(arrays))
+        with reading_state(path, "Watcher") as saved:
+            if "caution" in (episodes := saved["bands"]["episodes"]):
+                # Release 0.1.0 had no tails. Its half-width was five spreads, widened by caution.
+                watcher.bands.tails.peaks[:] = 5 * (1 + episodes["caution"]) / Tails.margin
+                saved["bands"]["tails"] = vars(watcher.bands.tails)
+            _restore(watcher, saved)
         return watcher
 
 
-def _migrate(arrays: Arrays) -> Arrays:
-    """Release 0.1.0 kept no tails. They start at its band: five spreads, widened by caution."""
-    if "bands.episodes.caution" not in arrays:
-        return arrays
-    tails = Tails(1)
-    tails.start_at(5 * (1 + arrays["bands.episodes.caution"]))
-    return arrays | {"bands.tails.peaks": tails.peaks, "bands.tails.pending": tails.pending}
+def _restore(owner: object, saved: dict[str, Any]) -> None:
+    for name, value in vars(owner).items():
+        if isinstance(saved[name], dict):
+            _restore(value, saved[name])
+        else:
+            setattr(owner, name, saved[name])

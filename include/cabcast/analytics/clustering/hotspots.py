@@ -17,8 +17,7 @@ log = logging.getLogger(__name__)
 EARTH_RADIUS_KM = 6371.0
 RADIUS_SHARE = 0.8
 _MOST_SPOTS = 30
-# About five minutes' drive in a city.
-_REACH_KM = 1.5
+_REACH_KM = 1.5  # about five minutes' drive in a city
 _STRAY_KM = 300
 _STRAY_SHARE = 0.01
 _BUSY_HOURS = 3
@@ -53,37 +52,30 @@ def find_hotspots(pickups: Pickups, k: int | None, radius: Radius, engine: Engin
     else:
         check_k(k, points, f"places in {pickups.source}")
         search = Search(k, k, radius)
-    # Distances are found from squares, which keep more digits near the origin.
+    # Squared distances lose less precision near the origin.
     origin = np.median(points, axis=0)
     points -= origin
-    found = find_clusters(points, search, engine)
-    spots = len(found.clusters)
+    spots, labels = find_clusters(points, search, engine)
 
-    distances = np.linalg.norm(points - found.clusters.centres[found.labels], axis=1)
+    distances = np.linalg.norm(points - spots.centres[labels], axis=1)
     is_timed = ~np.isnan(pickups.hours)
-    cells = found.labels[is_timed] * 24 + pickups.hours[is_timed].astype(int)
-    by_hour = np.bincount(cells, minlength=spots * 24).reshape(spots, 24)
-    x, y, z = (found.clusters.centres + origin).T
+    cells = labels[is_timed] * 24 + pickups.hours[is_timed].astype(int)
+    by_hour = np.bincount(cells, minlength=len(spots) * 24).reshape(-1, 24)
+    x, y, z = (spots.centres + origin).T
     table = pd.DataFrame(
         {
             "lat": np.degrees(np.arctan2(z, np.hypot(x, y))).round(6),
             "lon": np.degrees(np.arctan2(y, x)).round(6),
-            "pickups": found.clusters.counts.astype(int),
-            "radius_km": pd.Series(distances).groupby(found.labels).quantile(RADIUS_SHARE).round(2),
+            "pickups": spots.counts.astype(int),
+            "radius_km": pd.Series(distances).groupby(labels).quantile(RADIUS_SHARE).round(2),
             "busiest_hours": [_name_busiest_hours(hours) for hours in by_hour],
         }
     )
     return Hotspots(table, by_hour, pickups)
 
 
-def place_in_space(lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
-    """Kilometres from the Earth's centre. Straight lines between these are true in any city."""
-    lat, lon = np.radians(lat), np.radians(lon)
-    ring = np.cos(lat)
-    return EARTH_RADIUS_KM * np.column_stack([ring * np.cos(lon), ring * np.sin(lon), np.sin(lat)])
-
-
 def _drop_misplaced(pickups: Pickups) -> tuple[Pickups, np.ndarray]:
+    """The usable pickups, and their x, y and z in km, in which distances hold in any city."""
     lat, lon = pickups.lat, pickups.lon
     faults = {
         "with no coordinates": np.isnan(lat) | np.isnan(lon),
@@ -98,7 +90,9 @@ def _drop_misplaced(pickups: Pickups) -> tuple[Pickups, np.ndarray]:
             f"latitude and longitude in degrees; {option('lat')} and {option('lon')} name their "
             "columns."
         )
-    points = place_in_space(pickups.lat, pickups.lon)
+    lat, lon = np.radians(pickups.lat), np.radians(pickups.lon)
+    ring = np.cos(lat)
+    points = EARTH_RADIUS_KM * np.c_[ring * np.cos(lon), ring * np.sin(lon), np.sin(lat)]
     # A few faulty fixes would each take a hotspot. Many far points are another city, and stay.
     is_far = np.linalg.norm(points - np.median(points, axis=0), axis=1) > _STRAY_KM
     if 0 < is_far.sum() <= _STRAY_SHARE * len(points):

@@ -1,37 +1,23 @@
-"""K-means as jobs: one that seeds, then as few as Lloyd's rounds need.
+"""K-means as MapReduce jobs: one that seeds, then as few as Lloyd's rounds need.
 
 The distinct points are sorted and dealt into blocks, whose number depends on the data alone. A
-split is a run of blocks, so neither the rows' order nor the number of splits changes any sum.
+split is a list of blocks' URLs, so neither the rows' order nor the number of splits changes a sum.
 """
 
 import logging
 import math
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import numpy as np
 
-from cabcast.analytics.clustering.lloyd import (
-    MAX_ROUNDS,
-    Digest,
-    Groups,
-    count_distinct,
-    digest_points,
-    find_nearest,
-    run_rounds,
-)
-from cabcast.analytics.clustering.seeding import (
-    SAMPLE_POINTS,
-    Search,
-    choose_centres,
-    gather_groups,
-)
+from cabcast.analytics.clustering import lloyd
+from cabcast.analytics.clustering.lloyd import Groups, count_distinct, find_nearest
+from cabcast.analytics.clustering.seeding import SAMPLE_POINTS, Search, choose_centres, seed_groups
 from cabcast.core.errors import CabcastError
-from cabcast.core.serialization import Arrays, deserialize, serialize
+from cabcast.core.serialization import deserialize, serialize
 from cabcast.core.wording import option
 from cabcast.engine import Engine, Job, Record
-from cabcast.filesystem import locate
+from cabcast.filesystem import Location, locate
 
 log = logging.getLogger(__name__)
 
@@ -41,39 +27,17 @@ _MOST_BLOCK_POINTS = 250_000
 _KEY = "clusters"
 
 
-@dataclass(frozen=True)
-class Clustering:
-    """Clusters, largest first, and the index of each row's own."""
-
-    clusters: Groups
-    labels: np.ndarray
-
-
-@dataclass(frozen=True)
-class Blocks:
-    """A split: the URLs of some blocks of points."""
-
-    files: list[str]
-
-
-@dataclass(frozen=True)
-class Rounds:
-    """A plan: the centres to go on from, and how many rounds are left."""
-
-    centres_file: str
-    limit: int
-
-
-def find_clusters(rows: np.ndarray, search: Search, engine: Engine) -> Clustering:
-    """Cluster the rows of a finite matrix by their Euclidean distances."""
+def find_clusters(rows: np.ndarray, search: Search, engine: Engine) -> tuple[Groups, np.ndarray]:
+    """The clusters of a finite matrix's rows, largest first, and each row's label."""
     points, places = count_distinct(rows)
-    with stage_blocks(points, engine) as splits:
-        job = Job("k-means seeding", search, splits, map_seeds, reduce_seeds)
-        clusters = refine_centres(engine.run(job)[_KEY].arrays["centres"], splits, engine)
+    with engine.scratch() as folder:
+        splits = write_blocks(points, folder, engine.split_bytes)
+        seeds = engine.run(Job("k-means seeding", search, splits, map_seeds, reduce_seeds))[_KEY]
+        clusters = refine_centres(seeds.arrays["centres"], splits, folder, engine)
     clusters = clusters[np.lexsort((clusters.centres[:, 0], -clusters.counts))].drop_empty()
     if len(clusters) < search.fewest == search.most:
         log.warning("The rows fill only %d of the %d clusters", len(clusters), search.most)
-    return Clustering(clusters, find_nearest(points.centres, clusters.centres)[places])
+    return clusters, find_nearest(points.centres, clusters.centres)[places]
 
 
 def check_k(k: int, rows: np.ndarray, what: str) -> None:
@@ -88,76 +52,57 @@ def check_k(k: int, rows: np.ndarray, what: str) -> None:
         )
 
 
-@contextmanager
-def stage_blocks(points: Groups, engine: Engine) -> Iterator[list[Blocks]]:
-    """Put the points where tasks can read them, for as long as the block runs."""
-    count = max(
-        min(_USUAL_BLOCKS, len(points) // SAMPLE_POINTS),
-        math.ceil(len(points) / _MOST_BLOCK_POINTS),
-    )
-    with engine.scratch() as folder:
-        files = [folder / f"block-{index}.msgpack" for index in range(count)]
-        for index, file in enumerate(files):
-            file.write_bytes(serialize(_to_arrays(points[index::count])))
-        tasks = min(count, max(2, math.ceil(points.centres.nbytes / engine.split_bytes)))
-        runs = np.array_split(np.arange(count), tasks)
-        yield [Blocks([str(files[index]) for index in run]) for run in runs]
+def write_blocks(points: Groups, folder: Location, split_bytes: int) -> list[list[str]]:
+    usual = min(_USUAL_BLOCKS, len(points) // SAMPLE_POINTS)
+    count = max(usual, math.ceil(len(points) / _MOST_BLOCK_POINTS))
+    files = [folder / f"block-{index}.msgpack" for index in range(count)]
+    for index, file in enumerate(files):
+        file.write_bytes(serialize(points[index::count]))
+    tasks = min(count, max(2, math.ceil(points.centres.nbytes / split_bytes)))
+    return [split.tolist() for split in np.array_split(list(map(str, files)), tasks)]
 
 
-def refine_centres(centres: np.ndarray, splits: Sequence[Blocks], engine: Engine) -> Groups:
-    """Run Lloyd's rounds from `centres` until they settle."""
-    rounds = 0
-    while True:
-        file = locate(splits[0].files[0]).parent / f"centres-{rounds}.msgpack"
-        file.write_bytes(serialize({"centres": centres}))
-        plan = Rounds(str(file), MAX_ROUNDS - rounds)
-        job = Job("k-means rounds", plan, splits, map_rounds, reduce_rounds)
-        arrays = engine.run(job)[_KEY].arrays
-        centres, rounds = arrays["centres"], rounds + int(arrays["rounds"])
-        if arrays["settled"] or rounds == MAX_ROUNDS:
-            return _to_groups(arrays)
+def refine_centres(
+    centres: np.ndarray, splits: list[list[str]], folder: Location, engine: Engine
+) -> Groups:
+    """Run Lloyd's rounds from `centres` until they converge. A job's plan is its centres' URL."""
+    for number in range(lloyd.MAX_ROUNDS):
+        file = folder / f"centres-{number}.msgpack"
+        file.write_bytes(serialize(centres))
+        record = engine.run(Job("k-means rounds", str(file), splits, map_rounds, reduce_rounds))
+        centres = record[_KEY].arrays["centres"]
+        if record[_KEY].arrays["is_final"]:
+            break
+    return _join_groups([record[_KEY]])
 
 
-def map_seeds(plan: Search, split: Blocks) -> Record:
-    blocks = map(_read_block, split.files)
-    groups = Groups.join([gather_groups(block, plan.radius, plan.fewest) for block in blocks])
-    return Record(_KEY, _to_arrays(groups), {"rows": int(groups.counts.sum())})
+def map_seeds(plan: Search, split: list[str]) -> Record:
+    groups = Groups.join([seed_groups(_read_block(url), plan.radius, plan.fewest) for url in split])
+    return Record(_KEY, vars(groups), {"rows": int(groups.counts.sum())})
 
 
 def reduce_seeds(plan: Search, records: Sequence[Record]) -> Record:
-    groups = Groups.join([_to_groups(record.arrays) for record in records])
-    return Record(_KEY, {"centres": choose_centres(groups, plan)})
+    return Record(_KEY, {"centres": choose_centres(_join_groups(records), plan)})
 
 
-def map_rounds(plan: Rounds, split: Blocks) -> Record:
-    centres = _read_arrays(plan.centres_file)["centres"]
-    digest = Digest.join([digest_points(_read_block(file), centres) for file in split.files])
-    arrays = _to_arrays(digest.border, "border_") | _to_arrays(digest.inner, "inner_")
-    return Record(_KEY, arrays | {"slack": digest.slack}, {"border points": len(digest.border)})
+def map_rounds(plan: str, split: list[str]) -> Record:
+    centres = deserialize(locate(plan).read_bytes(), np.ndarray)
+    parts, slacks = zip(*(lloyd.condense(_read_block(url), centres) for url in split), strict=True)
+    points, slack = Groups.join(parts), np.min(slacks, axis=0)
+    return Record(_KEY, vars(points) | {"slack": slack}, {"points sent on": len(points)})
 
 
-def reduce_rounds(plan: Rounds, records: Sequence[Record]) -> Record:
-    digests = [
-        Digest(_to_groups(arrays, "border_"), _to_groups(arrays, "inner_"), arrays["slack"])
-        for arrays in (record.arrays for record in records)
-    ]
-    centres = _read_arrays(plan.centres_file)["centres"]
-    clusters, rounds, settled = run_rounds(Digest.join(digests), centres, plan.limit)
-    progress = {"rounds": np.array(rounds), "settled": np.array(settled)}
-    return Record(_KEY, _to_arrays(clusters) | progress)
-
-
-def _read_arrays(url: str) -> Arrays:
-    return deserialize(locate(url).read_bytes(), Arrays)
+def reduce_rounds(plan: str, records: Sequence[Record]) -> Record:
+    centres = deserialize(locate(plan).read_bytes(), np.ndarray)
+    slack = np.min([record.arrays["slack"] for record in records], axis=0)
+    clusters, is_final = lloyd.run_rounds(_join_groups(records), centres, slack)
+    return Record(_KEY, vars(clusters) | {"is_final": np.array(is_final)})
 
 
 def _read_block(url: str) -> Groups:
-    return _to_groups(_read_arrays(url))
+    return deserialize(locate(url).read_bytes(), Groups)
 
 
-def _to_arrays(groups: Groups, prefix: str = "") -> Arrays:
-    return {prefix + name: array for name, array in vars(groups).items()}
-
-
-def _to_groups(arrays: Arrays, prefix: str = "") -> Groups:
-    return Groups(*(arrays[prefix + name] for name in ("centres", "counts", "errors")))
+def _join_groups(records: Sequence[Record]) -> Groups:
+    arrays = [record.arrays for record in records]
+    return Groups.join([Groups(each["centres"], each["counts"], each["errors"]) for each in arrays])

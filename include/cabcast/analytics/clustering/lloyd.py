@@ -1,8 +1,9 @@
-"""Lloyd's rounds, many to a job, with exactly the result of running them one by one.
+"""Lloyd's algorithm on weighted points, which can run many rounds in one MapReduce job.
 
-A point deep inside its cluster cannot change sides until the centres have moved a known distance.
-So a map sums such points once, and sends on only the points near a border. The reduce then runs
-rounds on those until nothing changes, or until a centre has moved too far for the sums to hold.
+A point deep inside its cluster cannot change cluster until the centres have moved a known distance.
+So a map replaces such points by their weighted mean, and keeps only the points near a border. The
+reduce runs rounds on these until they converge, or until a centre has moved too far. The result is
+exactly that of running the rounds on all points.
 """
 
 from collections.abc import Sequence
@@ -11,8 +12,10 @@ from typing import Self
 
 import numpy as np
 
-# Distances are worked out a cache-sized table at a time.
-_TABLE_CELLS = 1 << 16
+MAX_ROUNDS = 1000
+# From each cluster of a block, a map keeps this share of the points, and at least this many.
+_BORDER_SHARE, _BORDER_POINTS = 0.25, 500
+_TABLE_CELLS = 1 << 16  # distances computed at a time, so that they fit the CPU's cache
 
 
 @dataclass(frozen=True)
@@ -34,11 +37,8 @@ class Groups:
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
-        return cls(
-            np.concatenate([part.centres for part in parts]),
-            np.concatenate([part.counts for part in parts]),
-            np.concatenate([part.errors for part in parts]),
-        )
+        fields = zip(*(vars(part).values() for part in parts), strict=True)
+        return cls(*map(np.concatenate, fields))
 
     def drop_empty(self) -> Self:
         return self[self.counts > 0]
@@ -52,16 +52,14 @@ class Groups:
 
     def pool(self, labels: np.ndarray, centres: np.ndarray) -> Self:
         """One group for each of `centres`, made of the groups that carry its label."""
-        k = len(centres)
-        means = self.average(labels, centres)
+        k, means = len(centres), self.average(labels, centres)
         errors = self.errors + self.counts * np.square(self.centres - means[labels]).sum(axis=1)
-        return type(self)(
-            means, np.bincount(labels, self.counts, k), np.bincount(labels, errors, k)
-        )
+        counts = np.bincount(labels, self.counts, k)
+        return type(self)(means, counts, np.bincount(labels, errors, k))
 
 
 def count_distinct(rows: np.ndarray) -> tuple[Groups, np.ndarray]:
-    """The distinct rows, sorted so that their order in the input is lost, and each row's place."""
+    """The distinct rows, sorted, and each row's index among them. `np.unique` is slower."""
     order = np.lexsort(rows.T[::-1])
     ordered = rows[order]
     is_new = np.r_[True, (ordered[1:] != ordered[:-1]).any(axis=1)]
@@ -88,36 +86,17 @@ def find_nearest(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
 
 
 def _rank_centres(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    """Squared distances less each point's own square, which cannot change the nearest centre."""
+    """Squared distances less each point's squared norm, which cannot change the nearest centre."""
     table = points @ (-2 * centres.T)
     table += np.square(centres).sum(axis=1)
     return table
 
 
-MAX_ROUNDS = 1000
-# From each cluster of a block, a map sends on this share of the points, and at least this many.
-_BORDER_SHARE = 0.25
-_BORDER_POINTS = 500
+def condense(points: Groups, centres: np.ndarray) -> tuple[Groups, np.ndarray]:
+    """The border points and one group for each cluster's inner points, and the slack.
 
-
-@dataclass(frozen=True)
-class Digest:
-    """All that the next rounds need to know of some points."""
-
-    border: Groups
-    inner: Groups  # one for each centre, block after block
-    slack: np.ndarray  # [a, b]: every inner point of a is at least this much nearer to a than to b
-
-    @classmethod
-    def join(cls, parts: Sequence[Self]) -> Self:
-        return cls(
-            Groups.join([part.border for part in parts]),
-            Groups.join([part.inner for part in parts]),
-            np.min([part.slack for part in parts], axis=0),
-        )
-
-
-def digest_points(points: Groups, centres: np.ndarray) -> Digest:
+    Every inner point of cluster a is at least slack[a, b] nearer to centre a than to centre b.
+    """
     labels = find_nearest(points.centres, centres)
     is_inner = np.zeros(len(points), bool)
     slack = np.full((len(centres), len(centres)), np.inf)
@@ -126,30 +105,28 @@ def digest_points(points: Groups, centres: np.ndarray) -> Digest:
         margins = np.sqrt(square_distances(centres, points.centres[members]))
         margins -= margins[label].copy()
         margins[label] = np.inf
-        sent = max(_BORDER_POINTS, int(_BORDER_SHARE * len(members)))
+        kept = max(_BORDER_POINTS, int(_BORDER_SHARE * len(members)))
         narrowest = margins.min(axis=0)
-        inner = narrowest >= np.partition(narrowest, sent)[sent]
-        is_inner[members] = inner
-        slack[label] = margins.compress(inner, axis=1).min(axis=1)
-    return Digest(points[~is_inner], points[is_inner].pool(labels[is_inner], centres), slack)
+        is_inner[members] = narrowest >= np.partition(narrowest, kept)[kept]
+        slack[label] = margins.compress(is_inner[members], axis=1).min(axis=1)
+    inner = points[is_inner].pool(labels[is_inner], centres).drop_empty()
+    return Groups.join([inner, points[~is_inner]]), slack
 
 
-def run_rounds(digest: Digest, start: np.ndarray, limit: int) -> tuple[Groups, int, bool]:
-    """The clusters after the rounds that the digest allows, their number, and if they settled."""
-    points = Groups.join([digest.inner, digest.border])
-    inner_labels = np.arange(len(digest.inner)) % len(start)
-    centres, rounds = start, 0
-    while True:
-        labels = np.concatenate([inner_labels, find_nearest(digest.border.centres, centres)])
+def run_rounds(points: Groups, start: np.ndarray, slack: np.ndarray | float) -> tuple[Groups, bool]:
+    """The clusters, and whether they are final: False if the centres used up the slack first."""
+    centres = start
+    for _ in range(MAX_ROUNDS):
+        labels = find_nearest(points.centres, centres)
         before, centres = centres, points.average(labels, centres)
-        rounds += 1
-        settled = np.array_equal(centres, before)
-        drift = np.linalg.norm(centres - start, axis=1)
-        if settled or rounds == limit or (drift + drift[:, None] >= digest.slack).any():
-            return points.pool(labels, centres), rounds, settled
+        if np.array_equal(centres, before):
+            break
+        moved = np.linalg.norm(centres - start, axis=1)
+        if (moved + moved[:, None] >= slack).any():
+            return points.pool(labels, centres), False
+    return points.pool(labels, centres), True
 
 
-def settle_centres(points: Groups, start: np.ndarray) -> Groups:
-    """Lloyd's algorithm on points that are all at hand. Empty clusters are left out."""
-    digest = Digest(border=points, inner=points[:0], slack=np.full((len(start),) * 2, np.inf))
-    return run_rounds(digest, start, MAX_ROUNDS)[0].drop_empty()
+def converge(points: Groups, start: np.ndarray) -> Groups:
+    """Plain Lloyd's algorithm, on points in memory. Empty clusters are left out."""
+    return run_rounds(points, start, np.inf)[0].drop_empty()

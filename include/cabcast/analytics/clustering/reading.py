@@ -47,11 +47,8 @@ def read_taps(table: Table, line: str | None, vehicle: str | None) -> tuple[np.n
         places, names = pd.factorize(table.text(column) if column else np.empty(0), sort=True)
         blanks = np.array([is_blank(name) for name in names], bool)
         if blanks.all():
-            log.warning(
-                "Found no %s, so all taps count as one's. %s names them",
-                role.noun,
-                option(str(role.option)),
-            )
+            flag = option(str(role.option))
+            log.warning("Found no %s, so all taps count as one's. %s names them", role.noun, flag)
             continue
         codes = codes * len(names) + places
         is_unknown |= blanks[places]

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from cabcast.analytics.clustering.seeding import (
     Search,
     bound_k,
     choose_centres,
-    gather_groups,
+    seed_groups,
     thin_points,
 )
 from cabcast.core.errors import CabcastError
@@ -29,70 +29,73 @@ NO_CLUSTER = -1
 _MOST_SEARCHED = 120
 _LARGEST_VALUE = 1e18
 _NAMES_OF_LABELS = ("zone", "label", "class", "cluster")
+# Of the covariance. Without it, a column that barely varies within clusters would dominate.
+_SHRINKAGE = 0.1
+_REFITS = 10
 
 
 def cluster_rows(
     table: Table, columns: Sequence[str] | None, k: int | None, radius: Radius, engine: Engine
 ) -> np.ndarray:
-    """Each row's cluster. Rows with blanks have no say in the clusters, and join the nearest."""
-    measures = _read_measures(table, columns)
-    values = np.column_stack(list(measures.values()))
-    is_whole = ~np.isnan(values).any(axis=1)
-    if not is_whole.any():
+    """Each row's cluster. Rows with blanks are left out of the fit, and then join the nearest."""
+    chosen = dict.fromkeys(map(table.require, columns)) if columns else _choose_columns(table)
+    names = np.array(list(chosen))
+    values = _read_values(table, names.tolist())
+    is_complete = ~np.isnan(values).any(axis=1)
+    if not is_complete.any():
         raise CabcastError(
-            f"{table.name} has no row with a number in each of {', '.join(measures)}. Name fewer "
+            f"{table.name} has no row with a number in each of {', '.join(names)}. Name fewer "
             f"columns with {option('columns')}."
         )
-    varies = np.ptp(values[is_whole], axis=0) > 0
-    _report_unused(np.array(list(measures))[~varies].tolist(), "constant")
-    names, values = np.array(list(measures))[varies], values[:, varies]
-    rows = values[is_whole]
+    varies = np.ptp(values[is_complete], axis=0) > 0
+    if not varies.all():
+        log.info("Left out (constant): %s", ", ".join(names[~varies]))
+    if k is not None:
+        check_k(k, values[is_complete], f"complete rows in {table.name}")
     if not varies.any():
-        check_k(1 if k is None else k, np.zeros((1, 1)), f"rows in {table.name}")
         log.info("The rows are all alike, so they make one cluster")
-        return np.where(is_whole, 0, NO_CLUSTER)
+        return np.where(is_complete, 0, NO_CLUSTER)
 
-    if k is None:
-        search = Search(2, bound_k(len(rows), _MOST_SEARCHED), radius)
-    else:
-        check_k(k, rows, f"complete rows in {table.name}")
-        search = Search(k, k, radius)
-    scaling = fit_scaling(rows, search)
+    names, values = names[varies], values[:, varies]
+    rows = values[is_complete]
+    search = Search(k or 2, k or bound_k(len(rows), _MOST_SEARCHED), radius)
+    points, places = count_distinct(rows)
+    middle, spreads, whitening = _fit_whitening(rows, thin_points(points), search)
     log.info(
         "Used these columns, each scaled by its spread within clusters and then decorrelated: %s",
-        ", ".join(f"{n} / {spread:.4g}" for n, spread in zip(names, scaling.spreads, strict=True)),
+        ", ".join(f"{name} / {spread:.4g}" for name, spread in zip(names, spreads, strict=True)),
     )
-    found = find_clusters(scaling.apply(rows), search, engine)
-    sizes = ", ".join(f"{count:.0f}" for count in found.clusters.counts)
-    log.info("k = %d. Rows in each cluster: %s", len(found.clusters), sizes)
-
+    # Each distinct row is transformed once, so that rounding cannot make equal rows differ.
+    whitened = (points.centres - middle) / spreads @ whitening
     labels = np.full(len(values), NO_CLUSTER)
-    labels[is_whole] = found.labels
-    if not is_whole.all():
+    clusters, labels[is_complete] = find_clusters(whitened[places], search, engine)
+    sizes = ", ".join(f"{count:.0f}" for count in clusters.counts)
+    log.info("k = %d. Rows in each cluster: %s", len(clusters), sizes)
+    if len(partial := (values[~is_complete] - middle) / spreads):
         log.warning(
             "Rows with blanks: %d. Each joins the cluster nearest in the columns that it has",
-            (~is_whole).sum(),
+            len(partial),
         )
-        centres = found.clusters.centres @ np.linalg.inv(scaling.mixing)
-        labels[~is_whole] = _place_partial_rows(scaling.standardise(values[~is_whole]), centres)
+        centres, is_known = clusters.centres @ np.linalg.inv(whitening), ~np.isnan(partial)
+        ranks = is_known @ np.square(centres).T - 2 * np.nan_to_num(partial) @ centres.T
+        labels[~is_complete] = np.where(is_known.any(axis=1), ranks.argmin(axis=1), NO_CLUSTER)
     return labels
 
 
-def _read_measures(table: Table, columns: Sequence[str] | None) -> dict[str, np.ndarray]:
-    names = [table.require(column) for column in columns] if columns else _choose_columns(table)
+def _read_values(table: Table, names: list[str]) -> np.ndarray:
     if len(names) > MAX_COLUMNS:
         raise CabcastError(
             f"{table.name} has {len(names):,} columns to cluster by, and the limit is "
             f"{MAX_COLUMNS:,}. Name fewer with {option('columns')}."
         )
-    measures = {name: table.numbers(name) for name in names}
-    for name, numbers in measures.items():
-        if len(rows := np.flatnonzero(np.abs(numbers) > _LARGEST_VALUE)):
-            raise CabcastError(
-                f"{table.name}, column {name!r}, row {rows[0] + 1:,}: {numbers[rows[0]]:g} is too "
-                "large to measure distances with. Correct it, or leave the cell empty."
-            )
-    return measures
+    values = np.column_stack([table.numbers(name) for name in names])
+    if len(cells := np.argwhere(np.abs(values) > _LARGEST_VALUE)):
+        row, column = cells[0]
+        raise CabcastError(
+            f"{table.name}, column {names[column]!r}, row {row + 1:,}: {values[row, column]:g} is "
+            "too large to measure distances with. Correct it, or leave the cell empty."
+        )
+    return values
 
 
 def _choose_columns(table: Table) -> list[str]:
@@ -105,12 +108,12 @@ def _choose_columns(table: Table) -> list[str]:
             f"{option('columns')}."
         )
     for kind in dict.fromkeys(filter(None, faults.values())):
-        _report_unused([name for name, fault in faults.items() if fault == kind], kind)
+        log.info("Left out (%s): %s", kind, ", ".join(n for n in faults if faults[n] == kind))
     return chosen
 
 
 def _find_fault(table: Table, column: str) -> str:
-    """Why the column measures nothing, if it does not."""
+    """Why the column is not used by default, or an empty string."""
     if not table.is_numeric(column):
         return "not numbers"
     numbers = table.numbers(column, strict=False)
@@ -120,66 +123,28 @@ def _find_fault(table: Table, column: str) -> str:
     return "ids or labels" if is_label or counts_rows(numbers) or holds_ids(table, column) else ""
 
 
-def _report_unused(columns: Sequence[str], reason: str) -> None:
-    if columns:
-        log.info("Left out (%s): %s", reason, ", ".join(columns))
+def _fit_whitening(
+    rows: np.ndarray, sample: Groups, search: Search
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The medians, spreads and decorrelating matrix that make clusters round, as k-means assumes.
 
-
-def _place_partial_rows(rows: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    is_known = ~np.isnan(rows)
-    ranks = is_known @ np.square(centres).T - 2 * np.nan_to_num(rows) @ centres.T
-    return np.where(is_known.any(axis=1), ranks.argmin(axis=1), NO_CLUSTER)
-
-
-# Without it, a column that barely varies within clusters would be stretched without bound.
-_SHRINKAGE = 0.1
-_REFITS = 10
-
-
-@dataclass(frozen=True)
-class Scaling:
-    """Subtract `middle`, divide by `spreads`, then undo the correlations with `mixing`."""
-
-    middle: np.ndarray
-    spreads: np.ndarray
-    mixing: np.ndarray
-
-    def standardise(self, rows: np.ndarray) -> np.ndarray:
-        return (rows - self.middle) / self.spreads
-
-    def apply(self, rows: np.ndarray) -> np.ndarray:
-        # Each distinct row is multiplied once and in sorted order, so that equal rows stay equal.
-        points, places = count_distinct(rows)
-        return (self.standardise(points.centres) @ self.mixing)[places]
-
-
-def fit_scaling(rows: np.ndarray, search: Search) -> Scaling:
-    """Cluster a sample scaled by its range, and learn the covariance within those clusters.
-
-    No column may be constant.
+    They come from the pooled covariance within the clusters of a trial run on the sample.
     """
     low, middle, high = np.quantile(rows, [0.01, 0.5, 0.99], axis=0)
     ranges = np.where(high > low, high - low, np.ptp(rows, axis=0))
-    sample = thin_points(count_distinct(rows)[0])
     sample = replace(sample, centres=(sample.centres - middle) / ranges)
-    centres = choose_centres(gather_groups(sample, search.radius, search.fewest), search)
-    labels = find_nearest(sample.centres, centres)
+    centres = choose_centres(seed_groups(sample, search.radius, search.fewest), search)
+    labels, identity = find_nearest(sample.centres, centres), np.eye(len(middle))
     for _ in range(_REFITS):
         centres = sample.average(labels, centres)
-        covariance = _pool_covariance(sample, centres[labels])
-        mixing = np.linalg.cholesky(np.linalg.inv(covariance))
-        before, labels = labels, find_nearest(sample.centres @ mixing, centres @ mixing)
+        offsets = sample.centres - centres[labels]
+        covariance = (offsets.T * sample.counts) @ offsets / sample.counts.sum()
+        variance = np.diag(covariance).mean()
+        shrunk = (1 - _SHRINKAGE) * covariance + _SHRINKAGE * variance * identity
+        covariance = shrunk if variance >= 1e-20 else identity  # else each cluster is one point
+        whitening = np.linalg.cholesky(np.linalg.inv(covariance))
+        before, labels = labels, find_nearest(sample.centres @ whitening, centres @ whitening)
         if np.array_equal(labels, before):
             break
     spreads = np.sqrt(np.diag(covariance))
-    return Scaling(middle, ranges * spreads, spreads[:, None] * mixing)
-
-
-def _pool_covariance(sample: Groups, own_centres: np.ndarray) -> np.ndarray:
-    offsets = sample.centres - own_centres
-    covariance = (offsets.T * sample.counts) @ offsets / sample.counts.sum()
-    identity = np.eye(len(covariance))
-    variance = np.diag(covariance).mean()
-    if variance < 1e-20:  # every cluster is a single point
-        return identity
-    return (1 - _SHRINKAGE) * covariance + _SHRINKAGE * variance * identity
+    return middle, ranges * spreads, spreads[:, None] * whitening

@@ -1,4 +1,4 @@
-"""Yang's maximum-weight seeding: the heaviest points become centres, with no randomness."""
+"""Yang's maximum-weight seeding, with no randomness, and the choice of k from its groups."""
 
 import math
 from collections.abc import Iterator
@@ -10,22 +10,41 @@ import numpy as np
 
 from cabcast.analytics.clustering.lloyd import (
     Groups,
+    converge,
     find_nearest,
-    settle_centres,
     square_distances,
 )
 
 # "close" is a low quantile of the pair distances; "mean" is their mean, as published.
 Radius = Literal["close", "mean"]
 
-# The most points whose pair distances are ever held.
-SAMPLE_POINTS = 1000
-_CLOSE_PAIRS = 0.005
-_THIN_SAMPLE = 10
-_OUTSKIRT_SEEDS = 50
+SAMPLE_POINTS = 1000  # the most whose pair distances are ever held
+_CLOSE_QUANTILE = 0.005
+_SPARSE_SAMPLE = 10  # with more points than this for each sampled one, outliers get seeds too
+_OUTLIER_SEEDS = 50
+_MOST_GROUPS = 4000  # to merge, which takes quadratic time
+_EXTRA_KS = 3  # tried above the largest k, since each k starts from the one before
+# In standard deviations. The halves of a normal lie 2.7 apart, and those of a uniform 3.5.
+_CLEAR_GAP = 4
+_FEWEST_ROWS = 10  # of a cluster that counts as well separated
 
 
-def gather_groups(points: Groups, radius: Radius, at_least: int) -> Groups:
+@dataclass(frozen=True)
+class Search:
+    """Which k to try. `max_spread` rules out any k whose rows lie further from their centres."""
+
+    fewest: int
+    most: int
+    radius: Radius = "close"
+    max_spread: float | None = None  # as a root mean square
+
+
+def bound_k(rows: int, ceiling: int) -> int:
+    """The largest k that is worth trying on so many rows."""
+    return min(ceiling, max(10, math.isqrt(rows)), max(2, rows // 2))
+
+
+def seed_groups(points: Groups, radius: Radius, at_least: int) -> Groups:
     """Seed on an even sample of the points, and give every point to its nearest seed.
 
     If that would make fewer than `at_least` groups, the whole sample serves as seeds.
@@ -36,8 +55,16 @@ def gather_groups(points: Groups, radius: Radius, at_least: int) -> Groups:
     heaviest = pick_heaviest(distances, sample.counts, length)
     seeds = sample.centres[heaviest] if len(heaviest) >= at_least else sample.centres
     labels = find_nearest(points.centres, seeds)
-    if radius == "close" and len(points) > _THIN_SAMPLE * len(sample):
-        seeds, labels = _seed_outskirts(points, seeds, labels)
+    if radius == "close" and len(points) > _SPARSE_SAMPLE * len(sample):
+        # The sample misses outliers, which would drag the centres about for many jobs. So add
+        # seeds at even quantiles of the squared error.
+        errors = np.square(points.centres - seeds[labels]).sum(axis=1)
+        running = np.cumsum(errors * points.counts)
+        marks = (np.arange(_OUTLIER_SEEDS) + 0.5) / _OUTLIER_SEEDS * running[-1]
+        added = points.centres[np.searchsorted(running, marks)]
+        others = find_nearest(points.centres, added)
+        is_nearer = np.square(points.centres - added[others]).sum(axis=1) < errors
+        labels, seeds = np.where(is_nearer, len(seeds) + others, labels), np.vstack([seeds, added])
     return points.pool(labels, seeds).drop_empty()
 
 
@@ -51,7 +78,7 @@ def measure_radius(distances: np.ndarray, counts: np.ndarray, radius: Radius) ->
         return 0.0
     if radius == "mean":
         return float(counts @ distances @ counts / (counts.sum() * (counts.sum() - 1)))
-    return float(np.quantile(distances[np.tri(len(counts), k=-1, dtype=bool)], _CLOSE_PAIRS))
+    return float(np.quantile(distances[np.tri(len(counts), k=-1, dtype=bool)], _CLOSE_QUANTILE))
 
 
 def pick_heaviest(distances: np.ndarray, counts: np.ndarray, radius: float) -> np.ndarray:
@@ -72,9 +99,8 @@ def pick_heaviest(distances: np.ndarray, counts: np.ndarray, radius: float) -> n
     # A point alone in its ball has no pairs, and counts as loose.
     compactness[(sizes == 1) | (compactness == 0)] = radius or 1
 
-    weights = density * separation / compactness
     # Equal weights are common, and must not be ordered by their rounding errors.
-    weights = np.log1p(weights).round(4)
+    weights = np.log1p(density * separation / compactness).round(4)
 
     seeds = []
     is_left = np.ones(len(counts), bool)
@@ -85,101 +111,57 @@ def pick_heaviest(distances: np.ndarray, counts: np.ndarray, radius: float) -> n
     return np.array(seeds)
 
 
-def _seed_outskirts(
-    points: Groups, seeds: np.ndarray, labels: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Add seeds where the squared error lies.
-
-    A thin sample misses sparse, far-off points, which would drag the centres about for many jobs.
-    """
-    errors = np.square(points.centres - seeds[labels]).sum(axis=1)
-    running = np.cumsum(errors * points.counts)
-    marks = (np.arange(_OUTSKIRT_SEEDS) + 0.5) / _OUTSKIRT_SEEDS * running[-1]
-    added = points.centres[np.searchsorted(running, marks)]
-    others = find_nearest(points.centres, added)
-    is_nearer = np.square(points.centres - added[others]).sum(axis=1) < errors
-    return np.concatenate([seeds, added]), np.where(is_nearer, len(seeds) + others, labels)
-
-
-# Merging takes time that grows with the square of the groups.
-_MOST_GROUPS = 4000
-_RUN_UP = 3
-# In standard deviations. The halves of one bell lie 2.7 apart, and those of an even spread 3.5.
-_CLEAR_GAP = 4
-_FEWEST_ROWS = 10
-
-
-@dataclass(frozen=True)
-class Search:
-    """Which k to try. `max_spread` rules out any k whose rows lie further from their centres."""
-
-    fewest: int
-    most: int
-    radius: Radius = "close"
-    max_spread: float | None = None  # as a root mean square
-
-
-def bound_k(rows: int, ceiling: int) -> int:
-    """The most clusters that so many rows can show."""
-    return min(ceiling, max(10, math.isqrt(rows)), max(2, rows // 2))
-
-
 def choose_centres(groups: Groups, search: Search) -> np.ndarray:
     """The centres of the best clustering of `groups`, from which Lloyd's rounds start."""
     if search.radius == "mean" and search.fewest < search.most:
-        return gather_groups(groups, "mean", at_least=1).centres
+        return seed_groups(groups, "mean", at_least=1).centres
     if len(groups) > _MOST_GROUPS:
-        fewer = gather_groups(groups, search.radius, at_least=SAMPLE_POINTS)
-        return settle_centres(groups, choose_centres(fewer, search)).centres
-    fewest = min(search.fewest, len(groups))
-    trials = [
-        trial for trial in _try_each_k(groups, fewest, search.most) if len(trial) <= search.most
-    ]
+        fewer = seed_groups(groups, search.radius, at_least=SAMPLE_POINTS)
+        return converge(groups, choose_centres(fewer, search)).centres
+    trials = _try_each_k(groups, min(search.fewest, len(groups)), search.most)
     if search.max_spread is not None:
         most_error = search.max_spread**2 * groups.counts.sum()
         trials = [trial for trial in trials if trial.errors.sum() <= most_error] or trials[:1]
     is_line = np.linalg.matrix_rank(groups.centres - groups.centres[0], rtol=1e-3) == 1
     best = max(reversed(trials), key=lambda trial: _score_clusters(groups, trial, is_line))
-    # Any score of the whole overlooks a clear gap that is small beside the largest ones.
-    finer = (trial for trial in trials if len(trial) > len(best) and _stand_apart(groups, trial))
+    # The score overlooks a gap that is clear, but small beside the gaps between other clusters.
+    finer = (trial for trial in trials if len(trial) > len(best) and _are_separated(groups, trial))
     return next(finer, best).centres
 
 
-def _try_each_k(groups: Groups, fewest: int, most: int) -> Iterator[Groups]:
-    """Settled clusters for each k, from a few above `most` down to `fewest`.
+def _try_each_k(groups: Groups, fewest: int, most: int) -> list[Groups]:
+    """Converged clusters for each k, from `most` down to `fewest`.
 
     Each k keeps the better of two starts: the merged groups, and the last k's clusters merged.
     """
-    last = None
+    trials: list[Groups] = []
     for centres in merge_groups(groups):
-        if fewest <= len(centres) <= most + _RUN_UP:
+        if fewest <= len(centres) <= most + _EXTRA_KS:
             starts = [centres]
-            if last is not None and len(last) == len(centres) + 1:
-                starts.extend(islice(merge_groups(last), 1, 2))
-            settled = (settle_centres(groups, start) for start in starts)
-            last = min(settled, key=lambda clusters: (-len(clusters), clusters.errors.sum()))
-            yield last
+            if trials and len(trials[-1]) == len(centres) + 1:
+                starts.extend(islice(merge_groups(trials[-1]), 1, 2))
+            results = (converge(groups, start) for start in starts)
+            trials.append(min(results, key=lambda each: (-len(each), each.errors.sum())))
+    return [trial for trial in trials if len(trial) <= most]
 
 
 def merge_groups(groups: Groups) -> Iterator[np.ndarray]:
-    """The centres as they are, then after each merge of the pair that adds least error (Ward)."""
+    """The centres as they are, then after each merge of the pair that adds least error.
+
+    This is Ward's method. SciPy's takes no weights.
+    """
     centres, counts = groups.centres.copy(), groups.counts.copy()
     squares = np.square(centres).sum(axis=1)  # infinite once a group is merged away
-    partners = np.zeros(len(groups), np.intp)
-    costs = np.zeros(len(groups))
-
-    def find_partner(group: int) -> None:
-        gaps = squares - 2 * (centres @ centres[group]) + squares[group]
-        added = gaps * counts / (counts + counts[group])
-        added[group] = np.inf
-        partners[group] = added.argmin()
-        costs[group] = added[partners[group]] * counts[group]
-
-    stale = np.arange(len(groups))
+    partners, costs = np.zeros(len(groups), np.intp), np.zeros(len(groups))
+    stale = np.arange(len(groups))  # the groups whose cheapest partner must be found
     for _ in range(len(groups) - 1):
         yield centres[np.isfinite(squares)]
         for group in stale.tolist():
-            find_partner(group)
+            gaps = squares - 2 * (centres @ centres[group]) + squares[group]
+            added = gaps * counts / (counts + counts[group])
+            added[group] = np.inf
+            partners[group] = added.argmin()
+            costs[group] = added[partners[group]] * counts[group]
         kept = costs.argmin()
         gone = partners[kept]
         counts[kept] += counts[gone]
@@ -203,7 +185,7 @@ def _score_clusters(groups: Groups, clusters: Groups, is_line: bool) -> float:
     middle = np.average(clusters.centres, axis=0, weights=clusters.counts)
     between = clusters.counts @ np.square(clusters.centres - middle).sum(axis=1)
     within = max(clusters.errors.sum(), between * 1e-12)
-    # What an even spread would score: along a line, the error falls with the square of k.
+    # On a line, the error of uniform data falls with the square of k, so that is the divisor.
     ratio = between / (k**2 - 1 if is_line else k - 1) / (within / (rows - k))
     return float(max(_measure_silhouette(groups, clusters), 0) ** 2 * ratio)
 
@@ -220,7 +202,7 @@ def _measure_silhouette(groups: Groups, clusters: Groups) -> float:
     return float(np.average(widths * (clusters.counts[own[1]] > 1), weights=groups.counts))
 
 
-def _stand_apart(groups: Groups, clusters: Groups) -> bool:
+def _are_separated(groups: Groups, clusters: Groups) -> bool:
     """Whether every two clusters have a clear gap on the line between their centres."""
     k, columns = clusters.centres.shape
     # In many columns, a few rows can always be told from the rest by chance.

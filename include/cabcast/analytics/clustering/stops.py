@@ -1,11 +1,10 @@
 """Card taps into stop visits: maximum-weight k-means on the clock of each vehicle."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
-from cabcast.analytics.clustering.lloyd import Groups, count_distinct, find_nearest, settle_centres
+from cabcast.analytics.clustering.lloyd import Groups, converge, count_distinct, find_nearest
 from cabcast.analytics.clustering.seeding import SAMPLE_POINTS, pick_heaviest
 from cabcast.core.clock import DAY_SECONDS
 from cabcast.core.serialization import Arrays, deserialize, serialize
@@ -15,13 +14,6 @@ from cabcast.filesystem import locate
 RADIUS_SECONDS = 60
 _MOST_SPLIT_TAPS = 200_000
 _KEY = "visits"
-
-
-@dataclass(frozen=True)
-class Taps:
-    """A split: the URL of the taps of some whole bursts."""
-
-    file: str
 
 
 def find_visits(vehicles: np.ndarray, seconds: np.ndarray, engine: Engine) -> np.ndarray:
@@ -37,20 +29,20 @@ def find_visits(vehicles: np.ndarray, seconds: np.ndarray, engine: Engine) -> np
     bursts = np.flatnonzero(starts)
     count = min(len(bursts), 2 + len(taps) // _MOST_SPLIT_TAPS)
     edges = [run[0] for run in np.array_split(bursts, count)]
+    columns = {"seconds": second, "counts": taps.counts, "starts": starts}
     with engine.scratch() as folder:
         splits = []
         for first, end in zip(edges, [*edges[1:], len(taps)], strict=True):
-            columns = {"seconds": second, "counts": taps.counts, "starts": starts}
             file = folder / f"taps-{first}.msgpack"
             file.write_bytes(serialize({name: x[first:end] for name, x in columns.items()}))
-            splits.append(Taps(str(file)))
+            splits.append(str(file))
         job = Job("stop visits", RADIUS_SECONDS, splits, map_bursts, reduce_visits)
         return engine.run(job)[_KEY].arrays["visits"][places]
 
 
-def map_bursts(plan: int, split: Taps) -> Record:
-    """Mark the first tap of each visit. `plan` is the radius in seconds."""
-    arrays = deserialize(locate(split.file).read_bytes(), Arrays)
+def map_bursts(plan: int, split: str) -> Record:
+    """Mark the first tap of each visit. The plan is the radius, and a split is a file's URL."""
+    arrays = deserialize(locate(split).read_bytes(), Arrays)
     seconds, counts, starts = arrays["seconds"], arrays["counts"], arrays["starts"]
     firsts = np.flatnonzero(starts)
     ends = np.r_[firsts[1:], len(starts)]
@@ -70,5 +62,5 @@ def reduce_visits(plan: int, records: Sequence[Record]) -> Record:
 def _split_burst(seconds: np.ndarray, counts: np.ndarray, radius: int) -> np.ndarray:
     times = seconds[:, None]
     seeds = times[pick_heaviest(np.abs(times - seconds), counts, radius)]
-    visits = settle_centres(Groups(times, counts, np.zeros_like(counts)), seeds)
+    visits = converge(Groups(times, counts, np.zeros_like(counts)), seeds)
     return np.diff(find_nearest(times, visits.centres), prepend=-1) != 0

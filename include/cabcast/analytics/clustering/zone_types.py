@@ -20,18 +20,20 @@ ZONE_TYPES = "zone-types"  # the kind of artifact
 
 _RECENT_DAYS = 364
 _MOST_TYPES = 6
-# A zone shapes the types only if zones differ by this many times its counting noise.
+# A zone is clustered only if the variance between zones is this many times its counting noise.
 _SIGNAL_TO_NOISE = 3
-# With fewer pickups than this for each hour or day of the week, the noise is hard to tell.
+# That variance is measured on zones with this many pickups for each hour or day of the week.
 _ENOUGH_PICKUPS = 10
+# A part of the week stands out where its share is this many times the usual one.
+_STANDS_OUT = 1.05
 
 
 @dataclass(frozen=True)
 class ZoneTypes:
     """Types are numbered from 0, the commonest first.
 
-    A quiet zone has too few pickups to show a shape of its own. It has no say in what the types
-    are, and gets the likeliest one.
+    A quiet zone has too few pickups for its weekly shape to stand out from counting noise. It is
+    left out of the clustering, and gets the likeliest type.
     """
 
     zones: tuple[str, ...]
@@ -56,23 +58,25 @@ def find_zone_types(history: History, engine: Engine, k: int | None = None) -> Z
     shares, pickups = _find_shares(history)
     # The square root gives every hour's share the same counting noise.
     shapes = np.sqrt(shares)
-    is_clear = _find_clear_zones(shapes, pickups)
-    if k is None:
-        # With no zone that stands clear of the noise, the zones are all of one type.
-        most = min(_MOST_TYPES, max(2, is_clear.sum() // 2)) if is_clear.any() else 1
-        # Two types only ever say "work" and "play", so a city with enough zones gets three.
-        search = Search(3 if most == _MOST_TYPES else min(2, most), int(most))
-    else:
-        search = Search(k, k)
+    noise = (shapes.shape[1] - 1) / (4 * np.maximum(pickups, 1))
+    is_busy = pickups >= min(_ENOUGH_PICKUPS * shapes.shape[1], pickups.max())
+    signal = shapes[is_busy].var(axis=0).sum() - noise[is_busy].mean()
+    is_clear = (pickups > 0) & (signal >= _SIGNAL_TO_NOISE * noise)
+    # If no zone stands out from the noise, all are of one type.
+    most = min(_MOST_TYPES, max(2, int(is_clear.sum()) // 2)) if is_clear.any() else 1
+    # Two types only ever separate work from leisure, so a city with enough zones gets three.
+    search = Search(k or (3 if most == _MOST_TYPES else min(2, most)), k or most)
     if is_clear.sum() < max(2, search.fewest):
         is_clear = pickups > 0
     if k is not None:
         check_k(k, shapes[is_clear], "weekly shapes among the busy zones")
 
-    found = find_clusters(shapes[is_clear], search, engine)
-    profiles = _average_types(shares[is_clear], found.labels)
-    types = _guess_types(shares * pickups[:, None], profiles, found.clusters.counts)
-    types[is_clear] = found.labels
+    clusters, labels = find_clusters(shapes[is_clear], search, engine)
+    # A quiet zone's type is the likeliest under a multinomial, with the types' sizes as the prior.
+    profiles = _average_types(shares[is_clear], labels)
+    likelihoods = shares * pickups[:, None] @ np.log(profiles.T + 1e-6)
+    types = np.argmax(likelihoods + np.log(clusters.counts), axis=1)
+    types[is_clear] = labels
     return _describe_types(history, shares, types, is_clear)
 
 
@@ -98,15 +102,7 @@ def _average_types(shares: np.ndarray, types: np.ndarray) -> np.ndarray:
 
 
 def _find_shares(history: History) -> tuple[np.ndarray, np.ndarray]:
-    """Each zone's mean week as shares of its pickups, and the total behind them."""
-    week, pickups = _average_week(history)
-    if not pickups.any():
-        raise CabcastError(f"{history.service} has no pickups in its last year, so no zone types.")
-    return week / np.maximum(week.sum(axis=1, keepdims=True), 1e-12), pickups
-
-
-def _average_week(history: History) -> tuple[np.ndarray, np.ndarray]:
-    """Each zone's mean pickups in each hour or day of the week, and the total behind them."""
+    """Each zone's mean week by hour or by day, as shares, and its pickups in the last year."""
     weekdays = find_weekday(history.days)
     for counts in (history.hourly, history.daily[:, None]):
         if counts is None:
@@ -114,31 +110,18 @@ def _average_week(history: History) -> tuple[np.ndarray, np.ndarray]:
         days = np.flatnonzero([not np.isnan(day).all() for day in counts])
         days = days[days > days.max(initial=0) - _RECENT_DAYS]
         by_weekday = [counts[days[weekdays[days] == weekday]] for weekday in range(7)]
-        sums = np.concatenate([np.nansum(day, axis=0, dtype=float) for day in by_weekday]).T
-        known = np.concatenate([(~np.isnan(day)).sum(axis=0) for day in by_weekday]).T
         if all(map(len, by_weekday)):
-            return sums / np.maximum(known, 1), sums.sum(axis=1)
-    raise CabcastError(
-        f"Zone types need every day of the week, and {history.service} lacks one. "
-        "Ingest at least seven whole days in a row."
-    )
-
-
-def _find_clear_zones(shapes: np.ndarray, pickups: np.ndarray) -> np.ndarray:
-    """The zones with enough pickups for their weekly shape to exceed its sampling noise."""
-    noise = (shapes.shape[1] - 1) / (4 * np.maximum(pickups, 1))
-    is_busy = pickups >= min(_ENOUGH_PICKUPS * shapes.shape[1], pickups.max())
-    signal = shapes[is_busy].var(axis=0).sum() - noise[is_busy].mean()
-    return (pickups > 0) & (signal >= _SIGNAL_TO_NOISE * noise)
-
-
-def _guess_types(counts: np.ndarray, profiles: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """The type most likely to have given each zone's pickups; with none, the commonest."""
-    return np.argmax(counts @ np.log(profiles.T + 1e-6) + np.log(sizes), axis=1)
-
-
-# A part of the week stands out where its share is this many times the usual one.
-_STANDS_OUT = 1.05
+            break
+    else:
+        raise CabcastError(
+            f"Zone types need every day of the week, and {history.service} lacks one. "
+            "Ingest at least seven whole days in a row."
+        )
+    sums = np.concatenate([np.nansum(day, axis=0, dtype=float) for day in by_weekday]).T
+    if not sums.any():
+        raise CabcastError(f"{history.service} has no pickups in its last year, so no zone types.")
+    week = sums / np.concatenate([(~np.isnan(day)).sum(axis=0) for day in by_weekday]).T.clip(1)
+    return week / np.maximum(week.sum(axis=1, keepdims=True), 1e-12), sums.sum(axis=1)
 
 
 def _mark_hours(days: Iterable[int], start: int, end: int) -> np.ndarray:
@@ -172,7 +155,7 @@ def describe_weeks(profiles: np.ndarray, usual: np.ndarray) -> tuple[str, ...]:
     parts = _HOURLY_PARTS if len(usual) == 168 else _DAILY_PARTS
     masks = np.array(list(parts.values()))
     shares, usual_shares = profiles @ masks.T, np.maximum(masks @ usual, 1e-9)
-    # On the scale of the arcsine, a gain counts the same in a large part as in a small one.
+    # After the arcsine transform, a gain counts the same in a large part as in a small one.
     gains = np.arcsin(np.sqrt(shares.clip(0, 1))) - np.arcsin(np.sqrt(usual_shares.clip(0, 1)))
     best = gains.argmax(axis=1)
     ratios = (shares / usual_shares)[np.arange(len(best)), best]

@@ -29,20 +29,16 @@ FOLDS = 5
 class Classifier:
     """Everything in it, the choice of features included, comes from its training rows alone."""
 
+    kept: np.ndarray  # by feature. The next three are by kept feature.
     medians: np.ndarray
-    kept: np.ndarray
     centre: np.ndarray
     scale: np.ndarray
     networks: list[Network]
 
-    def predict(self, features: np.ndarray) -> np.ndarray:
-        return self.predict_from_kept(features[:, self.kept])
-
     def predict_from_kept(self, features: np.ndarray) -> np.ndarray:
         """From the kept features alone, which are all that new rows need."""
-        filled = fill_blanks(features, self.medians[self.kept])
-        inputs = _standardise(filled, self.centre[self.kept], self.scale[self.kept])
-        return _vote(self.networks, inputs).argmax(axis=1)
+        inputs = (fill_blanks(features, self.medians) - self.centre) / self.scale
+        return _vote(self.networks, inputs.astype(np.float32)).argmax(axis=1)
 
 
 def fit_classifier(features: np.ndarray, classes: np.ndarray) -> Classifier:
@@ -50,9 +46,10 @@ def fit_classifier(features: np.ndarray, classes: np.ndarray) -> Classifier:
     filled = fill_blanks(features, medians)
     centre = filled.mean(axis=0)
     scale = np.where(np.ptp(filled, axis=0), filled.std(axis=0), np.inf)
-    inputs = _standardise(filled, centre, scale)
+    inputs = ((filled - centre) / scale).astype(np.float32)
     kept = screen(inputs, classes)
-    return Classifier(medians, kept, centre, scale, _train(inputs[:, kept], classes, HIDDEN_SIZES))
+    networks = _train(inputs[:, kept], classes, HIDDEN_SIZES)
+    return Classifier(kept, medians[kept], centre[kept], scale[kept], networks)
 
 
 def cross_validate(features: np.ndarray, classes: np.ndarray) -> np.ndarray:
@@ -61,7 +58,8 @@ def cross_validate(features: np.ndarray, classes: np.ndarray) -> np.ndarray:
     predicted = np.empty_like(classes)
     for fold in track(range(FOLDS), "Cross-validating", FOLDS):
         held = folds == fold
-        predicted[held] = fit_classifier(features[~held], classes[~held]).predict(features[held])
+        classifier = fit_classifier(features[~held], classes[~held])
+        predicted[held] = classifier.predict_from_kept(features[held][:, classifier.kept])
     return predicted
 
 
@@ -74,8 +72,8 @@ def deal_folds(classes: np.ndarray) -> np.ndarray:
 def screen(inputs: np.ndarray, classes: np.ndarray) -> np.ndarray:
     """Which inputs to keep.
 
-    A weak input is drowned by the strong ones, so those that fail against the classes are graded
-    again, against the errors that the others leave.
+    Strong inputs hide weak ones, so those that fail against the classes are graded again, against
+    the residuals of a network on the others.
     """
     truth = np.eye(classes.max() + 1)[classes]
     kept = _pass_grading(inputs, truth)
@@ -95,14 +93,14 @@ def _pass_grading(inputs: np.ndarray, by_class: np.ndarray) -> np.ndarray:
 
 
 def _loses_too_much(inputs: np.ndarray, classes: np.ndarray, kept: np.ndarray) -> bool:
-    """Grades miss inputs that tell only together. Held-out rows show whether these did."""
+    """Whether all inputs beat the kept ones on held-out rows, since grades miss interactions."""
     held = deal_folds(classes) == FOLDS - 1
 
-    def mark(columns: np.ndarray) -> np.ndarray:
+    def find_hits(columns: np.ndarray) -> np.ndarray:
         networks = _train(columns[~held], classes[~held], PROBE_SIZES)
         return _vote(networks, columns[held]).argmax(axis=1) == classes[held]
 
-    gains = mark(inputs).astype(int) - mark(inputs[:, kept])
+    gains = find_hits(inputs).astype(int) - find_hits(inputs[:, kept])
     return bool(gains.sum() > np.sqrt(abs(gains).sum()))  # by over one standard error
 
 
@@ -126,7 +124,3 @@ def _train(inputs: np.ndarray, classes: np.ndarray, sizes: tuple[int, ...]) -> l
 
 def _vote(networks: list[Network], inputs: np.ndarray) -> np.ndarray:
     return np.mean([softmax(network.forward(inputs)) for network in networks], axis=0)
-
-
-def _standardise(features: np.ndarray, centre: np.ndarray, scale: np.ndarray) -> np.ndarray:
-    return ((features - centre) / scale).astype(np.float32)

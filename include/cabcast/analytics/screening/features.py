@@ -32,17 +32,15 @@ class Feature:
 
 def find_features(table: Table, ignored: set[str]) -> list[Feature]:
     features, unusable = [], []
-    for column in table.columns:
-        if column in ignored:
-            continue
-        if table.is_numeric(column) and not _names_rows(table, column):
+    for column in (name for name in table.columns if name not in ignored):
+        if table.is_numeric(column) and not _is_id(table, column):
             features.append(Feature(column))
             continue
         texts = set(table.text(column))
         levels = sorted(filter(_is_category, texts))
         if 1 <= len(levels) <= min(MAX_LEVELS, len(table) // 2):
-            is_either_or = len(levels) == len(texts) == 2  # and so one level says it all
-            features += [Feature(column, level) for level in levels[is_either_or:]]
+            is_binary = len(levels) == len(texts) == 2  # which needs only one indicator
+            features += [Feature(column, level) for level in levels[is_binary:]]
         else:
             unusable.append(column)
     if unusable:
@@ -75,12 +73,8 @@ def warn_of_new_categories(learnt: Table, asked: Table, features: list[Feature])
     for column in dict.fromkeys(f.column for f in features if f.level is not None):
         new = sorted(filter(_is_category, set(asked.text(column)) - set(learnt.text(column))))
         if new:
-            log.warning(
-                "%s, column %r has values that were not learnt from: %s",
-                asked.name,
-                column,
-                list_columns(new),
-            )
+            where = f"{asked.name}, column {column!r}"
+            log.warning("%s has values that were not learnt from: %s", where, list_columns(new))
 
 
 def find_medians(columns: np.ndarray) -> np.ndarray:
@@ -125,7 +119,7 @@ def number_classes(targets: np.ndarray, where: str) -> tuple[np.ndarray, np.ndar
     return firsts, classes
 
 
-def _names_rows(table: Table, column: str) -> bool:
+def _is_id(table: Table, column: str) -> bool:
     """In a file sorted by its target, an id would pass for a perfect feature."""
     numbers = table.numbers(column, strict=False)
     leads = column == table.columns[0] and len(table.columns) > 2
@@ -140,5 +134,5 @@ def _has_named_classes(table: Table, column: str) -> bool:
 
 
 def _is_category(text: str) -> bool:
-    """Beside "mild" and "severe", "none" is no blank."""
+    """Any text but a blank. "none" is a category, as it is beside "mild" and "severe"."""
     return not is_blank(text) or text.lower() == "none"

@@ -1,4 +1,4 @@
-"""A series from a file, a DataFrame or a pandas Series."""
+"""A series from a file, a DataFrame, a pandas Series or a live feed of CSV rows."""
 
 import csv
 import logging
@@ -29,6 +29,7 @@ from cabcast.tables.times import UNREADABLE, choose_date_order, parse_times
 
 log = logging.getLogger(__name__)
 
+_STDIN = "Standard input"
 _VALUE_WORDS = re.compile(r"(?<![a-z])(value|pickups|count|trips|demand|flow|volume)(?![a-z])")
 
 
@@ -78,7 +79,7 @@ def find_value_column(table: Table, time: tuple[str, ...]) -> str:
         return others[0]
     numeric = [column for column in others if table.is_numeric(column)]
     likely = [column for column in numeric if _VALUE_WORDS.search(column.lower())] or [
-        column for column in numeric if not _numbers_the_rows(table, column)
+        column for column in numeric if not _is_row_number(table, column)
     ]
     if len(likely) != 1:
         raise CabcastError(
@@ -93,7 +94,7 @@ def find_zone_column(table: Table) -> str | None:
     return table.find(roles.PLAIN_ZONE, table.options.zone)
 
 
-def _numbers_the_rows(table: Table, column: str) -> bool:
+def _is_row_number(table: Table, column: str) -> bool:
     numbers = table.numbers(column, strict=False)
     is_nameless = column == "column1" and table.columns[1] != "column2"
     return is_nameless or (len(numbers) > 1 and bool(np.all(np.diff(numbers) == 1)))
@@ -107,7 +108,7 @@ def _find_zone_rows(table: Table, zone: str | None) -> np.ndarray | slice:
                 "%s has no column of zones, so all its rows count as zone %s", table.name, zone
             )
         return slice(None)
-    texts, places = np.unique(table.text(column), return_inverse=True)
+    places, texts = pd.factorize(table.text(column))
     names = np.array([name_zone(text) or "" for text in texts], object)
     zones = sort_zones(filter(None, names))
     if zone is None and len(zones) <= 1:
@@ -120,15 +121,10 @@ def _find_zone_rows(table: Table, zone: str | None) -> np.ndarray | slice:
     return (names == zone)[places]
 
 
-log = logging.getLogger(__name__)
-
-_NAME = "Standard input"
-
-
 def follow_feed(
     lines: Iterable[str], options: ReadOptions | None, zone: str | None
 ) -> Iterator[tuple[np.datetime64, float]]:
-    """Each row's time and value. A cell that cannot be read is a blank, so the feed goes on.
+    """Each row's time and value, as it arrives. An unreadable cell is blank, and the feed goes on.
 
     The header is found in the lines up to the first that holds a time.
     """
@@ -140,77 +136,53 @@ def follow_feed(
             break
     else:
         problem = "has no row with a time" if head else "is empty"
-        raise CabcastError(f"{_NAME} {problem}. Send it rows such as 2024-03-25 08:00,17.")
-    # A lone row counts twice, since a header is told by the rows below it.
-    layout = read_header([*head, head[-1]], _NAME)
-    above = [_split(line, layout.separator) for line in head[:-1]]
-    reader = _RowReader(layout, options or ReadOptions(), _split(head[-1], layout.separator), zone)
+        raise CabcastError(f"{_STDIN} {problem}. Send it rows such as 2024-03-25 08:00,17.")
+    # A header is recognised by the rows below it, so the only row so far is given twice.
+    layout, options = read_header([*head, head[-1]], _STDIN), options or ReadOptions()
+    *above, cells = (_split(line, layout.separator) for line in head)
+    table = Table(layout, options, row := _to_arrays(layout, cells))
+    times, zones = find_time_columns(table), find_zone_column(table)
+    values = find_value_column(table, times)
+    wanted = zones and name_zone(zone or row[zones][0].as_py())
+
     for number, line in chain([first], filled):
-        cells = _split(line, layout.separator)
-        # The header comes again when the feed's writer restarts.
-        if cells not in above and reader.is_wanted(cells):
-            yield reader.read(cells, number)
-
-
-class _RowReader:
-    """Takes its columns from the first row, and the form of dates from the first that shows it."""
-
-    def __init__(
-        self, layout: Layout, options: ReadOptions, first: list[str], zone: str | None
-    ) -> None:
-        self.layout, self.options = layout, options
-        table = self._tabulate(first)
-        self.time = find_time_columns(table)
-        self.value = find_value_column(table, self.time)
-        self.zone_column = find_zone_column(table)
-        self.is_zone_chosen = zone is not None and self.zone_column is not None
-        self.zone = name_zone(zone) if zone else self._read_zone(first)
-
-    def is_wanted(self, cells: list[str]) -> bool:
-        zone = self._read_zone(cells)
-        if zone and zone != self.zone and not self.is_zone_chosen:
-            raise CabcastError(f"{_NAME} holds several zones. Choose one with {option('in-zone')}.")
-        return zone == self.zone or not self.is_zone_chosen
-
-    def read(self, cells: list[str], number: int) -> tuple[np.datetime64, float]:
+        if (cells := _split(line, layout.separator)) in above:
+            continue  # The header comes again when the feed's writer restarts.
+        row = _to_arrays(layout, cells)
+        if zones and (own := name_zone(row[zones][0].as_py())) != wanted:
+            if zone is not None:
+                continue
+            if own:
+                raise CabcastError(
+                    f"{_STDIN} holds several zones. Choose one with {option('in-zone')}."
+                )
         time, value = np.datetime64("NaT", "s"), np.nan
-        if any(cells[len(self.layout.columns) :]):
-            log.warning("%s, line %s has too many fields, so it counts as blank.", _NAME, number)
-            return time, value
-        self._settle_forms(cells)
-        table = self._tabulate(cells)
-        with suppress(CabcastError):
-            time = read_moments(table, self.time)[0]
-        value = table.numbers(self.value, strict=False)[0]
-        if np.isnat(time) or np.isnan(value):
-            lacking = "time" if np.isnat(time) else "value"
-            log.warning("%s, line %s has no readable %s.", _NAME, number, lacking)
-        return time, value
+        if any(cells[len(layout.columns) :]):
+            log.warning("%s, line %s has too many fields, so it counts as blank.", _STDIN, number)
+        else:
+            options = _fix_formats(options, row[times[0]], row[values], layout.separator)
+            table = Table(layout, options, row)
+            with suppress(CabcastError):
+                time = read_moments(table, times)[0]
+            value = table.numbers(values, strict=False)[0]
+            if np.isnat(time) or np.isnan(value):
+                lacking = "time" if np.isnat(time) else "value"
+                log.warning("%s, line %s has no readable %s.", _STDIN, number, lacking)
+        yield time, value
 
-    def _settle_forms(self, cells: list[str]) -> None:
-        """A date or number that could be read two ways stops the feed: every later one could."""
-        arrays = self._to_arrays(cells)
-        if not self.options.date_order:
-            order = choose_date_order([arrays[self.time[0]]], None, _NAME)
-            self.options = replace(self.options, date_order=order)
-        value = arrays[self.value]
-        if not self.options.decimal:
-            mark = choose_decimal(value, [], self.layout.separator, _NAME)
-            if mark != POINT or "." in value[0].as_py():
-                self.options = replace(self.options, decimal=mark)
 
-    def _read_zone(self, cells: list[str]) -> str | None:
-        row = dict(zip(self.layout.columns, cells, strict=False))
-        return name_zone(row.get(self.zone_column, "")) if self.zone_column else None
+def _fix_formats(options: ReadOptions, time: pa.Array, value: pa.Array, sep: str) -> ReadOptions:
+    """Keep the first date order and decimal mark that a row shows. An ambiguous one is refused."""
+    order, mark = options.date_order or choose_date_order([time], None, _STDIN), options.decimal
+    if not mark:
+        guess = choose_decimal(value, [], sep, _STDIN)
+        mark = guess if guess != POINT or "." in value[0].as_py() else None
+    return replace(options, date_order=order, decimal=mark)
 
-    def _to_arrays(self, cells: list[str]) -> dict[str, pa.Array]:
-        padded = cells + [""] * len(self.layout.columns)
-        return {
-            name: pa.array([cell]) for name, cell in zip(self.layout.columns, padded, strict=False)
-        }
 
-    def _tabulate(self, cells: list[str]) -> Table:
-        return Table(self.layout, self.options, self._to_arrays(cells))
+def _to_arrays(layout: Layout, cells: list[str]) -> dict[str, pa.Array]:
+    padded = cells + [""] * len(layout.columns)
+    return {name: pa.array([cell]) for name, cell in zip(layout.columns, padded, strict=False)}
 
 
 def _is_time(cell: str) -> bool:

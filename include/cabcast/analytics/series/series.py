@@ -1,13 +1,12 @@
-"""A series of values in time, and its unbroken runs."""
+"""A series of values in time, and what its two live models share: rows, rounding and state."""
 
 import datetime as dt
 import math
 import os
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from operator import attrgetter
 from typing import Any, Self
 
 import numpy as np
@@ -17,6 +16,7 @@ from cabcast.core.errors import CabcastError
 from cabcast.filesystem import locate
 
 Moment = str | dt.date | np.datetime64 | None
+FilePath = str | os.PathLike[str]
 
 # A row may be this many steps after the one before it and still count as the next.
 LONGEST_STEP = 1.5
@@ -93,6 +93,7 @@ def read_observation(time: Moment, value: float | None) -> tuple[np.datetime64, 
 
 
 def to_roots(values: np.ndarray) -> np.ndarray:
+    """Signed square roots, on which a count is about as noisy at night as at the peak."""
     return np.copysign(np.sqrt(np.abs(values)), values)
 
 
@@ -101,7 +102,7 @@ def from_roots(roots: np.ndarray) -> np.ndarray:
 
 
 def count_decimals(values: np.ndarray) -> int:
-    """How many a person needs for figures about these values: one for counts."""
+    """The decimals to show of figures like these values: four digits, or one for counts."""
     known = values[np.isfinite(values) & (values != 0)]
     if not len(known):
         return 0
@@ -110,35 +111,42 @@ def count_decimals(values: np.ndarray) -> int:
 
 
 def round_off(values: np.ndarray) -> np.ndarray:
-    """Seven significant digits, or all those of the whole part: what a reader can use."""
+    """To seven significant digits, but never coarser than a whole number."""
     unit = 10 ** np.maximum(6 - np.floor(np.log10(abs(values) + 1e-200)), 0)
     return np.rint(values * unit) / unit
 
 
-FilePath = str | os.PathLike[str]
+def save_state(owner: object, path: FilePath) -> None:
+    """Write the object's attributes, and those of its parts, to an .npz file under dotted names.
 
-
-def save_state(owner: object, attributes: Mapping[str, str], path: FilePath) -> None:
-    """Replaces the file in one step, so that a crash leaves the old state or the new."""
-    arrays = {name: attrgetter(attribute)(owner) for name, attribute in attributes.items()}
+    Users keep these files, so an attribute of a saved object cannot be renamed.
+    """
     with locate(path).publishing() as file:
-        np.savez(file, allow_pickle=False, **arrays)
+        np.savez(file, allow_pickle=False, **dict(_list_attributes(owner)))
+
+
+def _list_attributes(owner: object, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in vars(owner).items():
+        if hasattr(value, "__dict__"):
+            yield from _list_attributes(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, value
 
 
 @contextmanager
 def reading_state(path: FilePath, kind: str) -> Iterator[dict[str, Any]]:
+    """What `save_state` wrote, as nested dicts. A name that the block misses means a wrong file."""
     try:
+        saved: dict[str, Any] = {}
         with locate(path).open() as file:
-            arrays = np.load(file, allow_pickle=False)
-            yield {name: array if array.ndim else array.item() for name, array in arrays.items()}
+            for name, array in np.load(file, allow_pickle=False).items():
+                *parts, last = name.split(".")
+                owner = saved
+                for part in parts:
+                    owner = owner.setdefault(part, {})
+                owner[last] = array if array.ndim else array.item()
+        yield saved
     except (KeyError, ValueError, TypeError, AttributeError, EOFError, zipfile.BadZipFile) as error:
         raise CabcastError(
             f"{path} is damaged, or is not the state of a {kind}. Give one that `save` wrote."
         ) from error
-
-
-def restore(owner: object, attributes: Mapping[str, str], saved: Mapping[str, Any]) -> None:
-    """Overwrites those of a fresh object, and of its parts."""
-    for name, attribute in attributes.items():
-        part, _, field = attribute.rpartition(".")
-        setattr(attrgetter(part)(owner) if part else owner, field, saved[name])

@@ -1,4 +1,4 @@
-"""From a series to its nowcast, scored beside GM(1,1) and persistence."""
+"""The next steps of one series, live or from a file, scored beside GM(1,1) and persistence."""
 
 import logging
 import math
@@ -26,10 +26,10 @@ from cabcast.analytics.svr.regression import (
     LAGS,
     Regression,
     SvrParameters,
-    TrainingRows,
     choose_setting,
     extend_by_index,
     find_forecastable,
+    fit_regressions,
     list_lags,
     look_up,
 )
@@ -37,13 +37,12 @@ from cabcast.core.clock import DAY_SECONDS, infer_step
 from cabcast.core.errors import CabcastError
 from cabcast.core.wording import option
 
-# The names in a saved file, in the order of the fields that they fill.
-_SETTING = [f"regression.setting.{name}" for name in ("kernel", "c", "gamma")]
-_REGRESSION = [
-    f"regression.{name}"
-    for name in ("step", "profile", "scale", "lowest", "vectors", "weights", "intercept")
-]
-_RUN = ["last_seconds", "run"]
+log = logging.getLogger(__name__)
+
+TRAINING_ROWS = 10_000
+FEWEST_EXAMPLES = 24
+FEWEST_ROWS = 4
+STRAY_SECONDS = 366 * DAY_SECONDS
 
 
 class NowcastRow(NamedTuple):
@@ -77,7 +76,7 @@ class Nowcaster:
     def forecast(self, steps: int | None = None) -> pd.DataFrame:
         """The next steps (by default half an hour's), each built on the forecasts before it.
 
-        Lags that a short run lacks count as usual.
+        If the run is shorter than the lags, the missing departures are zero.
         """
         times = time_next_steps(self.last_seconds, self.regression.step, steps)
         lags = np.pad(self.run, (LAGS - len(self.run), 0))
@@ -89,23 +88,15 @@ class Nowcaster:
         return pd.DataFrame({"time": times, "actual": np.nan, "forecast": forecasts})
 
     def save(self, path: FilePath) -> None:
-        save_state(self, {name: name for name in (*_SETTING, *_REGRESSION, *_RUN)}, path)
+        save_state(self, path)
 
     @classmethod
     def load(cls, path: FilePath) -> Self:
         with reading_state(path, "Nowcaster") as saved:
-            setting = SvrParameters(*(saved[name] for name in _SETTING))
-            nowcaster = cls(Regression(setting, *(saved[name] for name in _REGRESSION)))
-            nowcaster.last_seconds, nowcaster.run = (saved[name] for name in _RUN)
+            setting = SvrParameters(**saved["regression"].pop("setting"))
+            nowcaster = cls(Regression(setting, **saved["regression"]))
+            nowcaster.last_seconds, nowcaster.run = saved["last_seconds"], saved["run"]
         return nowcaster
-
-
-log = logging.getLogger(__name__)
-
-TRAINING_ROWS = 10_000
-FEWEST_EXAMPLES = 24
-FEWEST_ROWS = 4
-STRAY_SECONDS = 366 * DAY_SECONDS
 
 
 @dataclass(frozen=True)
@@ -136,21 +127,20 @@ def make_nowcast(series: Series, test: Series | None, steps: int | None) -> Nowc
     if test is not None:
         test = _check_test(series, test.tidy(), step)
 
-    choice = choose_setting(series, step)
-    regression = TrainingRows.gather(series, step, TRAINING_ROWS).fit(choice.setting)
+    setting, rows, forecasts = choose_setting(series, step)
+    [regression] = fit_regressions(series, step, [setting], TRAINING_ROWS)
     scored = series if test is None else test
     nowcaster = Nowcaster(regression)
     for time, value in zip(scored.times[-LAGS:], scored.values[-LAGS:], strict=True):
         nowcaster.observe(time, value)
 
     if test is None:
-        rows, forecasts, table = choice.rows, choice.forecasts, nowcaster.forecast(steps)
+        table = nowcaster.forecast(steps)
     else:
         rows = find_forecastable(test, step)
         forecasts = regression.predict_rows(test, rows)
-        table = pd.DataFrame(
-            {"time": test.times[rows], "actual": test.values[rows], "forecast": forecasts}
-        )
+        table = pd.DataFrame({"time": test.times[rows], "actual": test.values[rows]})
+        table["forecast"] = forecasts
     scores = score_methods(scored, rows, forecasts)
     where = "of its own past" if test is None else f"after learning from {series.title}"
     error = np.format_float_positional(scores["mae"][0], 3, fractional=False, trim="-")

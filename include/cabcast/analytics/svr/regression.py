@@ -1,26 +1,37 @@
 """Tang's support vector regression, of a row's departure from the mean week."""
 
 import os
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from typing import Self
 
 import numpy as np
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.model_selection import TimeSeriesSplit
 from sklearn.svm import SVR
+from sklearn.utils import gen_batches
 
 from cabcast.analytics.series.series import Series, count_run, round_off
 from cabcast.core.clock import DAY_SECONDS, find_weekday
 from cabcast.core.progress import track
 
 LAGS = 12
-# The tube in which errors cost nothing, as a share of the mean change from row to row.
-TUBE = 0.25
-# A lag counts as at most this many mean departures: one wild row could stall the solver.
-LARGEST_LAG = 25
+EPSILON = 0.25  # as a share of the mean change from row to row
+LARGEST_LAG = 25  # in mean departures. Larger lags are clipped, since they can stall the solver.
 ROWS_AT_ONCE = 1000
+
+MOST_SLOTS = 288  # in a day of the mean week
+SMOOTHED_FROM_SLOTS = 96
+WEEKDAYS = np.arange(7)
+# Which weekdays share a profile: all of them; workdays and weekends; none.
+GROUPINGS = (0 * WEEKDAYS, WEEKDAYS // 5, WEEKDAYS)
+
+FOLDS = 3
+# Fitting takes quadratic time, so a fold trains on its latest rows only.
+FOLD_TRAINING_ROWS, FOLD_TEST_ROWS = 2000, 1000
+# In a long series, one fold with fewer training rows first picks a shortlist of the settings.
+LONG_SERIES_ROWS, SHORTLIST_TRAINING_ROWS, SHORTLIST = 4000, 1000, 6
 
 
 @dataclass(frozen=True)
@@ -32,6 +43,14 @@ class SvrParameters:
     def __str__(self) -> str:
         gamma = "" if self.kernel == "linear" else f", gamma 2^{np.log2(self.gamma):g}"
         return f"{self.kernel} kernel, C 2^{np.log2(self.c):g}{gamma}"
+
+
+GRID = [
+    *(SvrParameters("rbf", 2.0**c, 2.0**g) for c in (-4, -2, 0, 2, 4) for g in (-10, -8, -6, -4)),
+    *(SvrParameters("linear", 2.0**c) for c in (-8, -6, -4)),
+    *(SvrParameters("poly", 2.0**c, 2.0**g) for c in (-4, -2) for g in (-8, -6)),
+    *(SvrParameters("sigmoid", 2.0**c, 2.0**g) for c in (-2, 0) for g in (-10, -8)),
+]
 
 
 def list_lags(rows: np.ndarray) -> np.ndarray:
@@ -68,65 +87,68 @@ class Regression:
         return self.predict(series.seconds[rows], departures[list_lags(rows)])
 
     def regress(self, inputs: np.ndarray) -> np.ndarray:
-        sums = np.full(len(inputs), self.intercept)
-        for start in range(0, len(inputs) if len(self.vectors) else 0, ROWS_AT_ONCE):
-            rows = slice(start, start + ROWS_AT_ONCE)
-            sums[rows] += self._apply_kernel(inputs[rows]) @ self.weights
+        sums, kernel = np.full(len(inputs), self.intercept), self.setting.kernel
+        options = {"gamma": self.setting.gamma, "coef0": 0.0, "filter_params": True}
+        for rows in gen_batches(len(inputs), ROWS_AT_ONCE) if len(self.vectors) else ():
+            similarities = pairwise_kernels(inputs[rows], self.vectors, kernel, **options)
+            sums[rows] += similarities @ self.weights
         return sums
 
-    def _apply_kernel(self, inputs: np.ndarray) -> np.ndarray:
-        kernel, gamma = self.setting.kernel, self.setting.gamma
-        return pairwise_kernels(
-            inputs, self.vectors, kernel, filter_params=True, gamma=gamma, coef0=0.0
-        )
 
-
-@dataclass(frozen=True)
-class TrainingRows:
-    """What a regression learns from, worked out once for all the settings tried."""
-
-    step: int
-    profile: np.ndarray
-    scale: float
-    lowest: float
-    inputs: np.ndarray
-    targets: np.ndarray
-
-    @classmethod
-    def gather(cls, series: Series, step: int, most: int) -> Self:
-        series = _tame(series)
-        profile, usual = fit_profile(series, step)
-        rows = find_forecastable(series, step)[-most:]
-        departures = series.values - usual
-        # The floor keeps rounding errors from being learnt, where the profile is exact.
-        scale = max(abs(departures).mean(), 1e-9 * abs(usual).mean()) or 1.0
-        scaled = departures / scale
-        inputs = _build_inputs(profile, series.seconds[rows], usual[rows], scaled[list_lags(rows)])
-        lowest = 0.0 if series.values.min() >= 0 else -np.inf
-        return cls(step, profile, scale, lowest, inputs, scaled[rows])
-
-    def fit(self, setting: SvrParameters) -> Regression:
-        tube = TUBE * abs(self.targets - self.inputs[:, LAGS - 1]).mean()
-        machine = SVR(kernel=setting.kernel, C=setting.c, gamma=setting.gamma, epsilon=tube)
-        machine.fit(self.inputs, self.targets)
-        return Regression(
-            setting=setting,
-            step=self.step,
-            profile=self.profile,
-            scale=self.scale,
-            lowest=self.lowest,
-            vectors=machine.support_vectors_,
-            weights=machine.dual_coef_[0],
-            intercept=machine.intercept_[0],
-        )
-
-
-def _tame(series: Series) -> Series:
-    """Pulls in a wild value, such as a logger's error code, which would spoil its slot's mean."""
+def fit_regressions(
+    series: Series, step: int, settings: Sequence[SvrParameters], most_rows: int
+) -> Iterator[Regression]:
+    """One for each setting, on the latest rows."""
     low, high = np.quantile(series.values, [0.01, 0.99])
-    if low == high:
-        return series
-    return replace(series, values=series.values.clip(2 * low - high, 2 * high - low))
+    if low < high:  # An outlier, such as a logger's error code, would spoil its slot's mean.
+        series = replace(series, values=series.values.clip(2 * low - high, 2 * high - low))
+    profile, usual = fit_profile(series, step)
+    rows, departures = find_forecastable(series, step)[-most_rows:], series.values - usual
+    # The floor keeps rounding errors from being learnt, where the profile is exact.
+    scale = max(abs(departures).mean(), 1e-9 * abs(usual).mean()) or 1.0
+    lags, targets = departures[list_lags(rows)] / scale, departures[rows] / scale
+    inputs = _build_inputs(profile, series.seconds[rows], usual[rows], lags)
+    epsilon = EPSILON * abs(targets - inputs[:, LAGS - 1]).mean()
+    lowest = 0.0 if series.values.min() >= 0 else -np.inf
+
+    def fit(setting: SvrParameters) -> Regression:
+        svr = SVR(kernel=setting.kernel, C=setting.c, gamma=setting.gamma, epsilon=epsilon)
+        svr.fit(inputs, targets)
+        vectors, weights, intercept = svr.support_vectors_, svr.dual_coef_[0], svr.intercept_[0]
+        return Regression(setting, step, profile, scale, lowest, vectors, weights, intercept)
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:  # libsvm releases the GIL.
+        yield from pool.map(fit, settings)
+
+
+def choose_setting(series: Series, step: int) -> tuple[SvrParameters, np.ndarray, np.ndarray]:
+    """The setting with the least absolute error on the folds, their rows, and its forecasts."""
+
+    def rank(
+        settings: list[SvrParameters], tests: list[np.ndarray], most_rows: int
+    ) -> list[tuple[SvrParameters, np.ndarray]]:
+        by_fold = []
+        for rows in tests:
+            fits = fit_regressions(series[: rows[0]], step, settings, most_rows)
+            tracked = track(fits, "Trying settings", len(settings))
+            by_fold.append([regression.predict_rows(series, rows) for regression in tracked])
+        forecasts = np.hstack(by_fold)
+        errors = abs(forecasts - series.values[np.concatenate(tests)]).mean(axis=1)
+        return [(settings[n], forecasts[n]) for n in errors.argsort(kind="stable")]
+
+    forecastable = find_forecastable(series, step)
+    tests, settings = split_rows(forecastable), GRID
+    if len(forecastable) >= LONG_SERIES_ROWS:
+        ranked = rank(GRID, tests[-1:], SHORTLIST_TRAINING_ROWS)
+        settings = [setting for setting, _ in ranked[:SHORTLIST]]
+    setting, forecasts = rank(settings, tests, FOLD_TRAINING_ROWS)[0]
+    return setting, np.concatenate(tests), forecasts
+
+
+def split_rows(rows: np.ndarray) -> list[np.ndarray]:
+    """The rows that each fold forecasts. It learns, profile included, from those before them."""
+    test_size = min(len(rows) // (2 * FOLDS), FOLD_TEST_ROWS)
+    return [rows[test] for _, test in TimeSeriesSplit(FOLDS, test_size=test_size).split(rows)]
 
 
 def _build_inputs(
@@ -147,17 +169,10 @@ def extend_by_index(values: np.ndarray, steps: int) -> np.ndarray:
     return centre + scale * machine.predict(numbers[len(values) :])
 
 
-MOST_SLOTS = 288
-SMOOTHED_FROM_SLOTS = 96
-WEEKDAYS = np.arange(7)
-# Which weekdays share a profile: all of them; workdays and weekends; none.
-GROUPINGS = (0 * WEEKDAYS, WEEKDAYS // 5, WEEKDAYS)
-
-
 def fit_profile(series: Series, step: int) -> tuple[np.ndarray, np.ndarray]:
-    """The usual value by weekday and slot, and each row's usual value as the other days have it.
+    """The usual value by weekday and slot, and each row's usual value with its own day left out.
 
-    The second is what to train on: it errs as much as the first will on days to come.
+    The regression trains on the second, whose errors are as large as those on new days.
     """
     slots = int(np.clip(DAY_SECONDS // step, 1, MOST_SLOTS))
     weekday, slot = _locate(series.seconds, slots)
@@ -191,67 +206,3 @@ def _locate(seconds: np.ndarray, slots: int) -> tuple[np.ndarray, np.ndarray]:
 def _average(totals: np.ndarray, otherwise: np.ndarray) -> np.ndarray:
     sums, counts = totals[..., 0], totals[..., 1]
     return np.where(counts > 0, sums / np.maximum(counts, 1), otherwise)
-
-
-FOLDS = 3
-# A fit takes time by the square of its rows, so a fold trains on the latest ones.
-FOLD_TRAINING_ROWS = 2000
-FOLD_TEST_ROWS = 1000
-# In a long series one fold, trained on fewer rows, is enough to tell which settings stand a chance.
-LONG_SERIES_ROWS = 4000
-SHORTLIST_TRAINING_ROWS = 1000
-SHORTLIST = 6
-
-GRID = (
-    *(
-        SvrParameters("rbf", 2.0**c, 2.0**gamma)
-        for c in (-4, -2, 0, 2, 4)
-        for gamma in (-10, -8, -6, -4)
-    ),
-    *(SvrParameters("linear", 2.0**c) for c in (-8, -6, -4)),
-    *(SvrParameters("poly", 2.0**c, 2.0**gamma) for c in (-4, -2) for gamma in (-8, -6)),
-    *(SvrParameters("sigmoid", 2.0**c, 2.0**gamma) for c in (-2, 0) for gamma in (-10, -8)),
-)
-
-
-@dataclass(frozen=True)
-class Choice:
-    """A setting, and its forecasts of the folds' rows."""
-
-    setting: SvrParameters
-    rows: np.ndarray
-    forecasts: np.ndarray
-
-
-def split_rows(rows: np.ndarray) -> list[np.ndarray]:
-    """The rows that each fold forecasts. It learns, profile included, from those before them."""
-    test_size = min(len(rows) // (2 * FOLDS), FOLD_TEST_ROWS)
-    return [rows[test] for _, test in TimeSeriesSplit(FOLDS, test_size=test_size).split(rows)]
-
-
-def choose_setting(series: Series, step: int) -> Choice:
-    forecastable = find_forecastable(series, step)
-    tests, settings = split_rows(forecastable), GRID
-    if len(forecastable) >= LONG_SERIES_ROWS:
-        trials = _try_settings(series, step, GRID, tests[-1:], SHORTLIST_TRAINING_ROWS)
-        settings = tuple(trial.setting for trial in trials[:SHORTLIST])
-    return _try_settings(series, step, settings, tests, FOLD_TRAINING_ROWS)[0]
-
-
-def _try_settings(
-    series: Series,
-    step: int,
-    settings: tuple[SvrParameters, ...],
-    tests: list[np.ndarray],
-    training_rows: int,
-) -> list[Choice]:
-    """The one with the least absolute error comes first."""
-    folds = [(TrainingRows.gather(series[: rows[0]], step, training_rows), rows) for rows in tests]
-
-    def try_setting(setting: SvrParameters) -> Choice:
-        forecasts = [examples.fit(setting).predict_rows(series, rows) for examples, rows in folds]
-        return Choice(setting, np.concatenate(tests), np.concatenate(forecasts))
-
-    with ThreadPoolExecutor(os.cpu_count()) as pool:  # libsvm releases the GIL.
-        trials = list(track(pool.map(try_setting, settings), "Trying settings", len(settings)))
-    return sorted(trials, key=lambda each: abs(each.forecasts - series.values[each.rows]).mean())
