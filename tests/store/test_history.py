@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 import cabcast
+from cabcast.store import demand
+from cabcast.store.dataset import read_dataset
 from cabcast.store.history import read_history
 from cabcast.store.spans import to_seconds
 from tests.support.towns import simulate_trips
@@ -34,3 +36,16 @@ def test_a_window_holds_its_days_of_the_whole(store, measure):
     part = store.read(lambda snapshot: read_history(snapshot, "fleet", True, measure, window))
     for name in ("days", "daily", "hourly"):
         np.testing.assert_array_equal(getattr(part, name), getattr(whole, name)[2:5])
+
+
+@pytest.mark.parametrize("hourly", [False, True])
+def test_a_dataset_of_cab_hours_reads_each_measures_days_once(store, monkeypatch, hourly):
+    read, read_days = [], demand.read_days
+
+    def note(snapshot, service, measure="pickups", window=None):
+        read.append(measure)
+        return read_days(snapshot, service, measure, window)
+
+    monkeypatch.setattr(demand, "read_days", note)
+    store.read(lambda snapshot: read_dataset(snapshot, "fleet", hourly, "cab-hours"))
+    assert read == ["pickups", "cab-hours"]

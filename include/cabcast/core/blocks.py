@@ -8,7 +8,7 @@ BLOCK_CELLS = 1 << 20
 
 
 def split_blocks(count: int, cells_each: int) -> list[slice]:
-    """At least one block of `count` things, for each of which an array holds `cells_each`."""
+    """One or more slices of `count` items, where each item takes `cells_each` array cells."""
     width = max(BLOCK_CELLS // max(cells_each, 1), 1)
     return [slice(first, min(first + width, count)) for first in range(0, max(count, 1), width)]
 
@@ -16,7 +16,7 @@ def split_blocks(count: int, cells_each: int) -> list[slice]:
 def join_blocks(
     compute: Callable[[slice], Mapping[str, np.ndarray]], count: int, cells_each: int, axis: int = 1
 ) -> dict[str, np.ndarray]:
-    """The named arrays of each block, laid side by side along `axis`."""
+    """Compute named arrays for each block, and concatenate them along `axis`."""
     blocks = split_blocks(count, cells_each)
     if len(blocks) == 1:
         return dict(compute(blocks[0]))

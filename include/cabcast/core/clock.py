@@ -12,7 +12,7 @@ STEP_SECONDS = {
     "hour": HOUR_SECONDS,
     **{f"{minutes}min": 60 * minutes for minutes in (30, 15, 10, 5)},
 }
-INTRADAY_SECONDS = (900, 1800, HOUR_SECONDS)  # the steps that the next hours come in
+INTRADAY_SECONDS = (900, 1800, HOUR_SECONDS)  # the steps of an intraday forecast
 
 
 def find_weekday(days: np.ndarray) -> np.ndarray:
@@ -37,7 +37,7 @@ def list_hours(dates: np.ndarray) -> np.ndarray:
 
 
 def may_be_repeated_hours(times: np.ndarray) -> bool:
-    """Whether clocks that go back could explain them all: they lie in one night hour a year."""
+    """Whether the end of daylight saving could explain them: they lie in one night hour a year."""
     hours = np.unique(times.astype("datetime64[h]")).view(np.int64)
     return bool(((hours + 1) % 24 <= 4).all() and (np.diff(hours) > 300 * 24).all())
 

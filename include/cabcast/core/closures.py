@@ -17,7 +17,7 @@ from cabcast.core.running import along_weekdays, average_earlier, carry_forward,
 UNKNOWN, UNOPENED, OPEN, CLOSED_WEEKDAY, CLOSED_DAY, CLOSED_SPELL = range(6)
 HOLIDAYS_FOR_A_RULE = 3
 WEEKS_FOR_A_RULE = 3  # two could be Christmas and New Year
-_MISSED_PICKUPS = 12  # by chance, about as likely as a day in a few years
+_MISSED_PICKUPS = 12  # expected; chance gives none about once in a few years of days
 USUAL_WEEKS = 4
 
 
@@ -27,7 +27,7 @@ class Closures:
 
     status: np.ndarray
     shuts_weekday: np.ndarray  # whether the zone is, by now, always closed on this row's weekday
-    overdue: np.ndarray  # days closed since the last pickup, for no reason that the calendar gives
+    overdue: np.ndarray  # closed days since the last pickup that the calendar does not explain
 
     @property
     def is_open(self) -> np.ndarray:

@@ -14,7 +14,7 @@ NO_ZONE = -1
 
 @dataclass(frozen=True)
 class Columns:
-    """Each field is an array, but for `zones`. Those named `*_codes` are places in `zones`."""
+    """Each field is an array, but for `zones`. Those named `*_codes` are indices into `zones`."""
 
     zones: tuple[str, ...]
     zone_codes: np.ndarray

@@ -15,7 +15,7 @@ from cabcast.core.wording import option
 
 
 def normalise_name(name: str) -> str:
-    """Letter case and stray spaces make no new event or covariate."""
+    """Events and covariates are matched whatever their letter case and spacing."""
     return " ".join(name.casefold().split())
 
 
@@ -32,7 +32,7 @@ class Event:
     """A named span of days, both ends included, in one zone or (with none) in all.
 
     Without times it runs from midnight to midnight. `like` is the name of another event. `pickups`
-    are all that it will have, whatever the model expects.
+    sets its total outright, in place of the model's forecast.
     """
 
     name: str
@@ -91,7 +91,7 @@ class History:
     """Pickups on consecutive days.
 
     NaN marks what must not be learnt from or scored: an unknown or partial day, an excluded span,
-    and in `hourly` the hours at a clock change. Only the demand ends with `days`.
+    and in `hourly` the hours at a clock change. The side tables may run past `days`.
     """
 
     service: str

@@ -22,4 +22,4 @@ MAX_TABLE_ROWS = 30_000_000
 MAX_TABLE_BYTES = 768 << 20
 MAX_COUNT_ROWS = 10_000_000
 
-MIN_SAMPLE_ROWS = 10  # what fewer rows have in common may well be chance
+MIN_SAMPLE_ROWS = 10  # a pattern in fewer rows may be chance

@@ -38,4 +38,4 @@ class OrderBook:
     bookings: Bookings
     as_of: int
     first_time: int  # from which the log has booking times
-    is_current: bool = True  # not in a history that was cut short, which must not see later states
+    is_current: bool = True  # false in a truncated history, which must not see later states

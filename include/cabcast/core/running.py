@@ -34,7 +34,7 @@ def sum_since(values: np.ndarray, restarts: np.ndarray) -> np.ndarray:
 
 
 def along_weekdays(follow: Callable[..., np.ndarray], *tables: np.ndarray) -> np.ndarray:
-    """`follow` applied to each weekday apart, so that one row up means one week before."""
+    """`follow` applied to each weekday separately, so that one row up means one week before."""
     days, zones = tables[0].shape
     by_week = (np.pad(t, ((0, -days % 7), (0, 0))).reshape(-1, 7 * zones) for t in tables)
     return follow(*by_week).reshape(-1, zones)[:days]

@@ -7,15 +7,14 @@ import numpy as np
 
 from cabcast.core.clock import HOUR_SECONDS, SLOT_SECONDS, span_month
 from cabcast.core.columns import NO_ZONE, Columns
-from cabcast.core.counts import Cells, Counts
-from cabcast.core.sums import GridSums
+from cabcast.core.counts import Cells, Counts, GridSums
 from cabcast.core.zone_ids import sort_zones
 
 NO_TIME = np.iinfo(np.int64).min  # numpy's NaT
 LONGEST_TRIP_SECONDS = 3 * HOUR_SECONDS
 # Whole numbers add up to the same in any order, and so on any engine.
 MILLS = 1000
-_MOST_REVENUE = 1e12  # of a trip, so that no sum overflows
+_MAX_REVENUE = 1e12  # of a trip, so that no sum overflows
 _LOG_MILLS = np.rint(np.log(np.arange(LONGEST_TRIP_SECONDS + 1).clip(1)) * MILLS).astype(np.int64)
 
 PICKUPS, DROPOFFS, REVENUE, CAB_HOURS = MEASURES = ("pickups", "dropoffs", "revenue", "cab-hours")
@@ -23,7 +22,7 @@ PICKUPS, DROPOFFS, REVENUE, CAB_HOURS = MEASURES = ("pickups", "dropoffs", "reve
 
 @dataclass(frozen=True)
 class Trips(Cells):
-    """What a log lacks is NO_TIME, NO_ZONE or NaN."""
+    """A value that the log lacks is NO_TIME, NO_ZONE or NaN."""
 
     dropoff_times: np.ndarray
     dropoff_codes: np.ndarray
@@ -53,7 +52,7 @@ class Measures(Cells):
 
 @dataclass(frozen=True)
 class Routes(Columns):
-    """Trips from one zone to another. Those that are timed add up their durations' logarithms."""
+    """Trips from one zone to another, with the sum of the timed ones' log durations."""
 
     dropoff_codes: np.ndarray
     trips: np.ndarray
@@ -95,11 +94,11 @@ class MonthGrid:
 
         `delays` are the seconds from the time at which each trip counts until its cab came.
         """
-        self._admit(trips.zones)
+        self._add_zones(trips.zones)
         trips = trips.recode(self._zones)
         elapsed = np.maximum(trips.durations, 0)
         seconds = elapsed if delays is None else np.maximum(elapsed - delays, 0)
-        mills = np.rint(np.fmax(trips.revenue, 0).clip(max=_MOST_REVENUE) * MILLS)
+        mills = np.rint(np.fmax(trips.revenue, 0).clip(max=_MAX_REVENUE) * MILLS)
         starts, once = self._find_cells(trips.times, trips.zone_codes), np.ones_like(seconds)
         self._cells.add(starts, pickups=once, revenue_mills=mills, cab_seconds=seconds)
 
@@ -116,7 +115,7 @@ class MonthGrid:
         )
 
     def add_sums(self, sums: TripSums) -> None:
-        self._admit(sums.measures.zones)
+        self._add_zones(sums.measures.zones)
         cells = sums.measures.recode(self._zones)
         self._cells.add(
             self._find_cells(cells.times, cells.zone_codes),
@@ -143,8 +142,8 @@ class MonthGrid:
         order = np.argsort(slots * self._width + measures.zone_codes, kind="stable")
         return TripSums(measures.select(order), routes.recode(zones).sum_pairs())
 
-    def _admit(self, zones: tuple[str, ...]) -> None:
-        """Gives each zone a column. A full grid moves into a wider one."""
+    def _add_zones(self, zones: tuple[str, ...]) -> None:
+        """Give each new zone a column, and widen the grid if it is full."""
         united = self._zones + sort_zones(set(zones).difference(self._zones))
         if len(united) <= self._width:
             self._zones = united

@@ -8,9 +8,9 @@ from typing import ClassVar
 
 
 class Dialect:
-    """That of the command line, by whose names the package knows its options."""
+    """The command line's spelling. Inside the package, options go by these names."""
 
-    ADVICE: ClassVar[Mapping[str, str]] = {}  # what it says in place of the usual, by subject
+    ADVICE: ClassVar[Mapping[str, str]] = {}  # its own advice in place of the default, by subject
 
     def spell_option(self, name: str, value: str | None) -> str:
         """A `value` in capitals stands for one that the user is to fill in."""
@@ -33,7 +33,7 @@ def command(name: str, operand: str = "", **options: str | None) -> str:
 
 
 def advise(subject: str, usual: str) -> str:
-    """For a way out that differs in kind from one front end to another."""
+    """The current front end's own advice on the subject, or else `usual`."""
     return get_dialect().ADVICE.get(subject, usual)
 
 

@@ -35,8 +35,7 @@ def save_artifact(change: Change, kind: str, service: str, suffix: str, content:
 
 
 def keep_artifact(store: Store, kind: str, service: str, suffix: str, content: bytes) -> None:
-    """`save_artifact` for a command that only reads. As in `Store.keep`, a store that is locked
-    does not hold it up, and one that is read-only does not fail it."""
+    """`save_artifact` for a command that only reads: see `Store.keep`."""
     path = paths.of_service(kind, service, name_version(suffix))
     store.keep(path, content, f"The {kind.removesuffix('s')}")
 

@@ -9,13 +9,13 @@ import numpy as np
 from cabcast.core.blocks import split_blocks
 from cabcast.core.clock import DAY_SECONDS, FOREVER
 from cabcast.core.columns import concatenate
-from cabcast.core.counts import concatenate_counts
+from cabcast.core.counts import Grid, concatenate_counts
 from cabcast.core.history import History
 from cabcast.core.orders import REQUESTS, Bookings, OrderBook, State
 from cabcast.core.trips import NO_TIME, PICKUPS
 from cabcast.store import spans
 from cabcast.store.catalog import BOOKING_TIMES, OPEN_BOOKINGS, Span
-from cabcast.store.demand import Grid, list_zones
+from cabcast.store.demand import list_zones
 from cabcast.store.records import LiveRecords, read_records
 from cabcast.store.snapshot import Snapshot
 

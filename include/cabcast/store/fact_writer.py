@@ -25,7 +25,7 @@ from cabcast.store.months import Block, PackedMonth, SummedRecords, pack_month
 from cabcast.store.record_files import RecordFiles
 from cabcast.store.snapshot import Change
 
-_MOST_MONTHS_AT_ONCE = 4
+_MAX_THREADS = 4
 
 Key = TypeVar("Key")
 
@@ -129,7 +129,7 @@ class FactWriter:
     def _save_months(self, names: list[str]) -> Counts:
         """Returns the service's daily counts."""
         days = [self._days.select(~spans.contain([*map(span_month, names)], self._days.times))]
-        with ThreadPoolExecutor(min(count_cores(), _MOST_MONTHS_AT_ONCE)) as pool:
+        with ThreadPoolExecutor(min(count_cores(), _MAX_THREADS)) as pool:
             packed = pool.map(self._pack_month, names, [*map(self.records.find_file, names)])
             self.records.save()
             for name, (month, records) in zip(names, packed, strict=True):
@@ -147,11 +147,11 @@ class FactWriter:
     def _pack_month(self, month: str, file: Path | None) -> tuple[PackedMonth, SummedRecords]:
         """Runs in a thread, so it must not edit the change."""
         records = months.sum_records(month, file, self.entry.feeds) if file else SummedRecords()
-        blocks, steps = records.blocks, records.steps
+        blocks = records.blocks
         summed = [load for load in self.entry.loads if spans.clip(load.spans, span_month(month))]
         for load in summed:
             held = spans.round_to_days(spans.clip(load.spans, span_month(month)))
-            steps[load.step_seconds] = [*steps.get(load.step_seconds, []), *held]
+            records.steps[load.step_seconds] += held
         if len(summed) == 1 and not blocks and (read := self._new.get((month, summed[0].id))):
             return read(), records  # The merge job has packed it already.
         blocks |= {load.id: self.read_summed(load, month) for load in summed}

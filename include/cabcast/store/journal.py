@@ -1,4 +1,4 @@
-"""Every load of a service. A feed may send 35,000 a year, which the catalog must not hold.
+"""Every load of a service. A feed may send 35,000 a year, too many for the catalog.
 
 The journal is in pages, chosen by the files' fingerprint, so a load reads and writes only one.
 """

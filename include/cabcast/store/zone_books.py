@@ -60,7 +60,7 @@ def _choose_tables(snapshot: Snapshot, service: str, tables: list[SideTable]) ->
 
 
 def _are_tlc_zones(zones: tuple[str, ...]) -> bool:
-    """A fleet's own numbers count up from 1. TLC's are scattered, or run to their end."""
+    """A fleet's own ids count up from 1 with few gaps. TLC's are sparse, or reach past 250."""
     if not zones or not _TLC_IDS.issuperset(zones):
         return False
     return max(map(int, zones)) > min(2 * len(zones), _TLC_LATE_ID)

@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 _SUBMITTER = "it.crs4.pydoop.mapreduce.pipes.Submitter"
 _YARN_COMMAND = "org.apache.hadoop.yarn.client.cli.ApplicationCLI"
 _KILL_SECONDS = 30
-_PATIENT_SECONDS = 60
+_REMINDER_SECONDS = 60
 # One BLAS thread keeps sums in the local engine's order. Each further thread, and each of Arrow's
 # own allocators, would reserve address space that YARN counts against the container.
 _TASK_VARIABLES = {
@@ -114,7 +114,7 @@ def run_pipes(
         **(_describe_login(access) if access else {}),
     }
     client_log = ClientLog()
-    reminder = threading.Timer(_PATIENT_SECONDS, _mention_wait, [client_log])
+    reminder = threading.Timer(_REMINDER_SECONDS, _mention_wait, [client_log])
     with subprocess.Popen(
         [hadoop, _SUBMITTER, *options, "-libjars", jar.as_uri(), *arguments],
         env=environment,

@@ -46,8 +46,8 @@ def locate_splits(job: Job) -> list[Share]:
 
 
 def deal_splits(splits: Sequence[Share], most_tasks: int) -> list[Share]:
-    """Largest first. A split joins the task with room that runs nearest to its blocks, unless a
-    new task would be nearer. Where none has room, it goes to the least busy."""
+    """Largest first. A split joins the task with room whose hosts hold most of its bytes, unless
+    a new task would do better. Where none has room, it goes to the least busy."""
     tasks = [Share() for _ in range(min(len(splits), most_tasks))]
     fair = sum(split.size for split in splits) / len(tasks)
 

@@ -180,7 +180,7 @@ class HdfsReader(io.RawIOBase):
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
         position = offset + (0, self._position, self._size)[whence]
         if position != self._position:
-            self._hang_up()
+            self._disconnect()
             self._position = position
         return position
 
@@ -193,7 +193,7 @@ class HdfsReader(io.RawIOBase):
         return b"".join(iter(lambda: self._read(self._size), b""))
 
     def close(self) -> None:
-        self._hang_up()
+        self._disconnect()
         super().close()
 
     def _read(self, most: int) -> bytes:
@@ -213,15 +213,15 @@ class HdfsReader(io.RawIOBase):
                 if self._position == self._size:  # A DataNode looks up later blocks by name again.
                     self._check_not_replaced()
                 return content
-            self._hang_up()
+            self._disconnect()
         raise HdfsError(f"HDFS keeps breaking off a file at byte {self._position}. Try again.")
 
     def _check_not_replaced(self) -> None:
         if not self._inode and self._client.describe(self._path)["fileId"] != self._file_id:
-            self._hang_up()
+            self._disconnect()
             raise OSError(errno.ENOENT, f"{self._path} was replaced while it was being read")
 
-    def _hang_up(self) -> None:
+    def _disconnect(self) -> None:
         if self._response is not None:
             self._response.close()
             self._response = None

@@ -104,7 +104,7 @@ def _acquire(client: Client, claim: PurePosixPath) -> None:
 
 def _keep_fresh(client: Client, claim: PurePosixPath, released: threading.Event) -> None:
     while not released.wait(STALE_SECONDS / _TOUCHES_BEFORE_STALE):
-        with contextlib.suppress(HdfsError, OSError):  # The holder's next step meets it too.
+        with contextlib.suppress(HdfsError, OSError):  # The holder's next call reports it.
             client.touch(claim)
 
 
