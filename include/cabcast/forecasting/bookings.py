@@ -24,7 +24,7 @@ _OTHER_WEEKDAYS = 0.3  # their weight
 _CITY_PICKUPS = 20  # at the city's share, added to each zone's
 _KEPT_BOOKINGS = 5  # added to those whose fate is known
 _MOST_ELASTICITY = 0.3  # of the rest to the bookings, since the share that is booked varies too
-_GROUP_RATIO = 3  # so many times the usual bookings are a group, and say nothing of the others
+_GROUP_RATIO = 3  # bookings this many times the usual are a group, and predict no others
 _PRESENT_DAYS = 0.1  # the weight of the bookings now on hand, for a log with no past ones
 
 

@@ -72,7 +72,7 @@ def explain_days(forecast: Forecast) -> Explanation:
 def explain_hours(
     forecast: Forecast, timezone: str | None, revision: HourlyRevision | None
 ) -> list[Part]:
-    """A cause with hours of its own lies in those. The others follow the usual shape of the day."""
+    """A cause with hours of its own is put in those. The others follow the day's usual shape."""
     predictor, model = forecast.predictor, forecast.hourly_model
     usual = model.forecast_ordinary(predictor.zones).skip(forecast.by_hour(timezone).is_skipped)
     parts = [part for part in explain_days(forecast).parts if part.kind != BOOKINGS]

@@ -30,11 +30,11 @@ from cabcast.forecasting.gaussian_process.likelihood import fit_hyperparameters
 from cabcast.forecasting.gaussian_process.posterior import condition
 from cabcast.forecasting.predictor import Predictor
 
-_QUIET_PICKUPS = 200  # a day; here the two shapes count equally
+_QUIET_PICKUPS = 200  # a day, at which the process and the average shape have equal weights
 _NEARLY_EMPTY_PICKUPS = 5  # a day; below it the process would count for under a fortieth
 _HALF_LIFE_DAYS = 45
 _OTHER_WEEKDAYS = 0.02  # their weight in the average shape
-_CITY_PICKUPS = 5  # in the city's shape, added to each zone's
+_CITY_PICKUPS = 5  # the prior: pickups in the city's shape, added to each zone's average
 _FITTED_ZONES = 100
 _LEAST_SHARE = 1e-3
 _HALF_WIDTHS = np.array([1.6, 2.7])  # of the two bands, in mean errors
@@ -56,7 +56,7 @@ class Shapes:
         return replace(self, shares=_normalise(self.shares * np.maximum(weights, 1e-6)))
 
     def move(self, pickups: np.ndarray) -> Self:
-        """To the shape of these pickups."""
+        """Take the shape of these pickups, and scale the errors to match."""
         shares = _normalise(pickups + 1e-12)
         growth = (shares + _LEAST_SHARE) / (self.shares + _LEAST_SHARE)
         return replace(self, shares=shares, growth=self.growth * growth)

@@ -61,7 +61,7 @@ def _find_quantiles(errors: np.ndarray, median: np.ndarray, evidence: float) -> 
         _blend_quantiles(errors[known & (sizes == size)], overall)
         for size in range(len(_SIZE_LIMITS) + 1)
     ]
-    # Zones err together, so many zones on a few days are still little evidence.
+    # Zones' errors are correlated, so the sample size is the number of days.
     return _blend(np.array(by_size), evidence * len(errors), _LAPLACE_EDGES, _PRIOR_HELD_OUT_DAYS)
 
 

@@ -72,7 +72,7 @@ class Model(ModelParameters, frozen=True):
         return Forecast(Predictor(self, history, origins, days, adjustment, block))
 
     def predict_ahead(self, history: History, start: dt.date, days: int) -> Forecast:
-        """So many days from `start`, from the demand before it. Logs what it had to assume."""
+        """Forecast `days` days from `start` with the demand before it, and log the assumptions."""
         if days < 1:
             raise CabcastError(f"{option('days')} must be at least 1, not {days}.")
         first = (start - history.days[0].item()).days
@@ -95,7 +95,7 @@ class Model(ModelParameters, frozen=True):
 
     @property
     def held_out(self) -> Scores:
-        """Its scores four days ahead on the weeks kept back, before it learnt from those too."""
+        """Its scores four days ahead on the held-out weeks, before it learnt from those too."""
         return self.rounds[-1].held_out
 
     def to_bytes(self) -> bytes:

@@ -15,19 +15,15 @@ from cabcast.engine import Engine
 from cabcast.filesystem import Location
 from cabcast.forecasting.backtest import rolling_origin
 from cabcast.forecasting.backtest.plan import ValidationPlan
-from cabcast.forecasting.backtest.rival import Rival, keep_shared, read_rival
+from cabcast.forecasting.backtest.rival import Rival, read_rival
 from cabcast.forecasting.backtest.rolling_origin import (
     find_origins,
     list_scored_days,
-    tabulate_rounds,
 )
 from cabcast.forecasting.backtest.scoring import (
     Validation,
     forecast_median,
     forecast_naively,
-    score_groups,
-    score_horizon,
-    select_forecasts,
 )
 from cabcast.forecasting.forecast import name_zones
 from cabcast.forecasting.intraday.backtest import validate_leads
@@ -135,31 +131,21 @@ def backtest_areas(
     history, shifts, areas = forecaster.history, forecaster.shifts, forecaster.areas
     actual = shifts.reduce(shifts.extend(areas.add_up(read_steps(history, shifts))))
     is_busy = find_busy_zones(areas.add_up(history.daily[: forecaster.learn_until + 1]))
-    forecasts, scores, groups = [], [], []
-    for horizon in sorted(set(plan.horizons)):
+
+    def tabulate(horizon: int) -> pd.DataFrame:
         parts = []
         for origins, steps, in_normal_weather in roll_forward(forecaster, plan, horizon):
             part = forecaster.tabulate(steps)
-            part.insert(0, "horizon", horizon)
             part.insert(list(part).index("forecast"), "actual", actual[steps.days].ravel())
             # Yesterday's night shift is still running when a forecast is made.
             ended = origins - shifts.crosses_midnight
             part["naive"] = forecast_naively(actual, ended, steps.days, horizon).ravel()
             part["median"] = forecast_median(actual, ended, steps.days).ravel()
             part["normals"] = shifts.reduce(in_normal_weather.mean).round().ravel()
-            parts.append(part.assign(is_busy=np.resize(is_busy, len(part))))
-        rows = forecaster.drop_skipped_hours(pd.concat(parts).dropna(subset="actual"))
-        rows, theirs = keep_shared(rows, rival)
-        label = {"horizon": horizon}
-        scores.append(label | score_horizon(rows, int(is_busy.sum())) | theirs)
-        groups += [label | group for group in score_groups(rows, forecaster.model.settings.seed)]
-        forecasts.append(select_forecasts(rows, "name"))
-    return Validation(
-        pd.concat(forecasts, ignore_index=True),
-        pd.DataFrame(scores),
-        pd.DataFrame(groups),
-        tabulate_rounds(forecaster.model.rounds),
-    )
+            parts.append(part)
+        return forecaster.drop_skipped_hours(pd.concat(parts))
+
+    return rolling_origin.score_horizons(forecaster.model, plan, tabulate, is_busy, rival)
 
 
 def roll_forward(

@@ -113,9 +113,12 @@ def forecast_naively(
 
 def forecast_median(counts: np.ndarray, origins: np.ndarray, days: np.ndarray) -> np.ndarray:
     """The median of the last four known same weekdays, or 0 where there is none."""
+    return np.nan_to_num(_read_weekday(follow_medians(counts), origins, days)).astype(float)
+
+
+def follow_medians(counts: np.ndarray) -> np.ndarray:
     by_day = counts.reshape(len(counts), -1).astype(np.float32)
-    medians = follow_weekdays(by_day, weeks=4, trim=0.49).reshape(counts.shape)
-    return np.nan_to_num(_read_weekday(medians, origins, days)).astype(float)
+    return follow_weekdays(by_day, weeks=4, trim=0.49).reshape(counts.shape)
 
 
 def _read_weekday(table: np.ndarray, limits: np.ndarray, days: np.ndarray) -> np.ndarray:

@@ -67,9 +67,8 @@ class Adjustment:
         slopes = {other: slope for other, slope in self.slopes.items() if other != name}
         by_hour = {other: slope for other, slope in self.hours.covariates.items() if other != name}
         hours = replace(self.hours, covariates=by_hour)
-        scale = hours.add_up(self.past, len(self.of_covariates)) + _add_slopes(
-            self.regressors, slopes
-        )
+        scale = hours.add_up(self.past, len(self.of_covariates))
+        scale += _add_slopes(self.regressors, slopes)
         return replace(self, slopes=slopes, hours=hours, of_covariates=scale)
 
     def remove(self, history: History) -> History:

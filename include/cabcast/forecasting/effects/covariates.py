@@ -28,7 +28,7 @@ _TRIAL_LEAD = 14
 
 _FEWEST_DAYS = 14
 _BRIEF_DAYS = 7  # the days of such an event are left out; the kernels follow a longer one
-_PRIOR_STD = 0.5  # of the effect of one standard deviation; it keeps twin covariates apart
+_PRIOR_STD = 0.5  # of the effect of one standard deviation; a ridge for collinear covariates
 _HUBER = 2.0  # standard deviations, past which a day counts for less
 _LARGEST_EFFECT = 3.0
 _STANDARD_ERRORS = 2

@@ -1,7 +1,6 @@
 """Events by the hour: when their extra pickups come, and the pickups that the user states."""
 
 from dataclasses import dataclass, replace
-from functools import cache
 
 import numpy as np
 
@@ -18,9 +17,7 @@ _LONGEST_DAYS = 2  # a longer event of whole days has the shape of any other day
 _REACH_HOURS = 3  # a crowd may come or leave this long before or after the stated hours
 _HOUR_NOISE = 0.15  # beside that of counting
 _STANDARD_ERRORS = 2
-
 _RECENT_DAYS = 91
-
 
 # An earlier date, its pickups above the usual ones in each hour of the clock, and their variance.
 Excess = tuple[Occurrence, np.ndarray, np.ndarray]
@@ -33,19 +30,15 @@ def has_own_shape(occurrence: Occurrence) -> bool:
 def measure_excesses(hourly: np.ndarray, occurrences: list[Occurrence]) -> dict[str, list[Excess]]:
     """By event, for its dates that lie within `hourly`."""
 
-    @cache
-    def compare(zone: int | None, place: str | None) -> tuple[np.ndarray, np.ndarray]:
-        actual = add_up_known(hourly) if zone is None else hourly[..., zone]
-        days = np.concatenate(
-            [each.days for each in occurrences if each.event.zone in (None, place)]
-        )
-        has_event = np.isin(np.arange(len(actual)), days)[:, None]
-        return actual, average_weeks_around(np.where(has_event, np.nan, actual))
-
     excesses: dict[str, list[Excess]] = {}
+    tables: dict[str | None, tuple[np.ndarray, np.ndarray]] = {}  # by zone: actual and usual
     for past in (each for each in occurrences if each.days[-1] < len(hourly)):
-        tables = compare(past.zones[0] if past.event.zone else None, past.event.zone)
-        actual, usual = (table[past.days] for table in tables)
+        if (zone := past.event.zone) not in tables:
+            actual = add_up_known(hourly) if zone is None else hourly[..., past.zones[0]]
+            days = [each.days for each in occurrences if each.event.zone in (None, zone)]
+            has_event = np.isin(np.arange(len(actual)), np.concatenate(days))[:, None]
+            tables[zone] = actual, average_weeks_around(np.where(has_event, np.nan, actual))
+        actual, usual = (table[past.days] for table in tables[zone])
         counts = np.isfinite(actual - usual) * _find_reach(past)
         pickups = np.nansum((actual - usual) * counts, axis=0)
         variance = np.nansum((1 + usual + (_HOUR_NOISE * usual) ** 2) * counts, axis=0)
@@ -143,7 +136,7 @@ def state_hours(
 
 
 def _average_week(past: History) -> np.ndarray:
-    """Never quite zero, so that pickups can be put in a zone or an hour that has had none."""
+    """Mean pickups as 7 × 24 × zones. None is zero, so that any hour can be given pickups."""
     recent = np.flatnonzero(past.is_known)[-_RECENT_DAYS:]
     usual = np.ones((7, 24, len(past.zones)))
     for weekday, hours in enumerate(usual):

@@ -73,7 +73,7 @@ def blank_events(daily: np.ndarray, occurrences: list[Occurrence]) -> np.ndarray
 
 @dataclass(frozen=True)
 class Effect:
-    """A change in log pickups, and then so many more pickups."""
+    """A change in log pickups, followed by a number of added pickups."""
 
     scale: np.ndarray
     added: np.ndarray
@@ -83,7 +83,7 @@ class Effect:
         return np.maximum(pickups + extra, 0)
 
     def remove(self, pickups: np.ndarray) -> np.ndarray:
-        """A day without pickups stays so, or a closed day would seem open."""
+        """The inverse of `apply`. Zero stays zero, or a closed day would seem open."""
         is_changed = ((self.scale != 0) | (self.added != 0)) & (pickups > 0)
         without = to_pickups(to_log(np.maximum(pickups - self.added, 0)) - self.scale)
         return np.where(is_changed, np.maximum(without, np.minimum(pickups, 0.5)), pickups)
@@ -216,7 +216,7 @@ def pool_zones(sums: np.ndarray, precisions: np.ndarray) -> np.ndarray:
     seen = precisions > 0
     if not seen.any():
         return np.zeros(len(sums))
-    # Zones err together on a day, so many of them are worth little more than one.
+    # Zones' errors are correlated, so the mean is taken to be as precise as the best zone.
     overall = discount_noise(sums.sum() / precisions.sum(), 1 / precisions.max())
     effects = np.full(len(sums), overall)
     effects[seen] += discount_noise(sums[seen] / precisions[seen] - overall, 1 / precisions[seen])

@@ -10,7 +10,7 @@ from cabcast.core.history import Covariate
 # Sources also differ in whether an hour's rain fell before its time or after.
 _RAIN_LAGS = ((-6, -3), (-2, -2), (-1, -1), (0, 0), (1, 1), (2, 4), (5, 12))
 _SNOW_LAGS = ((-2, -1), (0, 0), (1, 6))
-_SNOW_MM = 10  # about one of rain
+_SNOW_MM = 10  # of snow, which is about 1 mm of rain
 _SCALES = {"tmax_c": 5, "wind_ms": 5}
 _DRIZZLE_MM = 0.1  # in an hour; over a day, how long it rains matters more than how hard
 _DAYTIME = slice(7, 22)

@@ -19,10 +19,10 @@ from cabcast.forecasting.effects.hour_weather import list_hour_inputs
 from cabcast.forecasting.features.levels import add_up_known, to_log
 
 _DRIFT_WEEKS = 4
-_NEWTON_STEPS = 7  # Each also sweeps the two sets once, which are nearly orthogonal.
+_NEWTON_STEPS = 7  # each also updates both sets of fixed effects, which are nearly orthogonal
 _LONGEST_STEP = 1.0  # in log pickups
 _HUBER = 8.0  # standard deviations, past which an hour counts for less
-_PRIOR_STD = 1.0  # of a slope; it keeps twin inputs apart
+_PRIOR_STD = 1.0  # of a slope; a ridge for collinear inputs
 _LEAST = 1e-6
 
 _USUAL_DAYS = 91
@@ -84,7 +84,7 @@ def _add_days(values: np.ndarray) -> np.ndarray:
 
 
 def _add_weeks(values: np.ndarray) -> np.ndarray:
-    """The same hour of the weeks around, the nearer the more."""
+    """The sum over the same hour of other weeks, with exponentially decaying weights."""
     weeks = np.arange(values.shape[2] // 7, dtype=np.float32)
     nearness = np.exp(-np.abs(weeks[:, None] - weeks) / _DRIFT_WEEKS)
     return (nearness @ values.reshape(*values.shape[:2], len(weeks), -1)).reshape(values.shape)
@@ -99,7 +99,7 @@ class HourSlope:
     delayed: np.ndarray  # the part of `per_unit` that falls in the next hour
 
     def read_inputs(self, days: np.ndarray, zones: np.ndarray) -> np.ndarray:
-        """The values, and the hour before's less those, as 2 × days × 24 × zones (or 1)."""
+        """Each hour's value, and its difference to the last, as 2 × days × 24 × zones (or 1)."""
         values = self.values if self.values.shape[2] == 1 else self.values[..., zones]
         now = values[days]
         before = np.concatenate([values[np.maximum(days - 1, 0), -1:], now[:, :-1]], axis=1)

@@ -11,7 +11,7 @@ import numpy as np
 from cabcast.core.blocks import join_blocks, split_blocks
 from cabcast.core.running import along_weekdays, average_trailing, carry_forward
 
-LOG_OFFSET = 5.0  # pickups added before the log, so that chance in a quiet zone is no large ratio
+LOG_OFFSET = 5.0  # pickups added before the log, to damp the counting noise of quiet zones
 USUAL_WEEKS = 6
 QUARTER_WEEKS = 13
 

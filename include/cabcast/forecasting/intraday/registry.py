@@ -43,7 +43,6 @@ FRESH = dt.timedelta(days=2)
 # The days of fine steps to read. Holidays, events and hourly covariates need last year's too.
 _SHORT_MEMORY_DAYS = 112
 LONG_MEMORY_DAYS = 400
-
 _REVISED_SECONDS = REACH_SECONDS + FADE_SECONDS
 
 

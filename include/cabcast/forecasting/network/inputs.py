@@ -138,7 +138,7 @@ def _describe_past(timeline: Timeline, rows: Rows) -> tuple[np.ndarray, np.ndarr
     read = partial(read_cells, zones=rows.zones)
 
     def compare(days: np.ndarray, leads: np.ndarray | int) -> np.ndarray:
-        """Days that the origin has seen, against what was usual so long before them."""
+        """Each day up to the origin, less its usual level as known `leads` days before it."""
         actual = read(levels.actual, np.where(days <= origins, days, -1))
         return actual - read(levels.usual, find_latest_weekday(days, days - leads))
 

@@ -84,7 +84,7 @@ def _scale(columns: Columns, scaling: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Examples:
-    """Inputs with their answers, as log pickups above the baseline. Weight 0 marks no answer."""
+    """Inputs with their targets, in log pickups above the baseline. Weight 0 marks no target."""
 
     batch: Batch
     targets: np.ndarray

@@ -74,7 +74,7 @@ class TrainingSet:
     def make_examples(self, rows: Rows) -> Examples:
         batch = self.scaler.transform(self.timeline, self.posterior, rows)
         targets = self.read_actual(rows) - batch.baseline
-        # Errors count in pickups, so busy zone-days weigh more, less what drawing favours them by.
+        # Importance weights: busy zone-days matter more, but are also drawn more often.
         weights = batch.trust * np.exp(batch.baseline / 2) / weigh_zones(self.timeline)[rows.zones]
         weights = np.where(np.isnan(targets), 0, weights).astype(np.float32)
         return Examples(batch, np.nan_to_num(targets), weights / max(weights.mean(), 1e-9))
@@ -174,6 +174,6 @@ def weigh_zones(timeline: Timeline) -> np.ndarray:
 
 
 def choose_held_out(days: np.ndarray) -> np.ndarray:
-    """Every seventh week, counted back from the last. Of under two weeks, the second half."""
+    """Every seventh week, counted back from the last. With under two weeks, the second half."""
     weeks_back = np.arange(len(days))[::-1] // min(7, math.ceil(len(days) / 2))
     return days[weeks_back % _HELD_OUT_EVERY_WEEKS == 0]

@@ -28,7 +28,7 @@ JUDGED_DAYS = 14
 # A sign test: a fair coin loses this many of the judged days with a probability under 1%.
 _LOST_DAYS = 12
 _MARGIN = 0.1  # of seasonal naive's error
-_SOUGHT_DAYS = 92  # before the demand's end; older forecasts say little of the model now
+_WINDOW_DAYS = 92  # before the demand's end; older forecasts say little of the model now
 
 
 @dataclass(frozen=True)
@@ -126,7 +126,7 @@ def match_outcomes(
 
 def find_recent_window(snapshot: Snapshot, service: str) -> Span:
     end = snapshot.catalog.services[service].covered[-1][1]
-    return end - _SOUGHT_DAYS * DAY_SECONDS, end
+    return end - _WINDOW_DAYS * DAY_SECONDS, end
 
 
 def is_behind(errors: np.ndarray, naive_errors: np.ndarray) -> bool:

@@ -7,14 +7,14 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from cabcast.core.clock import DAY_SECONDS
 from cabcast.core.history import History
 from cabcast.core.zone_ids import label_zones
-from cabcast.forecasting.backtest.scoring import forecast_median, score_horizon
+from cabcast.forecasting.backtest.scoring import follow_medians, score_horizon
+from cabcast.forecasting.features.calendar import find_latest_weekday
+from cabcast.forecasting.features.timeline import read_cells
 from cabcast.forecasting.metrics import find_busy_zones
 from cabcast.forecasting.quantiles import EDGES
 from cabcast.forecasting.track_record.outcomes import (
-    IssuedRows,
     find_recent_window,
     match_outcomes,
     read_rows,
@@ -97,6 +97,9 @@ def read_track_record(snapshot: Snapshot, service: str, window: Span) -> TrackRe
     if not len(issued):
         return None
     dates = issued.times.view("datetime64[s]")
+    days = (dates.astype("M8[D]") - history.days[0]).astype(int)
+    latest = find_latest_weekday(days, days - issued.lead)
+    medians = read_cells(follow_medians(history.daily), latest, issued.zone_codes[:, None])
     amounts = ("forecast", *EDGES, "mean", "naive", "normals")
     rows = {
         "issued": issued.issue_times.view("datetime64[s]"),
@@ -106,18 +109,10 @@ def read_track_record(snapshot: Snapshot, service: str, window: Span) -> TrackRe
         "zone": label_zones(history.zones)[issued.zone_codes],
         "actual": actual,
         **{name: issued.arrays[name].astype(float) for name in amounts},
-        "median": _find_medians(history, issued),
+        "median": np.nan_to_num(medians[:, 0]).astype(float),
         "is_busy": find_busy_zones(history.daily[history.days < dates.min()])[issued.zone_codes],
     }
     return TrackRecord(pd.DataFrame(rows), history)
-
-
-def _find_medians(history: History, issued: IssuedRows) -> np.ndarray:
-    """The four-week median, from the days that each forecast knew."""
-    days = issued.times // DAY_SECONDS - history.days[:1].view(np.int64)
-    keys, places = np.unique(days << 16 | issued.lead, return_inverse=True)
-    medians = forecast_median(history.daily, (keys >> 16) - (keys & 0xFFFF), keys >> 16)
-    return medians[places, issued.zone_codes]
 
 
 def read_recent_record(snapshot: Snapshot, service: str) -> TrackRecord | None:
