@@ -59,8 +59,7 @@ def test_each_option_that_a_message_names_has_its_argument_in_each_command():
     assert named <= {flag for flag, _ in offered}
     for flag, name in offered:
         arguments = inspect.signature(getattr(cabcast, name)).parameters
-        # These read a table. At the command line, the store only gives Hadoop a home.
-        if flag in named and not (flag == "store" and "source" in arguments):
+        if flag in named:
             assert spell_argument(flag, None).partition("=")[0] in arguments, (flag, name)
 
 

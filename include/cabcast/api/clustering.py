@@ -1,6 +1,6 @@
 """Zone types, clusters of a table's rows, pickup hotspots and bus stop visits.
 
-Each takes `engine` as a name or an `Engine`, and `radius` as "close" or the published "mean".
+`radius` is "close" or the published "mean". Hadoop keeps a job's files under the `store`.
 """
 
 import logging
@@ -19,11 +19,11 @@ from cabcast.analytics.clustering.stops import find_visits
 from cabcast.analytics.clustering.zone_types import find_zone_types
 from cabcast.core.errors import CabcastError
 from cabcast.core.wording import option
-from cabcast.engine import Engine, choose_engine
+from cabcast.engine import choose_engine
 from cabcast.filesystem import locate
 from cabcast.reporting.hotspots import render_hotspots
 from cabcast.reporting.page import save_page
-from cabcast.store import Store
+from cabcast.store import Store, StoreLike, open_store
 from cabcast.tables import ReadOptions, TableSource, read_table
 from cabcast.tables.frames import add_columns, copy_rows
 
@@ -37,7 +37,8 @@ def cluster(
     k: int | None = None,
     service: str | None = None,
     radius: Radius = "close",
-    engine: str | Engine | None = None,
+    store: StoreLike = None,
+    engine: str | None = None,
     options: ReadOptions | None = None,
 ) -> pd.DataFrame:
     """A table's rows, plus `cluster`: 0 is the largest.
@@ -45,7 +46,9 @@ def cluster(
     Given a store or its folder: its zones, with `cluster`, `description` and `quiet`.
     """
     _check_radius(radius)
-    if source is None or (isinstance(source, str | os.PathLike) and locate(source).is_folder()):
+    if source is None:
+        source = open_store(store)
+    elif isinstance(source, str | os.PathLike) and locate(source).is_folder():
         source = Store(source)
     if isinstance(source, Store):
         if columns or radius != "close":
@@ -54,11 +57,11 @@ def cluster(
                 "zones."
             )
         history = source.history(service, hourly=True)
-        return find_zone_types(history, _open_engine(engine, source), k).to_frame()
+        return find_zone_types(history, choose_engine(engine, source.root), k).to_frame()
     if isinstance(columns, str):
         columns = [name.strip() for name in columns.split(",")]
     table = read_table(source, options)
-    labels = cluster_rows(table, columns, k, radius, _open_engine(engine))
+    labels = cluster_rows(table, columns, k, radius, choose_engine(engine, open_store(store).root))
     return add_columns(copy_rows(source, table), cluster=_blank_negatives(labels))
 
 
@@ -70,7 +73,8 @@ def hotspots(
     lon: str | None = None,
     radius: Radius = "close",
     map_file: str | os.PathLike[str] | None = None,
-    engine: str | Engine | None = None,
+    store: StoreLike = None,
+    engine: str | None = None,
     options: ReadOptions | None = None,
 ) -> pd.DataFrame:
     """`lat`, `lon`, `pickups`, `radius_km` and `busiest_hours` of each spot, the busiest first.
@@ -79,7 +83,7 @@ def hotspots(
     """
     _check_radius(radius)
     pickups = read_pickups(read_table(source, options), lat, lon)
-    spots = find_hotspots(pickups, k, radius, _open_engine(engine))
+    spots = find_hotspots(pickups, k, radius, choose_engine(engine, open_store(store).root))
     if map_file:
         save_page(render_hotspots(spots), map_file)
     return spots.table
@@ -90,7 +94,8 @@ def stops(
     *,
     line: str | None = None,
     vehicle: str | None = None,
-    engine: str | Engine | None = None,
+    store: StoreLike = None,
+    engine: str | None = None,
     options: ReadOptions | None = None,
 ) -> pd.DataFrame:
     """The card taps, plus `stop`, which numbers the visits, and that visit's `boardings`."""
@@ -101,7 +106,8 @@ def stops(
         raise CabcastError(f"{table.name} has no tap with a time, a line and a vehicle.")
     if not is_known.all():
         log.warning("Taps with no time, line or vehicle get no stop: %d", (~is_known).sum())
-    visits = find_visits(vehicles[is_known], times[is_known].astype(int), _open_engine(engine))
+    runner = choose_engine(engine, open_store(store).root)
+    visits = find_visits(vehicles[is_known], times[is_known].astype(int), runner)
     stop, boardings = np.full((2, len(times)), -1)
     stop[is_known], boardings[is_known] = visits, np.bincount(visits)[visits]
     log.info("Taps: %d. Stop visits: %d", len(visits), visits.max() + 1)
@@ -112,12 +118,6 @@ def stops(
 def _check_radius(radius: str) -> None:
     if radius not in get_args(Radius):
         raise CabcastError(f"radius must be {' or '.join(get_args(Radius))}, not {radius!r}.")
-
-
-def _open_engine(engine: str | Engine | None, store: Store | None = None) -> Engine:
-    if engine is None or isinstance(engine, str):
-        return choose_engine(engine, (store or Store()).root)
-    return engine
 
 
 def _blank_negatives(numbers: np.ndarray) -> np.ndarray | pd.arrays.IntegerArray:

@@ -11,7 +11,6 @@ import pandas as pd
 from cabcast.core.dates import DateLike, parse_date, parse_moment
 from cabcast.core.orders import REQUESTS
 from cabcast.core.zone_ids import sort_zones
-from cabcast.filesystem import locate
 from cabcast.forecasting.intraday.registry import load_intraday
 from cabcast.forecasting.track_record.issuing import keep_forecast, warn_of_hindsight
 from cabcast.ingestion.discovery import Input
@@ -116,12 +115,12 @@ def moves(
     plan = plan_for_cabs(store, service, cabs, at, idle, options)
     if output and Path(output).suffix.lower() == ".html":
         from cabcast.reporting.moves import render_moves
+        from cabcast.reporting.page import save_page
 
         page = render_moves(plan, store.zones(service), service, store.catalog().is_simulated)
-        locate(output).write_bytes(page.encode())
+        save_page(page, output)
     elif output:
         write_table([plan.table], Path(output))
-    if output:
         log.info("Wrote %s", output)
     return plan.table
 

@@ -17,7 +17,6 @@ from cabcast.forecasting.backtest.scoring import Validation
 from cabcast.forecasting.backtest.storage import VALIDATIONS, pack_validation
 from cabcast.forecasting.effects.events import needs_hours
 from cabcast.forecasting.intraday import registry
-from cabcast.forecasting.intraday.registry import train_if_fresh
 from cabcast.forecasting.registry import (
     fit_model,
     open_checkpoints,
@@ -66,7 +65,7 @@ def train(
         history = history.until(parse_date(until))
     fitted = fit_model(store, history, chosen, engine)
     entry = publish_model(store, service, fitted, fingerprint, asdict(fitted.held_out))
-    train_if_fresh(store, service, engine)
+    registry.train_if_fresh(store, service, engine)
     return entry
 
 
@@ -136,7 +135,8 @@ def _read_scored(snapshot: Snapshot, service: str, trial: Trial) -> Dataset:
     step = registry.choose_step(snapshot.catalog, service, trial.request.every)
     data = read_dataset(snapshot, service, False, start=start)
     registry.check_steps(data.history, step)
-    first_day = min(np.datetime64(start), data.history.days[-1]) - registry.LONG_MEMORY_DAYS
+    memory = np.timedelta64(registry.LONG_MEMORY_DAYS, "D")
+    first_day = min(np.datetime64(start), data.history.days[-1]) - memory
     return replace(data, fine=read_fine_demand(snapshot, service, step, first_day))
 
 

@@ -73,7 +73,7 @@ def publish(function: Callable[Arguments, Result]) -> Callable[Arguments, Result
 
 
 def refuse_for_store(settings: TrainingSettings, **others: object) -> None:
-    """The arguments that describe a DataFrame, or its training."""
+    """Refuses the arguments that describe a DataFrame, or its training, if any is given."""
     given = [name for name, value in others.items() if value is not None]
     given += [
         name for name, value in vars(settings).items() if value != getattr(TrainingSettings, name)
@@ -86,7 +86,7 @@ def refuse_for_store(settings: TrainingSettings, **others: object) -> None:
 
 
 def _require_whole_numbers(name: str, given: object) -> None:
-    """What the command line's parser does for its own callers."""
+    """Click checks this for the command line, and nothing else would for Python."""
     for value in given if isinstance(given, Collection) and not isinstance(given, str) else [given]:
         if not isinstance(value, Integral | None):
             raise CabcastError(f"`{name}` must be a whole number, not {value!r}.")

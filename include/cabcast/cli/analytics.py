@@ -2,7 +2,7 @@
 
 import logging
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -10,17 +10,14 @@ import cabcast
 from cabcast.cli import options
 from cabcast.cli.output import is_page, show_table
 
-if TYPE_CHECKING:
-    from cabcast.engine import Engine
-
 log = logging.getLogger(__name__)
 
 _FILE = click.Path(dir_okay=False)
 _seeding_options = options.stack(
     click.option("--k", type=int, metavar="N", help="How many to make.  [default: from the data]"),
-    click.option(
+    options.choice(
         "--radius",
-        type=options.choice("close", "mean"),
+        ["close", "mean"],
         default="close",
         help="The seeding radius: that of close pairs, or the published mean pair distance.",
     ),
@@ -31,8 +28,7 @@ _seeding_options = options.stack(
 @click.argument("file", required=False)
 @click.option("--target", metavar="COLUMN", help="The column of FILE to explain.")
 @options.reading("decimal")
-@options.service
-@options.store
+@options.store_and_service
 @options.output()
 def drivers(file: str | None, output: Path | None, **given: Any) -> None:
     """Show what moves demand, or a column of FILE.
@@ -72,16 +68,12 @@ def classify(file: str, output: Path | None, **given: Any) -> None:
 @click.option("--columns", metavar="A,B", help="FILE's columns to use.  [default: its measures]")
 @_seeding_options
 @options.reading("decimal")
-@options.service
 @options.output()
-@options.store
+@options.store_and_service
 @options.engine
-def cluster(
-    file: str | None, output: Path | None, store: str | None, engine: str | None, **given: Any
-) -> None:
+def cluster(file: str | None, output: Path | None, **given: Any) -> None:
     """Find the types of the store's zones, or clusters of FILE's rows."""
-    source = cabcast.Store(store) if file is None else file
-    show_table(cabcast.cluster(source, engine=_open_engine(engine, store), **given), output)
+    show_table(cabcast.cluster(file, **given), output)
 
 
 @click.command()
@@ -93,16 +85,13 @@ def cluster(
 @options.table_or_page
 @options.store
 @options.engine
-def hotspots(
-    file: str, output: Path | None, store: str | None, engine: str | None, **given: Any
-) -> None:
+def hotspots(file: str, output: Path | None, **given: Any) -> None:
     """Find where to place cabs, from pickup coordinates.
 
     --output FILE.html draws them on a map.
     """
     map_file = output if is_page(output) else None
-    table = cabcast.hotspots(file, map_file=map_file, engine=_open_engine(engine, store), **given)
-    show_table(table, None if map_file else output)
+    show_table(cabcast.hotspots(file, map_file=map_file, **given), None if map_file else output)
 
 
 @click.command()
@@ -113,15 +102,6 @@ def hotspots(
 @options.output()
 @options.store
 @options.engine
-def stops(
-    file: str, output: Path | None, store: str | None, engine: str | None, **given: Any
-) -> None:
+def stops(file: str, output: Path | None, **given: Any) -> None:
     """Group a bus fleet's card taps into stop visits."""
-    show_table(cabcast.stops(file, engine=_open_engine(engine, store), **given), output)
-
-
-def _open_engine(name: str | None, store: str | None) -> "Engine":
-    """Hadoop keeps a job's files under the store, even if the job reads none of it."""
-    from cabcast.engine import choose_engine
-
-    return choose_engine(name, cabcast.Store(store).root)
+    show_table(cabcast.stops(file, **given), output)

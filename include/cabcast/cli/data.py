@@ -8,7 +8,6 @@ import click
 
 import cabcast
 from cabcast.cli import options
-from cabcast.cli.options import choice
 from cabcast.cli.output import show_table
 
 log = logging.getLogger(__name__)
@@ -33,8 +32,7 @@ def _parse_location(text: str) -> tuple[float, float]:
     metavar="DAYS",
     help="How late the service's data arrives.  [default: 60 for TLC, else 0]",
 )
-@options.service
-@options.store
+@options.store_and_service
 def configure(**given: Any) -> None:
     """Set or show the store's city."""
     from cabcast.store.city import list_missing
@@ -50,14 +48,14 @@ def configure(**given: Any) -> None:
 @click.command()
 @click.option("--from", "start", metavar="MONTH", help="The first month, such as 2019-01.")
 @click.option("--to", "end", metavar="MONTH", help="The last month.  [default: the first]")
-@click.option(
+@options.choice(
     "--service",
-    type=choice("yellow", "green", "fhv", "fhvhv"),
+    ["yellow", "green", "fhv", "fhvhv"],
     help="[default: the store's only TLC service, or yellow]",
 )
-@click.option(
+@options.choice(
     "--format",
-    type=choice("parquet", "csv"),
+    ["parquet", "csv"],
     default="parquet",
     help="TLC's Parquet, or the archive of its old CSV files.",
 )
@@ -94,8 +92,7 @@ def ingest(paths: tuple[str, ...], store: str | None, **given: Any) -> None:
 @click.command()
 @click.argument("source")
 @click.option("--load", metavar="NUMBER|last|all", help="Which of its loads, if it has several.")
-@options.service
-@options.store
+@options.store_and_service
 def remove(load: str | None, **given: Any) -> None:
     """Take a source out again.
 
@@ -115,8 +112,7 @@ def repair(store: str | None) -> None:
 @click.option(
     "--check", is_flag=True, help="Fail on a gap, stale data, or a stale or losing model."
 )
-@options.service
-@options.store
+@options.store_and_service
 def status(check: bool, **given: Any) -> None:
     """Show sources, coverage, gaps and the current model."""
     from cabcast.cli.status import describe_store
@@ -128,14 +124,11 @@ def status(check: bool, **given: Any) -> None:
 
 
 @click.command()
-@click.option(
-    "--every", type=choice("day", "hour", "30min", "15min", "10min", "5min"), default="day"
-)
+@options.choice("--every", ["day", "hour", "30min", "15min", "10min", "5min"], default="day")
 @options.measure("booked", "wait-minutes")
 @options.span
 @options.output()
-@options.service
-@options.store
+@options.store_and_service
 def demand(output: Path | None, **given: Any) -> None:
     """Give the stored pickups, or another measure, by zone."""
     from cabcast.api.contents import stream_demand

@@ -8,7 +8,7 @@ import click
 
 import cabcast
 from cabcast.cli import options
-from cabcast.cli.options import DATE, choice
+from cabcast.cli.options import DATE
 from cabcast.cli.output import show_scores, show_table
 from cabcast.forecasting.backtest.plan import ValidationPlan
 from cabcast.forecasting.settings import COMBINE_RULES, INTRADAY_STEPS, MODEL_KINDS
@@ -18,9 +18,9 @@ from cabcast.forecasting.settings import TrainingSettings as Settings
 _AREA_COLUMNS = ["lead", "name", "days", "mae", "wape_pct", "bias_pct", "naive_mae", "median_mae"]
 
 _training_options = options.stack(
-    click.option(
+    options.choice(
         "--model",
-        type=choice(*MODEL_KINDS),
+        MODEL_KINDS,
         default=Settings.model,
         help="A Gaussian process with a network, the process alone, or the paper's network alone.",
     ),
@@ -29,9 +29,9 @@ _training_options = options.stack(
     click.option(
         "--sample", default=Settings.sample, help="The share of rows that a worker draws."
     ),
-    click.option(
+    options.choice(
         "--combine",
-        type=choice(*COMBINE_RULES),
+        COMBINE_RULES,
         default=Settings.combine,
         help="What a round hands on. The paper's rule is best.",
     ),
@@ -41,9 +41,7 @@ _training_options = options.stack(
 )
 _forecast_options = options.stack(
     options.days_ahead,
-    click.option(
-        "--every", type=choice(*INTRADAY_STEPS, "day", "week", "month", "quarter"), default="day"
-    ),
+    options.choice("--every", [*INTRADAY_STEPS, "day", "week", "month", "quarter"], default="day"),
     click.option("--total", is_flag=True, help="The sum of the zones, in place of each."),
     click.option(
         "--in-zone",
@@ -57,16 +55,14 @@ _forecast_options = options.stack(
     options.scenario,
     options.reading("date_order", "decimal", "units", "columns"),
     options.output(),
-    options.service,
-    options.store,
+    options.store_and_service,
 )
 
 
 @click.command()
 @click.option("--until", type=DATE, help="The last day to train on.  [default: the newest]")
 @_training_options
-@options.service
-@options.store
+@options.store_and_service
 @options.engine
 def train(**given: Any) -> None:
     """Train a model and make it current."""
@@ -104,9 +100,8 @@ def explain(output: Path | None, **given: Any) -> None:
 
 @click.command()
 @options.fleet
-@options.service
 @options.output(".html")
-@options.store
+@options.store_and_service
 def report(**given: Any) -> None:
     """Write the coming week as one HTML page.
 
@@ -126,9 +121,9 @@ def report(**given: Any) -> None:
     help="Every N days, forecast the next N. May be repeated.",
 )
 @click.option("--gap", default=0, help="Days by which the demand arrives late.")
-@click.option(
+@options.choice(
     "--every",
-    type=choice("day", *reversed(INTRADAY_STEPS)),
+    ["day", *reversed(INTRADAY_STEPS)],
     help="[default: day; with --lead, the shortest that is stored]",
 )
 @click.option(
@@ -138,9 +133,9 @@ def report(**given: Any) -> None:
     multiple=True,
     help="Score the next hours: from every step, the one N steps on. May be repeated.",
 )
-@click.option(
+@options.choice(
     "--scores",
-    type=choice("horizons", "groups", "rounds"),
+    ["horizons", "groups", "rounds"],
     default="horizons",
     help="Scores for each horizon, in ten random groups, or after each round of training.",
 )
@@ -150,8 +145,7 @@ def report(**given: Any) -> None:
 @options.reading("date_order", "decimal", "columns")
 @_training_options
 @options.output()
-@options.service
-@options.store
+@options.store_and_service
 @options.engine
 def validate(output: Path | None, scores: str, **given: Any) -> None:
     """Train on the past and score the days after it.
@@ -174,8 +168,7 @@ def validate(output: Path | None, scores: str, **given: Any) -> None:
 @options.span
 @options.by
 @options.output()
-@options.service
-@options.store
+@options.store_and_service
 def scores(output: Path | None, **given: Any) -> None:
     """Score the forecasts as they were issued, against what happened."""
     table = cabcast.scores(**given)
@@ -190,8 +183,7 @@ def scores(output: Path | None, **given: Any) -> None:
 @click.command()
 @click.option("--use", metavar="ID", help="Make this model current.")
 @options.output()
-@options.service
-@options.store
+@options.store_and_service
 def models(output: Path | None, **given: Any) -> None:
     """List the models with their scores, or go back to one."""
     show_table(cabcast.models(**given), output)

@@ -23,15 +23,14 @@ _FEED = "-"
 _series_options = options.stack(
     click.argument("file", required=False),
     click.option("--in-zone", metavar="ZONE", help="A zone of the store, or of a file of several."),
-    click.option(
+    options.choice(
         "--every",
-        type=options.choice("5min", "10min", "15min", "30min", "hour", "day"),
+        ["5min", "10min", "15min", "30min", "hour", "day"],
         help="The step of a store's series.  [default: 15min for all zones, 5min for one, and "
         "10min for alerts, if stored so finely]",
     ),
     options.reading("time", "value", "zone", "date_order", "decimal", "columns"),
-    options.service,
-    options.store,
+    options.store_and_service,
     options.table_or_page,
 )
 
@@ -97,9 +96,9 @@ def _nowcast_series(
     metavar="REGION",
     help="Widen the band on the holidays of a region such as US-NY.  [default: a store's own]",
 )
-@click.option(
+@options.choice(
     "--method",
-    type=options.choice("combined", "seasonal", "network", "forward"),
+    ["combined", "seasonal", "network", "forward"],
     default="combined",
     help="The seasonal baseline with the two-way network, either alone, or the forward half.",
 )

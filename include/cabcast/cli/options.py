@@ -2,7 +2,7 @@
 
 import datetime as dt
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -31,8 +31,9 @@ class _Date(click.ParamType):
 DATE = _Date()
 
 
-def choice(*names: str) -> click.Choice:
-    return click.Choice(names, case_sensitive=False)
+def choice(flag: str, names: Sequence[str], **attributes: Any) -> Decorator:
+    """An option that takes one of these names, in any letter case."""
+    return click.option(flag, type=click.Choice(names, case_sensitive=False), **attributes)
 
 
 def stack(*decorators: Decorator) -> Decorator:
@@ -57,13 +58,15 @@ store = click.option(
     callback=_inherit,
     help="A folder or an HDFS URL.  [default: CABCAST_STORE, or ./cabcast-store]",
 )
-engine = click.option(
+engine = choice(
     "--engine",
-    type=choice("local", "hadoop"),
+    ["local", "hadoop"],
     callback=_inherit,
     help="Where jobs run.  [default: CABCAST_ENGINE, or local]",
 )
-service = click.option("--service", metavar="NAME", help="Needed only if the store holds several.")
+store_and_service = stack(
+    click.option("--service", metavar="NAME", help="Needed only if the store holds several."), store
+)
 span = stack(
     click.option("--from", "start", type=DATE, help="The first day."),
     click.option("--to", "end", type=DATE, help="The last day."),
@@ -104,7 +107,7 @@ def shifts(default: str | None = None) -> Decorator:
 
 def measure(*others: str) -> Decorator:
     measures = ("pickups", "dropoffs", "revenue", "cab-hours", "requests", "unserved", "cancelled")
-    return click.option("--measure", type=choice(*measures, *others), default="pickups")
+    return choice("--measure", [*measures, *others], default="pickups")
 
 
 def output(*suffixes: str) -> Decorator:
@@ -159,31 +162,27 @@ _READING = {
         callback=_split_pairs,
         help="What a status means: served, unserved, cancelled or booked. The feed remembers it.",
     ),
-    "date_order": click.option(
+    "date_order": choice(
         "--date-order",
-        type=choice(*tables.DATE_ORDERS),
+        tables.DATE_ORDERS,
         help="How to read 03/04/2021, where no date in the file settles it.",
     ),
-    "decimal": click.option(
+    "decimal": choice(
         "--decimal",
-        type=choice(*tables.DECIMAL_MARKS),
+        tables.DECIMAL_MARKS,
         help="The decimal mark, where no number in the file settles it.",
     ),
-    "units": click.option(
+    "units": choice(
         "--units",
-        type=choice(*tables.WEATHER_UNITS),
+        tables.WEATHER_UNITS,
         help="A weather file's units: metric (°C, mm), standard (°F, inches) or NOAA's tenths.",
     ),
-    "kind": click.option(
-        "--kind", type=choice(*tables.KINDS), help="What the files hold, if no column shows it."
-    ),
+    "kind": choice("--kind", tables.KINDS, help="What the files hold, if no column shows it."),
     "id": click.option("--id", metavar="COLUMN", help="The column that tells trips apart."),
     "feed": click.option(
         "--feed", metavar="NAME", help="The depot or system that these files come from."
     ),
-    "clock": click.option(
-        "--clock", type=choice(*tables.CLOCKS), help="Whether the times are local, or in UTC."
-    ),
+    "clock": choice("--clock", tables.CLOCKS, help="Whether the times are local, or in UTC."),
     "cells": click.option(
         "--cells",
         type=click.IntRange(1, tables.FINEST_CELLS),

@@ -36,8 +36,7 @@ def demo(folder: Path) -> None:
 @click.option("--folder", type=_FOLDER, default=".", help="Gets forecast.csv and report.html.")
 @options.overlap
 @options.reading()
-@options.service
-@options.store
+@options.store_and_service
 @options.engine
 def run(paths: tuple[str, ...], store: str | None, **given: Any) -> None:
     """Ingest, validate, train, forecast and report in one go."""

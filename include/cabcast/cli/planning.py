@@ -32,8 +32,7 @@ from cabcast.planning.settings import THREE_SHIFTS, RosterSettings
 @options.scenario
 @options.reading("date_order", "decimal", "units", "columns")
 @options.output()
-@options.service
-@options.store
+@options.store_and_service
 def roster(output: Path | None, **given: Any) -> None:
     """Say how many cabs each day, shift and area needs, or where yours cover most.
 
@@ -52,8 +51,7 @@ def roster(output: Path | None, **given: Any) -> None:
 )
 @options.reading("zone", "value", "decimal", "columns")
 @options.table_or_page
-@options.service
-@options.store
+@options.store_and_service
 def moves(output: Path | None, **given: Any) -> None:
     """Say where idle cabs should go now.
 
@@ -71,8 +69,7 @@ def moves(output: Path | None, **given: Any) -> None:
 @click.option("--carry-over", is_flag=True, help="Leave the cabs where they are at midnight, too.")
 @options.reading("time", "zone", "date_order", "clock", "columns", "skip_bad_rows")
 @options.output()
-@options.service
-@options.store
+@options.store_and_service
 def replay(output: Path | None, **given: Any) -> None:
     """Show what `moves` would have been worth on later trips.
 

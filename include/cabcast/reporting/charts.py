@@ -17,16 +17,16 @@ def draw_line(x: Any, y: Any, colour: str, width: float = 1, **attributes: objec
 
 def draw_band(rows: pd.DataFrame, low: str, high: str, colour: str, opacity: float) -> Trace:
     """One filled outline for each run of rows, since a fill between two lines would bridge gaps."""
-    is_blank = rows[high].isna()
-    outline = [rows[["time"]].iloc[:0].assign(edge=np.nan)]
-    for _, run in rows.loc[~is_blank, ["time", low, high]].groupby(is_blank.cumsum()):
-        if outline[1:]:
-            outline.append(run[:1].assign(edge=np.nan))  # breaks the line
-        outline += [run.assign(edge=run[low]), run.assign(edge=run[high])[::-1]]
-    points, tint = pd.concat(outline), f"rgba{(*bytes.fromhex(colour[1:]), opacity)}"
+    lows, highs = rows[low].to_numpy(float), rows[high].to_numpy(float)
+    known = np.flatnonzero(~np.isnan(highs))
+    runs = np.split(known, np.flatnonzero(np.diff(known) > 1) + 1)
+    # Out along the low edge and back along the high one. NaN separates the outlines.
+    order = np.concatenate([np.r_[run, run[::-1], run[:1]] for run in runs])[:-1]
+    edges = np.concatenate([np.r_[lows[run], highs[run[::-1]], np.nan] for run in runs])[:-1]
+    tint = f"rgba{(*bytes.fromhex(colour[1:]), opacity)}"
     width = 24 if len(rows) == 1 else 0  # A single time has no area to fill.
     style = {"fill": "toself", "fillcolor": tint, "hoverinfo": "skip"}
-    return draw_line(points["time"], points["edge"], tint, width, **style)
+    return draw_line(rows["time"].iloc[order], edges, tint, width, **style)
 
 
 def tabulate_week(title: str, values: np.ndarray, say: Callable[[float], str]) -> list[list[str]]:
