@@ -179,3 +179,17 @@ def test_named_counts_are_never_left_for_the_weather_beside_them(store):
     frame = pd.DataFrame({"obs_date": ["2024-03-04"], "n": 5, "rain_mm": 1.0})
     with pytest.raises(CabcastError, match="no evident column of pickup times"):
         cabcast.ingest(store, frame, options=ReadOptions(value="n"))
+
+
+@pytest.mark.parametrize("last", ["pickups", "trip_id"])
+def test_whole_hours_beside_dates_are_used_or_asked_about(tmp_path, last):
+    def read(name, **columns):
+        rows = [f"2024-03-01,{hour},Stand {hour},{hour}" for hour in (5, 6, 7, 8, 20)]
+        file = write(tmp_path / "a", f"date,{name},zone,{last}", *rows)
+        return min(list_cells(count(file, columns=columns)))[0]
+
+    assert read("hr") == read("Stunde", clock="Stunde") == "2024-03-01T05:00"
+    with pytest.raises(CabcastError, match=r"--column clock=Stunde.*--column clock=none"):
+        read("Stunde")
+    assert read("Stunde", clock="none") == "2024-03-01T00:00"
+    assert {read(name) for name in ("max_temp", "passengers", "week")} == {"2024-03-01T00:00"}

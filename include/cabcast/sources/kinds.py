@@ -6,6 +6,7 @@ from contextlib import suppress
 from enum import Enum
 
 import numpy as np
+import pyarrow as pa
 
 from cabcast.core.errors import CabcastError
 from cabcast.core.wording import option
@@ -13,13 +14,15 @@ from cabcast.filesystem import Location, locate
 from cabcast.sources.events import is_events
 from cabcast.sources.trips.columns import TripColumns, find_trip_columns
 from cabcast.sources.trips.wide import is_wide
-from cabcast.sources.weather.other_columns import list_possible_counts
+from cabcast.sources.weather.columns import find_weather_columns
 from cabcast.sources.weather.reading import is_weather, is_weather_file
 from cabcast.sources.zones.names import is_zone_names
 from cabcast.tables import ReadOptions, Table, TableSource, read_table, roles
 from cabcast.tables.archives import open_archive
+from cabcast.tables.numbers import parse_numbers
 from cabcast.tables.opening import ZIP, detect_format
-from cabcast.tables.options import NO_COLUMN, WEATHER_ROLES, name_column
+from cabcast.tables.options import NO_COLUMN, POINT, WEATHER_ROLES, name_column
+from cabcast.tables.table import counts_rows, holds_ids
 from cabcast.tables.text import fold, is_blank, list_columns
 
 _SHAPEFILE = b"\x00\x00\x27\x0a"
@@ -33,6 +36,23 @@ _TRIP_WORDS = re.compile(
 )
 _EVENT_ROLES = frozenset({"name", "end", "exclude", "uplift", "like"})
 _BOOKKEEPING = re.compile("(?:row|line)?(?:n[or]?|num|number)?|index|export.*|notes?|comments?")
+_MIN_DISTINCT_COUNTS = 3  # A flag has two values.
+# What weather services publish beside the fields that are stored.
+_MEASURE = re.compile(
+    r".*(?:temp|dew|humid|relhum|press|wind|gust|snow|precip|rain|cloud|visib|sun|solar|radiat|"
+    r"uvindex|weather|condition|sky|degreedays|heatindex|hmdx|feels|moon|severe|elevation|altit|"
+    r"flag|quality|attributes|source|station|equipment|ceiling|evap|soil).*|"
+    r"t(?:avg|mean|obs)|[rs]?hum|rh|w(?:dir|pgt)|pres|coco|cldc|msl|slp|vis|uv|[ch]dd|average|"
+    r"departure|code|zip(?:code)?|lat(?:itude)?|lon(?:gitude)?"
+)
+_CALENDAR = re.compile(
+    r".*(?:date|time|epoch).*|year|yr|mo?nth|day|hour|hr|min(?:ute)?|week.*|dayof.*|do[wy]|"
+    r"season|quarter|ds|dt"
+)
+_NOAA_ELEMENT = re.compile(r"[ADEFGMPRSTW][A-Z][A-Z\d]{2}")
+_DEMAND = re.compile("count(?!r?y)|ride|trip|pickup|passenger|order|book|rental|demand|taxi|cabs")
+_OTHER_FIGURES = re.compile("cancel|revenue|price|vehicle|cars|id$|index|column|unnamed")
+_UNIT = re.compile(r"[°%]|[(\[](?:\w+/\w+|[kcm]?m|[hk]Pa|deg\w*)[)\]]")
 
 
 class Kind(Enum):
@@ -117,7 +137,7 @@ def _confirm(kind: Kind, table: Table, zone: str | None = None) -> Kind:
     """Refuses what looks like weather if it may also hold pickups, which would be lost."""
     if kind is not Kind.WEATHER or table.has_named("value", *WEATHER_ROLES):
         return kind
-    if counts := list_possible_counts(table):
+    if counts := _list_possible_counts(table):
         raise CabcastError(
             f"{table.name} has weather, and whole numbers that may be counts: "
             f"{list_columns(counts)}. To load the pickups too, name their column, as in "
@@ -169,3 +189,41 @@ def _peek(file: Location) -> Kind | None:
     if is_weather_file(file):
         return Kind.WEATHER
     return Kind.ZONE_SHAPES if start.startswith(_SHAPEFILE) or _GEOJSON.match(start) else None
+
+
+def may_hold_hours(column: str, cells: pa.Array) -> bool:
+    """Whether it has whole numbers like a 24-hour clock's, under a name that says nothing else."""
+    numbers = np.unique(parse_numbers(cells, POINT))
+    is_clock = len(numbers) > 2 and np.isin(numbers, range(25)).all() and numbers[-1] > 12
+    is_figure = any(words.search(fold(column)) for words in (_TRIP_WORDS, _DEMAND, _OTHER_FIGURES))
+    is_explained = is_figure or _is_known(column) or is_weather([column])
+    return bool(is_clock) and not is_explained
+
+
+def _list_possible_counts(table: Table) -> list[str]:
+    """The columns of whole numbers whose names show no weather, time or id."""
+    weather = {name for name, _ in find_weather_columns(table.columns, hourly=True).values()}
+    taken = {*weather, *table.options.named.values(), *roles.WEATHER_TIME.match(table.columns)}
+    if roles.ELEMENT.match(table.columns):
+        taken.update(roles.READING.match(table.columns))
+    others = [name for name in table.columns if name not in taken and table.is_named(name)]
+    return [name for name in others if not _is_known(name) and _holds_counts(table, name)]
+
+
+def _is_known(column: str) -> bool:
+    is_known = _MEASURE.fullmatch(fold(column)) or _CALENDAR.fullmatch(fold(column))
+    is_known = is_known or _NOAA_ELEMENT.fullmatch(column) or _UNIT.search(column)
+    return bool(is_known) and not _DEMAND.search(fold(column))
+
+
+def _holds_counts(table: Table, column: str) -> bool:
+    if not table.is_numeric(column) or holds_ids(table, column):
+        return False
+    numbers = table.numbers(column, strict=False)
+    numbers = numbers[~np.isnan(numbers)]
+    is_whole = (numbers % 1 == 0).all() and numbers.min() >= 0
+    return (
+        bool(is_whole)
+        and len(np.unique(numbers)) >= _MIN_DISTINCT_COUNTS
+        and not counts_rows(numbers)
+    )

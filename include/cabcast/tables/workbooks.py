@@ -64,7 +64,7 @@ def _find_sheet(book: calamine.CalamineWorkbook, name: str, sheet: str) -> calam
 
 
 def _choose_sheet(book: calamine.CalamineWorkbook, name: str) -> calamine.CalamineSheet:
-    """A hidden sheet, a chart or a single column of notes is no rival to a table."""
+    """The only sheet with a table. Hidden sheets, charts and single columns do not count."""
     sheets = [
         _load_sheet(book, each.name)
         for each in book.sheets_metadata
@@ -96,11 +96,11 @@ def _list_merged(sheet: calamine.CalamineSheet, content: bytes) -> list[CellRang
     try:
         return sheet.merged_cell_ranges
     except calamine.MergedCellsNotSupported:
-        return list_merged_cells(content, sheet.name)
+        return _list_merged_in_ods(content, sheet.name)
 
 
 def _fill_merged(sheet: calamine.CalamineSheet, merged: list[CellRange]) -> Iterator[list[Any]]:
-    """The rows. A cell that is merged down over several, as a date often is, stands in each."""
+    """The rows. A cell that is merged downwards, as a date often is, fills each of its rows."""
     _, left = sheet.start or (0, 0)
     continued: dict[int, list[int]] = {}
     for (top, column), (bottom, _) in merged:
@@ -118,7 +118,7 @@ def _fill_merged(sheet: calamine.CalamineSheet, merged: list[CellRange]) -> Iter
 
 def _write_cell(cell: Any, decimal: str | None) -> str:
     if isinstance(cell, str):
-        if (duration := read_duration(cell)) is None:
+        if (duration := _read_duration(cell)) is None:
             return cell
         cell = duration
     if isinstance(cell, float):
@@ -138,8 +138,8 @@ def _write_cell(cell: Any, decimal: str | None) -> str:
     return cell.value if isinstance(cell, calamine.CellError) else str(cell)
 
 
-def read_duration(text: str) -> dt.timedelta | None:
-    """A time cell of 24 hours or more comes as text, such as PT25H30M00S."""
+def _read_duration(text: str) -> dt.timedelta | None:
+    """An OpenDocument time of 24 hours or more comes as text, such as PT25H30M00S."""
     if not (found := _DURATION.fullmatch(text)):
         return None
     days, hours, minutes, seconds = (float(part or 0) for part in found.groups()[1:])
@@ -147,8 +147,8 @@ def read_duration(text: str) -> dt.timedelta | None:
     return -duration if found[1] else duration
 
 
-def list_merged_cells(workbook: bytes, sheet: str) -> list[CellRange]:
-    """Those that span several rows."""
+def _list_merged_in_ods(workbook: bytes, sheet: str) -> list[CellRange]:
+    """An OpenDocument sheet's cells that span several rows, which calamine does not report."""
     with zipfile.ZipFile(io.BytesIO(workbook)) as archive:
         content = archive.read("content.xml")
     merged: list[CellRange] = []

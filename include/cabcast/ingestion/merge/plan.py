@@ -175,7 +175,7 @@ def _plan_file(layout: Layout, options: ReadOptions) -> FilePlan:
         booked_date=roles.booked_date if roles.booked in clocks else None,
         wanted_date=roles.wanted_date if roles.wanted in clocks else None,
     )
-    may_lack_clock = not (roles.clock or roles.count or "clock" in options.columns)
+    may_lack_clock = not (roles.clock or "clock" in options.columns)
     if may_lack_clock and roles.time in sample and holds_dates(sample[roles.time]):
         ask_for_clock(layout, roles)
     numbers = [sample[column] for column in amounts if column in sample]

@@ -12,6 +12,7 @@ from cabcast.core.errors import CabcastError
 from cabcast.core.orders import NO_STATE
 from cabcast.core.wording import option
 from cabcast.filesystem import locate
+from cabcast.sources.kinds import may_hold_hours
 from cabcast.sources.trips.columns import TripColumns
 from cabcast.sources.trips.routes import read_starts
 from cabcast.sources.trips.states import read_status
@@ -65,10 +66,15 @@ def holds_routes(layout: Layout, column: str) -> bool:
 
 
 def ask_for_clock(layout: Layout, found: TripColumns) -> None:
-    """Refuses a log of dates alone if a column that has no role holds times of day."""
+    """Refuses a table of dates alone if a column that has no role holds times of day."""
     others = layout.list_others(found.taken.values())
-    for column, cells in read_first_rows(layout, others).items() if others else ():
-        if holds_clocks(cells):
+    keys = [name for name in (found.time, found.zone) if name]
+    sample = read_first_rows(layout, [*keys, *others]) if others else {}
+    rows = list(zip(*(sample[name].to_pylist() for name in keys if sample), strict=True))
+    if not rows or (found.count and len(set(rows)) < len(rows)):
+        return  # Counts that repeat a date and a zone are refused later, with closer advice.
+    for column in others:
+        if holds_clocks(sample[column]) or may_hold_hours(column, sample[column]):
             raise CabcastError(
                 f"{layout.name}: column {found.time!r} has dates alone, and column {column!r} has "
                 f"times of day. If those are the pickups', use {name_column('clock', column)}. To "

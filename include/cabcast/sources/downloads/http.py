@@ -16,13 +16,13 @@ from cabcast.core.errors import CabcastError, OutageError
 
 log = logging.getLogger(__name__)
 
-Answer = TypeVar("Answer")
+_Result = TypeVar("_Result")
 
 TIMEOUT_SECONDS = (15, 120)  # to connect, and between two pieces of the answer
 PAUSES_SECONDS = (1, 3, 9)  # before each retry, unless the server asks for longer
 LONGEST_PAUSE_SECONDS = 120
 _BUSY = (408, 429, 500, 502, 503, 504)
-_TROUBLES = {
+_CAUSES = {
     requests.exceptions.ChunkedEncodingError: "the download was cut short",
     requests.exceptions.SSLError: "the secure connection failed",
     requests.Timeout: "the server did not answer in time",
@@ -58,9 +58,9 @@ def _send(
     method: str,
     url: str,
     query: Mapping[str, str],
-    read: Callable[[requests.Response], Answer],
+    read: Callable[[requests.Response], _Result],
     missing: tuple[int, ...] = (404,),
-) -> Answer:
+) -> _Result:
     # Messages leave out the query and the errors of requests, since both can hold a key.
     if urlsplit(url).scheme not in ("http", "https"):
         raise CabcastError(f"{url} is not a URL. Its setting must start with http:// or https://.")
@@ -78,21 +78,21 @@ def _send(
                 if response.ok:
                     return read(response)
                 status, reason = response.status_code, _read_reason(response, query)
-                trouble = f"{url} answered {status} {response.reason}{reason}"
+                failure = f"{url} answered {status} {response.reason}{reason}"
                 if status in missing:
-                    raise MissingFileError(f"{trouble}.")
+                    raise MissingFileError(f"{failure}.")
                 # A 403 that gives its reason is a refusal. A bare one may be throttling.
                 if status not in _BUSY and (status != 403 or reason):
-                    raise CabcastError(f"{trouble}.")
+                    raise CabcastError(f"{failure}.")
                 asked_pause = _read_retry_after(response)
         except requests.RequestException as error:
-            known = (text for kind, text in _TROUBLES.items() if isinstance(error, kind))
-            trouble = f"Cannot download {url}: {next(known, type(error).__name__)}"
+            known = (text for kind, text in _CAUSES.items() if isinstance(error, kind))
+            failure = f"Cannot download {url}: {next(known, type(error).__name__)}"
         if pause is None or asked_pause > LONGEST_PAUSE_SECONDS:
             break
-        log.info("%s. Trying again in %.0f s", trouble, max(pause, asked_pause))
+        log.info("%s. Trying again in %.0f s", failure, max(pause, asked_pause))
         time.sleep(max(pause, asked_pause))
-    raise OutageError(f"{trouble}. Try again later.")
+    raise OutageError(f"{failure}. Try again later.")
 
 
 def _read_reason(response: requests.Response, query: Mapping[str, str]) -> str:

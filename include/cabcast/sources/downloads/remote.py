@@ -1,4 +1,4 @@
-"""A file on a server or in the offline folder, and the way from there into the store."""
+"""A file on a server or in the offline folder, which can be copied into the store."""
 
 import gzip
 import json

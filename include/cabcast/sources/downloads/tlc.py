@@ -32,18 +32,18 @@ def find_trips(month: TripMonth) -> tuple[RemoteSource, str]:
     except MissingFileError as error:
         if month.is_recent:
             raise NotPublishedError(f"{month} is not published yet: {error}") from None
-        way_out = _CHECK_URL
+        remedy = _CHECK_URL
         if find_offline_folder():
-            way_out = "Put the file there."
+            remedy = "Put the file there."
         elif month.format == "csv":
-            way_out = "The CSV archive has only some months: fetch this one as Parquet."
-        raise MissingFileError(f"{error} {way_out}") from None
+            remedy = "The CSV archive has only some months: fetch this one as Parquet."
+        raise MissingFileError(f"{error} {remedy}") from None
     except OutageError as error:
         raise OutageError(f"{error} {_CHECK_URL}") from None
 
 
 def find_zones(name: str) -> RemoteSource | None:
-    """An offline folder need not have them."""
+    """None if there is an offline folder and it lacks the file."""
     if folder := find_offline_folder():
         with suppress(MissingFileError):
             return find_offline_file(folder, name)

@@ -44,7 +44,7 @@ def merge_weather(stored: Weather, new: Weather, replace: bool = False) -> Weath
 
 
 def overlay_weather(layers: Iterable[Weather]) -> Weather:
-    """Merge each over those before it, whatever their stations. There must be one."""
+    """Merge each of one or more layers over those before it, whatever their stations."""
     return functools.reduce(functools.partial(merge_weather, replace=True), layers)
 
 
@@ -66,7 +66,7 @@ def impose_weather(stored: Weather, scenario: Weather) -> Weather:
 
 
 def _add_falls(stored: Weather, hours: Weather) -> Weather:
-    """The rain and snow of the days of these hours, with theirs in place of the stored hours'."""
+    """Each day's rain and snow, once these hours have replaced the stored ones."""
     dates, firsts = np.unique(hours.dates.astype("M8[D]"), return_index=True)
     old = stored.hours or Weather(hours.dates[:0])
     replaced = look_up_days(hours.dates, old.dates, old.values, np.nan) + 0 * hours.values

@@ -38,7 +38,7 @@ class ZoneCodes:
     """Numbers the zones in the order that they turn up, so that no id can make a grid large."""
 
     def __init__(self, is_tlc: bool, where: str, beside: "ZoneCodes | None" = None) -> None:
-        """A second column gives its zones the same numbers as the one that it stands `beside`."""
+        """With `beside`, two columns share one numbering, as pickups and drop-offs do."""
         self._is_tlc = is_tlc
         self._where = where
         self._by_zone: dict[str, int] = beside._by_zone if beside else {}
