@@ -26,6 +26,7 @@ from cabcast.tables.times import (
 )
 
 log = logging.getLogger(__name__)
+
 _MIDNIGHT, _DAY = np.timedelta64(0, "s"), np.timedelta64(1, "D")
 _NO_DAY, _NO_CLOCK = np.datetime64("NaT", "D"), np.timedelta64("NaT", "s")
 _CLOCK_ALONE = re.compile(r"(?i)\d\d?(:\d\d(:\d\d(\.\d+)?)?)? ?([ap]\.?m\.?)?")

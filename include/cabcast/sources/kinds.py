@@ -51,6 +51,7 @@ _CALENDAR = re.compile(
 )
 _NOAA_ELEMENT = re.compile(r"[ADEFGMPRSTW][A-Z][A-Z\d]{2}")
 _DEMAND = re.compile("count(?!r?y)|ride|trip|pickup|passenger|order|book|rental|demand|taxi|cabs")
+# Small whole numbers that a daily table may hold, and that are no hours.
 _OTHER_FIGURES = re.compile("cancel|revenue|price|vehicle|cars|id$|index|column|unnamed")
 _UNIT = re.compile(r"[°%]|[(\[](?:\w+/\w+|[kcm]?m|[hk]Pa|deg\w*)[)\]]")
 
