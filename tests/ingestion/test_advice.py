@@ -15,7 +15,7 @@ from cabcast.core.wording import Dialect
 from tests.support.packing import save_workbook
 
 PACKAGE = Path(cabcast.__file__).parent
-READERS = ("tables/*.py", "sources/**/*.py", "ingestion/merge/*.py", "ingestion/places.py")
+READERS = ("tables/*.py", "sources/**/*.py", "ingestion/merge/*.py", "ingestion/staging.py")
 # These spell an option for others, correct a mistyped one, or are not about a file.
 NOT_REFUSALS = {"name_column", "_name_role", "_name_state", "explain_missing_region"}
 
@@ -81,7 +81,7 @@ CASES = {
         ONE_TRIP,
     ),
     "a date without its clock": Case(
-        "ask_for_clock",
+        "_ask_for_clock",
         "Tag,Uhr,zone\n2024-03-04,08:05,Port",
         ["--time[| Tag]", "--column clock=Uhr"],
         ONE_TRIP,
@@ -162,7 +162,7 @@ CASES = {
         dict.fromkeys(ONE_TRIP, 2),
     ),
     "equal trips with a count": Case(
-        "_advise_on_repeats",
+        "advise_on_repeats",
         table("pickup_time,zone,count", [("2024-03-04 08:05", "Port", 3)] * 2),
         ["--kind trips"],
         dict.fromkeys(ONE_TRIP, 2),

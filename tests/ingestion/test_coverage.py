@@ -8,7 +8,7 @@ import pytest
 
 import cabcast
 from cabcast.api.contents import stream_demand
-from cabcast.ingestion.strays import find_stray_days
+from cabcast.ingestion.staged_load import find_stray_days
 from tests.support.logs import between, count_trips, read_counts, save, simulate_log, trips_at
 
 SPRING = simulate_log("2024-03-01", "2024-04-15", per_day=200)

@@ -1,6 +1,7 @@
 """Runs the merge job on one source, with no store."""
 
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -25,7 +26,7 @@ def count(path, *, service=None, timezone=None, shapes=None, split_bytes=None, *
     engine = LocalEngine()
     engine.choose_split_bytes = lambda _: split_bytes or engine.split_bytes
     with engine.scratch() as folder:
-        (result,) = merge([plan], engine, folder, shapes and str(shapes))
+        (result,) = merge([replace(plan, shapes_url=shapes and str(shapes))], engine, folder)
         if isinstance(result, CabcastError):
             raise result
         return SimpleNamespace(**vars(result), counts=read_counts(plan, result).drop_unused_zones())
@@ -37,7 +38,7 @@ def read_counts(plan, result):
     if plan.is_count_table:
         cells = handover.load_rows(result.url, Counts)
         return cells.select(cells.pickups != BLANK)
-    trips = concatenate([unpack_rows(Path(url).read_bytes(), Cells) for url in result.trips.files])
+    trips = concatenate([unpack_rows(Path(url).read_bytes(), Cells) for url in result.files])
     return Counts(**vars(trips), pickups=np.ones(len(trips), int)).drop_unused_zones().sum_by(300)
 
 

@@ -21,6 +21,7 @@ from cabcast.tables.archives import is_folder_archive, unpack_archive
 from cabcast.tables.layout import is_part, is_partition, read_partitions
 from cabcast.tables.parquet import pack_table
 from cabcast.tables.table import convert_frame
+from cabcast.tables.text import fold
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,13 +30,13 @@ log = logging.getLogger(__name__)
 
 Input: TypeAlias = "str | os.PathLike[str] | Location | pd.DataFrame | Source"
 
+_WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _DATA_SUFFIXES = (
     *(".csv", ".tsv", ".txt", ".gz", ".bz2", ".zst", ".parquet", ".pq"),
-    *(".json", ".jsonl", ".ndjson", ".geojson", ".zip", ".shp"),
-    *(".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"),
+    *(".json", ".jsonl", ".ndjson", ".geojson", ".zip", ".shp", *_WORKBOOK_SUFFIXES),
 )
 _NOT_DATA_PREFIXES = (".", "_", "~$")
-_PAPERS = ("readme", "license", "licence")
+_DOCUMENT_PREFIXES = ("readme", "license", "licence")
 _FORECAST_HEADER = b"date,zone,forecast,lo80,"
 _NAMES_SHOWN = 5
 _PIECE_BYTES, _READ_BYTES = 32 << 20, 1 << 19
@@ -50,11 +51,18 @@ class Source:
     originals: tuple[Original, ...]
     is_from_folder: bool = False  # found by a search, not named by the user
 
-    def set_apart(self, label: str) -> Self:
-        """As content of its own, and no repeat or new reading of the same bytes."""
-        mark = xxhash.xxh3_64_hexdigest(label.encode())
-        marked = (Original(o.name, o.size, o.fingerprint + mark) for o in self.originals)
-        return replace(self, originals=tuple(marked))
+    def choose_sheet(self, sheet: str | None) -> Self:
+        """A sheet that is asked for is a source of its own, named like a file in a folder."""
+        if not (sheet and self.name.lower().endswith(_WORKBOOK_SUFFIXES)):
+            return self
+        originals = salt_originals(self.originals, fold(sheet))
+        return replace(self, name=f"{self.name}/{fold(sheet)}", originals=originals)
+
+
+def salt_originals(originals: tuple[Original, ...], label: str) -> tuple[Original, ...]:
+    """With other fingerprints, so that they are not taken for a repeat of the same bytes."""
+    salt = xxhash.xxh3_64_hexdigest(label.encode())
+    return tuple(Original(each.name, each.size, each.fingerprint + salt) for each in originals)
 
 
 def find_sources(given: Input, scratch: Path) -> list[Source]:
@@ -89,14 +97,14 @@ def _unzip(source: Source, scratch: Path, passed_over: list[str]) -> Iterator[So
     folder = Path(tempfile.mkdtemp(dir=scratch)) / source.files[0].name
     folder.mkdir()
     unpack_archive(source.files[0], folder)
+
+    def rename(path: str) -> str:
+        return path.replace(str(folder), source.name)
+
     for inner in _search(locate(folder), set(), passed_over):
-        names = [each.name.replace(str(folder), source.name) for each in inner.originals]
         files = (replace(f, alias=os.path.relpath(str(f), folder.parent)) for f in inner.files)
-        originals = (
-            Original(n, o.size, o.fingerprint) for n, o in zip(names, inner.originals, strict=True)
-        )
-        name = inner.name.replace(str(folder), source.name)
-        yield Source(name, tuple(files), tuple(originals), True)
+        originals = (Original(rename(o.name), o.size, o.fingerprint) for o in inner.originals)
+        yield Source(rename(inner.name), tuple(files), tuple(originals), True)
 
 
 def _search(folder: Location, visited: set[str], passed_over: list[str]) -> Iterator[Source]:
@@ -126,7 +134,7 @@ def _search(folder: Location, visited: set[str], passed_over: list[str]) -> Iter
 
 def _may_hold_data(file: Location) -> bool:
     name = file.name.lower()
-    if name.startswith(_PAPERS) and name.endswith(".txt"):
+    if name.startswith(_DOCUMENT_PREFIXES) and name.endswith(".txt"):
         return False
     if name.startswith("forecast") and name.endswith(".csv") and file.exists():
         with file.open() as content:  # `cabcast run .` leaves its forecast among the user's files.
@@ -140,15 +148,14 @@ def _describe(file: Location) -> Source:
             f"{file} is a pipe or a broken link, not a file. Save the data to a file, or "
             "mend the link."
         )
-    source = Source(
-        str(file), (file,), (Original(str(file), file.size(), _take_fingerprint(file)),)
-    )
-    # The same bytes in another partition are other rows.
-    return source.set_apart(str(partitions)) if (partitions := read_partitions(file)) else source
+    originals: tuple[Original, ...] = (Original(str(file), file.size(), _take_fingerprint(file)),)
+    if partitions := read_partitions(file):  # The same bytes in another partition are other rows.
+        originals = salt_originals(originals, str(partitions))
+    return Source(str(file), (file,), originals)
 
 
 def _take_fingerprint(file: Location) -> str:
-    """A large file's pieces are hashed side by side, and then their hashes."""
+    """A large file's pieces are hashed in parallel, and then their hashes."""
     starts = range(0, file.size() or 1, _PIECE_BYTES)
     with ThreadPoolExecutor(count_cores()) as pool:
         hashes = list(pool.map(partial(_hash_piece, file), starts))

@@ -1,4 +1,4 @@
-"""Loads that share no rows to compare: TLC's months, and trips beside counts."""
+"""Overlaps that cannot be settled row by row: editions of a TLC month, and loads of two kinds."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -12,7 +12,7 @@ from cabcast.core.counts import Counts, concatenate_counts
 from cabcast.core.errors import CabcastError
 from cabcast.core.trips import MonthGrid, TripSums
 from cabcast.core.wording import option
-from cabcast.ingestion.merge import handover
+from cabcast.ingestion.merge.handover import load_month
 from cabcast.ingestion.receipt import Outcome
 from cabcast.ingestion.staged_load import StagedLoad
 from cabcast.sources.zones.codes import unify_case
@@ -24,7 +24,7 @@ from cabcast.store.months import Block, PackedMonth, pack_month, unpack_block
 from cabcast.store.record_files import is_within
 from cabcast.store.records import IS_LIVE
 
-_LATE_SHARE = 0.05  # so few trips in another load's time are ones that it had not seen yet
+_LATE_SHARE = 0.05  # an overlap with under this share of the trips is taken for late arrivals
 
 
 def enter_month(writer: FactWriter, new: StagedLoad, batch: Collection[int]) -> Outcome | None:
@@ -116,8 +116,8 @@ def _must_yield(
 
 def _read_month(new: StagedLoad, known_zones: tuple[str, ...]) -> PackedMonth:
     """With its zones spelt as the store spells them."""
-    written = sorted({*new.counted.zones, *new.counted.trips.dropoff_zones})
-    packed = handover.load_month(new.counted.url)
+    written = list(new.counted.all_zones)
+    packed = load_month(new.counted.url)
     if unify_case(written, known_zones) == written:
         return packed
 

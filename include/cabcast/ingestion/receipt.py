@@ -3,8 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import astuple, dataclass, field
-from operator import add
+from dataclasses import dataclass, field
 
 from cabcast.core.wording import option
 from cabcast.tables.options import STATES
@@ -28,9 +27,6 @@ class Outcome:
     unserved: int = 0
     cancelled: int = 0
     booked: int = 0
-
-    def __add__(self, other: "Outcome") -> "Outcome":
-        return Outcome(*map(add, astuple(self), astuple(other)))
 
     def __str__(self) -> str:
         corrected = f"{self.corrected:,} corrected, " * bool(self.corrected)

@@ -7,20 +7,23 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cabcast.core.clock import DAY_SECONDS, span_month
-from cabcast.core.columns import concatenate
 from cabcast.core.counts import BLANK, Counts
 from cabcast.core.limits import MAX_FORECAST_DAYS
 from cabcast.core.zone_ids import CITYWIDE, sort_zones
-from cabcast.ingestion.merge import handover
+from cabcast.ingestion.merge.count_tables import sum_cells
+from cabcast.ingestion.merge.handover import MergeResult, load_rows
 from cabcast.ingestion.merge.plan import SourcePlan
-from cabcast.ingestion.merge.result import MergeResult
-from cabcast.ingestion.strays import find_stray_days
 from cabcast.sources.zones.codes import unify_case
 from cabcast.store import spans
-from cabcast.store.catalog import NEVER, Answer, FeedKind, Load, Original, Span
+from cabcast.store.catalog import NEVER, Answer, FeedKind, Load, Span
 from cabcast.tables import ReadOptions
 
 STRAY = "far from the other rows' dates"
+# A few days are strays if they lie more than so many days from the others, and have less than this
+# share of a typical day's rows. The farther off they are, the more rows they may have.
+_THIN_BEYOND = ((365, np.inf), (30, 0.5), (7, 0.1))
+_MAX_STRAY_DAYS, _MAX_STRAY_SHARE, _FEW_ROWS = 3, 0.05, 2
+_SCATTER_RATIO = 100  # any number of days are strays if a typical day has so many times their rows
 
 
 @dataclass(frozen=True)
@@ -40,20 +43,17 @@ class StagedLoad:
             return "trips"
         return "citywide counts" if self.zones == (CITYWIDE,) else "counts"
 
-    def sum_cells(self, step_seconds: int, known_zones: Sequence[str]) -> tuple[Counts, int]:
-        """By that step and by the zones as the store spells them, and the end of the past ones.
+    def settle_cells(self, known_zones: Sequence[str]) -> tuple[Counts, int]:
+        """A count table's cells, by the load's step and the store's zones, and `known_until`.
 
         A cell in the future is no count until a later table is known past it. One that is still
         filling is known up to the present.
         """
-        cells = self.cells
+        cells, step_seconds = self.cells, self.load.step_seconds
         assert cells
         zones = tuple(unify_case(cells.zones, [*known_zones, *self.zones]))
         if zones != cells.zones or not self.counted.is_step_evident:
-            cells = replace(cells, zones=zones).recode(sort_zones(zones))
-            counts = cells.select(cells.pickups != BLANK).sum_by(step_seconds)
-            blanks = cells.select(cells.pickups == BLANK).sum_by(step_seconds)
-            cells = concatenate([counts, replace(blanks, pickups=np.full(len(blanks), BLANK))])
+            cells = sum_cells(replace(cells, zones=zones).recode(sort_zones(zones)), step_seconds)
         begun = cells.times[cells.times < self.past_until]
         end = int(begun.max()) + step_seconds if len(begun) else NEVER
         return cells, min(end, self.plan.now + 1)
@@ -62,7 +62,6 @@ class StagedLoad:
 def stage_load(
     counted: MergeResult,
     plan: SourcePlan,
-    originals: tuple[Original, ...],
     answer: Answer | None,
     number: int,
     known_zones: Sequence[str],
@@ -72,7 +71,7 @@ def stage_load(
     days = counted.days_with_rows.view(np.int64)
     set_aside, totals = dict(counted.set_aside), counted.totals
     if plan.is_count_table and not cells:
-        cells = handover.load_rows(counted.url, Counts)
+        cells = load_rows(counted.url, Counts)
     past_until, stray_days = plan.now + 1, days[:0]
     if plan.month:
         covered = spans.clip(spans.span_days(days), span_month(plan.month))
@@ -85,7 +84,7 @@ def stage_load(
     load = Load(
         id=plan.load_id,
         source=plan.stored_name,
-        originals=originals,
+        originals=plan.originals,
         reading=describe_reading(plan.options),
         month=plan.month,
         is_count_table=plan.is_count_table,
@@ -97,12 +96,9 @@ def stage_load(
         number=number,
     )
     if cells:
-        # The days after the counts, as of a covariate's future, and a month with only blanks are
-        # unknown without those.
-        months = spans.unite(map(span_month, spans.list_months(covered)))
-        months = spans.until(
-            months, max((end for _, end in spans.round_to_days(covered)), default=0)
-        )
+        # Blanks need no record after the last count, or in a month with none: those are unknown.
+        end = max((end for _, end in spans.round_to_days(covered)), default=0)
+        months = spans.until(spans.unite(map(span_month, spans.list_months(covered))), end)
         is_stray = np.isin(cells.times // DAY_SECONDS, stray_days)
         cells = cells.select(spans.contain(months, cells.times) & ~is_stray)
     zones = sort_zones(unify_case(counted.zones, known_zones))
@@ -124,17 +120,34 @@ def find_spans(totals: Counts, days: np.ndarray, step_seconds: int) -> list[Span
     return found
 
 
+def find_stray_days(days: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Which of the ascending day numbers are strays, given how many rows each has."""
+    stray, sizes = np.zeros(len(days), bool), np.sort(rows)
+    # The typical day is that of the median row, which strays cannot drag down.
+    typical = sizes[np.searchsorted(sizes.cumsum(), sizes.sum() / 2)]
+    most_rows = max(_MAX_STRAY_SHARE * rows.sum(), _FEW_ROWS)
+    for gap_days, thin_share in _THIN_BEYOND:
+        left = np.flatnonzero(~stray)
+        groups = np.split(left, np.flatnonzero(np.diff(days[left]) > gap_days) + 1)
+        largest = max(rows[group].sum() for group in groups)
+        for group in groups:
+            total, busiest = rows[group].sum(), rows[group].max()
+            is_small = len(group) <= _MAX_STRAY_DAYS and total <= most_rows and total < largest
+            is_scatter = busiest * _SCATTER_RATIO < typical and total <= most_rows
+            stray[group] = (is_small and busiest < thin_share * typical) or is_scatter
+    return stray
+
+
 def _find_strays(
     totals: Counts, cells: Counts | None, plan: SourcePlan
 ) -> tuple[np.ndarray, int, int]:
-    """Their days, their number of rows, and the end of the other rows that are past.
+    """The days far from the rest (a wrong clock, a typo), their rows, and `past_until`.
 
     Bookings are few and far apart, so a row that may be one is no stray.
     """
     if cells:
-        days, rows = np.unique(
-            cells.times[cells.pickups != BLANK] // DAY_SECONDS, return_counts=True
-        )
+        counted = cells.times[cells.pickups != BLANK]
+        days, rows = np.unique(counted // DAY_SECONDS, return_counts=True)
     else:
         daily = totals.sum_by(DAY_SECONDS)
         days, rows = daily.times // DAY_SECONDS, daily.pickups

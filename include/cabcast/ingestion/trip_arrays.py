@@ -11,6 +11,7 @@ from cabcast.engine import LocalEngine
 from cabcast.filesystem import locate
 from cabcast.filesystem.scratch import scratch_folder
 from cabcast.ingestion.discovery import Input, find_sources
+from cabcast.ingestion.merge.handover import save_bytes
 from cabcast.ingestion.merge.job import merge
 from cabcast.ingestion.merge.plan import describe_source
 from cabcast.store.facts import decode_rows
@@ -31,24 +32,20 @@ def read_trips(
 
     `shapes` is the GeoJSON of `Store.zones`, which a log with coordinates needs.
     """
+    options, plans, logs = options or ReadOptions(), [], []
     with scratch_folder() as scratch:
-        plans = [
-            describe_source(source.files, source.name, options or ReadOptions(), service, timezone)
-            for source in find_sources(given, scratch)
-        ]
-        plans = [replace(plan.choose_places(bool(shapes)), month=None) for plan in plans]
-        outlines = locate(scratch) / "shapes.geojson"
-        outlines.write_bytes(shapes or b"")
-        results = merge(plans, LocalEngine(), locate(scratch), str(outlines) if shapes else None)
-        logs = []
-        for plan, result in zip(plans, results, strict=True):
-            if isinstance(result, CabcastError):
-                raise result
+        url = save_bytes(locate(scratch), shapes) if shapes else None
+        for source in find_sources(given, scratch):
+            plan = describe_source(source.files, source.name, options, service, timezone)
             if plan.is_count_table:
                 raise CabcastError(
                     f"{plan.name} is a count table. Give a log with a row for each trip."
                 )
-            logs += [_read_requests(Path(url)) for url in result.trips.files]
+            plans.append(replace(plan.choose_places(bool(shapes)), month=None, shapes_url=url))
+        for result in merge(plans, LocalEngine(), locate(scratch)):
+            if isinstance(result, CabcastError):
+                raise result
+            logs += [_read_requests(Path(url)) for url in result.files]
     trips = concatenate(logs).drop_unused_zones()
     return trips.select(trips.times.argsort(kind="stable"))
 

@@ -143,7 +143,7 @@ def test_trips_are_stored_when_the_weather_service_is_down(store, publishers):
 
 def test_waiting_months_share_one_merge_job(store, publishers, monkeypatch):
     jobs, count = [], ingestion.count_sources
-    monkeypatch.setattr(ingestion, "count_sources", lambda *a: jobs.append(len(a[0])) or count(*a))
+    monkeypatch.setattr(ingestion, "count_sources", lambda *a: jobs.append(len(a[1])) or count(*a))
     months = ["2020-01", "2020-02", "2020-03"]
     for month in months:
         publish_month(publishers, month)

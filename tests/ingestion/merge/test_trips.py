@@ -220,7 +220,7 @@ def test_a_refused_source_does_not_hide_the_others(tmp_path, month):
     days = np.array(["2021-03-05", "2021-03-17"], "M8[D]")
     weather = Weather(days[:1], np.ones((1, 5)))
     holidays = Holidays(days[1:], np.array(["St Patrick's Day"]))
-    first, second, third = merge(plans, LocalEngine(), locate(tmp_path), None, weather, holidays)
+    first, second, third = merge(plans, LocalEngine(), locate(tmp_path), (weather, holidays))
     assert "named for 2021-02" in str(first)
     assert "header but no rows" in str(third)
     assert (second.days_with_weather, second.holidays) == (1, ("St Patrick's Day",))
@@ -235,3 +235,12 @@ def test_an_outage_is_not_blamed_on_the_file(month, monkeypatch):
     monkeypatch.setattr("cabcast.filesystem.local.LocalLocation.open", fail)
     with pytest.raises(OutageError):
         merge([plan], LocalEngine(), locate(month.parent))
+
+
+def test_an_outage_in_the_reduce_is_not_blamed_on_the_file(log, monkeypatch):
+    def fail(url, kind):
+        raise OutageError("the file system is down")
+
+    monkeypatch.setattr("cabcast.ingestion.merge.count_tables.load_rows", fail)
+    with pytest.raises(OutageError):
+        count(write(log, "date,zone,pickups", "2021-03-05,7,4"))

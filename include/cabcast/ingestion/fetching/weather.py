@@ -22,6 +22,7 @@ FOLDER = f"{paths.RAW}/weather"
 NOAA_URL = "https://www.ncei.noaa.gov/access/services/data/v1"
 CENTRAL_PARK = "USW00094728"
 
+_DAY = dt.timedelta(days=1)
 _GHCN_STATION = re.compile(r"[A-Z]{2}[A-Z0-9]{9}")
 _SAME_CITY_DEGREES = 0.3
 _VARIABLES = (
@@ -38,9 +39,10 @@ def list_observations(snapshot: Snapshot, first: dt.date, last: dt.date) -> list
     """One file for each year that lacks an observation between the two days."""
     city, stored = snapshot.catalog.city, side_tables.read_weather(snapshot)
     station = _choose_station(city, stored)
-    newest = city.today() - (dt.timedelta(days=1) if station else _ARCHIVE_LAG)
+    newest = city.today() - (_DAY if station else _ARCHIVE_LAG)
     had = stored.dates[(stored.ranks >= (OBSERVED if station else MODELLED)).any(axis=1)]
-    lacking = np.setdiff1d(_list_days(first, min(last, newest)), had)
+    days = np.arange(np.datetime64(first), np.datetime64(min(last, newest) + _DAY))
+    lacking = np.setdiff1d(days, had)
     years = sorted({day.year for day in lacking.tolist()})
     spans = [(dt.date(year, 1, 1), min(dt.date(year, 12, 31), newest)) for year in years]
     return [_ask_noaa(station, *span) if station else _ask_archive(city, *span) for span in spans]
@@ -130,7 +132,3 @@ def _describe_place(city: City) -> dict[str, str]:
         "timeformat": "iso8601",
         **({"apikey": key} if key else {}),
     }
-
-
-def _list_days(first: dt.date, last: dt.date) -> np.ndarray:
-    return np.arange(np.datetime64(first), np.datetime64(last) + 1)

@@ -10,29 +10,17 @@ from cabcast.core.counts import BLANK, Counts
 from cabcast.core.errors import CabcastError
 from cabcast.core.fine_demand import FineDemand
 from cabcast.core.history import Event, History
-from cabcast.ingestion.merge.count_tables import read_count_rows, settle_counts
-from cabcast.ingestion.merge.plan import SourcePlan
-from cabcast.ingestion.merge.tally import Tally, check_tally
-from cabcast.ingestion.staged_load import StagedLoad, stage_load
+from cabcast.ingestion.staged_load import StagedLoad
 from cabcast.store import demand, history, spans
 from cabcast.store.catalog import Feed, Service
 from cabcast.store.coverage import add_closed_holidays, find_outages, update_coverage
-
-
-def count_frame(plan: SourcePlan) -> StagedLoad:
-    tally = Tally()
-    rows, values = read_count_rows(plan, plan.files[0], None, tally)
-    check_tally(tally, plan)
-    assert rows
-    counted, cells = settle_counts(plan, [(rows, values)], tally)
-    return stage_load(counted, plan, (), None, 1, (), cells)
 
 
 def lay_out_history(
     staged: StagedLoad, holidays: Holidays, events: tuple[Event, ...]
 ) -> tuple[History, FineDemand | None]:
     """With its finest steps, if those are of an hour or less."""
-    cells, known_until = staged.sum_cells(staged.load.step_seconds, ())
+    cells, known_until = staged.settle_cells(())
     cells = cells.select(cells.times < known_until)
     counts = cells.select(cells.pickups != BLANK).drop_unused_zones()
     if not counts:
@@ -46,7 +34,11 @@ def lay_out_history(
         steps={step: days},
     )
     totals = counts.sum_zones(SLOT_SECONDS)
-    update_coverage(entry, days, counts, lambda month: _select_month(totals, month))
+
+    def select_month(month: str) -> Counts:
+        return totals.select(spans.contain([span_month(month)], totals.times))
+
+    update_coverage(entry, days, counts, select_month)
     covered = add_closed_holidays(entry, holidays)
 
     def lay_out(seconds: int) -> demand.Grid:
@@ -67,7 +59,3 @@ def lay_out_history(
     finest = lay_out(steps[0])
     fine = FineDemand(whole.days[0].item(), steps[0], finest.pickups)
     return whole, fine.until(fine.find_step(np.datetime64(seen[-1][1], "s")))
-
-
-def _select_month(counts: Counts, month: str) -> Counts:
-    return counts.select(spans.contain([span_month(month)], counts.times))

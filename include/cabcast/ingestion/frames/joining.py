@@ -12,7 +12,7 @@ from cabcast.sources.weather.merge import impose_weather
 
 
 def join_data(old: FrameData, new: FrameData) -> FrameData:
-    """It has the new frame's series. So that frame may hold only the latest days."""
+    """The new frame's series, with the old days before them, so it may hold only the latest."""
     before, after = old.data.history, new.data.history
     places = {zone: place for place, zone in enumerate(before.zones)}
     columns = np.array([places.get(zone, -1) for zone in after.zones])
@@ -36,7 +36,7 @@ def _join_days(old: History, new: History, columns: np.ndarray, scale: float) ->
         hourly = _stack(
             unknown if old.hourly is None else old.hourly * scale, new.hourly, earlier, columns
         )
-    days = np.arange(new.days[0] - earlier, new.days[-1] + 1)
+    days = new.days[0] + np.arange(-earlier, len(new.days)).astype("m8[D]")
     return replace(
         new, days=days, daily=_stack(old.daily * scale, new.daily, earlier, columns), hourly=hourly
     )

@@ -15,14 +15,16 @@ from cabcast.core.trips import PICKUPS
 from cabcast.core.zone_ids import ZoneLookup
 from cabcast.engine import LocalEngine
 from cabcast.filesystem.scratch import scratch_folder
-from cabcast.ingestion.beside_counts import read_covariates_beside, read_weather_beside
 from cabcast.ingestion.discovery import save_frame
-from cabcast.ingestion.frames.counts import count_frame, lay_out_history
+from cabcast.ingestion.frames.counts import lay_out_history
 from cabcast.ingestion.frames.labels import SeriesLabels
 from cabcast.ingestion.frames.panel import is_panel, read_panel
+from cabcast.ingestion.merge.count_tables import count_in_memory
 from cabcast.ingestion.merge.plan import describe_layouts
 from cabcast.ingestion.merge.tally import NO_COUNT
 from cabcast.ingestion.receipt import describe_tally
+from cabcast.ingestion.side_content import read_covariates_beside, read_weather_beside
+from cabcast.ingestion.staged_load import stage_load
 from cabcast.sources.covariates import overlay_covariates
 from cabcast.sources.events import read_events
 from cabcast.sources.holidays import list_holidays, name_region
@@ -53,6 +55,10 @@ class FrameOptions:
     events: tuple[Event, ...] = ()
     service: str | None = None
     measure: str = PICKUPS
+
+    def place_events(self, zones: tuple[str, ...]) -> tuple[Event, ...]:
+        find = ZoneLookup(zones, {}).find
+        return tuple(replace(each, zone=each.zone and find(each.zone)) for each in self.events)
 
 
 @dataclass(frozen=True)
@@ -144,18 +150,19 @@ def _read_counts(table: Table, told: FrameOptions, others: Table | None = None) 
         raise CabcastError(f"The DataFrame holds counts, and no {told.measure}. Give its trips.")
     plan = describe_layouts([table.layout], table.name, table.options, told.service, told.timezone)
     city = choose_city(City(told.timezone, told.region), [plan.service])
-    staged = count_frame(replace(plan, now=spans.to_seconds(city.now())))
+    plan = replace(plan, now=spans.to_seconds(city.now()))
+    counted, cells = count_in_memory(plan)
+    staged = stage_load(counted, plan, answer=None, number=1, known_zones=(), cells=cells)
     _warn_of_rows(staged.load.rows_read, staged.load.set_aside)
-    lookup = ZoneLookup(staged.zones, {})
-    events = tuple(replace(each, zone=each.zone and lookup.find(each.zone)) for each in told.events)
     holidays = list_holidays(city.holidays) if city.holidays else Holidays()
-    history, fine = lay_out_history(staged, holidays, events)
+    history, fine = lay_out_history(staged, holidays, told.place_events(staged.zones))
 
     roles, whole = plan.files[0].roles, table if others is None else others
-    weather = read_weather_beside(table, city.timezone)
+    weather = read_weather_beside(table, plan, city.timezone)
     covariates = read_covariates_beside(whole, plan, weather, is_chosen=True)
-    cells, lookup = covariates.covariates if covariates else (), ZoneLookup(history.zones, {})
-    history = replace(history, covariates=overlay_covariates((), cells, lookup))
+    if covariates:
+        layers = overlay_covariates((), covariates.covariates, ZoneLookup(history.zones, {}))
+        history = replace(history, covariates=layers)
     history = replace(history, weather=weather.weather) if weather else history
     sides = filter(None, (weather, covariates))
     used = {*roles.taken.values(), *(name for side in sides for name in side.columns.values())}
@@ -182,8 +189,7 @@ def _read_log(frame: pd.DataFrame, told: FrameOptions) -> FrameData:
         _warn_of_rows(receipt.rows_read, receipt.set_aside)
         service = store.choose_service()
         found = store.read(lambda snapshot: read_stored(snapshot, service, told.measure))
-    lookup = ZoneLookup(found.pickups.zones, {})
-    events = tuple(replace(each, zone=each.zone and lookup.find(each.zone)) for each in told.events)
+    events = told.place_events(found.pickups.zones)
     data = replace(found.data, history=replace(found.data.history, events=events))
     columns = {"zone": receipt.columns.get("zone", "zone")}
     return FrameData(data, replace(found.pickups, events=events), columns=columns)

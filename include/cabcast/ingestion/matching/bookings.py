@@ -1,32 +1,30 @@
 """How far a file shows its feed to be known. The rows after that moment are bookings."""
 
-from collections.abc import Sequence
-
-from cabcast.core.clock import DAY_SECONDS
+from cabcast.core.clock import DAY_SECONDS, HOUR_SECONDS
 from cabcast.core.errors import CabcastError
 from cabcast.core.orders import State
 from cabcast.core.trips import LONGEST_TRIP_SECONDS
 from cabcast.core.wording import command
+from cabcast.ingestion.matching.chance import MAX_UTC_OFFSET_HOURS
 from cabcast.ingestion.matching.overlap import Overlap
 from cabcast.ingestion.staged_load import StagedLoad
 from cabcast.store import spans
-from cabcast.store.catalog import NEVER, Span
+from cabcast.store.catalog import NEVER
 from cabcast.store.database import Database
 from cabcast.store.record_files import is_within
 from cabcast.store.records import select_state
 
 _HAS_NO_ID = "(id IS NULL OR is_id_shared OR is_id_numbered)"
-_FARTHEST_CLOCK_SECONDS = 14 * 3600  # from UTC
 
 
 def find_known_until(database: Database, staged: StagedLoad) -> int:
-    """Of the view `staged`. A row with a slip in its date shows nothing."""
+    """From the rows of the view `staged` that are neither strays nor in the future."""
     roles, is_past = staged.plan.files[0].roles, f"time < {staged.past_until}"
     if not (roles.status or roles.booked or roles.dropoff_time or roles.seconds or roles.minutes):
         [latest] = database.read_row(f"SELECT max(time) FILTER ({is_past}) FROM staged")
     else:
         latest = _find_finished(database, is_past) if roles.status else None
-        latest = latest or _find_noted(database, is_past, staged.plan.now)
+        latest = latest or _find_latest_event(database, is_past, staged.plan.now)
     resolution = DAY_SECONDS if staged.load.step_seconds == DAY_SECONDS else 1
     return NEVER if latest is None else (latest // resolution + 1) * resolution
 
@@ -37,40 +35,43 @@ def count_states(database: Database, known_until: int) -> dict[str, int]:
     return {state.name.lower(): found.get(state, 0) for state in State}
 
 
-def select_lapsed(overlap: Overlap, booked_days: Sequence[Span], is_all: bool) -> str:
-    """The feed's open bookings that a newer export lacks: those with no id, or else `is_all`.
+def settle_bookings(overlap: Overlap) -> None:
+    """Of two exports' open bookings with no id, only the newer's stay.
 
-    One that was past when it came may be a trip, and goes only if the file reaches back to it.
+    With --replace, the stored ones that the file lacks go even if they have ids.
     """
-    records = overlap.revision.select_current(spans.list_months(booked_days))
-    return f"""
-        FROM ({records}) ANTI JOIN pairs ON key = old_key
-        WHERE feed = {overlap.feed.number} AND is_open AND withdrawn_by IS NULL
-            AND ({_HAS_NO_ID} OR {is_all})
-            AND (state = {State.BOOKED} OR time >= {overlap.ours.times[0]})"""
+    _check_clock(overlap)
+    revision, feed, load = overlap.revision, overlap.feed, overlap.revision.load
+    is_replaced = revision.staged.answer == "replace"
+    if load.start < load.known_until < feed.known_until and not is_replaced:
+        revision.pass_over(f"""
+            FROM incoming WHERE depot = {overlap.depot} AND is_open AND {_HAS_NO_ID}
+                AND (time >= {feed.known_until} OR {is_within(feed.seen)})""")
+    elif booked_days := revision.writer.list_booked_days():
+        # A row with no state may be a trip, so it goes only if the file reaches back to it.
+        revision.withdraw(f"""
+            FROM ({revision.select_current(spans.list_months(booked_days))})
+            ANTI JOIN pairs ON key = old_key
+            WHERE feed = {feed.number} AND is_open AND withdrawn_by IS NULL
+                AND ({_HAS_NO_ID} OR {is_replaced})
+                AND (state = {State.BOOKED} OR time >= {overlap.ours.times[0]})""")
 
 
-def select_outdated(overlap: Overlap) -> str:
-    """The open bookings with no id of an older export, for time that its feed has seen since."""
-    feed = overlap.feed
-    return f"""FROM incoming WHERE depot = {overlap.depot} AND is_open AND {_HAS_NO_ID}
-        AND (time >= {feed.known_until} OR {is_within(feed.seen)})"""
-
-
-def check_clock(staged: StagedLoad, overlap: Overlap) -> None:
-    """Exports that follow each other, and all lie just ahead, are on another clock than ours."""
-    (first, last), now = overlap.ours.times, staged.plan.now
+def _check_clock(overlap: Overlap) -> None:
+    """If the feed's next export lies wholly in the next hours, it is on another clock than ours."""
+    plan, (first, last) = overlap.revision.staged.plan, overlap.ours.times
     follows = overlap.theirs.rows and overlap.feed.known_until <= overlap.theirs.times[1] <= first
-    if follows and not staged.plan.timezone and now < first <= last < now + _FARTHEST_CLOCK_SECONDS:
+    is_just_ahead = plan.now < first <= last < plan.now + MAX_UTC_OFFSET_HOURS * HOUR_SECONDS
+    if follows and is_just_ahead and not plan.timezone:
         raise CabcastError(
-            f"{staged.load.source} has only rows in the future by this machine's clock, and "
-            "there is no time zone to tell trips from bookings. Set the city's, as in "
+            f"{plan.name} has only rows in the future by this machine's clock, and there is no "
+            "time zone to tell trips from bookings. Set the city's, as in "
             f"{command('configure', timezone='Europe/Lisbon')}."
         )
 
 
 def _find_finished(database: Database, is_past: str) -> int | None:
-    """A booking may be cancelled days ahead, so that shows nothing while others are to come."""
+    """A booking may be cancelled days ahead, so a cancellation counts only if none is to come."""
     ended, cancelled, coming = database.read_row(f"""
         SELECT max(time) FILTER ({is_past} AND state IN ({State.SERVED}, {State.UNSERVED})),
             max(time) FILTER ({is_past} AND state = {State.CANCELLED}),
@@ -81,8 +82,8 @@ def _find_finished(database: Database, is_past: str) -> int | None:
     return max(moment for moment in (ended, cancelled) if moment is not None)
 
 
-def _find_noted(database: Database, is_past: str, now: int) -> int | None:
-    """The latest booking or drop-off. A street hail has no booking, and is noted at its pickup."""
+def _find_latest_event(database: Database, is_past: str, now: int) -> int | None:
+    """The latest booking or drop-off. A street hail has no booking, so its pickup counts."""
     is_timed = f"dropoff_time - time BETWEEN 0 AND {LONGEST_TRIP_SECONDS} AND dropoff_time <= {now}"
     has_come = f"{is_past} AND state IS DISTINCT FROM {State.BOOKED}"
     ended, booked, hailed, latest, last, notice, share_ended = database.read_row(f"""

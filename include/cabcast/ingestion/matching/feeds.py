@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 from cabcast.core.errors import CabcastError
 from cabcast.core.wording import option
-from cabcast.ingestion.staged_load import StagedLoad
-from cabcast.store.catalog import Feed, Service
+from cabcast.ingestion.matching.revision import Revision
+from cabcast.store.catalog import Feed
 from cabcast.store.feeds import add_feed, find_pattern
 
-_MOST_FEEDS = 20  # past so many, the files' names are taken to mean nothing
+_MAX_FEEDS = 20  # past so many, the files' names are taken to mean nothing
 
 
 def find_namesakes(feeds: Sequence[Feed], source: str, name: str | None = None) -> list[Feed]:
@@ -26,12 +26,13 @@ def is_numbered_like(feed: Feed, source: str) -> bool:
 
 
 def choose_feed(
-    entry: Service, staged: StagedLoad, name: str | None, repeated: list[Feed], busy: list[Feed]
+    revision: Revision, name: str | None, repeated: list[Feed], busy: list[Feed]
 ) -> Feed:
-    """The one that it names, or repeats, or whose files it is named like. Else a new one.
+    """The feed of that `name`, or one whose rows the file repeats, or one with files named like it.
 
-    The `busy` feeds have rows of their own for the file's time.
+    Otherwise it is a new one. The `busy` feeds have rows of their own for the file's time.
     """
+    entry, staged = revision.writer.entry, revision.staged
     source, is_added = staged.load.source, staged.answer == "add"
     feeds = [feed for feed in entry.feeds if feed.kind == staged.kind]
     namesakes = find_namesakes(feeds, source, name)
@@ -54,7 +55,7 @@ def choose_feed(
     free = [
         feed for feed in feeds if not (feed in busy or feed.is_named or is_additive or namesakes)
     ]
-    found = [feed for feed in free if is_numbered_like(feed, source) or len(feeds) >= _MOST_FEEDS]
+    found = [feed for feed in free if is_numbered_like(feed, source) or len(feeds) >= _MAX_FEEDS]
     if found:
         return max(found, key=lambda feed: feed.last_load)
     feed = add_feed(entry, staged.kind, source)

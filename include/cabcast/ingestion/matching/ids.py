@@ -28,14 +28,17 @@ _KEEPS_THE_REST = f"""({" AND ".join(_SAME_PLACES)}) IS NOT false
 
 @dataclass
 class ChangedTrips:
-    """Those of one overlap, in `table`. A moved trip keeps neither of its times."""
+    """The rows of one overlap that differ from the stored trip of their id, in `table`.
+
+    A row has moved if it keeps none of the times. It is alike if it keeps enough to be that trip.
+    """
 
     overlap: Overlap
     table: str
     moved: int = 0
     reused: int = 0
 
-    def pair(self, condition: str) -> None:
+    def _pair(self, condition: str) -> None:
         overlap, revision = self.overlap, self.overlap.revision
         chosen = f"""FROM {self.table} WHERE is_single AND ({condition})
             AND new_key NOT IN (SELECT new_key FROM pairs)
@@ -44,7 +47,7 @@ class ChangedTrips:
             JOIN stored AS old ON old.key = old_key AND old.is_current""")
 
     def pair_corrections(self) -> None:
-        """Those that keep a time, and any at all on a day whose every trip the file has again.
+        """Those that keep a time, and any row on a day of which the file has every stored trip.
 
         An open booking may change in all but its zone before it is served.
         """
@@ -52,7 +55,10 @@ class ChangedTrips:
         restated = f"""
             SELECT old_day FROM pairs WHERE old_feed = {self.overlap.feed.number}
             EXCEPT SELECT {DAY} {lacking} AND key NOT IN (SELECT old_key FROM {self.table})"""
-        self.pair(f"is_next OR is_alike AND NOT is_moved OR is_inside AND old_day IN ({restated})")
+        self._pair(f"is_next OR is_alike AND NOT is_moved OR is_inside AND old_day IN ({restated})")
+
+    def pair_moves(self) -> None:
+        self._pair("is_moved AND is_alike")
 
     def judge_moves(self) -> bool | None:
         """Whether the ids that come again at other times, with the same places, name moved trips.
@@ -96,16 +102,16 @@ def pair_by_id(overlap: Overlap) -> ChangedTrips | None:
         SELECT count(*) FILTER (is_inside AND is_alike),
             count(*) FILTER (is_inside AND NOT is_alike), bool_or(is_numbered)
         FROM {changed.table}""")
-    # Row numbers name the same trips only as long as the rows keep their places.
-    if differing < same if is_numbered else unlike <= same + alike:
+    # Ids count if most name the same trips. Row numbers do only while the rows keep their places.
+    do_ids_count = differing < same if is_numbered else unlike <= same + alike
+    if do_ids_count:
         overlap.ids_apply = not is_numbered
         return changed
     if not is_numbered and unlike < MIN_SAMPLE_ROWS:
         return None
-    overlap.ids_apply, overlap.is_other_counter = False, not is_numbered
-    database.run(
-        f"DELETE FROM pairs WHERE old_feed = {overlap.feed.number} AND new_depot = {overlap.depot}"
-    )
+    overlap.ids_apply, overlap.has_other_ids = False, not is_numbered
+    own = f"old_feed = {overlap.feed.number} AND new_depot = {overlap.depot}"
+    database.run(f"DELETE FROM pairs WHERE {own}")
     overlap.paired = 0
     return None
 

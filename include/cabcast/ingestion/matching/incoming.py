@@ -1,5 +1,6 @@
 """The view `incoming`: a load's rows, each with a key, a depot's number and a verdict on its id."""
 
+from collections.abc import Sequence
 from itertools import accumulate
 from pathlib import Path
 
@@ -13,14 +14,16 @@ from cabcast.ingestion.merge import handover
 from cabcast.ingestion.staged_load import STRAY, StagedLoad
 from cabcast.sources.zones.codes import unify_case
 from cabcast.store import spans
-from cabcast.store.database import quote
+from cabcast.store.catalog import Load
+from cabcast.store.database import Database, quote
 from cabcast.store.fact_writer import FactWriter
 from cabcast.store.record_files import is_within
-from cabcast.store.records import KEYS_PER_LOAD, STATED, fill_columns, select_state, state_cells
+from cabcast.store.records import KEYS_PER_LOAD, STATED, select_state, state_cells
 
-_MOST_DEPOTS = 50  # a column with more values holds something else
+_MAX_DEPOTS = 50  # a column with more values holds something else
 _STAGED = pa.unify_schemas([STATED, pa.schema({"depot": pa.string(), "folded_id": pa.uint64()})])
 
+_REPEATS = "SELECT DISTINCT id FROM (SELECT id FROM staged QUALIFY id = lag(id) OVER (ORDER BY id))"
 # The rows under one id are one trip if they are equal, if they have a time to the second in common,
 # or if `updated` tells them apart and they keep the time or the places. Two cabs are two trips.
 _JUDGE_REPEATS = f"""
@@ -41,38 +44,44 @@ GROUP BY id, depot HAVING copies > 1
 
 def define_trips(writer: FactWriter, staged: StagedLoad) -> tuple[list[str | None], int]:
     """Gives each depot's name by its number, and the moment up to which the file is known."""
-    database, trips = writer.database, staged.counted.trips
-    files = [handover.fetch(url, database.name_file()) for url in trips.files]
-    names = {name.casefold(): name for name in sorted(trips.depots, reverse=True)}
-    if staged.plan.options.feed or len(names) > _MOST_DEPOTS:
-        names = {"": staged.plan.options.feed or ""}
-    depots = {name: [*names].index(name.casefold()) for name in trips.depots if len(names) > 1}
-    zones = sorted({*staged.counted.zones, *trips.dropoff_zones})
-    query = _select_staged(writer, staged, files, [*trips.files.values()], zones, depots)
+    database, counted, feed = writer.database, staged.counted, staged.plan.options.feed
+    files = {handover.fetch(url, database.name_file()): n for url, n in counted.files.items()}
+    names = {name.casefold(): name for name in sorted(counted.depots, reverse=True)}
+    if feed or len(names) > _MAX_DEPOTS:
+        names = {"": feed or ""}
+    edits = {"depot": "0"}
+    if len(names) > 1:
+        numbers = [list(names).index(name.casefold()) for name in counted.depots]
+        _fill_lookup(database, "depots", counted.depots, numbers)
+        edits["depot"] = "coalesce((SELECT meant FROM depots WHERE written = depot), 0)"
+    spellings = unify_case(counted.all_zones, [*writer.zones, *staged.zones])
+    if spellings != list(counted.all_zones):
+        _fill_lookup(database, "spellings", counted.all_zones, spellings)
+        for column in ("zone", "dropoff_zone"):
+            edits[column] = f"(SELECT meant FROM spellings WHERE written = {column})"
+    replaced = ", ".join(f"{edit} AS {column}" for column, edit in edits.items())
+    query = f"SELECT * REPLACE ({replaced}) FROM ({_select_staged(database, staged.load, files)})"
     if staged.plan.folds_ids:
         query = _adopt_folded_ids(writer, query)
     database.define("staged", query, staged.load.rows_counted)
 
     rows = "SELECT *, false AS is_id_shared FROM staged"
-    repeats = (
-        "SELECT DISTINCT id FROM (SELECT id FROM staged QUALIFY id = lag(id) OVER (ORDER BY id))"
-    )
-    if any(file.roles.id for file in staged.plan.files) and database.fill("repeated", repeats):
+    if any(file.roles.id for file in staged.plan.files) and database.fill("repeated", _REPEATS):
         database.fill("repeats", _JUDGE_REPEATS)
         [shared] = database.read_row("SELECT sum(copies) FROM repeats WHERE NOT is_one_trip")
-        # Where most ids name several trips, the others are single only by chance.
+        # If most rows share their id with other trips, the column holds no ids at all.
         is_void = 2 * (shared or 0) > staged.load.rows_counted
         rows = f"""SELECT staged.*, {is_void} OR is_one_trip IS false AS is_id_shared
             FROM staged LEFT JOIN repeats USING (id, depot)
             WHERE {is_void} OR is_one_trip IS NOT true OR key = last_key"""
 
     known_until = find_known_until(database, staged)
-    # With no id, a row in the future is never served itself. A later export's row takes its place.
+    # A future row with no id stays booked, since a later export's row will take its place.
     is_lapsing = f"time > {staged.plan.now} AND (id IS NULL OR is_id_shared)"
     database.define(
         "incoming",
         f"""SELECT * REPLACE (if({is_lapsing}, {select_state("time")}, state) AS state),
-            {trips.highest_id <= staged.load.rows_read} AS is_id_numbered,
+            {counted.highest_id <= staged.load.rows_read} AS is_id_numbered,
             {select_state(str(known_until))} = {State.BOOKED} AS is_open
         FROM ({rows})""",
     )
@@ -80,48 +89,30 @@ def define_trips(writer: FactWriter, staged: StagedLoad) -> tuple[list[str | Non
 
 
 def define_cells(writer: FactWriter, staged: StagedLoad, cells: Counts) -> None:
-    file = writer.database.name_file()
-    columns = fill_columns(state_cells(cells), STATED, len(cells))
-    pq.write_table(pa.table(columns), file, compression="none", use_dictionary=["zone"])
-    query = _select_staged(writer, staged, [file], [len(cells)], list(cells.zones), {})
+    database, file = writer.database, writer.database.name_file()
+    pq.write_table(pa.table(state_cells(cells)), file, compression="none", use_dictionary=["zone"])
+    rows = _select_staged(database, staged.load, {file: len(cells)})
     flags = "false AS is_id_shared, false AS is_id_numbered, false AS is_open"
-    writer.database.define("incoming", f"SELECT *, {flags} FROM ({query})", len(cells))
+    database.define("incoming", f"SELECT * REPLACE (0 AS depot), {flags} FROM ({rows})", len(cells))
 
 
-def _select_staged(
-    writer: FactWriter,
-    staged: StagedLoad,
-    files: list[Path],
-    sizes: list[int],
-    zones: list[str],
-    depots: dict[str, int],
-) -> str:
-    database, load = writer.database, staged.load
+def _select_staged(database: Database, load: Load, files: dict[Path, int]) -> str:
+    """The rows of files of these lengths, each with a key, and without the strays."""
     # A file with no rows lends the columns that the others lack.
     pq.write_table(_STAGED.empty_table(), blank := database.name_file())
-    starts = [*accumulate(sizes, initial=load.number * KEYS_PER_LOAD)]
-    query = f"""
+    starts = [*accumulate(files.values(), initial=load.number * KEYS_PER_LOAD)]
+    is_kept = is_within(spans.round_to_days(load.spans)) if load.set_aside.get(STRAY) else "true"
+    return f"""
         SELECT *, {starts}[file_index::INT + 1] + file_row_number AS key
         FROM read_parquet(
             [{", ".join(map(quote, [*files, blank]))}],
             union_by_name = true, hive_partitioning = false
-        )"""
-    if load.set_aside.get(STRAY):
-        query += f" WHERE {is_within(spans.round_to_days(load.spans))}"
+        ) WHERE {is_kept}"""
 
-    def look_up(column: str, table: str) -> str:
-        return f"(SELECT meant FROM {table} WHERE written = {column})"
 
-    spellings = dict(zip(zones, unify_case(zones, [*writer.zones, *staged.zones]), strict=True))
-    edits = {"depot": look_up("depot", "depots") if depots else "0"}
-    if is_respelt := any(written != meant for written, meant in spellings.items()):
-        edits |= {column: look_up(column, "spellings") for column in ("zone", "dropoff_zone")}
-    for table, meanings in {"depots": depots, "spellings": is_respelt and spellings}.items():
-        if meanings:
-            pairs = "SELECT unnest($written) AS written, unnest($meant) AS meant"
-            database.fill(table, pairs, written=[*meanings], meant=[*meanings.values()])
-    edits["depot"] = f"coalesce({edits['depot']}, 0)"
-    return f"SELECT * REPLACE ({', '.join(f'{e} AS {n}' for n, e in edits.items())}) FROM ({query})"
+def _fill_lookup(database: Database, table: str, written: Sequence[str], meant: object) -> None:
+    pairs = "SELECT unnest($written) AS written, unnest($meant) AS meant"
+    database.fill(table, pairs, written=list(written), meant=meant)
 
 
 def _adopt_folded_ids(writer: FactWriter, query: str) -> str:

@@ -6,8 +6,9 @@ from msgspec.structs import replace
 
 from cabcast.core.orders import State
 from cabcast.ingestion.receipt import Outcome
+from cabcast.ingestion.staged_load import StagedLoad
 from cabcast.store import spans
-from cabcast.store.catalog import Feed, Load, Span
+from cabcast.store.catalog import Feed, Span
 from cabcast.store.fact_writer import FactWriter
 from cabcast.store.feeds import note_source
 from cabcast.store.record_files import DAY, is_within
@@ -42,10 +43,11 @@ class Revision:
     The view `near` has the current records within a day of the load, withdrawn ones too.
     """
 
-    def __init__(self, writer: FactWriter, load: Load, is_coarse: bool = False) -> None:
-        self.load, self.writer, self.database = load, writer, writer.database
+    def __init__(self, writer: FactWriter, staged: StagedLoad, known_until: int) -> None:
+        self.writer, self.database, self.staged = writer, writer.database, staged
+        self.load = load = replace(staged.load, known_until=known_until)
         self.window = spans.round_to_days([(load.start, load.end)], 1)
-        self.is_coarse = is_coarse
+        self.is_coarse = not staged.counted.is_step_evident
         months = spans.list_months(self.window)
         near = f"{self.select_current(months)} AND {is_within(self.window)}"
         self.database.define("near", near, writer.records.count(months))
@@ -114,18 +116,18 @@ class Revision:
         """`feeds` has each depot's, and `held` the time that the load covers of each feed."""
         load, database = self.load, self.database
         numbers, last_loads = [feed.number for feed in feeds], [feed.last_load for feed in feeds]
-        # A record runs on if the feed's last load held it too. Otherwise it gets a new version.
+        # A record continues if the feed's last load held it too. Otherwise it gets a new version.
         database.define(
             "judged",
             f"""
             SELECT *, is_same AND was_live AND old_feed = {numbers}[new_depot + 1]
-                AND old_load = {last_loads}[new_depot + 1] AS runs_on
+                AND old_load = {last_loads}[new_depot + 1] AS continues
             FROM pairs""",
         )
         known, corrected, versions = database.read_row("""
             SELECT count(*) FILTER (was_live),
                 count(*) FILTER (was_live AND is_correction AND NOT is_older),
-                count(*) FILTER (NOT runs_on)
+                count(*) FILTER (NOT continues)
             FROM judged""")
         withdrawn = database.count("FROM withdrawn")
         days = database.run("SELECT old_day FROM pairs UNION SELECT old_day FROM withdrawn")
@@ -153,10 +155,10 @@ class Revision:
         load = self.load
         return f"""
             SELECT edited.* REPLACE (
-                if(is_current AND runs_on, {load.number}, last_load) AS last_load,
-                if(is_current AND runs_on, least(arrived_by, {load.known_end}), arrived_by)
+                if(is_current AND continues, {load.number}, last_load) AS last_load,
+                if(is_current AND continues, least(arrived_by, {load.known_end}), arrived_by)
                     AS arrived_by,
-                is_current AND (runs_on OR is_older) IS NOT false AS is_current,
+                is_current AND (continues OR is_older) IS NOT false AS is_current,
                 coalesce(withdrawn_by, if(withdrawn_key = key, {load.number}, NULL)) AS withdrawn_by
             )
             FROM edited LEFT JOIN judged ON key = old_key
@@ -181,4 +183,4 @@ class Revision:
             FROM judged
             JOIN incoming AS new ON new.key = new_key
             JOIN edited AS old ON old.key = old_key AND old.is_current
-            WHERE NOT runs_on"""
+            WHERE NOT continues"""

@@ -6,9 +6,15 @@ from itertools import combinations
 import numpy as np
 import pyarrow as pa
 
-from cabcast.core.wording import option
-from cabcast.ingestion.merge.plan import FilePlan, SourcePlan
-from cabcast.ingestion.merge.samples import holds_clocks, holds_dates, holds_routes, read_first_rows
+from cabcast.core.clock import DAY_SECONDS, may_be_repeated_hours
+from cabcast.core.wording import command, option
+from cabcast.ingestion.merge.file_plan import (
+    holds_clocks,
+    holds_dates,
+    holds_routes,
+    read_first_rows,
+)
+from cabcast.ingestion.merge.plan import SourcePlan
 from cabcast.tables import roles
 from cabcast.tables.arrow import factorize
 from cabcast.tables.batches import read_batches
@@ -18,9 +24,9 @@ from cabcast.tables.options import DEFAULT_CELLS, NO_COLUMN, POINT, name_column
 _CLOCK_ALONE = re.compile(r"(?i)\s*\d\d?(:\d\d){1,2}([.,]\d+)?\s*([ap]m)?")
 _PERIOD = re.compile(r"(?i)\d{4}([-/ ]?[wqm]?\d\d?)?|(\d\d?|q\d|[a-z]{3,9})[-/. ]+(\d\d){1,2}")
 _SAMPLE_ROWS = 1_000_000
-_MOST_KEYS_TRIED = 12
+_MAX_KEYS_TRIED = 12
 _REPEATS_LEFT = 0.01  # by a table's true keys, since a clock change repeats an hour
-_FEWEST_HOURS = 6  # Fewer small numbers are more likely zones.
+_MIN_HOURS = 6  # Fewer small numbers are more likely zones.
 
 
 def advise_on_times(source: SourcePlan, example: str) -> str:
@@ -52,7 +58,9 @@ def advise_on_places(source: SourcePlan, is_missing: bool) -> str:
     if zone := file.roles.zone:
         if source.is_tlc and not is_missing:
             return f"For zones that are not TLC's, give another {option('service')}."
-        if _has_points(file):
+        point_roles = (roles.LONGITUDE, roles.LATITUDE, roles.ROUTE)
+        lon, lat, route = (role.pick(file.layout.columns) for role in point_roles)
+        if not file.roles.count and ((lon and lat) or (route and holds_routes(file.layout, route))):
             return f"To place the trips by their coordinates, use {name_column('zone', NO_COLUMN)}."
         return f"They have no known zone in column {zone!r}. Name another with {option('zone')}."
     if is_missing:
@@ -68,8 +76,22 @@ def advise_on_places(source: SourcePlan, is_missing: bool) -> str:
     )
 
 
-def advise_on_keys(source: SourcePlan) -> str | None:
-    """For a count table with repeats: the columns of hours or zones that tell its rows apart."""
+def advise_on_repeats(source: SourcePlan, seconds: np.ndarray) -> str:
+    """For a count table that has several rows for one zone at these times."""
+    is_timed = np.any(seconds % DAY_SECONDS)
+    if is_timed and not source.timezone and may_be_repeated_hours(seconds.view("M8[s]")):
+        return (
+            "If the clocks went back in that hour, set the city's time zone, as in "
+            f"{command('configure', timezone='Europe/Lisbon')}, and the two rows add up."
+        )
+    return _advise_on_keys(source) or (
+        "Add the rows up, or delete the copies. If each row is one trip, use "
+        f"{option('kind', 'trips')}."
+    )
+
+
+def _advise_on_keys(source: SourcePlan) -> str | None:
+    """Names the columns of hours or zones that would tell the rows apart, if there are any."""
     file = source.files[0]
     batch = next(b for b in read_batches(file.layout, file.layout.columns, optional=True))
     cells = {n: c[:_SAMPLE_ROWS] for n, c in zip(file.layout.columns, batch.columns, strict=True)}
@@ -79,12 +101,12 @@ def advise_on_keys(source: SourcePlan) -> str | None:
     def count_distinct(*columns: str) -> int:
         return len(codes.group_by(list(columns)).aggregate([]))
 
-    # A key has each of its values again at most times, which a measure has only by chance.
+    # A key takes the same few values at every time, while a measure takes many.
     times = count_distinct(*keys)
     rows_each, repeats = len(codes) / max(times, 1), len(codes) - times
     others = sorted(file.layout.list_others(file.roles.columns), key=count_distinct)
     others = [name for name in others if 1 < count_distinct(name) <= 2 * rows_each]
-    others = others[:_MOST_KEYS_TRIED] if 4 * repeats >= len(codes) else []
+    others = others[:_MAX_KEYS_TRIED] if 4 * repeats >= len(codes) else []
     for found in [*combinations(others, 1), *combinations(others, 2)]:
         if len(codes) - count_distinct(*keys, *found) <= _REPEATS_LEFT * repeats:
             # Zones may be numbered like hours, so the likeliest hours come first.
@@ -107,12 +129,5 @@ def _advise_naming(named: dict[str, str], other_roles: list[str]) -> str:
 
 def _holds_hours(cells: pa.Array) -> bool:
     numbers = np.unique(parse_numbers(cells, POINT))
-    is_hours = len(numbers) >= _FEWEST_HOURS and np.isin(numbers, range(25)).all()
+    is_hours = len(numbers) >= _MIN_HOURS and np.isin(numbers, range(25)).all()
     return bool(is_hours) or holds_clocks(cells)
-
-
-def _has_points(file: FilePlan) -> bool:
-    columns = file.layout.columns
-    lon, lat, route = (r.pick(columns) for r in (roles.LONGITUDE, roles.LATITUDE, roles.ROUTE))
-    has_points = (lon and lat) or (route and holds_routes(file.layout, route))
-    return bool(has_points) and not file.roles.count

@@ -46,7 +46,7 @@ def fold_case(texts: pa.Array) -> pa.Array:
 
 
 def hash_texts(texts: pa.Array) -> pa.Array:
-    """Of their very bytes; null for a blank. Those of one length are hashed together."""
+    """A hash of the exact bytes, or null for a blank. Texts of one length are hashed together."""
     edges, characters = view_text(texts.fill_null(""))
     lengths = np.diff(edges)
     hashes = np.zeros(len(texts), np.uint64)

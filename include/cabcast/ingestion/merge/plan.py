@@ -6,53 +6,34 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-import pyarrow as pa
 
-from cabcast.core.clock import DAY_SECONDS, FOREVER
+from cabcast.core.clock import FOREVER, span_month
 from cabcast.core.errors import CabcastError
 from cabcast.filesystem import Location
-from cabcast.ingestion.merge.samples import (
-    ask_for_clock,
+from cabcast.ingestion.merge.file_plan import (
+    FilePlan,
     check_hours,
     estimate_text_rows,
-    guess_decimal,
-    holds_clocks,
     holds_dates,
-    holds_routes,
-    holds_statuses,
+    plan_file,
     read_first_rows,
     read_sample,
 )
-from cabcast.sources.trips.columns import TripColumns, find_trip_columns
 from cabcast.sources.trips.tlc import TLC_SERVICES, TLC_TIMEZONE, tell_month, tell_service
+from cabcast.store.catalog import Original
+from cabcast.store.journal import join_fingerprints
 from cabcast.tables.batches import read_batches
 from cabcast.tables.date_order import DateClues, read_date, settle_order
 from cabcast.tables.layout import Layout, find_layout
 from cabcast.tables.opening import PARQUET
-from cabcast.tables.options import DATE_ORDERS, NO_COLUMN, POINT, UTC_CLOCK, ReadOptions
+from cabcast.tables.options import (
+    DATE_ORDERS,
+    LOCAL_CLOCK,
+    UTC_CLOCK,
+    ReadOptions,
+)
 from cabcast.tables.roles import is_in_utc
-from cabcast.tables.text import fold
-from cabcast.tables.times import UNREADABLE, parse_times
-
-
-@dataclass(frozen=True)
-class FilePlan:
-    layout: Layout
-    roles: TripColumns
-    decimal: str = POINT  # in its totals and durations
-    is_dropoff_a_clock: bool = False  # a time of day, with no date
-
-    @property
-    def types(self) -> dict[str, pa.DataType]:
-        """What its columns most likely hold. The rules read each type as they read its text."""
-        roles = self.roles
-        amounts = (roles.total, roles.seconds, roles.minutes) if self.decimal == POINT else ()
-        likely = {
-            pa.float64(): amounts,
-            pa.int64(): (roles.zone, roles.dropoff_zone, roles.count, roles.id, roles.vehicle),
-            pa.timestamp("s"): (roles.time, roles.dropoff_time, roles.booked, roles.wanted),
-        }
-        return {column: kind for kind, columns in likely.items() for column in columns if column}
+from cabcast.tables.times import UNREADABLE, Times, parse_times, require_timezone
 
 
 @dataclass(frozen=True)
@@ -65,11 +46,12 @@ class SourcePlan:
     options: ReadOptions
     date_order: str | None
     text_rows: int = 0  # roughly, in its files other than Parquet
-    load_id: str = ""  # tells one edition of a TLC month from another
+    originals: tuple[Original, ...] = ()  # of its files, as the store will record them
     folds_ids: bool = False  # whether the service has ids that were hashed in lower case
     uses_kernel: bool = False
     now: int = FOREVER  # on the city's clock
     cells: int | None = None  # the H3 resolution of its coordinates, in place of shapes
+    shapes_url: str | None = None
     date_columns: tuple[str, ...] = ()  # with dates alone, which no clock moves
 
     @property
@@ -77,6 +59,19 @@ class SourcePlan:
         """A TLC month is one source in any format and folder; any other is known by its path."""
         service = tell_service(posixpath.basename(self.name), ())
         return f"{service}_tripdata_{self.month}" if self.month else self.name
+
+    @property
+    def load_id(self) -> str:
+        """It tells one edition of a TLC month from another."""
+        return join_fingerprints(self.originals)[:16]
+
+    @property
+    def window(self) -> tuple[int, int]:
+        """The seconds in which a row can count. A month keeps only sums, so it has no bookings."""
+        if not self.month:
+            return UNREADABLE + 1, -UNREADABLE - 1
+        start, stop = span_month(self.month)
+        return start, min(stop, self.now + 1)
 
     @property
     def is_tlc(self) -> bool:
@@ -93,6 +88,15 @@ class SourcePlan:
     def choose_places(self, by_points: bool) -> Self:
         files = (replace(file, roles=file.roles.choose_places(by_points)) for file in self.files)
         return replace(self, files=tuple(files))
+
+    def to_local_clock(self, times: Times, column: str) -> np.ndarray:
+        if self.options.clock == LOCAL_CLOCK or column in self.date_columns:
+            return times.seconds
+        if self.options.clock == UTC_CLOCK or is_in_utc(column):
+            times = times.in_utc()
+        if times.is_zoned is None or not times.is_zoned.any():
+            return times.seconds
+        return times.move_to(require_timezone(self.timezone, self.name))
 
 
 def describe_source(
@@ -117,7 +121,7 @@ def describe_layouts(
     service: str | None,
     timezone: str | None,
 ) -> SourcePlan:
-    plans = tuple(_plan_file(layout, options) for layout in layouts)
+    plans = tuple(plan_file(layout, options) for layout in layouts)
     if len({plan.roles.count is None for plan in plans}) > 1:
         raise CabcastError(f"{name} mixes trips and count tables. Put them in separate folders.")
     file_name = posixpath.basename(name.rstrip("/"))
@@ -146,58 +150,6 @@ def describe_layouts(
         text_rows=sum(estimate_text_rows(plan.layout) for plan in plans),
         date_columns=_list_date_columns(plans[0], options),
     )
-
-
-def _find_columns(layout: Layout, options: ReadOptions) -> TripColumns:
-    """Only its values show whether a `route`, or a `location`, holds points."""
-    roles = find_trip_columns(layout.columns, options, layout.name)
-    is_vague = roles.zone and fold(roles.zone).endswith("location") and not options.zone
-    column = roles.route or (roles.zone if is_vague and not roles.count else None)
-    if not column or "route" in options.columns:
-        return roles
-    if holds_routes(layout, column) == bool(roles.route):
-        return roles
-    named = {**options.columns, "route": NO_COLUMN if roles.route else column}
-    return find_trip_columns(layout.columns, replace(options, columns=named), layout.name)
-
-
-def _plan_file(layout: Layout, options: ReadOptions) -> FilePlan:
-    roles = _find_columns(layout, options)
-    roles = _check_clock(layout, roles) if roles.clock else roles
-    if roles.status and fold(roles.status) == "state" and "status" not in options.columns:
-        roles = roles if holds_statuses(layout, roles.status) else replace(roles, status=None)
-    amounts = [column for column in (roles.total, roles.minutes) if column]
-    times = (roles.time, roles.dropoff_time, roles.booked, roles.wanted)
-    sample = read_sample(layout, [*amounts, *filter(None, times)])
-    clocks = {column for column in times[1:] if column in sample and holds_clocks(sample[column])}
-    roles = replace(
-        roles,
-        booked_date=roles.booked_date if roles.booked in clocks else None,
-        wanted_date=roles.wanted_date if roles.wanted in clocks else None,
-    )
-    may_lack_clock = not (roles.clock or "clock" in options.columns)
-    if may_lack_clock and roles.time in sample and holds_dates(sample[roles.time]):
-        ask_for_clock(layout, roles)
-    numbers = [sample[column] for column in amounts if column in sample]
-    decimal = options.decimal or (guess_decimal(numbers, layout.separator) if numbers else POINT)
-    return FilePlan(layout, roles, decimal, roles.dropoff_time in clocks)
-
-
-def _check_clock(layout: Layout, roles: TripColumns) -> TripColumns:
-    """Of a date column and a time column, keeps only one if that one holds both."""
-    assert roles.clock
-    for batch in read_batches(layout, [roles.time, roles.clock]):
-        dates, clocks = batch.columns
-        filled = len(clocks) - clocks.null_count
-        dated = (np.sum(parse_times(clocks, order).seconds != UNREADABLE) for order in DATE_ORDERS)
-        if any(2 * rows > filled for rows in dated):
-            return replace(roles, time=roles.clock, clock=None)
-        seconds = parse_times(dates, DATE_ORDERS[0]).seconds
-        if np.any(seconds[seconds != UNREADABLE] % DAY_SECONDS):
-            return replace(roles, clock=None)
-        if filled:
-            return roles
-    return replace(roles, clock=None)
 
 
 def _list_date_columns(file: FilePlan, options: ReadOptions) -> tuple[str, ...]:

@@ -1,14 +1,20 @@
 """Accounts for every row: read = counted + set aside, each for one reason."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+import pyarrow as pa
 
+from cabcast.core.clock import DAY_SECONDS
 from cabcast.core.errors import CabcastError
 from cabcast.core.wording import option
 from cabcast.ingestion.merge.advice import advise_on_places, advise_on_times
+from cabcast.ingestion.merge.file_plan import FilePlan
 from cabcast.ingestion.merge.plan import SourcePlan
+from cabcast.tables.arrow import factorize
+from cabcast.tables.batches import read_batches
 from cabcast.tables.date_order import (
     DateClues,
     explain_ambiguity,
@@ -16,6 +22,7 @@ from cabcast.tables.date_order import (
     settle_order,
 )
 from cabcast.tables.options import NO_COLUMN, name_column
+from cabcast.tables.times import UNREADABLE, Times, add_clock, parse_times
 
 READ = "rows read"
 MALFORMED = "malformed row"
@@ -34,8 +41,9 @@ REASONS = (
 )
 _FAULTS = (NO_TIME, NO_ZONE, UNKNOWN_ZONE, REVERSAL)
 
-_MOST_MALFORMED_SHARE = 0.05
+_MAX_MALFORMED_SHARE = 0.05
 _FEW_MALFORMED = 2
+_HOPELESS_ROWS = 200_000  # past so many malformed ones, a split need not be read to its end
 _WORDS_NAMED = 20
 
 
@@ -51,6 +59,16 @@ class Tally:
     def set_aside(self) -> dict[str, int]:
         return {reason: self.rows[reason] for reason in REASONS if self.rows[reason]}
 
+    def reject(self, seconds: np.ndarray, faults: dict[str, np.ndarray]) -> None:
+        """Sets rows aside, each under the first fault that it has."""
+        left = seconds != UNREADABLE
+        self.rows[NO_TIME] += len(left) - int(np.count_nonzero(left))
+        days, rows = np.unique(seconds[left] // DAY_SECONDS, return_counts=True)
+        self.days_set_aside.update(dict(zip(days.tolist(), rows.tolist(), strict=True)))
+        for reason, has_fault in faults.items():
+            self.rows[reason] += int(np.count_nonzero(left & has_fault))
+            left &= ~has_fault
+
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(
             self.rows + other.rows,
@@ -61,12 +79,41 @@ class Tally:
         )
 
 
+def read_rows(
+    source: SourcePlan, file: FilePlan, part: range | None, tally: Tally
+) -> Iterator[tuple[Times, dict[str, pa.Array]]]:
+    """Each batch's times, and its columns by name. Lines that are no rows are tallied."""
+    roles = file.roles
+    types = file.types if source.uses_kernel else None
+    for batch in read_batches(file.layout, roles.columns, part, extras=roles.extras, types=types):
+        columns = dict(zip(roles.columns + roles.extras, batch.columns, strict=True))
+        rows = len(columns[roles.time])
+        tally.rows[READ] += rows + len(batch.malformed) + batch.notes
+        tally.rows[NOTE] += batch.notes
+        if batch.malformed:
+            tally.rows[MALFORMED] += len(batch.malformed)
+            tally.examples.setdefault(MALFORMED, batch.malformed[0])
+            if tally.rows[MALFORMED] > _HOPELESS_ROWS:
+                _check_malformed(tally, source)
+        if not rows:
+            continue
+        times = parse_times(columns[roles.time], source.date_order)
+        tally.clues += times.clues
+        if roles.clock:
+            times = add_clock(times, columns[roles.clock])
+        if NO_TIME not in tally.examples and times.seconds.min() == UNREADABLE:
+            row = int(times.seconds.argmin())
+            cells = (columns[name].slice(row, 1) for name in (roles.time, roles.clock) if name)
+            tally.examples[NO_TIME] = " ".join(factorize(c)[1][0][:60] for c in cells)
+        yield times, columns
+
+
 def check_tally(tally: Tally, source: SourcePlan) -> None:
     """Refuses a source whose rows, taken together, show that something is wrong with it."""
     read = tally.rows[READ]
     if not read:
         raise CabcastError(f"{source.name} has a header but no rows. Export it again.")
-    check_malformed(tally, source)
+    _check_malformed(tally, source)
     if source.date_order:
         settle_order(DateClues(tally.clues.votes), source.options.date_order, source.name)
     elif tally.clues.votes or tally.clues.doubtful:
@@ -83,9 +130,9 @@ def check_tally(tally: Tally, source: SourcePlan) -> None:
         raise _explain_set_aside(tally, source)
 
 
-def check_malformed(tally: Tally, source: SourcePlan) -> None:
+def _check_malformed(tally: Tally, source: SourcePlan) -> None:
     read, malformed = tally.rows[READ], tally.rows[MALFORMED]
-    if malformed > max(_FEW_MALFORMED, _MOST_MALFORMED_SHARE * read):
+    if malformed > max(_FEW_MALFORMED, _MAX_MALFORMED_SHARE * read):
         layout = replace(source.files[0].layout, name=source.name)
         raise layout.explain_malformed(f"{malformed:,} of {read:,}", tally.examples[MALFORMED])
 
