@@ -14,7 +14,7 @@ from cabcast.forecasting.intraday.registry import load_intraday
 from cabcast.ingestion.trip_arrays import read_trips
 from cabcast.planning.cabs import CabRows
 from cabcast.planning.dispatch import PickupRates, plan_moves
-from cabcast.planning.replay import list_nowcasts, play_policies
+from cabcast.planning.replay import compare_policies, list_nowcasts, play
 from cabcast.planning.roads import build_roads
 from cabcast.store.catalog import City
 from tests.support.towns import line_up
@@ -125,14 +125,24 @@ def test_moving_beats_staying(cli, store, morning):
     assert "a floor on true demand" in printed.stderr
 
 
-def test_changing_later_requests_changes_no_earlier_move(store, morning):
+def test_changing_later_requests_changes_no_earlier_move(store, morning, monkeypatch):
     store = cabcast.Store(store)
     predictor = load_intraday(store, "fleet")
     roads = build_roads(("north", "port", "south"), store.travel(), store.zones(), np.ones(3))
 
     def list_moves(log):
-        outcomes = play_policies(predictor, roads, read_trips(log), 30, False)
-        return np.array([[step.moves for step in steps] for steps in outcomes.values()])
+        moves = []
+
+        def record(requests, roads, start, policy, *more):
+            def move(*state):
+                moves.append(policy(*state))
+                return moves[-1]
+
+            return play(requests, roads, start, move, *more)
+
+        monkeypatch.setattr("cabcast.planning.replay.play", record)
+        compare_policies(predictor, roads, read_trips(log), 30, False)
+        return np.reshape(moves, (4, -1, 3, 3))
 
     change = morning["pickup_time"].min().floor("10min") + pd.Timedelta(minutes=130)
     assert change.minute % 15  # inside a step of the nowcast

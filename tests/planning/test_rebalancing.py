@@ -4,14 +4,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from cabcast.planning.rebalancing import OUTLOOK_STEPS, Fleet, apportion, find_chances, rebalance
+from cabcast.planning.rebalancing import OUTLOOK_STEPS, apportion, find_chances, rebalance
 from tests.support.towns import draw_roads, line_up
 
 
 def send(roads, idle, requests, arriving=0):
     zones = len(idle)
-    fleet = Fleet(np.array(idle), np.ones((1, zones)) * arriving)
-    return rebalance(roads, fleet, np.ones((OUTLOOK_STEPS, zones)) * requests)
+    free = np.vstack([idle, np.ones(zones) * arriving])
+    return rebalance(roads, free, np.ones((OUTLOOK_STEPS, zones)) * requests)
 
 
 def test_a_cab_is_worth_the_chance_of_its_request():

@@ -24,7 +24,7 @@ from cabcast.planning.dispatch import (
     warn_of_cut_off,
 )
 from cabcast.planning.outlook import Request, as_list
-from cabcast.planning.replay import keep_later_trips, play_policies, tabulate_policies
+from cabcast.planning.replay import compare_policies, keep_later_trips
 from cabcast.planning.roads import build_roads, find_travel
 from cabcast.planning.roster import plan_roster, read_past_hours
 from cabcast.planning.settings import THREE_SHIFTS, RosterSettings, check_fleet
@@ -179,7 +179,7 @@ def replay(
     later = keep_later_trips(logged, predictor.demand)
     zones = sort_zones([*predictor.history.zones, *(travel.zones if travel else ()), *later.zones])
     roads = build_roads(zones, travel, book, count_usual_pickups(predictor.history, zones))
-    table = tabulate_policies(play_policies(predictor, roads, later, cabs, carry_over), roads)
+    table = compare_policies(predictor, roads, later, cabs, carry_over)
     log.info(
         "A log holds only the trips that were served, which are a floor on true demand. Read the "
         "policies against each other, not as the share of callers that the fleet loses."

@@ -17,9 +17,8 @@ from cabcast.analytics.screening.features import (
     read_target,
     warn_of_new_categories,
 )
-from cabcast.analytics.screening.grades import Grades, grade_against_best, sample_rows
+from cabcast.analytics.screening.grades import grade_against_best, sample_rows
 from cabcast.core.errors import CabcastError
-from cabcast.core.history import History
 from cabcast.core.wording import option
 from cabcast.store import StoreLike, open_store
 from cabcast.tables import ReadOptions, TableSource, read_table
@@ -63,7 +62,9 @@ def drivers(
             f"Give both a table and its {option('target')} column, or neither for the store."
         )
     if source is None or target is None:
-        return _find_demand_drivers(open_store(store).history(service))
+        from cabcast.analytics.screening.demand import grade_demand
+
+        return Drivers(*grade_demand(open_store(store).history(service)))
 
     table = read_table(source, options)
     target = table.require(target)
@@ -81,7 +82,8 @@ def drivers(
     grades = grade_against_best(
         fill_blanks(columns, find_medians(columns))[sample], targets[sample]
     )
-    graded = _tabulate(list(map(str, features)), grades, np.lexsort([-grades.grade, ~grades.kept]))
+    grades.insert(0, "feature", list(map(str, features)))
+    graded = grades.sort_values(["kept", "grade"], ascending=False, ignore_index=True).round(6)
     kept = ", ".join(graded.loc[graded["kept"], "feature"]) or "nothing"
     return Drivers(graded, (f"Related to {target} by more than chance: {kept}.",))
 
@@ -120,26 +122,3 @@ def classify(
         commonest_share=float(np.bincount(classes).max() / len(classes)),
         features=tuple(map(str, kept)),
     )
-
-
-def _find_demand_drivers(history: History) -> Drivers:
-    from cabcast.analytics.screening.demand import grade_demand
-
-    graded = grade_demand(history)
-    # These inputs differ too much in shape for their bare grades to rank them.
-    order = (graded.grades.noise_grade - graded.grades.grade).argsort(kind="stable")
-    effects = pd.DataFrame(
-        [(name, round(effect.percent, 2), effect.step) for name, effect in graded.effects.items()],
-        columns=["feature", "effect_pct", "effect_step"],
-    ).astype({"feature": str, "effect_pct": float, "effect_step": float})
-    table = _tabulate(graded.names, graded.grades, order)
-    # A covariate of a zone that is not among the busiest has an effect and no grade.
-    ungraded = effects.loc[~effects["feature"].isin(table["feature"]), ["feature"]]
-    table = pd.concat([table, ungraded.assign(kept=False)], ignore_index=True)
-    return Drivers(table.merge(effects, "left"), graded.findings)
-
-
-def _tabulate(names: list[str], grades: Grades, order: np.ndarray) -> pd.DataFrame:
-    columns = {"grade": grades.grade, "noise_grade": grades.noise_grade, "kept": grades.kept}
-    table = pd.DataFrame({"feature": names, **columns})
-    return table.iloc[order].reset_index(drop=True).round(6)

@@ -1,7 +1,7 @@
 """Areas: sets of zones that are planned together, such as boroughs or depots."""
 
 import logging
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,24 +32,16 @@ _MEMBER = Role("zones", None, f"{ZONE_ID.patterns} zonename|name", advised="zone
 @dataclass(frozen=True)
 class Areas:
     ids: tuple[str, ...]
-    members: tuple[np.ndarray, ...]  # places in the history's zones
+    members: tuple[np.ndarray, ...]  # indices into the history's zones
     names: tuple[str, ...]
 
     def add_up(self, values: np.ndarray) -> np.ndarray:
         """Along the last axis, from zones to areas."""
         return np.stack([values[..., zones].sum(axis=-1) for zones in self.members], axis=-1)
 
-    def select(self, written: Sequence[object]) -> "Areas":
-        """Some areas, by id or name."""
-        lookup = ZoneLookup(self.ids, dict(zip(self.ids, self.names, strict=True)))
-        chosen = {lookup.find(str(each)) for each in written}
-        if unknown := sorted(chosen.difference(self.ids)):
-            raise CabcastError(
-                f"There is no zone or area {unknown[0]!r}. Give {option('in-zone')} an id or a "
-                f"name of these: {list_columns(self.ids)}."
-            )
-        rows = zip(self.ids, self.members, self.names, strict=True)
-        return Areas(*zip(*(row for row in rows if row[0] in chosen), strict=True))
+    def name_rows(self, rows: int) -> np.ndarray:
+        """The `name` column of a table whose rows go through the areas again and again."""
+        return np.resize(np.array(self.names, object), rows)
 
 
 def choose_areas(
@@ -62,43 +54,51 @@ def choose_areas(
 ) -> Areas:
     """`by` is `borough`, a table of `zone` and `area`, or `zone` (or None) for each on its own.
 
-    `in_zone` picks some of the areas, and `total` makes them one.
+    `in_zone` picks some of the areas by id or name, and `total` makes them one.
     """
-    areas = _divide(by, zones, book, options)
-    areas = areas.select(in_zone) if in_zone else areas
-    return Areas((CITY,), (np.concatenate(areas.members),), (CITY,)) if total else areas
-
-
-def _divide(
-    by: "TableSource | None",
-    zones: Sequence[str],
-    book: Mapping[str, ZoneName],
-    options: ReadOptions | None,
-) -> Areas:
     names = {zone: named.name for zone, named in book.items()}
     word = by.casefold() if isinstance(by, str) else None
     if by is None or word == "zone":
-        places = np.arange(len(zones))[:, None]
-        return Areas(tuple(zones), tuple(places), tuple(names.get(zone, zone) for zone in zones))
-    if word != "borough":
-        if isinstance(by, str) and not locate(by).exists():
+        members = dict(zip(zones, np.arange(len(zones))[:, None], strict=True))
+    else:
+        if word == "borough":
+            areas = _list_boroughs(zones, book)
+        else:
+            areas = _read_areas(by, ZoneLookup(zones, names), options)
+        if others := [zone for zone in zones if zone not in areas]:
+            log.info("These zones count as %r: %s", OTHER, list_columns(others))
+        of_zones, names = np.array([areas.get(zone, OTHER) for zone in zones], object), {}
+        members = {area: np.flatnonzero(of_zones == area) for area in sort_zones(of_zones)}
+    if in_zone:
+        lookup = ZoneLookup(tuple(members), names)
+        chosen = {lookup.find(str(each)) for each in in_zone}
+        if unknown := sorted(chosen.difference(members)):
             raise CabcastError(
-                f"{option('by')} is borough, or a file of zone and area. There is no {by}."
+                f"There is no zone or area {unknown[0]!r}. Give {option('in-zone')} an id or a "
+                f"name of these: {list_columns(list(members))}."
             )
-        return _group(zones, _read_areas(by, ZoneLookup(zones, names), options))
+        members = {area: own for area, own in members.items() if area in chosen}
+    if total:
+        return Areas((CITY,), (np.concatenate(list(members.values())),), (CITY,))
+    return Areas(tuple(members), tuple(members.values()), tuple(names.get(a, a) for a in members))
+
+
+def _list_boroughs(zones: Sequence[str], book: Mapping[str, ZoneName]) -> dict[str, str]:
     boroughs = {zone: book[zone].borough for zone in zones if zone in book and book[zone].borough}
     if not boroughs:
         raise CabcastError(
             "The store knows no boroughs. Ingest a table of zone, name and borough, or give "
             f"{option('by')} a file of zone and area."
         )
-    return _group(zones, boroughs)
+    return boroughs
 
 
-def _read_areas(
-    source: TableSource, lookup: ZoneLookup, options: ReadOptions | None
-) -> dict[str, str]:
-    table = read_table(source, options)
+def _read_areas(by: TableSource, lookup: ZoneLookup, options: ReadOptions | None) -> dict[str, str]:
+    if isinstance(by, str) and not locate(by).exists():
+        raise CabcastError(
+            f"{option('by')} is borough, or a file of zone and area. There is no {by}."
+        )
+    table = read_table(by, options)
     zones = [lookup.find(name_zone(text)) for text in table.text(table.require_role(_MEMBER))]
     written = list(map(name_zone, table.text(table.require_role(_AREA))))
     spellings = {area.casefold(): area for area in reversed(written)}
@@ -114,17 +114,6 @@ def _read_areas(
             f"{table.name} gives an area to none of the zones. Use their ids or names: "
             f"{list_columns(lookup.zones)}."
         )
-    _mention(unknown, f"These zones of {table.name} have had no demand")
+    if unknown:
+        log.info("These zones of %s have had no demand: %s", table.name, list_columns(unknown))
     return areas
-
-
-def _group(zones: Sequence[str], areas: Mapping[str, str]) -> Areas:
-    _mention((zone for zone in zones if zone not in areas), f"These zones count as {OTHER!r}")
-    of_zones = np.array([areas.get(zone, OTHER) for zone in zones], object)
-    ids = sort_zones(of_zones)
-    return Areas(ids, tuple(np.flatnonzero(of_zones == area) for area in ids), ids)
-
-
-def _mention(zones: Iterable[str], what: str) -> None:
-    if listed := list(zones):
-        log.info("%s: %s", what, list_columns(listed))

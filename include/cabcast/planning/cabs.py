@@ -68,10 +68,8 @@ def read_cabs(
     finder = RoleFinder(table.columns, table.options, table.name)
     id_column = None if table.find(_COUNT) else finder.pick(_CAB)
     if _has_no_rows(source, table):
-        nothing, empty = np.empty(0, object), ("The file lists no cab.",)
-        return CabRows(
-            nothing, nothing.astype(int), None, nothing if id_column else None, None, empty
-        )
+        nothing, ids = np.empty(0, object), np.empty(0, object) if id_column else None
+        return CabRows(nothing, nothing.astype(int), ids=ids, warnings=("The file lists no cab.",))
     ids, points = table.text(id_column) if id_column else None, _read_points(table)
     places = _read_places(table, zones, book, points)
     column = table.find(_FREE_IN)
@@ -121,9 +119,8 @@ def _has_no_rows(source: TableSource, table: Table) -> bool:
     """A list of idle cabs is empty when all are busy, which is no mistake."""
     if not isinstance(source, str | os.PathLike | Location):
         return not len(table)
-    batches = read_batches(
-        find_layout(locate(source), table.name, table.options), table.columns[:1]
-    )
+    layout = find_layout(locate(source), table.name, table.options)
+    batches = read_batches(layout, table.columns[:1])
     return not any(len(batch.columns[0]) or batch.malformed for batch in batches)
 
 
@@ -167,7 +164,7 @@ def _count_cabs(table: Table, ids: np.ndarray | None) -> np.ndarray:
 
 
 def _find_idle(table: Table, words: Sequence[str]) -> tuple[np.ndarray, list[str]]:
-    """With a warning of other statuses that may mean idle, unless the fleet has named its own."""
+    """Which rows are idle, and a warning of unknown statuses unless `words` matched any."""
     named = set(map(fold, words))
     holding = (c for c in table.left_out if named and named & set(map(fold, table.encode(c)[1])))
     if not (column := table.find(_STATUS) or next(holding, None)):

@@ -1,18 +1,16 @@
-"""How far sums over zones and hours stray from their forecasts, learnt from past errors.
+"""Bands and quantiles for sums over zones and hours, calibrated on the sums' own past errors.
 
-The errors are those of the sums themselves, so they hold however their parts go together.
+So they hold however the errors of the zones and hours are correlated.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
-_OFFSET = 3 / 8  # Anscombe's: the root of a count plus this has an even spread
-_FEWEST_EXPECTED = 2  # the error of a smaller forecast tells little
-_LARGEST_ERROR = 4  # times the mean
-_PRIOR_SCALE = 1.15
-_PRIOR_DAYS = 20
-_PRIOR_TAIL_ERRORS = 5
+_OFFSET = 3 / 8  # Anscombe's transform: the root of a count plus this has a constant variance
+_MIN_EXPECTED = 2  # the errors of smaller forecasts are not learnt from
+_MAX_ERROR = 4  # in mean errors, so that one freak day does not widen all bands
+_PRIOR_SCALE, _PRIOR_DAYS, _PRIOR_TAIL_ERRORS = 1.15, 20, 5
 _MEAN_NORMAL_ERROR = 0.8
 _LOGISTIC_SCALE = _MEAN_NORMAL_ERROR / np.log(4)  # gives that mean error too
 
@@ -42,22 +40,21 @@ class Calibration:
 
 
 def calibrate(expected: Expected, actual: np.ndarray) -> Calibration:
-    """A shift or an area with few known days leans on the others."""
+    """The scale of a shift and area with few known days is shrunk towards the overall one."""
     root = np.sqrt(expected.mean + _OFFSET)
-    tells = np.isfinite(actual) & (expected.mean >= _FEWEST_EXPECTED)
-    deviation = np.where(tells, expected.deviation, np.nan)
+    is_used = np.isfinite(actual) & (expected.mean >= _MIN_EXPECTED)
+    deviation = np.where(is_used, expected.deviation, np.nan)
     errors = 2 * root * (np.sqrt(actual + _OFFSET) - root) / deviation
-    sizes, days = np.abs(np.nan_to_num(errors)), tells.sum(axis=0)
-    # One day of upheaval must not widen the bands of all the others.
-    largest = _LARGEST_ERROR * sizes.sum(axis=0) / np.maximum(days, 1)
+    sizes, days = np.abs(np.nan_to_num(errors)), is_used.sum(axis=0)
+    largest = _MAX_ERROR * sizes.sum(axis=0) / np.maximum(days, 1)
     sizes = np.minimum(sizes, largest).sum(axis=0) / _MEAN_NORMAL_ERROR
     overall = (sizes.sum() + _PRIOR_DAYS * _PRIOR_SCALE) / (days.sum() + _PRIOR_DAYS)
     scales = (sizes + _PRIOR_DAYS * overall) / (days + _PRIOR_DAYS)
-    return Calibration(scales, (errors / scales)[tells])
+    return Calibration(scales, (errors / scales)[is_used])
 
 
 def _find_quantile(errors: np.ndarray, probability: float) -> float:
-    """Where few errors lie beyond it, the logistic distribution's stands in."""
+    """The empirical quantile, shrunk towards the logistic one where few errors lie beyond it."""
     prior = _LOGISTIC_SCALE * np.log(probability / (1 - probability))
     beyond = len(errors) * min(probability, 1 - probability)
     found = np.quantile(errors, probability) if beyond else 0

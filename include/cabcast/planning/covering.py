@@ -1,4 +1,4 @@
-"""Whole cabs for all days, shifts and areas at once: two small programs, solved by HiGHS.
+"""Cabs for all days, shifts and areas at once: two mixed-integer programs, solved by HiGHS.
 
 A period is a part of the day in which no shift starts or ends. Cabs are days × shifts × areas, and
 those on the road are days × periods × areas. The last night leads into the first morning, as in a
@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.optimize import Bounds, LinearConstraint, milp
 from scipy.special import gammaincc, gammaln, xlogy
@@ -18,7 +19,7 @@ from cabcast.planning.shifts import Shifts
 
 _CAB_HOUR_COST = 0.001  # in requests: a cab that would cover fewer stays off the road
 _REACH = 5  # pieces of a curve on either side of the cabs that the last pass chose
-_MOST_NODES = 200  # of the search for whole cabs. A limit of time would give varying plans.
+_MOST_NODES = 200  # of the branch and bound. A time limit would make the plan vary between runs.
 _TAIL_DEVIATIONS = 6
 
 
@@ -33,7 +34,7 @@ class Shortage:
 
     @property
     def most_cabs(self) -> int:
-        """More would have nothing to do."""
+        """More cabs than this would have nothing to do."""
         top = self.mean + _TAIL_DEVIATIONS * np.sqrt(self.variance)
         return int(top.max() / self.per_cab) + 2
 
@@ -60,7 +61,7 @@ class Timetable:
 
     @cached_property
     def on_duty(self) -> sparse.csr_array:
-        """From the flattened cabs to those on the road."""
+        """The matrix that maps the flattened cabs to those on the road."""
         same_day, day_before = (self.shifts.hold(self.periods, later) for later in (0, 1))
         days = np.arange(self.days)
         yesterday = sparse.csr_array((np.ones(self.days), (days, np.roll(days, 1))))
@@ -70,7 +71,7 @@ class Timetable:
     def cover_needs(self, needs: np.ndarray) -> np.ndarray:
         """The fewest cab-hours that put so many cabs on the road."""
         enough = LinearConstraint(self.on_duty, lb=needs.ravel())
-        return self._solve(self._hours, np.full(len(self._hours), np.inf), [enough])
+        return self._solve(self._hours, np.inf, [enough], is_whole=True)
 
     def place_fleet(self, shortages: list[Shortage], fleet: int) -> np.ndarray:
         """The cabs that leave the fewest requests uncovered, with at most `fleet` on the road.
@@ -135,11 +136,7 @@ class Timetable:
         return uncovered
 
     def _solve(
-        self,
-        costs: np.ndarray,
-        most: np.ndarray,
-        constraints: list[LinearConstraint],
-        is_whole: bool = True,
+        self, costs: np.ndarray, most: ArrayLike, rules: list[LinearConstraint], is_whole: bool
     ) -> np.ndarray:
         """The first variables are the cabs."""
         is_cabs = np.arange(len(costs)) < len(self._hours)
@@ -147,7 +144,7 @@ class Timetable:
             costs,
             integrality=is_cabs & is_whole,
             bounds=Bounds(0, most),
-            constraints=constraints,
+            constraints=rules,
             options={"node_limit": _MOST_NODES, "mip_rel_gap": 1e-5},
         )
         if solution.x is None:

@@ -16,7 +16,7 @@ from cabcast.core.wording import option
 from cabcast.core.zone_ids import label_zones
 from cabcast.forecasting.intraday.registry import IntradayPredictor
 from cabcast.planning.cabs import CabRows
-from cabcast.planning.rebalancing import OUTLOOK_STEPS, Fleet, rebalance
+from cabcast.planning.rebalancing import OUTLOOK_STEPS, rebalance
 from cabcast.planning.roads import STEP_SECONDS, Roads, count_steps, measure_km
 from cabcast.tables.text import list_columns
 
@@ -25,7 +25,7 @@ _USUAL_DAYS = 28
 _FEWEST_DAYS = 14  # of fine steps before a past time that is planned for
 _OUTLOOK_SECONDS = OUTLOOK_STEPS * STEP_SECONDS
 LONGEST_WAIT_SECONDS = DAY_SECONDS - _OUTLOOK_SECONDS  # a nowcast reaches a day
-_STALE_MINUTES = 120  # of demand; the nowcast has then little to add to the day's forecast
+_STALE_SECONDS = 7200  # with older demand, the nowcast adds little to the day's forecast
 _FARTHEST_KM = 1e5  # of a cab with no position, which goes last
 
 
@@ -70,7 +70,7 @@ def choose_time(
     if age > LONGEST_WAIT_SECONDS:
         return end, [f"{known}. That is too long ago to plan for now, so these moves are for then."]
     stale = f"{known}, {age // 3600:.0f} hours earlier, so the moves miss what has happened since."
-    return time, [stale] * (age >= 60 * _STALE_MINUTES)
+    return time, [stale] if age >= _STALE_SECONDS else []
 
 
 def expect_pickups(predictor: IntradayPredictor, time: dt.datetime) -> PickupRates:
@@ -137,29 +137,28 @@ def plan_moves(
 
 
 def _choose_moves(roads: Roads, cabs: CabRows, rates: PickupRates) -> np.ndarray:
-    """Where the file does not tell which cabs are about to come free, the latest pickups do."""
+    """If the file does not say which cabs will come free, the latest pickups give an estimate."""
     places = roads.find(cabs.zones)
     pickups = rates.resample(roads, -PAST_STEPS * STEP_SECONDS, PAST_STEPS + OUTLOOK_STEPS)
     past, coming = pickups[:PAST_STEPS], pickups[PAST_STEPS:]
-    minutes = np.zeros(len(places)) if cabs.free_in_minutes is None else cabs.free_in_minutes
-    free = np.zeros((count_steps(minutes).max(initial=1) + 1, len(roads.zones)), np.int64)
-    np.add.at(free, (count_steps(minutes) * (minutes > 0), places), cabs.cabs)
-    arriving = free[1:]
     if cabs.free_in_minutes is None:
-        arriving = roads.deliver(np.vstack([past, 0 * coming]))[PAST_STEPS:]
-    return rebalance(roads, Fleet(free[0], arriving), coming)
+        free = roads.deliver(np.vstack([past, 0 * coming]))[PAST_STEPS - 1 :]
+        free[0] = np.bincount(places, cabs.cabs, len(roads.zones))
+    else:
+        steps = count_steps(cabs.free_in_minutes) * (cabs.free_in_minutes > 0)
+        free = np.zeros((steps.max(initial=0) + 1, len(roads.zones)))
+        np.add.at(free, (steps, places), cabs.cabs)
+    return rebalance(roads, free, coming)
 
 
 def _choose_cabs(
     roads: Roads, cabs: CabRows, origins: np.ndarray, destinations: np.ndarray
 ) -> np.ndarray:
-    """A row of `cabs` for each move: those with the shortest ways in all, or else the first."""
+    """A row of `cabs` for each move: by the least total distance, or else in the file's order."""
     chosen, places = np.empty(len(origins), int), roads.find(cabs.zones)
     for zone in np.unique(origins):
-        moves, rows = (
-            np.flatnonzero(origins == zone),
-            np.flatnonzero((places == zone) & cabs.is_idle),
-        )
+        moves = np.flatnonzero(origins == zone)
+        rows = np.flatnonzero((places == zone) & cabs.is_idle)
         if cabs.points is not None and roads.centres is not None:
             km = measure_km(roads.centres[destinations[moves]], cabs.points[rows])
             rows = rows[linear_sum_assignment(np.nan_to_num(km, nan=_FARTHEST_KM))[1]]

@@ -100,26 +100,23 @@ class Fitted:
             )
         _warn_of_blanks(history, first, request.days)
         # A frame of hours that stops during a day goes on from its last hour, for as many days.
-        last = pd.Timestamp(labels.last_time.item()) if labels else None
-        resumes = last and request.period == "hour" and not start and last.date() >= first
-        end = (
-            last + pd.Timedelta(days=request.days)
-            if last and resumes and request.days > 0
-            else None
-        )
-        request = replace(request, days=(end.date() - first).days + 1) if end else request
+        window = None
+        if labels and request.period == "hour" and request.days > 0 and not start:
+            last = pd.Timestamp(labels.last_time.item())
+            if last.date() >= first:
+                window = last, last + pd.Timedelta(days=request.days)
+                request = replace(request, days=(window[1].date() - first).days + 1)
         outlook = Outlook(self.model, replace(data, history=history), first, request, self._latest)
         table = outlook.explain() if explains else outlook.forecast()
-        if last and end:
-            table = table[table["time"].between(last, end, inclusive="right")]
+        if window:
+            table = table[table["time"].between(*window, inclusive="right")]
         return labels.relabel(table) if labels else table
 
     def nowcast(self, every: str | None, steps: int | None) -> pd.DataFrame:
         data, labels = self.frame.data, self.frame.labels
-        own = replace(
-            self, frame=replace(self.frame, data=replace(data, fine=choose_steps(data, every)))
-        )
-        table = name_zones(own.load_intraday().tabulate(steps, data.timezone), data.names_by_id)
+        frame = replace(self.frame, data=replace(data, fine=choose_steps(data, every)))
+        predictor = replace(self, frame=frame).load_intraday()
+        table = name_zones(predictor.tabulate(steps, data.timezone), data.names_by_id)
         return labels.relabel(table) if labels else table
 
     def rename(self, table: pd.DataFrame) -> pd.DataFrame:
@@ -211,7 +208,7 @@ def _name_step(seconds: int) -> str:
 
 
 def _warn_of_blanks(history: History, start: dt.date, days: int) -> None:
-    dates = np.datetime64(start) + np.arange(min(max(days, 0), MAX_FORECAST_DAYS))
+    dates = np.datetime64(start) + np.arange(min(days, MAX_FORECAST_DAYS)).astype("m8[D]")
     for covariate in history.covariates:
         if blank := np.isnan(covariate.align(dates, history.zones)).all(axis=1).sum():
             log.warning(

@@ -14,20 +14,18 @@ from cabcast.core.clock import STEP_SECONDS
 from cabcast.core.errors import CabcastError
 from cabcast.core.limits import MAX_FORECAST_DAYS
 from cabcast.core.wording import option
-from cabcast.core.zone_ids import ZoneLookup
 from cabcast.forecasting.by_hour import HourlyRevision, check_hours
-from cabcast.forecasting.explanation import BOOKINGS, ORDINARY, Part, explain_days, explain_hours
+from cabcast.forecasting.explanation import BOOKINGS, ORDINARY, explain_days, explain_hours
 from cabcast.forecasting.forecast import STEPS, Forecast, check_period, complete_periods, name_zones
 from cabcast.forecasting.intraday.registry import LatestSteps, revise_hours
 from cabcast.forecasting.model import Model, find_last_known_day
 from cabcast.forecasting.rounding import MEAN_DECIMALS, list_periods
-from cabcast.planning.areas import choose_areas
-from cabcast.planning.shifts import Shifts, choose_shifts
-from cabcast.planning.steps import Steps, find_steps
+from cabcast.planning.areas import Areas, choose_areas
+from cabcast.planning.shifts import HOURS, WHOLE_DAYS, Shifts, parse_shifts
+from cabcast.planning.steps import Steps, find_steps, round_parts
 from cabcast.planning.sums import AreaForecaster
 from cabcast.store.dataset import Dataset
 from cabcast.tables import ReadOptions, TableSource
-from cabcast.tables.text import list_columns
 
 log = logging.getLogger(__name__)
 
@@ -64,8 +62,16 @@ class Request:
 
     @property
     def spans(self) -> Shifts:
+        """The shifts. Without any, the day or each of its hours stands for one."""
         check_period(self.period)
-        return choose_shifts(self.shifts, self.every or "day")
+        if self.shifts is None:
+            return HOURS if self.period == "hour" else WHOLE_DAYS
+        if self.period != "day":
+            raise CabcastError(
+                f"{option('shifts')} gives a row for each day's shift. Leave out "
+                f"{option('every', self.every)}."
+            )
+        return parse_shifts(self.shifts)
 
 
 @dataclass(frozen=True)
@@ -78,7 +84,7 @@ class Outlook:
 
     def forecast(self) -> pd.DataFrame:
         request, data = self.request, self.data
-        steps = self._find_steps(self.by_zone, step) if (step := request.step_seconds) else None
+        steps = self._find_steps(self.by_zone) if request.step_seconds else None
         if request.is_by_zone:
             table = self.by_zone.table(
                 request.period,
@@ -90,10 +96,10 @@ class Outlook:
             )
             table = name_zones(table, data.names_by_id)
         else:
-            table = self.by_area.forecast(request.days, request.period, request.quantiles)
-        self._log_lead()
-        table = steps.split(table, request.quantiles) if steps else table
-        return self._restore_unit(table, "forecast")
+            ahead = self.by_area.predict_ahead(self._length)
+            table = self.by_area.tabulate(ahead, request.period, request.quantiles)
+            table = self.by_area.drop_skipped_hours(table).reset_index(drop=True)
+        return self._finish(steps.split(table, request.quantiles) if steps else table, "forecast")
 
     def explain(self) -> pd.DataFrame:
         """A cause that makes no difference to a figure has no row for it."""
@@ -104,36 +110,24 @@ class Outlook:
         else:
             parts = explain_days(forecast).parts
         dates = forecast.predictor.dates[: self._length]
+        steps = self._find_steps(forecast) if self.request.step_seconds else None
         firsts = list_periods(dates, self.request.period)[1]
-
-        labels = forecaster.label(dates[firsts])
-        is_shown = forecaster.find_shown_rows(labels)
-        steps = self._find_steps(forecast, step) if (step := self.request.step_seconds) else None
-        labels = steps.label(labels[is_shown]) if steps else labels[is_shown]
-
-        def add_up(part: Part) -> np.ndarray:
-            by_shift = spans.reduce(spans.extend(forecaster.areas.add_up(part.pickups)))
-            sums = np.add.reduceat(by_shift[: self._length], firsts).ravel()[is_shown]
-            return steps.share(sums, part.kind == BOOKINGS).ravel() if steps else sums
+        labels = forecaster.drop_skipped_hours(forecaster.label(dates[firsts]))
 
         sums: dict[str, np.ndarray] = {}
         for part in parts:
+            by_shift = spans.reduce(spans.extend(forecaster.areas.add_up(part.pickups)))
+            own = np.add.reduceat(by_shift[: self._length], firsts).ravel()[labels.index]
+            own = steps.share(own, part.kind == BOOKINGS).ravel() if steps else own
             is_taken = part.name != part.kind and part.name in (*ORDINARY, "weather", "bookings")
             name = f"{part.name} ({part.kind})" if is_taken else part.name
-            sums[name] = sums.get(name, 0) + add_up(part)
-        pickups = np.column_stack([*sums.values()])
-        # Rounding the running sum keeps the parts adding up to the mean.
-        pickups = np.diff(pickups.cumsum(axis=1).round(MEAN_DECIMALS), prepend=0).round(
-            MEAN_DECIMALS
-        )
+            sums[name] = sums.get(name, 0) + own
+        pickups = round_parts(np.column_stack([*sums.values()]), MEAN_DECIMALS) + 0.0  # not -0.0
         rows, columns = np.nonzero((pickups != 0) | np.isin([*sums], ORDINARY))
-        table = labels.iloc[rows].assign(
-            part=np.array([*sums], object)[columns],
-            pickups=pickups[rows, columns] + 0.0,
-            name=np.array(forecaster.areas.names, object)[rows % len(forecaster.areas.names)],
-        )
-        self._log_lead()
-        return self._restore_unit(table, "pickups")
+        table = (steps.label(labels) if steps else labels).iloc[rows].reset_index(drop=True)
+        table["part"], table["pickups"] = np.array([*sums], object)[columns], pickups[rows, columns]
+        table["name"] = forecaster.areas.name_rows(len(pickups))[rows]
+        return self._finish(table, "pickups")
 
     @cached_property
     def by_zone(self) -> Forecast:
@@ -145,23 +139,9 @@ class Outlook:
 
     @cached_property
     def by_area(self) -> AreaForecaster:
-        request, data = self.request, self.data
-        areas = choose_areas(
-            request.by,
-            data.history.zones,
-            data.names,
-            request.options,
-            request.in_zone,
-            request.total,
-        )
+        history, spans, timezone = self.data.history, self.request.spans, self.data.timezone
         return AreaForecaster(
-            self.model,
-            data.history,
-            areas,
-            request.spans,
-            self.start,
-            data.timezone,
-            self._revision,
+            self.model, history, self._areas, spans, self.start, timezone, self._revision
         )
 
     @property
@@ -169,53 +149,44 @@ class Outlook:
         return complete_periods(self.start, self.request.days, self.request.period)
 
     @cached_property
+    def _areas(self) -> Areas:
+        asked, zones, names = self.request, self.data.history.zones, self.data.names
+        return choose_areas(asked.by, zones, names, asked.options, asked.in_zone, asked.total)
+
+    @property
     def _zones(self) -> list[str] | None:
-        history, lookup = (
-            self.data.history,
-            ZoneLookup(self.data.history.zones, self.data.names_by_id),
-        )
-        for written in self.request.in_zone:
-            if lookup.find(str(written)) not in history.zones:
-                raise CabcastError(
-                    f"{history.service} has no zone {str(written)!r}. Give {option('in-zone')} an "
-                    f"id or a name of these: {list_columns(history.zones)}."
-                )
-        return [lookup.find(str(written)) for written in self.request.in_zone] or None
+        """Those that a table by zone is limited to."""
+        if not (self.request.in_zone and self.request.is_by_zone):
+            return None
+        return [self.data.history.zones[index] for index in np.concatenate(self._areas.members)]
 
     @cached_property
     def _revision(self) -> HourlyRevision | None:
         if not self.request.spans.is_hourly:
             return None
-        zones = self._zones if self.request.is_by_zone else None
-        check_hours(len(zones or self.data.history.zones), min(self._length, MAX_FORECAST_DAYS))
+        zones = self._zones or self.data.history.zones
+        check_hours(len(zones), min(self._length, MAX_FORECAST_DAYS))
         return revise_hours(self.data.history, self.start, self.latest)
 
-    def _find_steps(self, forecast: Forecast, seconds: int) -> Steps:
-        """The data has its steps."""
+    def _find_steps(self, forecast: Forecast) -> Steps:
         assert self.data.fine
-        demand = self.data.fine.coarsen(seconds)
+        demand = self.data.fine.coarsen(STEP_SECONDS[str(self.request.every)])
         demand = replace(demand, pickups=demand.pickups / self.data.unit)
         check_hours(len(self.data.history.zones), self._length, demand.steps_per_day)
-        hourly = forecast.by_hour(self.data.timezone, self._revision)
-        return find_steps(hourly, demand, self.by_area.areas)
+        return find_steps(forecast.by_hour(self.data.timezone, self._revision), demand, self._areas)
 
-    def _log_lead(self) -> None:
-        last_known = find_last_known_day(self.data.history.until(self.start - dt.timedelta(1)))
-        lead, days = (self.start - last_known).days, self.request.days
-        ahead = (
-            f"{lead} to {lead + days - 1} days" if days > 1 else f"{lead} day" + "s" * (lead > 1)
-        )
-        log.info(
-            "From %s: %s ahead of the demand, which is known to %s", self.start, ahead, last_known
-        )
-
-    def _restore_unit(self, table: pd.DataFrame, first: str) -> pd.DataFrame:
-        """From usual trips back to the measure. The table is changed in place."""
+    def _finish(self, table: pd.DataFrame, first_figure: str) -> pd.DataFrame:
+        """Log how far ahead the table is, and convert its figures from trips to the measure."""
+        known = find_last_known_day(self.data.history.until(self.start - dt.timedelta(1)))
+        lead, days = (self.start - known).days, self.request.days
+        span = f"{lead} to {lead + days - 1}" if days > 1 else str(lead)
+        ahead = "1 day" if span == "1" else f"{span} days"
+        log.info("From %s: %s ahead of the demand, which is known to %s", self.start, ahead, known)
         if self.data.unit != 1:
             decimals = 2 if self.data.unit > 1 else MEAN_DECIMALS  # money is in cents
-            for name in table.iloc[:0].loc[:, first:].select_dtypes("number"):
+            for name in table.iloc[:0].loc[:, first_figure:].select_dtypes("number"):
                 table[name] = (table[name] * self.data.unit).round(decimals)
-        return table.reset_index(drop=True) if first == "pickups" else table
+        return table
 
 
 def as_list(given: Any) -> list[Any]:

@@ -6,8 +6,6 @@ not it may stay or move. After the last step a cab is worth the chance that its 
 the following hours, which is what draws cabs back from the edges. Values are in trips.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import linprog
@@ -17,11 +15,26 @@ from scipy.special import betainc
 from cabcast.core.errors import CabcastError
 from cabcast.planning.roads import Roads
 
+OUTLOOK_STEPS = 15  # of expected requests, of which the first _STEPS are planned one by one
+_STEPS = 3
+_EMPTY_MINUTE_COST = 0.03
+_LATER_WORTH = 3  # of a cab that is needed after the last step, which then serves several trips
+_LATE_STEP_COST = 0.075  # of each step by which it comes after the last
+# A later move is discounted, since it may prove needless. One that would end after the last step
+# is not, or a distant cab would put off its move for ever.
+_WAITING_SHARE, _MOST_WAITING_GAIN = 0.1, 0.06
+_FORECAST_ERROR, _LATER_ERROR = 0.12, 0.25  # as shares of the requests, and of the later needs
+_ARRIVAL_NOISE = 1.0  # variance per request that chance arrivals add after the first step
+_BREAKS = np.array([-1.5, -0.75, 0, 0.6, 1.2, 1.8, 2.6])  # of the worth curve, in deviations
+# To keep the program sparse, a zone has moves to so many near and busy zones, and trips to so many.
+_NEAREST, _BUSIEST, _COMMONEST = 10, 6, 10
+# Beyond the busiest so many zones, those that expect fewer requests in the outlook get no cab.
+_QUIET_REQUESTS, _MANY_ZONES = 0.3, 40
 _LARGE_NODES = 1_500  # from here, presolving pays, and the interior-point method is the quicker
 
 
 class FlowProgram:
-    """All that enters a node leaves it along arcs. An arc may lead to several nodes, or to none."""
+    """A minimum-cost flow, in which an arc may split among several nodes, or leave the network."""
 
     def __init__(self) -> None:
         self._supplies = np.zeros(0)
@@ -73,38 +86,15 @@ def apportion(cabs: int, weights: np.ndarray) -> np.ndarray:
     return whole
 
 
-OUTLOOK_STEPS = 15  # of expected requests, of which the first _STEPS are planned one by one
-
-_STEPS = 3
-_EMPTY_MINUTE_COST = 0.03
-_LATER_WORTH = 3  # of a cab that is needed after the last step, which then serves several trips
-_LATE_STEP_COST = 0.075  # of each step by which it comes after the last
-# A move that can wait should, since it may prove needless. One that would come late gains nothing,
-# or a far cab would wait for ever.
-_WAITING_SHARE, _MOST_WAITING_GAIN = 0.1, 0.06
-_FORECAST_ERROR, _LATER_ERROR = 0.12, 0.25  # as shares of the requests, and of the later needs
-_ARRIVAL_NOISE = 1.0  # variance per request that chance arrivals add after the first step
-_BREAKS = np.array([-1.5, -0.75, 0, 0.6, 1.2, 1.8, 2.6])  # of the worth curve, in deviations
-# These keep the program sparse: the moves, and the ends of trips, that each zone is given.
-_NEAREST, _BUSIEST, _COMMONEST = 10, 6, 10
-# Of many zones, those that expect less than this in the outlook are not worth a cab's way.
-_QUIET_REQUESTS, _MANY_ZONES = 0.3, 40
-
-
-@dataclass(frozen=True)
-class Fleet:
-    idle: np.ndarray  # whole cabs in each zone
-    arriving: np.ndarray  # steps × zones: those that come free, from the next step on
-
-
-def rebalance(roads: Roads, fleet: Fleet, requests: np.ndarray) -> np.ndarray:
+def rebalance(roads: Roads, free: np.ndarray, requests: np.ndarray) -> np.ndarray:
     """Whole cabs to send now, as origins × destinations.
 
+    `free` is steps × zones: the idle cabs, and then those that come free in each later step.
     `requests` are those expected, as steps × zones from the next step on.
     """
     zones = len(roads.zones)
     moves = np.zeros((zones, zones), np.int64)
-    if not fleet.idle.any():
+    if not free[0].any():
         return moves
     program = FlowProgram()
     # Cabs that were not hired in each step, the present one first. The last holds all that end up
@@ -112,35 +102,46 @@ def rebalance(roads: Roads, fleet: Fleet, requests: np.ndarray) -> np.ndarray:
     left = program.add_nodes(_STEPS + 1, zones)
     waiting, hired = program.add_nodes(2, _STEPS, zones)
     landing = np.vstack([left[0], waiting, left[-1]])  # by steps from now
-    program.supply(left[0], fleet.idle)
-    program.supply(
-        landing[np.arange(1, len(fleet.arriving) + 1).clip(max=_STEPS + 1)], fleet.arriving
-    )
+    program.supply(landing[np.arange(len(free)).clip(max=_STEPS + 1)], free)
 
+    total = requests.sum(axis=0)
+    is_busy = total >= min(_QUIET_REQUESTS, np.sort(total)[-_MANY_ZONES:][0])
     _add_requests(program, waiting, hired, left[1:], requests[:_STEPS])
-    is_busy = _find_busy(requests.sum(axis=0))
     _add_trips(program, roads, hired, landing, requests[:_STEPS].sum(axis=0), is_busy)
     _add_later_needs(program, roads, left[-1], requests[_STEPS:])
-    is_pair = _choose_pairs(roads, requests.sum(axis=0), is_busy)
+
+    def add_moves(step: int, is_pair: np.ndarray) -> np.ndarray:
+        origins, destinations = np.nonzero(is_pair)
+        stays = origins == destinations
+        ends = step + np.where(stays, 1, roads.steps[is_pair])
+        cost = _EMPTY_MINUTE_COST * np.where(stays, 0, roads.minutes[is_pair])
+        cost -= step * (ends <= _STEPS) * np.minimum(_WAITING_SHARE * cost, _MOST_WAITING_GAIN)
+        cost += _LATE_STEP_COST * (ends - _STEPS).clip(0)
+        arcs = program.add_arcs(left[step, origins], cost)
+        program.lead(arcs, landing[ends.clip(max=_STEPS + 1), destinations])
+        return arcs
+
+    is_pair = _choose_pairs(roads, total, is_busy)
+    is_first = is_pair & (free[0] > 0)[:, None]
+    first = add_moves(0, is_first)
     # Before the last step, a quiet zone has only the cabs that are there or on their way.
-    has_cabs = np.vstack([fleet.idle, fleet.arriving]) > 0
-    may_send = [has_cabs[0], *(is_busy | has_cabs[: n + 1].any(axis=0) for n in range(1, _STEPS))]
-    pairs = [*(is_pair & each[:, None] for each in may_send), is_pair]
-    first, *_ = [
-        _add_moves(program, roads, chosen, step, left, landing) for step, chosen in enumerate(pairs)
-    ]
+    for step in range(1, _STEPS):
+        add_moves(step, is_pair & (is_busy | free[: step + 1].any(axis=0))[:, None])
+    add_moves(_STEPS, is_pair)
 
     flows = np.zeros(moves.shape)
-    flows[pairs[0]] = program.solve()[first]
-    for zone in np.flatnonzero(fleet.idle):
-        moves[zone] = apportion(fleet.idle[zone], flows[zone])
+    flows[is_first] = program.solve()[first]
+    for zone in np.flatnonzero(free[0]):
+        moves[zone] = apportion(int(free[0, zone]), flows[zone])
     np.fill_diagonal(moves, 0)
     return moves
 
 
 def find_chances(mean: np.ndarray, variance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A place's cabs in groups, along a new last axis: their number, and each one's chance of a
-    request. Requests are negative binomial. The last group is endless, and has no chance."""
+    """A zone's worth curve in pieces: their numbers of cabs, and each cab's chance of a request.
+
+    The pieces lie along a new last axis, and the last is endless. Requests are negative binomial.
+    """
     mean = np.maximum(mean, 1e-9)[..., None]
     variance = np.maximum(variance[..., None], 1.001 * mean)
     cabs = np.ceil(mean + _BREAKS * np.sqrt(variance)).clip(1)
@@ -149,10 +150,6 @@ def find_chances(mean: np.ndarray, variance: np.ndarray) -> tuple[np.ndarray, np
     served = mean * below + cabs * (1 - betainc(size, cabs, odds))
     widths = np.diff(cabs, prepend=0, append=np.inf)
     return widths, np.diff(served, prepend=0, append=served[..., -1:]) / np.maximum(widths, 1)
-
-
-def _find_busy(requests: np.ndarray) -> np.ndarray:
-    return requests >= min(_QUIET_REQUESTS, np.sort(requests)[-_MANY_ZONES:][0])
 
 
 def _add_requests(
@@ -197,11 +194,10 @@ def _add_trips(
 def _add_later_needs(
     program: FlowProgram, roads: Roads, nodes: np.ndarray, requests: np.ndarray
 ) -> None:
-    """A zone needs the most by which its requests get ahead of the cabs that trips bring it."""
+    """A zone's need is the peak of its cumulative requests less the cabs that trips bring it."""
     needs = (requests - roads.deliver(requests)).cumsum(axis=0).max(axis=0)
-    widths, chances = find_chances(
-        needs, needs * (1 + _ARRIVAL_NOISE) + (_LATER_ERROR * needs) ** 2
-    )
+    variance = needs * (1 + _ARRIVAL_NOISE) + (_LATER_ERROR * needs) ** 2
+    widths, chances = find_chances(needs, variance)
     zone, group = np.nonzero(widths)
     program.add_arcs(nodes[zone], -_LATER_WORTH * chances[zone, group], widths[zone, group])
 
@@ -215,25 +211,6 @@ def _choose_pairs(roads: Roads, requests: np.ndarray, is_busy: np.ndarray) -> np
     is_chosen &= np.isfinite(minutes) & is_busy
     np.fill_diagonal(is_chosen, True)
     return is_chosen
-
-
-def _add_moves(
-    program: FlowProgram,
-    roads: Roads,
-    is_pair: np.ndarray,
-    step: int,
-    left: np.ndarray,
-    landing: np.ndarray,
-) -> np.ndarray:
-    origins, destinations = np.nonzero(is_pair)
-    stays = origins == destinations
-    ends = step + np.where(stays, 1, roads.steps[origins, destinations])
-    minutes = np.where(stays, 0, roads.minutes[origins, destinations])
-    cost = _EMPTY_MINUTE_COST * minutes
-    cost -= step * (ends <= _STEPS) * np.minimum(_WAITING_SHARE * cost, _MOST_WAITING_GAIN)
-    arcs = program.add_arcs(left[step, origins], cost + _LATE_STEP_COST * (ends - _STEPS).clip(0))
-    program.lead(arcs, landing[ends.clip(max=_STEPS + 1), destinations])
-    return arcs
 
 
 def _mark_least(values: np.ndarray, count: int) -> np.ndarray:

@@ -15,8 +15,18 @@ from cabcast.store.side_tables import ZoneBook
 from cabcast.store.snapshot import Snapshot
 
 STEP_SECONDS = 600
+MAX_MOVE_ZONES = 2_000
 
 _MOST_STEPS = 144
+_SHORTEST_MINUTES = 1  # a meter that ran for less was started by mistake
+_WELL_TRAVELLED = 3  # trips
+_BEST_SHORT_CUT = 0.5  # of the time along well-travelled pairs; any less is a faulty record
+_FASTEST = 3  # times the fleet's usual pace on the map, for a pair that is not well travelled
+_NO_PLACE = re.compile(r"(?i)unknown.*|undefined|other|outside.*|out of .*|n/?[av]")
+_FAULTY_SHARE, _PAIRS_TRIED = 0.1, 5_000  # of well-travelled pairs, in the test for a placeholder
+_MINUTES_PER_KM = 1.3 * 5  # as the crow flies: 12 km/h, on roads that are 1.3 times as long
+_KM_PER_DEGREE = 111.2
+_PRIOR_TRIPS = 5  # of each zone, which end like the city's
 
 
 def count_steps(minutes: np.ndarray) -> np.ndarray:
@@ -49,19 +59,6 @@ class Roads:
         return dropoffs
 
 
-MAX_MOVE_ZONES = 2_000
-
-_SHORTEST_MINUTES = 1  # a meter that ran for less was started by mistake
-_WELL_TRAVELLED = 3  # trips
-_BEST_SHORT_CUT = 0.5  # of the time along well-travelled pairs; any less is a faulty record
-_FASTEST = 3  # times the fleet's usual pace on the map, for a pair that is not well travelled
-_NO_PLACE = re.compile(r"(?i)unknown.*|undefined|other|outside.*|out of .*|n/?[av]")
-_FAULTY_SHARE, _PAIRS_TRIED = 0.1, 5_000  # of well-travelled pairs, in the test for a false place
-_MINUTES_PER_KM = 1.3 * 5  # as the crow flies: 12 km/h, on roads that are 1.3 times as long
-_KM_PER_DEGREE = 111.2
-_PRIOR_TRIPS = 5  # of each zone, which end like the city's
-
-
 def find_travel(snapshot: Snapshot, service: str) -> Travel | None:
     """None if no stored trip says where it ended."""
     has_routes = snapshot.list_files(paths.of_service(paths.ROUTES, service))
@@ -85,7 +82,7 @@ def build_roads(
         timed[pairs] = np.where(travel.minutes >= _SHORTEST_MINUTES, travel.minutes, np.inf)
     centres = _locate_centres(zones, book)
     is_mapped = np.isfinite(centres[:, 0])
-    is_nowhere = ~is_mapped & _find_false_places(zones, book, timed, trips)
+    is_nowhere = ~is_mapped & _find_placeholders(zones, book, timed, trips)
     timed[is_nowhere] = timed[:, is_nowhere] = np.inf
     on_map = _measure_map(centres, timed, trips)
     minutes = _fill_from_trips(timed, trips, is_mapped | ~is_mapped.any(), on_map)
@@ -111,10 +108,10 @@ def measure_km(starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
     return _KM_PER_DEGREE * np.hypot(east * np.cos(np.radians(ends[:, 1])), north)
 
 
-def _find_false_places(
+def _find_placeholders(
     zones: tuple[str, ...], book: ZoneBook, timed: np.ndarray, trips: np.ndarray
 ) -> np.ndarray:
-    """A code for "unknown" shows in its name, or in seeming to be near to everywhere."""
+    """Codes for "unknown", found by name, or because detours through them beat direct trips."""
     names = book.names_by_id
     is_named = [bool(_NO_PLACE.fullmatch(names.get(zone) or zone)) for zone in zones]
     either = np.where(np.isfinite(timed), timed, timed.T)
@@ -134,7 +131,8 @@ def _fill_from_trips(
     direct = np.where(is_timed, timed, timed.T)
     is_sure = np.where(is_timed, trips, trips.T) >= _WELL_TRAVELLED
     chained = _chain(np.where(is_sure, direct, np.inf), may_cross)
-    # A rare pair that no well-travelled way can check is taken to be like the other rare ones.
+    # A rare pair's time may be faulty, so it gets a floor: from the well-travelled route, or
+    # failing that the median rare pair, and from the map.
     rare = direct[np.isfinite(direct) & ~is_sure]
     likely = np.where(np.isinf(chained), np.median(rare) if rare.size else 0, chained)
     least = np.maximum(_BEST_SHORT_CUT * likely, np.nan_to_num(on_map, posinf=0) / _FASTEST)
@@ -144,7 +142,7 @@ def _fill_from_trips(
 
 
 def _chain(minutes: np.ndarray, may_cross: np.ndarray) -> np.ndarray:
-    """The quickest ways. Other zones than `may_cross` can only be their ends."""
+    """Shortest paths. A zone that is not in `may_cross` can only start or end one."""
     chained = shortest_path(np.where(np.isinf(minutes) | ~may_cross[:, None], 0, minutes))
     for zone in np.flatnonzero(~may_cross):
         onward = np.flatnonzero(np.isfinite(minutes[zone]) & may_cross)

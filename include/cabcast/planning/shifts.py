@@ -11,7 +11,6 @@ import numpy as np
 from cabcast.core.errors import CabcastError
 from cabcast.core.history import History
 from cabcast.core.wording import option
-from cabcast.forecasting.forecast import STEPS
 
 _TIME = r"([01]?\d|2[0-4])(?:[:.h]?(00|15|30|45)|h)?"
 _SHIFT = re.compile(rf"{_TIME}\s*[-–]\s*{_TIME}")
@@ -66,7 +65,7 @@ class Shifts:
         return Shifts(spans, self.steps_per_day)
 
     def split(self) -> "Shifts":
-        """The periods in which no shift starts or ends, and any is on, from the earliest start."""
+        """Cut the day wherever a shift starts or ends, and keep the periods within a shift."""
         first = min(start for start, _ in self.spans)
         edges = {(edge - first) % 24 + first for span in self.spans for edge in span}
         every = Shifts(tuple(itertools.pairwise([*sorted(edges), first + 24])))
@@ -111,18 +110,6 @@ def _label(start: float, end: float) -> str:
     return f"{start:02.0f}-{end:02.0f}"
 
 
-def choose_shifts(written: str | Sequence[str] | None, every: str) -> Shifts:
-    """Without shifts, a day or each of its hours stands for one."""
-    if written is None:
-        return HOURS if every in ("hour", *STEPS) else WHOLE_DAYS
-    if every != "day":
-        raise CabcastError(
-            f"{option('shifts')} gives a row for each day's shift. Leave out "
-            f"{option('every', every)}."
-        )
-    return parse_shifts(written)
-
-
 def require_hours(history: History) -> np.ndarray:
     if history.hourly is None:
         raise CabcastError(
@@ -140,7 +127,7 @@ def read_steps(
     if not shifts.is_hourly:
         return daily[:, None]
     hourly = require_hours(history)[days]
-    # The hour of a clock change is blank, and holds what the day's other hours leave.
+    # The hour of a clock change is blank. It gets the day's total less the other hours.
     is_lone = np.isnan(hourly) & (np.isnan(hourly).sum(axis=1, keepdims=True) == 1)
     rest = np.maximum(daily - np.nansum(hourly, axis=1), 0)
     return np.where(is_lone, rest[:, None], hourly)

@@ -18,7 +18,7 @@ from cabcast.forecasting.rounding import enclose, flatten
 from cabcast.planning.areas import Areas
 
 USUAL_DAYS = 112  # before a forecast, from which its steps' shares come
-_EVIDENCE_DAYS = 4  # that the usual steps count for, against a smooth curve
+_EVIDENCE_DAYS = 4  # the weight of the observed shares, against a smooth curve
 
 
 @dataclass(frozen=True)
@@ -57,14 +57,14 @@ class Steps:
         of_others = np.maximum(((edges[..., 1::2] - edges[..., ::2]) / 2) ** 2 - of_counting, 0)
         shares = self.shares[..., None]
         rest = Estimate(self.shares * centre, np.sqrt(shares**2 * of_others + shares * of_counting))
-        means = _round_within_hours(self.shares * mean, MEAN_DECIMALS)
-        figures = enclose(rest.centre, rest.edges, means, self.on_hand, _round_within_hours)
+        means = round_parts(self.shares * mean, MEAN_DECIMALS)
+        figures = enclose(rest.centre, rest.edges, means, self.on_hand, round_parts)
         labels = self.label(by_hour.drop(columns="booked", errors="ignore"))
         return labels.assign(**flatten(figures, quantiles))
 
 
 def find_steps(hourly: HourlyForecast, demand: FineDemand, areas: Areas) -> Steps:
-    """As the steps have usually shared those hours of the week, in each area's zones."""
+    """Each step's usual share of that hour of the week, in each area."""
     predictor, is_shown = hourly.days.predictor, ~hourly.is_skipped.ravel()
     skipped = max(int(predictor.origins[0]) + 1 - USUAL_DAYS, 0)
     origins, days = predictor.origins - skipped, predictor.days - skipped
@@ -86,6 +86,6 @@ def find_steps(hourly: HourlyForecast, demand: FineDemand, areas: Areas) -> Step
     return Steps(pickups / pickups.sum(axis=1, keepdims=True), on_hand)
 
 
-def _round_within_hours(by_step: np.ndarray, decimals: int = 2) -> np.ndarray:
-    """By rounding each hour's running total, so that its steps still add up."""
-    return np.diff(by_step.cumsum(axis=1).round(decimals), axis=1, prepend=0).round(decimals)
+def round_parts(parts: np.ndarray, decimals: int = 2) -> np.ndarray:
+    """Round the running total along axis 1, so that the parts still add up to the rounded whole."""
+    return np.diff(parts.cumsum(axis=1).round(decimals), axis=1, prepend=0).round(decimals)

@@ -29,7 +29,7 @@ from cabcast.tables import TableSource
 
 log = logging.getLogger(__name__)
 
-_NEWS_SECONDS = 120 * DAY_SECONDS
+_WARNING_SECONDS = 120 * DAY_SECONDS  # for which a closed feed is warned of
 
 
 def open_outlook(
@@ -40,7 +40,7 @@ def open_outlook(
     measure: str = PICKUPS,
     scenario: Sequence[TableSource] = (),
 ) -> tuple[Outlook, str | None]:
-    """With the id of its model."""
+    """The outlook, and the id of its model."""
 
     def read(snapshot: Snapshot) -> tuple[Model, Dataset, str | None]:
         model = read_current_model(snapshot, service)
@@ -58,7 +58,7 @@ def open_outlook(
         hours = store.read(lambda snapshot: read_dataset(snapshot, service, True, measure, start))
         sides = {name: getattr(history, name) for name in ("weather", "events", "covariates")}
         history = replace(hours.history, **sides)
-    _name_closed_feeds(store.catalog().services[service])
+    _warn_of_closed_feeds(store.catalog().services[service])
     first_day = start or choose_start(history, store.catalog().city.today())
     latest = _find_latest_steps(store, service, measure) if request.spans.is_hourly else None
     data = replace(data, history=history)
@@ -87,9 +87,9 @@ def _find_latest_steps(store: Store, service: str, measure: str) -> LatestSteps 
     return LatestSteps(np.datetime64(seconds // step * step, "s"), load)
 
 
-def _name_closed_feeds(entry: Service) -> None:
+def _warn_of_closed_feeds(entry: Service) -> None:
     for feed in find_closed_feeds(entry):
-        if entry.covered[-1][1] - feed.seen[-1][1] < _NEWS_SECONDS:
+        if entry.covered[-1][1] - feed.seen[-1][1] < _WARNING_SECONDS:
             log.warning(
                 "The feed %s ends on %s, and has never been so late. It is taken to have closed. "
                 "If it has not, ingest its files",

@@ -22,7 +22,7 @@ def test_grades_agree_with_sql():
         group by name order by name
     """).fetchall()
     grades = grade_columns(rows[["a", "b"]].to_numpy(), rows["t"].to_numpy())
-    assert grades.grade == pytest.approx(np.ravel(expected))
+    assert grades.grade.tolist() == pytest.approx(np.ravel(expected))
     assert grades.kept.tolist() == [True, False]
 
 

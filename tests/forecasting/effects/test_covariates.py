@@ -31,10 +31,11 @@ def test_a_promotion_counts_on_its_days_and_is_measured(lists_every_day):
     history = promote(is_on, is_on | lists_every_day)
     history.daily[50:60, 1] = history.daily[90:95] = np.nan
     assert np.abs(compare_with_ordinary(history) - 1 - 0.2 * is_on[DAYS:, None]).max() < 0.05
-    graded = grade_demand(history)
-    assert graded.effects["promotion"].percent == pytest.approx(20, abs=1.5)
-    assert graded.grades.kept[graded.names.index("promotion")]
-    assert graded.findings[0].endswith("pickups when it is 1 higher.")
+    table, findings = grade_demand(history)
+    promotion = table.set_index("feature").loc["promotion"]
+    assert promotion["effect_pct"] == pytest.approx(20, abs=1.5)
+    assert promotion["kept"]
+    assert findings[0].endswith("pickups when it is 1 higher.")
 
 
 def test_a_covariate_by_zone_moves_its_own_zone_and_noise_moves_none():
@@ -49,7 +50,7 @@ def test_a_covariate_by_zone_moves_its_own_zone_and_noise_moves_none():
     )
     history = replace(history, daily=history.daily * factors[:DAYS], covariates=covariates)
     np.testing.assert_allclose(compare_with_ordinary(history), factors[DAYS:], rtol=0.05)
-    assert "chance could explain" in grade_demand(history).findings[1]
+    assert "chance could explain" in grade_demand(history)[1][1]
 
 
 @pytest.mark.parametrize(

@@ -89,7 +89,7 @@ def _pass_grading(inputs: np.ndarray, by_class: np.ndarray) -> np.ndarray:
     """Graded against each class and, since classes often have an order, against their number."""
     targets = np.column_stack([by_class, by_class @ np.arange(by_class.shape[1])])
     rows = sample_rows(len(inputs), inputs.shape[1] * targets.shape[1])
-    return grade_against_best(inputs[rows], targets[rows]).kept
+    return grade_against_best(inputs[rows], targets[rows])["kept"].to_numpy(copy=True)
 
 
 def _loses_too_much(inputs: np.ndarray, classes: np.ndarray, kept: np.ndarray) -> bool:

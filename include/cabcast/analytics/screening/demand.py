@@ -1,12 +1,11 @@
 """What moves a store's demand: the forecaster's inputs, graded and put in words."""
 
-import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from cabcast.analytics.screening.grades import Grades, grade_columns
+from cabcast.analytics.screening.grades import grade_columns
 from cabcast.core.conditions import WEATHER_FIELDS, Weather
 from cabcast.core.history import History
 from cabcast.forecasting.effects.covariates import lay_out, learn_slopes, list_weather
@@ -16,21 +15,22 @@ from cabcast.forecasting.features.timeline import Rows, read_cells
 from cabcast.forecasting.network.inputs import gather_inputs
 from cabcast.forecasting.network.training_set import prepare_training_set, select_training_history
 
-WEATHER = {
-    "tmax": "daytime temperature",
-    "tmin": "night temperature",
-    "rain": "rain",
-    "snow": "snow",
-    "wind": "wind",
-}
-_EXTREMES = {
-    "tmax": "the warmest days for the season",
-    "tmin": "the warmest nights for the season",
-    "rain": "the wettest days",
-    "snow": "the snowiest days",
-    "wind": "the windiest days",
-}
+BUSIEST_ZONES = 20
+EXTREME_SHARE = 0.02
+TRIMMED = 0.002  # from each tail, since a grade scales by the extremes
+MOST_NAMED, MOST_SIGNS = 8, 3
+# These hold the baseline's forecast, which sums up the causes and is no cause itself.
+_FORECASTS = ["size", "quietness", "log_std", "usual", "city_usual"]
 
+_WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+# Each field's words, and those for its most extreme days.
+_WEATHER = {
+    "tmax": ("daytime temperature", "the warmest days for the season"),
+    "tmin": ("night temperature", "the warmest nights for the season"),
+    "rain": ("rain", "the wettest days"),
+    "snow": ("snow", "the snowiest days"),
+    "wind": ("wind", "the windiest days"),
+}
 # Each describes demand, in the zone or with the prefix `city_` in the whole city.
 _DEMAND = {
     "weekday_share": "demand on this weekday against the whole week",
@@ -42,8 +42,9 @@ _DEMAND = {
     "news_day": "change of forecast from the last known day",
     "news_week": "change of forecast from the last known week",
     "news_week_before": "change of forecast from the week before last",
+    **{f"{day.lower()}_gap": f"demand on {day}s against this weekday" for day in _WEEKDAYS},
 }
-_OTHERS = {
+_WORDS = {
     "lead_log": "days ahead (logarithm)",
     "lead_inverse": "days ahead (inverse)",
     "holiday_-1": "the day before a holiday",
@@ -51,94 +52,61 @@ _OTHERS = {
     "holiday_+1": "the day after a holiday",
     "holiday_near": "a holiday within days",
     "holiday_at_origin": "a holiday on the last known day",
+    **{day.lower(): day for day in _WEEKDAYS},
+    **{name: f"zone: {words}" for name, words in _DEMAND.items()},
+    **{f"city_{name}": f"city: {words}" for name, words in _DEMAND.items()},
+    **{f"weather_{name}": words for name, (words, _) in _WEATHER.items()},
+    **{f"weather_{name}_extreme": f"weather: {words}" for name, (_, words) in _WEATHER.items()},
 }
 
 
 def describe_input(name: str) -> str:
     """An input that has no wording keeps its name."""
-    if name.startswith("covariate_"):
-        return name.removeprefix("covariate_")
-    if name in _OTHERS:
-        return _OTHERS[name]
-    if demand := _describe_demand(name.removeprefix("city_")):
-        return f"{'city' if name.startswith('city_') else 'zone'}: {demand}"
-    if found := re.fullmatch(r"weather_([a-z]+)_extreme", name):
-        return f"weather: {_EXTREMES[found[1]]}"
-    if name.startswith("weather_"):
-        return WEATHER[name.removeprefix("weather_")]
-    if name.startswith("holiday_"):
-        return f"holiday: {name.removeprefix('holiday_')}"
-    return name.title() if re.fullmatch(r"[a-z]+day", name) else name
+    if name.startswith("holiday_") and name not in _WORDS:
+        return name.replace("_", ": ", 1)
+    return _WORDS.get(name, name.removeprefix("covariate_"))
 
 
-def _describe_demand(name: str) -> str | None:
-    if found := re.fullmatch(r"([a-z]+day)_gap", name):
-        return f"demand on {found[1].title()}s against this weekday"
-    return _DEMAND.get(name)
+def grade_demand(history: History) -> tuple[pd.DataFrame, tuple[str, ...]]:
+    """The table of `drivers`, and its findings in words."""
+    inputs, target = tabulate_inputs(history)
+    week = 7 * round(len(inputs) / inputs.index.nunique())
+    grades = grade_columns(_trim(inputs.to_numpy()), _trim(target.to_numpy()), block=week)
+    # These inputs differ too much in shape for their bare grades to rank them.
+    order = (grades["noise_grade"] - grades["grade"]).argsort(kind="stable")
+    grades = grades.set_axis(inputs.columns).iloc[order].round(6)
+    kept = grades.index[grades["kept"] & ~grades.index.str.startswith("covariate_")]
+    effects, sentences = _measure_effects(history)
+    findings = (*sentences, *_state_findings(inputs, target, kept))
+    table = grades.rename(index=describe_input).reset_index(names="feature")
+    # A covariate of a zone that is not among the busiest has an effect and no grade.
+    ungraded = effects.loc[~effects["feature"].isin(table["feature"]), ["feature"]]
+    table = pd.concat([table, ungraded.assign(kept=False)]).merge(effects, "left")
+    return table, findings or ("No holiday, weather or recent demand stands out from chance.",)
 
 
-@dataclass(frozen=True)
-class MeasuredEffect:
-    """The change in the pickups of the zones where it has varied, when it is `step` higher."""
+def _measure_effects(history: History) -> tuple[pd.DataFrame, list[str]]:
+    """The effect of each covariate and weather field, and a sentence for each covariate.
 
-    step: float
-    percent: float
-    is_proven: bool
-
-
-def measure_effects(history: History) -> dict[str, MeasuredEffect]:
-    """Each with the others held as they are."""
+    It is the change in pickups, in the zones where the cause has varied, with all else equal.
+    """
     covariates = (*list_weather(history), *history.covariates)
     slopes = learn_slopes(replace(history, weather=Weather(), covariates=covariates))
     sizes = np.nansum(history.daily, axis=0) / np.maximum(np.isfinite(history.daily).sum(axis=0), 1)
-    effects = {}
+    words = {field: own[0] for field, own in zip(WEATHER_FIELDS, _WEATHER.values(), strict=True)}
+    rows, sentences = [], {}
     for name, slope in slopes.items():
         step = float(10 ** np.floor(np.log10(slope.extent) + 1e-6))  # so 1 for a flag
         zones = np.isfinite(slope.std_error)
         change = (sizes + LOG_OFFSET)[zones] @ np.expm1(step * slope.per_unit[zones])
-        effects[name] = MeasuredEffect(
-            step, 100 * change / sizes[zones].sum(), slope.is_proven(sizes)
-        )
-    return effects
-
-
-# A grade scales by the extremes, which one freak day would otherwise set.
-TRIMMED = 0.002
-MOST_NAMED = 8
-MOST_SIGNS = 3
-
-
-@dataclass(frozen=True)
-class GradedDemand:
-    names: list[str]
-    grades: Grades  # against demand's departure from usual
-    effects: dict[str, MeasuredEffect]  # by name, for the covariates and the weather
-    findings: tuple[str, ...]
-
-
-def grade_demand(history: History) -> GradedDemand:
-    inputs, target = tabulate_inputs(history)
-    week = 7 * round(len(inputs) / inputs.index.nunique())
-    grades = grade_columns(_trim(inputs.to_numpy()), _trim(target.to_numpy()), block=week)
-    margins = pd.Series(grades.grade - grades.noise_grade, inputs.columns)
-    kept = margins[grades.kept].sort_values(ascending=False).index
-    effects = measure_effects(history)
-    own = [_state_effect(each.name, effects.get(each.name)) for each in history.covariates]
-    findings = (*own, *_state_findings(inputs, target, kept[~kept.str.startswith("covariate_")]))
-    weather = dict(zip(WEATHER_FIELDS, WEATHER.values(), strict=True))
-    return GradedDemand(
-        list(map(describe_input, inputs.columns)),
-        grades,
-        {weather.get(name, name): effect for name, effect in effects.items()},
-        findings or ("No holiday, weather or recent demand stands out from chance.",),
-    )
-
-
-def _state_effect(name: str, effect: MeasuredEffect | None) -> str:
-    if effect is None:
-        return f"{name} has never varied on the days of known demand, so its effect is unknown."
-    caveat = "" if effect.is_proven else ", which chance could explain"
-    return f"{name}: {effect.percent:+z.1f}% pickups when it is {effect.step:,g} higher{caveat}."
+        percent = 100 * change / sizes[zones].sum()
+        caveat = "" if slope.is_proven(sizes) else ", which chance could explain"
+        sentences[name] = f"{name}: {percent:+z.1f}% pickups when it is {step:,g} higher{caveat}."
+        rows.append((words.get(name, name), round(percent, 2), step))
+    types = {"feature": str, "effect_pct": float, "effect_step": float}
+    unknown = "has never varied on the days of known demand, so its effect is unknown."
+    said = [sentences.get(each.name, f"{each.name} {unknown}") for each in history.covariates]
+    return pd.DataFrame(rows, columns=list(types)).astype(types), said
 
 
 def _trim(values: np.ndarray) -> np.ndarray:
@@ -171,12 +139,6 @@ def _list_largest(effects: dict[str, float]) -> list[str]:
     return [f"{cause} {effects[cause]:+.0%}" for cause in largest]
 
 
-BUSIEST_ZONES = 20
-EXTREME_SHARE = 0.02
-# These hold the baseline's forecast, which sums up the causes and is no cause itself.
-_FORECASTS = ["size", "quietness", "log_std", "usual", "city_usual"]
-
-
 def tabulate_inputs(history: History) -> tuple[pd.DataFrame, pd.Series]:
     """The inputs that vary, and the log ratio of pickups to the usual, one day ahead.
 
@@ -203,20 +165,15 @@ def tabulate_inputs(history: History) -> tuple[pd.DataFrame, pd.Series]:
     latest = find_latest_weekday(rows.days, rows.origins)
     usual = read_cells(timeline.levels.usual, latest, rows.zones)
     target = (training_set.read_actual(rows) - usual).ravel()
-    for name in (f"weather_{field}" for field in WEATHER):
-        columns[f"{name}_extreme"] = _find_extremes(columns[name])
+    # Weather often matters only at its worst, which a grade over all days would miss.
+    for field in _WEATHER:
+        readings = pd.Series(columns[f"weather_{field}"])
+        is_extreme = readings > readings.quantile(1 - EXTREME_SHARE)
+        columns[f"weather_{field}_extreme"] = is_extreme.to_numpy()
     is_known = ~np.isnan(target)
     table = pd.DataFrame(columns, rows.days.repeat(len(zones)), dtype=float)[is_known]
     table = table.drop(columns=_FORECASTS)
     # One day ahead, some inputs coincide.
-    table = table.loc[:, (table.nunique() > 1) & ~_find_repeats(table)]
+    is_repeat = pd.Index([column.tobytes() for column in table.to_numpy().T]).duplicated()
+    table = table.loc[:, (table.nunique() > 1) & ~is_repeat]
     return table.fillna(table.median()), pd.Series(target[is_known], table.index, float)
-
-
-def _find_extremes(readings: np.ndarray) -> np.ndarray:
-    """Weather often matters only at its worst, which a grade over all days would miss."""
-    return readings > pd.Series(readings).quantile(1 - EXTREME_SHARE)
-
-
-def _find_repeats(table: pd.DataFrame) -> np.ndarray:
-    return pd.Index([column.tobytes() for column in table.to_numpy().T]).duplicated()

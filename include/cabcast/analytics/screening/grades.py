@@ -1,38 +1,24 @@
 """Grey relational grades, each judged against the grade that noise earns."""
 
-from dataclasses import astuple, dataclass
 from statistics import NormalDist
 
 import numpy as np
+import pandas as pd
 
 RESOLUTION = 0.5
 NOISE_TRIALS = 40
-# The chance that any column of pure noise is kept.
-FALSE_KEEP = 0.05
-MOST_CELLS = 2_000_000
-FEWEST_SAMPLED = 2_000
+FALSE_KEEP = 0.05  # the chance that any column of pure noise is kept
+MOST_CELLS, FEWEST_SAMPLED = 2_000_000, 2_000
 _ROUNDING = 1e-9
-
-
-@dataclass(frozen=True)
-class Grades:
-    """By column. One that falls as the target rises is graded as 1 − x."""
-
-    grade: np.ndarray
-    noise_grade: np.ndarray
-
-    @property
-    def kept(self) -> np.ndarray:
-        return self.grade > self.noise_grade + _ROUNDING
 
 
 def grade_columns(
     columns: np.ndarray, target: np.ndarray, block: int = 1, targets: int = 1
-) -> Grades:
-    """Grades rows × columns. `targets` is how many targets share the chance of a false keep.
+) -> pd.DataFrame:
+    """Each column's `grade`, `noise_grade` and `kept`. One that falls is graded as 1 − x.
 
-    Where neighbouring rows are alike, shuffling them singly would make the noise too easy to beat,
-    so they move in blocks of `block` rows.
+    The noise comes from shuffling the target in blocks of `block` rows, which keeps the correlation
+    of neighbouring rows. `targets` is how many targets share the chance of a false keep.
     """
     scaled, aim = scale(columns), scale(target)
     distances = abs(scaled - aim[:, None])
@@ -53,7 +39,8 @@ def grade_columns(
     grades, bars = grade(aim), noise.mean(axis=0) + margin * noise.std(axis=0, ddof=1)
     rising, falling = grades - bars
     falls = falling > np.maximum(rising, _ROUNDING)
-    return Grades(np.where(falls, *grades[::-1]), np.where(falls, *bars[::-1]))
+    grades, bars = np.where(falls, *grades[::-1]), np.where(falls, *bars[::-1])
+    return pd.DataFrame({"grade": grades, "noise_grade": bars, "kept": grades > bars + _ROUNDING})
 
 
 def scale(values: np.ndarray) -> np.ndarray:
@@ -62,12 +49,12 @@ def scale(values: np.ndarray) -> np.ndarray:
     return (values - values.min(axis=0)) / np.where(extent > 0, extent, 1)
 
 
-def grade_against_best(columns: np.ndarray, targets: np.ndarray) -> Grades:
+def grade_against_best(columns: np.ndarray, targets: np.ndarray) -> pd.DataFrame:
     """For rows × several targets: each column's grade against the one that it clears by most."""
     each = [grade_columns(columns, target, targets=targets.shape[1]) for target in targets.T]
-    grade, noise = (np.array(part) for part in zip(*map(astuple, each), strict=True))
-    best = (grade - noise).argmax(axis=0), np.arange(columns.shape[1])
-    return Grades(grade[best], noise[best])
+    grades = pd.concat(each).reset_index(names="column")
+    best = (grades["grade"] - grades["noise_grade"]).groupby(grades.pop("column")).idxmax()
+    return grades.loc[best].reset_index(drop=True)
 
 
 def sample_rows(rows: int, cells_per_row: int) -> np.ndarray:
