@@ -111,7 +111,7 @@ def alerts(file: str | None, output: Path | None, **given: Any) -> None:
     """
     from cabcast.analytics.alerts.watcher import AlertRow, Watcher
     from cabcast.reporting.page import save_page
-    from cabcast.reporting.series import render_alerts, say_verdict
+    from cabcast.reporting.series import render_alerts, summarise_alerts
 
     if file == _FEED:
         _refuse_for_feed(output=output, every=given["every"], service=given["service"])
@@ -119,10 +119,10 @@ def alerts(file: str | None, output: Path | None, **given: Any) -> None:
         rows = _read_feed(given)
         _stream_csv(AlertRow._fields, (watcher.observe(*row) for row in rows))
         if not watcher.has_judged:
-            log.warning("%s.", say_verdict(alerts=0, judged_rows=0))
+            log.warning("%s.", summarise_alerts(alerts=0, judged_rows=0))
         return
     result = cabcast.alerts(file, **given)
-    verdict = say_verdict(len(result.episodes), result.judged_rows)
+    verdict = summarise_alerts(len(result.episodes), result.judged_rows)
     level = logging.INFO if result.judged_rows else logging.WARNING
     log.log(level, "%s: %s.", result.title, verdict)
     if is_page(output):

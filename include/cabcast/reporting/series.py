@@ -24,7 +24,7 @@ MAX_JOINED_STEPS = 12
 _HEADINGS = {"lo": "Band from", "hi": "Band to"}
 
 
-def say_verdict(alerts: int, judged_rows: int) -> str:
+def summarise_alerts(alerts: int, judged_rows: int) -> str:
     if not judged_rows:
         return f"Too few rows to judge. A band starts after the first {UNJUDGED_ROWS} values"
     found = say_count(alerts, "alert") if alerts else "No alerts"
