@@ -77,8 +77,6 @@ def merge_month(file: Location, engine: Engine) -> Measures:
         [counted] = merge(
             [describe_source([file], NAME, ReadOptions(), None, None)], engine, folder
         )
-        if isinstance(counted, Exception):
-            raise counted
         return unpack_rows(load_month(counted.url).files[paths.MEASURES], Measures)
 
 

@@ -9,7 +9,6 @@ import numpy as np
 
 from cabcast.core.columns import concatenate
 from cabcast.core.counts import BLANK, Cells, Counts
-from cabcast.core.errors import CabcastError
 from cabcast.engine import LocalEngine
 from cabcast.filesystem import locate
 from cabcast.ingestion.merge import handover
@@ -27,8 +26,6 @@ def count(path, *, service=None, timezone=None, shapes=None, split_bytes=None, *
     engine.choose_split_bytes = lambda _: split_bytes or engine.split_bytes
     with engine.scratch() as folder:
         (result,) = merge([replace(plan, shapes_url=shapes and str(shapes))], engine, folder)
-        if isinstance(result, CabcastError):
-            raise result
         return SimpleNamespace(**vars(result), counts=read_counts(plan, result).drop_unused_zones())
 
 

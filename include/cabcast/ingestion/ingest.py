@@ -2,19 +2,18 @@
 
 import datetime as dt
 import logging
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from cabcast.core.errors import CabcastError, OutageError
+from cabcast.core.errors import CabcastError
 from cabcast.core.wording import advise
 from cabcast.engine import Engine, LocalEngine
-from cabcast.filesystem import Location
 from cabcast.filesystem.scratch import scratch_folder
 from cabcast.ingestion.discovery import Input, Source, find_sources
 from cabcast.ingestion.loader import Loader, find_repeats
 from cabcast.ingestion.merge.handover import MergeResult
+from cabcast.ingestion.merge.job import collect_refusals
 from cabcast.ingestion.merge.plan import SourcePlan
 from cabcast.ingestion.reading import PassedOverError, read_source, recall_options, share_options
 from cabcast.ingestion.receipt import Receipt, log_receipts
@@ -80,7 +79,7 @@ class _Ingestion:
     def read(self, inputs: Sequence[Input], options: ReadOptions, scratch: Path) -> None:
         found: dict[str, Source] = {}
         for given in inputs:
-            with self._noting_refusal():
+            with collect_refusals(self._refusals):
                 found |= {source.name: source for source in find_sources(given, scratch)}
         sources = [source.choose_sheet(options.sheet) for source in found.values()]
         shares = share_options(sources, options)
@@ -91,7 +90,7 @@ class _Ingestion:
             if repeat and not may_add and self.answer != "replace":
                 self.receipts.append(repeat)
                 continue
-            with self._noting_refusal():
+            with collect_refusals(self._refusals):
                 options = recall_options(catalog, self.service, source, options)
                 try:
                     plan, sides = read_source(source, options, self.service, catalog.city, scratch)
@@ -107,21 +106,18 @@ class _Ingestion:
             log.warning("Passed over: %s", sentence)
 
     def write(self, engine: Engine) -> None:
+        counted, sides = [], [side for _, _, side in self.sides]
         with (engine if self.plans else LocalEngine()).scratch() as folder:
             # The long work is done before the lock is taken, so that other writers need not wait.
-            counted = self._count(engine, folder) if self.plans else []
+            if self.plans:
+                with collect_refusals(self._refusals):
+                    counted = count_sources(self.store, self.plans, sides, engine, folder)
+                self._raise_refusals()
             with self.store.writing() as change:
                 services = [plan.service for plan in self.plans]
                 set_city(change, choose_city(change.catalog.city, services))
                 self._write_sides(change)
                 self._write_demand(change, counted)
-
-    def _count(self, engine: Engine, folder: Location) -> list[tuple[SourcePlan, MergeResult]]:
-        sides = [side for _, _, side in self.sides]
-        results = count_sources(self.store, self.plans, sides, engine, folder)
-        self._refusals += [str(each) for _, each in results if isinstance(each, CabcastError)]
-        self._raise_refusals()
-        return [(plan, each) for plan, each in results if isinstance(each, MergeResult)]
 
     def _write_sides(self, change: Change) -> None:
         for source, options, side in self.sides:
@@ -145,16 +141,6 @@ class _Ingestion:
             self.receipts.append(replace(receipt, left_out=left_out))
         for loader in loaders.values():
             loader.writer.save()
-
-    @contextmanager
-    def _noting_refusal(self) -> Iterator[None]:
-        """So that one message names every file that is refused."""
-        try:
-            yield
-        except OutageError:
-            raise
-        except CabcastError as refusal:
-            self._refusals.append(str(refusal))
 
     def _raise_refusals(self) -> None:
         if self._refusals:

@@ -52,12 +52,10 @@ class Receipt:
     load: int | None = None  # its number, which `remove` takes
 
     def __str__(self) -> str:
+        account = f"{self.kind}, {self.rows_read:,} rows"
         if self.service:
-            account = (
-                f"{self.service} {self.kind}, {describe_tally(self.rows_read, self.set_aside)}"
-            )
-        else:
-            account = f"{self.kind}, {self.rows_read:,} rows"
+            tally = describe_tally(self.rows_read, self.set_aside)
+            account = f"{self.service} {self.kind}, {tally}"
         parts = [*([account] if self.changed else []), *self.remarks]
         if self.outcome and self.kind == "counts" and self.outcome.booked:
             parts.append(f"{self.outcome.booked:,} cells lie in the future, and are not counted")

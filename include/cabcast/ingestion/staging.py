@@ -31,7 +31,7 @@ def count_sources(
     sides: Sequence[SideContent],
     engine: Engine,
     folder: Location,
-) -> list[tuple[SourcePlan, MergeResult | CabcastError]]:
+) -> list[tuple[SourcePlan, MergeResult]]:
     """Each completed plan, with its result. The `sides` count as if they were stored already."""
     outlines = next((side.outlines for side in reversed(sides) if side.outlines), None)
 

@@ -32,7 +32,7 @@ def read_trips(
 
     `shapes` is the GeoJSON of `Store.zones`, which a log with coordinates needs.
     """
-    options, plans, logs = options or ReadOptions(), [], []
+    options, plans = options or ReadOptions(), []
     with scratch_folder() as scratch:
         url = save_bytes(locate(scratch), shapes) if shapes else None
         for source in find_sources(given, scratch):
@@ -42,10 +42,8 @@ def read_trips(
                     f"{plan.name} is a count table. Give a log with a row for each trip."
                 )
             plans.append(replace(plan.choose_places(bool(shapes)), month=None, shapes_url=url))
-        for result in merge(plans, LocalEngine(), locate(scratch)):
-            if isinstance(result, CabcastError):
-                raise result
-            logs += [_read_requests(Path(url)) for url in result.files]
+        results = merge(plans, LocalEngine(), locate(scratch))
+        logs = [_read_requests(Path(url)) for result in results for url in result.files]
     trips = concatenate(logs).drop_unused_zones()
     return trips.select(trips.times.argsort(kind="stable"))
 

@@ -9,7 +9,6 @@ from functools import partial
 
 from cabcast.core.errors import CabcastError, OutageError
 from cabcast.ingestion.fetching import steps
-from cabcast.ingestion.fetching.editions import read_editions
 from cabcast.operations.candidates import list_known_days
 from cabcast.operations.decisions import has_new_data
 from cabcast.operations.notices import notify
@@ -94,7 +93,7 @@ def revisit_earlier_months(store: Store, newest: TripMonth, catch_up: bool) -> l
             loaded.append(month.month)
 
     with _trying_each() as attempt:
-        for month in (edition.month for edition in store.read(read_editions).values()):
+        for month in (edition.month for edition in store.read(steps.read_editions).values()):
             if month.service == newest.service and month.month in window:
                 attempt(f"{month} keeps its stored edition.", partial(reload, month))
         for month in _list_missed(store, newest.service, window) if catch_up else []:

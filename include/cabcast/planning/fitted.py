@@ -35,7 +35,7 @@ from cabcast.forecasting.intraday.training_set import TooFewDaysError
 from cabcast.forecasting.model import Model, find_last_known_day
 from cabcast.forecasting.settings import TrainingSettings
 from cabcast.ingestion.frames.joining import join_data
-from cabcast.ingestion.frames.labels import SeriesLabels
+from cabcast.ingestion.frames.panel import SeriesLabels
 from cabcast.ingestion.frames.reading import FrameData, FrameOptions, read_frame
 from cabcast.ingestion.scenario import apply_scenario
 from cabcast.planning.outlook import Outlook, Request

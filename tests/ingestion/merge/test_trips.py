@@ -220,9 +220,9 @@ def test_a_refused_source_does_not_hide_the_others(tmp_path, month):
     days = np.array(["2021-03-05", "2021-03-17"], "M8[D]")
     weather = Weather(days[:1], np.ones((1, 5)))
     holidays = Holidays(days[1:], np.array(["St Patrick's Day"]))
-    first, second, third = merge(plans, LocalEngine(), locate(tmp_path), (weather, holidays))
-    assert "named for 2021-02" in str(first)
-    assert "header but no rows" in str(third)
+    with pytest.raises(CabcastError, match=r"named for 2021-02.*\n.*header but no rows"):
+        merge(plans, LocalEngine(), locate(tmp_path))
+    [second] = merge(plans[1:2], LocalEngine(), locate(tmp_path), (weather, holidays))
     assert (second.days_with_weather, second.holidays) == (1, ("St Patrick's Day",))
 
 

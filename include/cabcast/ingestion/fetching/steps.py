@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import msgspec
 import numpy as np
 
 from cabcast.core.errors import CabcastError, OutageError
@@ -13,16 +14,16 @@ from cabcast.engine import Engine, LocalEngine, choose_engine
 from cabcast.filesystem import Location
 from cabcast.ingestion.discovery import find_sources
 from cabcast.ingestion.fetching import weather
-from cabcast.ingestion.fetching.editions import Edition, find_load, read_editions, record_edition
 from cabcast.ingestion.ingest import ingest_sources
 from cabcast.sources.downloads import tlc
 from cabcast.sources.downloads.months import TripMonth
 from cabcast.sources.downloads.remote import RemoteFile, find_offline_folder
 from cabcast.sources.weather.reading import read_weather
 from cabcast.store import Store, paths, side_tables, spans
-from cabcast.store.catalog import TLC_SERVICES, Catalog
+from cabcast.store.catalog import TLC_SERVICES, Catalog, Load
 from cabcast.store.city import choose_city, set_city
 from cabcast.store.side_sources import SideContent, put_side_source
+from cabcast.store.snapshot import Snapshot
 from cabcast.store.zone_books import narrow_to_service
 from cabcast.tables import ReadOptions
 
@@ -30,6 +31,15 @@ log = logging.getLogger(__name__)
 
 INCOMING, ACCEPTED = paths.INCOMING, paths.ACCEPTED
 REFUSED, ZONES = f"{paths.RAW}/refused", f"{paths.RAW}/zones"
+_EDITIONS = f"{paths.RAW}/editions.json"
+
+
+class Edition(msgspec.Struct, frozen=True):
+    """Which edition of a downloaded month is in the store."""
+
+    month: TripMonth
+    tag: str  # the publisher's, such as an ETag
+    load_id: str
 
 
 @dataclass(frozen=True)
@@ -51,6 +61,18 @@ def choose_service(catalog: Catalog) -> str:
     """The store's only TLC service, or else yellow."""
     services = list_tlc_services(catalog)
     return services[0] if len(services) == 1 else "yellow"
+
+
+def read_editions(snapshot: Snapshot) -> dict[str, Edition]:
+    """By the stem of the file's name. A month that the user has removed or replaced is left out."""
+    if not snapshot.holds(_EDITIONS):
+        return {}
+    return {
+        edition.month.stem: edition
+        for edition in msgspec.json.decode(snapshot.read(_EDITIONS), type=list[Edition])
+        if (load := _find_load(snapshot.catalog, edition.month.service, edition.month.month))
+        and load.id == edition.load_id
+    }
 
 
 def download_month(store: Store, month: TripMonth) -> Download:
@@ -80,7 +102,7 @@ def merge_month(
         _ingest_waiting_months(store, incoming, runner)
         try:
             [receipt] = ingest_sources(store, [file], runner, answer="replace" if replace else None)
-            if not (load := find_load(store.catalog(), month.service, month.month)):
+            if not (load := _find_load(store.catalog(), month.service, month.month)):
                 raise CabcastError(f"{file} does not hold the trips of {month}. {receipt}")
         except OutageError:
             raise
@@ -90,7 +112,10 @@ def merge_month(
             reason = str(error).removesuffix("\nNothing was stored.")  # Other months may have been.
             raise CabcastError(reason.replace(str(file), str(refused))) from error
         with store.writing() as change:
-            record_edition(change, Edition(month, download.edition, load.id))
+            editions = read_editions(change) | {
+                month.stem: Edition(month, download.edition, load.id)
+            }
+            change.put(_EDITIONS, msgspec.json.encode([editions[n] for n in sorted(editions)]))
         _keep_as_only_edition(store, month, file)
     return before is None or before.load_id != load.id
 
@@ -126,11 +151,13 @@ def fetch_observed_weather(store: Store, days: tuple[dt.date, dt.date] | None = 
 
 def fetch_weather_forecast(store: Store) -> None:
     if not find_offline_folder():
-        ingest_sources(
-            store,
-            [_download_weather(store, weather.ask_forecast(store.catalog().city))],
-            LocalEngine(),
-        )
+        file = _download_weather(store, weather.ask_forecast(store.catalog().city))
+        ingest_sources(store, [file], LocalEngine())
+
+
+def _find_load(catalog: Catalog, service: str, month: str) -> Load | None:
+    loads = catalog.services[service].loads if service in catalog.services else []
+    return next((load for load in loads if load.month == month), None)
 
 
 def _ingest_waiting_months(store: Store, folder: Location, engine: Engine) -> None:
@@ -140,7 +167,7 @@ def _ingest_waiting_months(store: Store, folder: Location, engine: Engine) -> No
         file
         for file in folder.children()
         if (month := TripMonth.from_file_name(file.name))
-        and not find_load(catalog, month.service, month.month)
+        and not _find_load(catalog, month.service, month.month)
     ]
     if len(waiting) > 1:
         # If one is bad, each is ingested in its own turn.

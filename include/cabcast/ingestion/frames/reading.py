@@ -1,13 +1,17 @@
 """From a DataFrame, and what the user says of it, to a dataset."""
 
 import logging
+import zoneinfo
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from cabcast.core.clock import INTRADAY_SECONDS
+from cabcast.core.clock import DAY_SECONDS, HOUR_SECONDS, INTRADAY_SECONDS, SLOT_SECONDS, span_month
 from cabcast.core.conditions import Holidays
+from cabcast.core.counts import BLANK, Counts
 from cabcast.core.errors import CabcastError
 from cabcast.core.fine_demand import FineDemand
 from cabcast.core.history import Event, History
@@ -16,15 +20,13 @@ from cabcast.core.zone_ids import ZoneLookup
 from cabcast.engine import LocalEngine
 from cabcast.filesystem.scratch import scratch_folder
 from cabcast.ingestion.discovery import save_frame
-from cabcast.ingestion.frames.counts import lay_out_history
-from cabcast.ingestion.frames.labels import SeriesLabels
-from cabcast.ingestion.frames.panel import is_panel, read_panel
+from cabcast.ingestion.frames.panel import SeriesLabels, is_panel, read_panel
 from cabcast.ingestion.merge.count_tables import count_in_memory
 from cabcast.ingestion.merge.plan import describe_layouts
 from cabcast.ingestion.merge.tally import NO_COUNT
 from cabcast.ingestion.receipt import describe_tally
 from cabcast.ingestion.side_content import read_covariates_beside, read_weather_beside
-from cabcast.ingestion.staged_load import stage_load
+from cabcast.ingestion.staged_load import StagedLoad, stage_load
 from cabcast.sources.covariates import overlay_covariates
 from cabcast.sources.events import read_events
 from cabcast.sources.holidays import list_holidays, name_region
@@ -32,11 +34,12 @@ from cabcast.sources.kinds import Kind, identify
 from cabcast.sources.trips.wide import is_wide, melt
 from cabcast.sources.weather.reading import is_weather
 from cabcast.store import Store, spans
-from cabcast.store.catalog import City
+from cabcast.store.catalog import City, Feed, Service
 from cabcast.store.city import choose_city, name_timezone, set_city
+from cabcast.store.coverage import add_closed_holidays, find_outages, update_coverage
 from cabcast.store.dataset import Dataset, read_dataset
-from cabcast.store.demand import is_stored_by
-from cabcast.store.history import read_fine_demand
+from cabcast.store.demand import Grid, fill_grid, is_stored_by
+from cabcast.store.history import blank_unusable, check_size, join_history, read_fine_demand
 from cabcast.store.snapshot import Snapshot
 from cabcast.tables import ReadOptions, Table, read_table
 from cabcast.tables.table import FRAME_NAME, as_pandas, hold_arrays
@@ -91,16 +94,17 @@ def describe_frame(
 def read_frame(given: Any, told: FrameOptions) -> FrameData:
     frame = _to_columns(given)
     if is_panel(frame, told.options):
-        panel = read_panel(frame, told.options, told.timezone)
-        told = replace(told, timezone=told.timezone or panel.city_timezone)
-        found = _read_counts(panel.tabulate_counts(), told, panel.tabulate_others())
-        if lost := sorted(set(panel.labels.zones).difference(found.pickups.zones)):
+        labels, counts, whole = read_panel(frame, told.options, told.timezone)
+        if not told.timezone and labels.clock and labels.clock in zoneinfo.available_timezones():
+            told = replace(told, timezone=labels.clock)
+        found = _read_counts(counts, whole, told)
+        if lost := sorted(set(labels.zones).difference(found.pickups.zones)):
             log.warning(
                 "These series have no values, or are the sum of the others (which `total=True` "
                 "gives), and are left out: %s.",
                 list_columns(lost),
             )
-        return replace(found, labels=panel.labels, columns={})
+        return replace(found, labels=labels, columns={})
     table = read_table(frame, told.options)
     kind = identify(table, told.options)
     if kind is Kind.TRIPS:
@@ -111,25 +115,13 @@ def read_frame(given: Any, told: FrameOptions) -> FrameData:
             "unique_id, ds and y."
         )
     if is_wide(table) and not is_weather(table.columns):
-        table = hold_arrays(
-            melt(table), replace(told.options, time=None, zone=None, value="pickups", columns={})
-        )
-    return _read_counts(table, told)
-
-
-def read_stored(snapshot: Snapshot, service: str, measure: str) -> FrameData:
-    data = read_dataset(snapshot, service, True, measure, spans.to_datetime(0).date())
-    entry, pickups = snapshot.catalog.services[service], data.history
-    if measure != PICKUPS:
-        pickups = read_dataset(snapshot, service, hourly=False).history
-    fine: FineDemand | None = None
-    if steps := [step for step in INTRADAY_SECONDS if is_stored_by(entry, step)]:
-        fine = read_fine_demand(snapshot, service, steps[0], pickups.days[0], measure)
-    return FrameData(replace(data, fine=fine), pickups)
+        options = replace(told.options, time=None, zone=None, value="pickups", columns={})
+        table = hold_arrays(melt(table), options)
+    return _read_counts(table, table, told)
 
 
 def _to_columns(given: Any) -> pd.DataFrame:
-    """A pandas frame that has in columns all that it says, its index included."""
+    """As a pandas frame, with any named or dated index among its columns."""
     frame = as_pandas(given)
     frame = frame.to_frame("y") if isinstance(frame, pd.Series) else frame
     if not isinstance(frame, pd.DataFrame):
@@ -144,8 +136,8 @@ def _to_columns(given: Any) -> pd.DataFrame:
     return frame
 
 
-def _read_counts(table: Table, told: FrameOptions, others: Table | None = None) -> FrameData:
-    """`others` has the further columns, where the table of counts does not."""
+def _read_counts(table: Table, whole: Table, told: FrameOptions) -> FrameData:
+    """`whole` has the further columns and the future rows, which `table` may lack."""
     if told.measure != PICKUPS:
         raise CabcastError(f"The DataFrame holds counts, and no {told.measure}. Give its trips.")
     plan = describe_layouts([table.layout], table.name, table.options, told.service, told.timezone)
@@ -155,10 +147,9 @@ def _read_counts(table: Table, told: FrameOptions, others: Table | None = None) 
     staged = stage_load(counted, plan, answer=None, number=1, known_zones=(), cells=cells)
     _warn_of_rows(staged.load.rows_read, staged.load.set_aside)
     holidays = list_holidays(city.holidays) if city.holidays else Holidays()
-    history, fine = lay_out_history(staged, holidays, told.place_events(staged.zones))
+    history, fine = _lay_out_history(staged, holidays, told.place_events(staged.zones))
 
-    roles, whole = plan.files[0].roles, table if others is None else others
-    weather = read_weather_beside(table, plan, city.timezone)
+    roles, weather = plan.files[0].roles, read_weather_beside(table, plan, city.timezone)
     covariates = read_covariates_beside(whole, plan, weather, is_chosen=True)
     if covariates:
         layers = overlay_covariates((), covariates.covariates, ZoneLookup(history.zones, {}))
@@ -176,8 +167,53 @@ def _read_counts(table: Table, told: FrameOptions, others: Table | None = None) 
     return FrameData(Dataset(history, city.timezone, fine=fine), history, columns=columns)
 
 
+def _lay_out_history(
+    staged: StagedLoad, holidays: Holidays, events: tuple[Event, ...]
+) -> tuple[History, FineDemand | None]:
+    """As a store would give it if it held nothing else, with any steps of an hour or less."""
+    cells, known_until = staged.settle_cells(())
+    cells = cells.select(cells.times < known_until)
+    counts = cells.select(cells.pickups != BLANK).drop_unused_zones()
+    if not counts:
+        raise CabcastError(f"{staged.plan.name} has no count that is not in the future.")
+    blanks, step = [cells.select(cells.pickups == BLANK)], staged.load.step_seconds
+    seen = spans.until(staged.load.spans, known_until)
+    days = spans.round_to_days(seen)
+    entry = Service(
+        feeds=[Feed(1, "frame", "counts", seen=seen)],
+        exported=[(days[0][0], days[-1][1])],
+        steps={step: days},
+    )
+    totals = counts.sum_zones(SLOT_SECONDS)
+
+    def select_month(month: str) -> Counts:
+        return totals.select(spans.contain([span_month(month)], totals.times))
+
+    update_coverage(entry, days, counts, select_month)
+    covered = add_closed_holidays(entry, holidays)
+
+    def lay_out(seconds: int) -> Grid:
+        times = np.arange(covered[0][0], covered[-1][1], seconds)
+        check_size(staged.plan.service, len(times), len(counts.zones), seconds)
+        grid = fill_grid(counts, blanks, times, seconds, covered, entry.unseen)
+        blank_unusable(grid, seconds, events, staged.plan.timezone)
+        return grid if seconds == DAY_SECONDS else replace(grid, pickups=grid.pickups.astype("f4"))
+
+    steps = [seconds for seconds in INTRADAY_SECONDS if seconds % step == 0]
+    by_hour = lay_out(HOUR_SECONDS) if steps else None
+    by_day = lay_out(DAY_SECONDS)
+    unseen = [*entry.unseen, *find_outages(by_day, entry.unseen, holidays, events)]
+    whole = join_history(staged.plan.service, by_day, by_hour, unseen)
+    whole = replace(whole, holidays=holidays, events=events)
+    if not by_hour:
+        return whole, None
+    finest = lay_out(steps[0])
+    fine = FineDemand(whole.days[0].item(), steps[0], finest.pickups)
+    return whole, fine.until(fine.find_step(np.datetime64(seen[-1][1], "s")))
+
+
 def _read_log(frame: pd.DataFrame, told: FrameOptions) -> FrameData:
-    """Its ids and bookings are judged by a load's queries, which work on a store's files."""
+    """Through a temporary store, since the queries that judge ids and bookings need one."""
     from cabcast.ingestion.ingest import ingest_sources  # Counts need not wait for DuckDB.
 
     with scratch_folder() as folder:
@@ -187,12 +223,22 @@ def _read_log(frame: pd.DataFrame, told: FrameOptions) -> FrameData:
         source = save_frame(frame, folder, FRAME_NAME)
         [receipt] = ingest_sources(store, [source], LocalEngine(), told.service, told.options)
         _warn_of_rows(receipt.rows_read, receipt.set_aside)
-        service = store.choose_service()
-        found = store.read(lambda snapshot: read_stored(snapshot, service, told.measure))
-    events = told.place_events(found.pickups.zones)
-    data = replace(found.data, history=replace(found.data.history, events=events))
+        data, pickups = store.read(partial(_read_stored, store.choose_service(), told.measure))
+    events = told.place_events(pickups.zones)
+    data = replace(data, history=replace(data.history, events=events))
     columns = {"zone": receipt.columns.get("zone", "zone")}
-    return FrameData(data, replace(found.pickups, events=events), columns=columns)
+    return FrameData(data, replace(pickups, events=events), columns=columns)
+
+
+def _read_stored(service: str, measure: str, snapshot: Snapshot) -> tuple[Dataset, History]:
+    data = read_dataset(snapshot, service, True, measure, spans.to_datetime(0).date())
+    entry, pickups = snapshot.catalog.services[service], data.history
+    if measure != PICKUPS:
+        pickups = read_dataset(snapshot, service, hourly=False).history
+    if steps := [step for step in INTRADAY_SECONDS if is_stored_by(entry, step)]:
+        fine = read_fine_demand(snapshot, service, steps[0], pickups.days[0], measure)
+        data = replace(data, fine=fine)
+    return data, pickups
 
 
 def _warn_of_rows(rows_read: int, set_aside: dict[str, int]) -> None:

@@ -1,6 +1,7 @@
 """One job for all sources: a map for each part of a file, and a reduce for each source."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pkgutil import resolve_name
 
@@ -46,32 +47,48 @@ def merge(
     engine: Engine,
     folder: Location,
     conditions: tuple[Weather, Holidays] | None = None,
-) -> list[MergeResult | CabcastError]:
-    """For each source, its counts or why it is refused. `folder` is a scratch one of the engine."""
+) -> list[MergeResult]:
+    """One error names all sources that are refused. `folder` is a scratch one of the engine."""
     conditions_url = save_bytes(folder, serialize(conditions or (Weather(), Holidays())))
     if sum(source.text_rows for source in plans) >= _KERNEL_ROWS:
         plans = [replace(source, uses_kernel=True) for source in plans]
     dialect = f"{get_dialect().__module__}:{get_dialect().__name__}"
     plan = MergePlan(tuple(plans), str(folder), conditions_url, dialect)
     size = sum(locate(file.layout.url).size() for source in plans for file in source.files)
-    results: dict[int, MergeResult | CabcastError] = {}
+    results: dict[int, MergeResult] = {}
+    refusals: list[str] = []
     # A second round reads whole any file in which a split began inside a quoted field.
+    pending = list(range(len(plans)))
     for split_bytes in (engine.choose_split_bytes(size), None):
         splits = []
-        for index in sorted(set(range(len(plans))) - set(results)):
-            try:
+        for index in pending:
+            with collect_refusals(refusals):
                 splits += _split_source(plans[index], index, split_bytes)
-            except OutageError:
-                raise
-            except CabcastError as refusal:
-                results[index] = refusal
         job = Job("merge", plan, splits, map_split, reduce_source, find_input)
-        for key, record in engine.run(job).items() if splits else ():
-            if _REFUSAL in record.arrays:
-                results[int(key)] = CabcastError(str(record.arrays[_REFUSAL]))
-            elif _RESULT in record.arrays:
-                results[int(key)] = deserialize(record.arrays[_RESULT].tobytes(), MergeResult)
+        pending = []
+        records = engine.run(job) if splits else {}
+        for index in sorted(map(int, records)):
+            arrays = records[str(index)].arrays
+            if _RESULT in arrays:
+                results[index] = deserialize(arrays[_RESULT].tobytes(), MergeResult)
+            elif _REFUSAL in arrays:
+                refusals.append(str(arrays[_REFUSAL]))
+            else:
+                pending.append(index)
+    if refusals:
+        raise CabcastError("\n".join(refusals))
     return [results[index] for index in range(len(plans))]
+
+
+@contextmanager
+def collect_refusals(refusals: list[str]) -> Iterator[None]:
+    """An outage is still raised: the file may be fine, and the work may be tried again."""
+    try:
+        yield
+    except OutageError:
+        raise
+    except CabcastError as refusal:
+        refusals.append(str(refusal))
 
 
 def find_input(plan: MergePlan, split: MergeSplit) -> FileRange:
@@ -83,16 +100,14 @@ def map_split(plan: MergePlan, split: MergeSplit) -> Record:
     key, source = str(split.source), plan.sources[split.source]
     file, part = source.files[split.file], range(*split.part) if split.part else None
     map_rows = map_counts if source.is_count_table else map_trips
-    try:
-        with speaking(resolve_name(plan.dialect)):
+    refusals: list[str] = []
+    with collect_refusals(refusals), speaking(resolve_name(plan.dialect)):
+        try:
             output = map_rows(source, file, part, name_file(plan.folder_url))
-    except SplitInsideQuotesError:
-        return Record(key, {_UNSPLITTABLE: np.array(True)})
-    except OutageError:
-        raise  # The file may be fine, and the engine may try again.
-    except CabcastError as refusal:
-        return Record(key, {_REFUSAL: np.array(str(refusal))})
-    return Record(key, _wrap(output), dict(+output.tally.rows))
+        except SplitInsideQuotesError:
+            return Record(key, {_UNSPLITTABLE: np.array(True)})
+        return Record(key, _wrap(output), dict(+output.tally.rows))
+    return Record(key, {_REFUSAL: np.array(refusals[0])})
 
 
 def reduce_source(plan: MergePlan, records: Sequence[Record]) -> Record:
@@ -103,14 +118,12 @@ def reduce_source(plan: MergePlan, records: Sequence[Record]) -> Record:
     outputs = [deserialize(record.arrays[_RESULT].tobytes(), MapOutput) for record in records]
     tally = sum((output.tally for output in outputs), Tally())
     reduce_rows = reduce_counts if source.is_count_table else reduce_trips
-    try:
-        with speaking(resolve_name(plan.dialect)):
-            check_tally(tally, source)
-            counted = reduce_rows(source, outputs, tally, name_file(plan.folder_url))
-    except OutageError:
-        raise
-    except CabcastError as refusal:
-        return Record(key, {_REFUSAL: np.array(str(refusal))})
+    refusals: list[str] = []
+    with collect_refusals(refusals), speaking(resolve_name(plan.dialect)):
+        check_tally(tally, source)
+        counted = reduce_rows(source, outputs, tally, name_file(plan.folder_url))
+    if refusals:
+        return Record(key, {_REFUSAL: np.array(refusals[0])})
     conditions = deserialize(locate(plan.conditions_url).read_bytes(), tuple[Weather, Holidays])
     joined = join_by_date(counted.days_with_rows, *conditions)
     counted = replace(
