@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import cabcast
+from cabcast.planning.shifts import parse_shifts
 from tests.support.towns import simulate_trips
 
 
@@ -143,3 +144,16 @@ def test_a_fixed_fleets_workbook_shows_what_is_uncovered_and_needed(store, tmp_p
 )
 def test_a_wrong_setting_is_named(cli, store, wrong):
     assert wrong[0] in cli("roster", "--store", store, *wrong, fails=True).stderr
+
+
+@pytest.mark.parametrize(
+    "shifts", ["04-14,10:30-20,18-06", "22-06,05:45-22:15", "07-07,23-09,12-13"]
+)
+def test_a_fixed_fleet_caps_the_cabs_on_the_road_across_staggered_shifts(store, shifts):
+    table = cabcast.roster(store, by="zone", shifts=shifts, cabs=7, utilisation=0.1, days=3)
+    spans = dict(zip(parse_shifts(shifts).labels, parse_shifts(shifts).spans, strict=True))
+    on_road = np.zeros(4 * 96)  # by quarter hour
+    for row in table.itertuples():
+        start, end = (96 * (row.date - table["date"][0]).days + 4 * h for h in spans[row.shift])
+        on_road[int(start) : int(end)] += row.cabs
+    assert on_road.max() == 7
