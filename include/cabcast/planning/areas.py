@@ -73,8 +73,9 @@ def choose_areas(
         lookup = ZoneLookup(tuple(members), names)
         chosen = {lookup.find(str(each)) for each in in_zone}
         if unknown := sorted(chosen.difference(members)):
+            kind = "zone" if by is None else "zone or area"
             raise CabcastError(
-                f"There is no zone or area {unknown[0]!r}. Give {option('in-zone')} an id or a "
+                f"There is no {kind} {unknown[0]!r}. Give {option('in-zone')} an id or a "
                 f"name of these: {list_columns(list(members))}."
             )
         members = {area: own for area, own in members.items() if area in chosen}

@@ -81,7 +81,7 @@ class Fitted:
         scenario: list[TableSource],
         explains: bool = False,
     ) -> pd.DataFrame:
-        """By default from just after the data, and in the frame's own step."""
+        """The forecast or its explanation: by default from the data's end, and in its own step."""
         data, labels = self.frame.data, self.frame.labels
         request = adapt_request(replace(request, options=self.told.options), labels)
         options = request.options
@@ -120,6 +120,7 @@ class Fitted:
         return labels.relabel(table) if labels else table
 
     def rename(self, table: pd.DataFrame) -> pd.DataFrame:
+        """With the frame's own names for its columns."""
         names = {old: new for old, new in self.frame.columns.items() if new not in table}
         return table.rename(columns=names)
 
@@ -134,7 +135,8 @@ class Fitted:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Its first line has the format's number, and the size and checksum of the rest."""
         try:
-            self._latest and self.load_intraday()  # so that serving it never trains
+            if self._latest:
+                self.load_intraday()  # so that a loaded model never has to train
         except (TooFewDaysError, TooManyStepsError) as error:
             log.info("%s", error)
         content = serialize(self)
@@ -172,9 +174,9 @@ class Fitted:
 def adapt_request(
     request: Request, labels: SeriesLabels | None, keeps_step: bool = True
 ) -> Request:
-    """Rows that are called `ds` come back in the step that they came in, unless asked otherwise."""
+    """Put the request in a frame's terms. With a `ds` column, the default step is its own."""
     own = request.options or ReadOptions()
-    # The names of columns are the frame's, not those of a scenario or a table of areas.
+    # The options that name the frame's columns do not apply to a scenario or a table of areas.
     options = ReadOptions(date_order=own.date_order, decimal=own.decimal, units=own.units)
     if not labels:
         return replace(request, options=options)
@@ -185,7 +187,7 @@ def adapt_request(
 
 
 def choose_steps(data: Dataset, every: str | None = None) -> FineDemand:
-    """By default the finest."""
+    """The demand in steps of `every`, by default the finest that it has."""
     step = parse_intraday_step(every) if every else None
     if not data.fine or (step or 0) % data.fine.step_seconds:
         longest = describe_step(step or HOUR_SECONDS)

@@ -17,12 +17,12 @@ from cabcast.store.snapshot import Snapshot
 LOOK_BACK_DAYS = 56
 WEEK_HOURS = 7 * 24
 _SHORTAGE_RATIO = 2  # times the share that the whole city loses
-_SHORTAGE_DEVIATIONS = 4  # since the worst of many runs of hours is picked
+_SHORTAGE_DEVIATIONS = 4  # so high because the worst of many runs of hours is tested
 
 
 @dataclass(frozen=True)
 class LostWork:
-    """`cells` has a row for each `zone` (its place) and `hour` of the week, from Monday 00:00.
+    """`cells` has a row for each `zone` (an index) and `hour` of the week, from Monday 00:00.
 
     Its sums are `served`, `unserved`, `cancelled`, `unserved_fares`, `cancelled_fares`, `waits`
     and `wait_minutes`. The fares are those quoted, or else the zone's usual ones.
@@ -55,14 +55,11 @@ def read_lost_work(snapshot: Snapshot, history: History) -> LostWork | None:
     """Of the last known weeks. None if their log has neither statuses nor waits."""
     order_days = snapshot.catalog.services[history.service].order_days
     known = spans.span_days(history.known_days[-LOOK_BACK_DAYS:].view(np.int64))
-    days = spans.intersect(
-        spans.unite(order_days.get(STATES, []) + order_days.get(WAITS, [])), known
-    )
-    if not days:
+    logged = spans.unite(order_days.get(STATES, []) + order_days.get(WAITS, []))
+    if not (days := spans.intersect(logged, known)):
         return None
-    parts = [
-        _sum_orders(n.recode(history.zones)) for n in read_orders(snapshot, history.service, days)
-    ]
+    orders = read_orders(snapshot, history.service, days)
+    parts = [_sum_orders(rows.recode(history.zones)) for rows in orders]
     cells = pd.concat(parts).groupby(level=["zone", "hour"]).sum().reset_index()
     by_zone = cells.groupby("zone")[["served_fares", "served_priced"]].transform("sum")
     of_city = cells["served_fares"].sum() / max(cells["served_priced"].sum(), 1)

@@ -48,10 +48,9 @@ def open_outlook(
         return model, data, snapshot.catalog.services[service].current_model
 
     model, data, model_id = store.read(read)
-    history = apply_scenario(
-        data.history, scenario, request.options, data.names_by_id, data.timezone
-    )
-    if measure in (DROPOFFS, UNSERVED, CANCELLED):  # an event's pickups do not say how many
+    names = data.names_by_id
+    history = apply_scenario(data.history, scenario, request.options, names, data.timezone)
+    if measure in (DROPOFFS, UNSERVED, CANCELLED):  # an override of pickups does not fix these
         history = replace(history, events=tuple(replace(e, pickups=None) for e in history.events))
     has_new_hours = any(c.is_hourly for c in history.covariates) and bool(scenario)
     if history.hourly is None and (has_new_hours or needs_hours(history.events)):
@@ -65,9 +64,7 @@ def open_outlook(
     if step := request.step_seconds:
         since = history.known_days[history.known_days < np.datetime64(first_day)][-USUAL_DAYS:]
         first = since.min(initial=history.days[-1])
-        fine = store.read(
-            lambda snapshot: read_fine_demand(snapshot, service, step, first, measure)
-        )
+        fine = store.read(lambda s: read_fine_demand(s, service, step, first, measure))
         data = replace(data, fine=fine)
     return Outlook(model, data, first_day, request, latest), model_id
 

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import cabcast
@@ -25,3 +26,9 @@ def test_a_released_watcher_goes_on(tmp_path):
 def test_a_released_nowcaster_goes_on():
     nowcaster = cabcast.Nowcaster.load(FOLDER / "simulated_nowcaster_v1.npz")
     assert nowcaster.forecast(2)["forecast"].tolist() == pytest.approx([36.05392, 35.64774])
+
+
+def test_a_watchers_file_keeps_its_names(tmp_path):
+    cabcast.Watcher().save(tmp_path / "state")
+    changed = set(np.load(tmp_path / "state")) ^ set(np.load(FOLDER / "simulated_watcher_v1.npz"))
+    assert changed == {"bands.episodes.caution", "bands.tails.peaks", "bands.tails.pending"}

@@ -12,7 +12,7 @@ from cabcast.core.clock import DAY_SECONDS
 from cabcast.core.errors import CabcastError
 from cabcast.core.progress import track
 
-CALM_ROWS = 12  # in a row, which end an episode
+CALM_ROWS = 12  # so many successive calm rows end an episode
 BREAK_STEPS = 6  # a gap of more usual steps than this is a break in the series
 CALM_SPREADS = 2.5  # a row this near to the usual value is calm
 MIN_DRIFT_SPREADS = 0.5  # the narrowest that a drift can make one side of the band
