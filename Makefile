@@ -33,7 +33,7 @@ test-slow: .venv/.group-test ## Run the accuracy, crash and packaging tests
 test-browser: .venv/.group-test .venv/.group-browser .venv/axe.min.js chromium firefox-esr ## Open the HTML pages in Chromium and Firefox
 	$(PYTEST) --numprocesses 2 -m 'browser and not airflow'
 
-bench: hadoop .venv/.group-bench ## Time cabcast beside its peers [TOPICS=ingest], into docs/speed.md
+bench: hadoop .venv/.group-bench .venv/.extra-airflow .venv/.group-test .venv/.group-browser ## Time cabcast beside its peers [TOPICS=ingest], into docs/speed.md
 	$(WITH_HADOOP) $(BIN)/python -m benchmarks $(TOPICS)
 
 lint: .venv/.group-lint .venv/.extra-airflow ## Check style and types

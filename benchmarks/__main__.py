@@ -14,6 +14,7 @@ TOPICS = (
     "ingest_log",
     "training",
     "commands",
+    "dispatch",
     "scaling",
     "clustering",
     "paper_scale",
@@ -22,7 +23,7 @@ TOPICS = (
 PAGE = Path(__file__).parents[1] / "docs" / "speed.md"
 HEADS = {
     Comparison: "| Topic | Work | cabcast | Peer | Its time | Ratio | Note |",
-    Timing: "| Topic | Command | CLI | Python | Memory |",
+    Timing: "| Topic | Command | CLI | Python | Airflow task | Memory |",
 }
 
 
@@ -30,7 +31,10 @@ def format_row(topic: str, row: Comparison | Timing) -> str:
     if isinstance(row, Comparison):
         rest = row.peer, f"{row.peer_seconds:.3g} s", f"{row.ratio:.1f}×", row.note
     else:
-        rest = f"{row.python_seconds:.2f} s" if row.python_seconds else "", f"{row.megabytes:,} MB"
+        others = (
+            f"{each:.2f} s" if each else "" for each in (row.python_seconds, row.task_seconds)
+        )
+        rest = *others, f"{row.megabytes:,} MB"
     return f"| {' | '.join([topic, row.work, f'{row.seconds:.3g} s', *rest])} |"
 
 

@@ -51,13 +51,17 @@ def measure() -> list[Comparison | Timing]:
     with tempfile.TemporaryDirectory() as scratch:
         desk = Path(scratch, "desk")
         _set_up(desk)
-        for module in pkgutil.walk_packages(cabcast.__path__, "cabcast."):
-            if not {"airflow", "hadoop", "hdfs", "operations"} & set(module.name.split(".")):
-                import_module(module.name)
+        import_everything()
         return [
             *(_time_interfaces(desk, typed, call) for typed, call in COMMANDS.items()),
             _compare_frames(desk / MANHATTAN),
         ]
+
+
+def import_everything() -> None:
+    for module in pkgutil.walk_packages(cabcast.__path__, "cabcast."):
+        if not {"airflow", "hadoop", "hdfs", "operations"} & set(module.name.split(".")):
+            import_module(module.name)
 
 
 def _set_up(desk: Path) -> None:

@@ -25,12 +25,13 @@ class Comparison:
 
 @dataclass(frozen=True)
 class Timing:
-    """A whole command, and perhaps the same call from Python."""
+    """A whole command, and perhaps the same work from Python and as a task in Airflow."""
 
     work: str
     seconds: float
     megabytes: int
     python_seconds: float | None = None
+    task_seconds: float | None = None
 
 
 def time_median(work: Callable[[], object], repeats: int = 3) -> float:
