@@ -101,7 +101,7 @@ def test_zones_are_picked_by_id_or_name_and_get_quantiles(cli, store):
     forecast = table(cli("forecast", "--days", 1, *options))
     assert forecast["name"].tolist() == ["Old Quay", str(second)]
     assert forecast["q90"].tolist() == forecast["hi80"].tolist()
-    assert "no zone or area 'moon'" in cli("forecast", "--in-zone", "moon", fails=True).stderr
+    assert "no zone 'moon'" in cli("forecast", "--in-zone", "moon", fails=True).stderr
     assert "such as 0.9, not 90" in cli("forecast", "--quantile", 90, fails=True).stderr
 
 
