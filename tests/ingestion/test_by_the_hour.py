@@ -58,7 +58,9 @@ def test_open_meteos_one_offset_gives_way_to_the_citys_clock(town, tmp_path):
     (tmp_path / "answer.json").write_text(json.dumps(answer))
     cabcast.ingest(town, tmp_path / "answer.json")
     hours = town.history().weather.hours
-    np.testing.assert_equal(hours.dates[hours.values[:, RAIN] > 0], HOURS[IS_EVENING] - 1)
+    np.testing.assert_equal(
+        hours.dates[hours.values[:, RAIN] > 0], HOURS[IS_EVENING] - np.timedelta64(1, "h")
+    )
 
 
 def test_a_days_reading_in_each_of_its_rows_makes_no_hours(town):

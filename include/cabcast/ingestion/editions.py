@@ -68,7 +68,7 @@ def resolve_other_forms(writer: FactWriter, new: StagedLoad) -> int:
             shared = spans.round_to_steps(shared, max(step, old.step_seconds))
             blocks = (writer.read_summed(old, month) for month in spans.list_months(shared))
             stored = sum(_count_within(block.counts, shared) for block in blocks)
-            if _must_yield(writer, new, old.source, stored, shared):
+            if _is_replaced(writer, new, old.source, stored, shared):
                 writer.cut_summed(old, shared)
                 removed += stored
     for feed in writer.entry.feeds:
@@ -82,7 +82,7 @@ def resolve_other_forms(writer: FactWriter, new: StagedLoad) -> int:
         shared = spans.round_to_steps(shared, max(step, own_step or step))
         pickups = "count(*)" if feed.kind == "trips" else "coalesce(sum(pickups), 0)"
         [stored] = writer.database.read_row(f"SELECT {pickups} {own} AND {is_within(shared)}")
-        if _must_yield(writer, new, feed.last_source, stored, shared):
+        if _is_replaced(writer, new, feed.last_source, stored, shared):
             is_cut = f"feed = {feed.number} AND withdrawn_by IS NULL AND {is_within(shared)}"
             marked = f"if({is_cut}, {new.load.number}, withdrawn_by) AS withdrawn_by"
             writer.records.rewrite(months, f"SELECT * REPLACE ({marked}) FROM edited")
@@ -92,10 +92,10 @@ def resolve_other_forms(writer: FactWriter, new: StagedLoad) -> int:
     return removed
 
 
-def _must_yield(
+def _is_replaced(
     writer: FactWriter, new: StagedLoad, source: str, stored: int, shared: list[Span]
 ) -> bool:
-    """Whether another source's pickups must go. Only the user can say so."""
+    """Whether the other source's pickups are withdrawn. Asks, if the user has not said."""
     ours = _count_within(new.totals, shared)
     names = {find_pattern(source), find_pattern(new.load.source)}
     is_added = any(names == set(map(find_pattern, pair)) for pair in writer.entry.side_by_side)

@@ -63,7 +63,7 @@ class Loader:
 
     writer: FactWriter
     answer: Answer | None
-    last_day: dt.date | None  # on which a load may have rows
+    last_day: dt.date | None  # a load with later rows is refused
     batch: set[int]  # the numbers of the command's loads, those that were stored already included
 
     def remove_stale(self, plans: Sequence[SourcePlan]) -> None:
@@ -149,7 +149,7 @@ def _receive(staged: StagedLoad, outcome: Outcome, feeds: list[Feed]) -> Receipt
 def _is_repeat(entry: Service, load: Load, name: str, reading: str) -> bool:
     """Whether the bytes that made `load` would, under this name, bring nothing new."""
     is_same_month = tell_month(posixpath.basename(name)) in (None, load.month) or not load.month
-    # An export that goes back to an earlier edition corrects the one between.
+    # A file that reverts to its earlier content undoes the edition in between.
     is_reverted = name == load.source and any(
         feed.number in load.feeds and feed.last_source == name and feed.last_load > load.number
         for feed in entry.feeds

@@ -60,7 +60,7 @@ def recall_options(
     feeds = [feed for entry in entries for feed in entry.feeds]
     own = find_namesakes(feeds, source.name, options.feed)
     own = own or [f for f in feeds if not options.feed and is_numbered_like(f, source.name)]
-    # Frames all have one name, which says nothing of their kind.
+    # All DataFrames share one name pattern, so it does not identify a side table.
     pattern = None if source.name.startswith("DataFrame") else find_pattern(source.name)
     tables = [table for table in catalog.side_tables if find_pattern(table.source) == pattern]
     named = tables[-1].columns if tables else {}

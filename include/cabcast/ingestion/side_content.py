@@ -127,7 +127,7 @@ def _read_cells(
     steps = times.astype("M8[h]" if by_hour else "M8[D]")
     by_cell = pd.Series(values).groupby([steps.astype("M8[s]"), zone_codes]).mean()
     grid = by_cell.unstack()
-    # A column may be filled during a promotion alone.
+    # A constant column still varies if it is mostly blank, as for a promotion.
     is_sparse = grid.count().between(1, by_cell.groupby(level=1).size() / 2, "left")
     if not ((grid.max() > grid.min()) | is_sparse).any():
         return None

@@ -5,7 +5,7 @@ import re
 
 from cabcast.store.catalog import Feed, FeedKind, Service
 
-# The questions whose answers a feed remembers. `ingestion.matching.lookalikes` has more.
+# The questions whose answers a feed remembers. `ingestion.matching.agreement` has more.
 EQUAL_ROWS, CHANGED_CELLS = "equal rows", "changed cells"
 BAD_ROWS = "bad rows"
 

@@ -170,7 +170,7 @@ def _ingest_waiting_months(store: Store, folder: Location, engine: Engine) -> No
         and not _find_load(catalog, month.service, month.month)
     ]
     if len(waiting) > 1:
-        # If one is bad, each is ingested in its own turn.
+        # If one is refused, each is ingested later by itself.
         with suppress(CabcastError):
             ingest_sources(store, waiting, engine)
 

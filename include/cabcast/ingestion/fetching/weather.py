@@ -41,8 +41,8 @@ def list_observations(snapshot: Snapshot, first: dt.date, last: dt.date) -> list
     station = _choose_station(city, stored)
     newest = city.today() - (_DAY if station else _ARCHIVE_LAG)
     had = stored.dates[(stored.ranks >= (OBSERVED if station else MODELLED)).any(axis=1)]
-    days = np.arange(np.datetime64(first), np.datetime64(min(last, newest) + _DAY))
-    lacking = np.setdiff1d(days, had)
+    start, end = np.datetime64(first), np.datetime64(min(last, newest) + _DAY)
+    lacking = np.setdiff1d(np.arange(start, end, np.timedelta64(1, "D")), had)
     years = sorted({day.year for day in lacking.tolist()})
     spans = [(dt.date(year, 1, 1), min(dt.date(year, 12, 31), newest)) for year in years]
     return [_ask_noaa(station, *span) if station else _ask_archive(city, *span) for span in spans]
@@ -58,7 +58,7 @@ def keep_new_readings(downloaded: Weather, stored: Weather) -> Weather:
 
 
 def ask_forecast(city: City) -> RemoteFile:
-    # Only forecasts have the odds of rain, and by them the reader knows one.
+    # The reader recognises a forecast by its probability of rain.
     query = {
         "daily": f"{_VARIABLES},precipitation_probability_max",
         "hourly": _HOURLY_VARIABLES,
@@ -127,7 +127,7 @@ def _describe_place(city: City) -> dict[str, str]:
     return {
         "latitude": str(city.location[0]),
         "longitude": str(city.location[1]),
-        # Left to itself, Open-Meteo adds up UTC's days. Its Unix times slip at a clock change.
+        # By default Open-Meteo sums over UTC days, and its Unix times ignore clock changes.
         "timezone": city.timezone or "auto",
         "timeformat": "iso8601",
         **({"apikey": key} if key else {}),

@@ -36,7 +36,7 @@ def _join_days(old: History, new: History, columns: np.ndarray, scale: float) ->
         hourly = _stack(
             unknown if old.hourly is None else old.hourly * scale, new.hourly, earlier, columns
         )
-    days = new.days[0] + np.arange(-earlier, len(new.days)).astype("m8[D]")
+    days = new.days[0] + np.arange(-earlier, len(new.days)) * np.timedelta64(1, "D")
     return replace(
         new, days=days, daily=_stack(old.daily * scale, new.daily, earlier, columns), hourly=hourly
     )
@@ -48,7 +48,7 @@ def _join_steps(old: FineDemand, new: FineDemand, columns: np.ndarray) -> FineDe
 
 
 def _stack(old: np.ndarray, new: np.ndarray, earlier: int, columns: np.ndarray) -> np.ndarray:
-    """The new rows start so many rows after the old. Where they know nothing, the old ones stay."""
+    """The new rows start `earlier` rows after the old, which fill the NaNs of their first."""
     joined = np.full((earlier + len(new), *new.shape[1:]), np.nan, new.dtype)
     kept = old[: earlier + 1][..., columns]  # The new frame may start during a day.
     joined[: len(kept)] = np.where(columns >= 0, kept, np.nan)

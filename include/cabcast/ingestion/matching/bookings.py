@@ -5,7 +5,7 @@ from cabcast.core.errors import CabcastError
 from cabcast.core.orders import State
 from cabcast.core.trips import LONGEST_TRIP_SECONDS
 from cabcast.core.wording import command
-from cabcast.ingestion.matching.chance import MAX_UTC_OFFSET_HOURS
+from cabcast.ingestion.matching.agreement import MAX_UTC_OFFSET_HOURS
 from cabcast.ingestion.matching.overlap import Overlap
 from cabcast.ingestion.staged_load import StagedLoad
 from cabcast.store import spans
@@ -44,7 +44,7 @@ def settle_bookings(overlap: Overlap) -> None:
     revision, feed, load = overlap.revision, overlap.feed, overlap.revision.load
     is_replaced = revision.staged.answer == "replace"
     if load.start < load.known_until < feed.known_until and not is_replaced:
-        revision.pass_over(f"""
+        revision.ignore(f"""
             FROM incoming WHERE depot = {overlap.depot} AND is_open AND {_HAS_NO_ID}
                 AND (time >= {feed.known_until} OR {is_within(feed.seen)})""")
     elif booked_days := revision.writer.list_booked_days():

@@ -1,4 +1,4 @@
-"""Enters a count table: cell by cell, and what it leaves out or blank stays as it was."""
+"""Enters a count table cell by cell. A missing or blank cell leaves the stored one as it is."""
 
 import math
 from collections.abc import Iterator
@@ -116,7 +116,7 @@ def _choose_feed(revision: Revision, overlaps: list[_SharedCells]) -> Feed:
     busy = list({shared.feed.number: shared.feed for shared in overlaps}.values())
     repeated = [s.feed for s in overlaps if s.agreement > 1 / 2 and s.cells >= MIN_SAMPLE_ROWS]
     if staged.answer == "add" and not name:
-        # A growing table that came with --add, and does so every day, is still one table.
+        # A table that grows, and is loaded with --add every day, stays in one feed.
         repeated = [f for f in repeated if f in namesakes and f.answers.get(CHANGED_CELLS) == "add"]
         feed = feeds.choose_feed(revision, None, repeated, busy)
         if not feed.last_load or CHANGED_CELLS not in feed.answers:

@@ -9,11 +9,11 @@ from cabcast.ingestion.matching.revision import Revision
 from cabcast.store.catalog import Feed
 from cabcast.store.feeds import add_feed, find_pattern
 
-_MAX_FEEDS = 20  # past so many, the files' names are taken to mean nothing
+_MAX_FEEDS = 20  # beyond this, a new file name no longer starts a new feed
 
 
 def find_namesakes(feeds: Sequence[Feed], source: str, name: str | None = None) -> list[Feed]:
-    """Those of this `name` or, with none, that have had a file of this name but for its dates."""
+    """The feeds called `name`, or else those with a file named like `source` but for dates."""
     if name:
         return [feed for feed in feeds if feed.name.casefold() == name.casefold()]
     return [feed for feed in feeds if find_pattern(source) in feed.patterns]

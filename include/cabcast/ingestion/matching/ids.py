@@ -10,15 +10,15 @@ from cabcast.store.record_files import DAY
 
 _TIMES = ("time", "dropoff_time", "booked_time", "wanted_time")
 _PLACES = ("zone", "dropoff_zone", "vehicle")
-# Within a minute, which a spreadsheet may have rounded them to.
+# Times count as the same within a minute, since a spreadsheet may have rounded them.
 _SAME_TIMES = [f"abs(new.{name} - old.{name}) < 60" for name in _TIMES]
 _SAME_PLACES = [f"new.{name} = old.{name}" for name in _PLACES]
 _SAME_SECOND = " OR ".join(f"new.{name} = old.{name} AND new.{name} % 60 > 0" for name in _TIMES)
 _SAME_FARE = "new.revenue = old.revenue"
 _SAME_DURATION = "new.dropoff_time - new.time = old.dropoff_time - old.time"
 _AGREEMENTS = ", ".join(f"({each})::INT" for each in (*_SAME_TIMES, *_SAME_PLACES, _SAME_FARE))
-# A corrected trip keeps a time to the second, or half of all that both rows say. A second cab under
-# the same booking has its own vehicle and its own end.
+# A corrected trip keeps a time to the second, or half of the fields that both rows have. A row with
+# another vehicle and another drop-off time is a second cab under the same booking.
 _IS_CORRECTED = f"""({_SAME_SECOND} OR list_avg([{_AGREEMENTS}]) >= 0.5)
     AND (new.vehicle <> old.vehicle AND new.dropoff_time <> old.dropoff_time) IS NOT true"""
 # A moved trip keeps its places, and its fare or its duration.
@@ -83,7 +83,7 @@ class ChangedTrips:
 
 
 def pair_by_id(overlap: Overlap) -> ChangedTrips | None:
-    """Pairs the rows that are equal, ids and all. Gives those that differ, if their ids count."""
+    """Pairs equal rows that share an id. Gives those that differ, if the ids can be trusted."""
     revision, database = overlap.revision, overlap.database
     if comparisons := list(overlap.list_comparisons(by_id=True)):
         overlap.paired = revision.pair_copies(overlap.unpaired_ours, overlap.unpaired_theirs)
@@ -102,9 +102,9 @@ def pair_by_id(overlap: Overlap) -> ChangedTrips | None:
         SELECT count(*) FILTER (is_inside AND is_alike),
             count(*) FILTER (is_inside AND NOT is_alike), bool_or(is_numbered)
         FROM {changed.table}""")
-    # Ids count if most name the same trips. Row numbers do only while the rows keep their places.
-    do_ids_count = differing < same if is_numbered else unlike <= same + alike
-    if do_ids_count:
+    # Ids are trusted if most name similar trips, and row numbers only if most name equal ones.
+    are_trusted = differing < same if is_numbered else unlike <= same + alike
+    if are_trusted:
         overlap.ids_apply = not is_numbered
         return changed
     if not is_numbered and unlike < MIN_SAMPLE_ROWS:

@@ -1,4 +1,4 @@
-"""The view `incoming`: a load's rows, each with a key, a depot's number and a verdict on its id."""
+"""The view `incoming`: a load's rows, each with a key, a depot's number and flags on its id."""
 
 from collections.abc import Sequence
 from itertools import accumulate
@@ -20,7 +20,7 @@ from cabcast.store.fact_writer import FactWriter
 from cabcast.store.record_files import is_within
 from cabcast.store.records import KEYS_PER_LOAD, STATED, select_state, state_cells
 
-_MAX_DEPOTS = 50  # a column with more values holds something else
+_MAX_DEPOTS = 50  # a column with more values is not one of depots
 _STAGED = pa.unify_schemas([STATED, pa.schema({"depot": pa.string(), "folded_id": pa.uint64()})])
 
 _REPEATS = "SELECT DISTINCT id FROM (SELECT id FROM staged QUALIFY id = lag(id) OVER (ORDER BY id))"
@@ -98,7 +98,7 @@ def define_cells(writer: FactWriter, staged: StagedLoad, cells: Counts) -> None:
 
 def _select_staged(database: Database, load: Load, files: dict[Path, int]) -> str:
     """The rows of files of these lengths, each with a key, and without the strays."""
-    # A file with no rows lends the columns that the others lack.
+    # An empty file with the full schema supplies the columns that the log lacks.
     pq.write_table(_STAGED.empty_table(), blank := database.name_file())
     starts = [*accumulate(files.values(), initial=load.number * KEYS_PER_LOAD)]
     is_kept = is_within(spans.round_to_days(load.spans)) if load.set_aside.get(STRAY) else "true"

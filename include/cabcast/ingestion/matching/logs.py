@@ -8,7 +8,7 @@ from cabcast.core.clock import HOUR_SECONDS
 from cabcast.core.errors import CabcastError
 from cabcast.core.wording import option
 from cabcast.ingestion.matching import bookings
-from cabcast.ingestion.matching.chance import find_lookalikes, measure_agreement
+from cabcast.ingestion.matching.agreement import find_lookalikes, measure_agreement
 from cabcast.ingestion.matching.feeds import choose_feed, find_namesakes
 from cabcast.ingestion.matching.ids import ChangedTrips, pair_by_id
 from cabcast.ingestion.matching.incoming import define_trips
@@ -22,7 +22,7 @@ from cabcast.store.fact_writer import FactWriter
 from cabcast.store.feeds import EQUAL_ROWS
 from cabcast.store.record_files import is_within
 
-# The trips of a shorter export may all have started within the one before it.
+# A shorter export under a known name may hold only late trips, and not a second depot's.
 _SHORTEST_DEPOT_SECONDS = 6 * HOUR_SECONDS
 
 
@@ -81,7 +81,7 @@ class _Matcher:
         return [overlap.feed for overlap in overlaps if overlap.paired > least]
 
     def match(self) -> None:
-        """What is certain comes first, in every feed, so that no question is asked in vain."""
+        """Certain pairs are made first, in every feed, since they may settle a question."""
         self._changes = list(filter(None, map(pair_by_id, self._overlaps)))
         doubtful = []
         for overlap in self._overlaps:
@@ -113,7 +113,7 @@ class _Matcher:
 
     def join_feed(self) -> Feed:
         """The feed that the rows belong to. It remembers what the matching has learnt."""
-        busy = [overlap.feed for overlap in self._overlaps if self._runs_beside(overlap)]
+        busy = [overlap.feed for overlap in self._overlaps if self._is_concurrent(overlap)]
         feed = choose_feed(self._revision, self._name, self.list_repeated(), busy)
         for asked, question in self._answered:
             assert self._answer
@@ -175,8 +175,8 @@ class _Matcher:
             f"{stored + new - replaced:,}. The answer is remembered for this feed and question."
         )
 
-    def _runs_beside(self, overlap: Overlap) -> bool:
-        """Whether the feed has trips in most of the file's time, and more than a few late ones."""
+    def _is_concurrent(self, overlap: Overlap) -> bool:
+        """Whether the feed covers most of the file's time with trips of its own."""
         totals, (first, last) = self._staged.totals, self._ours.times
         seen = spans.round_to_steps(overlap.feed.seen, self._staged.load.step_seconds)
         if 2 * totals.pickups[spans.contain(seen, totals.times)].sum() <= totals.pickups.sum():

@@ -30,7 +30,7 @@ class Profile:
     """A summary of a query's rows: which fields they have, and the time that they span."""
 
     query: str
-    shapes: dict[tuple[int, int], int]  # the rows of each shape and, if they are coarse, step
+    shapes: dict[tuple[int, int], int]  # rows by shape and step, which is 0 for exact times
     times: tuple[int, int]  # the first and the last
     dropoff_times: tuple[int, int] | None
     has_states: bool
@@ -54,12 +54,12 @@ class Profile:
         return sum(self.shapes.values())
 
     def count(self, field: str) -> int:
-        """The rows that have it."""
+        """The rows that have the field."""
         bit = 1 << _OPTIONAL.index(field)
         return sum(rows for (shape, _), rows in self.shapes.items() if shape & bit)
 
     def has(self, field: str) -> bool:
-        """Whether most rows do."""
+        """Whether most rows have the field."""
         return 2 * self.count(field) > self.rows
 
 
@@ -109,7 +109,7 @@ class Overlap:
 
     @cached_property
     def resolutions(self) -> tuple[int, int]:
-        """The seconds that each log's times are rounded to. A few may be round by chance."""
+        """The seconds that each log's times are rounded to: a minute at most for a tiny log."""
 
         def find(rows: Profile) -> int:
             [seconds] = self.database.read_row(f"SELECT list(DISTINCT time % 86400) {rows.query}")
@@ -138,7 +138,7 @@ class Overlap:
                 )
 
     def pair(self, comparison: RowComparison) -> None:
-        """Rows that one side has three times and the other twice make two pairs."""
+        """One to one: a row that one side has three times and the other twice makes two pairs."""
         if self.ours.has_states and self.theirs.has_states and ID not in comparison.fields:
             # Among equal rows, those in the same state are paired first.
             self._pair(replace(comparison, fields=(*comparison.fields, "state")))

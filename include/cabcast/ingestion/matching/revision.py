@@ -14,7 +14,7 @@ from cabcast.store.feeds import note_source
 from cabcast.store.record_files import DAY, is_within
 from cabcast.store.records import STATED, select_state
 
-# A row's new version. What it leaves blank stays as it was, but a booking need not stay open.
+# A row's new version. A blank keeps the old value, unless that is the state "booked".
 _MERGED = {name: f"coalesce(new.{name}, old.{name})" for name in STATED.names if name != "id"} | {
     "state": f"coalesce(new.state, nullif(old.state, {State.BOOKED}))"
 }
@@ -38,10 +38,7 @@ CREATE OR REPLACE TEMP TABLE withdrawn (withdrawn_key BIGINT, old_day INT);
 
 
 class Revision:
-    """Pairs rows of the view `incoming` with stored ones, and then writes the result once.
-
-    The view `near` has the current records within a day of the load, withdrawn ones too.
-    """
+    """Collects a load's pairs and withdrawals, and then rewrites the records once."""
 
     def __init__(self, writer: FactWriter, staged: StagedLoad, known_until: int) -> None:
         self.writer, self.database, self.staged = writer, writer.database, staged
@@ -49,19 +46,20 @@ class Revision:
         self.window = spans.round_to_days([(load.start, load.end)], 1)
         self.is_coarse = not staged.counted.is_step_evident
         months = spans.list_months(self.window)
+        # The current records within a day of the load, withdrawn ones too.
         near = f"{self.select_current(months)} AND {is_within(self.window)}"
         self.database.define("near", near, writer.records.count(months))
         self.database.run(_TABLES)
 
     def select_current(self, months: Sequence[str]) -> str:
-        """A query for the records' current versions, with `is_open`. It ends in its WHERE."""
+        """The records' current versions, with `is_open`. More conditions may follow."""
         feeds = " ".join(f"WHEN {n.number} THEN {n.known_until}" for n in self.writer.entry.feeds)
         state = select_state(f"CASE feed WHEN 0 THEN 0 {feeds} END")
         records = self.writer.records.select(months)
         return f"SELECT *, {state} = {State.BOOKED} AS is_open {records} WHERE is_current"
 
     def pair(self, join: str) -> int:
-        """`join` is a FROM clause that sets rows called `new` beside their partners, `old`."""
+        """`join` is a FROM clause that joins incoming rows, `new`, to their records, `old`."""
         [pairs] = self.database.read_row(f"""
             INSERT INTO pairs
             SELECT new.key, old.key, new.depot, old.feed, old.last_load,
@@ -75,7 +73,7 @@ class Revision:
         return pairs
 
     def pair_copies(self, ours: str, theirs: str) -> int:
-        """Of two queries' rows, those that have an id and say just the same.
+        """Pairs the rows of two queries that have an id and are equal in every column.
 
         Most of an export is such rows, and one hash of each spares joining all their columns.
         """
@@ -96,8 +94,8 @@ class Revision:
             f"INSERT INTO withdrawn SELECT key, {DAY} FROM ({records}) EXCEPT FROM withdrawn"
         )
 
-    def pass_over(self, rows: str) -> None:
-        """Incoming rows that are out of date add no record, and bring none back."""
+    def ignore(self, rows: str) -> None:
+        """Ignores incoming rows that are out of date: they neither add nor change a record."""
         self.withdraw(f"FROM ({rows}) ANTI JOIN pairs ON key = new_key")
         self.database.run(f"UPDATE pairs SET is_older = true WHERE new_key IN (SELECT key {rows})")
 
@@ -113,7 +111,7 @@ class Revision:
     def write(
         self, feeds: Sequence[Feed], held: Mapping[int, Sequence[Span]], rows: int
     ) -> Outcome:
-        """`feeds` has each depot's, and `held` the time that the load covers of each feed."""
+        """`feeds` has each depot's feed, and `held` the time that the load covers in each."""
         load, database = self.load, self.database
         numbers, last_loads = [feed.number for feed in feeds], [feed.last_load for feed in feeds]
         # A record continues if the feed's last load held it too. Otherwise it gets a new version.

@@ -1,4 +1,4 @@
-"""The way out for a file whose rows lack times or places, or repeat them."""
+"""Advice for a file whose rows lack times or places, or repeat them."""
 
 import re
 from itertools import combinations
@@ -25,7 +25,7 @@ _CLOCK_ALONE = re.compile(r"(?i)\s*\d\d?(:\d\d){1,2}([.,]\d+)?\s*([ap]m)?")
 _PERIOD = re.compile(r"(?i)\d{4}([-/ ]?[wqm]?\d\d?)?|(\d\d?|q\d|[a-z]{3,9})[-/. ]+(\d\d){1,2}")
 _SAMPLE_ROWS = 1_000_000
 _MAX_KEYS_TRIED = 12
-_REPEATS_LEFT = 0.01  # by a table's true keys, since a clock change repeats an hour
+_REPEATS_LEFT = 0.01  # the share that the right keys may leave, as at a clock change
 _MIN_HOURS = 6  # Fewer small numbers are more likely zones.
 
 

@@ -41,7 +41,7 @@ class FilePlan:
 
     @property
     def types(self) -> dict[str, pa.DataType]:
-        """What its columns most likely hold. The rules read each type as they read its text."""
+        """The likely type of each column, for the kernel. A wrong guess only costs time."""
         roles = self.roles
         amounts = (roles.total, roles.seconds, roles.minutes) if self.decimal == POINT else ()
         likely = {
@@ -91,7 +91,7 @@ def read_first_rows(layout: Layout, columns: Sequence[str]) -> dict[str, pa.Arra
 
 
 def read_sample(layout: Layout, columns: Sequence[str]) -> dict[str, pa.Array]:
-    """The first rows of those columns that need a look. Parquet's own types need none."""
+    """The first rows of those columns that are not already typed as times or floats."""
     if types := read_types(layout):
         typed = (pa.types.is_timestamp, pa.types.is_floating)
         columns = [name for name in columns if not any(test(types[name]) for test in typed)]
@@ -120,7 +120,7 @@ def holds_dates(column: pa.Array) -> bool:
 
 
 def holds_routes(layout: Layout, column: str) -> bool:
-    """A column called `route` is as often a line's name."""
+    """Whether it has coordinates. A column called `route` may as well name a line."""
     sample = read_first_rows(layout, [column])
     return bool(sample) and not np.isnan(read_starts(sample[column])[0]).all()
 

@@ -131,7 +131,7 @@ def describe_layouts(
             f"{name} mixes the services {' and '.join(sorted(services))}. Give each folder in it."
         )
     service = services.pop()
-    # Orders pass from state to state, so a fleet's month of them is a log like any other.
+    # Orders change state later, so a fleet's month of them must keep its rows, as a log does.
     is_orders = plans[0].roles.has_states and service not in TLC_SERVICES
     month = None if plans[0].roles.count or is_orders else tell_month(file_name)
     timezone = timezone or (TLC_TIMEZONE if service in TLC_SERVICES else None)
@@ -153,7 +153,7 @@ def describe_layouts(
 
 
 def _list_date_columns(file: FilePlan, options: ReadOptions) -> tuple[str, ...]:
-    """Of a log's times that are said to be in UTC. A count table is judged whole."""
+    """A log's UTC columns that hold only dates. For a count table, the reduce decides."""
     roles = file.roles
     times = filter(None, (roles.time, roles.dropoff_time, roles.booked, roles.wanted))
     in_utc = [name for name in times if options.clock == UTC_CLOCK or is_in_utc(name)]

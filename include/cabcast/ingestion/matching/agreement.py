@@ -20,7 +20,7 @@ from cabcast.ingestion.matching.overlap import (
 MAX_UTC_OFFSET_HOURS = 14
 _SIGNIFICANCE = 1e-3
 _SAMPLE_ROWS, _PROBED_ROWS = 1_000_000, 500
-_COMMON_SHARE = 0.03  # of rows with an equal, from which on chance would miscount too many
+_COMMON_SHARE = 0.03  # if more of a log's rows have a twin, equal rows prove nothing
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ def measure_agreement(overlap: Overlap, comparison: RowComparison) -> Agreement:
         return Agreement(rows=(ours, theirs))
     met, step = min(ours, theirs), max(comparison.step, min(overlap.resolutions))
     twin_share, chance, cell_size = _estimate_chance(overlap, comparison, step)
-    # A row that is paired already is no partner.
+    # Rows that are paired already cannot be matched by chance.
     chance *= max(ours, theirs) / (max(ours, theirs) + overlap.paired)
     # In a dense log every row has an equal, but two Poisson counts of a cell are seldom equal.
     is_significant = _exceeds_chance(pairs, met, chance) or _exceeds_chance(
@@ -167,7 +167,7 @@ def _estimate_chance(
     Gives the share of rows that have such a twin, the chance that an unrelated trip would find an
     equal, and the mean number of equal rows.
     """
-    # A small log has too few twins to count, but more rows that are equal within the day.
+    # A small log has too few twins, so the chance also comes from rows that differ only in time.
     period = max(DAY_SECONDS, 7 * step)
     sampled = 1 + max(overlap.ours.rows, overlap.theirs.rows) // _SAMPLE_ROWS
     both = " UNION ALL ".join(
@@ -197,7 +197,7 @@ def _estimate_chance(
 
 
 def _exceeds_chance(hits: int, tries: int, chance: float) -> bool:
-    """By Chernoff's bound on the binomial's tail. The odds are doubled, since logs are uneven."""
+    """By Chernoff's bound on the binomial's tail. The odds are doubled, as demand is uneven."""
     share, chance = hits / tries, 2 * chance / (1 + chance)
     if share <= chance or not chance:
         return share > chance
