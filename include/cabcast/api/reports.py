@@ -31,7 +31,7 @@ def report(
     from cabcast.reporting.publishing import publish_report
 
     path = Path(output or "report.html")
-    save_page(publish_report(store, service, cabs), path)
+    save_page(publish_report(store, service, cabs).page, path)
     return path
 
 

@@ -5,17 +5,12 @@ import logging
 
 from cabcast.api.clustering import cluster
 from cabcast.api.forecasting import forecast
-from cabcast.api.planning import roster
-from cabcast.core.clock import HOUR_SECONDS
 from cabcast.ingestion.fetching import steps
 from cabcast.operations.notes import FORECAST_ORIGIN, ForecastOrigin
 from cabcast.operations.results import FORECAST, ROSTER, TYPES_OF_ZONES, prune
 from cabcast.operations.settings import read_forecast_days
-from cabcast.planning.roster import NoDurationsError
 from cabcast.reporting.publishing import publish_report
 from cabcast.store import Store
-from cabcast.store.demand import is_stored_by
-from cabcast.store.history import TooManyStepsError
 
 log = logging.getLogger(__name__)
 
@@ -41,12 +36,10 @@ def publish_forecast(store: Store, service: str, days: int | None = None) -> Non
     with store.writing() as change:  # in one step, or a reader could pair it with another model
         FORECAST.put(change, service, table)
         FORECAST_ORIGIN.put(change, service, origin)
-    if is_stored_by(store.catalog().services[service], HOUR_SECONDS):
-        try:
-            ROSTER.write(store, service, roster(store, service=service))
-        except (NoDurationsError, TooManyStepsError) as error:
-            log.info("%s gets no roster. %s", service, error)
-    publish_report(store, service)
+    if roster := publish_report(store, service).roster:
+        ROSTER.write(store, service, roster.table)
+    else:
+        log.info("%s gets no roster, which needs recent trips with drop-off times.", service)
     prune(store, service)
 
 

@@ -3,6 +3,7 @@
 import logging
 import re
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 
 from threadpoolctl import threadpool_limits
 
@@ -40,9 +41,15 @@ _BY_SHIFT = Request(_WEEK_DAYS, total=True, shifts=THREE_SHIFTS)
 _GHCN_STATION = re.compile(r"[A-Z]{2}[0-9A-Z]{9}")
 
 
+@dataclass(frozen=True)
+class Report:
+    page: str
+    roster: Roster | None  # of all zones as one area, if the store has hours and trip lengths
+
+
 def publish_report(
     store: StoreLike = None, service: str | None = None, cabs: int | None = None
-) -> str:
+) -> Report:
     """Make the page. Where the store can be written, it keeps the page and its forecast."""
     store, settings = open_store(store), RosterSettings(cabs=cabs)
     service = store.choose_service(service)
@@ -74,7 +81,7 @@ def publish_report(
     )
     keep_forecast(store, briefing.history, outlook.by_zone, model_id)
     keep_artifact(store, REPORTS, service, ".html", page.encode())
-    return page
+    return Report(page, rosters[0] if rosters else None)
 
 
 def _open_week(store: Store, service: str) -> tuple[Outlook, str | None]:
