@@ -110,3 +110,19 @@ def test_a_scenario_wins_over_the_store_and_leaves_it_as_it_is(town, write):
 def test_a_scenario_that_could_have_no_effect_is_refused(town, write, text, cause):
     with pytest.raises(CabcastError, match=cause):
         apply_scenario(town.history("fleet"), [write("s.csv", text)])
+
+
+def test_stored_weather_does_not_hide_the_counts_beside_it(tmp_path, write):
+    store, text = tmp_path / "store", "date,pickups,tmax_c\n2024-03-01,5,9\n2024-03-02,6,8\n"
+
+    def ingest(file, service):
+        receipts = cabcast.ingest(store, file, service=service)
+        total = cabcast.demand(store, service=service)["pickups"].sum()
+        return total, any(receipt.changed for receipt in receipts)
+
+    file = write("counts.csv", text)
+    assert ingest(file, "vans") == ingest(file, "cabs") == (11, True)
+    assert ingest(file, "cabs") == (11, False)
+    assert ingest(write("counts.csv", f"{text}2024-03-03,7,7\n"), "cabs") == (18, True)
+    cabcast.remove(store, file, service="cabs", load="last")
+    assert ingest(file, "cabs") == (18, True)

@@ -98,6 +98,9 @@ class _Ingestion:
                     passed_over.append(str(reason))
                 else:
                     self.plans += [plan] if plan else []
+                    # Only its load shows that a count table is stored: its weather may be
+                    # there without it, as when the counts are for another service.
+                    source = replace(source, originals=()) if plan else source
                     self.sides += [(source, options, side) for side in sides]
         if not (self.receipts or self.plans or self.sides):
             self._refusals += passed_over
