@@ -39,7 +39,15 @@ from cabcast.store.city import choose_city, name_timezone, set_city
 from cabcast.store.coverage import add_closed_holidays, find_outages, update_coverage
 from cabcast.store.dataset import Dataset, read_dataset
 from cabcast.store.demand import Grid, fill_grid, is_stored_by
-from cabcast.store.history import blank_unusable, check_size, join_history, read_fine_demand
+from cabcast.store.history import (
+    blank_unusable,
+    check_size,
+    join_history,
+    read_fine_demand,
+    read_history,
+)
+from cabcast.store.side_sources import SideContent, put_side_source
+from cabcast.store.side_tables import pack_events
 from cabcast.store.snapshot import Snapshot
 from cabcast.tables import ReadOptions, Table, read_table
 from cabcast.tables.table import FRAME_NAME, as_pandas, hold_arrays
@@ -58,10 +66,6 @@ class FrameOptions:
     events: tuple[Event, ...] = ()
     service: str | None = None
     measure: str = PICKUPS
-
-    def place_events(self, zones: tuple[str, ...]) -> tuple[Event, ...]:
-        find = ZoneLookup(zones, {}).find
-        return tuple(replace(each, zone=each.zone and find(each.zone)) for each in self.events)
 
 
 @dataclass(frozen=True)
@@ -147,7 +151,9 @@ def _read_counts(table: Table, whole: Table, told: FrameOptions) -> FrameData:
     staged = stage_load(counted, plan, answer=None, number=1, known_zones=(), cells=cells)
     _warn_of_rows(staged.load.rows_read, staged.load.set_aside)
     holidays = list_holidays(city.holidays) if city.holidays else Holidays()
-    history, fine = _lay_out_history(staged, holidays, told.place_events(staged.zones))
+    find_zone = ZoneLookup(staged.zones, {}).find
+    events = tuple(replace(each, zone=each.zone and find_zone(each.zone)) for each in told.events)
+    history, fine = _lay_out_history(staged, holidays, events)
 
     roles, weather = plan.files[0].roles, read_weather_beside(table, plan, city.timezone)
     covariates = read_covariates_beside(whole, plan, weather, is_chosen=True)
@@ -220,21 +226,21 @@ def _read_log(frame: pd.DataFrame, told: FrameOptions) -> FrameData:
         store = Store(folder)
         with store.writing() as change:
             set_city(change, City(told.timezone, told.region))
+            if told.events:
+                events = SideContent("events", len(told.events), pack_events(told.events))
+                put_side_source(change, "holidays", events, (), "", replace=False)
         source = save_frame(frame, folder, FRAME_NAME)
         [receipt] = ingest_sources(store, [source], LocalEngine(), told.service, told.options)
         _warn_of_rows(receipt.rows_read, receipt.set_aside)
         data, pickups = store.read(partial(_read_stored, store.choose_service(), told.measure))
-    events = told.place_events(pickups.zones)
-    data = replace(data, history=replace(data.history, events=events))
-    columns = {"zone": receipt.columns.get("zone", "zone")}
-    return FrameData(data, replace(pickups, events=events), columns=columns)
+    return FrameData(data, pickups, columns={"zone": receipt.columns.get("zone", "zone")})
 
 
 def _read_stored(service: str, measure: str, snapshot: Snapshot) -> tuple[Dataset, History]:
     data = read_dataset(snapshot, service, True, measure, spans.to_datetime(0).date())
     entry, pickups = snapshot.catalog.services[service], data.history
     if measure != PICKUPS:
-        pickups = read_dataset(snapshot, service, hourly=False).history
+        pickups = read_history(snapshot, service, hourly=False)
     if steps := [step for step in INTRADAY_SECONDS if is_stored_by(entry, step)]:
         fine = read_fine_demand(snapshot, service, steps[0], pickups.days[0], measure)
         data = replace(data, fine=fine)
