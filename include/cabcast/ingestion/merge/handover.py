@@ -16,8 +16,10 @@ from cabcast.core.counts import Counts
 from cabcast.core.serialization import deserialize
 from cabcast.filesystem import Location, locate
 from cabcast.filesystem.location import naming_full_disk
+from cabcast.filesystem.scratch import scratch_folder
 from cabcast.ingestion.merge.tally import Tally
 from cabcast.store.months import PackedMonth
+from cabcast.tables.arrow import open_bytes
 
 
 @dataclass
@@ -78,9 +80,10 @@ def writing(file: Location) -> Iterator[str]:
         if file.is_local:
             yield str(file)
             return
-        with tempfile.NamedTemporaryFile(prefix="cabcast-") as local:
-            yield local.name
-            locate(local.name).copy_to(file)
+        with scratch_folder() as folder:
+            (local := folder / file.name).touch()
+            yield str(local)
+            locate(local).copy_to(file)
 
 
 def fetch(url: str, spare: Path) -> Path:
@@ -101,8 +104,9 @@ def save_rows(file: Location, rows: Columns) -> str:
 
 
 def load_rows(url: str, kind: type[Rows]) -> Rows:
-    with tempfile.NamedTemporaryFile(prefix="cabcast-") as spare:
-        table = pa.ipc.open_stream(pa.OSFile(str(fetch(url, Path(spare.name))))).read_all()
+    file = locate(url)
+    with pa.OSFile(url) if file.is_local else open_bytes(file.read_bytes()) as stream:
+        table = pa.ipc.open_stream(stream).read_all()
     zones = msgspec.json.decode(table.schema.metadata[b"zones"], type=tuple[str, ...])
     return kind(zones, **{name: table[name].to_numpy() for name in table.column_names})
 
