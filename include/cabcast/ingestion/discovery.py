@@ -148,13 +148,13 @@ def _describe(file: Location) -> Source:
             f"{file} is a pipe or a broken link, not a file. Save the data to a file, or "
             "mend the link."
         )
-    originals: tuple[Original, ...] = (Original(str(file), file.size(), _take_fingerprint(file)),)
+    originals: tuple[Original, ...] = (Original(str(file), file.size(), _hash_file(file)),)
     if partitions := read_partitions(file):  # The same bytes in another partition are other rows.
         originals = salt_originals(originals, str(partitions))
     return Source(str(file), (file,), originals)
 
 
-def _take_fingerprint(file: Location) -> str:
+def _hash_file(file: Location) -> str:
     """A large file's pieces are hashed in parallel, and then their hashes."""
     starts = range(0, file.size() or 1, _PIECE_BYTES)
     with ThreadPoolExecutor(count_cores()) as pool:
@@ -174,7 +174,7 @@ def _hash_piece(file: Location, start: int) -> str:
 def save_frame(frame: "pd.DataFrame", scratch: Path, name: str = "") -> Source:
     file = locate(tempfile.mkdtemp(dir=scratch)) / "DataFrame"
     file.write_bytes(pack_table(convert_frame(frame)))
-    fingerprint = _take_fingerprint(file)
+    fingerprint = _hash_file(file)
     # Named by content, so that two frames are never taken for editions of each other.
     name = name or f"DataFrame {fingerprint[:8]}"
     return Source(name, (replace(file, alias=name),), (Original(name, file.size(), fingerprint),))
