@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from cabcast.core.closures import OPEN, Closures, find_closures
-from cabcast.core.history import Event, History
+from cabcast.core.history import History
 from cabcast.forecasting.features.calendar import Calendar, build_calendar, expect_holidays
 from cabcast.forecasting.features.closures import find_retired
 from cabcast.forecasting.features.levels import Levels, add_up_city, rescale, summarise_demand
@@ -28,7 +28,7 @@ class CityTimeline:
     closures: Closures
     daily: np.ndarray
     zones: np.ndarray  # their ids
-    exclusions: list[Event]
+    excluded_days: dict[str | None, np.ndarray]  # see `_accumulate_exclusions`
     city_pickups: np.ndarray
     known_days: np.ndarray
     prior_weight: float  # of the holiday and snow priors
@@ -78,25 +78,15 @@ class CityTimeline:
 
     def count_excluded(self, origins: np.ndarray, days: np.ndarray) -> np.ndarray:
         """The excluded days since the demand was last known, as days × (zones and the city)."""
-        dates, counts = self.calendar.dates, np.zeros((len(days), len(self.zones) + 1), np.float32)
-
-        def count(zone: str | None, known: np.ndarray) -> np.ndarray:
-            is_excluded = np.zeros(len(dates), bool)
-            for each in (each for each in self.exclusions if each.zone in (None, zone)):
-                is_excluded |= (dates >= np.datetime64(each.start)) & (
-                    dates <= np.datetime64(each.end)
-                )
-            so_far = is_excluded.cumsum()
-            when_known = np.r_[0, so_far[known]]
-            return so_far[days] - when_known[np.searchsorted(known, origins.clip(0), "right")]
-
-        if self.exclusions:
-            counts[:] = count(None, self.known_days)[:, None]
-            for own in np.flatnonzero(np.isin(self.zones, [e.zone or "" for e in self.exclusions])):
-                counts[:, own] = count(
-                    self.zones[own], np.isfinite(self.daily[:, own]).nonzero()[0]
-                )
+        counts = np.tile(self.count_city_excluded(origins, days)[:, None], len(self.zones) + 1)
+        for column, zone in enumerate(self.zones):
+            if zone in self.excluded_days:
+                known = np.flatnonzero(np.isfinite(self.daily[:, column]))
+                counts[:, column] = _count_since(self.excluded_days[zone], known, origins, days)
         return counts
+
+    def count_city_excluded(self, origins: np.ndarray, days: np.ndarray) -> np.ndarray:
+        return _count_since(self.excluded_days[None], self.known_days, origins, days)
 
 
 @dataclass(frozen=True)
@@ -155,12 +145,30 @@ def build_city_timeline(
         closures,
         history.daily,
         np.array(history.zones),
-        [event for event in history.events if event.exclude],
+        _accumulate_exclusions(history, calendar.dates),
         add_up_city(history.daily, closures.is_open),
         known_days,
         # The priors count in full for a year. After two, a fleet has seen each holiday twice.
         min(max(2 - (trained_days or len(known_days)) / 365, 0), 1),
     )
+
+
+def _accumulate_exclusions(history: History, dates: np.ndarray) -> dict[str | None, np.ndarray]:
+    """Running counts of excluded days: of the city under None, and of each zone with its own."""
+    masks: dict[str | None, np.ndarray] = {None: np.zeros(len(dates), bool)}
+    for event in history.events:
+        if event.exclude:
+            is_inside = (dates >= np.datetime64(event.start)) & (dates <= np.datetime64(event.end))
+            masks[event.zone] = is_inside | masks.get(event.zone, False)
+    return {zone: (mask | masks[None]).cumsum(dtype=np.float32) for zone, mask in masks.items()}
+
+
+def _count_since(
+    running: np.ndarray, known: np.ndarray, origins: np.ndarray, days: np.ndarray
+) -> np.ndarray:
+    """How far a running count rose from the last known day up to each origin, to each day."""
+    when_known = np.insert(running[known], 0, 0)
+    return running[days] - when_known[np.searchsorted(known, origins.clip(0), "right")]
 
 
 def find_level_variance(excluded_days: np.ndarray) -> np.ndarray:

@@ -192,7 +192,7 @@ def _follow_city(
     seen = days[is_seen]
     city[is_seen] = to_log(timeline.city_pickups[seen] * np.exp(-timeline.prior_mean[seen]))
     city[is_seen] -= city[is_seen][:1]
-    unknown_levels[is_seen] = find_level_variance(timeline.count_excluded(seen - 1, seen)[:, -1])
+    unknown_levels[is_seen] = find_level_variance(timeline.count_city_excluded(seen - 1, seen))
     rates = find_learning_rate(is_seen.cumsum() - 1).tolist()
     weights = np.where(timeline.calendar.offset[days] == FAR, 1, _NEAR_HOLIDAY).tolist()
     gaps, (decay, responses) = np.diff(days, prepend=days[0]).tolist(), find_decay(days)
