@@ -85,7 +85,7 @@ class Trial:
             assert data.fine
             leads = self.leads or (1, REACH_SECONDS // data.fine.step_seconds)
             found = validate_leads(
-                history, data.fine, self.plan.span, leads, settings, engine, checkpoints, rival
+                history, data.fine, self.plan, leads, settings, engine, checkpoints, rival
             )
             return replace(found, forecasts=name_zones(found.forecasts, data.names_by_id))
         plan = replace(self.plan, every=request.period)

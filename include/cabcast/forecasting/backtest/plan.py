@@ -19,10 +19,6 @@ class ValidationPlan:
     gap: int = 0
     every: str = "day"
 
-    @property
-    def span(self) -> tuple[dt.date, dt.date | None]:
-        return self.start, self.end
-
     def __post_init__(self) -> None:
         if self.end is not None and self.end < self.start:
             raise CabcastError(

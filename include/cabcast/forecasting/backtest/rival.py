@@ -29,44 +29,36 @@ class Rival:
     name: str
     rows: pd.DataFrame
 
-    def join(self, ours: pd.DataFrame) -> pd.DataFrame:
-        """Our rows that it has a forecast for, with that as `other`."""
-        theirs, time = self.rows, ours["time" if "time" in ours else "date"]
-        keys = ours.assign(time=time.astype("M8[s]"), zone=ours["zone"].astype(str))
-        if "zone" not in theirs and ours["zone"].nunique() > 1:
-            raise roles.ZONE.explain_absence([*theirs.columns], self.name)
-        shared = [name for name in theirs.columns if name in keys]
-        if len(repeats := theirs.drop_duplicates().loc[lambda rows: rows.duplicated(shared)]):
-            raise CabcastError(
-                f"{self.name} has several forecasts for {repeats['time'].iloc[0]} in one zone. "
-                "Keep one, or tell them apart in a column called horizon."
-            )
-        found = keys[shared].merge(theirs.drop_duplicates(shared), "left", shared)["other"]
-        joined = ours.assign(other=found.to_numpy()).dropna(subset="other")
-        if joined.empty:
-            label = "".join(
-                f" at {n} {ours[n].iloc[0]}" for n in ("horizon", "lead") if n in shared
-            )
-            raise CabcastError(
-                f"{self.name} has no forecast{label} for the days and zones that are scored, "
-                f"from {time.min():%Y-%m-%d} to {time.max():%Y-%m-%d}. Check its dates and zones, "
-                f"and {option('from')} and {option('horizon')}."
-            )
-        if missing := len(ours) - len(joined):
-            log.warning(
-                "%s lacks %s of the %s rows, which are left out for both.",
-                *(self.name, f"{missing:,}", f"{len(ours):,}"),
-            )
-        return joined
 
-
-def keep_shared(rows: pd.DataFrame, rival: Rival | None) -> tuple[pd.DataFrame, dict[str, float]]:
-    """The rows that both have forecast, and the rival's scores on them."""
+def keep_shared(ours: pd.DataFrame, rival: Rival | None) -> tuple[pd.DataFrame, dict[str, float]]:
+    """Our rows that the rival has a forecast for, with that as `other`, and its scores on them."""
     if not rival:
-        return rows, {}
-    shared = rival.join(rows)
-    scores = score_column(shared, "other", WITH_ACCURACY)
-    return shared, scores | {"other_missing": len(rows) - len(shared)}
+        return ours, {}
+    theirs, time = rival.rows, ours["time" if "time" in ours else "date"]
+    keys = ours.assign(time=time.astype("M8[s]"), zone=ours["zone"].astype(str))
+    if "zone" not in theirs and ours["zone"].nunique() > 1:
+        raise roles.ZONE.explain_absence([*theirs.columns], rival.name)
+    shared = [name for name in theirs.columns if name in keys]
+    if len(repeats := theirs.drop_duplicates().loc[lambda rows: rows.duplicated(shared)]):
+        raise CabcastError(
+            f"{rival.name} has several forecasts for {repeats['time'].iloc[0]} in one zone. "
+            "Keep one, or tell them apart in a column called horizon."
+        )
+    found = keys[shared].merge(theirs.drop_duplicates(shared), "left", shared)["other"]
+    joined = ours.assign(other=found.to_numpy()).dropna(subset="other")
+    if joined.empty:
+        label = "".join(f" at {n} {ours[n].iloc[0]}" for n in ("horizon", "lead") if n in shared)
+        raise CabcastError(
+            f"{rival.name} has no forecast{label} for the days and zones that are scored, "
+            f"from {time.min():%Y-%m-%d} to {time.max():%Y-%m-%d}. Check its dates and zones, "
+            f"and {option('from')} and {option('horizon')}."
+        )
+    if missing := len(ours) - len(joined):
+        log.warning(
+            "%s lacks %s of the %s rows, which are left out for both.",
+            *(rival.name, f"{missing:,}", f"{len(ours):,}"),
+        )
+    return joined, score_column(joined, "other", WITH_ACCURACY) | {"other_missing": missing}
 
 
 def read_rival(

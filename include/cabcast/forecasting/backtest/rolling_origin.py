@@ -132,16 +132,13 @@ def tabulate_rounds(rounds: Sequence[RoundResult]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["round", "steps", "seconds", "mae", "accuracy_pct"])
 
 
-def _list_known_days(counts: np.ndarray) -> np.ndarray:
-    return np.flatnonzero(np.isfinite(counts).any(axis=tuple(range(1, counts.ndim))))
-
-
 def _get_counts(history: History, plan: ValidationPlan) -> np.ndarray:
     return history.require_hourly() if plan.every == "hour" else history.daily
 
 
 def list_scored_days(history: History, plan: ValidationPlan) -> np.ndarray:
-    known = _list_known_days(_get_counts(history, plan))
+    counts = _get_counts(history, plan)
+    known = np.flatnonzero(np.isfinite(counts).any(axis=tuple(range(1, counts.ndim))))
     if not len(known):
         raise CabcastError(f"There is no whole day of {history.service} demand. Ingest some.")
     dates, start = history.days[known], np.datetime64(plan.start, "D")
@@ -167,5 +164,5 @@ def find_origins(
     """The last known day before each day's block and the gap."""
     start = (plan.start - history.days[0].item()).days
     block_starts = days - (days - start) % horizon
-    known = _list_known_days(history.daily)
+    known = np.flatnonzero(history.is_known)
     return known[np.searchsorted(known, block_starts - plan.gap) - 1]

@@ -13,6 +13,7 @@ from cabcast.core.conditions import look_up_days
 from cabcast.core.history import History
 from cabcast.forecasting.backtest.plan import ValidationPlan
 from cabcast.forecasting.backtest.scoring import Validation
+from cabcast.forecasting.features.timeline import read_cells
 from cabcast.store import Store
 from cabcast.store.artifacts import read_newest, save_artifact
 from cabcast.store.snapshot import Snapshot
@@ -97,10 +98,8 @@ def _look_up_cells(history: History, rows: pd.DataFrame) -> np.ndarray:
     codes, zones = pd.factorize(rows["zone"])
     places = pd.Index(history.zones).get_indexer(zones.astype(str))[codes]
     days = (rows["date"].to_numpy("datetime64[D]") - history.days[0]).astype(int)
-    is_held = (places >= 0) & (days >= 0) & (days < len(history.days))
-    pickups = np.zeros(len(rows))
-    pickups[is_held] = np.nan_to_num(history.daily[days[is_held], places[is_held]])
-    return pickups
+    pickups = read_cells(history.daily, days, places[:, None])[:, 0]
+    return np.where(places >= 0, np.nan_to_num(pickups), 0)
 
 
 def _is_revised(then: pd.Series, now: np.ndarray) -> bool:

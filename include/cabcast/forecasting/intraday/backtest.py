@@ -16,6 +16,7 @@ from cabcast.core.wording import option
 from cabcast.core.zone_ids import label_zones
 from cabcast.engine import Engine
 from cabcast.filesystem import Location
+from cabcast.forecasting.backtest.plan import ValidationPlan
 from cabcast.forecasting.backtest.rival import Rival, keep_shared
 from cabcast.forecasting.backtest.rolling_origin import tabulate_rounds
 from cabcast.forecasting.backtest.scoring import (
@@ -36,20 +37,20 @@ _BLOCK_CELLS = 12_000_000  # origins × leads × zones that are forecast at once
 def validate_leads(
     history: History,
     demand: FineDemand,
-    span: tuple[dt.date, dt.date | None],
+    plan: ValidationPlan,
     leads: Sequence[int],
     settings: TrainingSettings,
     engine: Engine,
     checkpoints: Location,
     rival: Rival | None = None,
 ) -> Validation:
-    """Train on the days before the span. Each known cell in it then gets a row for each lead."""
+    """Train on the days before the plan's start. Each known cell then gets a row for each lead."""
     leads = sorted(set(leads))
     check_leads(leads, demand)
-    steps = _list_scored_steps(history, demand, *span)
-    before = history.until(span[0] - dt.timedelta(1))
+    steps = _list_scored_steps(history, demand, plan)
+    before = history.until(plan.start - dt.timedelta(1))
     model = Model.fit(before, settings, engine, checkpoints)
-    learnt = demand.until(demand.find_step(span[0]))
+    learnt = demand.until(demand.find_step(plan.start))
     intraday = IntradayModel.fit(model, before, learnt, engine, checkpoints)
 
     def tabulate(block: np.ndarray) -> Iterator[pd.DataFrame]:
@@ -84,9 +85,8 @@ def validate_leads(
     return Validation(forecasts, pd.DataFrame(scores), pd.DataFrame(), rounds)
 
 
-def _list_scored_steps(
-    history: History, demand: FineDemand, start: dt.date, end: dt.date | None
-) -> np.ndarray:
+def _list_scored_steps(history: History, demand: FineDemand, plan: ValidationPlan) -> np.ndarray:
+    start, end = plan.start, plan.end
     steps = np.flatnonzero(np.isfinite(demand.pickups).any(axis=1))
     dates = demand.find_times(steps).astype("datetime64[D]")
     scored = steps[(dates >= np.datetime64(start)) & (dates <= np.datetime64(end or dt.date.max))]
