@@ -21,9 +21,9 @@ MEAN_DECIMALS = 3  # enough that the means of very quiet zones still add up
 _MEMORY_DAYS = 112
 _HALF_LIFE_DAYS = 28
 _OTHER_WEEKDAYS = 0.3  # their weight
-_CITY_PICKUPS = 20  # at the city's share, added to each zone's
-_KEPT_BOOKINGS = 5  # added to those whose fate is known
-_MOST_ELASTICITY = 0.3  # of the rest to the bookings, since the share that is booked varies too
+_CITY_PICKUPS = 20  # the prior of a zone's booked share: this many pickups, at the city's share
+_KEPT_BOOKINGS = 5  # the prior of the chance: this many bookings, all of them kept
+_MOST_ELASTICITY = 0.3  # 10% more bookings than usual raise the unbooked demand by at most 3%
 _GROUP_RATIO = 3  # bookings this many times the usual are a group, and predict no others
 _PRESENT_DAYS = 0.1  # the weight of the bookings now on hand, for a log with no past ones
 
@@ -127,7 +127,7 @@ def find_pace(
             held, kept = made.count(is_waiting, past), made.count(is_waiting & made.is_kept, past)
             booked = made.count(made.is_open if now else is_waiting, days[rows])
             chance = _find_chance(weights, actual, held, kept)
-            if now:  # Those that were cancelled early are gone, so the others are the likelier.
+            if now:  # Early cancellations have left the count, so the rest are likelier to be kept.
                 chance = np.minimum(chance / _find_open_share(book), 1)
             is_timed = midnight + past * DAY_SECONDS >= book.first_time
             share = _find_share(weights, actual, is_timed, kept, booked * chance)
@@ -205,7 +205,7 @@ def _find_share(
     """The share of each zone's demand that is on hand. `is_timed` days have booking times."""
     is_known, demand = np.isfinite(demand), np.nan_to_num(demand)
     usual = weights @ demand / np.maximum(weights @ is_known, 1e-9)
-    ordinary = np.minimum(expected, usual + 3 * np.sqrt(usual) + 1)  # A group comes on top.
+    ordinary = np.minimum(expected, usual + 3 * np.sqrt(usual) + 1)  # less any group
     booked, whole = (weights * is_timed) @ (kept * is_known), (weights * is_timed) @ demand
     of_city = add_up_columns(booked + _PRESENT_DAYS * ordinary)
     of_city /= np.maximum(add_up_columns(whole + _PRESENT_DAYS * usual), 1e-9)

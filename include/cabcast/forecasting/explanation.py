@@ -44,7 +44,7 @@ class Explanation:
 
 
 def explain_days(forecast: Forecast) -> Explanation:
-    """Of a forecast from one origin."""
+    """The parts of each day and zone. The forecast must have a single origin."""
     predictor = forecast.predictor
     factor = predictor.block.factor or factorise(  # A network alone needs one to show the cycles.
         predictor.timeline, INITIAL_HYPERPARAMETERS, predictor.origins, predictor.days

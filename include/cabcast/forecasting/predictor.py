@@ -41,11 +41,10 @@ from cabcast.forecasting.training import RoundResult
 
 _STORED_NAMES = {"hyperparameters": "pattern_weights", "scaler": "encoding", "intervals": "bands"}
 
-
 _QUIET_PICKUPS = 1.0
 _WEEKDAY_PRIOR_PICKUPS = 5
 _STD_TO_MEAN_ERROR = 0.8
-_QUIET_DAY_NOISE = 1.7  # above 1, since its forecast rests on one or two such days, as noisy
+_QUIET_DAY_NOISE = 1.7  # times its counting variance: the days that it is learnt from are noisy too
 # Limits on extrapolation, in log pickups.
 _MOST_ABOVE_RECORD = 1.0
 _WIDEST_BAND = 2.0

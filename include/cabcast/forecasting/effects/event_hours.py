@@ -29,7 +29,6 @@ def has_own_shape(occurrence: Occurrence) -> bool:
 
 def measure_excesses(hourly: np.ndarray, occurrences: list[Occurrence]) -> dict[str, list[Excess]]:
     """By event, for its dates that lie within `hourly`."""
-
     excesses: dict[str, list[Excess]] = {}
     tables: dict[str | None, tuple[np.ndarray, np.ndarray]] = {}  # by zone: actual and usual
     for past in (each for each in occurrences if each.days[-1] < len(hourly)):
@@ -121,7 +120,7 @@ def list_overrides(past: History) -> list[Override]:
 def state_hours(
     overrides: list[Override], days: np.ndarray, zones: np.ndarray
 ) -> StatedHours | None:
-    """None if none touches these days. Where two overlap, the later of the list holds."""
+    """None if no override touches these days. Where two overlap, the later in the list wins."""
     overrides = [each for each in overrides if np.isin(each.occurrence.days, days).any()]
     if not overrides:
         return None
@@ -136,7 +135,7 @@ def state_hours(
 
 
 def _average_week(past: History) -> np.ndarray:
-    """Mean pickups as 7 × 24 × zones. None is zero, so that any hour can be given pickups."""
+    """Mean pickups as 7 × 24 × zones, all above zero so that any hour can be given pickups."""
     recent = np.flatnonzero(past.is_known)[-_RECENT_DAYS:]
     usual = np.ones((7, 24, len(past.zones)))
     for weekday, hours in enumerate(usual):

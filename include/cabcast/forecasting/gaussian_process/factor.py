@@ -56,7 +56,10 @@ _LEAST_VOLATILITY = 0.002
 
 
 def find_decay(days: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Lags × components: what is left of each, and how much of that reaches the lag's weekday."""
+    """Lags × components: what is left of a shock after each lag, and what that day gets of it.
+
+    They differ in the weekday's component, which reaches only the shock's own weekday.
+    """
     lags = np.arange(days[-1] - days[0] + 2)
     decay = np.exp(-lags[:, None] / _DECAY_DAYS)
     responses = decay.copy()

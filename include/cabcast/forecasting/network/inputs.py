@@ -1,7 +1,7 @@
 """The network's named inputs. Demand enters as log ratios, so one network suits every zone.
 
-Its baseline is the Gaussian process's forecast. The paper's network has no process, and starts from
-the usual demand of the weekday, moved half of the way that demand departed from it a year before.
+Its baseline is the Gaussian process's forecast. The paper's network has no process: its baseline is
+the weekday's usual demand, plus half of the departure from the usual at that time last year.
 """
 
 from dataclasses import dataclass, replace
