@@ -1,8 +1,7 @@
 """The tables of demand as Parquet. Their rows come in blocks: a feed's, or a summed load's."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import fields
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -76,11 +75,7 @@ def unpack_days(content: bytes) -> Counts:
 
 def list_daily_zones(content: bytes) -> tuple[str, ...]:
     """Those that have a row in a file of daily pickups."""
-    zones: set[str] = set()
-    for [column] in _read_batches(content, "zone"):
-        is_used = np.bincount(to_numpy(column.indices)) > 0
-        zones.update(compress(column.dictionary.to_pylist(), is_used))
-    return sort_zones(zones)
+    return sort_zones(unpack_table(content, ["zone"])["zone"].unique().to_pylist())
 
 
 def unpack_daily_grid(content: bytes, times: np.ndarray) -> Grid:
@@ -88,19 +83,14 @@ def unpack_daily_grid(content: bytes, times: np.ndarray) -> Grid:
     zones = list_daily_zones(content)
     places = {zone: place for place, zone in enumerate(zones)}
     grid = np.zeros(len(times) * len(zones))
-    for dates, names, pickups in _read_batches(content, "date", "zone", "pickups"):
+    for batch in pq.ParquetFile(open_bytes(content)).iter_batches(_BATCH_ROWS, use_threads=False):
+        dates, names, pickups = batch["date"], batch["zone"], batch["pickups"]
         columns = np.array([places.get(zone, 0) for zone in names.dictionary.to_pylist()])
         rows = to_numpy(dates.view(pa.int32())) - times[0] // DAY_SECONDS
         inside = (rows >= 0) & (rows < len(times))
         cells = rows * len(zones) + columns.take(to_numpy(names.indices))
         np.add.at(grid, cells[inside], to_numpy(pickups)[inside].astype(float))
     return Grid(times.view("datetime64[s]"), zones, grid.reshape(len(times), len(zones)))
-
-
-def _read_batches(content: bytes, *columns: str) -> Iterator[list[pa.Array]]:
-    file = pq.ParquetFile(open_bytes(content))
-    for batch in file.iter_batches(_BATCH_ROWS, columns=columns, use_threads=False):
-        yield batch.columns
 
 
 def encode_zones(codes: np.ndarray, zones: tuple[str, ...]) -> pa.Array:
