@@ -117,3 +117,25 @@ def test_rows_that_were_in_the_future_become_bookings(store):
         assert booked.sum() == (log["pickup_time"] > loaded).sum() > 0
         assert cabcast.status(store, service="fleet").services[0].last_day == loaded.date()
         cabcast.configure(store, holidays="US-NJ")
+
+
+def test_covariates_by_the_day_go_on_beside_newer_ones(store, tmp_path):
+    """The store is given a table of covariates as release 0.2.0 wrote it, with no hours."""
+    days, path = pd.date_range("2024-03-01", periods=2).date, "sources/covariates/old.parquet"
+    cells = {"name": "fare", "date": days, "zone": "", "value": [1.0, 2.0], "revision": 1}
+    (store / path).parent.mkdir(parents=True)
+    pd.DataFrame(cells).astype({"name": object, "zone": object}).to_parquet(store / path)
+    catalog = json.loads((store / "catalog.json").read_text())
+    catalog["checksums"][path] = take_checksum((store / path).read_bytes())
+    table = {"source": "old.csv", "kind": "covariates", "path": path, "originals": [], "rows": 2}
+    catalog["side_tables"].append(table | {"reading": "", "loaded_at": "2024-03-01T00:00:00Z"})
+    (store / "catalog.json").write_text(json.dumps(catalog))
+
+    def read_fares():
+        [fare] = cabcast.Store(store).history("fleet").covariates
+        return fare.values.tolist()
+
+    assert read_fares() == [1, 2]
+    newer = pd.DataFrame({"date": days[1:], "fare": 3})
+    cabcast.ingest(store, newer, options=cabcast.ReadOptions(kind="covariates"))
+    assert read_fares() == [1, 3]

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 ZONE_KINDS = ("zone names", "zone shapes")
 _CELL = ["name", "date", "hour", "zone"]  # the key of a covariate's row
-_WHOLE_DAY = -1  # as its hour
+WHOLE_DAY = -1  # as its hour
 
 
 @dataclass(frozen=True)
@@ -138,7 +138,7 @@ def _unpack_event(row: dict[str, Any], lookup: ZoneLookup) -> Event:
         row["end_time"],
         None if row["uplift"] is None else Uplift(row["uplift"], row["is_share"]),
         row["like"],
-        row.get("pickups"),
+        row["pickups"],
     )
 
 
@@ -223,18 +223,12 @@ def upsert_covariates(
 
 
 def _read_covariate_tables(snapshot: Snapshot) -> dict[str, pa.Table]:
-    """A row for each filled cell. Tables from before format 3 have no `hour`."""
-    tables = {}
-    for path in list_paths(snapshot, "covariates"):
-        table = unpack_table(snapshot.read(path))
-        columns = {name: table[name] for name in table.column_names}
-        columns.setdefault("hour", np.full(len(table), _WHOLE_DAY, np.int8))
-        tables[path] = pa.table(columns)
-    return tables
+    """By path. Each has a row for each filled cell."""
+    return {path: unpack_table(snapshot.read(path)) for path in list_paths(snapshot, "covariates")}
 
 
 def _find_times(days: np.ndarray, hours: np.ndarray) -> np.ndarray:
-    return days if hours[0] == _WHOLE_DAY else days + hours.astype("timedelta64[h]")
+    return days if hours[0] == WHOLE_DAY else days + hours.astype("timedelta64[h]")
 
 
 def _tabulate_cells(cells: CovariateCells, revision: int) -> pa.Table:
@@ -247,6 +241,6 @@ def _tabulate_cells(cells: CovariateCells, revision: int) -> pa.Table:
             "zone": pa.array(cells.zones, pa.string()),
             "value": cells.values,
             "revision": np.full(len(cells.dates), revision, np.int64),
-            "hour": hours if cells.dates.dtype != days.dtype else np.full_like(hours, _WHOLE_DAY),
+            "hour": hours if cells.dates.dtype != days.dtype else np.full_like(hours, WHOLE_DAY),
         }
     )

@@ -1,4 +1,4 @@
-"""The weather, events and results of version 1, which a store of version 2 may still hold."""
+"""Older side tables and results. A store of version 2 may still hold those of version 1."""
 
 import io
 import zipfile
@@ -32,6 +32,7 @@ def list_converters(old: Snapshot) -> Converters:
         "weather": _convert_weather,
         "sources/weather": _convert_weather,
         "sources/events": _convert_events,
+        "sources/covariates": _convert_covariates,
         "validations": _convert_validation,
         "forecasts": _convert_forecast,
     }
@@ -68,6 +69,13 @@ def _convert_weather(content: bytes) -> bytes:
 def _convert_events(content: bytes) -> bytes:
     table, schema = unpack_table(content), unpack_table(side_tables.pack_events([])).schema
     return _add_missing(table, {field.name: pa.nulls(len(table), field.type) for field in schema})
+
+
+def _convert_covariates(content: bytes) -> bytes:
+    """They were all by the day."""
+    table = unpack_table(content)
+    hours = pa.array(np.full(len(table), side_tables.WHOLE_DAY, np.int8))
+    return pack_table({name: table[name] for name in table.column_names} | {"hour": hours})
 
 
 def _convert_validation(content: bytes) -> bytes:
