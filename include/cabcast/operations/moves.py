@@ -16,7 +16,7 @@ from cabcast.operations.problems import ShownError
 from cabcast.operations.results import MOVES
 from cabcast.operations.wording import OptionsFile, explain_refusal
 from cabcast.store import Store, spans
-from cabcast.store.coverage import find_complete_until
+from cabcast.store.delays import find_complete_until
 
 log = logging.getLogger(__name__)
 

@@ -21,8 +21,8 @@ from cabcast.planning.outlook import Outlook, Request
 from cabcast.planning.steps import USUAL_DAYS
 from cabcast.store import Store, spans
 from cabcast.store.catalog import Service
-from cabcast.store.coverage import find_closed_feeds, find_complete_until
 from cabcast.store.dataset import Dataset, read_dataset
+from cabcast.store.delays import find_closed_feeds, find_complete_until
 from cabcast.store.history import read_fine_demand
 from cabcast.store.snapshot import Snapshot
 from cabcast.tables import TableSource

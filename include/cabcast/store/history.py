@@ -13,7 +13,7 @@ from cabcast.core.fine_demand import FineDemand
 from cabcast.core.history import Event, History
 from cabcast.core.limits import MAX_HISTORY_STEPS
 from cabcast.core.trips import PICKUPS
-from cabcast.store import coverage, demand, side_tables, spans
+from cabcast.store import coverage, delays, demand, side_tables, spans
 from cabcast.store.catalog import Span
 from cabcast.store.measures import check_measure
 from cabcast.store.snapshot import Snapshot
@@ -110,7 +110,7 @@ def read_fine_demand(
         raise CabcastError(f"{service} has no demand on {spans.describe_days(window)}.")
     grid = _read_usable(snapshot, service, step_seconds, window, measure)
     fine = FineDemand(grid.times[0].item().date(), step_seconds, grid.pickups)
-    complete_until = np.datetime64(coverage.find_complete_until(snapshot, service), "s")
+    complete_until = np.datetime64(delays.find_complete_until(snapshot, service), "s")
     return fine.until(fine.find_step(complete_until))
 
 
@@ -168,7 +168,7 @@ def check_size(service: str, steps: int, zones: int, step_seconds: int) -> None:
 def _blank_stored(
     snapshot: Snapshot, service: str, grid: Grid, step_seconds: int, events: tuple[Event, ...]
 ) -> None:
-    coverage.blank_absences(snapshot, service, grid, step_seconds)
+    delays.blank_absences(snapshot, service, grid, step_seconds)
     blank_unusable(grid, step_seconds, events, snapshot.catalog.city.timezone)
 
 

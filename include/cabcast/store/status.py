@@ -8,7 +8,8 @@ from cabcast.core.clock import DAY_SECONDS
 from cabcast.core.wording import advise, command, option
 from cabcast.store import paths, side_tables, spans
 from cabcast.store.catalog import City, Feed, Load, ModelEntry, Service, SideTable
-from cabcast.store.coverage import find_absences, read_covered
+from cabcast.store.coverage import read_covered
+from cabcast.store.delays import find_absences
 from cabcast.store.journal import Journal
 from cabcast.store.measures import advise_on_coarse_loads
 from cabcast.store.models import find_current_model
