@@ -1,15 +1,15 @@
 """What one source holds, as far as its columns tell."""
 
-import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from cabcast.core.errors import CabcastError, OutageError
-from cabcast.filesystem import Location, locate
+from cabcast.filesystem import Location
 from cabcast.ingestion.discovery import Source
 from cabcast.ingestion.matching.feeds import find_namesakes, is_numbered_like
+from cabcast.ingestion.merge.handover import name_file
 from cabcast.ingestion.merge.plan import SourcePlan, describe_source
 from cabcast.ingestion.side_content import (
     read_covariates_beside,
@@ -102,7 +102,8 @@ def read_source(
     if kind is Kind.COUNTS and not files[1:]:
         table = read_table(largest, options)
         if not is_weather(table.columns, options) and is_wide(table):
-            files = (locate(tempfile.mkdtemp(dir=scratch)) / "melted.parquet",)
+            # Under a new name, so that Hadoop's copy of an earlier reading is not used again.
+            files = (name_file(str(scratch)),)
             files[0].write_bytes(pack_table(melt(table)))
             table = None
             reading = replace(options, time=None, zone=None, value="pickups", columns={})
