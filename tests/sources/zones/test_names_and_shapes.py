@@ -158,3 +158,9 @@ def test_an_id_that_is_not_evident_is_asked_for(read):
 def test_faulty_shapes_are_refused_with_their_cause(read, features, cause):
     with pytest.raises(CabcastError, match=cause):
         read(*features)
+
+
+@pytest.mark.parametrize("blank", ["", " ", None])
+def test_a_blank_column_is_not_taken_for_the_ids_or_the_names(blank):
+    frame = pd.DataFrame({"zone": [1, 2], "code": blank, "name": blank, "label": ["Port", "Mill"]})
+    assert read_zone_names(frame) == {"1": ZoneName("Port"), "2": ZoneName("Mill")}

@@ -4,6 +4,8 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from cabcast.core.errors import CabcastError
 from cabcast.core.limits import MAX_ZONES
 from cabcast.core.wording import option
@@ -35,7 +37,8 @@ def read_zone_names(source: TableSource, options: ReadOptions | None = None) -> 
 
 def identify_zones(table: Table) -> tuple[list[str], dict[str, ZoneName]]:
     """Each row's zone id ("" if it has none), and the name of each zone that has one."""
-    table.reserve(*(n for n, cells in table.read_all().items() if cells.null_count == len(cells)))
+    every_row = np.ones(len(table), bool)
+    table.reserve(*(name for name in table.columns if not len(table.find_filled(name, every_row))))
     ids = _find_ids(table)
     zones = list(map(name_zone, table.text(ids)))
     if len(set(zones)) > MAX_ZONES:
