@@ -71,3 +71,13 @@ def test_weather_beside_whole_numbers_is_asked_about(name):
 def test_named_pickups_are_events_unless_they_come_at_regular_steps(days, names, kind):
     frame = pd.DataFrame({"date": days, "name": names, "zone": 7, "pickups": 500})
     assert identify(frame, ReadOptions()) is kind
+
+
+@pytest.mark.parametrize("first", ["2024-06-01", "2024-06-02"])
+def test_named_counts_of_weekends_alone_are_not_taken_for_events(first):
+    days = pd.date_range(first, "2024-08-03")
+    frame = pd.DataFrame({"date": days[days.day_of_week > 4], "name": "Port", "zone": 7})
+    frame = frame.assign(pickups=500)[: 16 + (first == "2024-06-01")]
+    with pytest.raises(CabcastError, match="--value pickups"):
+        identify(frame, ReadOptions())
+    assert identify(frame, ReadOptions(value="pickups")) is Kind.COUNTS

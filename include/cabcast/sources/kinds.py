@@ -30,6 +30,7 @@ _GEOJSON = re.compile(rb'(?s)(\xef\xbb\xbf)?\s*\{.*"(Feature|FeatureCollection|f
 _SHAPEFILE_PARTS = (".shp", ".shx", ".dbf", ".prj")
 _PEEK_BYTES = 1 << 14
 _MIN_SERIES_ROWS = 10  # Fewer rows can come at regular steps by chance.
+_WEEKEND_SHARE = 1 / 3  # In counts of weekends alone, at least this many gaps are one day long.
 _TRIP_WORDS = re.compile(
     "(?i)pick.?up|drop.?off|trip|ride|journey|booking|passenger|pax|customer|driver|distance|"
     "miles|duration|fare|tip|payment|origin|destination|from.?zone"
@@ -115,7 +116,7 @@ def _lists_overrides(table: Table, time: str) -> bool:
     gaps = np.diff(days[~np.isnat(days)]).astype(int)
     if len(table) >= _MIN_SERIES_ROWS and (not len(gaps) or np.median(gaps) == gaps.min()):
         return False
-    if len(gaps) and np.median(gaps) > 1:
+    if len(gaps) and np.mean(gaps == 1) < _WEEKEND_SHARE:
         return True
     raise CabcastError(
         f"{table.name} has a name and pickups in each row. If they are events, whose pickups "
