@@ -1,5 +1,6 @@
 """Weather as national services, spreadsheets and count tables give it."""
 
+import csv
 import json
 
 import numpy as np
@@ -131,3 +132,41 @@ def test_a_stations_download_replaces_a_models_value(tmp_path):
     observed = read_weather(pd.DataFrame({"date": ["2023-09-29"], "rain_mm": 139.19}))
     assert keep_new_readings(observed, modelled).values[0, 2] == 139.19
     np.testing.assert_equal(keep_new_readings(modelled, observed).values[:, 2], [NAN, 0])
+
+
+MODEL_RUN = [
+    ["latitude", "longitude", "utc_offset_seconds"],
+    [40.7, -74.0, -14400],
+    [],
+    ["time", "precipitation (mm)"],
+    *([f"2023-05-01T{hour:02}:00", 0.5] for hour in range(24)),
+    [],
+    ["time", "temperature_2m_max (°C)", "precipitation_sum (mm)"],
+    ["2023-05-01", 21.5, 12.0],
+]
+
+
+@pytest.mark.parametrize(
+    ("name", "saved"),
+    [
+        ("a.csv", {}),
+        ("a.csv", {"sep": ";", "lineterminator": "\r\n", "encoding": "utf-8-sig"}),
+        ("a.csv", {"sep": "\t", "quoting": csv.QUOTE_ALL}),
+        ("a.csv", {"encoding": "utf-16"}),
+        ("a.csv.gz", {}),
+    ],
+)
+def test_open_meteos_hours_and_days_are_read_however_they_were_saved(tmp_path, name, saved):
+    padded = pd.DataFrame([[*row, "", "", ""][:3] for row in MODEL_RUN])  # as a spreadsheet does
+    padded.to_csv(tmp_path / name, index=False, header=False, **saved)
+    encoding = "utf-16" if saved.get("encoding") == "utf-16" else None
+    weather = read_weather(tmp_path / name, ReadOptions(encoding=encoding))
+    assert weather.values[0, [0, 2]].tolist() == [21.5, 12]
+    assert weather.hours.values[:, 2].tolist() == [0.5] * 24
+
+
+def test_two_joined_answers_are_refused_and_not_half_read(tmp_path):
+    rows = [*MODEL_RUN[:3], *MODEL_RUN[-2:]] * 2
+    (tmp_path / "a.csv").write_text("".join(",".join(map(str, row)) + "\n" for row in rows))
+    with pytest.raises(CabcastError, match="'latitude' is not a date"):
+        read_weather(tmp_path / "a.csv")

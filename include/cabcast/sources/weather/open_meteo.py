@@ -1,6 +1,7 @@
 """Open-Meteo's answers: a few facts about the place, then a table."""
 
 import csv
+import io
 import logging
 import re
 from collections.abc import Iterable, Sequence
@@ -24,6 +25,7 @@ log = logging.getLogger(__name__)
 _HOUR = np.timedelta64(3600, "s")
 # Variables that the archive does not offer.
 _FORECAST_ONLY = ("precipitationprobability", "uvindex", "showers")
+_NEXT_TABLE = re.compile(r'(?i)\n[,;\t" ]*\n(?=[" ]*time\b)')  # an empty row above a header
 
 Place = dict[str, str]
 _Columns = Iterable[Sequence[object]]  # each is its name and then its values
@@ -63,10 +65,14 @@ def read_json(file: Location, options: ReadOptions) -> Table:
 def read_csv(file: Location, options: ReadOptions) -> Table:
     """Current, hourly and daily values are a table each, in that order."""
     table = read_table(file, options)
-    blocks = re.split(rb"\n\r?\n(?=time,)", file.read_bytes())
-    if len(blocks) <= 2:
+    separator = table.layout.separator
+    with table.layout.open_text() as stream:
+        text = io.TextIOWrapper(stream, "utf-8-sig", "replace").read()
+    blocks = [block.splitlines() for block in _NEXT_TABLE.split(text)]
+    if len({lines[0] for lines in blocks[1:]}) < 2:
         return table
-    facts, *parts = (list(csv.reader(b.decode(errors="replace").splitlines())) for b in blocks)
+    rows = (csv.reader(lines, delimiter=separator, skipinitialspace=True) for lines in blocks)
+    facts, *parts = (list(filter(any, block)) for block in rows)
     return _tabulate(file, options, facts, [zip_longest(*p, fillvalue="") for p in parts[::-1]])
 
 
