@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -59,9 +59,9 @@ def read_parts(files: Sequence[Location], name: str, options: ReadOptions) -> "T
     """The part files of a small table, as one."""
     layouts = [find_layout(file, file.title, options) for file in files if file.size()]
     parts = [
-        pa.table(batch.columns, layout.columns)
+        pa.table(arrays, layout.columns)
         for layout in layouts
-        for batch in read_batches(layout, layout.columns, optional=True)
+        for arrays in _read_strictly(layout, layout.columns)
     ]
     try:
         whole = pa.concat_tables(parts, promote_options="permissive")
@@ -70,6 +70,14 @@ def read_parts(files: Sequence[Location], name: str, options: ReadOptions) -> "T
     arrays = {column: simplify(whole[column]) for column in whole.column_names}
     layout = Layout("", name, PARQUET, tuple(arrays), layouts[0].separator)
     return Table(layout, options, arrays)
+
+
+def _read_strictly(layout: Layout, columns: Sequence[str]) -> Iterator[list[pa.Array]]:
+    """Only a trip log's receipt accounts for malformed rows, so any other table refuses them."""
+    for batch in read_batches(layout, columns, optional=True):
+        if batch.malformed:
+            raise layout.explain_malformed("some", batch.malformed[0])
+        yield batch.columns
 
 
 def as_pandas(given: Any) -> Any:
@@ -218,12 +226,10 @@ class Table(RoleFinder):
         columns = list(dict.fromkeys([self.columns[0], *columns]))  # the first shows a totals row
         pieces: list[list[pa.Array]] = []
         rows = size = 0
-        for batch in read_batches(self.layout, columns, optional=True):
-            if batch.malformed:
-                raise self.layout.explain_malformed("some", batch.malformed[0])
-            pieces.append(batch.columns)
-            rows += len(batch.columns[0])
-            size += sum(array.nbytes for array in batch.columns)
+        for piece in _read_strictly(self.layout, columns):
+            pieces.append(piece)
+            rows += len(piece[0])
+            size += sum(array.nbytes for array in piece)
             if rows > MAX_TABLE_ROWS or size > MAX_TABLE_BYTES:
                 raise CabcastError(
                     f"{self.name} is too large to hold in memory: the limit is "
