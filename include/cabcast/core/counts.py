@@ -9,7 +9,7 @@ import numpy as np
 from cabcast.core.columns import Columns, concatenate
 
 BLANK = -1  # in place of a count that is not known
-_CELLS_PER_ROW = 2  # the most for which a dense grid is worth its memory
+_CELLS_PER_ROW = 2  # With more cells than this for each row, a dense grid wastes memory.
 
 Amounts = dict[str, np.ndarray]
 

@@ -7,9 +7,8 @@ import numpy as np
 
 from cabcast.core.counts import Cells
 
-REQUESTS, UNSERVED, CANCELLED, BOOKED, WAIT_MINUTES = ORDER_MEASURES = (
-    *("requests", "unserved", "cancelled", "booked", "wait-minutes"),
-)
+REQUESTS, UNSERVED, CANCELLED, BOOKED = "requests", "unserved", "cancelled", "booked"
+WAIT_MINUTES = "wait-minutes"
 NO_STATE = -1
 
 

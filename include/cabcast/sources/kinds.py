@@ -30,7 +30,7 @@ _GEOJSON = re.compile(rb'(?s)(\xef\xbb\xbf)?\s*\{.*"(Feature|FeatureCollection|f
 _SHAPEFILE_PARTS = (".shp", ".shx", ".dbf", ".prj")
 _PEEK_BYTES = 1 << 14
 _MIN_SERIES_ROWS = 10  # Fewer rows can come at regular steps by chance.
-_WEEKEND_SHARE = 1 / 3  # In counts of weekends alone, at least this many gaps are one day long.
+_WEEKEND_SHARE = 1 / 3  # Counts of weekends alone have at least this share of one-day gaps.
 _TRIP_WORDS = re.compile(
     "(?i)pick.?up|drop.?off|trip|ride|journey|booking|passenger|pax|customer|driver|distance|"
     "miles|duration|fare|tip|payment|origin|destination|from.?zone"

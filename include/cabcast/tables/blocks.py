@@ -121,7 +121,7 @@ class RowBatch:
 
     columns: list[pa.Array]
     malformed: list[str] = field(default_factory=list)
-    short_rows: int = 0  # those that were filled with blanks
+    short_rows: int = 0  # rows that were padded with blanks
     notes: int = 0  # lines of prose, such as a comment or "(60 rows)"
 
 

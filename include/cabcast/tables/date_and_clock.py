@@ -14,7 +14,7 @@ _CLOCK = re.compile(r"\d\d?(:\d\d.*|\.0+| ?[ap]m)?", re.IGNORECASE)
 
 
 def find_time_columns(table: Table, role: roles.Role) -> tuple[str, ...]:
-    """The role's column and its other half, which the receipt calls dates and times of day."""
+    """The role's column, or a pair of dates and times of day. Records them for the receipt."""
     columns = pair_date_and_clock(table, table.require_role(role))
     del table.taken[role.noun]
     table.taken |= dict(zip((roles.DATE.noun, roles.CLOCK.noun), columns, strict=False))

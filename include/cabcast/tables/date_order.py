@@ -32,7 +32,7 @@ _EPOCH = dt.date(1970, 1, 1).toordinal()
 _ALL_SHORT = re.compile(r"(\d\d)\D\d\d?\D(\d\d)")
 _TWO_NUMBERS = re.compile(r"(?<!\d)\d\d?\D+\d\d?\D+\d")
 _LEADING_YEAR = re.compile(r"\d{4}")
-_STRAY_SHARE = 0.01  # of the rows. A layout with fewer is that of a slip or a placeholder.
+_STRAY_SHARE = 0.01  # A date layout in a smaller share of the rows is a typo or a placeholder.
 _TWELVE_DAYS = np.timedelta64(12, "D")  # Only the first twelve days could be read as months.
 
 

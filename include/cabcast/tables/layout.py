@@ -43,16 +43,16 @@ class Layout:
     separator: str = ""
     line_end: str = "\n"
     first_byte: int = 0  # of the first row
-    row_width: int = 0  # most rows' number of fields, which trailing separators add to
+    row_width: int = 0  # the usual number of fields, counting trailing separators
     has_quoted_line_ends: bool = False
     preamble: tuple[tuple[str, ...], ...] = ()  # the rows above the header
-    units: tuple[str, ...] = ()  # the row of them below the header
+    units: tuple[str, ...] = ()  # from a row of units below the header
     options: ReadOptions = field(default_factory=ReadOptions)
     members: tuple[str, ...] = ()  # a zip's tables. The other fields describe the first.
     frame: pa.RecordBatch | None = None  # in place of a file. No task is ever given one.
     fields: tuple[json_lines.Field, ...] = ()  # one for each column of JSON lines
-    in_utc: tuple[str, ...] = ()  # the columns whose times are, though they do not say so
-    # The last columns are not in the file: its folders' values, and then a date made of three.
+    in_utc: tuple[str, ...] = ()  # columns whose times are in UTC, with no mark of it
+    # These add columns at the end: the folders' values, then a date from a year, month and day.
     partitions: dict[str, str] = field(default_factory=dict, hash=False)
     date_parts: tuple[str, ...] = ()
 

@@ -41,7 +41,7 @@ def parse_numbers(array: pa.Array, decimal: str) -> np.ndarray:
 
 
 def find_negatives(array: pa.Array) -> np.ndarray:
-    """Which numbers are below zero. That needs no decimal mark."""
+    """Which numbers are below zero, whichever their decimal mark is."""
     if array.type == pa.float64():
         return to_numpy(array) < 0
     if not is_text(array):

@@ -17,7 +17,7 @@ LOCAL_CLOCK, UTC_CLOCK = CLOCKS = ("local", "utc")
 STATES = ("served", "unserved", "cancelled", "booked")
 NO_COLUMN = "none"
 FLAGS = ("add", "replace", "skip_bad_rows")
-OPTION_FIELDS = {"column": "columns", "status": "statuses"}  # where their names differ
+OPTION_FIELDS = {"column": "columns", "status": "statuses"}  # fields not named as their option
 ROLES_WITH_OPTIONS = ("time", "zone", "value", "id")
 DATE_PARTS = ("year", "month", "day")
 WEATHER_ROLES = ("tmax", "tmin", "temperature", "rain", "snow", "wind")  # each may have a unit
@@ -64,7 +64,7 @@ class ReadOptions:
     kind: str | None = None
     id: str | None = None
     feed: str | None = None
-    clock: str | None = None  # the one that the times are on
+    clock: str | None = None  # whether the file's times are local or in UTC
     encoding: str | None = None
     sheet: str | None = None
     columns: Mapping[str, str] = field(default_factory=dict, hash=False)
@@ -95,7 +95,7 @@ class ReadOptions:
 
     @property
     def named(self) -> dict[str, str]:
-        """The column of each role that has been given one, in either way."""
+        """The column of each role that has been given one, by its own field or by `columns`."""
         own = {role: name for role in ROLES_WITH_OPTIONS if (name := getattr(self, role))}
         return {**self.columns, **own}
 

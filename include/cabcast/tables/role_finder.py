@@ -19,7 +19,7 @@ def has_column(columns: Sequence[str], role: str, given: str) -> bool:
 
 
 class RoleFinder:
-    """It needs only the header. A column that is named for one role is not taken for another."""
+    """Works from the header alone. A column named for one role is not taken for another."""
 
     def __init__(self, columns: Sequence[str], options: ReadOptions, name: str) -> None:
         self.columns, self.options, self.name = tuple(columns), options, name
@@ -70,7 +70,7 @@ class RoleFinder:
         raise role.explain_absence(self.columns, self.name)
 
     def pick(self, role: Role, may_guess: bool = True) -> str | None:
-        """For a role that no count depends on, so that the shortest name may settle a tie."""
+        """As `find`, but the shortest name wins a tie. Without `may_guess`, it must be named."""
         if self.has_named(role.option) or not may_guess:
             return self.get_named(role.option)
         return role.pick(self.free)

@@ -48,9 +48,11 @@ def read_table(source: TableSource, options: ReadOptions | None = None) -> "Tabl
     return hold_arrays(convert_frame(source), options)
 
 
-def hold_arrays(arrays: dict[str, pa.Array], options: ReadOptions | None = None) -> "Table":
+def hold_arrays(
+    arrays: dict[str, pa.Array], options: ReadOptions | None = None, name: str = FRAME_NAME
+) -> "Table":
     """A table of arrays that are in memory already. They are typed, as Parquet's are."""
-    layout = Layout("", FRAME_NAME, PARQUET, tuple(arrays), frame=pa.record_batch(arrays))
+    layout = Layout("", name, PARQUET, tuple(arrays), frame=pa.record_batch(arrays))
     options = options or ReadOptions()
     return Table(add_date(layout, options), options, arrays)
 

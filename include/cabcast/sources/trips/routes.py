@@ -11,7 +11,7 @@ _LON, _LAT = f"(?P<lon>{_NUMBER})", f"(?P<lat>{_NUMBER})"
 _FIRST = rf"""^(?:[^\d]*\[|(?:SRID=\d+;)?\s*[A-Za-z ]+\([(\s]*)\s*{_LON}[\s,]+{_LAT}"""
 _LAST_IN_LIST = rf"\]\s*,\s*\[\s*{_LON}\s*,\s*{_LAT}[^\[]*$"
 _LAST_IN_WKT = rf",\s*{_LON}\s+{_LAT}[^,]*$"
-_END_CHARACTERS = 160  # hold any one point, and spare the search a long route's middle
+_END_CHARACTERS = 160  # enough for one point, so that a long route's middle is not searched
 
 Points = tuple[np.ndarray, np.ndarray]  # longitudes and latitudes, NaN where a row has none
 
@@ -21,7 +21,7 @@ def read_starts(routes: pa.Array) -> Points:
 
 
 def read_ends(routes: pa.Array) -> Points:
-    """A single point is no end."""
+    """NaN for a route of a single point."""
     tails = pc.binary_slice(routes.cast(pa.string()).view(pa.binary()), -_END_CHARACTERS, 1 << 30)
     listed, drawn = (_extract(tails, pattern) for pattern in (_LAST_IN_LIST, _LAST_IN_WKT))
     return np.fmax(listed[0], drawn[0]), np.fmax(listed[1], drawn[1])

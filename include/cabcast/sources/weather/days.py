@@ -18,7 +18,7 @@ def is_hourly(times: np.ndarray) -> bool:
 def summarise(
     name: str, field: str, dates: np.ndarray, times: np.ndarray, values: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The value of each of `dates`, whether its rows cover that day, and dates × 24 hours."""
+    """Each date's value, whether its rows cover the whole day, and the values as dates × 24."""
     is_known = ~np.isnat(times) & ~np.isnan(values)
     times, values = times[is_known], values[is_known]
     steps = _count_steps_a_day(times)

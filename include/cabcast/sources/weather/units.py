@@ -27,7 +27,7 @@ _SYSTEMS = {
 }
 # Beyond NOAA, metric snow is as often in cm as in mm, and wind in km/h as in m/s.
 _OTHER_METRIC = {"snow": "cm", "wind": "km/h"}
-_MAX_IMPOSSIBLE_SHARE = 0.02  # So few are the slips of a sensor or a typist, not a wrong unit.
+_MAX_IMPOSSIBLE_SHARE = 0.02  # More impossible readings than this suggest a wrong unit.
 
 
 def assign_units(name: str, fields: list[Readings], system: str | None) -> list[Readings]:

@@ -18,10 +18,10 @@ from cabcast.core.zone_ids import sort_zones
 from cabcast.filesystem import Location
 from cabcast.sources.zones.grid import PolygonGrid
 from cabcast.sources.zones.names import ZoneName, identify_zones, write_geojson
-from cabcast.tables import ReadOptions, Table
+from cabcast.tables import ReadOptions
 from cabcast.tables.archives import open_archive
-from cabcast.tables.layout import Layout
 from cabcast.tables.opening import load_json
+from cabcast.tables.table import hold_arrays
 
 # Every street block of a large city takes a tenth of this.
 MAX_SHAPE_BYTES = 300_000_000
@@ -33,7 +33,7 @@ _Feature = dict[str, Any]
 
 
 class _StoredFeature(msgspec.Struct):
-    """Its geometry is skipped, since GEOS reads that three times as fast."""
+    """Without the geometry, which GEOS parses three times as fast as Python."""
 
     properties: dict[str, Any]
 
@@ -94,8 +94,7 @@ def read_zone_shapes(location: Location, options: ReadOptions | None = None) -> 
     polygons, records = _keep_areas(location, features)
     columns = dict.fromkeys(column for record in records for column in record)
     arrays = {c: pa.array([_as_text(r.get(c)) for r in records], pa.string()) for c in columns}
-    layout = Layout("", location.name, "", tuple(arrays))
-    ids, names = identify_zones(Table(layout, options or ReadOptions(), arrays))
+    ids, names = identify_zones(hold_arrays(arrays, options, location.name))
     parts = defaultdict(list)
     for zone, polygon in zip(ids, _move_to_lon_lat(location, polygons, crs), strict=True):
         parts[zone].append(polygon)
