@@ -135,7 +135,7 @@ def test_a_stations_download_replaces_a_models_value(tmp_path):
 
 
 MODEL_RUN = [
-    ["latitude", "longitude", "utc_offset_seconds"],
+    ["Latitude", "Longitude", "UTC_Offset_Seconds"],
     [40.7, -74.0, -14400],
     [],
     ["time", "precipitation (mm)"],

@@ -40,7 +40,7 @@ class Answer(Table):
 def is_open_meteo(start: bytes) -> bool:
     """Whether a file's first bytes are Open-Meteo's, in JSON or CSV, or its error."""
     is_error = re.match(rb'\s*\{\s*"(error|reason)"', start) is not None
-    return is_error or b"utc_offset_seconds" in start[:1024]
+    return is_error or b"utc_offset_seconds" in start[:1024].lower()
 
 
 def read_json(file: Location, options: ReadOptions) -> Table:
