@@ -1,7 +1,6 @@
 """The tables of docs/intraday.md: python -m benchmarks.intraday [TABLE...]"""
 
 import datetime as dt
-import statistics
 import sys
 import tempfile
 import time
@@ -12,7 +11,6 @@ import numpy as np
 import pandas as pd
 
 import cabcast
-from benchmarks.comparison import run_cabcast, run_command
 from benchmarks.real_data import DATA
 from cabcast.core.fine_demand import FineDemand
 from cabcast.core.history import History
@@ -177,33 +175,11 @@ def compare_with_lightgbm(scratch: Path) -> pd.DataFrame:
     return pd.DataFrame(rows).T
 
 
-def time_command(scratch: Path) -> pd.DataFrame:
-    """The green trips' 260 zones; and 263 busy ones, simulated from Manhattan's by 15 minutes."""
-    halves = pd.read_parquet(MANHATTAN).pivot(index="time", columns="zone", values="pickups")
-    means = halves.fillna(0)[:"2019-12-10 09:30"].resample("15min").ffill() / 2
-    counts = np.random.default_rng(0).poisson(means.to_numpy()[:, np.arange(263) % means.shape[1]])
-    busy = pd.DataFrame(counts, means.index, range(1, 264)).rename_axis(columns="zone").stack()
-    rows = {}
-    for name, source in {"green": DATA / "green", "busy": busy.reset_index(name="pickups")}.items():
-        store = load(scratch / name, source)
-        cabcast.train(store)
-        first, _ = run_cabcast("--store", store.root, "nowcast")
-        runs = [run_cabcast("--store", store.root, "nowcast") for _ in range(5)]
-        rows[name] = {
-            "first_seconds": first,
-            "seconds": statistics.median(seconds for seconds, _ in runs),
-            "megabytes": runs[0][1],
-            "import_seconds": run_command("-c", "import pandas, pyarrow")[0],
-        }
-    return pd.DataFrame(rows).T
-
-
 TABLES = {
     "manhattan": score_manhattan,
     "green": score_green,
     "peer": compare_with_lightgbm,
     "rules": compare_rules,
-    "command": time_command,
 }
 
 if __name__ == "__main__":

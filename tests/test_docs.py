@@ -107,8 +107,7 @@ def test_the_examples_run(page, cli, examples):
         set_up_planner(page)
     for arguments in find_commands(page):
         cli(*arguments, stdin=Path("counts.csv").read_text())
-    for code in find_blocks(page, "python"):
-        exec(code, {})
+    exec("".join(find_blocks(page, "python")), {})
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
