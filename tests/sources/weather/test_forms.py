@@ -168,5 +168,5 @@ def test_open_meteos_hours_and_days_are_read_however_they_were_saved(tmp_path, n
 def test_two_joined_answers_are_refused_and_not_half_read(tmp_path):
     rows = [*MODEL_RUN[:3], *MODEL_RUN[-2:]] * 2
     (tmp_path / "a.csv").write_text("".join(",".join(map(str, row)) + "\n" for row in rows))
-    with pytest.raises(CabcastError, match="'latitude' is not a date"):
+    with pytest.raises(CabcastError, match="'Latitude' is not a date"):
         read_weather(tmp_path / "a.csv")
