@@ -186,7 +186,7 @@ def test_known_weather_is_used_and_explained_and_unknown_weather_is_named(caplog
     assert (why["Fair"] > 0).ravel().tolist() == [1] * 3 + [0] * 6
 
 
-@pytest.mark.filterwarnings("error", "ignore:The 'generic' unit")
+@pytest.mark.filterwarnings("error")
 @settings(max_examples=15)
 @given(seed=st.integers(0, 10_000), every=st.sampled_from(PERIODS), total=st.booleans())
 def test_any_ragged_history_gives_sound_figures(seed, every, total):
