@@ -77,7 +77,7 @@ def _find_latest_steps(store: Store, service: str, measure: str) -> LatestSteps 
     seconds = store.read(lambda snapshot: find_complete_until(snapshot, service))
 
     def load() -> registry.IntradayPredictor:
-        predictor = registry.load_intraday(store, service, step, measure=measure)
+        predictor = registry.load_intraday(store, service, step, measure=measure, bookings=False)
         log_age(service, predictor.demand, catalog.city)
         return predictor
 

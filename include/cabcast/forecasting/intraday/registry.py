@@ -75,6 +75,7 @@ def load_intraday(
     step_seconds: int | None = None,
     engine: str | None = None,
     measure: str = PICKUPS,
+    bookings: bool = True,
 ) -> IntradayPredictor:
     """If the model has no network for this step yet, one is trained, and kept if possible.
 
@@ -91,7 +92,9 @@ def load_intraday(
         path = locate_intraday(entry, step)
         stored = snapshot.read(path) if snapshot.holds(path) else trained
         own = measure if stored else PICKUPS
-        history = add_bookings(snapshot, read_history(snapshot, service, False, own), own)
+        history = read_history(snapshot, service, False, own)
+        if stored and bookings:  # Training does not use them.
+            history = add_bookings(snapshot, history, own)
         check_steps(history, step)
         first_day = _find_first_day(history, bool(stored))
         demand = read_fine_demand(snapshot, service, step, first_day, own)
@@ -117,7 +120,7 @@ def train_if_fresh(store: Store, service: str, engine: str | None = None) -> Non
     """Train now if the demand is live, so that a new model's first nowcast does not wait."""
     if is_fresh(store.catalog(), service):
         try:
-            load_intraday(store, service, engine=engine)
+            load_intraday(store, service, engine=engine, bookings=False)
         except (TooFewDaysError, TooManyStepsError) as error:
             log.info("%s", error)
 
