@@ -89,7 +89,7 @@ class Trial:
         forecast = intraday.predict(self.model, self.history, self.demand, origins)
         for lead in LEADS:
             rounded = forecast.round(self.steps - lead + 1 - origins[0], lead - 1)
-            scores[f"mae_{lead}"] = self.score(rounded.forecast)
+            scores[f"mae_{lead}"] = self.score(rounded["forecast"])
         return intraday, scores
 
     def score(self, forecast: np.ndarray) -> float:
