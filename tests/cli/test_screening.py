@@ -35,6 +35,7 @@ def test_drivers_of_a_table(cli, shifts):
     assert "a few categories: id" in result.stderr
 
 
+@pytest.mark.slow
 def test_new_rows_get_a_class(cli, shifts, tmp_path):
     rows = "year,dice,depot,hours,note\n2025,1,north,4,a\n2025,,south,4,b\n2025,3,east,10,c\n"
     (tmp_path / "new.csv").write_text(rows)
@@ -49,6 +50,7 @@ def test_new_rows_get_a_class(cli, shifts, tmp_path):
     assert "not learnt from: east" in result.stderr
 
 
+@pytest.mark.slow
 def test_new_rows_need_only_the_features_used(shifts):
     new = pd.DataFrame({"hours": [4, 10], "depot": "south", "dice": 1, "predicted": "?"}, [7, 7])
     table = cabcast.classify(shifts, target="load", predict=new).table

@@ -27,6 +27,7 @@ def temp(tmp_path, monkeypatch):
     return temp
 
 
+@pytest.mark.slow
 def test_the_next_command_deletes_what_earlier_ones_left(temp, tmp_path):
     def ingest(ending):
         command, environment = [sys.executable, "-c", INGEST, ending], {"TMPDIR": str(temp)}

@@ -260,6 +260,7 @@ def test_the_same_file_read_another_way_replaces_the_first_reading(store, tmp_pa
 
 
 @pytest.mark.parametrize(("hours", "per_day"), [(24, 100), (24, 400), (8, 1000)])
+@pytest.mark.slow
 def test_exports_cut_by_the_time_that_trips_end_lose_nothing(store, tmp_path, hours, per_day):
     log = simulate_log("2024-03-01", "2024-03-09", per_day, hours=(7, 19))
     minutes = np.random.default_rng(1).exponential(25, len(log))

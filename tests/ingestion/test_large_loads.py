@@ -53,6 +53,7 @@ def load(store, files):
 
 @pytest.mark.parametrize("name", ["log_{}.csv", "yellow_tripdata_{}.csv"])
 @pytest.mark.parametrize("limit", ["ingestion.merge.job._KERNEL_ROWS", "store.database._FEW_ROWS"])
+@pytest.mark.slow
 def test_the_kernel_and_queries_on_files_change_nothing(tmp_path, monkeypatch, name, limit):
     files = []
     for month in ("2021-01", "2021-05", "2021-02", "2021-04"):

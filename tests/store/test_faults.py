@@ -54,10 +54,12 @@ def test_an_ingest_that_dies_before_each_of_its_renames(store, tmp_path):
     assert states.count(0) > 1 < states.count(1)
 
 
+@pytest.mark.slow
 def test_writers_at_once_lose_nothing(tmp_path):
     faults.check_writers_at_once(tmp_path / "store", tmp_path)
 
 
+@pytest.mark.slow
 def test_a_reader_never_sees_two_editions_mixed(tmp_path):
     faults.check_reader_during_writes(tmp_path / "store", tmp_path)
 

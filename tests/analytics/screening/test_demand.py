@@ -26,6 +26,7 @@ def test_a_planner_is_told_what_moves_simulated_demand(tmp_path):
     assert int(effect[:3]) == pytest.approx(30, abs=4)
 
 
+@pytest.mark.slow
 def test_every_input_has_words_of_its_own(data):
     names = tabulate_inputs(read_manhattan(data))[0].columns
     assert [name for name in names if describe_input(name) == name] == []
