@@ -158,6 +158,12 @@ def test_a_second_depot_adds_up_and_replace_leaves_it_alone(store, tmp_path, per
     assert stored(store) == count_trips(re_export, depot)
 
 
+def test_a_depot_typed_in_another_width_is_the_same_depot(store, tmp_path):
+    cabcast.ingest(store, save(MARCH.assign(depot="East"), tmp_path / "log.csv"))
+    cabcast.ingest(store, save(MARCH.assign(depot="ｅａｓｔ"), tmp_path / "log.csv"))  # noqa: RUF001
+    assert stored(store) == count_trips(MARCH)
+
+
 def test_a_depots_new_edition_leaves_the_other_depot_alone(store, tmp_path):
     depot = simulate_log("2024-03-01", "2024-03-15", seed=1)
     cabcast.ingest(

@@ -94,6 +94,14 @@ def test_zones_in_another_case_are_one_and_lookalikes_are_named(load, caplog):
     assert "4410.1 and 4410.10 look alike" in caplog.text
 
 
+def test_zones_typed_in_another_width_are_one(load):
+    first = "1", "K100", "ｶﾞｰﾄﾞ", "1²"
+    second = "１", "ｋ１００", "ガード", "12"  # noqa: RUF001
+    load("date,zone,trips", *(f"2023-05-01,{zone},1" for zone in first))
+    found = load("date,zone,trips", *(f"2023-05-02,{zone},2" for zone in second))
+    assert {cell.split()[1] for cell in found} == {*first, "12"}
+
+
 @pytest.mark.parametrize(("shapes_first", "zone"), [(True, "West"), (False, "S1")])
 def test_stations_with_coordinates_keep_one_system_of_zones(
     store, tmp_path, load, shapes_first, zone

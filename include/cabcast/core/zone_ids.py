@@ -7,22 +7,23 @@ from functools import lru_cache
 import numpy as np
 
 from cabcast.core.limits import MAX_ZONES
+from cabcast.core.names import fold_name
 
 # No leading zero, which a number would lose; few enough digits for a spreadsheet to keep.
 _PLAIN_NUMBER = re.compile(r"0|[1-9][0-9]{0,14}")
 
 
 class ZoneLookup:
-    """Finds a zone by its id or by its name, in any letter case. `names` is by id."""
+    """Finds a zone by its id or by its name, in any case and width. `names` is by id."""
 
     def __init__(self, zones: Sequence[str], names: Mapping[str, str]) -> None:
         self.zones = tuple(zones)
-        self._ids = {names[zone].casefold(): zone for zone in zones if names.get(zone)}
-        self._ids |= {zone.casefold(): zone for zone in zones} | {zone: zone for zone in zones}
+        self._ids = {fold_name(names[zone]): zone for zone in zones if names.get(zone)}
+        self._ids |= {fold_name(zone): zone for zone in zones} | {zone: zone for zone in zones}
 
     def find(self, text: str) -> str:
         """The id, or the text itself if it is no zone's."""
-        return self._ids.get(text) or self._ids.get(text.casefold(), text)
+        return self._ids.get(text) or self._ids.get(fold_name(text), text)
 
 
 CITYWIDE = "all"  # the one zone of a count table that names none

@@ -15,7 +15,7 @@ from cabcast.core.wording import option
 from cabcast.ingestion.merge.handover import load_month
 from cabcast.ingestion.receipt import Outcome
 from cabcast.ingestion.staged_load import StagedLoad
-from cabcast.sources.zones.codes import unify_case
+from cabcast.sources.zones.codes import unify_spelling
 from cabcast.store import spans
 from cabcast.store.catalog import Load, Span
 from cabcast.store.fact_writer import FactWriter
@@ -118,11 +118,11 @@ def _read_month(new: StagedLoad, known_zones: tuple[str, ...]) -> PackedMonth:
     """With its zones spelt as the store spells them."""
     written = list(new.counted.all_zones)
     packed = load_month(new.counted.url)
-    if unify_case(written, known_zones) == written:
+    if unify_spelling(written, known_zones) == written:
         return packed
 
     def respell(rows: Rows) -> Rows:
-        return replace(rows, zones=tuple(unify_case(rows.zones, known_zones)))
+        return replace(rows, zones=tuple(unify_spelling(rows.zones, known_zones)))
 
     load, grid = new.load, MonthGrid(str(new.load.month))
     no_sums, block = grid.finish(), unpack_block(packed.files, load.id, load.source)

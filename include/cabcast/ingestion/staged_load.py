@@ -13,7 +13,7 @@ from cabcast.core.zone_ids import CITYWIDE, sort_zones
 from cabcast.ingestion.merge.count_tables import sum_cells
 from cabcast.ingestion.merge.handover import MergeResult, load_rows
 from cabcast.ingestion.merge.plan import SourcePlan
-from cabcast.sources.zones.codes import unify_case
+from cabcast.sources.zones.codes import unify_spelling
 from cabcast.store import spans
 from cabcast.store.catalog import NEVER, Answer, FeedKind, Load, Span
 from cabcast.tables import ReadOptions
@@ -51,7 +51,7 @@ class StagedLoad:
         """
         cells, step_seconds = self.cells, self.load.step_seconds
         assert cells
-        zones = tuple(unify_case(cells.zones, [*known_zones, *self.zones]))
+        zones = tuple(unify_spelling(cells.zones, [*known_zones, *self.zones]))
         if zones != cells.zones or not self.counted.is_step_evident:
             cells = sum_cells(replace(cells, zones=zones).recode(sort_zones(zones)), step_seconds)
         begun = cells.times[cells.times < self.past_until]
@@ -101,7 +101,7 @@ def stage_load(
         months = spans.until(spans.unite(map(span_month, spans.list_months(covered))), end)
         is_stray = np.isin(cells.times // DAY_SECONDS, stray_days)
         cells = cells.select(spans.contain(months, cells.times) & ~is_stray)
-    zones = sort_zones(unify_case(counted.zones, known_zones))
+    zones = sort_zones(unify_spelling(counted.zones, known_zones))
     return StagedLoad(load, plan, counted, answer, zones, totals, cells, past_until)
 
 

@@ -9,6 +9,7 @@ from cabcast.core.clock import list_hours, may_be_repeated_hours
 from cabcast.core.errors import CabcastError
 from cabcast.core.history import Covariate, normalise_name
 from cabcast.core.limits import MAX_COVARIATES, MAX_SPAN_YEARS
+from cabcast.core.names import fold_name
 from cabcast.core.wording import option
 from cabcast.core.zone_ids import ZoneLookup
 from cabcast.sources.zones.codes import name_zone
@@ -147,10 +148,10 @@ def _read_times(table: Table, timezone: str | None) -> np.ndarray:
 
 
 def read_zones(table: Table, column: str | None) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's zone, and a code that is the same for it in any letter case."""
+    """Each row's zone, and a code that is the same for it in any case and width."""
     codes, texts = table.encode(column) if column else (np.zeros(len(table), np.intp), [""])
     zones = np.array(list(map(name_zone, texts)), object)
-    _, folded = np.unique([zone.casefold() for zone in zones], return_inverse=True)
+    _, folded = np.unique(list(map(fold_name, zones)), return_inverse=True)
     return zones[codes], folded[codes]
 
 

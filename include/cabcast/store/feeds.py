@@ -3,6 +3,7 @@
 import posixpath
 import re
 
+from cabcast.core.names import fold_name
 from cabcast.store.catalog import Feed, FeedKind, Service
 
 # The questions whose answers a feed remembers. `ingestion.matching.agreement` has more.
@@ -44,9 +45,9 @@ def _name_after(source: str, entry: Service) -> str:
     """The file's name or else its folder's too, whichever is free first."""
     parts = [part.replace("#", "").strip("-_. ") for part in find_pattern(source).split("/")]
     parts = list(filter(None, parts)) or ["feed"]
-    taken = {feed.name.casefold() for feed in entry.feeds}
+    taken = {fold_name(feed.name) for feed in entry.feeds}
     folders = {posixpath.dirname(pattern) for feed in entry.feeds for pattern in feed.patterns}
     is_elsewhere = posixpath.dirname(find_pattern(source)) not in folders
     names = [parts[-1], *["/".join(parts[-2:])] * is_elsewhere]
     names += [f"{parts[-1]}-{number}" for number in range(2, len(taken) + 2)]
-    return next(name for name in names if name not in taken)
+    return next(name for name in names if fold_name(name) not in taken)

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from cabcast.core.clock import DAY_SECONDS
 from cabcast.core.errors import CabcastError
+from cabcast.core.names import fold_name
 from cabcast.core.zone_ids import CITYWIDE
 from cabcast.sources.zones.codes import name_zone
 from cabcast.tables import ReadOptions, Table, read_table, roles
@@ -181,9 +182,9 @@ def _refuse_repeats(keys: pd.DataFrame) -> None:
 def _name_zones(ids: list[str]) -> tuple[str, ...]:
     """A zone for each id. One that a file's reader would skip, or merge with another, is marked."""
     zones = ["" if TOTALS.fullmatch(zone) else zone for zone in map(name_zone, ids)]
-    uses = Counter(zone.casefold() for zone in zones)
+    uses = Counter(map(fold_name, zones))
     return tuple(
-        zone if zone and uses[zone.casefold()] == 1 else f"{text.strip()} #{place}".strip()
+        zone if zone and uses[fold_name(zone)] == 1 else f"{text.strip()} #{place}".strip()
         for place, (text, zone) in enumerate(zip(ids, zones, strict=True))
     )
 

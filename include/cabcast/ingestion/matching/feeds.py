@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from cabcast.core.errors import CabcastError
+from cabcast.core.names import fold_name
 from cabcast.core.wording import option
 from cabcast.ingestion.matching.revision import Revision
 from cabcast.store.catalog import Feed
@@ -15,7 +16,7 @@ _MAX_FEEDS = 20  # beyond this, a new file name no longer starts a new feed
 def find_namesakes(feeds: Sequence[Feed], source: str, name: str | None = None) -> list[Feed]:
     """The feeds called `name`, or else those with a file named like `source` but for dates."""
     if name:
-        return [feed for feed in feeds if feed.name.casefold() == name.casefold()]
+        return [feed for feed in feeds if fold_name(feed.name) == fold_name(name)]
     return [feed for feed in feeds if find_pattern(source) in feed.patterns]
 
 

@@ -8,11 +8,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from cabcast.core.counts import Counts
+from cabcast.core.names import fold_name
 from cabcast.core.orders import State
 from cabcast.ingestion.matching.bookings import find_known_until
 from cabcast.ingestion.merge import handover
 from cabcast.ingestion.staged_load import STRAY, StagedLoad
-from cabcast.sources.zones.codes import unify_case
+from cabcast.sources.zones.codes import unify_spelling
 from cabcast.store import spans
 from cabcast.store.catalog import Load
 from cabcast.store.database import Database, quote
@@ -46,15 +47,15 @@ def define_trips(writer: FactWriter, staged: StagedLoad) -> tuple[list[str | Non
     """Gives each depot's name by its number, and the moment up to which the file is known."""
     database, counted, feed = writer.database, staged.counted, staged.plan.options.feed
     files = {handover.fetch(url, database.name_file()): n for url, n in counted.files.items()}
-    names = {name.casefold(): name for name in sorted(counted.depots, reverse=True)}
+    names = {fold_name(name): name for name in sorted(counted.depots, reverse=True)}
     if feed or len(names) > _MAX_DEPOTS:
         names = {"": feed or ""}
     edits = {"depot": "0"}
     if len(names) > 1:
-        numbers = [list(names).index(name.casefold()) for name in counted.depots]
+        numbers = [list(names).index(fold_name(name)) for name in counted.depots]
         _fill_lookup(database, "depots", counted.depots, numbers)
         edits["depot"] = "coalesce((SELECT meant FROM depots WHERE written = depot), 0)"
-    spellings = unify_case(counted.all_zones, [*writer.zones, *staged.zones])
+    spellings = unify_spelling(counted.all_zones, [*writer.zones, *staged.zones])
     if spellings != list(counted.all_zones):
         _fill_lookup(database, "spellings", counted.all_zones, spellings)
         for column in ("zone", "dropoff_zone"):

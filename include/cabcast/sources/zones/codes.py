@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from cabcast.core.errors import CabcastError
 from cabcast.core.limits import MAX_ZONE_ID_LENGTH, MAX_ZONES
+from cabcast.core.names import fold_name
 from cabcast.core.wording import option
 from cabcast.tables.arrow import to_numpy
 from cabcast.tables.text import clean, is_blank, read_text
@@ -111,11 +112,11 @@ def check_zone_count(zones: int, where: str) -> None:
         )
 
 
-def unify_case(zones: Sequence[str], known: Sequence[str]) -> list[str]:
-    """Ids that differ only in letter case get the known spelling, or else the first one."""
-    spellings = {zone.casefold(): zone for zone in reversed([*known, *zones])}
+def unify_spelling(zones: Sequence[str], known: Sequence[str]) -> list[str]:
+    """Ids that differ only in case or width get the known spelling, or else the first one."""
+    spellings = {fold_name(zone): zone for zone in reversed([*known, *zones])}
     exact = set(known)
-    return [zone if zone in exact else spellings[zone.casefold()] for zone in zones]
+    return [zone if zone in exact else spellings[fold_name(zone)] for zone in zones]
 
 
 def find_lookalikes(zones: Sequence[str], known: Sequence[str]) -> list[list[str]]:
