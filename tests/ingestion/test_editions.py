@@ -43,6 +43,7 @@ def test_the_same_content_under_any_name_or_format_changes_nothing(store, tmp_pa
     assert store.catalog() == before
 
 
+@pytest.mark.slow
 @settings(max_examples=12)
 @given(
     st.lists(st.integers(1, len(MARCH) - 1), max_size=4, unique=True), st.randoms(), st.booleans()

@@ -55,6 +55,7 @@ def test_fetching_again_downloads_no_month_and_changes_nothing(store, publishers
     assert store.catalog() == before
 
 
+@pytest.mark.slow
 def test_a_removed_month_is_fetched_again(store, publishers):
     trips = publish_month(publishers, "2020-03")
     fetch(store, "2020-03")
@@ -63,6 +64,7 @@ def test_a_removed_month_is_fetched_again(store, publishers):
     assert count_pickups(store) == trips
 
 
+@pytest.mark.slow
 def test_csv_comes_from_the_archive_and_its_parquet_edition_replaces_it(store, publishers, data):
     """TLC withdrew its CSV files, and a month's two editions differ."""
     csv, parquet = (data / f"trips/eras/green_tripdata_2020-04.{end}" for end in ("csv", "parquet"))
@@ -90,6 +92,7 @@ def test_403_on_an_old_month_is_an_error_that_names_the_url(cli, publishers):
     )
 
 
+@pytest.mark.slow
 def test_a_republished_month_replaces_the_stored_one(store, publishers):
     publish_month(publishers, "2020-03")
     fetch(store, "2020-03")
@@ -98,6 +101,7 @@ def test_a_republished_month_replaces_the_stored_one(store, publishers):
     assert count_pickups(store) == trips
 
 
+@pytest.mark.slow
 def test_a_much_smaller_edition_needs_replace(store, publishers):
     name, trips = "green_tripdata_2020-03.parquet", publish_month(publishers, "2020-03")
     first_edition = publishers.files[name]
@@ -111,6 +115,7 @@ def test_a_much_smaller_edition_needs_replace(store, publishers):
     assert count_pickups(store) == 500
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("copied", ["2020-01", "2020-03"])
 def test_a_bad_month_is_named_and_stops_no_other(store, publishers, copied):
     for month in ("2020-01", "2020-03"):

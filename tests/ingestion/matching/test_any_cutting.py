@@ -13,7 +13,7 @@ from cabcast import CabcastError
 from tests.support.logs import count_trips, read_counts, save
 
 SEEDS = [
-    pytest.param(seed, marks=[pytest.mark.slow] * (seed >= 8))
+    pytest.param(seed, marks=[pytest.mark.slow] * (seed >= 3))
     for seed in range(int(os.environ.get("CABCAST_SEEDS", "40")))
 ]
 START = pd.Timestamp("2024-10-25 06:00", tz="Europe/Lisbon")  # The clocks go back on the 27th.

@@ -165,7 +165,9 @@ def test_an_export_that_is_cut_by_pickup_time_has_no_bookings(store, tmp_path, n
 
 
 @pytest.mark.parametrize("dropped", [[], ["order_id"], ["order_id", "booked_at", "requested_time"]])
-@pytest.mark.parametrize("order", [(0, 1, 2), (2, 1, 0), (1, 2, 0)])
+@pytest.mark.parametrize(
+    "order", [(0, 1, 2), (2, 1, 0), pytest.param((1, 2, 0), marks=pytest.mark.slow)]
+)
 def test_later_exports_move_bookings_on_in_any_order(store, tmp_path, monkeypatch, dropped, order):
     moments = [NOW - 2 * DAY, NOW - HOUR, NOW]
     exports = [export_orders(RIDES, moment) for moment in moments]
