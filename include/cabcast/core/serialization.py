@@ -1,6 +1,7 @@
 """Dataclasses and arrays as bytes, with no pickle: MessagePack, each array in numpy's format."""
 
 import io
+import threading
 from collections import Counter
 from typing import Any, TypeVar, get_origin
 
@@ -9,6 +10,9 @@ import numpy as np
 
 Arrays = dict[str, np.ndarray]
 Value = TypeVar("Value")
+
+# numpy reads a header with `ast`, which early Python 3.11 cannot run in two threads (gh-106905).
+_header_lock = threading.Lock()
 
 
 def serialize(value: object) -> bytes:
@@ -28,4 +32,5 @@ def _save_array(array: np.ndarray) -> bytes:
 def _load(kind: type, content: Any) -> object:
     if get_origin(kind) is Counter:
         return Counter(content)
-    return np.load(io.BytesIO(content), allow_pickle=False)
+    with _header_lock:
+        return np.load(io.BytesIO(content), allow_pickle=False)
