@@ -24,8 +24,9 @@ run: install ## Ingest DATA=folder, validate, train, forecast and write the repo
 	@test -n "$$DATA" || { echo "Name the folder of your files: make run DATA=folder" >&2; exit 2; }
 	$(BIN)/cabcast run "$$DATA"
 
+# The workers fill the cores, so BLAS threads would only compete with them.
 test: .venv/.group-test ## Run the tests that need no service
-	$(PYTEST) --numprocesses auto
+	OPENBLAS_NUM_THREADS=1 $(PYTEST) --numprocesses auto
 
 test-slow: .venv/.group-test ## Run the accuracy, crash and packaging tests
 	$(PYTEST) --numprocesses auto --dist loadfile -m slow
