@@ -7,12 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from cabcast.core.errors import CabcastError
-from cabcast.core.names import fold_name
 from cabcast.core.wording import option
 from cabcast.core.zone_ids import ZoneLookup, sort_zones
 from cabcast.filesystem import locate
 from cabcast.forecasting.forecast import CITY
-from cabcast.sources.zones.codes import name_zone
+from cabcast.sources.zones.codes import name_zone, unify_spelling
 from cabcast.sources.zones.names import ZoneName
 from cabcast.tables import ReadOptions, TableSource, read_table
 from cabcast.tables.roles import ZONE_ID, Role
@@ -103,9 +102,8 @@ def _read_areas(by: TableSource, lookup: ZoneLookup, options: ReadOptions | None
     table = read_table(by, options)
     zones = [lookup.find(name_zone(text)) for text in table.text(table.require_role(_MEMBER))]
     written = list(map(name_zone, table.text(table.require_role(_AREA))))
-    spellings = {fold_name(area): area for area in reversed(written)}
     areas: dict[str, str] = {}
-    for zone, area in zip(zones, (spellings[fold_name(area)] for area in written), strict=True):
+    for zone, area in zip(zones, unify_spelling(written, known=()), strict=True):
         if zone and area and areas.setdefault(zone, area) != area:
             raise CabcastError(
                 f"{table.name} puts the zone {zone} in both {areas[zone]} and {area}. Keep one."
